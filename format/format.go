@@ -1,0 +1,133 @@
+// Package format is the contract between file formats and the rest of
+// Cartouche. Each subpackage implements one format, and format/files picks the
+// one that a path needs.
+package format
+
+import (
+	"context"
+	"io"
+
+	"cartouche/sdo"
+)
+
+// Limits on input, far above real data. Readers refuse what passes them.
+const (
+	MaxRecordBytes   = 1 << 30
+	MaxFields        = 1500
+	MaxUnzippedBytes = 256 << 30
+)
+
+// Format is one file format. What it cannot do is nil.
+type Format struct {
+	Name       string   // as --format takes it
+	Extensions []string // lower case, with the dot; the first is the usual one
+	// LonLat says that the format holds only longitude and latitude on WGS 84.
+	LonLat bool
+
+	// Layers names the layers of a file, for a format that can hold several.
+	Layers func(path string) ([]string, error)
+	// Open reads enough of a plain file on disk to know its whole schema.
+	Open func(ctx context.Context, path string, options ReadOptions) (Source, error)
+
+	// NewWriter writes to a stream.
+	NewWriter func(w io.Writer, schema sdo.Schema, options WriteOptions) (Writer, error)
+	// Create writes to a path, for a format that cannot go to a stream. Nothing
+	// at the path changes until Close succeeds.
+	Create func(path string, schema sdo.Schema, options WriteOptions) (Writer, error)
+}
+
+// ReadOptions say what a file does not say itself.
+type ReadOptions struct {
+	Layer      string              // which layer of several
+	Encoding   string              // of text, overriding what the file declares
+	X, Y, WKT  string              // the columns of a table that hold the geometry
+	NoGeometry bool                // read a table as attributes only
+	Types      map[string]sdo.Type // column types, overriding inference
+	DateOrder  string              // "dmy" or "mdy", for dates that could be either
+	Decimal    string              // "." or ",", for numbers that could be either
+	Separator  string              // between the fields of a text table
+	Notices
+}
+
+// WriteOptions adjust a writer.
+type WriteOptions struct {
+	Layer    string // the name of the layer, where the format has one
+	Encoding string // of text, where the format has a choice; UTF-8 by default
+	Notices
+}
+
+// Notices receives what a user should know but that stops nothing.
+type Notices func(message string)
+
+// Notify passes on a message, if anyone listens.
+func (n Notices) Notify(message string) {
+	if n != nil {
+		n(message)
+	}
+}
+
+// Source is one layer of an open file.
+type Source interface {
+	// Schema holds for the whole file. Field names are distinct and as the file
+	// has them. At most one field is a geometry; it comes last, and is named
+	// sdo.GeometryField unless an attribute has that name.
+	Schema() sdo.Schema
+	// Read passes every record to emit, in file order, from one goroutine. It
+	// can be called again to start over. It fails only if the file's structure
+	// is broken; a fault within one record is a Reject.
+	Read(ctx context.Context, emit func(*Chunk) error) error
+	Close() error
+}
+
+// Chunk is a few thousand records, or a few megabytes. Its receiver owns it.
+type Chunk struct {
+	// Batch has a row for every record, rejected ones too; those hold null for
+	// what could not be read.
+	*sdo.Batch
+	// Places says where each row starts in the file, counted from 1.
+	Places []int64
+	// Unit is what Places counts: "line", "row" or "record".
+	Unit string
+	// Rejects are in row order, at most one for a row.
+	Rejects []Reject
+	// Done is the share of the file read so far, from 0 to 1.
+	Done float64
+}
+
+// Reject is a record that cannot be loaded, and why.
+type Reject struct {
+	Row int
+	Err error
+}
+
+// Excerpter is a Source that can copy records as they are, to make a bad file.
+type Excerpter interface {
+	// Excerpt writes a file that loads as the source does, and has only the given
+	// records. They are counted from 0 in the order of Read, and ascend.
+	Excerpt(ctx context.Context, w io.Writer, records []int64) error
+	// ExcerptExtension is the extension that such a file needs.
+	ExcerptExtension() string
+}
+
+// Writer writes one layer or result. The schema's first geometry field, if it
+// has one, is each feature's geometry; others are written as WKT. A field named
+// sdo.GIDField is the feature's id as well as a column.
+type Writer interface {
+	// Write adds rows. It keeps nothing of the batch after it returns.
+	Write(*sdo.Batch) error
+	// Close finishes the file. It leaves a stream open.
+	Close() error
+	// Abort gives up, without making the output look complete. After Close it
+	// does nothing.
+	Abort()
+}
+
+// Encoder is a Writer whose batches can be encoded on many cores. Write is then
+// Encode followed by WriteEncoded.
+type Encoder interface {
+	Writer
+	// Encode appends the rows to dst. It is safe for concurrent use.
+	Encode(dst []byte, rows *sdo.Batch) ([]byte, error)
+	// WriteEncoded adds what one call of Encode gave.
+	WriteEncoded(encoded []byte) error
+}

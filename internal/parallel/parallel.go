@@ -1,0 +1,126 @@
+// Package parallel spreads work over all cores and keeps its results in order.
+package parallel
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"runtime"
+	"runtime/debug"
+	"sync"
+)
+
+// Workers returns how many goroutines Ordered works with.
+func Workers() int { return runtime.GOMAXPROCS(0) }
+
+// Count yields the tasks 0 to n-1.
+func Count(n int) iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		for i := 0; i < n && yield(i, nil); i++ {
+		}
+	}
+}
+
+// Work does one task. worker is below Workers, and no two calls share it at a
+// time, so it can pick scratch memory. Work passes each result to yield, and
+// returns at once with yield's error if there is one.
+type Work[Task, Result any] func(worker int, task Task, yield func(Result) error) error
+
+// slot carries the results of one task. err is set before results is closed.
+type slot[Result any] struct {
+	results chan Result
+	err     error
+}
+
+// Ordered works on the tasks in parallel and passes their results to emit, on
+// the caller's goroutine and in the order of the tasks. Workers run only a few
+// results ahead of emit, so memory stays flat. It returns the first error in
+// that order, a panic as an error, and only after every worker has stopped.
+func Ordered[Task, Result any](ctx context.Context, tasks iter.Seq2[Task, error], work Work[Task, Result], emit func(Result) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	next, stop := iter.Pull2(tasks)
+	slots := make(chan *slot[Result], 3*Workers())
+	var turn sync.Mutex // tasks are drawn and queued in one step
+	draw := func() (task Task, s *slot[Result]) {
+		turn.Lock()
+		defer turn.Unlock()
+		more := true
+		s = &slot[Result]{results: make(chan Result, 2)}
+		if err := Protect(func() error { task, s.err, more = next(); return nil }); err != nil {
+			s.err = err
+		}
+		if !more || send(ctx, slots, s) != nil {
+			return task, nil
+		}
+		return task, s
+	}
+	var workers sync.WaitGroup
+	for worker := range Workers() {
+		workers.Go(func() {
+			for task, s := draw(); s != nil; task, s = draw() {
+				if s.err == nil {
+					s.err = Protect(func() error {
+						return work(worker, task, func(r Result) error { return send(ctx, s.results, r) })
+					})
+				}
+				close(s.results)
+			}
+		})
+	}
+	go func() { workers.Wait(); close(slots) }()
+	defer func() { cancel(); workers.Wait(); stop() }()
+
+	for s := range slots {
+		for r := range s.results {
+			if err := emit(r); err != nil {
+				return err
+			}
+		}
+		if s.err != nil {
+			return s.err
+		}
+	}
+	return ctx.Err()
+}
+
+// Each does tasks 0 to n-1 in parallel.
+func Each(ctx context.Context, n int, work func(worker, task int) error) error {
+	return Ordered(ctx, Count(n), func(worker, task int, _ func(struct{}) error) error { return work(worker, task) }, nil)
+}
+
+func send[T any](ctx context.Context, to chan<- T, v T) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case to <- v:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Panic is a panic that Protect caught.
+type Panic struct {
+	Value any
+	Stack []byte
+}
+
+func (p *Panic) Error() string { return fmt.Sprintf("internal error: %v", p.Value) }
+
+// Unwrap returns the panic's value if that is an error.
+func (p *Panic) Unwrap() error {
+	err, _ := p.Value.(error)
+	return err
+}
+
+// Protect runs f and returns a panic, or a fault in mapped memory, as a *Panic.
+func Protect(f func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if value := recover(); value != nil {
+			err = &Panic{value, debug.Stack()}
+		}
+	}()
+	return f()
+}

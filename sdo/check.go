@@ -1,0 +1,17 @@
+package sdo
+
+import (
+	"fmt"
+	"math"
+)
+
+// CheckFinite returns an error for the first X or Y that is NaN or infinite.
+// No other fault keeps a geometry out of a layer.
+func (g *Geometry) CheckFinite() error {
+	for i, p := range g.XY {
+		if !(math.Abs(p.X) <= math.MaxFloat64 && math.Abs(p.Y) <= math.MaxFloat64) {
+			return fmt.Errorf("vertex %d is (%v %v), which is no place", i+1, p.X, p.Y)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package sdo
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"cartouche/internal/decimal"
+)
+
+const secondsPerDay = 24 * 60 * 60
+
+// Time returns the time that a Date, Timestamp or Instant value stands for, in UTC.
+func (t Type) Time(v int64) time.Time {
+	if t == Date {
+		return time.Unix(v*secondsPerDay, 0).UTC()
+	}
+	return time.UnixMicro(v).UTC()
+}
+
+// FromTime is the inverse of Time. A Date or Timestamp takes the clock as it
+// reads in the time's own zone.
+func (t Type) FromTime(at time.Time) int64 {
+	if t == Instant {
+		return at.UnixMicro()
+	}
+	year, month, day := at.Date()
+	if t == Date {
+		return time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
+	}
+	return time.Date(year, month, day, at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), time.UTC).UnixMicro()
+}
+
+var isoLayouts = [...]string{Date: time.DateOnly, Timestamp: "2006-01-02T15:04:05.999999", Instant: "2006-01-02T15:04:05.999999Z07:00"}
+
+// AppendText appends a row in the spelling that no locale changes: ISO 8601,
+// true and false, WKT, and \x before hexadecimal bytes. A null adds nothing.
+func (c *Column) AppendText(dst []byte, row int) []byte {
+	if c.IsNull(row) {
+		return dst
+	}
+	switch c.Type {
+	case Integer:
+		return decimal.AppendInt(dst, c.Ints[row])
+	case Real:
+		return decimal.Append(dst, c.Reals[row])
+	case Boolean:
+		return strconv.AppendBool(dst, c.Ints[row] != 0)
+	case Date, Timestamp, Instant:
+		return c.Type.Time(c.Ints[row]).AppendFormat(dst, isoLayouts[c.Type])
+	case Binary:
+		return hex.AppendEncode(append(dst, `\x`...), c.BytesAt(row))
+	case Shape:
+		g := c.Shapes.At(row)
+		return g.AppendWKT(dst)
+	}
+	return append(dst, c.BytesAt(row)...)
+}
+
+// AppendParsed adds the value that AppendText would spell as text. On an error
+// it adds nothing.
+func (c *Column) AppendParsed(text string) error {
+	var v int64
+	var err error
+	switch c.Type {
+	case Text:
+		c.AppendString(text)
+		return nil
+	case Shape:
+		g, err := ParseWKT(text)
+		if err == nil {
+			c.Shapes.Append(&g)
+		}
+		return err
+	case JSON:
+		if json.Valid([]byte(text)) {
+			c.AppendString(text)
+			return nil
+		}
+	case Binary:
+		if raw, err := hex.DecodeString(strings.TrimPrefix(text, `\x`)); err == nil {
+			c.AppendBytes(raw)
+			return nil
+		}
+	case Real:
+		if f, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(f) {
+			c.AppendReal(f)
+			return nil
+		}
+	default:
+		if v, err = c.Type.parseInt(text); err == nil {
+			c.AppendInt(v)
+			return nil
+		}
+	}
+	return fmt.Errorf("%.40q is not of type %s", text, c.Type)
+}
+
+func (t Type) parseInt(text string) (int64, error) {
+	switch t {
+	case Integer:
+		return strconv.ParseInt(text, 10, 64)
+	case Boolean:
+		truth, err := strconv.ParseBool(text)
+		if truth {
+			return 1, nil
+		}
+		return 0, err
+	}
+	var err error
+	for _, layout := range []string{isoLayouts[t], isoLayouts[Instant], isoLayouts[Timestamp], isoLayouts[Date]} {
+		var at time.Time
+		if at, err = time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			return t.FromTime(at), nil
+		}
+	}
+	return 0, err
+}
