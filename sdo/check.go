@@ -9,9 +9,13 @@ import (
 // No other fault keeps a geometry out of a layer.
 func (g *Geometry) CheckFinite() error {
 	for i, p := range g.XY {
-		if !(math.Abs(p.X) <= math.MaxFloat64 && math.Abs(p.Y) <= math.MaxFloat64) {
+		if !p.isFinite() {
 			return fmt.Errorf("vertex %d is (%v %v), which is no place", i+1, p.X, p.Y)
 		}
 	}
 	return nil
+}
+
+func (p Point) isFinite() bool {
+	return math.Abs(p.X) <= math.MaxFloat64 && math.Abs(p.Y) <= math.MaxFloat64
 }
