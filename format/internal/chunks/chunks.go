@@ -1,0 +1,139 @@
+// Package chunks has what the readers of GIS formats share: naming fields,
+// picking a layer, and filling chunks.
+package chunks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"cartouche/format"
+	"cartouche/sdo"
+)
+
+// A chunk ends when it has this many rows, or came from this many bytes.
+const (
+	Rows  = 4096
+	Bytes = 2 << 20
+)
+
+// Curves is the notice for a file with arcs.
+const Curves = "curves were turned into straight segments, each spanning at most 2 degrees of arc"
+
+// Schema makes field names distinct, and adds the geometry field if there is one.
+func Schema(fields []sdo.Field, spatial bool, crs string, notices format.Notices) (sdo.Schema, error) {
+	if len(fields) > format.MaxFields {
+		return sdo.Schema{}, TooManyFields()
+	}
+	given, used := map[string]bool{}, map[string]bool{}
+	for _, f := range fields {
+		given[f.Name] = true
+	}
+	taken := func(name string) bool { return given[name] || used[name] }
+	schema := sdo.Schema{Fields: slices.Clone(fields)}
+	for i, f := range fields {
+		name := f.Name
+		if name == "" {
+			name = sdo.UniqueName(fmt.Sprintf("field_%d", i+1), taken)
+		} else if used[name] {
+			name = sdo.UniqueName(name, taken)
+			notices.Notify(fmt.Sprintf("more than one column is named %q; column %d is read as %q", f.Name, i+1, name))
+		}
+		schema.Fields[i].Name, used[name] = name, true
+	}
+	if spatial {
+		schema.Fields = append(schema.Fields, sdo.Field{Name: sdo.UniqueName(sdo.GeometryField, taken), Type: sdo.Shape})
+		schema.CRS = crs
+	}
+	return schema, nil
+}
+
+// TooManyFields is the error for a file that passes format.MaxFields.
+func TooManyFields() error {
+	return fmt.Errorf("the file has more than %d columns, which is the limit", format.MaxFields)
+}
+
+// Pick returns the place of the layer wanted, which need not be named if it is
+// the only one. Letter case counts only where it tells two layers apart.
+func Pick(layers []string, wanted string) (int, error) {
+	switch {
+	case len(layers) == 0:
+		return 0, fmt.Errorf("the file has no layers")
+	case wanted == "" && len(layers) == 1:
+		return 0, nil
+	case wanted == "":
+		return 0, fmt.Errorf("the file has %d layers: pick one of %q with --source-layer", len(layers), layers)
+	}
+	i := slices.Index(layers, wanted)
+	if i < 0 {
+		i = slices.IndexFunc(layers, func(name string) bool { return strings.EqualFold(name, wanted) })
+	}
+	if i < 0 {
+		return 0, fmt.Errorf("the file has no layer %q: its layers are %q", wanted, layers)
+	}
+	return i, nil
+}
+
+// New returns an empty chunk with room for about this many rows.
+func New(fields []sdo.Field, unit string, rows int) *format.Chunk {
+	c := &format.Chunk{Batch: sdo.NewBatch(fields), Unit: unit, Places: make([]int64, 0, rows)}
+	for i := range c.Columns {
+		switch column := &c.Columns[i]; {
+		case column.Type.InInts():
+			column.Ints = make([]int64, 0, rows)
+		case column.Type == sdo.Real:
+			column.Reals = make([]float64, 0, rows)
+		case column.Type.InBytes():
+			column.Ends, column.Bytes = make([]uint32, 0, rows), make([]byte, 0, 8*rows)
+		}
+	}
+	return c
+}
+
+// Reserve makes room for this many vertices in the chunk's last column.
+func Reserve(c *format.Chunk, vertices int) {
+	if last := &c.Columns[len(c.Columns)-1]; last.Type == sdo.Shape {
+		last.Shapes.XY = slices.Grow(last.Shapes.XY, vertices)
+	}
+}
+
+// Fail gives a column a null in place of a value that could not be read, and
+// rejects that row, unless it is rejected already.
+func Fail(c *format.Chunk, column int, err error) {
+	row := c.Columns[column].Len()
+	c.Columns[column].AppendNull()
+	Reject(c, row, err)
+}
+
+// Reject rejects a row, unless it is rejected already.
+func Reject(c *format.Chunk, row int, err error) {
+	at, found := slices.BinarySearchFunc(c.Rejects, row, func(r format.Reject, row int) int { return r.Row - row })
+	if !found {
+		c.Rejects = slices.Insert(c.Rejects, at, format.Reject{Row: row, Err: err})
+	}
+}
+
+// Once is a notice that any worker can raise, and that is given once.
+type Once struct {
+	raised atomic.Bool
+	given  bool
+}
+
+// Raise marks the notice as due, if due is true.
+func (o *Once) Raise(due bool) {
+	if due {
+		o.raised.Store(true)
+	}
+}
+
+// Give passes on the message if it is due. Only one goroutine may call it.
+func (o *Once) Give(notices format.Notices, message string) {
+	if !o.given && o.raised.Load() {
+		o.given = true
+		notices.Notify(message)
+	}
+}
+
+// Resize returns a slice of n items, in buffer's memory if they fit.
+func Resize[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }
