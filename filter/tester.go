@@ -1,0 +1,287 @@
+package filter
+
+import (
+	"sync"
+
+	"cartouche/sdo"
+)
+
+// Tester compares shapes, and holds all the memory needed for that. The zero
+// value is ready. Give each goroutine its own.
+//
+// The segments of two shapes cut the plane into points, edges and faces, each
+// of which lies in one cell of the matrix. A Tester finds them all by looking
+// around a few sites: first where the shapes touch, then at one vertex of each
+// path, for the paths that touch nothing. It keeps a lower and an upper bound
+// on the matrix, and stops as soon as they agree about the relation.
+type Tester struct {
+	shapes    [2]*Shape
+	patterns  patterns // nil if the whole matrix is wanted
+	have, may facts    // the bounds
+	open      facts    // what the answer still depends on
+	holds     bool     // the answer, once nothing is open
+	touched   bool     // the shapes have a contact
+	ringIn    [2][3]bool
+	search    search
+	site      site
+	star      star
+}
+
+// testers serves the functions that have no Tester at hand.
+var testers = sync.Pool{New: func() any { return new(Tester) }}
+
+// Relate returns the matrix of two geometries. A null geometry is empty.
+func Relate(a, b *sdo.Geometry) Matrix { return relate(Prepare(*a), Prepare(*b)) }
+
+func relate(a, b *Shape) Matrix {
+	t := testers.Get().(*Tester)
+	defer testers.Put(t)
+	m := t.Relate(a, b)
+	t.shapes = [2]*Shape{}
+	return m
+}
+
+// Relate returns the matrix of two shapes.
+func (t *Tester) Relate(a, b *Shape) Matrix {
+	t.compare(nil, a, b)
+	return Matrix{t.have}
+}
+
+// Holds reports whether "a r b" is true. Either order of the shapes is as
+// quick, and a Tester that has been in use for a while does not allocate.
+func (t *Tester) Holds(r Relation, a, b *Shape) bool {
+	rule := r.rule()
+	if rule.byContact {
+		return t.intersect(a, b) == (rule.patterns[0].forbid == 0)
+	}
+	t.compare(rule.patterns, a, b)
+	return t.holds
+}
+
+func (t *Tester) intersect(a, b *Shape) bool {
+	switch {
+	case !a.box.Intersects(b.box):
+		return false
+	case a.isPoint():
+		return b.filling(a.xy[0]) != fillNone
+	case b.isPoint():
+		return a.filling(b.xy[0]) != fillNone
+	case a.rectangle:
+		return b.MeetsBox(a.box)
+	case b.rectangle:
+		return a.MeetsBox(b.box)
+	}
+	return a.dimension == 2 && a.holdsStartOf(b) || b.dimension == 2 && b.holdsStartOf(a) || t.findContacts(a, b, anyContact)
+}
+
+// holdsStartOf looks for a path of o that starts in s, among those that could
+// lie wholly in it.
+func (s *Shape) holdsStartOf(o *Shape) bool {
+	if len(o.paths) == 1 {
+		return s.box.Covers(o.box) && s.filling(o.xy[0]) != fillNone
+	}
+	for i := 0; i < len(o.nodes); {
+		n := &o.nodes[i]
+		if !n.box.Intersects(s.box) {
+			i = int(n.next)
+			continue
+		}
+		i++
+		if n.first && s.box.Covers(n.box) && s.filling(o.xy[n.from]) != fillNone {
+			return true
+		}
+	}
+	return false
+}
+
+// compare works until no fact is open.
+func (t *Tester) compare(list patterns, a, b *Shape) {
+	t.shapes, t.patterns, t.touched, t.ringIn = [2]*Shape{a, b}, list, false, [2][3]bool{}
+	t.have = ee*dim2 | overhang(a, b) | overhang(b, a).transpose()
+	t.may = ee*dim2 | a.outside() | b.outside().transpose()
+	near := a.box.Intersects(b.box)
+	if near {
+		ia, ib, ba, bb := a.dimension, b.dimension, a.boundaryDimension(), b.boundaryDimension()
+		t.may |= fact(Interior, Interior, min(ia, ib)) | fact(Interior, Boundary, min(ia, bb)) |
+			fact(Boundary, Interior, min(ba, ib)) | fact(Boundary, Boundary, min(ba, bb))
+	}
+	if t.judge() || near && t.findContacts(a, b, everyContact) {
+		return
+	}
+	// The simpler shape first: once it is done, the other seldom matters.
+	first := 0
+	if b.dimension < a.dimension || b.dimension == a.dimension && len(b.xy) < len(a.xy) {
+		first = 1
+	}
+	second := t.apart(1-first, Interior) | t.apart(1-first, Exterior)
+	_ = t.expect(t.apart(first, Interior)|t.apart(first, Exterior)|second) ||
+		t.placePaths(first) || t.expect(second) || t.placePaths(1-first) || t.expect(0)
+}
+
+// overhang returns what is certain if a reaches out of the box of b.
+func overhang(a, b *Shape) facts {
+	switch {
+	case a.dimension < 0 || b.dimension >= 0 && b.box.Covers(a.box):
+		return 0
+	case a.hasPoints:
+		return ie
+	}
+	return ie * dim1 // a polygon may have collapsed to a line
+}
+
+// judge, learn and expect report whether the answer is known.
+func (t *Tester) judge() bool {
+	if t.patterns == nil {
+		t.open = t.may &^ t.have
+	} else {
+		t.holds, t.open = t.patterns.judge(t.have, t.may)
+	}
+	return t.open == 0
+}
+
+func (t *Tester) learn(f facts) bool {
+	t.have |= f
+	return f&t.open != 0 && t.judge()
+}
+
+// expect notes that only these facts can still turn up.
+func (t *Tester) expect(f facts) bool {
+	t.may &= t.have | f
+	return t.open&^t.may != 0 && t.judge()
+}
+
+// examine learns all there is at the current site.
+func (t *Tester) examine() bool {
+	t.touched = t.touched || t.search == everyContact
+	t.star.reset()
+	t.star.gather(0, t.shapes[0], &t.site)
+	t.star.gather(1, t.shapes[1], &t.site)
+	return t.sweep()
+}
+
+func (t *Tester) sweep() bool {
+	found, _ := t.star.sweep()
+	for k := range t.ringIn {
+		for at, seen := range t.star.shapes[k].ringIn {
+			t.ringIn[k][at] = t.ringIn[k][at] || seen
+		}
+	}
+	return t.learn(found)
+}
+
+// oriented turns facts that have shape k first into facts about the pair.
+func oriented(k int, f facts) facts {
+	if k == 1 {
+		return f.transpose()
+	}
+	return f
+}
+
+// apart returns the facts that can be learnt where shape k lies in the given
+// part of the other shape, clear of its segments and points.
+func (t *Tester) apart(k int, at Location) facts {
+	if at == Interior && t.shapes[1-k].dimension < 2 {
+		return 0
+	}
+	f := fact(Interior, at, 2) | fact(Boundary, at, 2)
+	if t.shapes[k].dimension == 2 {
+		f |= fact(Exterior, at, 2)
+	}
+	return oriented(k, f)
+}
+
+// placePaths learns what shape k adds away from the contacts. Between contacts
+// a path stays in one part of the other shape, so it is enough to place the
+// start of each path, and the ends of lines.
+func (t *Tester) placePaths(k int) bool {
+	s, other := t.shapes[k], t.shapes[1-k]
+	inside, outside := t.apart(k, Interior), t.apart(k, Exterior)
+	wanted, ends := inside|outside, oriented(k, bi|be)
+	if t.touched && len(s.paths) == 1 { // the contacts have shown every stretch
+		wanted &= ends
+		if !s.hasEnds {
+			wanted = 0
+		}
+	}
+	for i := 0; i < len(s.nodes) && t.open&wanted != 0; {
+		n := &s.nodes[i]
+		if t.open&outside == 0 && !n.box.Intersects(other.box) {
+			i = int(n.next)
+			continue
+		}
+		i++
+		if n.first && t.place(k, n, s.xy[n.from]) ||
+			n.last && n.owner == ownerLine && t.open&ends != 0 && t.place(k, n, s.run(n)[n.vertices-1]) {
+			return true
+		}
+		if n.first && len(s.paths) == 1 { // only the last run can add more
+			i = max(i, len(s.nodes)-1)
+		}
+	}
+	return t.untangle(k, inside, outside)
+}
+
+// place learns what shape k has at v, an end of the run n.
+func (t *Tester) place(k int, n *node, v sdo.Point) bool {
+	s, at := t.shapes[k], Interior
+	switch t.shapes[1-k].filling(v) {
+	case fillContact:
+		return false
+	case fillNone:
+		at = Exterior
+	}
+	if s.dimension == 0 || s.dimension == 1 && n.owner == ownerLine {
+		f, settled := fact(Interior, at, s.dimension), t.open&oriented(k, fact(Boundary, at, 0)) == 0
+		if s.hasEnds && len(s.paths) == 1 {
+			f, settled = f|fact(Boundary, at, 0), true
+		}
+		if t.learn(oriented(k, f)) || settled {
+			return t.open == 0
+		}
+	}
+	if t.open&t.apart(k, at) == 0 {
+		return false
+	}
+	t.site.setVertex(v)
+	t.star.reset()
+	t.star.gather(k, s, &t.site)
+	if at == Interior {
+		t.star.shapes[1-k].toggle(0)
+	}
+	return t.sweep()
+}
+
+// untangle is for polygons that overlap each other or themselves. Any piece of
+// a valid ring shows the interior, boundary and exterior of its shape at once.
+// If a piece has not, the rest may differ from it, and we examine every vertex
+// and every crossing of the shape with itself.
+func (t *Tester) untangle(k int, inside, outside facts) bool {
+	s, other := t.shapes[k], t.shapes[1-k]
+	t.search = selfCrossings
+	for i := 0; i < len(s.nodes); {
+		anywhere := t.ringIn[k][Exterior] && t.open&outside != 0
+		if !anywhere && !(t.ringIn[k][Interior] && t.open&inside != 0) {
+			break
+		}
+		n := &s.nodes[i]
+		if !anywhere && !n.box.Intersects(other.box) {
+			i = int(n.next)
+			continue
+		}
+		i++
+		if n.vertices == 0 {
+			continue
+		}
+		for _, v := range s.run(n) {
+			if t.site.setVertex(v); t.examine() {
+				return true
+			}
+		}
+		for j := 0; j < len(s.nodes); j = int(s.nodes[j].next) {
+			if t.probeRun(s, n, s, j) {
+				return true
+			}
+		}
+	}
+	return false
+}
