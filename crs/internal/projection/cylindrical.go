@@ -86,7 +86,8 @@ func Mercator(p Params) Projection {
 }
 
 func (m *mercator) Forward(lon, lat float64) (x, y float64) {
-	return m.scale * lon, m.scale * m.isometric(lat)
+	const pole = 38.025003373828866 // where rounding puts it in PROJ, so that Antarctica can be drawn
+	return m.scale * lon, m.scale * max(-pole, min(m.isometric(lat), pole))
 }
 
 func (m *mercator) Inverse(x, y float64) (lon, lat float64) {

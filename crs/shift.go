@@ -1,0 +1,241 @@
+package crs
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"cartouche/sdo"
+)
+
+// shift is a Helmert transformation, turned the way that it is needed.
+type shift struct {
+	label
+	accuracy float64 // in metres
+	area     sdo.Box
+	offshore bool
+	null     bool          // it changes no longitude or latitude
+	matrix   [3][4]float64 // rotation and scale, then translation
+	used     atomic.Bool
+}
+
+const unknownAccuracy = 999
+
+// newShift takes translations, rotations (in radians, as position vectors),
+// the scale difference and the pivot.
+func newShift(v [10]float64, fullMatrix, inverse bool) *shift {
+	r := [3][3]float64{{1, -v[5], v[4]}, {v[5], 1, -v[3]}, {-v[4], v[3], 1}}
+	if fullMatrix {
+		sx, cx := math.Sincos(v[3])
+		sy, cy := math.Sincos(v[4])
+		sz, cz := math.Sincos(v[5])
+		r = [3][3]float64{{cy * cz, sx*sy*cz - cx*sz, cx*sy*cz + sx*sz}, {cy * sz, sx*sy*sz + cx*cz, cx*sy*sz - sx*cz}, {-sy, sx * cy, cx * cy}}
+	}
+	s := &shift{null: v == [10]float64{}, accuracy: unknownAccuracy, area: world()}
+	from, to := [3]float64(v[7:]), [3]float64{v[7] + v[0], v[8] + v[1], v[9] + v[2]}
+	if inverse {
+		from, to = to, from
+	}
+	for i := range 3 {
+		s.matrix[i][3] = to[i]
+		for j := range 3 {
+			if s.matrix[i][j] = r[i][j] * (1 + v[6]); inverse {
+				s.matrix[i][j] = r[j][i] / (1 + v[6])
+			}
+			s.matrix[i][3] -= s.matrix[i][j] * from[j]
+		}
+	}
+	return s
+}
+
+func (s *shift) String() string {
+	name := s.name
+	if s.code != 0 {
+		name += fmt.Sprintf(" (EPSG:%d)", s.code)
+	}
+	if s.accuracy == unknownAccuracy {
+		return name + ", of unknown accuracy"
+	}
+	return fmt.Sprintf("%s, accurate to %g m", name, s.accuracy)
+}
+
+// step leads from one datum to another by the first shift whose area holds the
+// point. The last is the main shift, which also serves everywhere else.
+type step struct {
+	from, to *datum
+	shifts   []*shift
+}
+
+func (s *step) choose(lon, lat float64) *shift {
+	last := len(s.shifts) - 1
+	if last > 0 {
+		lon, lat = wrap(lon)/degree, lat/degree
+		for _, candidate := range s.shifts[:last] {
+			a := &candidate.area
+			if a.MinY <= lat && lat <= a.MaxY && (a.MinX <= lon && lon <= a.MaxX || a.MinX > a.MaxX && (a.MinX <= lon || lon <= a.MaxX)) {
+				return candidate
+			}
+		}
+	}
+	return s.shifts[last]
+}
+
+// apply shifts a point on the ellipsoid's surface. The longitude is not wrapped.
+func (s *step) apply(by *shift, lon, lat float64) (float64, float64) {
+	if by.null {
+		return lon, lat
+	}
+	sinLon, cosLon := math.Sincos(lon)
+	sin, cos := math.Sincos(lat)
+	polar := 1 - s.from.flattening()
+	normal := s.from.a / math.Sqrt(cos*cos+polar*polar*sin*sin)
+	x, y, z := normal*cos*cosLon, normal*cos*sinLon, normal*polar*polar*sin
+	m := &by.matrix
+	x, y, z = m[0][0]*x+m[0][1]*y+m[0][2]*z+m[0][3], m[1][0]*x+m[1][1]*y+m[1][2]*z+m[1][3], m[2][0]*x+m[2][1]*y+m[2][2]*z+m[2][3]
+
+	// Bowring's formula, which is exact to a micrometre so near the surface.
+	polar = 1 - s.to.flattening()
+	p := math.Sqrt(x*x + y*y)
+	d := 1 / math.Sqrt(z*z+p*p*polar*polar)
+	sin, cos = z*d, p*polar*d
+	bulge := s.to.a * (1 - polar*polar)
+	return lon + math.Atan2(y*cosLon-x*sinLon, x*cosLon+y*sinLon), math.Atan2(z+bulge/polar*sin*sin*sin, p-bulge*cos*cos*cos)
+}
+
+// overlap returns a measure of the surface that areas of use share.
+func overlap(areas ...sdo.Box) float64 {
+	shared := areas[0]
+	for _, a := range areas {
+		shared.MinY, shared.MaxY = max(shared.MinY, a.MinY), min(shared.MaxY, a.MaxY)
+	}
+	return sharedLongitudes(-180, 180, areas) * max(0, math.Sin(shared.MaxY*degree)-math.Sin(shared.MinY*degree))
+}
+
+func sharedLongitudes(west, east float64, areas []sdo.Box) float64 {
+	if len(areas) == 0 || west >= east {
+		return max(0, east-west)
+	}
+	a, rest := areas[0], areas[1:]
+	if a.MinX > a.MaxX {
+		return sharedLongitudes(max(west, a.MinX), east, rest) + sharedLongitudes(west, min(east, a.MaxX), rest)
+	}
+	return sharedLongitudes(max(west, a.MinX), min(east, a.MaxX), rest)
+}
+
+// shiftsFrom returns EPSG's shifts from a datum, or else to it, by the datum at their other end.
+func shiftsFrom(d *datum, towards bool) map[int][]*shift {
+	found := map[int][]*shift{}
+	for _, code := range slices.Compact([]int{d.code, d.greenwich}) {
+		key := strconv.Itoa(code)
+		for r := range shiftTable.containing(key + "\t") {
+			end := slices.Index(r[:2], key)
+			if end < 0 {
+				continue
+			}
+			var v [10]float64
+			numbers(v[:], r[7])
+			v[3], v[4], v[5] = v[3]*degree, v[4]*degree, v[5]*degree
+			s := newShift(v, r[8] == "1", (end == 1) != towards)
+			s.label, s.accuracy, s.area, s.offshore = label{code: integer(r[2]), name: r[3]}, number(r[4]), areaOf(r[5]), r[6] == "1"
+			found[integer(r[1-end])] = append(found[integer(r[1-end])], s)
+		}
+	}
+	return found
+}
+
+// newStep keeps the shifts that apply in the areas and orders them as PROJ
+// does: the most accurate first, and of those the most local. Its main shift is
+// the one that covers most. It returns nil if none applies.
+func newStep(from, to *datum, shifts []*shift, areas ...sdo.Box) *step {
+	cover := func(s *shift) float64 { return overlap(append(areas[:len(areas):len(areas)], s.area)...) }
+	shifts = slices.DeleteFunc(slices.Clone(shifts), func(s *shift) bool { return cover(s) == 0 })
+	if len(shifts) == 0 {
+		return nil
+	}
+	slices.SortFunc(shifts, func(a, b *shift) int {
+		return cmp.Or(cmp.Compare(a.accuracy, b.accuracy), cmp.Compare(overlap(a.area), overlap(b.area)), cmp.Compare(b.code, a.code))
+	})
+	main := slices.MaxFunc(shifts, func(a, b *shift) int { return cmp.Compare(cover(a), cover(b)) })
+	// The box of an offshore area takes in land, where its shift is not meant to be used.
+	shifts = slices.DeleteFunc(shifts, func(s *shift) bool { return s.offshore && s != main })
+	for _, s := range shifts {
+		s.null = s.null && math.Abs(from.a-to.a) < 1e-3 && math.Abs(from.flattening()-to.flattening()) < 1e-10
+	}
+	if shifts[len(shifts)-1] != main {
+		shifts = append(shifts, main)
+	}
+	return &step{from, to, shifts}
+}
+
+func (s *step) accuracy() float64 { return s.shifts[len(s.shifts)-1].accuracy }
+
+// route finds the steps between two systems' datums: EPSG's direct shifts, or
+// else the most accurate pair that meets at a third datum. It reports false if
+// there is no way.
+func route(from, to *CRS) ([]*step, bool) {
+	a, b := &from.datum, &to.datum
+	if from.toWGS84 != nil || to.toWGS84 != nil {
+		if a.sameFigure(b) && slices.Equal(from.toWGS84, to.toWGS84) {
+			return nil, true
+		}
+		return throughWGS84(from, to)
+	}
+	if a.same(b) || a.code != 0 && a.greenwich == b.greenwich {
+		return nil, true
+	}
+	out, in := shiftsFrom(a, false), shiftsFrom(b, true)
+	direct := out[b.greenwich]
+	if b.code != b.greenwich {
+		direct = append(direct, out[b.code]...)
+	}
+	if s := newStep(a, b, direct, from.area, to.area); s != nil {
+		return []*step{s}, true
+	}
+	var best []*step
+	for _, code := range slices.Sorted(maps.Keys(out)) {
+		if in[code] == nil {
+			continue
+		}
+		pivot := datumOf(datumTable.find(code))
+		first, second := newStep(a, &pivot, out[code], from.area, to.area), newStep(&pivot, b, in[code], from.area, to.area)
+		if first == nil || second == nil {
+			continue
+		}
+		if best == nil || first.accuracy()+second.accuracy() < best[0].accuracy()+best[1].accuracy() {
+			best = []*step{first, second}
+		}
+	}
+	if best != nil {
+		return best, true
+	}
+	return throughWGS84(from, to)
+}
+
+// throughWGS84 joins each system's own best way to WGS 84, wherever the other lies.
+func throughWGS84(from, to *CRS) (steps []*step, ok bool) {
+	hub := datumOf(datumTable.find(wgs84Datum))
+	for i, c := range [...]*CRS{from, to} {
+		var shifts []*shift
+		switch v := c.toWGS84; {
+		case v != nil:
+			s := newShift([10]float64{v[0], v[1], v[2], v[3] * arcSecond, v[4] * arcSecond, v[5] * arcSecond, v[6] / 1e6}, false, i == 1)
+			s.name = "TOWGS84 of " + c.title()
+			shifts = []*shift{s}
+		case c.datum.code == wgs84Datum:
+			continue
+		default:
+			shifts = shiftsFrom(&c.datum, i == 1)[wgs84Datum]
+		}
+		ends := [2]*datum{&c.datum, &hub}
+		s := cmp.Or(newStep(ends[i], ends[1-i], shifts, c.area), newStep(ends[i], ends[1-i], shifts))
+		if s == nil {
+			return nil, false
+		}
+		steps = append(steps, s)
+	}
+	return steps, true
+}

@@ -1,0 +1,276 @@
+package crs
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"cartouche/sdo"
+)
+
+// Transform converts coordinates from one system to another. Heights and
+// measures pass unchanged. It is safe for concurrent use.
+type Transform struct {
+	from, to       *CRS
+	source, target frame
+	steps          []*step
+	related        bool // the datums are the same, or a shift is known
+	sameFrame      bool // only the datum can make a difference
+	identity       bool
+	// seamed says that the target is cut open along the meridian opposite its
+	// own. Otherwise it is torn at the points in torn, in source coordinates.
+	seamed bool
+	torn   []sdo.Point
+}
+
+// NewTransform returns the conversion between two systems, or says why there is none.
+func NewTransform(from, to *CRS) (*Transform, error) {
+	if from == nil || to == nil {
+		return nil, errors.New("cannot convert coordinates that have no coordinate system")
+	}
+	t := &Transform{from: from, to: to, related: true, identity: from.Equal(to)}
+	if t.identity {
+		return t, nil
+	}
+	var errFrom, errTo error
+	t.source, errFrom = from.frame()
+	t.target, errTo = to.frame()
+	for _, err := range [...]error{errFrom, errTo} {
+		if err != nil {
+			return nil, fmt.Errorf("cannot convert coordinates: %w", err)
+		}
+	}
+	if math.Abs(from.datum.a/to.datum.a-1) > 0.01 {
+		return nil, fmt.Errorf("cannot convert coordinates: %s and %s are not on the same planet", from.title(), to.title())
+	}
+	t.steps, t.related = route(from, to)
+	t.sameFrame = from.kind == geographic && t.source == t.target
+	t.identity = t.sameFrame && !slices.ContainsFunc(t.steps, func(s *step) bool {
+		return slices.ContainsFunc(s.shifts, func(s *shift) bool { return !s.null })
+	})
+	t.findTears()
+	return t, nil
+}
+
+// LonLat returns longitude and latitude in degrees on the system's own datum.
+// Converting to it involves no datum shift.
+func (c *CRS) LonLat() *CRS {
+	if c.kind == other || c.kind == geographic && c.angular.size == 1 {
+		return c
+	}
+	base := *c.geographicBase()
+	if base.code == 0 || base.angular.size != 1 {
+		base.code, base.angular = 0, unit{"degree", 1}
+		base.text = base.wkt(false)
+	}
+	return &base
+}
+
+// Identity reports whether every coordinate stays as it is.
+func (t *Transform) Identity() bool { return t.identity }
+
+// Note names the datum shift and its accuracy, or is empty if none is needed.
+// Where the shift depends on the place, it names those used so far, so ask
+// after converting.
+func (t *Transform) Note() string {
+	if !t.related {
+		return fmt.Sprintf("no datum shift is known from %.80q to %.80q, so none is applied: positions may be off by hundreds of metres",
+			t.from.datum.plainName(), t.to.datum.plainName())
+	}
+	var steps []string
+	for _, s := range t.steps {
+		var names []string
+		for i, shift := range s.shifts {
+			if (shift.used.Load() || names == nil && i == len(s.shifts)-1) && !slices.Contains(names, shift.String()) {
+				names = append(names, shift.String())
+			}
+		}
+		steps = append(steps, strings.Join(names, "; elsewhere "))
+	}
+	if steps == nil {
+		return ""
+	}
+	return "datum shift " + strings.Join(steps, "; then ")
+}
+
+// shifted moves a place from the source's datum to the target's.
+func (t *Transform) shifted(lon, lat float64) (float64, float64) {
+	for _, s := range t.steps {
+		by := s.choose(lon, lat)
+		if !by.used.Load() { // a store for every point would make the cores queue
+			by.used.Store(true)
+		}
+		lon, lat = s.apply(by, lon, lat)
+	}
+	return lon, lat
+}
+
+// Point converts one point. It gives NaN for a point that is not on the Earth
+// or that the target cannot show.
+func (t *Transform) Point(p sdo.Point) sdo.Point {
+	if t.identity {
+		return p
+	}
+	lon0, lat0 := t.source.toGlobe(p)
+	lon, lat := t.shifted(lon0, lat0)
+	if t.sameFrame && lon == lon0 && lat == lat0 {
+		return p
+	}
+	return t.target.fromGlobe(lon, lat)
+}
+
+// Points converts points in place, as Point does.
+func (t *Transform) Points(xy []sdo.Point) {
+	if t.identity {
+		return
+	}
+	for i, p := range xy {
+		xy[i] = t.Point(p)
+	}
+}
+
+// Geometry sets dst to src with its vertices converted. They may be one geometry.
+func (t *Transform) Geometry(dst, src *sdo.Geometry) error {
+	if dst != src {
+		dst.Set(src)
+	}
+	for i, p := range dst.XY {
+		if dst.XY[i] = t.Point(p); math.IsNaN(dst.XY[i].X) {
+			return t.outside(p)
+		}
+	}
+	return nil
+}
+
+func (t *Transform) outside(p sdo.Point) error {
+	if lon, lat := t.source.toGlobe(p); !finite(lon + lat) {
+		return fmt.Errorf("(%.12g %.12g) is not a place in %s: check the coordinate system and the order of the axes", p.X, p.Y, t.from.title())
+	}
+	return fmt.Errorf("(%.12g %.12g) in %s lies outside what %s can show", p.X, p.Y, t.from.title(), t.to.title())
+}
+
+// findTears locates where the target's map is not continuous.
+func (t *Transform) findTears() {
+	k := t.to.constants()
+	west, east := t.target.draw(-math.Pi, 0.5), t.target.draw(math.Pi, 0.5)
+	tear := func(lon, lat float64) {
+		if p := t.source.fromGlobe(t.target.meridian+lon, lat); finite(p.X) {
+			t.torn = append(t.torn, p)
+		}
+	}
+	switch code := t.to.method.code; {
+	case code == transverse || code == transverseSouth:
+		tear(math.Pi, 0)
+		tear(math.Pi/2, 0)
+		tear(-math.Pi/2, 0)
+	case math.Hypot(west.X-east.X, west.Y-east.Y) > 1e-6*t.target.size:
+		t.seamed = true
+	case code != polarB:
+		tear(math.Pi, -k[originLat]*degree)
+	}
+}
+
+// Box returns a box around the image of every point of b. Where that cannot be
+// bounded, because b passes the edge of a map, it returns the whole target.
+func (t *Transform) Box(b sdo.Box) sdo.Box {
+	if t.identity || b.IsEmpty() {
+		return b
+	}
+	limit := sdo.Box{MinX: -math.MaxFloat64, MinY: -math.MaxFloat64, MaxX: math.MaxFloat64, MaxY: math.MaxFloat64}
+	if half := 180 / t.to.angular.size; t.to.kind == geographic {
+		limit = sdo.Box{MinX: -half, MinY: -half / 2, MaxX: half, MaxY: half / 2}
+		if t.sameFrame { // longitudes may pass unwrapped
+			limit.MinX, limit.MaxX = min(b.MinX, -half), max(b.MaxX, half)
+		}
+	}
+	if pole := 90 / t.from.angular.size; t.from.kind == geographic {
+		b.MinY, b.MaxY = max(b.MinY, -pole), min(b.MaxY, pole)
+	}
+	var buffer [6][outlineSteps + 1]sdo.Point
+	lines, area := t.outline(b, &buffer)
+	image := sdo.EmptyBox()
+	t.eachShift(area, lines, t.steps, &image)
+	if t.sameFrame {
+		image = image.Union(b)
+	}
+	if !finite(image.MinX+image.MinY+image.MaxX+image.MaxY) || slices.ContainsFunc(t.torn, b.Holds) {
+		return limit
+	}
+	return sdo.Box{MinX: max(image.MinX, limit.MinX), MinY: max(image.MinY, limit.MinY), MaxX: min(image.MaxX, limit.MaxX), MaxY: min(image.MaxY, limit.MaxY)}
+}
+
+const outlineSteps = 32
+
+// outline samples the sides of a box, and any pole inside it, in radians. It
+// also returns the area around them, in degrees.
+func (t *Transform) outline(b sdo.Box, buffer *[6][outlineSteps + 1]sdo.Point) (lines [][]sdo.Point, area sdo.Box) {
+	steps := outlineSteps
+	if max(b.MaxX-b.MinX, b.MaxY-b.MinY) < 1e-3*t.source.size {
+		steps = 2
+	}
+	corners := [...]sdo.Point{{X: b.MinX, Y: b.MinY}, {X: b.MaxX, Y: b.MinY}, {X: b.MaxX, Y: b.MaxY}, {X: b.MinX, Y: b.MaxY}}
+	area = sdo.EmptyBox()
+	for side := range buffer {
+		line, pole := buffer[side][:steps+1], math.Copysign(math.Pi/2, 4.5-float64(side))
+		if side >= 4 && (t.from.kind == geographic || !b.Holds(t.source.draw(0, pole))) {
+			continue
+		}
+		for i := range line {
+			part := float64(i) / float64(steps)
+			if line[i] = (sdo.Point{X: t.target.meridian + (2*part-1)*math.Pi, Y: pole}); side < 4 {
+				line[i].X, line[i].Y = t.source.toGlobe(between(corners[side], corners[(side+1)%4], part))
+			}
+		}
+		lines, area = append(lines, line), area.Union(sdo.BoxOf(line))
+	}
+	const margin = 1
+	area = sdo.Box{MinX: area.MinX/degree - margin, MinY: max(area.MinY/degree-margin, -90), MaxX: area.MaxX/degree + margin, MaxY: min(area.MaxY/degree+margin, 90)}
+	if area.MinX < -180 || area.MaxX > 180 {
+		area.MinX, area.MaxX = -180, 180
+	}
+	return lines, area
+}
+
+// eachShift adds to image the lines as moved by every shift that a point of the area may get.
+func (t *Transform) eachShift(area sdo.Box, lines [][]sdo.Point, steps []*step, image *sdo.Box) {
+	if len(steps) == 0 {
+		for _, line := range lines {
+			t.enclose(line, image)
+		}
+		return
+	}
+	for i, by := range steps[0].shifts {
+		if i < len(steps[0].shifts)-1 && overlap(area, by.area) == 0 {
+			continue
+		}
+		moved := make([][]sdo.Point, len(lines))
+		for j, line := range lines {
+			moved[j] = make([]sdo.Point, len(line))
+			for k, p := range line {
+				moved[j][k].X, moved[j][k].Y = steps[0].apply(by, p.X, p.Y)
+			}
+		}
+		t.eachShift(area, moved, steps[1:], image)
+	}
+}
+
+// enclose adds a sampled line to image. Between samples a smooth line strays by
+// an eighth of their second difference, and a cusp or a jump by no more than all of it.
+func (t *Transform) enclose(line []sdo.Point, image *sdo.Box) {
+	rounding := 1e-9 * t.target.size
+	var three [3]sdo.Point
+	for i, p := range line {
+		if three = [3]sdo.Point{three[1], three[2], t.target.fromGlobe(p.X, p.Y)}; i < 2 {
+			continue
+		}
+		x, y := math.Abs(three[0].X-2*three[1].X+three[2].X)+rounding, math.Abs(three[0].Y-2*three[1].Y+three[2].Y)+rounding
+		b := sdo.BoxOf(three[:])
+		*image = image.Union(sdo.Box{MinX: b.MinX - x, MinY: b.MinY - y, MaxX: b.MaxX + x, MaxY: b.MaxY + y})
+	}
+}
+
+func between(a, b sdo.Point, part float64) sdo.Point {
+	return sdo.Point{X: a.X + (b.X-a.X)*part, Y: a.Y + (b.Y-a.Y)*part}
+}
