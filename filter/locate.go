@@ -17,6 +17,14 @@ const (
 
 // Locate says in which part of the shape p lies.
 func (s *Shape) Locate(p sdo.Point) Location {
+	if !s.box.Holds(p) {
+		return Exterior
+	}
+	if g := s.tiling.current.Load(); g != nil { // as in filling, to spare a join's inner loop the call
+		if edge, inside := g.tile(p); edge == 0 {
+			return Location(inside) * Interior
+		}
+	}
 	switch s.filling(p) {
 	case fillNone:
 		return Exterior
@@ -46,13 +54,11 @@ func (s *Shape) filling(p sdo.Point) int32 {
 	stop, beyond := math.Inf(1), int32(fillNone)
 	g := s.tiling.current.Load()
 	if g != nil {
-		col, row := int(g.u(p.X)), int(g.v(p.Y))
-		w := &g.words[row*g.stride+col>>6]
-		if shift := uint(col & 63); w.edge>>shift&1 == 0 {
-			return fillNone - int32(w.inside>>shift&1) // or fillSome
+		if edge, inside := g.tile(p); edge == 0 {
+			return fillNone - int32(inside) // or fillSome
 		}
 		if len(s.nodes) > 2*fanOut {
-			stop, beyond = g.nextKnown(col, row)
+			stop, beyond = g.nextKnown(p)
 		}
 	} else if s.rectangle && strictlyCovers(s.box, sdo.Box{MinX: p.X, MinY: p.Y, MaxX: p.X, MaxY: p.Y}) {
 		return fillSome
@@ -122,7 +128,7 @@ func (s *Shape) MeetsBox(box sdo.Box) bool {
 	if s.rectangle {
 		return true
 	}
-	box = s.clip(box)
+	box = s.clip(box) // it may have been infinite
 	for i := 0; i < len(s.nodes); {
 		n := &s.nodes[i]
 		if !n.box.Intersects(box) {

@@ -78,7 +78,7 @@ func (s *Shape) Reset(g sdo.Geometry) {
 	}
 	s.box = sdo.EmptyBox()
 	if runs > 0 {
-		s.nodes = slices.Grow(s.nodes, 2*runs)
+		s.nodes = slices.Grow(s.nodes, runs+runs/2) // with the parents, so that no node moves
 		s.box = s.addNodes(runs, &cursor{vertex: s.paths[0].from})
 	}
 	s.rectangle = s.dimension == 2 && len(s.paths) == 1 && isRectangle(s.xy)

@@ -138,8 +138,6 @@ func (g *tiles) v(y float64) float64 { return (y - g.minY) * g.scaleY }
 
 func (g *tiles) middleX(col int) float64 { return g.minX + (float64(col)+0.5)/g.scaleX }
 
-func (g *tiles) row(r int) []tileWord { return g.words[r*g.stride:][:g.stride] }
-
 // columnMask returns the bits of word w that stand for the tiles from..to.
 func columnMask(w, from, to int) uint64 {
 	mask := ^uint64(0)
@@ -167,9 +165,17 @@ func (g *tiles) classify(b sdo.Box) Cover {
 	return Outside + Cover(g.words[low*g.stride+from>>6].inside>>uint(from&63)&1)
 }
 
-// nextKnown returns an X to the right of an edge tile at which a ray can stop,
+// tile returns the two bits for a point in the shape's box.
+func (g *tiles) tile(p sdo.Point) (edge, inside uint64) {
+	col := int(g.u(p.X))
+	w := g.words[int(g.v(p.Y))*g.stride+col>>6]
+	return w.edge >> (col & 63) & 1, w.inside >> (col & 63) & 1
+}
+
+// nextKnown returns an X to the right of p's edge tile at which a ray can stop,
 // and the filling there.
-func (g *tiles) nextKnown(col, row int) (stop float64, filling int32) {
+func (g *tiles) nextKnown(p sdo.Point) (stop float64, filling int32) {
+	col, row := int(g.u(p.X)), int(g.v(p.Y))
 	spans := g.spans[g.rowStarts[row]:g.rowStarts[row+1]]
 	return g.firstKnown(spans[sort.Search(len(spans), func(i int) bool { return int(spans[i].from) > col }):])
 }
@@ -262,7 +268,7 @@ func (g *tiles) mark(r int, u0, u1 float64) {
 
 func (g *tiles) findSpans(r int) {
 	before, open := uint64(1), false // the row begins as if after an edge tile
-	for w, word := range g.row(r) {
+	for w, word := range g.words[r*g.stride:][:g.stride] {
 		for changes := word.edge ^ (word.edge<<1 | before); changes != 0; changes &= changes - 1 {
 			col := int16(64*w + bits.TrailingZeros64(changes))
 			if open = !open; open {
