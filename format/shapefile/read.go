@@ -1,0 +1,232 @@
+package shapefile
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"path/filepath"
+
+	"cartouche/format"
+	"cartouche/format/internal/chunks"
+	"cartouche/internal/parallel"
+	"cartouche/sdo"
+)
+
+var le, be = binary.LittleEndian, binary.BigEndian
+
+type source struct {
+	shp, shx *chunks.File // shx may be nil
+	table    *table       // nil with no .dbf
+	schema   sdo.Schema
+	notices  format.Notices
+}
+
+func open(ctx context.Context, path string, options format.ReadOptions) (_ format.Source, err error) {
+	s := &source{notices: options.Notices}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	if s.shp, err = openShapes(path); err != nil {
+		return nil, err
+	}
+	if index := sideFile(path, ".shx"); index != "" {
+		if s.shx, err = openShapes(index); err != nil {
+			return nil, fmt.Errorf("%w; the shapefile can be read without it", err)
+		}
+	}
+	var fields []sdo.Field
+	if dbf := sideFile(path, ".dbf"); dbf == "" {
+		options.Notify(fmt.Sprintf("there is no %s.dbf, so the shapes have no attributes", stem(filepath.Base(path))))
+	} else if s.table, err = openTable(ctx, dbf, options); err != nil {
+		return nil, err
+	} else {
+		for _, f := range s.table.fields {
+			fields = append(fields, f.Field)
+		}
+	}
+	prj, err := sideText(path, ".prj")
+	if err != nil {
+		return nil, err
+	}
+	s.schema, err = chunks.Schema(fields, true, prj, options.Notices)
+	return s, err
+}
+
+func openShapes(path string) (*chunks.File, error) {
+	file, err := chunks.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if header, err := file.Bytes(nil, 0, headerSize); err != nil || be.Uint32(header) != fileCode {
+		file.Close()
+		return nil, fmt.Errorf("%s does not begin with a shapefile's header", filepath.Base(path))
+	}
+	return file, nil
+}
+
+func (s *source) Schema() sdo.Schema { return s.schema }
+
+func (s *source) Close() error {
+	if s.table != nil {
+		s.table.file.Close()
+	}
+	return errors.Join(s.shx.Close(), s.shp.Close())
+}
+
+// span is where a shape's content lies in the .shp.
+type span struct{ offset, size int64 }
+
+// spans yields the shapes in order. The index has the last word, since an
+// editor may move a shape to the end of the file and leave the old one behind.
+func (s *source) spans(yield func(span, error) bool) {
+	file := s.shx
+	if file == nil {
+		file = s.shp
+	}
+	in := bufio.NewReaderSize(io.NewSectionReader(file, headerSize, file.Size), 1<<16)
+	for at, record := int64(headerSize), 1; at+8 <= file.Size; record++ {
+		entry, err := in.Peek(8)
+		if err != nil {
+			yield(span{}, err)
+			return
+		}
+		shape, step := span{2*int64(be.Uint32(entry)) + 8, 2 * int64(be.Uint32(entry[4:]))}, int64(8)
+		if s.shx == nil {
+			if le.Uint64(entry) == 0 { // padding
+				return
+			}
+			shape.offset, step = at+8, 8+shape.size
+		}
+		if shape.offset+shape.size > s.shp.Size {
+			err = fmt.Errorf("the .shp is cut short: record %d ends at byte %d of %d", record, shape.offset+shape.size, s.shp.Size)
+		} else if shape.size > format.MaxRecordBytes {
+			err = fmt.Errorf("record %d has %d bytes; the limit is %d", record, shape.size, format.MaxRecordBytes)
+		} else {
+			_, err = in.Discard(int(step))
+		}
+		if !yield(shape, err) || err != nil {
+			return
+		}
+		at += step
+	}
+}
+
+// run is the records of one chunk.
+type run struct {
+	first  int64
+	shapes []span
+	end    int64 // of the last shape
+}
+
+func (s *source) runs() iter.Seq2[run, error] {
+	return func(yield func(run, error) bool) {
+		rows, count := chunks.Rows, int64(0)
+		if s.table != nil {
+			rows = s.table.chunkRows()
+		}
+		var r run
+		var size int64
+		for shape, err := range s.spans {
+			if err != nil {
+				yield(r, err)
+				return
+			}
+			if count++; s.table != nil && count > s.table.count {
+				continue
+			}
+			r.shapes, r.end, size = append(r.shapes, shape), shape.offset+shape.size, size+shape.size
+			if len(r.shapes) == rows || size >= chunks.Bytes {
+				if !yield(r, nil) {
+					return
+				}
+				r, size = run{first: count, shapes: make([]span, 0, len(r.shapes))}, 0
+			}
+		}
+		if s.table != nil && count != s.table.count {
+			yield(r, fmt.Errorf("the .shp has %d shapes and the .dbf has %d records, so they do not belong together", count, s.table.count))
+		} else if len(r.shapes) > 0 {
+			yield(r, nil)
+		}
+	}
+}
+
+// worker is the memory that one goroutine reads with.
+type worker struct {
+	shapes, records []byte
+	shape           shapeReader
+	text            chunks.Decoder
+}
+
+func (s *source) Read(ctx context.Context, emit func(*format.Chunk) error) error {
+	workers := make([]worker, parallel.Workers())
+	if s.table != nil {
+		for i := range workers {
+			workers[i].text = chunks.NewDecoder(s.table.encoding)
+		}
+	}
+	return parallel.Ordered(ctx, s.runs(), func(i int, r run, yield func(*format.Chunk) error) error {
+		chunk, err := s.read(&workers[i], r)
+		if err != nil || len(chunk.Places) == 0 {
+			return err
+		}
+		return yield(chunk)
+	}, func(chunk *format.Chunk) error {
+		if s.table != nil {
+			s.table.cut.Give(s.notices, "some text was cut in the middle of a character when the .dbf was written; the part of a character was dropped")
+		}
+		return emit(chunk)
+	})
+}
+
+func (s *source) read(w *worker, r run) (_ *format.Chunk, err error) {
+	chunk := chunks.New(s.schema.Fields, "record", len(r.shapes))
+	chunk.Done = float64(r.end) / float64(s.shp.Size)
+	if s.table != nil {
+		if w.records, err = s.table.records(w.records, r.first, len(r.shapes)); err != nil {
+			return nil, err
+		}
+	}
+	geometry := len(chunk.Columns) - 1
+	var held span // the part of the file that is in w.shapes
+	for i, shape := range r.shapes {
+		if shape.offset < held.offset || shape.offset+shape.size > held.offset+held.size {
+			held = neighbours(r.shapes[i:])
+			if w.shapes, err = s.shp.Bytes(w.shapes, held.offset, held.size); err != nil {
+				return nil, err
+			}
+			chunks.Reserve(chunk, int(held.size/16))
+		}
+		if s.table != nil {
+			record := w.records[i*s.table.width:][:s.table.width]
+			if record[0] == deleted {
+				continue
+			}
+			s.table.append(chunk, record, &w.text)
+		}
+		chunk.Places = append(chunk.Places, r.first+int64(i)+1)
+		if err := w.shape.read(w.shapes[shape.offset-held.offset:][:shape.size]); err != nil {
+			chunks.Fail(chunk, geometry, err)
+		} else {
+			chunk.Columns[geometry].Shapes.Append(&w.shape.Geometry)
+		}
+	}
+	return chunk, nil
+}
+
+// neighbours returns the span of the first shape and those that lie right after it.
+func neighbours(shapes []span) span {
+	all := shapes[0]
+	for _, next := range shapes[1:] {
+		if gap := next.offset - all.offset - all.size; gap < 0 || gap > 512 {
+			break
+		}
+		all.size = next.offset + next.size - all.offset
+	}
+	return all
+}

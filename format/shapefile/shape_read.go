@@ -1,0 +1,214 @@
+package shapefile
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"cartouche/format/internal/chunks"
+	"cartouche/internal/planar"
+	"cartouche/sdo"
+)
+
+var errShort = errors.New("the shape is shorter than its counts of parts and points need")
+
+// shapeReader decodes records into one reused geometry.
+type shapeReader struct {
+	sdo.Geometry
+	xy, z, m []byte // the record's ordinates; z and m may be empty
+}
+
+func (r *shapeReader) read(record []byte) error {
+	r.Reset()
+	if len(record) < 4 || le.Uint32(record) == shapeNull {
+		return nil
+	}
+	code, body := le.Uint32(record), record[4:]
+	base, hasZ := code%10, code/10 == 1 || code == shapeMultiPatch
+	switch {
+	case code == shapeMultiPatch:
+		base = code
+	case code > 30 || base != shapePoint && base != shapeLine && base != shapePolygon && base != shapeMultiPoint:
+		return fmt.Errorf("unknown shape type %d", code)
+	}
+	parts, points, rangeSize := int64(0), int64(1), int64(0)
+	var starts, partTypes []byte
+	take := func(size int64) (taken []byte) {
+		if size <= int64(len(body)) {
+			taken, body = body[:size], body[size:]
+		}
+		return taken
+	}
+	if base != shapePoint {
+		counts := int64(8)
+		if base == shapeMultiPoint {
+			counts = 4
+		}
+		head := take(32 + counts)
+		if head == nil {
+			return errShort
+		}
+		points, rangeSize = int64(le.Uint32(head[len(head)-4:])), 16
+		if base != shapeMultiPoint {
+			parts = int64(le.Uint32(head[32:]))
+		}
+		if starts = take(4 * parts); base == shapeMultiPatch {
+			partTypes = take(4 * parts)
+		}
+		if starts == nil || base == shapeMultiPatch && partTypes == nil {
+			return errShort
+		}
+	}
+	if points > sdo.MaxVertices {
+		return fmt.Errorf("the shape has %d vertices; the limit is %d", points, sdo.MaxVertices)
+	}
+	if r.xy, r.z, r.m = take(16*points), nil, nil; r.xy == nil {
+		return errShort
+	}
+	dims := sdo.XY
+	if hasZ {
+		z := take(rangeSize + 8*points)
+		if z == nil {
+			return errShort
+		}
+		r.z, dims = z[rangeSize:], sdo.XYZ
+	}
+	if code > withZ {
+		if m := take(rangeSize + 8*points); m != nil && anyMeasure(m[rangeSize:]) {
+			r.m, dims = m[rangeSize:], dims|sdo.XYM
+		}
+	}
+	err := r.build(base, starts, partTypes)
+	r.SetDims(dims)
+	if err == nil && base == shapePolygon && len(r.Elements) > 1 {
+		r.arrangeRings()
+	}
+	return err
+}
+
+func anyMeasure(measures []byte) bool {
+	for ; len(measures) > 0; measures = measures[8:] {
+		if chunks.Double(measures) >= noMeasure {
+			return true
+		}
+	}
+	return false
+}
+
+// vertices appends a range of the record's vertices.
+func (r *shapeReader) vertices(from, to int) {
+	r.AppendXY(r.xy[16*from : 16*to])
+	if len(r.z) > 0 {
+		r.Z = chunks.AppendDoubles(r.Z, r.z[8*from:8*to])
+	}
+	for i := from; i < to && len(r.m) > 0; i++ {
+		m := chunks.Double(r.m[8*i:])
+		if m < noMeasure {
+			m = math.NaN()
+		}
+		r.M = append(r.M, m)
+	}
+}
+
+func (r *shapeReader) path(kind sdo.Kind, from, to int) {
+	start := len(r.XY)
+	r.vertices(from, to)
+	r.EndPath(kind, start)
+}
+
+func (r *shapeReader) build(base uint32, starts, partTypes []byte) error {
+	points, parts, kind := len(r.xy)/16, len(starts)/4, sdo.KindPolygon
+	switch base {
+	case shapePoint:
+		if x := chunks.Double(r.xy); math.IsNaN(x) || x == -math.MaxFloat64 { // ArcGIS's empty point
+			points = 0
+		}
+		r.path(sdo.KindPoint, 0, points)
+		return nil
+	case shapeMultiPoint:
+		r.AddGroup(sdo.KindMultiPoint, points)
+		for i := range points {
+			r.path(sdo.KindPoint, i, i+1)
+		}
+		return nil
+	case shapeLine:
+		if kind = sdo.KindLineString; parts > 1 {
+			r.AddGroup(sdo.KindMultiLineString, parts)
+		}
+	case shapeMultiPatch:
+		r.AddGroup(sdo.KindMultiPolygon, 0)
+	}
+	for part, from := 0, 0; part < parts; part++ {
+		to := points
+		if part+1 < parts {
+			to = int(le.Uint32(starts[4*part+4:]))
+		}
+		if to < from || to > points || part == 0 && le.Uint32(starts) != 0 {
+			return fmt.Errorf("part %d of the shape does not lie among its %d points", part+1, points)
+		}
+		if base == shapeMultiPatch {
+			r.patch(le.Uint32(partTypes[4*part:]), le.Uint32(partTypes[4*max(part-1, 0):]), from, to)
+		} else if to > from || base == shapeLine {
+			r.path(kind, from, to)
+		}
+		from = to
+	}
+	if r.IsNull() {
+		r.path(kind, 0, points)
+	}
+	return nil
+}
+
+// The types of a multipatch's parts.
+const (
+	triangleStrip = iota
+	triangleFan
+	outerRing
+	innerRing
+	firstRing
+	furtherRing
+)
+
+// patch adds one part of a multipatch to a multi-polygon.
+func (r *shapeReader) patch(partType, previous uint32, from, to int) {
+	switch {
+	case partType <= triangleFan:
+		for i := from + 2; i < to; i++ {
+			start, corner := len(r.XY), i-2
+			if partType == triangleFan {
+				corner = from
+			}
+			r.vertices(corner, corner+1)
+			r.vertices(i-1, i+1)
+			r.vertices(corner, corner+1)
+			r.EndPath(sdo.KindPolygon, start)
+			r.Elements[0].N++
+		}
+	case len(r.Elements) > 1 && (partType == innerRing || partType == furtherRing &&
+		(previous == firstRing || r.Elements[len(r.Elements)-1].Kind == sdo.KindHole)):
+		r.path(sdo.KindHole, from, to)
+	default:
+		r.path(sdo.KindPolygon, from, to)
+		r.Elements[0].N++
+	}
+}
+
+// arrangeRings sorts several bare rings into shells and holes. A shell should
+// run clockwise and a hole the other way, but files often break the rule, and
+// it does not say whose a hole is. So it settles only the plain case.
+func (r *shapeReader) arrangeRings() {
+	shell := r.XY[:r.Elements[0].N]
+	plain, box := planar.RingArea(shell) < 0, sdo.BoxOf(shell)
+	rest := r.XY[len(shell):]
+	for _, e := range r.Elements[1:] {
+		ring := rest[:e.N]
+		plain, rest = plain && planar.RingArea(ring) >= 0 && box.Covers(sdo.BoxOf(ring)), rest[e.N:]
+	}
+	if !plain {
+		r.NestRings()
+		return
+	}
+	for i := range r.Elements[1:] {
+		r.Elements[1+i].Kind = sdo.KindHole
+	}
+}
