@@ -51,73 +51,109 @@ func (s *Shape) filling(p sdo.Point) int32 {
 	if !s.box.Holds(p) {
 		return fillNone
 	}
-	stop, beyond := math.Inf(1), int32(fillNone)
 	g := s.tiling.current.Load()
 	if g != nil {
 		if edge, inside := g.tile(p); edge == 0 {
 			return fillNone - int32(inside) // or fillSome
 		}
-		if len(s.nodes) > 2*fanOut {
-			stop, beyond = g.nextKnown(p)
-		}
 	} else if s.rectangle && strictlyCovers(s.box, sdo.Box{MinX: p.X, MinY: p.Y, MaxX: p.X, MaxY: p.Y}) {
 		return fillSome
 	}
 	s.noteMiss(g)
-	if s.dimension < 2 {
-		stop = p.X
-	}
-	return s.cast(p, stop, beyond)
+	return s.cast(p, g)
 }
 
-// cast finds the filling at p by counting, for each polygon, the edges that lie
-// between p and the point at X = stop to its right, whose filling is beyond:
-// fillNone or a polygon's number.
-func (s *Shape) cast(p sdo.Point, stop float64, beyond int32) int32 {
-	filling, polygon, odd := int32(fillNone), int32(fillNone), false
-	for i := 0; i < len(s.nodes); {
-		n := &s.nodes[i]
-		if n.box.MinY > p.Y || n.box.MaxY < p.Y || n.box.MaxX < p.X || n.box.MinX > stop {
-			i = int(n.next)
-			continue
-		}
-		i++
-		if n.vertices == 0 {
-			continue
-		}
-		run := s.run(n)
-		crossed, on := run[0].Y > p.Y != (run[len(run)-1].Y > p.Y), false
-		if n.box.MinX <= p.X {
-			if crossed, on = planar.Ray(p, run); on || n.owner == ownerPoint {
+// ray finds the filling at p. For each polygon it counts the edges between p
+// and the point at X = stop to its right, whose filling is known.
+type ray struct {
+	p       sdo.Point
+	stop    float64
+	beyond  int32 // the polygon that covers the far end and is still to come, or fillNone
+	filling int32 // from the polygons that are done
+	polygon int32 // the one being counted
+	odd     bool
+}
+
+// cast sends a ray from p, which is in the shape's box. If the tiles g have
+// stripes, it goes only as far as the next tile of known filling. They may be nil.
+func (s *Shape) cast(p sdo.Point, g *tiles) int32 {
+	r := ray{p: p, stop: math.Inf(1), beyond: fillNone, filling: fillNone, polygon: fillNone}
+	if s.dimension < 2 {
+		r.stop = p.X
+	}
+	if g == nil || len(g.stripes) == 0 {
+		for i := 0; i < len(s.nodes); {
+			n := &s.nodes[i]
+			if r.misses(&n.box) {
+				i = int(n.next)
+				continue
+			}
+			if i++; n.vertices > 0 && r.pass(s, n) {
 				return fillContact
 			}
 		}
-		if n.owner < 0 {
-			continue
-		}
-		if n.box.MaxX >= stop {
-			further, _ := planar.Ray(sdo.Point{X: stop, Y: p.Y}, run)
-			crossed = crossed != further
-		}
-		if n.owner != polygon { // the runs of a polygon are consecutive
-			filling = addFilling(filling, polygon, odd)
-			if polygon, odd = n.owner, n.owner == beyond; odd {
-				beyond = fillNone
+		return r.end()
+	}
+	from, row := int16(g.u(p.X)), int(g.v(p.Y))
+	to := int16(math.MaxInt16)
+	if known := g.nextKnown(from, row); known != nil {
+		to, r.stop, r.beyond = known.from, g.middleX(int(known.from)), known.filling
+	}
+	for _, e := range g.stripes[g.stripeStarts[row]:g.stripeStarts[row+1]] {
+		if e.to >= from && e.from <= to {
+			if n := &s.nodes[e.node]; !r.misses(&n.box) && r.pass(s, n) {
+				return fillContact
 			}
 		}
-		odd = odd != crossed
 	}
-	return addFilling(addFilling(filling, polygon, odd), beyond, beyond != fillNone)
+	return r.end()
 }
 
-func addFilling(filling, polygon int32, covers bool) int32 {
+func (r *ray) misses(b *sdo.Box) bool {
+	return b.MinY > r.p.Y || b.MaxY < r.p.Y || b.MaxX < r.p.X || b.MinX > r.stop
+}
+
+// pass counts the edges of a run, and reports whether p is on it. The runs of
+// a polygon must come one after another.
+func (r *ray) pass(s *Shape, n *node) (on bool) {
+	run := s.run(n)
+	crossed := run[0].Y > r.p.Y != (run[len(run)-1].Y > r.p.Y)
+	if n.box.MinX <= r.p.X {
+		if crossed, on = planar.Ray(r.p, run); on || n.owner == ownerPoint {
+			return true
+		}
+	}
+	if n.owner < 0 {
+		return false
+	}
+	if n.box.MaxX >= r.stop {
+		further, _ := planar.Ray(sdo.Point{X: r.stop, Y: r.p.Y}, run)
+		crossed = crossed != further
+	}
+	if n.owner != r.polygon {
+		r.add(r.polygon, r.odd)
+		if r.polygon, r.odd = n.owner, n.owner == r.beyond; r.odd {
+			r.beyond = fillNone
+		}
+	}
+	r.odd = r.odd != crossed
+	return false
+}
+
+func (r *ray) add(polygon int32, covers bool) {
 	switch {
 	case !covers:
-		return filling
-	case filling == fillNone:
-		return polygon
+	case r.filling == fillNone:
+		r.filling = polygon
+	default:
+		r.filling = fillSome
 	}
-	return fillSome
+}
+
+func (r *ray) end() int32 {
+	r.add(r.polygon, r.odd)
+	r.add(r.beyond, r.beyond != fillNone)
+	return r.filling
 }
 
 // MeetsBox reports whether the shape shares a point with a box, which may have no area.

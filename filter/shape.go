@@ -49,6 +49,7 @@ type node struct {
 	from, owner int32
 	vertices    uint8 // 0 for a parent, 1 for a point
 	first, last bool  // the run begins or ends its path
+	ends        bool  // that is so for the node or one below it
 }
 
 const (
@@ -79,7 +80,7 @@ func (s *Shape) Reset(g sdo.Geometry) {
 	s.box = sdo.EmptyBox()
 	if runs > 0 {
 		s.nodes = slices.Grow(s.nodes, runs+runs/2) // with the parents, so that no node moves
-		s.box = s.addNodes(runs, &cursor{vertex: s.paths[0].from})
+		s.box, _ = s.addNodes(runs, &cursor{vertex: s.paths[0].from})
 	}
 	s.rectangle = s.dimension == 2 && len(s.paths) == 1 && isRectangle(s.xy)
 }
@@ -159,7 +160,7 @@ func (s *Shape) closeRings() {
 }
 
 // sortPaths puts the paths in Z-order, so that a scatter of islands or points
-// makes a tight tree. The rings of a polygon stay together, as cast needs.
+// makes a tight tree. The rings of a polygon stay together, as a ray needs.
 func (s *Shape) sortPaths() {
 	box := sdo.EmptyBox()
 	for _, p := range s.paths {
@@ -198,8 +199,9 @@ func spread(v uint16) uint64 {
 // cursor is the start of the next run.
 type cursor struct{ path, vertex int32 }
 
-// addNodes appends up to fanOut trees that hold the next runs, and returns their box.
-func (s *Shape) addNodes(runs int, c *cursor) sdo.Box {
+// addNodes appends up to fanOut trees that hold the next runs. It returns their
+// box, and whether a path begins or ends in them.
+func (s *Shape) addNodes(runs int, c *cursor) (box sdo.Box, ends bool) {
 	box, each := sdo.EmptyBox(), 1
 	for each*fanOut < runs {
 		each *= fanOut
@@ -210,14 +212,15 @@ func (s *Shape) addNodes(runs int, c *cursor) sdo.Box {
 		n := &s.nodes[i]
 		if count := min(each, runs); count > 1 {
 			n.from, n.vertices, n.first, n.last = 0, 0, false, false
-			n.box = s.addNodes(count, c)
+			n.box, n.ends = s.addNodes(count, c)
 		} else {
 			s.takeRun(n, c)
 		}
 		n.next = int32(len(s.nodes))
 		extend(&box, n.box)
+		ends = ends || n.ends
 	}
-	return box
+	return box, ends
 }
 
 func (s *Shape) takeRun(n *node, c *cursor) {
@@ -226,7 +229,7 @@ func (s *Shape) takeRun(n *node, c *cursor) {
 	n.box = sdo.BoxOf(s.xy[c.vertex:to])
 	n.from, n.owner, n.vertices = c.vertex, p.owner, uint8(to-c.vertex)
 	n.first, n.last = c.vertex == p.from, to == p.to
-	c.vertex = to - 1
+	n.ends, c.vertex = n.first || n.last, to-1
 	if n.last && int(c.path)+1 < len(s.paths) {
 		c.path++
 		c.vertex = s.paths[c.path].from

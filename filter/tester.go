@@ -16,12 +16,13 @@ import (
 // on the matrix, and stops as soon as they agree about the relation.
 type Tester struct {
 	shapes    [2]*Shape
-	patterns  patterns // nil if the whole matrix is wanted
-	have, may facts    // the bounds
-	open      facts    // what the answer still depends on
-	holds     bool     // the answer, once nothing is open
-	touched   bool     // the shapes have a contact
-	ringIn    [2][3]bool
+	patterns  patterns   // nil if the whole matrix is wanted
+	have, may facts      // the bounds
+	open      facts      // what the answer still depends on
+	holds     bool       // the answer, once nothing is open
+	touched   bool       // the shapes have a contact
+	ringIn    [2][3]bool // see starShape
+	apart     [2]apart
 	search    search
 	site      site
 	star      star
@@ -82,7 +83,7 @@ func (s *Shape) holdsStartOf(o *Shape) bool {
 	}
 	for i := 0; i < len(o.nodes); {
 		n := &o.nodes[i]
-		if !n.box.Intersects(s.box) {
+		if !n.ends || !n.box.Intersects(s.box) {
 			i = int(n.next)
 			continue
 		}
@@ -113,9 +114,10 @@ func (t *Tester) compare(list patterns, a, b *Shape) {
 	if b.dimension < a.dimension || b.dimension == a.dimension && len(b.xy) < len(a.xy) {
 		first = 1
 	}
-	second := t.apart(1-first, Interior) | t.apart(1-first, Exterior)
-	_ = t.expect(t.apart(first, Interior)|t.apart(first, Exterior)|second) ||
-		t.placePaths(first) || t.expect(second) || t.placePaths(1-first) || t.expect(0)
+	t.apart = [2]apart{apartFrom(a, b), apartFrom(b, a)}
+	t.apart[1] = apart{t.apart[1].inside.transpose(), t.apart[1].outside.transpose()}
+	early, late := t.apart[first].inside|t.apart[first].outside, t.apart[1-first].inside|t.apart[1-first].outside
+	_ = t.expect(early|late) || t.placePaths(first) || t.expect(late) || t.placePaths(1-first) || t.expect(0)
 }
 
 // overhang returns what is certain if a reaches out of the box of b.
@@ -177,17 +179,19 @@ func oriented(k int, f facts) facts {
 	return f
 }
 
-// apart returns the facts that can be learnt where shape k lies in the given
-// part of the other shape, clear of its segments and points.
-func (t *Tester) apart(k int, at Location) facts {
-	if at == Interior && t.shapes[1-k].dimension < 2 {
-		return 0
+// apart is the facts that can be learnt where a shape lies in the interior, or
+// in the exterior, of the other, clear of that one's segments and points.
+type apart struct{ inside, outside facts }
+
+func apartFrom(s, other *Shape) apart {
+	f := apart{(ii | bi) * dim2, (ie | be) * dim2}
+	if s.dimension == 2 {
+		f.inside |= ei * dim2
 	}
-	f := fact(Interior, at, 2) | fact(Boundary, at, 2)
-	if t.shapes[k].dimension == 2 {
-		f |= fact(Exterior, at, 2)
+	if other.dimension < 2 {
+		f.inside = 0
 	}
-	return oriented(k, f)
+	return f
 }
 
 // placePaths learns what shape k adds away from the contacts. Between contacts
@@ -195,7 +199,7 @@ func (t *Tester) apart(k int, at Location) facts {
 // start of each path, and the ends of lines.
 func (t *Tester) placePaths(k int) bool {
 	s, other := t.shapes[k], t.shapes[1-k]
-	inside, outside := t.apart(k, Interior), t.apart(k, Exterior)
+	inside, outside := t.apart[k].inside, t.apart[k].outside
 	wanted, ends := inside|outside, oriented(k, bi|be)
 	if t.touched && len(s.paths) == 1 { // the contacts have shown every stretch
 		wanted &= ends
@@ -205,7 +209,7 @@ func (t *Tester) placePaths(k int) bool {
 	}
 	for i := 0; i < len(s.nodes) && t.open&wanted != 0; {
 		n := &s.nodes[i]
-		if t.open&outside == 0 && !n.box.Intersects(other.box) {
+		if !n.ends || t.open&outside == 0 && !n.box.Intersects(other.box) {
 			i = int(n.next)
 			continue
 		}
@@ -214,11 +218,8 @@ func (t *Tester) placePaths(k int) bool {
 			n.last && n.owner == ownerLine && t.open&ends != 0 && t.place(k, n, s.run(n)[n.vertices-1]) {
 			return true
 		}
-		if n.first && len(s.paths) == 1 { // only the last run can add more
-			i = max(i, len(s.nodes)-1)
-		}
 	}
-	return t.untangle(k, inside, outside)
+	return t.untangle(k)
 }
 
 // place learns what shape k has at v, an end of the run n.
@@ -230,17 +231,18 @@ func (t *Tester) place(k int, n *node, v sdo.Point) bool {
 	case fillNone:
 		at = Exterior
 	}
-	if s.dimension == 0 || s.dimension == 1 && n.owner == ownerLine {
-		f, settled := fact(Interior, at, s.dimension), t.open&oriented(k, fact(Boundary, at, 0)) == 0
-		if s.hasEnds && len(s.paths) == 1 {
-			f, settled = f|fact(Boundary, at, 0), true
-		}
-		if t.learn(oriented(k, f)) || settled {
-			return t.open == 0
-		}
+	// Whatever the path is, some of its shape's interior lies at or beside v.
+	sure, unsure := fact(Interior, at, 1), fact(Boundary, at, 0)
+	switch {
+	case n.owner == ownerPoint:
+		sure, unsure = fact(Interior, at, 0), 0
+	case n.owner >= 0:
+		unsure = fact(Interior, at, 2) | fact(Boundary, at, 1) | fact(Exterior, at, 2)
+	case s.hasEnds && len(s.paths) == 1:
+		sure |= unsure
 	}
-	if t.open&t.apart(k, at) == 0 {
-		return false
+	if t.learn(oriented(k, sure)) || t.open&oriented(k, unsure) == 0 {
+		return t.open == 0
 	}
 	t.site.setVertex(v)
 	t.star.reset()
@@ -255,12 +257,12 @@ func (t *Tester) place(k int, n *node, v sdo.Point) bool {
 // a valid ring shows the interior, boundary and exterior of its shape at once.
 // If a piece has not, the rest may differ from it, and we examine every vertex
 // and every crossing of the shape with itself.
-func (t *Tester) untangle(k int, inside, outside facts) bool {
+func (t *Tester) untangle(k int) bool {
 	s, other := t.shapes[k], t.shapes[1-k]
 	t.search = selfCrossings
 	for i := 0; i < len(s.nodes); {
-		anywhere := t.ringIn[k][Exterior] && t.open&outside != 0
-		if !anywhere && !(t.ringIn[k][Interior] && t.open&inside != 0) {
+		anywhere := t.ringIn[k][Exterior] && t.open&t.apart[k].outside != 0
+		if !anywhere && !(t.ringIn[k][Interior] && t.open&t.apart[k].inside != 0) {
 			break
 		}
 		n := &s.nodes[i]

@@ -2,8 +2,6 @@ package filter
 
 import (
 	"math"
-	"math/bits"
-	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -81,7 +79,7 @@ func (s *Shape) noteMiss(g *tiles) {
 	if t.current.Load() != g {
 		return
 	}
-	finest := min(2048, 64+16*int(math.Sqrt(float64(len(s.xy)))))
+	finest := min(1536, 64+16*int(math.Sqrt(float64(len(s.xy)))))
 	side := min(2*int(due), finest)
 	if !canTile(s.box) {
 		t.misses.Store(math.MinInt64)
@@ -114,7 +112,9 @@ type tiles struct {
 	words                      []tileWord // by rows, from the south-west
 	stride                     int        // words in a row
 	spans                      []span
-	rowStarts                  []int32 // row r has spans[rowStarts[r]:rowStarts[r+1]]
+	rowStarts                  []int32     // row r has spans[rowStarts[r]:rowStarts[r+1]]
+	stripes                    []stripeRun // empty for a shape that is small or has no area
+	stripeStarts               []int32     // likewise, by row
 	generation                 int
 	due                        int64 // the number of misses that calls for finer tiles; 0 for never
 }
@@ -126,6 +126,12 @@ type tileWord struct{ edge, inside uint64 }
 type span struct {
 	from, to int16
 	filling  int32
+}
+
+// stripeRun is a run whose box meets the tiles from..to of a row.
+type stripeRun struct {
+	from, to int16
+	node     int32
 }
 
 // margin, in tiles, is drawn around every segment. Rounding in u, v and
@@ -172,134 +178,14 @@ func (g *tiles) tile(p sdo.Point) (edge, inside uint64) {
 	return w.edge >> (col & 63) & 1, w.inside >> (col & 63) & 1
 }
 
-// nextKnown returns an X to the right of p's edge tile at which a ray can stop,
-// and the filling there.
-func (g *tiles) nextKnown(p sdo.Point) (stop float64, filling int32) {
-	col, row := int(g.u(p.X)), int(g.v(p.Y))
+// nextKnown returns the first span to the right of a tile at which a ray can
+// stop, or nil.
+func (g *tiles) nextKnown(col int16, row int) *span {
 	spans := g.spans[g.rowStarts[row]:g.rowStarts[row+1]]
-	return g.firstKnown(spans[sort.Search(len(spans), func(i int) bool { return int(spans[i].from) > col }):])
-}
-
-func (g *tiles) firstKnown(spans []span) (stop float64, filling int32) {
-	for _, sp := range spans {
-		if sp.filling != fillSome {
-			return g.middleX(int(sp.from)), sp.filling
+	for i := sort.Search(len(spans), func(i int) bool { return spans[i].from > col }); i < len(spans); i++ {
+		if spans[i].filling != fillSome {
+			return &spans[i]
 		}
 	}
-	return math.Inf(1), fillNone
-}
-
-// build makes about side² tiles, as near to square as is cheap.
-func (g *tiles) build(s *Shape, side int) {
-	width, height := s.box.MaxX-s.box.MinX, s.box.MaxY-s.box.MinY
-	stretch := min(max(math.Sqrt(width/height), 0.5), 2)
-	g.stride = int(float64(side)*stretch)/64 + 1
-	rows := int(float64(side) / stretch)
-	g.minX, g.minY = s.box.MinX, s.box.MinY
-	g.scaleX, g.scaleY = (float64(64*g.stride)-0.25)/width, (float64(rows)-0.25)/height
-	g.words = slices.Grow(g.words[:0], rows*g.stride)[:rows*g.stride]
-	clear(g.words)
-	g.markEdges(s)
-	g.spans, g.rowStarts = slices.Grow(g.spans[:0], 2*rows), append(slices.Grow(g.rowStarts[:0], rows+1), 0)
-	if s.dimension < 2 {
-		g.rowStarts = g.rowStarts[:rows+1]
-		clear(g.rowStarts)
-		return
-	}
-	for r := range rows {
-		g.findSpans(r)
-		g.fillSpans(s, r)
-	}
-}
-
-func (g *tiles) markEdges(s *Shape) {
-	for i := 0; i < len(s.nodes); {
-		n := &s.nodes[i]
-		u0, u1, v0, v1 := g.u(n.box.MinX), g.u(n.box.MaxX), g.v(n.box.MinY), g.v(n.box.MaxY)
-		if math.Abs(u1-u0) < 1 && math.Abs(v1-v0) < 1 {
-			for r := int(v0 - margin); r <= int(v1+margin); r++ {
-				g.mark(r, u0, u1)
-			}
-			i = int(n.next)
-			continue
-		}
-		i++
-		for k, run := 1, s.xy[n.from:]; k < int(n.vertices); k++ {
-			g.markSegment(g.u(run[k-1].X), g.v(run[k-1].Y), g.u(run[k].X), g.v(run[k].Y))
-		}
-	}
-}
-
-func (g *tiles) markSegment(u0, v0, u1, v1 float64) {
-	if math.IsNaN(u0 + v0 + u1 + v1) {
-		return
-	}
-	if v0 > v1 {
-		u0, v0, u1, v1 = u1, v1, u0, v0
-	}
-	low, high := int(v0-margin), int(v1+margin)
-	if low == high {
-		g.mark(low, u0, u1)
-		return
-	}
-	slope := (u1 - u0) / (v1 - v0)
-	for r := low; r <= high; r++ {
-		enter, leave := u0, u1
-		if v := float64(r) - 2*margin; v > v0 {
-			enter = u0 + (v-v0)*slope
-		}
-		if v := float64(r+1) + 2*margin; v < v1 {
-			leave = u0 + (v-v0)*slope
-		}
-		g.mark(r, enter, leave)
-	}
-}
-
-// mark makes edge tiles of those between two positions in a row.
-func (g *tiles) mark(r int, u0, u1 float64) {
-	if u0 > u1 {
-		u0, u1 = u1, u0
-	}
-	from, to := int(u0-margin), int(u1+margin)
-	for w := from >> 6; w <= to>>6; w++ {
-		g.words[r*g.stride+w].edge |= columnMask(w, from, to)
-	}
-}
-
-func (g *tiles) findSpans(r int) {
-	before, open := uint64(1), false // the row begins as if after an edge tile
-	for w, word := range g.words[r*g.stride:][:g.stride] {
-		for changes := word.edge ^ (word.edge<<1 | before); changes != 0; changes &= changes - 1 {
-			col := int16(64*w + bits.TrailingZeros64(changes))
-			if open = !open; open {
-				g.spans = append(g.spans, span{from: col, to: int16(64*g.stride - 1)})
-			} else {
-				g.spans[len(g.spans)-1].to = col - 1
-			}
-		}
-		before = word.edge >> 63
-	}
-	g.rowStarts = append(g.rowStarts, int32(len(g.spans)))
-}
-
-// fillSpans gives each span of a row the filling of one that it touches in the
-// row below. Only a span that touches none needs a ray.
-func (g *tiles) fillSpans(s *Shape, r int) {
-	spans, below := g.spans[g.rowStarts[r]:], g.spans[g.rowStarts[max(r-1, 0)]:g.rowStarts[r]]
-	for i := len(spans) - 1; i >= 0; i-- {
-		sp := &spans[i]
-		for len(below) > 0 && below[len(below)-1].from > sp.to {
-			below = below[:len(below)-1]
-		}
-		from, to := int(sp.from), int(sp.to)
-		if len(below) > 0 && below[len(below)-1].to >= sp.from {
-			sp.filling = below[len(below)-1].filling
-		} else {
-			stop, beyond := g.firstKnown(spans[i+1:])
-			sp.filling = s.cast(sdo.Point{X: g.middleX(from), Y: g.minY + (float64(r)+0.5)/g.scaleY}, stop, beyond)
-		}
-		for w := from >> 6; w <= to>>6 && sp.filling != fillNone; w++ {
-			g.words[r*g.stride+w].inside |= columnMask(w, from, to)
-		}
-	}
+	return nil
 }
