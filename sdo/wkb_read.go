@@ -10,9 +10,9 @@ import (
 
 // The type codes of WKB beyond the seven that are a Kind.
 const (
-	wkbCircularString    = 8
-	wkbCompoundCurve     = 9
-	wkbCurvePolygon      = 10
+	WKBCircularString    = 8
+	WKBCompoundCurve     = 9
+	WKBCurvePolygon      = 10
 	wkbMultiCurve        = 11
 	wkbMultiSurface      = 12
 	wkbPolyhedralSurface = 15
@@ -131,11 +131,12 @@ func (r *wkbReader) header() uint32 {
 	return code % 1000
 }
 
-func wkbKind(code uint32) Kind {
+// WKBKind returns the kind that a 2-D type code of WKB is read as, or KindNull.
+func WKBKind(code uint32) Kind {
 	switch code {
-	case wkbCircularString, wkbCompoundCurve:
+	case WKBCircularString, WKBCompoundCurve:
 		return KindLineString
-	case wkbCurvePolygon, wkbTriangle:
+	case WKBCurvePolygon, wkbTriangle:
 		return KindPolygon
 	case wkbMultiCurve:
 		return KindMultiLineString
@@ -151,7 +152,7 @@ func wkbKind(code uint32) Kind {
 // geometry reads one geometry, which must be of the kind wanted unless that is null.
 func (r *wkbReader) geometry(want Kind, depth int) {
 	code := r.header()
-	kind, start := wkbKind(code), len(r.g.XY)
+	kind, start := WKBKind(code), len(r.g.XY)
 	switch {
 	case kind == KindNull:
 		r.fail("unknown geometry type %d", code)
@@ -189,7 +190,7 @@ func (r *wkbReader) polygon(code uint32) {
 	}
 	for ; n > 0 && r.err == nil; n-- {
 		ring, start := uint32(KindLineString), len(r.g.XY)
-		if code == wkbCurvePolygon {
+		if code == WKBCurvePolygon {
 			ring = r.header()
 		}
 		r.curve(ring)
@@ -204,17 +205,17 @@ func (r *wkbReader) curve(code uint32) {
 	switch code {
 	case uint32(KindLineString):
 		r.vertices(r.uint32())
-	case wkbCircularString:
+	case WKBCircularString:
 		if r.vertices(r.uint32()); r.err == nil {
 			r.curved = true
 			if err := g.Stroke(start); err != nil {
 				r.fail("%v", err)
 			}
 		}
-	case wkbCompoundCurve:
+	case WKBCompoundCurve:
 		for n := r.uint32(); n > 0 && r.err == nil; n-- {
 			joint, part := len(g.XY), r.header()
-			if part == wkbCompoundCurve {
+			if part == WKBCompoundCurve {
 				r.fail("a compound curve holds another")
 				return
 			}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"cartouche/format/internal/chunks"
 	"cartouche/internal/planar"
@@ -16,6 +17,7 @@ var errShort = errors.New("the shape is shorter than its counts of parts and poi
 type shapeReader struct {
 	sdo.Geometry
 	xy, z, m []byte // the record's ordinates; z and m may be empty
+	boxes    []sdo.Box
 }
 
 func (r *shapeReader) read(record []byte) error {
@@ -195,20 +197,34 @@ func (r *shapeReader) patch(partType, previous uint32, from, to int) {
 
 // arrangeRings sorts several bare rings into shells and holes. A shell should
 // run clockwise and a hole the other way, but files often break the rule, and
-// it does not say whose a hole is. So it settles only the plain case.
+// it does not say whose a hole is. So it is trusted only where the boxes agree:
+// a hole lies in the shell before it, and no ring lies in any other.
 func (r *shapeReader) arrangeRings() {
-	shell := r.XY[:r.Elements[0].N]
-	plain, box := planar.RingArea(shell) < 0, sdo.BoxOf(shell)
-	rest := r.XY[len(shell):]
-	for _, e := range r.Elements[1:] {
-		ring := rest[:e.N]
-		plain, rest = plain && planar.RingArea(ring) >= 0 && box.Covers(sdo.BoxOf(ring)), rest[e.N:]
+	const mostShells = 32 // the comparison is quadratic
+	r.boxes = r.boxes[:0]
+	shells, rest := 0, r.XY
+	for i, e := range r.Elements {
+		r.boxes = append(r.boxes, sdo.BoxOf(rest[:e.N]))
+		if planar.RingArea(rest[:e.N]) < 0 {
+			shells++
+		} else {
+			r.Elements[i].Kind = sdo.KindHole
+		}
+		rest = rest[e.N:]
+	}
+	plain := r.Kind() == sdo.KindPolygon && shells <= mostShells
+	for shell := 0; shell < len(r.boxes) && plain; {
+		next := shell + 1 + r.Holes(shell)
+		for i, box := range r.boxes {
+			plain = plain && r.boxes[shell].Covers(box) == (shell <= i && i < next)
+		}
+		shell = next
 	}
 	if !plain {
 		r.NestRings()
-		return
-	}
-	for i := range r.Elements[1:] {
-		r.Elements[1+i].Kind = sdo.KindHole
+	} else if shells > 1 {
+		dims := r.Dims()
+		r.Elements[0].Dims = sdo.XY
+		r.Elements = slices.Insert(r.Elements, 0, sdo.Element{Kind: sdo.KindMultiPolygon, Dims: dims, N: uint32(shells)})
 	}
 }

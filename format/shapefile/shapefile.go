@@ -11,7 +11,7 @@ import (
 )
 
 // Format is the Shapefile.
-var Format = format.Format{Name: "shapefile", Extensions: []string{".shp"}, Open: open}
+var Format = format.Format{Name: "shapefile", Extensions: []string{".shp"}, Open: open, Create: create}
 
 const (
 	fileCode   = 9994

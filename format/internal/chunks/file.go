@@ -1,11 +1,14 @@
 package chunks
 
 import (
+	"bufio"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"cartouche/format"
 )
@@ -61,4 +64,26 @@ func AppendDoubles(dst []float64, data []byte) []float64 {
 		dst = append(dst, Double(data))
 	}
 	return dst
+}
+
+// AppendDouble appends little-endian doubles.
+func AppendDouble(dst []byte, values ...float64) []byte {
+	for _, v := range values {
+		dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(v))
+	}
+	return dst
+}
+
+// ReadSized appends a record that follows its little-endian 32-bit length. It is
+// for our own spools, so it trusts the length.
+func ReadSized(in *bufio.Reader, dst []byte) ([]byte, error) {
+	length, err := in.Peek(4)
+	if err != nil {
+		return dst, err
+	}
+	start, size := len(dst), int(binary.LittleEndian.Uint32(length))
+	in.Discard(4)
+	dst = slices.Grow(dst, size)[:start+size]
+	_, err = io.ReadFull(in, dst[start:])
+	return dst, err
 }
