@@ -210,6 +210,15 @@ func (c *CRS) Ellipsoid() *geodesic.Ellipsoid {
 	return geodesic.New(c.datum.a, c.datum.flattening())
 }
 
+// Unit returns the length of the coordinates' unit in metres; for an angle,
+// its length on the equator. It is 0 if the system is not on the ellipsoid.
+func (c *CRS) Unit() float64 {
+	if c.kind == geographic {
+		return c.angular.size * degree * c.datum.a
+	}
+	return c.linear.size
+}
+
 // title names the system in a message.
 func (c *CRS) title() string {
 	if c.code == 0 {

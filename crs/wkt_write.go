@@ -71,7 +71,7 @@ func (d *datum) plainName() string { return strings.TrimSuffix(d.name, " ensembl
 
 // geographicBase returns the system that a projected one projects.
 func (c *CRS) geographicBase() *CRS {
-	if base := lookup(c.base.code); base != nil && base.kind == geographic && base.datum.code == c.datum.code {
+	if base := lookup(c.base.code); base != nil && base.kind == geographic && base.datum.code == c.datum.code && c.toWGS84 == nil {
 		return base
 	}
 	return &CRS{label: label{name: c.base.name}, datum: c.datum, angular: c.angular, toWGS84: c.toWGS84,
