@@ -136,3 +136,44 @@ func TestSharedShape(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+// Edges through the corners of tiles are where rounding could leave one unmarked.
+func TestEdgesThroughTileCorners(t *testing.T) {
+	m := newMaker(24)
+	m.size = 16
+	for range 200 {
+		var g sdo.Geometry
+		g.AddGroup(sdo.KindCollection, 3)
+		g.AddPath(sdo.KindPoint, pt(-m.Float64(), -m.Float64()))
+		g.AddPath(sdo.KindPoint, pt(m.Float64(), m.Float64()))
+		grid := tiled(g, 1).tiling.current.Load()
+		corner := func(p sdo.Point) sdo.Point { return pt(grid.minX+4*p.X/grid.scaleX, grid.minY+4*p.Y/grid.scaleY) }
+		g.AddPath(sdo.KindLineString, corner(m.points(1)[0]), corner(m.points(1)[0]))
+		line := g.XY[2:]
+		s := tiled(g, 1)
+		for i := range 241 {
+			f := float64(i) / 240
+			p := pt(line[0].X+f*(line[1].X-line[0].X), line[0].Y+f*(line[1].Y-line[0].Y))
+			p = pt(math.Nextafter(p.X, m.NormFloat64()*9), math.Nextafter(p.Y, m.NormFloat64()*9))
+			if s.box.Holds(p) && s.Classify(sdo.BoxOf([]sdo.Point{p})) != Unsure {
+				t.Fatalf("the tile at %v is not an edge tile of %v", p, g)
+			}
+		}
+	}
+}
+
+func TestSortingKeepsHolesWithTheirPolygon(t *testing.T) {
+	var g sdo.Geometry
+	g.AddGroup(sdo.KindMultiPolygon, 40)
+	for i := range 40 { // thin petals that all start at the origin
+		y := float64(10 * i)
+		g.AddPath(sdo.KindPolygon, pt(0, 0), pt(100, y), pt(100, y+10), pt(0, 0))
+		g.AddPath(sdo.KindHole, pt(99, y+1), pt(99.5, y+4), pt(99, y+4), pt(99, y+1))
+	}
+	s := Prepare(g)
+	for i := range 40 {
+		if p := pt(99.1, float64(10*i)+3.5); s.Locate(p) != Exterior {
+			t.Errorf("%v is in a hole", p)
+		}
+	}
+}

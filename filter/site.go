@@ -55,30 +55,26 @@ func narrow(low, high *float64, a, b, near, far float64) {
 	}
 }
 
-// compareX returns the sign of x minus the site's X.
+// compareX returns the sign of x minus the site's X, and compareY likewise.
 func (s *site) compareX(x float64) int {
-	switch {
-	case x < s.box.MinX:
-		return -1
-	case x > s.box.MaxX:
-		return 1
-	case s.box.MinX == s.box.MaxX:
-		return 0
-	}
-	return s.exactSide(sdo.Point{X: x}, sdo.Point{X: x, Y: 1})
+	return s.compare(x, s.box.MinX, s.box.MaxX, sdo.Point{X: x}, sdo.Point{X: x, Y: 1})
 }
 
-// compareY returns the sign of y minus the site's Y.
 func (s *site) compareY(y float64) int {
+	return s.compare(y, s.box.MinY, s.box.MaxY, sdo.Point{X: 1, Y: y}, sdo.Point{Y: y})
+}
+
+// compare falls back on the line from a to b, which has lower ordinates than v on its left.
+func (s *site) compare(v, low, high float64, a, b sdo.Point) int {
 	switch {
-	case y < s.box.MinY:
+	case v < low:
 		return -1
-	case y > s.box.MaxY:
+	case v > high:
 		return 1
-	case s.box.MinY == s.box.MaxY:
+	case low == high:
 		return 0
 	}
-	return s.exactSide(sdo.Point{X: 1, Y: y}, sdo.Point{Y: y})
+	return s.exactSide(a, b)
 }
 
 func (s *site) is(v sdo.Point) bool {
