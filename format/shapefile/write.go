@@ -1,7 +1,6 @@
 package shapefile
 
 import (
-	"archive/zip"
 	"bufio"
 	"errors"
 	"fmt"
@@ -10,9 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
-
-	"github.com/klauspost/compress/flate"
 
 	"cartouche/format"
 	"cartouche/format/internal/chunks"
@@ -157,11 +153,10 @@ func (w *writer) zip(parts []*scratch.Replacement, extensions []string) error {
 		return err
 	}
 	defer file.Abort()
-	archive := zip.NewWriter(file)
-	archive.RegisterCompressor(zip.Deflate, func(to io.Writer) (io.WriteCloser, error) { return flate.NewWriter(to, 3) })
+	archive := output.NewZip(file)
 	name := strings.TrimSuffix(stem(filepath.Base(w.path)), ".shp")
 	for i, part := range parts {
-		member, err := archive.CreateHeader(&zip.FileHeader{Name: name + extensions[i], Method: zip.Deflate, Modified: time.Now()})
+		member, err := archive.Add(name + extensions[i])
 		if err != nil {
 			return err
 		}

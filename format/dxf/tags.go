@@ -1,0 +1,225 @@
+package dxf
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"cartouche/format"
+	"cartouche/format/internal/chunks"
+	"cartouche/internal/decimal"
+	"cartouche/nls"
+)
+
+// Group codes that mean the same in every entity.
+const (
+	codeName       = 2
+	codeLayer      = 8
+	codePaperSpace = 67
+	codeComment    = 999
+)
+
+const maxTags = 1 << 24 // of one entity
+
+// tag is a group code and its value.
+type tag struct {
+	code   int
+	line   int64
+	text   []byte
+	number float64
+}
+
+// entity is tags, the first of which has code 0 and says the type. The vertices
+// of a polyline and the attributes of an insert follow, each after a code 0.
+type entity []tag
+
+func (e entity) is(kind string) bool { return string(e[0].text) == kind }
+
+// find returns the entity's own first tag with this code, or nil.
+func (e entity) find(code int) *tag {
+	for i := 1; i < len(e) && e[i].code != 0; i++ {
+		if e[i].code == code {
+			return &e[i]
+		}
+	}
+	return nil
+}
+
+func (e entity) text(code int) []byte {
+	if t := e.find(code); t != nil {
+		return t.text
+	}
+	return nil
+}
+
+func (e entity) number(code int, otherwise float64) float64 {
+	if t := e.find(code); t != nil {
+		return t.number
+	}
+	return otherwise
+}
+
+func (e entity) flags() int { return int(e.number(70, 0)) }
+
+func (e entity) point(code int) vector {
+	return vector{e.number(code, 0), e.number(code+10, 0), e.number(code+20, 0)}
+}
+
+var layerZero = []byte("0")
+
+// layer returns the entity's layer. Within a block, layer 0 is the insert's.
+func (e entity) layer(insert []byte) []byte {
+	own := bytes.TrimSpace(e.text(codeLayer))
+	switch {
+	case len(own) > 0 && string(own) != "0":
+		return own
+	case insert != nil:
+		return insert
+	}
+	return layerZero
+}
+
+func (e entity) children(kind string) (children []entity) {
+	for i := 1; i < len(e); i++ {
+		if e[i].code == 0 && e[i:].is(kind) {
+			children = append(children, e[i:])
+		}
+	}
+	return children
+}
+
+func (e entity) clone() entity {
+	e = slices.Clone(e)
+	for i := range e {
+		e[i].text = append([]byte{}, e[i].text...)
+	}
+	return e
+}
+
+// tagReader keeps its first error, and then reads nothing more.
+type tagReader struct {
+	lines             *bufio.Scanner
+	line, bytes, size int64
+	ahead             tag // the next; its text is the scanner's
+	entity            entity
+	texts             []byte
+	err               error
+}
+
+func (r *tagReader) fail(message string, args ...any) {
+	if r.err == nil {
+		r.err = fmt.Errorf("line %d: %s", r.line, fmt.Sprintf(message, args...))
+	}
+}
+
+func (r *tagReader) readLine() []byte {
+	if r.line++; !r.lines.Scan() {
+		if err := r.lines.Err(); err != nil {
+			r.fail("%v", err)
+		}
+		r.fail("the file is cut short: it has no EOF")
+	}
+	r.bytes += int64(len(r.lines.Bytes()) + 1)
+	return r.lines.Bytes()
+}
+
+func (r *tagReader) advance() {
+	for r.ahead.code = codeComment; r.ahead.code == codeComment && r.err == nil; {
+		text := bytes.TrimSpace(bytes.TrimPrefix(r.readLine(), []byte("\ufeff")))
+		code, err := strconv.Atoi(string(text))
+		if string(text) == "AutoCAD Binary DXF" {
+			r.fail("binary DXF is not supported: save the drawing as ASCII DXF")
+		} else if err != nil {
+			r.fail("expected a DXF group code, found %.40q", text)
+		}
+		r.ahead = tag{code: code, line: r.line, text: r.readLine()}
+	}
+	switch t := &r.ahead; {
+	case t.code == 0:
+		t.text = bytes.TrimSpace(t.text)
+	case t.code >= 10 && t.code < 100 || t.code >= 210 && t.code < 240:
+		var ok bool
+		if t.number, ok = decimal.Parse(bytes.TrimSpace(t.text)); !ok {
+			r.fail("%.40q is not a number", t.text)
+		}
+	}
+}
+
+// next returns the next entity, or nil at the end. It is valid until the next call.
+func (r *tagReader) next() entity {
+	r.entity, r.texts = r.entity[:0], r.texts[:0]
+	for r.err == nil {
+		t := r.ahead
+		if kind := string(t.text); t.code == 0 && len(r.entity) == 0 && kind == "EOF" {
+			return nil
+		} else if t.code == 0 && len(r.entity) > 0 && kind != "VERTEX" && kind != "ATTRIB" && kind != "SEQEND" {
+			return r.entity
+		}
+		start := len(r.texts)
+		r.texts = append(r.texts, t.text...) // if this moves, the earlier tags keep the old memory
+		t.text = r.texts[start:len(r.texts):len(r.texts)]
+		if r.entity = append(r.entity, t); len(r.entity) > maxTags || len(r.texts) > format.MaxRecordBytes {
+			r.fail("an entity has more than %d values or %d bytes, which is the limit", maxTags, format.MaxRecordBytes)
+		}
+		r.advance()
+	}
+	return nil
+}
+
+// read goes through the file's sections.
+func (d *drawing) read(path, charset string) error {
+	file, err := chunks.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	d.lines, d.size, d.budget = bufio.NewScanner(file), file.Size, 20_000_000+100*file.Size
+	d.lines.Buffer(make([]byte, 1<<16), 1<<24)
+	d.blocks, d.unread = map[string][]entity{}, map[string]int{}
+	if charset != "" {
+		encoding, err := nls.Charset(charset)
+		if err != nil {
+			return err
+		}
+		d.text = chunks.NewDecoder(encoding)
+	}
+	var section, block string
+	if d.advance(); d.ahead.code != 0 {
+		d.fail("the file does not begin with a DXF section")
+	}
+	for e := d.next(); e != nil; e = d.next() {
+		switch {
+		case e.is("SECTION"):
+			if section = string(bytes.TrimSpace(e.text(codeName))); section == "HEADER" {
+				if d.header(e); charset == "" {
+					d.text = d.declared
+				}
+			}
+		case e.is("ENDSEC"):
+			section = ""
+		case section == "BLOCKS" && e.is("BLOCK"):
+			block = string(upper(e.text(codeName)))
+			d.blocks[block] = []entity{e.clone()}
+		case section == "BLOCKS":
+			d.blocks[block] = append(d.blocks[block], e.clone())
+		case section == "ENTITIES":
+			d.feature(e)
+		}
+	}
+	return d.err
+}
+
+// header finds the encoding. From AutoCAD 2007 on that is UTF-8, whatever the code page.
+func (d *drawing) header(e entity) {
+	variable := func(name string) string {
+		if i := slices.IndexFunc(e[:len(e)-1], func(t tag) bool { return t.code == 9 && string(bytes.TrimSpace(t.text)) == name }); i >= 0 {
+			return string(bytes.TrimSpace(e[i+1].text))
+		}
+		return ""
+	}
+	if encoding, err := nls.Charset(variable("$DWGCODEPAGE")); err == nil && variable("$ACADVER") < "AC1021" {
+		d.declared = chunks.NewDecoder(encoding)
+	}
+}

@@ -1,0 +1,285 @@
+// Package markup reads and escapes XML for KML and GPX.
+//
+// Its scanner allocates nothing for an element, where encoding/xml allocates
+// several times. It drops namespace prefixes, and expands no entity that a
+// document declares.
+package markup
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"html"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"cartouche/format"
+	"cartouche/nls"
+)
+
+const maxDepth = 256
+
+// Scanner walks the elements of a document. It keeps its first error, and then
+// finds no more.
+type Scanner struct {
+	in      *bufio.Reader
+	Line    int64 // of the last tag
+	Bytes   int64 // read so far
+	Err     error
+	tag     []byte // the last one, between its brackets
+	name    []byte // its name, with any prefix
+	isEmpty bool   // it was <name/>, and its end is still to be reported
+	open    []byte // the names of the open elements
+	starts  []int  // of each in open
+	raw     []byte
+	text    []byte
+	value   []byte
+}
+
+// NewScanner reads a document in the named encoding or, if that is "", in the
+// one that the document declares.
+func NewScanner(r io.Reader, charset string) *Scanner {
+	s := &Scanner{in: bufio.NewReaderSize(r, 1<<16), Line: 1}
+	head, _ := s.in.Peek(256) // an error comes again at the first read
+	if declaration, _, ok := bytes.Cut(bytes.TrimSpace(head), []byte("?>")); ok && charset == "" && bytes.HasPrefix(declaration, []byte("<?xml")) {
+		s.tag, s.name = declaration, declaration[:5]
+		if name := string(s.Attribute("encoding")); !strings.HasPrefix(strings.ToUpper(name), "UTF-16") { // which this plainly is not
+			charset = name
+		}
+		s.tag = nil
+	}
+	if bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) {
+		charset = "UTF-16"
+	}
+	if charset != "" {
+		if encoding, err := nls.Charset(charset); err != nil {
+			s.Err = fmt.Errorf("%w, with --encoding", err)
+		} else if encoding != unicode.UTF8 {
+			s.in = bufio.NewReaderSize(transform.NewReader(s.in, encoding.NewDecoder()), 1<<16)
+		}
+	}
+	return s
+}
+
+// Fail stops the scanner with an error at the current line, unless it has one.
+func (s *Scanner) Fail(message string, args ...any) {
+	if s.Err == nil {
+		s.Err = fmt.Errorf("line %d: %s", s.Line, fmt.Sprintf(message, args...))
+	}
+}
+
+// until appends the input up to and with a byte.
+func (s *Scanner) until(dst []byte, end byte) []byte {
+	for s.Err == nil {
+		part, err := s.in.ReadSlice(end)
+		dst, s.Bytes = append(dst, part...), s.Bytes+int64(len(part))
+		if len(part) > 1 {
+			s.Line += int64(bytes.Count(part, []byte{'\n'}))
+		}
+		switch {
+		case len(dst) > format.MaxRecordBytes:
+			s.Fail("an element has more than %d bytes, which is the limit", format.MaxRecordBytes)
+		case err == nil:
+			return dst
+		case err == io.EOF && len(s.starts) > 0:
+			s.Fail("the file ends inside <%.40s>", s.innermost())
+		case err == io.EOF:
+			s.Fail("the file has no XML element")
+		case err != bufio.ErrBufferFull:
+			s.Err = err
+		}
+	}
+	return dst
+}
+
+func (s *Scanner) innermost() []byte { return s.open[s.starts[len(s.starts)-1]:] }
+
+func (s *Scanner) pop() {
+	s.open, s.starts = s.open[:s.starts[len(s.starts)-1]], s.starts[:len(s.starts)-1]
+}
+
+// next reads to the next start or end tag, and reports whether it is a start.
+// With keep, it adds the text before the tag to s.text.
+func (s *Scanner) next(keep bool) bool {
+	if s.isEmpty {
+		s.isEmpty, s.tag = false, s.tag[:0]
+		s.pop()
+		return false
+	}
+	for {
+		if s.raw = s.until(s.raw[:0], '<'); keep && s.Err == nil {
+			s.text = unescape(s.text, s.raw[:len(s.raw)-1])
+		}
+		if s.readTag(); s.Err != nil {
+			return false
+		}
+		if data, ok := bytes.CutPrefix(s.tag, []byte("![CDATA[")); ok && keep {
+			s.text = append(s.text, data[:len(data)-2]...)
+		}
+		if len(s.tag) == 0 || s.tag[0] != '!' && s.tag[0] != '?' {
+			break
+		}
+	}
+	name, isEnd := bytes.CutPrefix(s.tag, []byte{'/'})
+	for i, c := range name {
+		if c <= ' ' || c == '/' {
+			name = name[:i]
+			break
+		}
+	}
+	switch s.name = name; {
+	case len(name) == 0:
+		s.Fail("a tag has no name")
+	case isEnd && (len(s.starts) == 0 || !bytes.Equal(name, s.innermost())):
+		s.Fail("</%.40s> does not end the element that is open", name)
+	case isEnd:
+		s.pop()
+	case len(s.starts) == maxDepth:
+		s.Fail("elements nest more than %d deep, which is the limit", maxDepth)
+	default:
+		s.starts, s.open, s.isEmpty = append(s.starts, len(s.open)), append(s.open, name...), s.tag[len(s.tag)-1] == '/'
+		return true
+	}
+	return false
+}
+
+// readTag reads to the > that ends a tag, comment or section of character data.
+func (s *Scanner) readTag() {
+	var quote byte
+	for s.tag = s.tag[:0]; ; {
+		from := len(s.tag)
+		if s.tag = s.until(s.tag, '>'); s.Err != nil {
+			return
+		}
+		var ended bool
+		switch tag := s.tag; {
+		case tag[0] != '!' && tag[0] != '?':
+			for _, c := range tag[from:] {
+				if c == quote {
+					quote = 0
+				} else if quote == 0 && (c == '"' || c == '\'') {
+					quote = c
+				}
+			}
+			ended = quote == 0
+		case bytes.HasPrefix(tag, []byte("!--")):
+			ended = bytes.HasSuffix(tag, []byte("-->"))
+		case bytes.HasPrefix(tag, []byte("![CDATA[")):
+			ended = bytes.HasSuffix(tag, []byte("]]>"))
+		case bytes.Contains(tag, []byte("ENTITY")):
+			s.Fail("the file declares entities, which are not supported: write their text in place")
+		default:
+			ended = true
+		}
+		if ended {
+			s.tag = s.tag[:len(s.tag)-1]
+			return
+		}
+	}
+}
+
+// Child enters the next child of the current element. At that element's end it
+// leaves it and returns false. Each child is left by Text, Skip, or calling
+// Child until it is false.
+func (s *Scanner) Child() bool { return s.next(false) }
+
+// Name returns the name of the element just entered, without a prefix. Like the
+// other results, it is valid until the scanner moves.
+func (s *Scanner) Name() []byte { return s.name[bytes.IndexByte(s.name, ':')+1:] }
+
+// Attribute returns an attribute of the element just entered, or nil. The next
+// call takes over its memory.
+func (s *Scanner) Attribute(name string) []byte {
+	for rest := s.tag[min(len(s.name), len(s.tag)):]; ; {
+		key, after, _ := bytes.Cut(rest, []byte{'='})
+		if after = bytes.TrimSpace(after); len(after) == 0 {
+			return nil
+		}
+		var value []byte
+		if value, rest, _ = bytes.Cut(after[1:], after[:1]); string(bytes.TrimSpace(key)) == name {
+			s.value = unescape(s.value[:0], value)
+			return s.checked(s.value)
+		}
+	}
+}
+
+// Skip leaves the current element.
+func (s *Scanner) Skip() {
+	for depth := len(s.starts); len(s.starts) >= depth && s.Err == nil; {
+		s.next(false)
+	}
+}
+
+// Text leaves the current element, and returns its content. Tags within it stay
+// in the text, since HTML is often written there unescaped.
+func (s *Scanner) Text() []byte {
+	s.text = s.text[:0]
+	depth := len(s.starts)
+	for s.next(true); len(s.starts) >= depth && s.Err == nil; s.next(true) {
+		if len(s.tag) > 0 {
+			s.text = append(append(append(s.text, '<'), s.tag...), '>')
+		}
+		if len(s.text) > format.MaxRecordBytes {
+			s.Fail("an element has more than %d bytes, which is the limit", format.MaxRecordBytes)
+		}
+	}
+	return s.checked(s.text)
+}
+
+// Leaves leaves the current element, and passes the name and text of each
+// element within it that has no children, or its own if it has none.
+func (s *Scanner) Leaves(each func(name, text []byte)) {
+	isLeaf := true
+	s.text = s.text[:0]
+	for depth := len(s.starts); len(s.starts) >= depth && s.Err == nil; s.text = s.text[:0] {
+		isEmpty := s.isEmpty
+		isStart := s.next(true)
+		if isLeaf && !isStart && !isEmpty && s.Err == nil {
+			each(s.checked(s.Name()), s.checked(s.text))
+		}
+		isLeaf = isStart
+	}
+}
+
+func (s *Scanner) checked(text []byte) []byte {
+	if !utf8.Valid(text) {
+		s.Fail("%.40q is not UTF-8: name the file's encoding with --encoding", text)
+		return nil
+	}
+	return text
+}
+
+// unescape appends text with its references resolved and its line ends made
+// plain. An ampersand that begins no reference stays.
+func unescape(dst, text []byte) []byte {
+	for i := 0; i < len(text); i++ {
+		if c := text[i]; c != '&' && c != '\r' {
+			continue
+		}
+		if dst, text = append(dst, text[:i]...), text[i:]; text[0] == '\r' {
+			dst, text, i = append(dst, '\n'), bytes.TrimPrefix(text[1:], []byte{'\n'}), -1
+			continue
+		}
+		end := bytes.IndexByte(text[:min(len(text), 12)], ';') + 1
+		switch reference := text[:end]; string(reference) {
+		case "":
+			dst, end = append(dst, '&'), 1
+		case "&amp;":
+			dst = append(dst, '&')
+		case "&lt;":
+			dst = append(dst, '<')
+		case "&gt;":
+			dst = append(dst, '>')
+		case "&quot;":
+			dst = append(dst, '"')
+		default:
+			dst = append(dst, html.UnescapeString(string(reference))...)
+		}
+		text, i = text[end:], -1
+	}
+	return append(dst, text...)
+}

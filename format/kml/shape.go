@@ -1,0 +1,259 @@
+package kml
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+
+	"cartouche/format/internal/markup"
+	"cartouche/internal/decimal"
+	"cartouche/sdo"
+)
+
+// shapeReader reads a placemark's geometry.
+type shapeReader struct {
+	*markup.Scanner
+	sdo.Geometry
+	problem error               // rejects the placemark
+	members int                 // geometries at the top
+	series  map[string][]string // a track's times and other values for each vertex
+}
+
+func (r *shapeReader) begin() {
+	r.Reset()
+	r.problem, r.members, r.series = nil, 0, nil
+}
+
+// add reads a child of a placemark, if it is a geometry and is not to be skipped.
+func (r *shapeReader) add(skip bool) {
+	if skip {
+		r.Skip()
+	} else if r.geometry(0) {
+		r.members++
+	}
+}
+
+func (r *shapeReader) end() {
+	if r.members > 1 {
+		r.Elements = slices.Insert(r.Elements, 0, sdo.Element{Kind: sdo.KindCollection, N: uint32(r.members)})
+	}
+	if len(r.Z) > 0 {
+		r.SetDims(sdo.XYZ)
+	}
+}
+
+func (r *shapeReader) reject(message string, args ...any) {
+	if r.problem == nil {
+		r.problem = fmt.Errorf(message, args...)
+	}
+}
+
+// geometry reads the current element, and reports whether it was a geometry.
+func (r *shapeReader) geometry(depth int) bool {
+	switch start := len(r.XY); string(r.Name()) {
+	case "Point":
+		if r.path(sdo.KindPoint); len(r.XY) > start+1 {
+			r.reject("a point has %d positions", len(r.XY)-start)
+		}
+	case "LineString", "LinearRing":
+		r.path(sdo.KindLineString)
+	case "Polygon":
+		r.polygon()
+	case "Track":
+		r.track()
+		r.EndPath(sdo.KindLineString, start)
+	case "Model":
+		r.model()
+	case "MultiGeometry", "MultiTrack":
+		r.group(depth)
+	default:
+		r.Skip()
+		return false
+	}
+	return true
+}
+
+// group reads a multi-geometry if its members are alike, and else a collection.
+func (r *shapeReader) group(depth int) {
+	if depth >= sdo.MaxNesting {
+		r.reject("geometries nest more than %d deep", sdo.MaxNesting)
+	}
+	head := len(r.Elements)
+	r.AddGroup(sdo.KindCollection, 0)
+	for first := len(r.Elements); r.Child(); first = len(r.Elements) {
+		if r.geometry(depth + 1) {
+			group, member := &r.Elements[head], r.Elements[first].Kind
+			if group.N++; !member.IsGroup() && (group.N == 1 || group.Kind == member.Multi()) {
+				group.Kind = member.Multi()
+			} else {
+				group.Kind = sdo.KindCollection
+			}
+		}
+	}
+}
+
+func (r *shapeReader) polygon() {
+	head, start, shell := len(r.Elements), len(r.XY), -1
+	for r.Child() {
+		isOuter := string(r.Name()) == "outerBoundaryIs"
+		if !isOuter && string(r.Name()) != "innerBoundaryIs" {
+			r.Skip()
+			continue
+		}
+		for r.Child() {
+			if isOuter && shell >= 0 {
+				r.reject("a polygon has two outer boundaries")
+			} else if isOuter {
+				shell = len(r.Elements)
+			}
+			r.path(sdo.KindHole)
+		}
+	}
+	switch {
+	case len(r.Elements) == head:
+		r.AddPath(sdo.KindPolygon)
+	case shell < 0:
+		r.reject("a polygon has no outer boundary")
+	default:
+		if shell > head { // holes came first
+			from := start
+			for _, hole := range r.Elements[head:shell] {
+				from += int(hole.N)
+			}
+			to := from + int(r.Elements[shell].N)
+			if r.padHeights(len(r.Z) > 0); len(r.Z) > 0 {
+				toFront(r.Z[start:to], to-from)
+			}
+			toFront(r.XY[start:to], to-from)
+			toFront(r.Elements[head:shell+1], 1)
+		}
+		r.Elements[head].Kind = sdo.KindPolygon
+	}
+}
+
+// toFront moves the last n items to the front.
+func toFront[T any](items []T, n int) {
+	slices.Reverse(items)
+	slices.Reverse(items[:n])
+	slices.Reverse(items[n:])
+}
+
+func (r *shapeReader) padHeights(needed bool) {
+	for needed && len(r.Z) < len(r.XY) {
+		r.Z = append(r.Z, math.NaN())
+	}
+}
+
+func (r *shapeReader) path(kind sdo.Kind) {
+	start := len(r.XY)
+	for r.Child() {
+		if string(r.Name()) == "coordinates" {
+			r.coordinates(r.Text())
+		} else {
+			r.Skip()
+		}
+	}
+	r.EndPath(kind, start)
+}
+
+// coordinates reads tuples that spaces separate. It allows spaces by a comma too.
+func (r *shapeReader) coordinates(text []byte) {
+	at := 0
+	space := func() {
+		for at < len(text) && text[at] <= ' ' {
+			at++
+		}
+	}
+	for space(); at < len(text) && r.problem == nil; {
+		var tuple [3]float64
+		n, from, ok := 0, at, true
+		for more := true; more && ok; n++ {
+			start := at
+			for at < len(text) && text[at] > ' ' && text[at] != ',' {
+				at++
+			}
+			if ok = n < len(tuple); ok {
+				tuple[n], ok = decimal.Parse(text[start:at])
+			}
+			if space(); at < len(text) && text[at] == ',' {
+				at++
+				space()
+				more = at < len(text)
+			} else {
+				more = false
+			}
+		}
+		if !ok || n < 2 {
+			r.reject("%.40q is not longitude,latitude or longitude,latitude,height", text[from:])
+		}
+		r.vertex(tuple, n)
+	}
+}
+
+func (r *shapeReader) vertex(tuple [3]float64, n int) {
+	if len(r.XY) == sdo.MaxVertices {
+		r.reject("the geometry has more than %d vertices", sdo.MaxVertices)
+		return
+	}
+	if r.padHeights(n == 3); n == 3 {
+		r.Z = append(r.Z, tuple[2])
+	}
+	r.XY = append(r.XY, sdo.Point{X: tuple[0], Y: tuple[1]})
+}
+
+// track reads a gx:Track, or the data within one.
+func (r *shapeReader) track() {
+	note := func(name string, value []byte) {
+		if r.series == nil {
+			r.series = map[string][]string{}
+		}
+		r.series[name] = append(r.series[name], string(bytes.TrimSpace(value)))
+	}
+	for r.Child() {
+		switch string(r.Name()) {
+		case "when":
+			note("when", r.Text())
+		case "coord":
+			text := bytes.TrimSpace(r.Text())
+			for i := 1; i < len(text); i++ {
+				if text[i] == ' ' && text[i-1] > ' ' && text[i-1] != ',' {
+					text[i] = ','
+				}
+			}
+			r.coordinates(text)
+		case "ExtendedData", "SchemaData":
+			r.track()
+		case "SimpleArrayData":
+			for name := string(r.Attribute("name")); r.Child(); {
+				note(name, r.Text())
+			}
+		default:
+			r.Skip()
+		}
+	}
+}
+
+func (r *shapeReader) seriesJSON() []byte {
+	text, _ := json.Marshal(r.series) // strings always marshal
+	return text
+}
+
+// model reads a 3-D model as the point where it stands.
+func (r *shapeReader) model() {
+	var tuple [3]float64
+	n, start := 0, len(r.XY)
+	r.Leaves(func(name, text []byte) {
+		if i := slices.Index([]string{"longitude", "latitude", "altitude"}, string(name)); i >= 0 {
+			v, ok := decimal.Parse(bytes.TrimSpace(text))
+			if tuple[i], n = v, max(n, i+1); !ok {
+				r.reject("a model's %s is %.40q", name, text)
+			}
+		}
+	})
+	if n >= 2 {
+		r.vertex(tuple, n)
+	}
+	r.EndPath(sdo.KindPoint, start)
+}
