@@ -23,7 +23,7 @@ func fold(name string) string {
 		switch {
 		case 'A' <= r && r <= 'Z':
 			return r + 'a' - 'A'
-		case 'a' <= r && r <= 'z', '0' <= r && r <= '9':
+		case 'a' <= r && r <= 'z', '0' <= r && r <= '9', r == '+': // CH1903+ is not CH1903
 			return r
 		}
 		return -1
@@ -65,14 +65,19 @@ func (c *CRS) identifyDatum() {
 	key := datumKey(c.datum.name)
 	// Esri gives a datum one name on any prime meridian, and EPSG adds the meridian's.
 	keys := []string{key, key + fold(c.datum.meridianName)}
-	for _, deprecated := range []string{"0", "1"} {
-		for r := range datumTable.containing("") {
-			if r[11] != deprecated || math.Abs(number(r[6])-c.datum.a) > 1 {
-				continue
-			}
-			names := r[2] + "|" + r[10]
+	var rows []row
+	for r := range datumTable.containing("") {
+		if math.Abs(number(r[6])-c.datum.a) < 1 {
+			rows = append(rows, r)
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a[11], b[11]) }) // the deprecated last
+	// EPSG's own name counts before Esri's, and that before other aliases, which datums may share.
+	for _, column := range [...]int{2, 3, 10} {
+		for _, r := range rows {
+			names := r[column]
 			if r[1] != r[0] {
-				names += "|" + datumTable.find(integer(r[1]))[10]
+				names += "|" + datumTable.find(integer(r[1]))[column]
 			}
 			for name := range strings.SplitSeq(names, "|") {
 				if name != "" && slices.Contains(keys, datumKey(name)) && adopt(r) {
@@ -96,6 +101,12 @@ func (c *CRS) identify() *CRS {
 	if c.kind == geographic {
 		c.base = c.label
 	}
+	if c.axes[0].direction == "" {
+		c.axes = [2]axis{{direction: "east"}, {direction: "north"}}
+		if claimed != nil && claimed.kind == c.kind { // WKT 1 often leaves them to the code
+			c.axes, c.northFirst = claimed.axes, claimed.northFirst
+		}
+	}
 	if c.kind == projected {
 		c.setMethod()
 	}
@@ -113,6 +124,18 @@ func (c *CRS) identify() *CRS {
 	}
 	for _, r := range c.candidates() {
 		if known := lookup(integer(r[0])); c.sameCoordinates(known) {
+			return known
+		}
+	}
+	return c.namesake()
+}
+
+// namesake finds a system by its name, for when EPSG has since moved it to a renamed datum.
+func (c *CRS) namesake() *CRS {
+	for r := range systemTable.containing("\t" + c.name + "\t") {
+		known := lookup(integer(r[0]))
+		if base := known.geographicBase(); c.name != "" && (r[4] == c.name || r[5] == c.name) && c.isLike(known) &&
+			(c.kind == geographic || base.name == c.base.name || base.esri == c.base.name) {
 			return known
 		}
 	}
@@ -155,9 +178,6 @@ func (c *CRS) candidates() []row {
 			}
 		}
 		return points
-	}
-	if c.kind == geographic { // one datum's systems differ in axis order only; the usual one is wanted
-		name = "?"
 	}
 	slices.SortStableFunc(found, func(a, b row) int { return cmp.Compare(demerit(a), demerit(b)) })
 	return found

@@ -129,7 +129,8 @@ var methods = [...]method{
 	{1125, "Azimuthal_Equidistant", "Azimuthal_Equidistant", natural, true, projection.AzimuthalEquidistant},
 	{9832, "", "", natural, true, projection.AzimuthalEquidistant},
 	{1028, "Equirectangular", "Equidistant_Cylindrical", cylinder, false, projection.EquidistantCylindrical},
-	{1029, "", "", cylinder, false, projection.EquidistantCylindrical},
+	{1029, "", "Plate_Carree", cylinder, false, onSphere(projection.EquidistantCylindrical)},
+	{9823, "", "", natural, false, onSphere(projection.EquidistantCylindrical)},
 	{9835, "Cylindrical_Equal_Area", "Cylindrical_Equal_Area", cylinder, false, projection.CylindricalEqualArea},
 	{9834, "", "", cylinder, false, projection.CylindricalEqualArea},
 	{1078, "", "Equal_Earth", natural[1:], false, projection.EqualEarth},
@@ -173,8 +174,6 @@ func methodNamed(name string) *method {
 		return methodOf(hotineB)
 	case "stereographicsouthpole":
 		return methodOf(polarB)
-	case "platecarree":
-		return methodOf(1028)
 	case "behrmann":
 		return methodOf(9835)
 	}

@@ -1,6 +1,7 @@
 package crs
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -102,13 +103,16 @@ func (d *densifier) split(kind sdo.Kind) (members [][][]vertex) {
 			open = append(open, pieces...)
 		case len(pieces) > 1:
 			open = append(append(open, pieces[1:len(pieces)-1]...), append(last, first[1:]...))
+		case seamEdge(first) > 0:
+			at := seamEdge(first)
+			open = append(open, slices.Concat(first[at:], first[1:at+1]))
 		case i == 0:
 			members = append(members, pieces)
 		default:
 			holes = append(holes, first)
 		}
 	}
-	for len(open) > 0 {
+	for open = withoutSeamEdges(open); len(open) > 0; {
 		var ring []vertex
 		ring, open = d.join(open)
 		if len(ring) > 3 {
@@ -123,6 +127,31 @@ func (d *densifier) split(kind sdo.Kind) (members [][][]vertex) {
 		}
 	}
 	return members
+}
+
+// seamEdge returns the end of a piece's first edge along the seam, or 0.
+func seamEdge(piece []vertex) int {
+	for i := 1; i < len(piece); i++ {
+		if a, b := &piece[i-1], &piece[i]; math.Abs(a.lon) == math.Pi && a.lon == b.lon && a.lat != b.lat {
+			return i
+		}
+	}
+	return 0
+}
+
+// withoutSeamEdges breaks pieces where they run along the seam. Such an edge
+// belongs to the side of the map that has the inside, and join puts it back there.
+func withoutSeamEdges(pieces [][]vertex) (broken [][]vertex) {
+	for _, piece := range pieces {
+		for len(piece) > 1 {
+			end := cmp.Or(seamEdge(piece), len(piece))
+			if part := piece[:end]; slices.ContainsFunc(part, func(v vertex) bool { return v.lon != part[0].lon }) {
+				broken = append(broken, part)
+			}
+			piece = piece[end:]
+		}
+	}
+	return broken
 }
 
 // anticlockwise reports how a ring runs as seen from above the ground.

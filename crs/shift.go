@@ -148,8 +148,8 @@ func shiftsFrom(d *datum, towards bool) map[int][]*shift {
 }
 
 // newStep keeps the shifts that apply in the areas and orders them as PROJ
-// does: the most accurate first, and of those the most local. Its main shift is
-// the one that covers most. It returns nil if none applies.
+// does: by accuracy, then the most local, the simplest and the latest. Its main
+// shift is the one that covers most. It returns nil if none applies.
 func newStep(from, to *datum, shifts []*shift, areas ...sdo.Box) *step {
 	cover := func(s *shift) float64 { return overlap(append(areas[:len(areas):len(areas)], s.area)...) }
 	shifts = slices.DeleteFunc(slices.Clone(shifts), func(s *shift) bool { return cover(s) == 0 })
@@ -157,7 +157,7 @@ func newStep(from, to *datum, shifts []*shift, areas ...sdo.Box) *step {
 		return nil
 	}
 	slices.SortFunc(shifts, func(a, b *shift) int {
-		return cmp.Or(cmp.Compare(a.accuracy, b.accuracy), cmp.Compare(overlap(a.area), overlap(b.area)), cmp.Compare(b.code, a.code))
+		return cmp.Or(cmp.Compare(a.accuracy, b.accuracy), cmp.Compare(overlap(a.area), overlap(b.area)), cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.name, a.name))
 	})
 	main := slices.MaxFunc(shifts, func(a, b *shift) int { return cmp.Compare(cover(a), cover(b)) })
 	// The box of an offshore area takes in land, where its shift is not meant to be used.
@@ -171,11 +171,24 @@ func newStep(from, to *datum, shifts []*shift, areas ...sdo.Box) *step {
 	return &step{from, to, shifts}
 }
 
-func (s *step) accuracy() float64 { return s.shifts[len(s.shifts)-1].accuracy }
+func (s *shift) rank() int {
+	if s.null {
+		return 0
+	}
+	return 1
+}
+
+func (s *step) main() *shift { return s.shifts[len(s.shifts)-1] }
+
+// modern reports whether a datum has the ellipsoid of the satellite age. Such
+// datums lie within a few metres of one another.
+func (d *datum) modern() bool {
+	return d.sameFigure(&datum{a: 6378137, inverseFlattening: 298.257222101})
+}
 
 // route finds the steps between two systems' datums: EPSG's direct shifts, or
-// else the most accurate pair that meets at a third datum. It reports false if
-// there is no way.
+// else the most accurate pair that meets at a third datum and covers most of
+// their area. It reports false if there is no way.
 func route(from, to *CRS) ([]*step, bool) {
 	a, b := &from.datum, &to.datum
 	if from.toWGS84 != nil || to.toWGS84 != nil {
@@ -196,17 +209,21 @@ func route(from, to *CRS) ([]*step, bool) {
 		return []*step{s}, true
 	}
 	var best []*step
+	accuracy := math.Inf(1)
 	for _, code := range slices.Sorted(maps.Keys(out)) {
 		if in[code] == nil {
 			continue
 		}
 		pivot := datumOf(datumTable.find(code))
-		first, second := newStep(a, &pivot, out[code], from.area, to.area), newStep(&pivot, b, in[code], from.area, to.area)
-		if first == nil || second == nil {
+		if a.modern() && b.modern() && !pivot.modern() { // a detour through an old survey only adds error
 			continue
 		}
-		if best == nil || first.accuracy()+second.accuracy() < best[0].accuracy()+best[1].accuracy() {
-			best = []*step{first, second}
+		first, second := newStep(a, &pivot, out[code], from.area, to.area), newStep(&pivot, b, in[code], from.area, to.area)
+		if first == nil || second == nil || overlap(first.main().area, second.main().area, from.area, to.area) < overlap(from.area, to.area)/2 {
+			continue
+		}
+		if sum := first.main().accuracy + second.main().accuracy; sum < accuracy {
+			best, accuracy = []*step{first, second}, sum
 		}
 	}
 	if best != nil {

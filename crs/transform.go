@@ -76,16 +76,23 @@ func (t *Transform) Identity() bool { return t.identity }
 // after converting.
 func (t *Transform) Note() string {
 	if !t.related {
-		return fmt.Sprintf("no datum shift is known from %.80q to %.80q, so none is applied: positions may be off by hundreds of metres",
-			t.from.datum.plainName(), t.to.datum.plainName())
+		off := "hundreds of metres"
+		if t.from.datum.modern() && t.to.datum.modern() {
+			off = "a few metres"
+		}
+		return fmt.Sprintf("no datum shift is known from %.80q to %.80q, so none is applied: positions may be off by %s",
+			t.from.datum.plainName(), t.to.datum.plainName(), off)
 	}
 	var steps []string
 	for _, s := range t.steps {
 		var names []string
-		for i, shift := range s.shifts {
-			if (shift.used.Load() || names == nil && i == len(s.shifts)-1) && !slices.Contains(names, shift.String()) {
+		for _, shift := range s.shifts {
+			if shift.used.Load() && !slices.Contains(names, shift.String()) {
 				names = append(names, shift.String())
 			}
+		}
+		if names == nil {
+			names = []string{s.main().String()}
 		}
 		steps = append(steps, strings.Join(names, "; elsewhere "))
 	}

@@ -165,7 +165,7 @@ func (n *node) system() (*CRS, error) {
 	case "GEOGCS", "GEOGCRS", "GEOGRAPHICCRS", "GEODCRS", "GEODETICCRS":
 		c.readGeographic(n)
 		c.readAxes(n)
-		if n.child("DERIVINGCONVERSION", "EXTENSION") != nil && n.child("DATUM", "ENSEMBLE") == nil || strings.EqualFold(n.child("CS").value(0), "Cartesian") {
+		if n.child("DERIVINGCONVERSION") != nil || strings.Contains(n.child("EXTENSION").value(1), "ob_tran") || strings.EqualFold(n.child("CS").value(0), "Cartesian") {
 			c.kind = other
 		}
 	case "PROJCS", "PROJCRS", "PROJECTEDCRS":
@@ -265,11 +265,11 @@ func (c *CRS) readProjected(n *node) {
 }
 
 func (c *CRS) readAxes(n *node) {
-	c.axes = [2]axis{{direction: "east"}, {direction: "north"}}
 	axes := n.all("AXIS")
 	if len(axes) < 2 {
 		return
 	}
+	c.axes = [2]axis{{direction: "east"}, {direction: "north"}}
 	first, second := strings.ToLower(axes[0].value(1)), strings.ToLower(axes[1].value(1))
 	if first == second { // at a pole both run north, or south, and only their names differ
 		name := fold(axes[0].value(0))

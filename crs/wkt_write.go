@@ -56,7 +56,7 @@ func (d dialect) name(l label, esriPrefix string) string {
 }
 
 func underscored(name string) string {
-	return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r != '+' && r != '-' && fold(string(r)) == "" }), "_")
+	return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r != '-' && fold(string(r)) == "" }), "_")
 }
 
 func (d dialect) authority(l label) string {
@@ -67,7 +67,12 @@ func (d dialect) authority(l label) string {
 }
 
 // plainName is the name of a datum ensemble where it is written as one datum.
-func (d *datum) plainName() string { return strings.TrimSuffix(d.name, " ensemble") }
+func (d *datum) plainName() string {
+	if d.code == 1421 {
+		return "Greenland 1996"
+	}
+	return strings.TrimSuffix(d.name, " ensemble")
+}
 
 // geographicBase returns the system that a projected one projects.
 func (c *CRS) geographicBase() *CRS {

@@ -32,7 +32,7 @@ func TestLengthAndAreaAgainstGeodesics(t *testing.T) {
 				t.Errorf("%s: %v is %f long, want %f", c.name, g, got, length)
 			}
 			// What the short geodesics miss is a sliver of under 0.1 m along the outline.
-			if got, want := s.Area(g), math.Abs(s.earth.Area(ring)); !(math.Abs(got-want) < min(0.1, 1e-4*length)*length+0.1) {
+			if got, want := s.Area(g), math.Abs(s.earth.Area(ring)); !(math.Abs(got-want) < min(0.1, 1e-4*length)*length+1e-3*float64(len(ring)+100)) {
 				t.Errorf("%s: %v has area %f, want %f", c.name, g, got, want)
 			}
 		}

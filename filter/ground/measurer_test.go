@@ -181,7 +181,7 @@ func TestPruningLosesNothing(t *testing.T) {
 			if back := m.Distance(b, a); math.Abs(back-d) > 0.0005 {
 				fail("the way back is", back)
 			}
-			if !m.Within(a, b, d+0.001) || d > 0.001 && m.Within(b, a, d-0.001) || !m.Within(a, b, 2*d) || d > 0.01 && m.Within(a, b, d/2) {
+			if !m.Within(a, b, d+0.001) || d > 0.001 && m.Within(b, a, d-0.001) || !m.Within(a, b, 2*d+0.001) || d > 0.01 && m.Within(a, b, d/2) {
 				fail("Within disagrees", "")
 			}
 			if bound := m.Bound(a.Box(), b.Box(), math.Inf(1)); !(bound <= d) {

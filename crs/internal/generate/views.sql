@@ -6,7 +6,7 @@ SELECT object_table_name AS kind, object_code AS code, min(u.code),
        printf('%g %g %g %g', west_lon, south_lat, east_lon, north_lat) AS box,
        e.description LIKE '%- offshore%' AS offshore
 FROM usage u JOIN extent e ON e.auth_name = u.extent_auth_name AND e.code = u.extent_code
-WHERE object_auth_name = 'EPSG' GROUP BY 1, 2;
+WHERE object_auth_name = 'EPSG' AND west_lon IS NOT NULL GROUP BY 1, 2;
 CREATE INDEX temp.area_code ON area (code);
 
 CREATE TEMP TABLE alias AS SELECT table_name AS kind, code, alt_name AS name, source FROM alias_name WHERE auth_name = 'EPSG';

@@ -107,14 +107,25 @@ func (c *equalAreaCylinder) Inverse(x, y float64) (lon, lat float64) {
 	return x / c.scale, c.fromQ(2 * y * c.scale)
 }
 
-type plateCarree struct{ scale, lat0 float64 }
+type equidistantCylinder struct {
+	*figure
+	fromRectifying series
+	scale, y0      float64
+}
 
-// EquidistantCylindrical uses the sphere's formulas on any ellipsoid, as the
-// files made by PROJ before 9.8 and by Esri do.
-func EquidistantCylindrical(p Params) Projection { return plateCarree{math.Cos(p.Lat1), p.Lat0} }
+// EquidistantCylindrical keeps the length of the meridians and of Lat1.
+func EquidistantCylindrical(p Params) Projection {
+	f := newFigure(p.Flattening)
+	return &equidistantCylinder{f, newSeries(f.n, &fromRectifying), f.parallel(p.Lat1), f.meridian(p.Lat0)}
+}
 
-func (c plateCarree) Forward(lon, lat float64) (x, y float64) { return c.scale * lon, lat - c.lat0 }
-func (c plateCarree) Inverse(x, y float64) (lon, lat float64) { return x / c.scale, y + c.lat0 }
+func (c *equidistantCylinder) Forward(lon, lat float64) (x, y float64) {
+	return c.scale * lon, c.meridian(lat) - c.y0
+}
+
+func (c *equidistantCylinder) Inverse(x, y float64) (lon, lat float64) {
+	return x / c.scale, c.fromRectifying.apply((y + c.y0) / c.rectifying)
+}
 
 // Cassini is the Cassini-Soldner projection, by the series that define it.
 func Cassini(p Params) Projection {
