@@ -1,0 +1,163 @@
+package expr
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"cartouche/sdo"
+)
+
+func comparisons() []function {
+	return []function{
+		{"=,==", "aa", comparison(0, 1, 0)},
+		{"<>,!=,^=", "aa", comparison(1, 0, 1)},
+		{"<", "aa", comparison(1, 0, 0)},
+		{"<=", "aa", comparison(1, 1, 0)},
+		{">", "aa", comparison(0, 0, 1)},
+		{">=", "aa", comparison(0, 1, 1)},
+		{"is", "aa", same},
+		{"in", "aa*", membership},
+		{"between", "aaa", func(c *compiler, args []*term) *term {
+			return c.call("and", c.call(">=", args[0], args[1]), c.call("<=", args[0], args[2]))
+		}},
+		{"greatest", "a*", extreme(1)},
+		{"least", "a*", extreme(-1)},
+	}
+}
+
+// comparable makes the terms fit for order.
+func (c *compiler) comparable(terms []*term) {
+	for k, t := range terms { // many formats have only 0 and 1 for truth
+		if t.typ == sdo.Boolean && slices.ContainsFunc(terms, func(t *term) bool { return t.typ == sdo.Integer }) {
+			terms[k] = c.cast(t, sdo.Integer)
+		}
+	}
+	if c.reconcile(terms...) == sdo.Shape {
+		fail(c.at, "geometries have no order: compare them with S_EQUALS or S_INTERSECTS")
+	}
+}
+
+// order compares two values that are not null. Text goes by code point.
+func order(a *sdo.Column, i int, b *sdo.Column, j int) int {
+	switch {
+	case a.Type.InBytes():
+		return bytes.Compare(a.BytesAt(i), b.BytesAt(j))
+	case a.Type == sdo.Real && b.Type == sdo.Real:
+		return orderReals(a.Reals[i], b.Reals[j])
+	case b.Type == sdo.Real:
+		return orderMixed(a.Ints[i], b.Reals[j])
+	case a.Type == sdo.Real:
+		return -orderMixed(b.Ints[j], a.Reals[i])
+	}
+	return cmp.Compare(a.Ints[i], b.Ints[j])
+}
+
+// orderReals puts NaN above every number, as PostgreSQL and Oracle do.
+func orderReals(a, b float64) int { return cmp.Compare(-b, -a) }
+
+// orderMixed is exact, though most large integers are not floats.
+func orderMixed(a int64, b float64) int {
+	if sign := orderReals(float64(a), b); sign != 0 {
+		return sign
+	}
+	if b == 1<<63 {
+		return -1
+	}
+	return cmp.Compare(a, int64(b))
+}
+
+func (s *step) order(a, b int) int { return order(s.in[a].Column, s.row(a), s.in[b].Column, s.row(b)) }
+
+// comparison is given its results for less, equal and greater.
+func comparison(less, equal, greater int64) builder {
+	results := [3]int64{less, equal, greater}
+	compare := func(s *step, rows []int32) {
+		nulls := s.evalOperands(rows)
+		a, b := s.in[0], s.in[1]
+		out := slices.Grow(s.out.Ints, len(rows))[:len(rows)]
+		switch {
+		case a.Type.InInts() && b.Type.InInts():
+			for i := range out {
+				out[i] = results[1+cmp.Compare(a.Ints[a.at[i]], b.Ints[b.at[i]])]
+			}
+		case a.Type == sdo.Real && b.Type == sdo.Real:
+			for i := range out {
+				out[i] = results[1+orderReals(a.Reals[a.at[i]], b.Reals[b.at[i]])]
+			}
+		default:
+			for i := range out {
+				out[i] = results[1+order(a.Column, int(a.at[i]), b.Column, int(b.at[i]))]
+			}
+		}
+		s.out.Ints = out
+		for i := 0; nulls && i < len(out); i++ {
+			null := a.null(i) || b.null(i)
+			if s.out.Nulls = append(s.out.Nulls, null); null {
+				out[i] = 0
+			}
+		}
+	}
+	return func(c *compiler, args []*term) *term {
+		c.comparable(args)
+		return c.operation(sdo.Boolean, func() kernel { return compare }, args...)
+	}
+}
+
+// same is equality under which null equals null.
+func same(c *compiler, args []*term) *term {
+	c.comparable(args)
+	return c.lenient(sdo.Boolean, func(s *step) error {
+		if s.anyNull(s.i) {
+			return s.giveBool(s.in[0].null(s.i) == s.in[1].null(s.i))
+		}
+		return s.giveBool(s.order(0, 1) == 0)
+	}, args...)
+}
+
+// membership is IN. It finds a value among the constants by binary search.
+func membership(c *compiler, args []*term) *term {
+	c.comparable(args)
+	var set []*sdo.Column
+	var tests []*term
+	for _, t := range args[1:] {
+		if t.known() {
+			set = append(set, t.value)
+		} else {
+			tests = append(tests, c.call("=", args[0], t))
+		}
+	}
+	slices.SortFunc(set, func(a, b *sdo.Column) int { return order(a, 0, b, 0) })
+	search := c.rowwise(sdo.Boolean, func(s *step) error {
+		_, found := slices.BinarySearchFunc(set, s, func(member *sdo.Column, s *step) int {
+			return order(member, 0, s.in[0].Column, s.row(0))
+		})
+		return s.giveBool(found)
+	}, args[0])
+	if len(tests) == 0 {
+		return search
+	}
+	return c.call("or", append([]*term{search}, tests...)...)
+}
+
+// extreme is GREATEST or LEAST. It passes over nulls, except by Oracle's rules.
+func extreme(sign int) builder {
+	pick := func(s *step) error {
+		best := 0
+		for k := range s.in {
+			if s.in[best].null(s.i) || !s.in[k].null(s.i) && s.order(k, best) == sign {
+				best = k
+			}
+		}
+		s.in[best].appendTo(&s.out, s.i)
+		return nil
+	}
+	return func(c *compiler, args []*term) *term {
+		common := c.unify(args)
+		c.comparable(args)
+		if c.Oracle {
+			return c.rowwise(common, pick, args...)
+		}
+		return c.lenient(common, pick, args...)
+	}
+}

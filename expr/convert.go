@@ -1,0 +1,263 @@
+package expr
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unsafe"
+
+	"cartouche/sdo"
+)
+
+func isNumber(t sdo.Type) bool { return t == sdo.Integer || t == sdo.Real }
+func isTime(t sdo.Type) bool   { return t >= sdo.Date && t <= sdo.Instant }
+func finite(v float64) bool    { return math.Abs(v) <= math.MaxFloat64 }
+
+// view returns the bytes as a string that must not outlive the row in hand.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// argument converts a term to what a letter of function.params asks for.
+func (c *compiler) argument(t *term, param byte) *term {
+	if t.form != "" && param != 'f' {
+		fail(t.at, "an interval is not a value: add INTERVAL '3' DAY to a date, or give INTERVAL(start, end) to a T_ function")
+	}
+	switch param {
+	case 't':
+		if t.typ == sdo.Shape {
+			fail(t.at, "expected text, not %s: ST_AsText gives its WKT", t.describe())
+		}
+		return c.cast(t, sdo.Text)
+	case 'i':
+		if t = c.argument(t, 'n'); t.typ == sdo.Real {
+			return c.cast(c.call("trunc", t), sdo.Integer)
+		}
+	case 'r':
+		return c.cast(c.argument(t, 'n'), sdo.Real)
+	case 'n':
+		if !isNumber(t.typ) {
+			return c.implicit(t, sdo.Real)
+		}
+	case 'd':
+		if !isTime(t.typ) {
+			return c.implicit(t, sdo.Timestamp)
+		}
+	case 'b':
+		return c.condition(t)
+	case 'g':
+		if t.typ != sdo.Shape {
+			return c.implicit(t, sdo.Shape)
+		}
+	}
+	return t
+}
+
+func (c *compiler) condition(t *term) *term {
+	if t.typ != sdo.Boolean && !t.untyped {
+		fail(t.at, "expected a condition, not %s: compare it with something", t.describe())
+	}
+	return c.cast(t, sdo.Boolean)
+}
+
+// adapts reports whether a term takes its type from its surroundings.
+func (c *compiler) adapts(t *term) bool { return t.typ == sdo.Text && (t.value != nil || c.Oracle) }
+
+// implicit reads text as a value that goes with another type, where that may
+// happen unasked. A literal keeps its own precision: '1.5' stays real beside an
+// integer, and a time of day stays beside a date.
+func (c *compiler) implicit(t *term, like sdo.Type) *term {
+	switch {
+	case !c.adapts(t):
+		wanted, advice := like.String(), ""
+		if isNumber(like) {
+			wanted = "a number"
+		} else if isTime(like) {
+			wanted = "a date or time"
+		}
+		if t.typ == sdo.Text {
+			advice = ": convert it with TO_NUMBER, TO_DATE or CAST"
+		}
+		fail(t.at, "expected %s, not %s%s", wanted, t.describe(), advice)
+	case t.known() && isNumber(like):
+		if v, err := strconv.ParseInt(t.text(), 10, 64); err == nil {
+			return constantInt(sdo.Integer, v)
+		}
+		like = sdo.Real
+	case t.known() && isTime(like):
+		if len(t.text()) == len(time.DateOnly) {
+			like = sdo.Date
+		} else if like == sdo.Date {
+			like = sdo.Timestamp
+		}
+	case t.value == nil && like == sdo.Integer:
+		like = sdo.Real
+	}
+	at := c.at
+	c.at = t.at
+	t = c.cast(t, like)
+	c.at = at
+	return t
+}
+
+// reconcile converts the terms to one type, but leaves integers beside reals,
+// so that they can be compared exactly. It returns the type that holds them all.
+func (c *compiler) reconcile(terms ...*term) sdo.Type {
+	var lead *term
+	for _, t := range terms {
+		if lead == nil || c.adapts(lead) && !c.adapts(t) {
+			lead = t
+		}
+	}
+	common := lead.typ
+	for k, t := range terms {
+		if t.typ != common && c.adapts(t) {
+			t = c.implicit(t, common)
+			terms[k] = t
+		}
+		switch {
+		case t.typ == common:
+		case isNumber(t.typ) && isNumber(common), isTime(t.typ) && isTime(common):
+			common = max(common, t.typ)
+		case lead.typ == sdo.Text && t.value != nil:
+			fail(t.at, "%s does not go with %s: put the value in single quotes, or convert with TO_NUMBER, TO_DATE or CAST", t.describe(), lead.describe())
+		default:
+			fail(t.at, "%s does not go with %s: convert one with CAST", t.describe(), lead.describe())
+		}
+	}
+	for k, t := range terms {
+		if !isNumber(common) {
+			terms[k] = c.cast(t, common)
+		}
+	}
+	return common
+}
+
+// unify converts the terms to one type, which it returns. Text literals among
+// numbers make them all text, as in NVL(population, 'unknown').
+func (c *compiler) unify(terms []*term) sdo.Type {
+	common, text := sdo.Text, false
+	for _, t := range terms {
+		if t.isText() {
+			_, err := strconv.ParseFloat(t.text(), 64)
+			text = text || err != nil
+		}
+	}
+	numbers, firstIsText := true, false
+	for k := len(terms) - 1; k >= 0; k-- {
+		if t := terms[k]; !t.untyped {
+			numbers, firstIsText = numbers && (isNumber(t.typ) || t.typ == sdo.Text), t.typ == sdo.Text
+		}
+	}
+	// In Oracle, the first result sets the type.
+	if !(text && numbers) && !(c.Oracle && firstIsText) {
+		common = c.reconcile(terms...)
+	}
+	for k, t := range terms {
+		terms[k] = c.cast(t, common)
+	}
+	return common
+}
+
+const microsPerDay = 24 * 60 * 60 * 1e6
+
+// micros returns a date or time as microseconds since 1970.
+func micros(t sdo.Type, v int64) int64 {
+	if t == sdo.Date {
+		return v * microsPerDay
+	}
+	return v
+}
+
+// cast converts a term on request.
+func (c *compiler) cast(t *term, to sdo.Type) *term {
+	from := t.typ
+	var convert rowFunc
+	switch {
+	case t.untyped:
+		return null(to)
+	case from == to:
+		return t
+	case to == sdo.Text && c.Oracle && (isNumber(from) || isTime(from)):
+		return c.call("to_char", t)
+	case to == sdo.Text:
+		convert = func(s *step) error { return s.giveAppended(s.in[0].AppendText(s.out.Bytes, s.row(0)), nil) }
+	case from == sdo.Text && to == sdo.Shape:
+		return c.call("geomfromtext", t)
+	case from == sdo.Text:
+		return c.fromText(t, to)
+	case from.InInts() && !isTime(from) && to == sdo.Real:
+		convert = func(s *step) error { return s.giveReal(float64(s.int(0))) }
+	case from == sdo.Real && to == sdo.Integer:
+		convert = func(s *step) error { return s.giveRounded(s.real(0)) }
+	case from == sdo.Boolean && to == sdo.Integer:
+		convert = func(s *step) error { return s.giveInt(s.int(0)) }
+	case from == sdo.Integer && to == sdo.Boolean:
+		convert = func(s *step) error { return s.giveBool(s.int(0) != 0) }
+	case isTime(from) && isTime(to):
+		convert = func(s *step) error { return s.giveInt(to.FromTime(from.Time(s.int(0)))) }
+	default:
+		fail(c.at, "cannot convert %s to %s", t.describe(), to)
+	}
+	return c.rowwise(to, convert, t)
+}
+
+func (s *step) giveRounded(v float64) error {
+	if v = math.Round(v); !(v >= -(1<<63) && v < 1<<63) {
+		return errOverflow
+	}
+	return s.giveInt(int64(v))
+}
+
+// fromText reads the spelling that no locale changes. Failing that, it reads a
+// date in the locale's format, and under Oracle's rules a number too.
+func (c *compiler) fromText(t *term, to sdo.Type) *term {
+	if c.Oracle && to == sdo.Real {
+		return c.call("to_number", t)
+	}
+	var local func(text []byte) (time.Time, error)
+	if isTime(to) {
+		local = c.localDateReader()
+	}
+	return c.rowwise(to, func(s *step) error {
+		text := bytes.TrimSpace(s.text(0))
+		err := s.out.AppendParsed(view(text))
+		if err == nil || local == nil {
+			return err
+		}
+		at, err := local(text)
+		if err != nil {
+			return fmt.Errorf("%.40q is not a date: write it as 2024-12-31 or 2024-12-31T23:59:00, or use TO_DATE with a format", text)
+		}
+		return s.giveInt(to.FromTime(at))
+	}, t)
+}
+
+// castNamed is CAST, which takes SQL's names for types beside ours.
+func castNamed(c *compiler, args []*term) *term {
+	var to sdo.Type
+	switch name := c.literal(args[1], "the type"); strings.ToLower(name) {
+	case "varchar", "varchar2", "char", "character", "string":
+		to = sdo.Text
+	case "int", "bigint", "smallint", "int4", "int8":
+		to = sdo.Integer
+	case "number", "numeric", "decimal", "float", "float8", "double":
+		to = sdo.Real
+	case "bool":
+		to = sdo.Boolean
+	case "geography":
+		to = sdo.Shape
+	default:
+		check(args[1].at, to.UnmarshalText([]byte(name)))
+	}
+	return c.cast(args[0], to)
+}
+
+// literal returns the text of an argument that must be the same for every row.
+func (c *compiler) literal(t *term, what string) string {
+	if !t.isText() {
+		fail(t.at, "%s must be text in single quotes", what)
+	}
+	return t.text()
+}
