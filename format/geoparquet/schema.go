@@ -274,6 +274,10 @@ func (s *source) key(name string) string {
 // column of Parquet's own geometry types, or else bytes with the usual name.
 func (s *source) geoMetadata(root *node) (geo geoMetadata, err error) {
 	if text := s.key("geo"); text != "" {
+		// GDAL and Python write these, which are not JSON, in the box of a column with no vertices.
+		if !json.Valid([]byte(text)) {
+			text = strings.NewReplacer("Infinity", "0", "NaN", "0").Replace(text)
+		}
 		if err := json.Unmarshal([]byte(text), &geo); err != nil {
 			return geo, fmt.Errorf("the file's GeoParquet metadata is damaged: %w", err)
 		}

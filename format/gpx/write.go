@@ -59,7 +59,7 @@ type writer struct {
 	rows         int64
 	buffer       []byte
 
-	replaced, measures, split, placeless, heights chunks.Once
+	replaced, measures, split, placeless, heights, wide chunks.Once
 }
 
 func newWriter(out io.Writer, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
@@ -209,6 +209,7 @@ func (w *writer) appendValues(dst []byte, l *layout, rows *sdo.Batch, row int) [
 			case values.Type == sdo.Text, values.Type == sdo.JSON:
 				dst = append(w.escape(append(dst, c.start...), values.BytesAt(row)), c.end...)
 			default:
+				w.wide.Raise(values.Type == sdo.Integer && int64(int32(values.Ints[row])) != values.Ints[row])
 				dst = append(values.AppendText(append(dst, c.start...), row), c.end...)
 			}
 		}
@@ -230,6 +231,7 @@ func (w *writer) Close() error {
 	w.split.Give(w.notices, "GPX has no multi-points or collections: each point is a waypoint of its own, with the row's values")
 	w.placeless.Give(w.notices, "rows with a null or empty geometry are written as tracks with no points")
 	w.heights.Give(w.notices, `a waypoint has one height: where the column "ele" and Z differ, Z is left out`)
+	w.wide.Give(w.notices, "some integers need more than 32 bits: they are written whole, but GDAL does not read them so from GPX")
 	if err := w.tracks.CopyTo(w.out); err != nil {
 		return err
 	}

@@ -36,13 +36,15 @@ type field struct {
 
 // table is an open .dbf.
 type table struct {
-	file     *chunks.File
-	fields   []field
-	start    int64 // of the records
-	count    int64
-	width    int
-	encoding encoding.Encoding // nil if the file declares none
-	cut      chunks.Once       // text ends in part of a character
+	file      *chunks.File
+	fields    []field
+	start     int64 // of the records
+	count     int64
+	width     int
+	encoding  encoding.Encoding // nil if the file declares none
+	cut       chunks.Once       // text ends in part of a character
+	isAssumed bool              // the encoding is only the "ANSI" that many programs put in every file
+	misnamed  chunks.Once       // and yet text is UTF-8
 }
 
 func openTable(ctx context.Context, path string, options format.ReadOptions) (*table, error) {
@@ -76,6 +78,7 @@ func (t *table) readHeader(options format.ReadOptions) error {
 	if t.encoding, err = declaredEncoding(t.file.Name(), options.Encoding, header[29]); err != nil {
 		return err
 	}
+	t.isAssumed = header[29] == 0x57 && options.Encoding == "" && sideFile(t.file.Name(), ".cpg") == ""
 	if header, err = t.file.Bytes(nil, descriptorSize, t.start-descriptorSize); err != nil {
 		return err
 	}
@@ -324,8 +327,10 @@ func (t *table) append(chunk *format.Chunk, record []byte, text *chunks.Decoder)
 				t.cut.Raise(len(whole) < len(value))
 				value = whole
 			}
+			start := len(column.Bytes)
 			if column.Bytes, err = text.Append(column.Bytes, value); err == nil {
 				column.EndValue()
+				t.misnamed.Raise(t.isAssumed && len(column.Bytes)-start > len(value) && utf8.Valid(value))
 			}
 		}
 		if err != nil {

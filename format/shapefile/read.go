@@ -79,7 +79,7 @@ func (s *source) Close() error {
 	return errors.Join(s.shx.Close(), s.shp.Close())
 }
 
-// span is where a shape's content lies in the .shp.
+// span is where a shape lies in the .shp, with its header of 8 bytes.
 type span struct{ offset, size int64 }
 
 // spans yields the shapes in order. The index has the last word, since an
@@ -96,12 +96,14 @@ func (s *source) spans(yield func(span, error) bool) {
 			yield(span{}, err)
 			return
 		}
-		shape, step := span{2*int64(be.Uint32(entry)) + 8, 2 * int64(be.Uint32(entry[4:]))}, int64(8)
+		shape, step := span{2 * int64(be.Uint32(entry)), 8 + 2*int64(be.Uint32(entry[4:]))}, int64(8)
 		if s.shx == nil {
 			if le.Uint64(entry) == 0 { // padding
 				return
 			}
-			shape.offset, step = at+8, 8+shape.size
+			shape.offset, step = at, shape.size
+		} else if shape.size > 8 && shape.offset+shape.size == s.shp.Size+8 {
+			shape.size -= 8 // some writers count the header twice
 		}
 		if shape.offset+shape.size > s.shp.Size {
 			err = fmt.Errorf("the .shp is cut short: record %d ends at byte %d of %d", record, shape.offset+shape.size, s.shp.Size)
@@ -179,6 +181,7 @@ func (s *source) Read(ctx context.Context, emit func(*format.Chunk) error) error
 	}, func(chunk *format.Chunk) error {
 		if s.table != nil {
 			s.table.cut.Give(s.notices, "some text was cut in the middle of a character when the .dbf was written; the part of a character was dropped")
+			s.table.misnamed.Give(s.notices, "the .dbf declares windows-1252 and is read so, but some text is valid UTF-8: if accents look wrong, use --encoding UTF-8")
 		}
 		return emit(chunk)
 	})
@@ -210,7 +213,11 @@ func (s *source) read(w *worker, r run) (_ *format.Chunk, err error) {
 			s.table.append(chunk, record, &w.text)
 		}
 		chunk.Places = append(chunk.Places, r.first+int64(i)+1)
-		if err := w.shape.read(w.shapes[shape.offset-held.offset:][:shape.size]); err != nil {
+		content := w.shapes[shape.offset-held.offset:][:shape.size]
+		if own := 8 + 2*int64(be.Uint32(content[4:])); own == shape.size-8 {
+			content = content[:own]
+		}
+		if err := w.shape.read(content[8:]); err != nil {
 			chunks.Fail(chunk, geometry, err)
 		} else {
 			chunk.Columns[geometry].Shapes.Append(&w.shape.Geometry)
@@ -223,7 +230,7 @@ func (s *source) read(w *worker, r run) (_ *format.Chunk, err error) {
 func neighbours(shapes []span) span {
 	all := shapes[0]
 	for _, next := range shapes[1:] {
-		if gap := next.offset - all.offset - all.size; gap < 0 || gap > 512 {
+		if gap := next.offset - all.offset - all.size; gap < -8 || gap > 512 {
 			break
 		}
 		all.size = next.offset + next.size - all.offset
