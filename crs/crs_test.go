@@ -36,16 +36,17 @@ func TestParse(t *testing.T) {
 		"http://www.opengis.net/gml/srs/epsg.xml#4258": 4258, "EPSG:900913": 3857, "EPSG:4979": 4326, "EPSG:7415": 28992, "EPSG:27700+5701": 27700,
 		"urn:ogc:def:crs,crs:EPSG::27700,crs:EPSG::5701": 27700, `{"id":{"authority":"EPSG","code":2056}}`: 2056,
 		"\ufeff" + esriWGS84: 4326, esriWGS84 + `,VERTCS["h",VDATUM["h"],UNIT["Meter",1]]`: 4326,
-		`COMPD_CS["both",` + utm.WKT() + `,VERT_CS["h"]]`:                               32633,
-		`{"type":"CompoundCRS","components":[` + utm.PROJJSON() + `]}`:                  32633,
-		strings.Replace(utm.ESRI(), "WGS_1984_UTM_Zone_33N", "mine", 1):                 32633,
-		strings.Replace(utm.WKT(), `"central_meridian",15`, `"central_meridian",9`, 1):  32632, // edited, with the code left behind
-		strings.Replace(utm.WKT(), `"central_meridian",15`, `"central_meridian",14`, 1): 0,
-		strings.Replace(utm.ESRI(), `"Meter",1.0`, `"Foot",0.3048`, 1):                  0,
-		strings.Replace(utm.ESRI(), "D_WGS_1984", "D_Mine", 1):                          0,
-		strings.Replace(lookup(27700).ESRI(), "0.9996012717", "0.999601", 1):            0,
-		strings.Replace(lookup(3857).WKT(), `,AUTHORITY["EPSG","3857"]`, "", 1):         3857,
-		strings.Replace(lookup(3857).ESRI(), `Type",0.0`, `Type",2.0`, 1):               0,
+		`COMPD_CS["both",` + utm.WKT() + `,VERT_CS["h"]]`:                                                                                  32633,
+		`{"type":"CompoundCRS","components":[` + utm.PROJJSON() + `]}`:                                                                     32633,
+		strings.Replace(utm.ESRI(), "WGS_1984_UTM_Zone_33N", "mine", 1):                                                                    32633,
+		strings.Replace(utm.WKT(), `"central_meridian",15`, `"central_meridian",9`, 1):                                                     32632, // edited, with the code left behind
+		strings.Replace(utm.WKT(), `"central_meridian",15`, `"central_meridian",14`, 1):                                                    0,
+		strings.Replace(utm.ESRI(), `"Meter",1.0`, `"Foot",0.3048`, 1):                                                                     0,
+		strings.Replace(utm.ESRI(), "D_WGS_1984", "D_Mine", 1):                                                                             0,
+		strings.Replace(lookup(27700).ESRI(), "0.9996012717", "0.999601", 1):                                                               0,
+		strings.Replace(lookup(3857).WKT(), `,AUTHORITY["EPSG","3857"]`, "", 1):                                                            3857,
+		strings.Replace(lookup(3857).ESRI(), `Type",0.0`, `Type",2.0`, 1):                                                                  0,
+		strings.NewReplacer("GCS_ETRS89-NOR_EUREF89", "GCS_ETRS_1989", "D_ETRS89-NOR_EUREF89", "D_ETRS_1989").Replace(lookup(5105).ESRI()): 5105, // its datum has moved
 		siteGrid: 0, robinson: 0, `LOCAL_CS["drawing"]`: 0,
 	} {
 		c, err := Parse(text)

@@ -134,8 +134,11 @@ func (c *CRS) identify() *CRS {
 func (c *CRS) namesake() *CRS {
 	for r := range systemTable.containing("\t" + c.name + "\t") {
 		known := lookup(integer(r[0]))
-		if base := known.geographicBase(); c.name != "" && (r[4] == c.name || r[5] == c.name) && c.isLike(known) &&
-			(c.kind == geographic || base.name == c.base.name || base.esri == c.base.name) {
+		if c.name == "" || r[4] != c.name && r[5] != c.name || !c.isLike(known) {
+			continue
+		}
+		base, aliases := known.geographicBase(), strings.Split(datumTable.find(known.datum.code)[10], "|")
+		if c.kind == geographic || base.name == c.base.name || base.esri == c.base.name || slices.Contains(aliases, c.datum.plainName()) {
 			return known
 		}
 	}

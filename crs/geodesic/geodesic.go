@@ -158,16 +158,21 @@ type trial struct {
 	arc          float64
 }
 
+// northward returns cos α · cos β at the second latitude, by Clairaut's relation.
+func northward(beta1, beta2, azimuth angle) float64 {
+	gain := (beta1.sin - beta2.sin) * (beta1.sin + beta2.sin)
+	if beta1.cos < -beta1.sin {
+		gain = (beta2.cos - beta1.cos) * (beta2.cos + beta1.cos)
+	}
+	return math.Sqrt(max(0, azimuth.cos*beta1.cos*azimuth.cos*beta1.cos+gain))
+}
+
 func (e *Ellipsoid) try(beta1, beta2, azimuth angle) trial {
 	if beta1.sin == 0 && azimuth.cos == 0 {
 		azimuth.cos = -tiny // leave the equator
 	}
 	t := trial{line: e.line(beta1, azimuth)}
-	gain := (beta1.sin - beta2.sin) * (beta1.sin + beta2.sin)
-	if beta1.cos < -beta1.sin {
-		gain = (beta2.cos - beta1.cos) * (beta2.cos + beta1.cos)
-	}
-	north := math.Sqrt(max(0, azimuth.cos*beta1.cos*azimuth.cos*beta1.cos+gain))
+	north := northward(beta1, beta2, azimuth)
 	t.azimuth, t.end = direction(t.node.sin, north), direction(beta2.sin, north)
 	arc := t.end.minus(t.sigma)
 	t.arc = math.Atan2(max(0, arc.sin), arc.cos)
@@ -209,6 +214,10 @@ func (e *Ellipsoid) solveCanonical(beta1, beta2 angle, lon float64) path {
 		}
 		step := -miss * t.azimuth.cos * beta2.cos / ((1 - e.F) * t.reducedLength())
 		azimuth = azimuth.plus(direction(step, 1))
+		if math.Abs(miss) < 1e-9 && math.Abs(step) < 1e-9 && t.azimuth.cos > 0.01 { // what is left is linear
+			p := e.finish(&t, azimuth)
+			return path{p.distance - miss*e.A*t.node.sin, azimuth, direction(azimuth.sin*beta1.cos, northward(beta1, beta2, azimuth))}
+		}
 		if round >= 20 || !(azimuth.minus(low).sin > 0 && high.minus(azimuth).sin > 0) {
 			if azimuth = direction(low.sin+high.sin, low.cos+high.cos); math.Abs(miss) < 1e-14 {
 				return e.finish(&t, direction(t.node.sin, t.sigma.cos*t.node.cos))

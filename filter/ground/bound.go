@@ -14,8 +14,9 @@ func (m *Measurer) focus(a *sdo.Box) {
 }
 
 // Bound returns a distance that no point of a is nearer than to any point of b.
-// It falls short of the truth by a fraction of the boxes' size, plus a metre or
-// 0.4%, at any range, unless it already exceeds limit, which may be +Inf.
+// It is made for a best-first search: at any range it is within about the
+// boxes' size of the truth for the boxes nearest to a, and takes less trouble
+// over those that are clearly farther, or beyond limit, which may be +Inf.
 //
 // What depends on a alone is kept between calls, so pass the probe as a.
 func (m *Measurer) Bound(a, b sdo.Box, limit float64) float64 {
@@ -42,43 +43,49 @@ func (m *Measurer) bound(b *sdo.Box, limit float64) float64 {
 // farProbe is what the bounds beyond the chart know of the probe.
 type farProbe struct {
 	set          bool
+	nearest      float64   // the shortest of its anchors
 	box          sdo.Box   // in degrees
-	south, north sdo.Point // the cosine and sine of its latitudes
+	south, north sdo.Point // its reduced latitudes
 }
 
-func latitude(y float64) (p sdo.Point) {
-	p.Y, p.X = math.Sincos(y * degree)
-	return p
+// reduced returns the cosine and sine of a latitude on the sphere from which
+// the ellipsoid is made by squashing.
+func (s *Space) reduced(lat float64) sdo.Point {
+	sin, cos := math.Sincos(lat * degree)
+	sin *= 1 - s.earth.F
+	scale := 1 / norm(sin, cos)
+	return sdo.Point{X: cos * scale, Y: sin * scale}
 }
 
 func (m *Measurer) farBound(b sdo.Box, least, limit float64) float64 {
 	f := &m.far
 	if !f.set {
-		f.box, f.set = m.lonLatBox(&m.probe), true
-		f.south, f.north = latitude(f.box.MinY), latitude(f.box.MaxY)
+		f.box, f.set, f.nearest = m.lonLatBox(&m.probe), true, math.Inf(1)
+		f.south, f.north = m.reduced(f.box.MinY), m.reduced(f.box.MaxY)
 	}
-	wanted := greater(size(f.box), size(b))*degree*m.earth.A/8 + 1
+	wanted := greater(size(f.box), size(b))*degree*m.earth.A/2 + 1
 	anchored, loss := m.anchor.least(m.Space, &f.box, &b)
-	if least = greater(least, anchored); least > limit || loss < wanted {
+	if least = greater(least, anchored); least > limit || loss < wanted+greater(0, least-f.nearest) {
 		return least
 	}
-	// The radii of curvature differ by 1.5·e², which is what the sphere can lose.
-	sphere := m.leastRadius * f.angle(&b)
-	if least = greater(least, sphere); least > limit || 1.5*m.e2*sphere < wanted {
+	// The ellipsoid is a sphere of the polar radius, stretched by the flattening at most.
+	sphere := m.earth.A * (1 - m.earth.F) * m.angle(&b)
+	if least = greater(least, sphere); least > limit || m.earth.F*sphere < wanted+greater(0, least-f.nearest) {
 		return least
 	}
 	from, to := m.siteAt(centre(f.box)), m.siteAt(centre(b))
-	m.anchor.set(m.Space, &from, &to)
+	f.nearest = min(f.nearest, m.anchor.set(m.Space, &from, &to).length)
 	anchored, _ = m.anchor.least(m.Space, &f.box, &b)
 	return greater(least, anchored)
 }
 
-// angle returns the least angle on a sphere from the probe to a box. The
+// angle returns the least angle on that sphere from the probe to a box. The
 // nearest points lie on the facing meridians, and one of them is a corner.
-func (f *farProbe) angle(b *sdo.Box) float64 {
+func (m *Measurer) angle(b *sdo.Box) float64 {
+	f := &m.far
 	x, y := gaps(&f.box, b, 360)
-	if x == 0 {
-		return y * degree
+	if x+y == 0 {
+		return 0
 	}
 	across := math.Cos(x * degree)
 	nearest := func(corner, south, north sdo.Point) float64 { // as a cosine
@@ -88,7 +95,7 @@ func (f *farProbe) angle(b *sdo.Box) float64 {
 		}
 		return greater(v.X*south.X+v.Y*south.Y, v.X*north.X+v.Y*north.Y)
 	}
-	south, north := latitude(b.MinY), latitude(b.MaxY)
+	south, north := m.reduced(b.MinY), m.reduced(b.MaxY)
 	cos := nearest(f.south, south, north)
 	if f.south != f.north {
 		cos = max(cos, nearest(f.north, south, north), nearest(south, f.south, f.north), nearest(north, f.south, f.north))

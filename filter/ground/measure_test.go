@@ -14,7 +14,7 @@ import (
 func TestLengthAndAreaAgainstGeodesics(t *testing.T) {
 	for _, c := range scenes {
 		s, r := spaceOf(c.system), rand.New(rand.NewPCG(11, 12))
-		for checked := 0; checked < 3*rounds; {
+		for checked := 0; checked < 3**rounds; {
 			g := &c.pair(r, s, 3)[0].geometry
 			if g.Kind() != sdo.KindPolygon {
 				continue

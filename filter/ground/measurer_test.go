@@ -3,6 +3,7 @@ package ground
 import (
 	"bufio"
 	"encoding/json"
+	"flag"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -142,13 +143,13 @@ func bruteForce(s *Space, a, b *Shape) float64 {
 	return best
 }
 
-var rounds = 1
+var rounds = flag.Int("rounds", 1, "how many times as many random cases to try")
 
 func TestDistanceAgainstBruteForce(t *testing.T) {
 	for _, c := range scenes {
 		s, r := spaceOf(c.system), rand.New(rand.NewPCG(1, 2))
 		m := s.Measurer()
-		for range 12 * rounds {
+		for range 12 * *rounds {
 			pair := c.pair(r, s, 3)
 			if got, want := m.Distance(pair[0], pair[1]), bruteForce(s, pair[0], pair[1]); !(math.Abs(got-want) < 0.001) {
 				t.Errorf("%s: %v to %v is %.4f, want %.4f", c.name, pair[0].geometry, pair[1].geometry, got, want)
@@ -162,7 +163,7 @@ func TestPruningLosesNothing(t *testing.T) {
 	for _, c := range scenes {
 		s, r := spaceOf(c.system), rand.New(rand.NewPCG(3, 4))
 		m, plain := s.Measurer(), s.Measurer()
-		for round := range 400 * rounds {
+		for round := range 400 * *rounds {
 			pair := c.pair(r, s, []int{1, 2, 4, 4, 4, 4, 4, 30}[round%8])
 			a, b := pair[0], pair[1]
 			d := m.Distance(a, b)
@@ -212,10 +213,12 @@ func TestBoundIsTightFarAway(t *testing.T) {
 	r, m := rand.New(rand.NewPCG(7, 8)), spaceOf("4326").Measurer()
 	for range 300 {
 		city := Prepare(sdo.NewPoint(r.Float64()*360-180, r.Float64()*120-80))
+		nearest := math.Inf(1)
 		for range 10 {
 			x, y := 5+r.Float64()/10, 52+r.Float64()/10
 			building := Prepare(sdo.Box{MinX: x, MinY: y, MaxX: x + 2e-4, MaxY: y + 1e-4}.Geometry())
-			if bound, d := m.Bound(city.Box(), building.Box(), math.Inf(1)), m.Distance(city, building); bound > d || bound < d-20 {
+			bound, d := m.Bound(city.Box(), building.Box(), math.Inf(1)), m.Distance(city, building)
+			if nearest = min(nearest, d); bound > d || d-bound > 50+(d-nearest) {
 				t.Fatalf("%v to %v: bound %f for %f", city.geometry, building.geometry, bound, d)
 			}
 		}
@@ -279,6 +282,25 @@ func circle(x, y, radius float64, vertices int) (g sdo.Geometry) {
 	}
 	g.AddPath(sdo.KindPolygon, ring...)
 	return g
+}
+
+func TestLargeShapes(t *testing.T) {
+	s, r := spaceOf("4326"), rand.New(rand.NewPCG(13, 14))
+	m, plain, large := s.Measurer(), s.Measurer(), Prepare(circle(178, 60, 9, 2000))
+	for i := range 40 {
+		spread := []float64{0.1, 1}[i%2]
+		p := sdo.Point{X: -182 + spread*(r.Float64()*340-170), Y: 60 - spread*r.Float64()*150}
+		plain.best = math.Inf(1)
+		for j := range edgeCount(large.geometry.XY) {
+			plain.solveEdges(edge{p, p}, edgeOf(large.geometry.XY, j))
+		}
+		if norm(p.X+182, p.Y-60) < 9 {
+			plain.best = 0
+		}
+		if d := m.Distance(large, Prepare(sdo.NewPoint(p.X, p.Y))); !(math.Abs(d-plain.best) < 0.001) {
+			t.Errorf("%v: %f, want %f", p, d, plain.best)
+		}
+	}
 }
 
 func TestNoAllocation(t *testing.T) {
