@@ -148,6 +148,9 @@ func (r *sortRule) newKeyer() *keyer {
 		return k
 	}
 	tag := language.Make(r.tag)
+	if base, _ := tag.Base(); base.String() == "nb" || base.String() == "no" {
+		tag = language.Make("nn") // the same order, and the one name by which collate finds it
+	}
 	if r.ignoreAccents {
 		tag, _ = tag.SetTypeForKey("ks", "level1")
 	} else if r.ignoreCase {
