@@ -1,0 +1,129 @@
+package csv
+
+import (
+	"bytes"
+	"io"
+	"slices"
+
+	"cartouche/format"
+	"cartouche/format/internal/cell"
+	"cartouche/format/internal/stream"
+	"cartouche/internal/decimal"
+	"cartouche/sdo"
+)
+
+// encoder spells rows. It has no state, so it is safe for concurrent use.
+type encoder struct {
+	separator byte
+	special   [256]bool // bytes that put a field in quotes
+}
+
+func newWriter(w io.Writer, schema sdo.Schema, separator byte, options format.WriteOptions) (format.Writer, error) {
+	e := &encoder{separator: separator}
+	// Any byte that a reader might take for the separator is quoted.
+	for _, c := range []byte{separator, '"', '\n', '\r', '\t', ';', '|'} {
+		e.special[c] = true
+	}
+	var head []byte
+	for i, field := range schema.Fields {
+		if i > 0 {
+			head = append(head, separator)
+		}
+		head = e.appendText(head, []byte(field.Name), false)
+	}
+	return stream.NewWriter(w, stream.Layout{Head: append(head, '\n'), Rows: e.appendRows}, options.Encoding)
+}
+
+func (e *encoder) appendRows(dst []byte, rows *sdo.Batch) ([]byte, error) {
+	columns, n := rows.Columns, rows.Len()
+	if len(columns) == 2 && isPlainInteger(&columns[0]) && isPlainInteger(&columns[1]) {
+		return e.appendPairs(dst, columns[0].Ints, columns[1].Ints), nil
+	}
+	for row := range n {
+		start := len(dst)
+		for i := range columns {
+			dst = append(e.appendCell(dst, &columns[i], row), e.separator)
+		}
+		if len(dst)-start <= len(columns)+2 {
+			dst = keepRow(dst, start, len(columns))
+		}
+		dst[len(dst)-1] = '\n'
+	}
+	return dst, nil
+}
+
+func isPlainInteger(c *sdo.Column) bool { return c.Type == sdo.Integer && len(c.Nulls) == 0 }
+
+// appendPairs writes the commonest large result, the ids of a join.
+func (e *encoder) appendPairs(dst []byte, left, right []int64) []byte {
+	dst = slices.Grow(dst, 16*len(left))
+	for i, id := range left {
+		dst = append(decimal.AppendInt(dst, id), e.separator)
+		dst = append(decimal.AppendInt(dst, right[i]), '\n')
+	}
+	return dst
+}
+
+// keepRow respells a row that a reader would skip as blank. A row of nulls gets
+// "" in its first field, as other programs write it; the row that this would
+// stand for, empty text and then nulls, gets a lone guard.
+func keepRow(dst []byte, start, columns int) []byte {
+	switch size := len(dst) - start - columns; {
+	case size == 0:
+		return slices.Insert(dst, start, '"', '"')
+	case size == 2 && dst[start] == '"':
+		return slices.Replace(dst, start, start+2, guard)
+	}
+	return dst
+}
+
+// appendCell is the one place where a value becomes a field.
+func (e *encoder) appendCell(dst []byte, c *sdo.Column, row int) []byte {
+	if c.IsNull(row) {
+		return dst
+	}
+	switch c.Type {
+	case sdo.Integer:
+		return decimal.AppendInt(dst, c.Ints[row])
+	case sdo.Text:
+		return e.appendText(dst, c.BytesAt(row), true)
+	case sdo.JSON:
+		return e.appendText(dst, c.BytesAt(row), false)
+	case sdo.Shape:
+		g := c.Shapes.At(row)
+		if e.separator != ',' || g.Kind() == sdo.KindPoint {
+			return g.AppendWKT(dst)
+		}
+		return append(g.AppendWKT(append(dst, '"')), '"')
+	}
+	return c.AppendText(dst, row)
+}
+
+// appendText quotes text that needs it and, if it must stay text, also text
+// that would read as a number, a date or a truth value.
+func (e *encoder) appendText(dst, text []byte, staysText bool) []byte {
+	if len(text) == 0 {
+		return append(dst, '"', '"')
+	}
+	guarded := needsGuard(text)
+	quoted := guarded || text[0] <= ' ' || text[len(text)-1] <= ' ' || len(text) == 1 && text[0] == guard
+	for _, c := range text {
+		if e.special[c] {
+			quoted = true
+			break
+		}
+	}
+	if !quoted && (!staysText || cell.Classify(text, true) == 0) {
+		return append(dst, text...)
+	}
+	if dst = append(dst, '"'); guarded {
+		dst = append(dst, guard)
+	}
+	for {
+		i := bytes.IndexByte(text, '"')
+		if i < 0 {
+			return append(append(dst, text...), '"')
+		}
+		dst, text = append(append(dst, text[:i+1]...), '"'), text[i+1:]
+	}
+}

@@ -1,0 +1,180 @@
+// Package files picks the format that a path needs, and looks through what may
+// wrap it: folders, patterns, gzip, zip and standard input.
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cartouche/format"
+	"cartouche/format/csv"
+	"cartouche/format/dxf"
+	"cartouche/format/flatgeobuf"
+	"cartouche/format/geojson"
+	"cartouche/format/geopackage"
+	"cartouche/format/geoparquet"
+	"cartouche/format/gpx"
+	"cartouche/format/kml"
+	"cartouche/format/shapefile"
+	"cartouche/format/table"
+	"cartouche/internal/suggest"
+)
+
+// Formats returns every format.
+func Formats() []*format.Format {
+	return []*format.Format{&csv.Format, &csv.TSV, &geojson.Format, &geojson.Lines, &shapefile.Format, &geopackage.Format,
+		&flatgeobuf.Format, &geoparquet.Format, &kml.Format, &kml.KMZ, &gpx.Format, &dxf.Format, &table.Format}
+}
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// without takes an extension off the path, if it has that one.
+func without(path, ext string) string {
+	if extension(path) == ext {
+		return path[:len(path)-len(ext)]
+	}
+	return path
+}
+
+// unwrapped takes off .gz and .zip.
+func unwrapped(path string) string { return without(without(path, ".gz"), ".zip") }
+
+func byExtension(path string) *format.Format {
+	ext := extension(unwrapped(path))
+	for _, f := range Formats() {
+		if slices.Contains(f.Extensions, ext) {
+			return f
+		}
+	}
+	return nil
+}
+
+// byName also takes a format's extension for its name.
+func byName(name string) (*format.Format, error) {
+	lower := strings.ToLower(name)
+	var names []string
+	for _, f := range Formats() {
+		if names = append(names, f.Name); f.Name == lower || slices.Contains(f.Extensions, "."+lower) {
+			return f, nil
+		}
+	}
+	if nearest := suggest.Nearest(lower, names); nearest != "" {
+		return nil, fmt.Errorf("unknown format %q: did you mean %s?", name, nearest)
+	}
+	return nil, fmt.Errorf("unknown format %q: use one of %s", name, strings.Join(names, ", "))
+}
+
+func unknownFormat(path string, usable func(*format.Format) bool) error {
+	var names []string
+	for _, f := range Formats() {
+		if usable(f) {
+			names = append(names, f.Name)
+		}
+	}
+	return fmt.Errorf("cannot tell the format of %s: give --format with one of %s", path, strings.Join(names, ", "))
+}
+
+func canRead(f *format.Format) bool { return f != nil && f.Open != nil }
+
+// IsData reports whether the path has the extension of something that Open reads.
+func IsData(path string) bool {
+	return canRead(byExtension(path)) || extension(without(path, ".gz")) == ".zip"
+}
+
+// isLayerFile reports whether a file that was not asked for by name is data:
+// not a side file, a bad file, or what an editor or the system leaves around.
+func isLayerFile(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	return IsData(name) && extension(name) != ".dbf" && !strings.Contains(name, ".bad.") &&
+		!strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "~$")
+}
+
+// Expand replaces each folder and pattern with the data files that it holds or
+// matches, in order of name. It names no file twice.
+func Expand(paths []string) ([]string, error) {
+	var all []string
+	seen := map[string]bool{}
+	for _, path := range paths {
+		found, err := expand(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range found {
+			if key := filepath.Clean(file); !seen[key] {
+				all, seen[key] = append(all, file), true
+			}
+		}
+	}
+	return all, nil
+}
+
+func expand(path string) (found []string, err error) {
+	info, err := os.Stat(path)
+	roots := []string{path}
+	switch {
+	case path == Stdin || err == nil && !info.IsDir():
+		if isSideFile(path) {
+			return []string{mainFile(path)}, nil
+		}
+		return roots, nil
+	case err != nil && !strings.ContainsAny(path, "*?["):
+		return nil, cannotOpen(path, err)
+	case err != nil:
+		if roots, err = filepath.Glob(path); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	for _, root := range roots {
+		if info, err := os.Stat(root); err == nil && info.IsDir() {
+			root += string(filepath.Separator) // so that a link to a folder is followed
+		}
+		err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+			case !entry.IsDir() && isLayerFile(file):
+				found = append(found, file)
+			case entry.IsDir() && file != root && strings.HasPrefix(entry.Name(), "."):
+				return filepath.SkipDir
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%s has no file in a format that can be read", path)
+	}
+	return found, nil
+}
+
+// isSideFile reports whether the path is a part of a Shapefile that is there.
+// A shell turns roads.* into all of them.
+func isSideFile(path string) bool {
+	return slices.Contains([]string{".dbf", ".shx", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx"}, extension(path)) && mainFile(path) != ""
+}
+
+func mainFile(side string) string {
+	for _, ext := range []string{".shp", ".SHP"} {
+		path := without(side, extension(side)) + ext
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+func cannotOpen(path string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("cannot open %s: %w", path, err)
+}

@@ -1,0 +1,247 @@
+package geojson
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cartouche/format"
+	"cartouche/format/internal/cell"
+	"cartouche/format/internal/sheet"
+	"cartouche/sdo"
+)
+
+// columnKey tells properties apart. repeat counts the earlier ones of the same
+// name in a feature, and is -1 for the feature's own id.
+type columnKey struct {
+	name   string
+	repeat int
+}
+
+var idKey = columnKey{"id", -1}
+
+// columns finds the column of a property.
+type columns struct {
+	keys   []columnKey
+	places map[columnKey]int
+}
+
+// find returns the place of the first column of this name that the record has
+// not used, or -1 and the key that it would have. used holds the last record of
+// each column. Properties mostly come in one order, so guess is tried first.
+func (c *columns) find(name []byte, guess int, used []int64, record int64) (int, int) {
+	if guess < len(c.keys) && c.keys[guess].repeat == 0 && c.keys[guess].name == string(name) && used[guess] != record {
+		return guess, 0
+	}
+	for repeat := 0; ; repeat++ {
+		if i, ok := c.places[columnKey{string(name), repeat}]; !ok {
+			return -1, repeat
+		} else if used[i] != record {
+			return i, repeat
+		}
+	}
+}
+
+// valueKinds is a set of JSON's kinds of value.
+type valueKinds uint8
+
+const (
+	stringValue valueKinds = 1 << iota
+	numberValue
+	booleanValue
+	nestedValue
+)
+
+type evidence struct {
+	kinds    valueKinds
+	readings cell.Readings
+}
+
+// survey is what some records say about the schema.
+type survey struct {
+	columns
+	evidence []evidence
+	used     []int64
+	records  int64
+	lastLine int64
+	ownIDs   bool // some id is not just a copy of a property
+	crs      []byte
+	foreign  string
+}
+
+func (s *survey) column(key columnKey) int {
+	i, ok := s.places[key]
+	if !ok {
+		if s.places == nil {
+			s.places = map[columnKey]int{}
+		}
+		i, s.places[key] = len(s.keys), len(s.keys)
+		s.keys, s.evidence, s.used = append(s.keys, key), append(s.evidence, evidence{readings: cell.Any}), append(s.used, 0)
+	}
+	return i
+}
+
+func (s *survey) add(p *parser) error {
+	i := -1
+	if !p.id.isNull() {
+		i = s.column(idKey)
+		s.evidence[i].add(&p.id)
+		s.ownIDs = s.ownIDs || !slices.ContainsFunc(p.properties, func(q property) bool {
+			return (string(q.name) == sdo.GIDField || string(q.name) == "id") && bytes.Equal(q.text, p.id.text)
+		})
+	}
+	for n := range p.properties {
+		q := &p.properties[n]
+		var repeat int
+		if i, repeat = s.find(q.name, i+1, s.used, s.records); i < 0 {
+			i = s.column(columnKey{string(q.name), repeat})
+		}
+		s.used[i] = s.records
+		s.evidence[i].add(q)
+	}
+	if s.foreign == "" {
+		s.foreign = string(p.foreign)
+	}
+	return cmp.Or(s.declare(p.crs), s.checkWidth())
+}
+
+func (s *survey) checkWidth() error {
+	if len(s.keys) > format.MaxFields {
+		return fmt.Errorf("the features have more than the limit of %d different properties", format.MaxFields)
+	}
+	return nil
+}
+
+func (e *evidence) add(p *property) {
+	switch {
+	case p.isNull():
+	case p.raw[0] == '"':
+		if e.kinds |= stringValue; e.readings.Has(cell.ISO) {
+			e.readings &= cell.ClassifyDate(p.text, false)
+		}
+	case p.raw[0]|0x20 == '{':
+		e.kinds |= nestedValue
+	case string(p.raw) == "true" || string(p.raw) == "false":
+		e.kinds |= booleanValue
+	case string(p.raw) == "Infinity":
+		e.kinds, e.readings = e.kinds|numberValue, e.readings&cell.RealPoint
+	default:
+		if r := cell.Classify(p.raw, false); r.Has(cell.Point) || isNumber(p.raw) { // else the record is rejected
+			e.kinds, e.readings = e.kinds|numberValue, e.readings&r
+		}
+	}
+}
+
+func isNumber(raw []byte) bool { return (raw[0] == '-' || raw[0]-'0' <= 9) && json.Valid(raw) }
+
+// declare notes a legacy crs member. A layer has only one coordinate system.
+func (s *survey) declare(crs []byte) error {
+	if s.crs == nil {
+		s.crs = bytes.Clone(crs)
+	} else if crs != nil && !bytes.Equal(crs, s.crs) && crsName(crs) != crsName(s.crs) {
+		return fmt.Errorf("the file mixes the coordinate systems %q and %q: split it, and load each part", crsName(s.crs), crsName(crs))
+	}
+	return nil
+}
+
+// crsName reads the crs member of the GeoJSON of 2008, where null means none.
+func crsName(member []byte) string {
+	if member == nil {
+		return wgs84
+	}
+	var crs struct {
+		Properties struct {
+			Name, Href string
+			Code       json.Number
+		}
+	}
+	var name string
+	if json.Unmarshal(member, &crs) != nil {
+		name = strings.Trim(string(member), `"`)
+	} else if p := crs.Properties; p.Code != "" {
+		return "EPSG:" + string(p.Code)
+	} else if name = cmp.Or(p.Name, p.Href); name == "" && string(member) != "null" {
+		name = string(member)
+	}
+	upper := strings.ToUpper(name)
+	code := name[len(strings.TrimRight(name, "0123456789")):]
+	switch {
+	case strings.HasSuffix(upper, "CRS84") || strings.HasSuffix(upper, "CRS84H"):
+		return wgs84
+	case code != "" && strings.Count(upper, "EPSG") == 1 && !strings.Contains(name, "+"):
+		return "EPSG:" + code
+	}
+	return name
+}
+
+func (s *survey) merge(later *survey) error {
+	for i, key := range later.keys {
+		at := s.column(key)
+		s.evidence[at].kinds |= later.evidence[i].kinds
+		s.evidence[at].readings &= later.evidence[i].readings
+	}
+	s.records += later.records
+	s.lastLine, s.ownIDs, s.foreign = max(s.lastLine, later.lastLine), s.ownIDs || later.ownIDs, cmp.Or(s.foreign, later.foreign)
+	return cmp.Or(s.declare(later.crs), s.checkWidth())
+}
+
+// settle returns the schema, and the columns in its order.
+func (s *survey) settle(options format.ReadOptions) (sdo.Schema, columns, error) {
+	var ordered survey
+	if s.ownIDs {
+		ordered.column(idKey)
+	}
+	taken := map[string]bool{}
+	for _, key := range s.keys {
+		if key != idKey {
+			ordered.column(key)
+			taken[key.name] = true
+		}
+	}
+	names := make([]string, len(ordered.keys))
+	for i, key := range ordered.keys {
+		if names[i] = key.name; key.repeat != 0 || key.name == "" {
+			names[i] = sdo.UniqueName(cmp.Or(key.name, "field"), func(s string) bool { return taken[s] })
+			taken[names[i]] = true
+		}
+		if key == idKey && names[i] != key.name {
+			options.Notify(fmt.Sprintf("a property is named id, so the features' own ids are read as %q", names[i]))
+		} else if names[i] != key.name {
+			options.Notify(fmt.Sprintf("a property with the empty or repeated name %q is read as %q", key.name, names[i]))
+		}
+	}
+	given, err := sheet.GivenTypes(names, options.Types)
+	var fields []sdo.Field
+	for i, key := range ordered.keys {
+		fieldType, isGiven := given[i]
+		if e := s.evidence[s.places[key]]; !isGiven {
+			if fieldType = e.fieldType(); fieldType == sdo.Text && e.kinds&^stringValue != 0 {
+				options.Notify(fmt.Sprintf("property %q is read as text, since no other type holds all its values exactly", names[i]))
+			}
+		}
+		fields = append(fields, sdo.Field{Name: names[i], Type: fieldType})
+	}
+	if s.foreign != "" {
+		options.Notify(fmt.Sprintf("members beside a feature's id, properties and geometry, such as %.40q, are not read", s.foreign))
+	}
+	return sdo.Schema{Fields: sheet.WithGeometry(fields), CRS: crsName(s.crs)}, ordered.columns, err
+}
+
+func (e evidence) fieldType() sdo.Type {
+	switch {
+	case e.kinds&nestedValue != 0:
+		return sdo.JSON
+	case e.kinds == booleanValue:
+		return sdo.Boolean
+	case e.kinds == numberValue && e.readings.Has(cell.IntegerPoint):
+		return sdo.Integer
+	case e.kinds == numberValue && e.readings.Has(cell.RealPoint):
+		return sdo.Real
+	case e.kinds == stringValue && e.readings.Has(cell.ISO):
+		return e.readings.TimeType()
+	}
+	return sdo.Text
+}

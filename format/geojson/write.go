@@ -1,0 +1,196 @@
+package geojson
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"cartouche/format"
+	"cartouche/format/internal/stream"
+	"cartouche/internal/decimal"
+	"cartouche/sdo"
+)
+
+// encoder spells features. It is safe for concurrent use.
+type encoder struct {
+	opening, closing string
+	keys             [][]byte // for each field, what goes before its value
+	id, geometry     int
+
+	droppedM, droppedNumber func()
+}
+
+func newWriter(w io.Writer, schema sdo.Schema, asLines bool, options format.WriteOptions) (format.Writer, error) {
+	if name := strings.ToLower(options.Encoding); name != "" && !strings.HasSuffix(strings.ReplaceAll(name, "-", ""), "utf8") {
+		return nil, fmt.Errorf("GeoJSON is always UTF-8: leave out --encoding %s", options.Encoding)
+	}
+	var turn sync.Mutex
+	once := func(message string) func() {
+		return sync.OnceFunc(func() { turn.Lock(); defer turn.Unlock(); options.Notify(message) })
+	}
+	e := &encoder{id: schema.Index(sdo.GIDField), geometry: schema.Geometry(), keys: make([][]byte, len(schema.Fields)),
+		droppedM:      once("GeoJSON has no measures, so M values are left out"),
+		droppedNumber: once("JSON has no NaN or infinity, so they are written as null")}
+	var comma []byte
+	for i, field := range schema.Fields {
+		if i != e.geometry {
+			e.keys[i], comma = append(appendString(comma, []byte(field.Name)), ':'), []byte(",")
+		}
+	}
+	var crs string
+	code, _ := strings.CutPrefix(schema.CRS, "EPSG:")
+	if _, err := strconv.Atoi(code); err == nil && schema.CRS != wgs84 {
+		crs = `"crs":{"type":"name","properties":{"name":"urn:ogc:def:crs:EPSG::` + code + `"}},`
+	} else if err != nil && schema.CRS != "" && e.geometry >= 0 {
+		options.Notify("GeoJSON can name only an EPSG code, so readers will take these coordinates for longitude and latitude")
+	}
+	layout := stream.Layout{Rows: e.appendRows}
+	if asLines {
+		e.opening, e.closing = `{"type":"Feature",`+crs, "}\n"
+		if crs != "" {
+			options.Notify("each line names " + schema.CRS + ", but other programs take line-delimited GeoJSON for longitude and latitude")
+		}
+	} else {
+		e.opening, e.closing = ",\n"+`{"type":"Feature",`, "}"
+		layout.Head, layout.Joint, layout.Tail = []byte(`{"type":"FeatureCollection",`+crs+`"features":[`), 1, []byte("\n]}\n")
+	}
+	return stream.NewWriter(w, layout, "")
+}
+
+func (e *encoder) appendRows(dst []byte, rows *sdo.Batch) ([]byte, error) {
+	for row := range rows.Len() {
+		dst = append(dst, e.opening...)
+		if e.id >= 0 && !rows.Columns[e.id].IsNull(row) {
+			dst = append(e.appendValue(append(dst, `"id":`...), &rows.Columns[e.id], row), ',')
+		}
+		dst = append(dst, `"properties":{`...)
+		for i, key := range e.keys {
+			if i != e.geometry {
+				dst = e.appendValue(append(dst, key...), &rows.Columns[i], row)
+			}
+		}
+		if dst = append(dst, `},"geometry":`...); e.geometry < 0 || rows.Columns[e.geometry].IsNull(row) {
+			dst = append(dst, "null"...)
+		} else {
+			w := geometryWriter{Geometry: rows.Columns[e.geometry].Shapes.At(row)}
+			if err := w.CheckFinite(); err != nil {
+				return dst, fmt.Errorf("GeoJSON cannot hold a geometry whose %w", err)
+			}
+			if dst = w.object(dst); len(w.M) > 0 {
+				e.droppedM()
+			}
+		}
+		dst = append(dst, e.closing...)
+	}
+	return dst, nil
+}
+
+func (e *encoder) appendValue(dst []byte, c *sdo.Column, row int) []byte {
+	if c.IsNull(row) {
+		return append(dst, "null"...)
+	}
+	switch c.Type {
+	case sdo.Integer, sdo.Boolean:
+		return c.AppendText(dst, row)
+	case sdo.Real:
+		if !isFinite(c.Reals[row]) {
+			e.droppedNumber()
+			return append(dst, "null"...)
+		}
+		start := len(dst)
+		if dst = c.AppendText(dst, row); c.Reals[row] == math.Trunc(c.Reals[row]) && bytes.IndexByte(dst[start:], 'e') < 0 {
+			dst = append(dst, ".0"...) // so that the column loads as real again
+		}
+		return dst
+	case sdo.JSON: // on one line; plain SQL can have stored what is not JSON
+		if out, err := jsontext.AppendFormat(dst, c.BytesAt(row), jsontext.AllowDuplicateNames(true)); err == nil {
+			return out
+		}
+		fallthrough
+	case sdo.Text:
+		return appendString(dst, c.BytesAt(row))
+	case sdo.Binary:
+		return append(c.AppendText(append(dst, `"\`...), row), '"') // the text starts with a backslash
+	}
+	return append(c.AppendText(append(dst, '"'), row), '"')
+}
+
+func isFinite(v float64) bool { return v-v == 0 }
+
+func appendString(dst, text []byte) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text) // bytes that are not UTF-8 become U+FFFD
+	return dst
+}
+
+type geometryWriter struct {
+	sdo.Geometry
+	element, vertex int
+}
+
+func (w *geometryWriter) object(dst []byte) []byte {
+	kind := w.Elements[w.element].Kind
+	if dst = append(append(dst, `{"type":"`...), kind.String()...); kind == sdo.KindCollection {
+		dst = append(dst, `","geometries":`...)
+	} else {
+		dst = append(dst, `","coordinates":`...)
+	}
+	return append(w.body(dst), '}')
+}
+
+func (w *geometryWriter) body(dst []byte) []byte {
+	e := w.Elements[w.element]
+	switch {
+	case e.Kind == sdo.KindPoint && e.N > 0:
+		w.element++
+		return w.position(dst)
+	case e.Kind == sdo.KindPolygon && (e.N > 0 || w.isHole(w.element+1)):
+		for dst = w.path(append(dst, '[')); w.isHole(w.element); {
+			dst = w.path(append(dst, ','))
+		}
+		return append(dst, ']')
+	case !e.Kind.IsGroup() || e.N == 0:
+		return w.path(dst)
+	}
+	w.element++
+	for i := range e.N {
+		if dst = append(dst, "[,"[min(i, 1)]); e.Kind == sdo.KindCollection {
+			dst = w.object(dst)
+		} else {
+			dst = w.body(dst)
+		}
+	}
+	return append(dst, ']')
+}
+
+func (w *geometryWriter) isHole(element int) bool {
+	return element < len(w.Elements) && w.Elements[element].Kind == sdo.KindHole
+}
+
+func (w *geometryWriter) path(dst []byte) []byte {
+	dst = append(dst, '[')
+	for i := range w.Elements[w.element].N {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = w.position(dst)
+	}
+	w.element++
+	return append(dst, ']')
+}
+
+func (w *geometryWriter) position(dst []byte) []byte {
+	i := w.vertex
+	w.vertex++
+	dst = decimal.Append(append(dst, '['), w.XY[i].X)
+	dst = decimal.Append(append(dst, ','), w.XY[i].Y)
+	if len(w.Z) > 0 && isFinite(w.Z[i]) {
+		dst = decimal.Append(append(dst, ','), w.Z[i])
+	}
+	return append(dst, ']')
+}

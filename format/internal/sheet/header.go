@@ -1,0 +1,214 @@
+// Package sheet makes a layer of rows of cells, for CSV files and workbooks
+// alike. It finds the header and the geometry columns, settles each column's
+// type from all its cells, and converts the rows.
+package sheet
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cartouche/format"
+	"cartouche/format/internal/cell"
+	"cartouche/sdo"
+)
+
+// Mark is what a file says about a cell, beside its text.
+type Mark uint8
+
+// The marks.
+const (
+	Bare     Mark = iota
+	Number        // stored as a number, and spelled with a decimal point
+	Enclosed      // in quotes that it needs
+	Quoted        // in quotes that it does not need, or stored as text
+)
+
+// Cell is one field of a row. An empty Bare cell has no value.
+type Cell struct {
+	Text []byte
+	Mark Mark
+}
+
+// Row is a row that is not blank, and its line or row number.
+type Row struct {
+	Cells []Cell
+	Place int64
+}
+
+// Clone returns a row that shares no memory with r.
+func (r Row) Clone() Row {
+	r.Cells = slices.Clone(r.Cells)
+	for i := range r.Cells {
+		r.Cells[i].Text = bytes.Clone(r.Cells[i].Text)
+	}
+	return r
+}
+
+// filled counts the cells that have text.
+func (r Row) filled() (n int) {
+	for _, c := range r.Cells {
+		if len(c.Text) > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// SampleRows is how many of a file's first rows New should get.
+const SampleRows = 100
+
+// Dialect is what the kind of file implies.
+type Dialect struct {
+	Workbook  bool // cells have types, and rows leave out their empty ends
+	Separator byte // of a text file
+}
+
+// Table is the layout of one table.
+type Table struct {
+	// HeaderPlace is the place of the header. Only later rows are records.
+	HeaderPlace int64
+	// QuotedHeader says that even the column names are in needless quotes.
+	QuotedHeader bool
+
+	Dialect
+	options format.ReadOptions
+	columns []column
+	named   int // how many columns there are up to the last that has a name
+	geometryColumns
+
+	// Settle sets the rest.
+	schema      sdo.Schema
+	srid        string
+	keepEmpty   bool // a quoted empty cell is empty text
+	shortIsFine bool
+}
+
+type column struct {
+	name    string
+	unnamed bool
+	field   int // in the schema, or -1
+	cell.Style
+}
+
+// New finds the header and the geometry columns in the first rows of a table.
+func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, error) {
+	if err := checkOptions(options); err != nil {
+		return nil, err
+	}
+	if len(sample) == 0 {
+		return nil, errors.New("the table is empty: it has not even a header")
+	}
+	t := &Table{Dialect: dialect, options: options}
+	at, err := t.findHeader(sample)
+	if err != nil {
+		return nil, err
+	}
+	header := sample[at]
+	if len(header.Cells) > format.MaxFields {
+		return nil, fmt.Errorf("the header has %d columns, and the limit is %d", len(header.Cells), format.MaxFields)
+	}
+	if at > 0 {
+		t.notify("the header is on %s %d; what stands above it is not read", t.unit(), header.Place)
+	}
+	if !slices.ContainsFunc(header.Cells, func(c Cell) bool { return !cell.Classify(c.Text, true).Has(cell.Numbers) }) {
+		t.notify("%s %d is taken as the header, though it holds only numbers", t.unit(), header.Place)
+	}
+	t.HeaderPlace = header.Place
+	t.QuotedHeader = slices.ContainsFunc(header.Cells, func(c Cell) bool { return c.Mark == Quoted }) &&
+		!slices.ContainsFunc(header.Cells, func(c Cell) bool { return c.Mark == Bare && len(c.Text) > 0 })
+	t.nameColumns(namesOf(header))
+	return t, nil
+}
+
+func checkOptions(o format.ReadOptions) error {
+	switch {
+	case o.DateOrder != "" && o.DateOrder != "dmy" && o.DateOrder != "mdy":
+		return fmt.Errorf("--date-order is dmy or mdy, not %q", o.DateOrder)
+	case o.Decimal != "" && o.Decimal != "." && o.Decimal != ",":
+		return fmt.Errorf(`--decimal is "." or ",", not %q`, o.Decimal)
+	case (o.X == "") != (o.Y == ""):
+		return errors.New("--x and --y go together")
+	case o.X != "" && o.WKT != "" || o.NoGeometry && o.X+o.WKT != "":
+		return errors.New("give only one of --x with --y, --wkt and --no-geometry")
+	}
+	return nil
+}
+
+// findHeader takes the first row that is not a title or a comment, unless only
+// a later row of words names the geometry.
+func (t *Table) findHeader(sample []Row) (int, error) {
+	widths := make([]int, len(sample))
+	for i, row := range sample {
+		widths[i] = row.filled()
+	}
+	slices.Sort(widths)
+	usual := widths[len(widths)/2]
+	first := max(0, slices.IndexFunc(sample, func(row Row) bool { return !isTitle(row, usual) }))
+	var err error
+	if t.geometryColumns, err = findGeometry(sample[first:], t.options); err == nil {
+		return first, nil
+	}
+	for at, row := range sample {
+		typed := slices.ContainsFunc(row.Cells, func(c Cell) bool { return cell.Classify(c.Text, true) != 0 })
+		if at == first || typed || 2*row.filled() <= usual {
+			continue
+		}
+		if found, err := findGeometry(sample[at:], t.options); err == nil && !found.guessed {
+			t.geometryColumns = found
+			return at, nil
+		}
+	}
+	return 0, err
+}
+
+func isTitle(row Row, usualWidth int) bool {
+	first, filled := row.Cells[0].Text, row.filled()
+	if bytes.HasPrefix(first, []byte("#")) {
+		return filled < usualWidth || usualWidth == 1 && len(first) > 1
+	}
+	// A column of row numbers often has no name.
+	return 2*filled <= usualWidth && (len(first) > 0 || usualWidth > 2)
+}
+
+func namesOf(header Row) []string {
+	names := make([]string, len(header.Cells))
+	for i, c := range header.Cells {
+		if names[i] = string(c.Text); c.Mark == Quoted {
+			names[i] = strings.TrimSpace(names[i])
+		}
+	}
+	return names
+}
+
+func (t *Table) nameColumns(names []string) {
+	taken := map[string]bool{}
+	for _, name := range names {
+		taken[name] = true
+	}
+	for i, name := range names {
+		c := column{name: name, unnamed: name == ""}
+		if c.unnamed {
+			c.name = sdo.UniqueName(fmt.Sprintf("field_%d", i+1), func(s string) bool { return taken[s] })
+		} else if t.named = i + 1; slices.Contains(names[:i], name) {
+			c.name = sdo.UniqueName(name, func(s string) bool { return taken[s] })
+			t.notify("column %d repeats the name %q, and is read as %q", i+1, name, c.name)
+		}
+		taken[c.name] = true
+		t.columns = append(t.columns, c)
+	}
+}
+
+func (t *Table) unit() string {
+	if t.Workbook {
+		return "row"
+	}
+	return "line"
+}
+
+func (t *Table) notify(message string, args ...any) { t.options.Notify(fmt.Sprintf(message, args...)) }
+
+// Schema holds once Settle has run.
+func (t *Table) Schema() sdo.Schema { return t.schema }

@@ -1,0 +1,187 @@
+package sheet
+
+import (
+	"fmt"
+	"slices"
+
+	"cartouche/format/internal/cell"
+	"cartouche/sdo"
+)
+
+// Settle fixes the schema from a survey of all rows. It fails where a column
+// can be read in two ways that differ, and nothing else in the file decides.
+func (t *Table) Settle(s *Survey) error {
+	// A few short rows are damaged. Many are how the file was written.
+	if t.shortIsFine = s.short.rows > 2 && s.short.rows*10 > s.full.rows; t.shortIsFine {
+		t.notify("%d lines have fewer fields than the header; their last columns are left null", s.short.rows)
+		s.full.merge(&s.short)
+	}
+	if s.total != 0 {
+		t.notify("%s %d looks like a row of totals, and is read as a record like the others", t.unit(), s.total)
+	}
+	names := make([]string, len(t.columns))
+	for i, c := range t.columns {
+		names[i] = c.name
+	}
+	given, err := GivenTypes(names, t.options.Types)
+	if err != nil {
+		return err
+	}
+	columns := s.full.columns
+	t.keepQuotedText(columns, given)
+	habits := habitsOf(columns)
+	for i := range t.columns {
+		c, e := &t.columns[i], &columns[i]
+		if c.field = -1; i == t.wkt || c.unnamed && !e.anyText {
+			continue
+		}
+		fieldType, isGiven := given[i]
+		if t.holds(i) {
+			fieldType, isGiven = sdo.Real, true
+		}
+		if !isGiven || fieldType != sdo.Text {
+			if err := t.settleStyle(c, e, habits, isGiven); err != nil {
+				return err
+			}
+		}
+		if t.holds(i) {
+			continue
+		}
+		if !isGiven {
+			fieldType = typeOf(e.readings)
+		}
+		if fieldType != sdo.Text && e.missing.place != 0 {
+			t.notify("column %q: %q (%s %d) and its like are read as null; --type %s=text keeps them",
+				c.name, e.missing.text, t.unit(), e.missing.place, c.name)
+		}
+		c.field = len(t.schema.Fields)
+		t.schema.Fields = append(t.schema.Fields, sdo.Field{Name: c.name, Type: fieldType})
+	}
+	if t.x >= 0 || t.wkt >= 0 {
+		t.schema.Fields = WithGeometry(t.schema.Fields)
+	}
+	if t.srid = s.srid; t.lonLat {
+		t.schema.CRS = "EPSG:4326"
+	} else if t.srid != "" {
+		t.schema.CRS = "EPSG:" + t.srid
+	}
+	return nil
+}
+
+// GivenTypes returns the types of --type by the places of their columns.
+func GivenTypes(names []string, types map[string]sdo.Type) (map[int]sdo.Type, error) {
+	given := map[int]sdo.Type{}
+	for name, fieldType := range types {
+		i, err := Find(names, name, "--type")
+		if err != nil {
+			return nil, err
+		}
+		if fieldType == sdo.Shape {
+			return nil, fmt.Errorf("--type cannot make %q a geometry: use --wkt", name)
+		}
+		given[i] = fieldType
+	}
+	return given, nil
+}
+
+// WithGeometry adds the geometry field, under a name that no attribute has.
+func WithGeometry(fields []sdo.Field) []sdo.Field {
+	name := sdo.UniqueName(sdo.GeometryField, func(s string) bool { return sdo.Schema{Fields: fields}.Index(s) >= 0 })
+	return append(fields, sdo.Field{Name: name, Type: sdo.Shape})
+}
+
+// keepQuotedText takes the typed readings from each column whose values are all
+// marked as text, unless the file puts quotes around everything.
+func (t *Table) keepQuotedText(columns []evidence, given map[int]sdo.Type) {
+	someBare := slices.ContainsFunc(columns, func(e evidence) bool { return e.has(Bare) })
+	quotesAll := !someBare && (t.QuotedHeader || t.x >= 0 && columns[t.x].has(Quoted)) && !t.Workbook
+	t.keepEmpty = !quotesAll
+	isExport := !quotesAll && slices.ContainsFunc(t.columns, func(c column) bool { return c.name == sdo.GIDField })
+	for i := range columns {
+		e := &columns[i]
+		_, isGiven := given[i]
+		switch {
+		case e.marks == 0:
+			e.readings = 0
+		case quotesAll || isGiven || t.holds(i) || e.has(Bare) || e.has(Number):
+		case isExport:
+			e.readings &= cell.Nested
+		case !e.has(Quoted):
+		case t.QuotedHeader: // such files quote all but their numbers
+			if e.readings.Has(cell.Numbers) && t.Workbook {
+				t.notify("column %q holds numbers stored as text, and stays text; --type %[1]s=real converts it", t.columns[i].name)
+			}
+			e.readings &^= cell.Numbers
+		default:
+			e.readings &= cell.Nested
+		}
+	}
+}
+
+// habitsOf returns the decimal marks and date orders that some column is sure of.
+func habitsOf(columns []evidence) (habits cell.Readings) {
+	for _, e := range columns {
+		for _, pair := range [][2]cell.Readings{{cell.Point, cell.Comma}, {cell.DayFirst, cell.MonthFirst}} {
+			if e.readings.Has(pair[0]) != e.readings.Has(pair[1]) {
+				habits |= e.readings & (pair[0] | pair[1])
+			}
+		}
+	}
+	return habits
+}
+
+// settleStyle leaves a column one decimal mark and one order of day and month.
+func (t *Table) settleStyle(c *column, e *evidence, habits cell.Readings, typeIsGiven bool) error {
+	r := e.readings
+	onlyPoints, onlyCommas := habits.Has(cell.Point) && !habits.Has(cell.Comma), habits.Has(cell.Comma) && !habits.Has(cell.Point)
+	switch {
+	case t.options.Decimal != "":
+		c.DecimalComma = t.options.Decimal == ","
+	case !r.Has(cell.Numbers):
+		c.DecimalComma = onlyCommas
+	case !twoNumbers(r):
+		// Between commas, and beside decimal points, "1,2" is a list.
+		c.DecimalComma = !r.Has(cell.Point) && (typeIsGiven || t.Separator != ',' || !habits.Has(cell.Point))
+	case onlyPoints || onlyCommas:
+		c.DecimalComma = onlyCommas
+	case !r.Has(cell.NoComma) || t.Separator == ';':
+		return fmt.Errorf(`column %q, %s %d: the mark in %s could set off decimals or thousands: give the decimal mark with --decimal "." or --decimal ","`,
+			c.name, t.unit(), e.doubt.place, e.doubt.text)
+	}
+	switch order := habits & cell.Dates; {
+	case t.options.DateOrder != "":
+		c.MonthFirst = t.options.DateOrder == "mdy"
+	case !twoDates(r):
+		c.MonthFirst = r&cell.Dates == cell.MonthFirst
+	case order == cell.DayFirst || order == cell.MonthFirst:
+		c.MonthFirst = order == cell.MonthFirst
+	default:
+		return fmt.Errorf("column %q, %s %d: the date %s could have the day or the month first: say which with --date-order dmy or --date-order mdy",
+			c.name, t.unit(), e.doubt.place, e.doubt.text)
+	}
+	otherMark, otherOrder := cell.Comma, cell.MonthFirst
+	if c.DecimalComma {
+		otherMark = cell.Point
+	}
+	if c.MonthFirst {
+		otherOrder = cell.DayFirst
+	}
+	e.readings &^= otherMark | otherOrder
+	return nil
+}
+
+func typeOf(r cell.Readings) sdo.Type {
+	switch {
+	case r.Has(cell.IntegerPoint | cell.IntegerComma):
+		return sdo.Integer
+	case r.Has(cell.Numbers):
+		return sdo.Real
+	case r.Has(cell.Boolean):
+		return sdo.Boolean
+	case r.Has(cell.Dates):
+		return r.TimeType()
+	case r.Has(cell.Nested):
+		return sdo.JSON
+	}
+	return sdo.Text
+}
