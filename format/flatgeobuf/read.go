@@ -88,7 +88,7 @@ func (s *source) readHeader() (err error) {
 		crs = string(system.vector(crsWKT, 1))
 		switch name := string(system.vector(crsCodeText, 1)); {
 		case code != 0 && cmp.Or(organization, "EPSG") == "EPSG":
-			crs = fmt.Sprintf("EPSG:%d", code)
+			crs = chunks.CRS(strconv.Itoa(int(code)), crs)
 		case name == "CRS84":
 			crs = "EPSG:4326"
 		case crs == "" && (code != 0 || name != ""):

@@ -112,6 +112,12 @@ func TestLooseTypesAndViews(t *testing.T) {
 	}
 }
 
+func TestADefinitionStandsInForAnUnknownCode(t *testing.T) {
+	path, _ := gistest.Write(t, Format, "geometry geometry")
+	sql(t, path, "UPDATE gpkg_spatial_ref_sys SET organization_coordsys_id = 987654 WHERE srs_id = 4326", "SELECT 1")
+	gistest.Says(t, gistest.Read(t, Format, path, "").CRS, "GEOGCS[")
+}
+
 func FuzzGeometry(f *testing.F) {
 	line, _ := sdo.ParseWKT("LINESTRING Z (1 2 3, 4 5 6)")
 	f.Add((&writer{}).encode(&line))

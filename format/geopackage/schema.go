@@ -1,6 +1,7 @@
 package geopackage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -88,14 +89,12 @@ func (db *database) geometryColumn(layer string) (name, crs string) {
 				values[strings.ToLower(row.ColumnName(i))] = text
 			}
 		}
-		switch {
+		switch definition := cmp.Or(values["definition"], values["definition_12_063"]); {
 		case strings.HasPrefix(strings.ToLower(values["srs_name"]), "undefined"): // how GDAL says that there is none
 		case strings.EqualFold(values["organization"], "EPSG"):
-			crs = "EPSG:" + values["organization_coordsys_id"]
-		case values["definition"] != "":
-			crs = values["definition"]
+			crs = chunks.CRS(values["organization_coordsys_id"], definition)
 		default:
-			crs = values["definition_12_063"]
+			crs = definition
 		}
 	}, id)
 	return name, crs

@@ -55,13 +55,15 @@ func unmarshal(data []byte, v any) (size int, err error) {
 	return in.BytesRead(), err
 }
 
+const maxOpen = 1 << 18
+
 type thriftReader = thrift.Reader // which has a method named Reader
 
 // boundedReader refuses lists that the data cannot hold, and endless nesting,
 // before the decoder takes memory for them.
 type boundedReader struct {
 	thriftReader
-	size, depth int
+	size, open int // bytes of data; structures begun or promised, and not ended
 }
 
 func (r *boundedReader) ReadList() (thrift.List, error) {
@@ -70,8 +72,8 @@ func (r *boundedReader) ReadList() (thrift.List, error) {
 		err = io.ErrUnexpectedEOF
 	}
 	if list.Type == thrift.STRUCT {
-		r.depth += int(list.Size) // each ends with a stop
-		if r.depth > 1<<20 {
+		r.open += int(list.Size)
+		if r.open > maxOpen {
 			err = io.ErrUnexpectedEOF
 		}
 	}
@@ -82,11 +84,11 @@ func (r *boundedReader) ReadField() (thrift.Field, error) {
 	field, err := r.thriftReader.ReadField()
 	switch field.Type {
 	case thrift.STOP:
-		r.depth--
+		r.open--
 	case thrift.STRUCT:
-		r.depth++
+		r.open++
 	}
-	if r.depth > 1<<20 || field.Type == thrift.MAP || field.Type == thrift.SET { // Parquet has neither
+	if r.open > maxOpen || field.Type == thrift.MAP || field.Type == thrift.SET { // Parquet has neither
 		err = io.ErrUnexpectedEOF
 	}
 	return field, err

@@ -23,6 +23,9 @@ var errDamaged = errors.New("a page is damaged")
 // maxPageValues bounds the memory of one page, whose runs could claim any length.
 const maxPageValues = 1 << 26
 
+// firstDictionary is what the first version of Parquet calls RLEDictionary.
+const firstDictionary parquet.Encoding = 2
+
 // page is where a page lies, and what its header says.
 type page struct {
 	leaf         *node
@@ -207,7 +210,7 @@ func (d *decoder) decodeValues(p *page, data []byte, count int) (err error) {
 	d.values = out
 	switch encoding := p.encoding; {
 	case count == 0:
-	case encoding == parquet.RLEDictionary || encoding == parquet.PlainDictionary:
+	case encoding == parquet.RLEDictionary || encoding == firstDictionary:
 		return d.lookUp(p, data, count)
 	case encoding == parquet.Plain:
 		err = decodePlain(out, physical, data, size, count)

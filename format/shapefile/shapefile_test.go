@@ -154,6 +154,19 @@ func TestWhatCannotBeHeldIsNamed(t *testing.T) {
 	}
 }
 
+func TestANameInAnotherCaseIsAnotherShapefile(t *testing.T) {
+	path, _ := gistest.Write(t, Format, "name text, geometry geometry", "first|POINT (1 2)")
+	other := filepath.Join(filepath.Dir(path), "SAMPLE.shp")
+	if _, err := os.Stat(other); err == nil {
+		t.Skip("the file system ignores letter case")
+	}
+	_, err := gistest.Save(Format, other, sdo.Schema{Fields: gistest.Fields(t, "n integer")}, format.WriteOptions{})
+	gistest.Must(t, err)
+	l := gistest.Read(t, Format, path, "")
+	gistest.Equal(t, l.Rows(), "first|POINT (1 2)")
+	gistest.Says(t, l.CRS, "WGS")
+}
+
 func TestZip(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "roads.shp.zip")
 	schema := sdo.Schema{Fields: gistest.Fields(t, "name text, geometry geometry"), CRS: "EPSG:27700"}

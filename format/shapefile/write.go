@@ -93,7 +93,7 @@ func (w *writer) Close() error {
 	zipped := strings.EqualFold(filepath.Ext(w.path), ".zip")
 	var files []*scratch.Replacement
 	for i, extension := range extensions {
-		path := sideFile(w.path, extension)
+		path := w.ownFile(extension)
 		if i == 0 || zipped { // a zip's parts are never committed
 			path = w.path
 		} else if path == "" {
@@ -126,6 +126,15 @@ func (w *writer) Close() error {
 	return w.commit(files)
 }
 
+// ownFile returns a side file that is there already, or "". One whose name differs
+// in letter case before the extension may belong to another shapefile.
+func (w *writer) ownFile(extension string) string {
+	if path := sideFile(w.path, extension); stem(path) == stem(w.path) {
+		return path
+	}
+	return ""
+}
+
 // commit moves the files into place, and removes side files that would now be wrong.
 func (w *writer) commit(files []*scratch.Replacement) error {
 	stale := []string{".qix", ".sbn", ".sbx", ".qpj"}
@@ -138,7 +147,7 @@ func (w *writer) commit(files []*scratch.Replacement) error {
 		}
 	}
 	for _, extension := range stale {
-		if path := sideFile(w.path, extension); path != "" {
+		if path := w.ownFile(extension); path != "" {
 			if err := os.Remove(path); err != nil {
 				return err
 			}

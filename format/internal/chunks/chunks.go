@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"cartouche/crs"
 	"cartouche/format"
 	"cartouche/sdo"
 )
@@ -22,7 +23,7 @@ const (
 const Curves = "curves were turned into straight segments, each spanning at most 2 degrees of arc"
 
 // Schema makes field names distinct, and adds the geometry field if there is one.
-func Schema(fields []sdo.Field, spatial bool, crs string, notices format.Notices) (sdo.Schema, error) {
+func Schema(fields []sdo.Field, spatial bool, system string, notices format.Notices) (sdo.Schema, error) {
 	if len(fields) > format.MaxFields {
 		return sdo.Schema{}, TooManyFields()
 	}
@@ -44,9 +45,18 @@ func Schema(fields []sdo.Field, spatial bool, crs string, notices format.Notices
 	}
 	if spatial {
 		schema.Fields = append(schema.Fields, sdo.Field{Name: sdo.UniqueName(sdo.GeometryField, taken), Type: sdo.Shape})
-		schema.CRS = crs
+		schema.CRS = system
 	}
 	return schema, nil
+}
+
+// CRS returns the system that a file gives both by EPSG code and by definition.
+// The definition counts only if the code is not known.
+func CRS(code, definition string) string {
+	if _, err := crs.Parse("EPSG:" + code); err != nil && definition != "" {
+		return definition
+	}
+	return "EPSG:" + code
 }
 
 // TooManyFields is the error for a file that passes format.MaxFields.
