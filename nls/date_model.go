@@ -210,7 +210,7 @@ func (f *DateFormat) addKeyword(model string, prose bool) (rest string, err erro
 	case e.field == fractionField && rest != "" && isDigit(rest[0]) && rest[0] != '0':
 		e.width, rest = int(rest[0]-'0'), rest[1:]
 	case e.field == eraField && f.calendar.eras == "":
-		return "", errors.New("E and EE need the calendar JAPANESE IMPERIAL, ROC OFFICIAL or THAI BUDDHA")
+		return "", errors.New("the eras E and EE need the calendar JAPANESE IMPERIAL, ROC OFFICIAL or THAI BUDDHA")
 	default:
 		f.addNames(&e, prose)
 	}

@@ -35,7 +35,7 @@ var sortKinds = [...]sortKind{
 	{names: "XDUTCH", tag: "und", casing: dutchIJ, joined: "ij"},
 	{names: "SPANISH", tag: "es"}, {names: "XSPANISH SPANISH_M", tag: "es", joined: "ch ll"},
 	{names: "DANISH", tag: "da", parted: "aa"}, {names: "XDANISH DANISH_M", tag: "da"},
-	{names: "NORWEGIAN", tag: "nb", parted: "aa"},
+	{names: "NORWEGIAN", tag: "nn", parted: "aa"},
 	{names: "CZECH", tag: "cs", parted: "ch"}, {names: "XCZECH", tag: "cs"},
 	{names: "SLOVAK", tag: "sk", parted: "ch"}, {names: "XSLOVAK", tag: "sk", joined: "dz dž"},
 	{names: "CROATIAN", tag: "hr", parted: "dž lj nj"}, {names: "XCROATIAN", tag: "hr"},
@@ -78,13 +78,27 @@ func findSort(name string) (*sortRule, error) {
 	}
 	if tag, err := language.Parse(base); err == nil {
 		if found := closestLanguage(tag); found != nil {
-			r.tag, r.name, r.casing = tag.String(), tag.String()+suffix, casingOf(found.base())
+			r.tag, r.name, r.casing = collationOf(found, tag), tag.String()+suffix, casingOf(found.base())
 			return r, nil
 		}
 	}
 	slices.Sort(names)
 	return nil, fmt.Errorf("unknown sort %q: use a language tag such as sv, or one of %s; add _CI to ignore case, or _AI to ignore accents too",
 		name, strings.Join(names, ", "))
+}
+
+// collationOf returns the tag by which collate finds a language's order. It
+// misses three languages under their own.
+func collationOf(d *languageData, tag language.Tag) string {
+	switch d.tag {
+	case "nb":
+		return "nn"
+	case "sr-Latn":
+		return "hr"
+	case "fr-CA":
+		return "fr-u-kb-true"
+	}
+	return tag.String()
 }
 
 // SortsByBytes reports whether NLS_SORT is BINARY, so that a text is its own sort key.
@@ -148,9 +162,6 @@ func (r *sortRule) newKeyer() *keyer {
 		return k
 	}
 	tag := language.Make(r.tag)
-	if base, _ := tag.Base(); base.String() == "nb" || base.String() == "no" {
-		tag = language.Make("nn") // the same order, and the one name by which collate finds it
-	}
 	if r.ignoreAccents {
 		tag, _ = tag.SetTypeForKey("ks", "level1")
 	} else if r.ignoreCase {

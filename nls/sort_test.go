@@ -12,6 +12,7 @@ func TestSortOrders(t *testing.T) {
 		"GERMAN":            "a A ä Ä b Mud Muffler Müller MX Strasse Straße Strauch",
 		"XGERMAN_DIN":       "Mud Müller Muffler",
 		"SWEDISH":           "a z å ä ö",
+		"de-u-co-phonebk":   "Mud Müller Muffler",
 		"sv-SE":             "a z å ä ö",
 		"FRENCH":            "cote coté côte côté",
 		"FRENCH_M":          "cote côte coté côté",
