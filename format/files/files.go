@@ -22,13 +22,14 @@ import (
 	"cartouche/format/kml"
 	"cartouche/format/shapefile"
 	"cartouche/format/table"
+	"cartouche/format/xlsx"
 	"cartouche/internal/suggest"
 )
 
 // Formats returns every format.
 func Formats() []*format.Format {
 	return []*format.Format{&csv.Format, &csv.TSV, &geojson.Format, &geojson.Lines, &shapefile.Format, &geopackage.Format,
-		&flatgeobuf.Format, &geoparquet.Format, &kml.Format, &kml.KMZ, &gpx.Format, &dxf.Format, &table.Format}
+		&flatgeobuf.Format, &geoparquet.Format, &kml.Format, &kml.KMZ, &gpx.Format, &dxf.Format, &xlsx.Format, &table.Format}
 }
 
 // Stdin is the path that stands for standard input.

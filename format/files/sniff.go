@@ -15,6 +15,7 @@ import (
 	"cartouche/format/gpx"
 	"cartouche/format/internal/stream"
 	"cartouche/format/kml"
+	"cartouche/format/xlsx"
 )
 
 func readHead(path string) ([]byte, error) {
@@ -30,7 +31,7 @@ func isGzip(head []byte) bool { return bytes.HasPrefix(head, []byte("\x1f\x8b\x0
 func isZip(head []byte) bool  { return bytes.HasPrefix(head, []byte("PK\x03\x04")) }
 
 // isZipped reports whether the files of a format are zip archives themselves.
-func isZipped(f *format.Format) bool { return f == &kml.KMZ }
+func isZipped(f *format.Format) bool { return f == &kml.KMZ || f == &xlsx.Format }
 
 // sniff tells the format of a file that has no known extension, or returns nil.
 func sniff(head []byte) *format.Format {

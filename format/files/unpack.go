@@ -17,6 +17,7 @@ import (
 
 	"cartouche/format"
 	"cartouche/format/kml"
+	"cartouche/format/xlsx"
 	"cartouche/internal/scratch"
 )
 
@@ -93,8 +94,11 @@ func (f *File) addArchive(ctx context.Context, source string, given *format.Form
 	var names []string
 	for _, member := range archive.File {
 		member.Name = strings.ReplaceAll(member.Name, `\`, "/")
-		if member.Name == "doc.kml" {
+		switch member.Name {
+		case "doc.kml":
 			return &kml.KMZ, nil
+		case "xl/workbook.xml":
+			return &xlsx.Format, nil
 		}
 		if member.Mode().IsRegular() && isWanted(member.Name, given, len(archive.File)) {
 			names = append(names, member.Name)

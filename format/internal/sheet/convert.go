@@ -3,6 +3,7 @@ package sheet
 import (
 	"bytes"
 	"fmt"
+	"math"
 
 	"cartouche/format/internal/cell"
 	"cartouche/sdo"
@@ -94,8 +95,8 @@ func (t *Table) ordinate(column int, in *Cell) (float64, bool) {
 	if t.lonLat { // degrees have no thousands, so each value shows its own mark
 		style.DecimalComma = bytes.IndexByte(in.Text, ',') >= 0
 	}
-	v, ok := style.Real(in.Text)
-	return v, ok && v == v
+	v, ok := style.Real(bytes.TrimSpace(in.Text))
+	return v, ok && !math.IsNaN(v)
 }
 
 func (v *Converter) addShape(out *sdo.Column, text []byte) error {

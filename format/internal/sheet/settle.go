@@ -104,7 +104,7 @@ func (t *Table) keepQuotedText(columns []evidence, given map[int]sdo.Type) {
 		case e.marks == 0:
 			e.readings = 0
 		case quotesAll || isGiven || t.holds(i) || e.has(Bare) || e.has(Number):
-		case isExport:
+		case isExport && !(t.Workbook && e.readings.Has(cell.ISO)): // a workbook has no type for some times
 			e.readings &= cell.Nested
 		case !e.has(Quoted):
 		case t.QuotedHeader: // such files quote all but their numbers

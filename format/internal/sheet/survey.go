@@ -122,7 +122,7 @@ func (t *Table) classify(c *Cell, loose bool) cell.Readings {
 
 // classifyOrdinate returns 0 for what is neither a number nor left out.
 func (t *Table) classifyOrdinate(c *Cell) cell.Readings {
-	r := t.classify(c, true)
+	r := t.classify(&Cell{bytes.TrimSpace(c.Text), c.Mark}, true)
 	switch {
 	case !r.Has(cell.Numbers) && isAbsent(c.Text):
 		return cell.Any
