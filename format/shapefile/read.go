@@ -102,7 +102,7 @@ func (s *source) spans(yield func(span, error) bool) {
 				return
 			}
 			shape.offset, step = at, shape.size
-		} else if shape.size > 8 && shape.offset+shape.size == s.shp.Size+8 {
+		} else if shape.size >= 16 && shape.offset+shape.size == s.shp.Size+8 {
 			shape.size -= 8 // some writers count the header twice
 		}
 		if shape.offset+shape.size > s.shp.Size {
