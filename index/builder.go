@@ -2,9 +2,11 @@ package index
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"hash/crc32"
 	"io"
 	"slices"
@@ -12,6 +14,7 @@ import (
 
 	"cartouche/internal/extsort"
 	"cartouche/internal/flat"
+	"cartouche/internal/scratch"
 	"cartouche/sdo"
 )
 
@@ -24,6 +27,7 @@ type Builder struct {
 	sorter extsort.Sorter
 	out    *bufio.Writer
 	offset uint64
+	size   int // of the features added
 }
 
 // NewBuilder starts a pack of the given fields, the first of which is the gid.
@@ -60,6 +64,7 @@ func (b *Builder) Add(ctx context.Context, k Keyed) error {
 		ranks[row] = int64(b.footer.Count + row)
 	}
 	b.footer.Count += len(ranks)
+	b.size += k.rows.Size()
 	return b.sorter.Add(ctx, &sdo.Batch{Columns: append(slices.Clip(k.rows.Columns),
 		sdo.Column{Type: sdo.Integer, Ints: ranks}, sdo.Column{Type: sdo.Integer, Ints: k.keys})})
 }
@@ -156,4 +161,26 @@ func (b *Builder) Seal(stamp Stamp) error {
 	tail = binary.NativeEndian.AppendUint32(tail, crc32.ChecksumIEEE(text))
 	_, _ = b.out.Write(binary.NativeEndian.AppendUint64(tail, packMagic))
 	return b.out.Flush()
+}
+
+// Finish returns a pack for one use: in memory if it is small, and else in a
+// temporary file. It takes the place of Write and Seal.
+func (b *Builder) Finish(ctx context.Context) (*Pack, error) {
+	if b.size < 32<<20 {
+		data := bytes.NewBuffer(make([]byte, 0, b.size+32*b.footer.Count+4096))
+		if err := errors.Join(b.Write(ctx, data), b.Seal(Stamp{})); err != nil {
+			return nil, err
+		}
+		return ReadPack(data.Bytes())
+	}
+	file, err := scratch.File("")
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Remove(file.Name())
+	defer file.Close()
+	if err := errors.Join(b.Write(ctx, file), b.Seal(Stamp{})); err != nil {
+		return nil, err
+	}
+	return OpenPack(file)
 }

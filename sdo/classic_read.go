@@ -239,3 +239,17 @@ func (r *ClassicReader) group(kind Kind, elements []Element, n uint32, depth int
 	}
 	return elements
 }
+
+// Vertices returns a bound on the number of vertices in the rows.
+func (r *ClassicReader) Vertices() (n int) {
+	for column := ClassicX1; column < r.gtype(); column += 2 {
+		c := &r.Rows.Columns[column]
+		n += len(c.Reals)
+		for _, null := range c.Nulls {
+			if null {
+				n--
+			}
+		}
+	}
+	return n
+}

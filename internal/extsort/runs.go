@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"os"
 
 	"cartouche/internal/flat"
 	"cartouche/internal/scratch"
@@ -28,6 +29,7 @@ func (s *Sorter) spill(ctx context.Context) (err error) {
 		if s.file, err = scratch.File(""); err != nil {
 			return fmt.Errorf("sorting needs a temporary file (set TMPDIR to choose where): %w", err)
 		}
+		_ = os.Remove(s.file.Name()) // where an open file can be, even a kill leaves nothing
 	}
 	rows := 0
 	for _, b := range s.held {

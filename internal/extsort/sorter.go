@@ -33,6 +33,7 @@ type Sorter struct {
 	types []sdo.Field
 	held  []*sdo.Batch
 	size  int
+	count int
 	file  *os.File
 	end   int64
 	runs  []run
@@ -55,12 +56,15 @@ func (s *Sorter) Add(ctx context.Context, rows *sdo.Batch) error {
 		}
 		return s.Add(ctx, rows.Select(func(row int) bool { return row >= n/2 }))
 	}
-	s.held = append(s.held, rows)
+	s.held, s.count = append(s.held, rows), s.count+n
 	if s.size += rows.Size() + n*itemBytes; s.size > s.Budget || len(s.held) == maxBatches {
 		return s.spill(ctx)
 	}
 	return nil
 }
+
+// Len returns the number of rows added.
+func (s *Sorter) Len() int { return s.count }
 
 // Close removes the temporary file.
 func (s *Sorter) Close() {

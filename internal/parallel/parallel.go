@@ -3,6 +3,7 @@ package parallel
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"runtime"
@@ -123,4 +124,11 @@ func Protect(f func() error) (err error) {
 		}
 	}()
 	return f()
+}
+
+// IsFault reports whether err is a fault in mapped memory, as when the file was
+// cut short while in use.
+func IsFault(err error) bool {
+	var fault interface{ Addr() uintptr }
+	return errors.As(err, &fault)
 }

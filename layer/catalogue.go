@@ -1,0 +1,155 @@
+package layer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cartouche/index"
+	"cartouche/layer/driver"
+	"cartouche/sdo"
+)
+
+// Format is the version of the stored format that this program writes.
+const Format = 1
+
+// Each site allocates gids from a range of its own, all below MaxGID.
+const (
+	siteBits = 40
+	MaxGID   = 1 << 53
+)
+
+// entry is a layer's row of cartouche_layers.
+type entry struct {
+	id, site int64
+	table    string
+	// scn and token name the layer's latest state, and logged counts the log
+	// entries up to it.
+	scn, logged int64
+	token       string
+	nextGID     int64
+	definition  definition
+}
+
+// definition is stored as JSON.
+type definition struct {
+	Columns []column `json:"columns"`
+	// Tiling is what _sdoindex was filled by. A plain table has none.
+	Tiling *index.Tiling `json:"tiling"`
+	// Summary is exact if nothing has changed since a load, and else a guess.
+	Summary Summary `json:"summary"`
+	Exact   bool    `json:"exact"`
+}
+
+// column maps a field to SQL.
+type column struct {
+	sdo.Field
+	Column string `json:"column"`
+}
+
+// columnsOf turns letters into the types of a result: i for integer, r for real
+// and t for text.
+func columnsOf(letters string) []sdo.Field {
+	fields := make([]sdo.Field, len(letters))
+	for i, letter := range letters {
+		fields[i].Type = sdo.Type(strings.IndexRune("tir", letter))
+	}
+	return fields
+}
+
+// createCatalogue makes a database a store, unless it is one.
+func createCatalogue(ctx context.Context, conn driver.Tx) error {
+	if exists, err := conn.Exists(ctx, "cartouche_store"); exists || err != nil {
+		return err
+	}
+	if err := conn.Lock(ctx, ""); err != nil {
+		return err
+	}
+	if exists, err := conn.Exists(ctx, "cartouche_store"); exists || err != nil {
+		return err
+	}
+	if err := conn.CreateLog(ctx); err != nil {
+		return err
+	}
+	return conn.Exec(ctx, fmt.Sprintf(`create table cartouche_store (format bigint not null, site bigint not null);
+		insert into cartouche_store values (%d, 0);
+		create table cartouche_layers (name text primary key, id bigint not null, table_name text not null,
+			scn bigint not null, logged bigint not null, token text not null, next_gid bigint not null, definition text not null);
+		create table cartouche_states (layer_id bigint, scn bigint, logged bigint not null, token text not null, primary key (layer_id, scn));
+		create index cartouche_changes_by_layer on cartouche_changes (layer_id, scn)`, Format))
+}
+
+func checkFormat(ctx context.Context, conn driver.Tx) error {
+	rows, err := conn.Query(ctx, columnsOf("i"), "select max(format) from cartouche_store")
+	if err != nil {
+		return err
+	}
+	if format := rows.Columns[0].Ints[0]; format > Format {
+		return fmt.Errorf("the store has format %d, and this Cartouche reads up to format %d: upgrade Cartouche", format, Format)
+	}
+	return nil
+}
+
+func layerNames(ctx context.Context, conn driver.Tx) ([]string, error) {
+	if err := checkFormat(ctx, conn); errors.Is(err, driver.ErrNoTable) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	rows, err := conn.Query(ctx, columnsOf("t"), "select name from cartouche_layers")
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, rows.Len())
+	for row := range names {
+		names[row] = string(rows.Columns[0].BytesAt(row))
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// readEntry finds a layer and returns its name, which may differ in letter case
+// if anyCase is set.
+func readEntry(ctx context.Context, conn driver.Tx, name string, anyCase bool) (entry, string, error) {
+	if err := checkFormat(ctx, conn); errors.Is(err, driver.ErrNoTable) {
+		return entry{}, "", &NotFoundError{Name: name}
+	} else if err != nil {
+		return entry{}, "", err
+	}
+	rows, err := conn.Query(ctx, columnsOf("iitiitit"),
+		"select id, site, table_name, scn, logged, token, next_gid, definition from cartouche_layers, cartouche_store where name = $1", name)
+	if err != nil {
+		return entry{}, "", err
+	}
+	if rows.Len() == 0 {
+		names, err := layerNames(ctx, conn)
+		if err != nil {
+			return entry{}, "", err
+		}
+		alike := slices.DeleteFunc(slices.Clone(names), func(other string) bool { return !strings.EqualFold(other, name) })
+		if anyCase && len(alike) == 1 {
+			return readEntry(ctx, conn, alike[0], false)
+		}
+		return entry{}, "", &NotFoundError{name, names}
+	}
+	c := rows.Columns
+	e := entry{id: c[0].Ints[0], site: c[1].Ints[0], table: string(c[2].Bytes), scn: c[3].Ints[0], logged: c[4].Ints[0],
+		token: string(c[5].Bytes), nextGID: c[6].Ints[0]}
+	if err := json.Unmarshal(c[7].Bytes, &e.definition); err != nil {
+		return e, "", fmt.Errorf("the definition of %s in cartouche_layers: %w", name, err)
+	}
+	return e, name, nil
+}
+
+func (l *Layer) saveEntry(ctx context.Context) error {
+	text, err := json.Marshal(l.definition)
+	if err != nil {
+		return err
+	}
+	return l.conn.Exec(ctx, `insert into cartouche_layers values ($1, $2, $3, $4, $5, $6, $7, $8) on conflict (name) do update
+		set table_name = $3, scn = $4, logged = $5, token = $6, next_gid = $7, definition = $8`,
+		l.Name, l.id, l.table, l.scn, l.logged, l.token, l.nextGID, string(text))
+}

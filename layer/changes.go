@@ -1,0 +1,162 @@
+package layer
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+
+	"cartouche/index"
+)
+
+// The change log, cartouche_changes, gets an entry from a trigger for every row
+// that changes. On PostgreSQL the order of its ids is not the order of commits,
+// so an entry starts with no system change number (SCN). Whoever next catches up
+// gives all committed entries of the layer one new SCN, under the layer's lock,
+// and records that state in cartouche_states with a random token. Tokens tell
+// two histories of a restored or copied database apart; numbers would repeat.
+
+// bulkOperation is an entry that stands for all gids from old_gid to new_gid.
+const bulkOperation = "load"
+
+// keptEntries is how much of a layer's log stays for packs to catch up from.
+const keptEntries = 100_000
+
+// passedThrough reports whether the layer once had a pack's state, and its log
+// still goes back that far.
+func (l *Layer) passedThrough(ctx context.Context, stamp index.Stamp) (bool, error) {
+	if stamp.SCN == l.scn {
+		return stamp.Token == l.token, nil
+	}
+	rows, err := l.conn.Query(ctx, columnsOf("i"), "select scn from cartouche_states where layer_id = $1 and scn = $2 and token = $3", l.id, stamp.SCN, stamp.Token)
+	return err == nil && rows.Len() > 0, err
+}
+
+// changedSince returns the gids with entries after a state, or with no SCN yet.
+func (l *Layer) changedSince(ctx context.Context, scn int64) ([]gidRange, error) {
+	var conditions []string
+	if scn < l.scn {
+		conditions = append(conditions, fmt.Sprint("scn > ", scn))
+	}
+	if l.pending {
+		conditions = append(conditions, "scn is null")
+	}
+	var changed []gidRange
+	for _, condition := range conditions {
+		rows, err := l.conn.Query(ctx, columnsOf("tii"), "select operation, old_gid, new_gid from cartouche_changes where layer_id = $1 and "+condition, l.id)
+		if err != nil {
+			return nil, err
+		}
+		for row := range rows.Len() {
+			if c := rows.Columns; string(c[0].BytesAt(row)) == bulkOperation {
+				changed = append(changed, gidRange{c[1].Ints[row], c[2].Ints[row]})
+				continue
+			}
+			for _, gids := range rows.Columns[1:] {
+				if !gids.IsNull(row) {
+					changed = append(changed, gidRange{gids.Ints[row], gids.Ints[row]})
+				}
+			}
+		}
+	}
+	return mergeRanges(changed), nil
+}
+
+// mergeRanges sorts ranges and joins those that overlap or adjoin.
+func mergeRanges(ranges []gidRange) []gidRange {
+	slices.SortFunc(ranges, func(a, b gidRange) int { return cmp.Compare(a[0], b[0]) })
+	merged := ranges[:min(1, len(ranges))]
+	for _, r := range ranges {
+		if last := &merged[len(merged)-1]; r[0] <= last[1] || r[0]-1 == last[1] {
+			last[1] = max(last[1], r[1])
+		} else {
+			merged = append(merged, r)
+		}
+	}
+	return merged
+}
+
+// catchUp numbers the pending entries and brings the tiles up to date with
+// them. It also mends missing triggers, and follows a change of _sdolayer or
+// _sdodim. The caller holds the layer's lock.
+func (l *Layer) catchUp(ctx context.Context) error {
+	if !l.isBehind() {
+		return nil
+	}
+	unwatched := !l.inspection.Watched
+	if unwatched {
+		if err := l.watch(ctx); err != nil {
+			return err
+		}
+	}
+	entries, err := l.numberPending(ctx)
+	if err != nil {
+		return err
+	}
+	switch {
+	case !l.HasGeometry():
+	case unwatched || l.wanted != l.Tiling() || entries > max(2000, l.definition.Summary.Features/4):
+		err = l.retileAll(ctx)
+	default:
+		err = l.retileChanged(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	l.definition.Exact = l.definition.Exact && entries == 0 && !unwatched
+	return l.recordState(ctx, unwatched)
+}
+
+// numberPending gives the pending entries the next SCN, and returns their count.
+func (l *Layer) numberPending(ctx context.Context) (int64, error) {
+	l.scn++
+	if err := l.conn.Exec(ctx, "update cartouche_changes set scn = $1 where layer_id = $2 and scn is null", l.scn, l.id); err != nil {
+		return 0, err
+	}
+	own := l.ownGIDs()
+	rows, err := l.conn.Query(ctx, columnsOf("iii"), `select count(*), max(case when new_gid between $1 and $2 then new_gid end),
+		sum(case when part = 'attributes' and operation = 'insert' then 1 when part = 'attributes' and operation = 'delete' then -1 else 0 end)
+		from cartouche_changes where layer_id = $3 and scn = $4`, own[0], own[1], l.id, l.scn)
+	if err != nil {
+		return 0, err
+	}
+	entries := rows.Columns[0].Ints[0]
+	l.logged += entries
+	l.nextGID = max(l.nextGID, rows.Columns[1].Ints[0]+1)
+	l.definition.Summary.Features = max(0, l.definition.Summary.Features+rows.Columns[2].Ints[0])
+	return entries, nil
+}
+
+func (l *Layer) ownGIDs() gidRange { return gidRange{l.site<<siteBits + 1, (l.site+1)<<siteBits - 1} }
+
+// recordState names the state of l.scn and trims the log. If the log does not
+// lead up to the state, all earlier ones are forgotten, and their packs with them.
+func (l *Layer) recordState(ctx context.Context, afresh bool) error {
+	l.token = rand.Text()
+	err := l.conn.Exec(ctx, "insert into cartouche_states values ($1, $2, $3, $4)", l.id, l.scn, l.logged, l.token)
+	if err != nil {
+		return err
+	}
+	oldest := l.scn
+	if !afresh {
+		rows, err := l.conn.Query(ctx, columnsOf("i"), "select scn from cartouche_states where layer_id = $1 and logged >= $2 order by scn limit 1", l.id, l.logged-keptEntries)
+		if err != nil {
+			return err
+		}
+		oldest = rows.Columns[0].Ints[0]
+	}
+	if err := l.trim(ctx, oldest); err != nil {
+		return err
+	}
+	if err := l.saveEntry(ctx); err != nil {
+		return err
+	}
+	return l.refresh(ctx)
+}
+
+// trim forgets the states before oldest, and the entries that led up to it.
+func (l *Layer) trim(ctx context.Context, oldest int64) error {
+	return l.conn.Exec(ctx, fmt.Sprintf(`delete from cartouche_states where layer_id = %[1]d and scn < %[2]d;
+		delete from cartouche_changes where layer_id = %[1]d and scn <= %[2]d`, l.id, oldest))
+}

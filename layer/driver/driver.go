@@ -1,0 +1,154 @@
+// Package driver is what package layer needs of a database. The SQL that both
+// databases understand is written there, once; a driver holds only what differs.
+package driver
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"cartouche/sdo"
+)
+
+// Errors that package layer acts on.
+var (
+	ErrNoTable  = errors.New("no such table")
+	ErrBusy     = errors.New("another process is writing")
+	ErrReadOnly = errors.New("the store is read-only")
+	// ErrMoved means that a table was replaced after the transaction began.
+	ErrMoved = errors.New("the layer was replaced while it was being opened")
+)
+
+// Access is what a transaction is for.
+type Access int
+
+const (
+	// Read sees one snapshot throughout, and never holds up an edit or a load.
+	Read Access = iota
+	// Write waits its turn.
+	Write
+	// WriteIfFree fails with ErrBusy where Write would wait.
+	WriteIfFree
+)
+
+// Database is a store's database. It is safe for concurrent use.
+type Database interface {
+	Begin(ctx context.Context, access Access) (Tx, error)
+	// Location names the database, without any password.
+	Location() string
+	Close()
+}
+
+// Tx is a transaction, for one goroutine at a time. Statements name their
+// arguments $1, $2 and so on; an argument is nil, an int64, a float64 or a string.
+type Tx interface {
+	Exec(ctx context.Context, sql string, args ...any) error
+	// Query returns all rows of a result whose columns have the given types.
+	Query(ctx context.Context, types []sdo.Field, sql string, args ...any) (*sdo.Batch, error)
+	// Scan returns the rows of a table that pass a condition, in key order, with
+	// the table's fields. In a geometry table, a column that is null throughout
+	// may have no rows.
+	Scan(ctx context.Context, table Table, condition string) (*sdo.Batch, error)
+	// Insert adds rows that have the table's fields. A column with no rows at
+	// all counts as null throughout.
+	Insert(ctx context.Context, table Table, batches ...*sdo.Batch) error
+
+	// Create makes a table for Insert to fill, and Publish makes it ready for all
+	// other use. It takes the place of a table of the same name.
+	Create(ctx context.Context, table Table) error
+	Publish(ctx context.Context, tables ...Table) error
+	// Exists reports whether anything has one of the names.
+	Exists(ctx context.Context, names ...string) (bool, error)
+
+	// CreateLog makes what triggers need, for a new store.
+	CreateLog(ctx context.Context) error
+	// Watch makes triggers record a table's changes, and Unwatch stops them.
+	Watch(ctx context.Context, layer int64, table Table) error
+	Unwatch(ctx context.Context, table Table) error
+	// Quietly runs work, whose changes to the tables are not recorded.
+	Quietly(ctx context.Context, layer int64, tables []Table, work func() error) error
+	// Inspect looks at a layer's watched tables, the attribute table first, and
+	// keeps them from being replaced until the transaction ends.
+	Inspect(ctx context.Context, layer int64, tables ...Table) (Inspection, error)
+
+	// Lock keeps other Cartouche writers from a name until the transaction ends.
+	Lock(ctx context.Context, name string) error
+	// Freeze keeps every other writer, plain SQL too, from the tables.
+	Freeze(ctx context.Context, tables ...Table) error
+	// Fork returns another Read transaction on the same snapshot and tables, or
+	// nil if there can be none.
+	Fork(ctx context.Context, tables ...Table) Tx
+
+	// TypeName returns the column type that holds t.
+	TypeName(t sdo.Type) string
+	// OneOf returns what, after an expression, says that it is one of the values.
+	OneOf(values []int64) string
+
+	Commit(ctx context.Context) error
+	// Rollback does nothing after Commit.
+	Rollback()
+}
+
+// Table describes a table.
+type Table struct {
+	Name   string
+	Fields []sdo.Field
+	// Key is the places of the primary key's columns.
+	Key []int
+	// Geometry marks a _sdogeom table, whose reals must come back bit for bit.
+	Geometry  bool
+	Temporary bool
+}
+
+// Inspection is how a layer's tables are now, whoever changed them.
+type Inspection struct {
+	// Columns are the attribute table's.
+	Columns []sdo.Field
+	// Watched says that the triggers are as Watch makes them.
+	Watched bool
+	// Layout changes when the tables do in a way that triggers miss.
+	Layout string
+	// Restricted says that this user may not read all of the tables.
+	Restricted bool
+}
+
+// Quote makes an SQL name of any text.
+func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// Literal makes an SQL string of any text.
+func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// List joins the text of each item with commas.
+func List[T any](items []T, text func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item)
+	}
+	return strings.Join(texts, ",")
+}
+
+// Columns lists the quoted names of the fields at the given places.
+func (t Table) Columns(places []int) string {
+	return List(places, func(i int) string { return Quote(t.Fields[i].Name) })
+}
+
+// Filled returns the places of the columns that have rows in any of the batches.
+func Filled(batches ...*sdo.Batch) (places []int) {
+	for i := range batches[0].Columns {
+		for _, b := range batches {
+			if b.Columns[i].Len() > 0 {
+				places = append(places, i)
+				break
+			}
+		}
+	}
+	return places
+}
+
+// Part is what the change log calls the table.
+func (t Table) Part() string {
+	if t.Geometry {
+		return "geometry"
+	}
+	return "attributes"
+}

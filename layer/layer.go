@@ -1,0 +1,192 @@
+package layer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"cartouche/crs"
+	"cartouche/index"
+	"cartouche/layer/driver"
+	"cartouche/sdo"
+)
+
+// Layer is a layer as one transaction sees it.
+type Layer struct {
+	Name string
+	// Schema has the gid, the attributes and, unless the layer is a plain table,
+	// the geometry.
+	Schema sdo.Schema
+
+	*session
+	entry
+	classic sdo.Classic
+	// wanted is the tiling that _sdolayer and _sdodim ask for.
+	wanted     index.Tiling
+	inspection driver.Inspection
+	// pending says that the log has entries that the tiles do not reflect.
+	pending bool
+	// distrusted says that the cached pack was found damaged.
+	distrusted bool
+}
+
+// open reads a layer's catalogue entry and holds it against the tables.
+func (s *session) open(ctx context.Context, name string, anyCase bool) (*Layer, error) {
+	e, name, err := readEntry(ctx, s.conn, name, anyCase)
+	if err != nil {
+		return nil, err
+	}
+	l := &Layer{Name: name, session: s, entry: e}
+	if err := l.refresh(ctx); errors.Is(err, driver.ErrNoTable) {
+		return nil, fmt.Errorf("a table of layer %s is gone; drop the layer and load it again: %w", name, err)
+	} else if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Layer) refresh(ctx context.Context) (err error) {
+	if l.HasGeometry() {
+		if err := l.readSettings(ctx); err != nil {
+			return err
+		}
+	}
+	if l.inspection, err = l.conn.Inspect(ctx, l.id, l.watched()...); err != nil {
+		return err
+	}
+	actual := l.inspection.Columns
+	if actual[0].Name != sdo.GIDField {
+		return fmt.Errorf("the first column of table %s must be %s", l.table, sdo.GIDField)
+	}
+	l.adoptColumns(actual[1:])
+	rows, err := l.conn.Query(ctx, columnsOf("i"), "select id from cartouche_changes where layer_id = $1 and scn is null limit 1", l.id)
+	l.pending = err == nil && rows.Len() > 0
+	return err
+}
+
+// readSettings reads _sdolayer and _sdodim.
+func (l *Layer) readSettings(ctx context.Context) error {
+	rows, err := l.conn.Query(ctx, columnsOf("iitrrr"), fmt.Sprintf(
+		"select sdo_ordcnt, sdo_level, sdo_coordsys, sdo_lb, sdo_ub, sdo_tolerance from %s, %s order by sdo_dimnum",
+		driver.Quote(l.table+layerSuffix), driver.Quote(l.table+dimSuffix)))
+	if err != nil {
+		return err
+	}
+	c := rows.Columns
+	if rows.Len() < 2 || c[0].Ints[0] < 4 || c[0].Ints[0] > maxOrdinates || c[0].Ints[0]%2 != 0 {
+		if l.stable { // a table replaced just now looks empty
+			if _, err := l.conn.Inspect(ctx, l.id, driver.Table{Name: l.table}); err != nil {
+				return err
+			}
+		}
+		return fmt.Errorf("%s%s must have one row with an even sdo_ordcnt, and %[1]s%[3]s a row for x and for y", l.table, layerSuffix, dimSuffix)
+	}
+	axis := func(row int) index.Axis {
+		return index.Axis{Low: c[3].Reals[row], High: c[4].Reals[row], Tolerance: c[5].Reals[row]}
+	}
+	l.classic, l.Schema.CRS = sdo.Classic(c[0].Ints[0]), string(c[2].BytesAt(0))
+	l.wanted = index.Tiling{X: axis(0), Y: axis(1), Level: int(min(max(c[1].Ints[0], 0), index.Depth))}
+	return nil
+}
+
+// adoptColumns takes the attribute table's columns as they are, since plain SQL
+// may have added or dropped some, and gives them the names that users chose.
+func (l *Layer) adoptColumns(actual []sdo.Field) {
+	known := map[string]column{}
+	for _, c := range l.definition.Columns {
+		known[c.Column] = c
+	}
+	columns, taken := make([]column, len(actual)), map[string]bool{sdo.GIDField: true}
+	for i, field := range actual {
+		c, ok := known[field.Name]
+		if !ok {
+			c = column{field, field.Name}
+		} else if l.conn.TypeName(c.Type) != l.conn.TypeName(field.Type) {
+			c.Type = field.Type
+		}
+		c.Name = sdo.UniqueName(c.Name, func(name string) bool { return taken[name] })
+		columns[i], taken[c.Name] = c, true
+	}
+	l.setColumns(columns)
+}
+
+func (l *Layer) setColumns(columns []column) {
+	l.definition.Columns = columns
+	l.Schema.Fields = []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}}
+	for _, c := range columns {
+		l.Schema.Fields = append(l.Schema.Fields, c.Field)
+	}
+	if l.HasGeometry() {
+		name := sdo.UniqueName(sdo.GeometryField, func(name string) bool { return l.Schema.Index(name) >= 0 })
+		l.Schema.Fields = append(l.Schema.Fields, sdo.Field{Name: name, Type: sdo.Shape})
+	}
+}
+
+// HasGeometry reports whether the layer is more than a plain table.
+func (l *Layer) HasGeometry() bool { return l.definition.Tiling != nil }
+
+// Table returns the name of the attribute table, which the other tables' names start with.
+func (l *Layer) Table() string { return l.table }
+
+// Tiling returns how a layer with geometry is cut into tiles.
+func (l *Layer) Tiling() index.Tiling { return *l.definition.Tiling }
+
+// Ordinates returns the number of ordinate columns in _sdogeom.
+func (l *Layer) Ordinates() int { return int(l.classic) }
+
+// isBehind reports whether catchUp has work to do.
+func (l *Layer) isBehind() bool {
+	return l.pending || !l.inspection.Watched || l.HasGeometry() && l.wanted != l.Tiling()
+}
+
+// attributeTable describes the gid and the given fields of the attribute table.
+func (l *Layer) attributeTable(fields []sdo.Field) driver.Table {
+	table := driver.Table{Name: l.table, Fields: []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}}, Key: []int{0}}
+	for _, c := range l.definition.Columns {
+		if slices.Contains(fields, c.Field) {
+			table.Fields = append(table.Fields, sdo.Field{Name: c.Column, Type: c.Type})
+		}
+	}
+	return table
+}
+
+func (l *Layer) geometryTable() driver.Table {
+	return driver.Table{Name: l.table + geomSuffix, Fields: l.classic.Fields(), Geometry: true,
+		Key: []int{sdo.ClassicGID, sdo.ClassicESeq, sdo.ClassicSeq}}
+}
+
+// watched returns the tables whose changes go to the log.
+func (l *Layer) watched() []driver.Table {
+	tables := []driver.Table{l.attributeTable(l.Schema.Fields)}
+	if l.HasGeometry() {
+		tables = append(tables, l.geometryTable())
+	}
+	return tables
+}
+
+func (l *Layer) watch(ctx context.Context) error {
+	for _, table := range l.watched() {
+		if err := l.conn.Watch(ctx, l.id, table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// axesOf returns the bounds of the root tile. They are the same for all layers
+// of a coordinate system, so that their tiles can be joined.
+func axesOf(definition string) (x, y index.Axis, err error) {
+	if definition == "" {
+		return index.Unbounded(5e-10), index.Unbounded(5e-10), nil
+	}
+	system, err := crs.Parse(definition)
+	if err != nil {
+		return x, y, err
+	}
+	if system.Geographic() {
+		return index.Axis{Low: -180, High: 180, Tolerance: 5e-10}, index.Axis{Low: -90, High: 90, Tolerance: 5e-10}, nil
+	}
+	projected := index.Axis{Low: -(1 << 27), High: 1 << 27, Tolerance: 5e-5} // room for feet, and for zone numbers in eastings
+	return projected, projected, nil
+}

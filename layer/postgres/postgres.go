@@ -1,0 +1,182 @@
+// Package postgres keeps a store in a schema of a plain PostgreSQL database. It
+// needs no extension and no superuser.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"cartouche/layer/driver"
+	"cartouche/sdo"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// Database is a pool of connections.
+type Database struct {
+	pool     *pgxpool.Pool
+	location string
+}
+
+// Open reads a connection URL. It connects on first use.
+func Open(url string) (*Database, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	c := config.ConnConfig
+	c.RuntimeParams["client_encoding"] = "UTF8"
+	if c.RuntimeParams["application_name"] == "" {
+		c.RuntimeParams["application_name"] = "cartouche"
+	}
+	if c.ConnectTimeout == 0 {
+		c.ConnectTimeout = 15 * time.Second
+	}
+	config.MaxConns = max(config.MaxConns, 8)
+	pool, err := pgxpool.NewWithConfig(context.Background(), config)
+	location := fmt.Sprintf("postgres://%s@%s:%d/%s", c.User, c.Host, c.Port, c.Database)
+	if path := c.RuntimeParams["search_path"]; path != "" {
+		location += "?search_path=" + path
+	}
+	return &Database{pool, location}, err
+}
+
+// Location returns the URL without its password.
+func (d *Database) Location() string { return d.location }
+
+// Close closes the connections.
+func (d *Database) Close() { d.pool.Close() }
+
+// Every query here goes by a key. These settings keep the planner to that,
+// even when a table is too new to have statistics.
+const settings = "set local jit = off; set local enable_seqscan = off; set local enable_bitmapscan = off;" +
+	"set local max_parallel_workers_per_gather = 0; set local standard_conforming_strings = on;"
+
+const (
+	beginRead = "begin isolation level repeatable read read only;" + settings
+	// New tables go beside the catalogue, wherever in the search path that is.
+	beginWrite = "begin isolation level read committed;" + settings + `set local maintenance_work_mem = '256MB';
+		select set_config('search_path', relnamespace::regnamespace::text, true) from pg_class where oid = to_regclass('cartouche_store');`
+)
+
+// Begin starts a transaction.
+func (d *Database) Begin(ctx context.Context, access driver.Access) (driver.Tx, error) {
+	sql := beginRead
+	switch access {
+	case driver.Write:
+		sql = beginWrite
+	case driver.WriteIfFree:
+		sql = beginWrite + "set local lock_timeout = 1"
+	}
+	t, err := d.begin(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (d *Database) begin(ctx context.Context, sql string) (*tx, error) {
+	for {
+		pooled, err := d.pool.Acquire(ctx)
+		if err != nil {
+			return nil, err
+		}
+		t := &tx{db: d, pooled: pooled, conn: pooled.Conn().PgConn()}
+		if err = t.Exec(ctx, sql); err == nil {
+			t.conn.CustomData()["used"] = true
+			return t, nil
+		}
+		// A connection that the server closed while it was idle says nothing about
+		// the server now.
+		stale := t.conn.IsClosed() && t.conn.CustomData()["used"] != nil
+		if t.Rollback(); !stale || ctx.Err() != nil {
+			return nil, err
+		}
+	}
+}
+
+type tx struct {
+	db     *Database
+	pooled *pgxpool.Conn // nil when the transaction has ended
+	conn   *pgconn.PgConn
+	// staged maps a table that is not yet published to its present name.
+	staged map[string]string
+}
+
+func (t *tx) Commit(ctx context.Context) error {
+	defer t.Rollback()
+	results, err := t.conn.Exec(ctx, "commit").ReadAll()
+	if err == nil && results[0].CommandTag.String() != "COMMIT" {
+		return errors.New("PostgreSQL rolled the transaction back")
+	}
+	return translate(err)
+}
+
+func (t *tx) Rollback() {
+	if t.pooled == nil {
+		return
+	}
+	if t.conn.TxStatus() != 'I' && !t.conn.IsClosed() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = t.Exec(ctx, "rollback") // or else the pool closes the connection
+	}
+	t.pooled.Release()
+	t.pooled = nil
+}
+
+func (t *tx) Lock(ctx context.Context, name string) error {
+	return t.Exec(ctx, "select pg_advisory_xact_lock(hashtextextended('cartouche ' || current_schema() || ' ' || $1, 0))", name)
+}
+
+func lock(tables []driver.Table, mode string) string {
+	return "lock table " + driver.List(tables, func(t driver.Table) string { return driver.Quote(t.Name) }) + " in " + mode + " mode"
+}
+
+func (t *tx) Freeze(ctx context.Context, tables ...driver.Table) error {
+	return t.Exec(ctx, lock(tables, "share row exclusive"))
+}
+
+func (t *tx) Fork(ctx context.Context, tables ...driver.Table) driver.Tx {
+	if stat := t.db.pool.Stat(); stat.AcquiredConns() >= stat.MaxConns()/2 {
+		return nil // waiting for a connection while holding one could deadlock
+	}
+	snapshot, err := t.Query(ctx, []sdo.Field{{Type: sdo.Text}}, "select pg_export_snapshot()")
+	if err != nil {
+		return nil
+	}
+	// No waiting here either: a replacement may be queued behind our own lock.
+	fork, err := t.db.begin(ctx, beginRead+"set transaction snapshot "+driver.Literal(string(snapshot.Columns[0].Bytes))+";"+
+		lock(tables, "access share")+" nowait")
+	if err != nil {
+		return nil
+	}
+	return fork
+}
+
+// translate marks the errors that callers act on.
+func translate(err error) error {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return err
+	}
+	switch failure.Code {
+	case "42P01":
+		return fmt.Errorf("%w (%w)", driver.ErrNoTable, err)
+	case "55P03":
+		return fmt.Errorf("%w (%w)", driver.ErrBusy, err)
+	case "25006", "42501":
+		return denied{err}
+	}
+	if failure.Detail != "" {
+		return fmt.Errorf("%w: %s", err, failure.Detail)
+	}
+	return err
+}
+
+// denied is driver.ErrReadOnly in PostgreSQL's own words, which say what is denied.
+type denied struct{ error }
+
+func (d denied) Unwrap() []error { return []error{d.error, driver.ErrReadOnly} }

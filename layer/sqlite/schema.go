@@ -1,0 +1,191 @@
+package sqlite
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cartouche/layer/driver"
+	"cartouche/sdo"
+)
+
+// TypeName gives the types of a strict table. Dates and times are ISO 8601 text.
+func (t *tx) TypeName(of sdo.Type) string {
+	switch of {
+	case sdo.Integer, sdo.Boolean:
+		return "integer"
+	case sdo.Real:
+		return "real"
+	case sdo.Binary:
+		return "blob"
+	}
+	return "text"
+}
+
+func typeOf(declared string) sdo.Type {
+	switch strings.ToLower(declared) {
+	case "int", "integer":
+		return sdo.Integer
+	case "real":
+		return sdo.Real
+	case "blob":
+		return sdo.Binary
+	}
+	return sdo.Text
+}
+
+func (t *tx) Create(ctx context.Context, table driver.Table) error {
+	columns := driver.List(table.Fields, func(f sdo.Field) string {
+		if table.Geometry && f.Type == sdo.Real {
+			return f.Name + " any" // a real column would turn -0 into 0
+		}
+		return driver.Quote(f.Name) + " " + t.TypeName(f.Type)
+	})
+	name, options := driver.Quote(table.Name), "strict"
+	if table.Temporary {
+		name = "temp." + name
+	}
+	if len(table.Key) > 0 {
+		columns += ", primary key (" + table.Columns(table.Key) + ")"
+	}
+	if len(table.Key) > 1 {
+		options += ", without rowid"
+	}
+	return t.Exec(ctx, fmt.Sprintf("drop table if exists %[1]s; create table %[1]s (%s) %s", name, columns, options))
+}
+
+func (t *tx) Publish(context.Context, ...driver.Table) error { return nil }
+
+var oneText = []sdo.Field{{Type: sdo.Text}}
+
+func (t *tx) Exists(ctx context.Context, names ...string) (bool, error) {
+	rows, err := t.Query(ctx, oneText, "select name from sqlite_schema where name collate nocase in ("+driver.List(names, driver.Literal)+")")
+	return err == nil && rows.Len() > 0, err
+}
+
+func (t *tx) CreateLog(ctx context.Context) error {
+	// One writer at a time makes the order of ids the order of commits.
+	return t.Exec(ctx, `create table cartouche_changes (
+		id integer primary key autoincrement, layer_id integer not null, scn integer,
+		part text, operation text not null, old_gid integer, new_gid integer, old_row text, new_row text,
+		transaction_id integer, origin text, changed_at text default (strftime('%Y-%m-%dT%H:%M:%fZ'))) strict`)
+}
+
+var triggerEvents = []string{"insert", "update", "delete", "replace"}
+
+func triggerName(table driver.Table, event string) string {
+	return driver.Quote("cartouche_" + table.Name + "_" + event)
+}
+
+// triggers returns the statements of a table's triggers, as SQLite stores them.
+// They use nothing newer than strict tables, since any client may run them.
+func triggers(layer int64, table driver.Table) []string {
+	var statements []string
+	name, old, fresh := driver.Quote(table.Name), image(table, "old"), image(table, "new")
+	for _, event := range triggerEvents {
+		when, values := "after "+event+" on "+name, "old.sdo_gid,new.sdo_gid,"+old+","+fresh
+		switch event {
+		case "insert":
+			values = "null,new.sdo_gid,null," + fresh
+		case "delete":
+			values = "old.sdo_gid,null," + old + ",null"
+		case "replace": // INSERT OR REPLACE deletes without a trigger
+			key := table.Columns(table.Key)
+			when = fmt.Sprintf("before insert on %[1]s when exists (select 1 from %[1]s where (%s) = (new.%s))", name, key, strings.ReplaceAll(key, ",", ",new."))
+			values = "new.sdo_gid,null,null,null"
+		}
+		statements = append(statements, fmt.Sprintf("CREATE TRIGGER %s %s begin insert into cartouche_changes"+
+			" (layer_id,part,operation,old_gid,new_gid,old_row,new_row) values (%d,'%s','%s',%s); end",
+			triggerName(table, event), when, layer, table.Part(), event, values))
+	}
+	return statements
+}
+
+// image returns SQL for a row as JSON. json_object would round reals to 15
+// digits in older clients, and takes too few arguments.
+func image(table driver.Table, row string) string {
+	var pieces []string
+	opening := "{"
+	for fields := range slices.Chunk(table.Fields, 100) {
+		layout := driver.List(fields, func(f sdo.Field) string { return strings.ReplaceAll(strconv.Quote(f.Name), "%", "%%") + ":%s" })
+		pieces = append(pieces, "printf("+driver.Literal(opening+layout)+","+driver.List(fields, func(f sdo.Field) string {
+			switch value := row + "." + driver.Quote(f.Name); {
+			case f.Type == sdo.Real && table.Geometry:
+				return "quote(" + value + ")"
+			case f.Type == sdo.Real:
+				return "lower(quote(" + value + "))"
+			case f.Type == sdo.Binary:
+				return "iif(" + value + ` is null,'null','"\\x'||hex(` + value + `)||'"')`
+			default:
+				return "json_quote(" + value + ")"
+			}
+		})+")")
+		opening = ","
+	}
+	if table.Geometry { // every open parses this text, so keep it short
+		return "replace(" + strings.Join(pieces, "||") + "||'}','NULL','null')"
+	}
+	return strings.Join(pieces, "||") + "||'}'"
+}
+
+func (t *tx) Watch(ctx context.Context, layer int64, table driver.Table) error {
+	if err := t.Unwatch(ctx, table); err != nil {
+		return err
+	}
+	return t.Exec(ctx, strings.Join(triggers(layer, table), ";"))
+}
+
+func (t *tx) Unwatch(ctx context.Context, table driver.Table) error {
+	var sql string
+	for _, event := range triggerEvents {
+		sql += "drop trigger if exists " + triggerName(table, event) + ";"
+	}
+	return t.Exec(ctx, sql)
+}
+
+func (t *tx) Quietly(ctx context.Context, layer int64, tables []driver.Table, work func() error) (err error) {
+	for _, table := range tables {
+		err = errors.Join(err, t.Unwatch(ctx, table))
+	}
+	if err == nil {
+		err = work()
+	}
+	for i := 0; i < len(tables) && err == nil; i++ {
+		err = t.Watch(ctx, layer, tables[i])
+	}
+	return err
+}
+
+func (t *tx) Inspect(ctx context.Context, layer int64, tables ...driver.Table) (in driver.Inspection, err error) {
+	columns, _, err := t.conn.Prepare("select * from " + driver.Quote(tables[0].Name))
+	if err != nil {
+		return in, translate(err)
+	}
+	defer columns.Close()
+	for i := range columns.ColumnCount() {
+		in.Columns = append(in.Columns, sdo.Field{Name: columns.ColumnName(i), Type: typeOf(columns.ColumnDeclType(i))})
+	}
+	rows, err := t.Query(ctx, oneText, "select sql from sqlite_schema where type in ('table', 'trigger') and tbl_name in ("+
+		driver.List(tables, func(t driver.Table) string { return driver.Literal(t.Name) })+") order by name")
+	if err != nil {
+		return in, err
+	}
+	definitions := rows.Columns[0].Bytes
+	layout := fnv.New64a()
+	_, _ = layout.Write(definitions)
+	in.Layout, in.Watched = strconv.FormatUint(layout.Sum64(), 36), true
+	for _, table := range tables {
+		if !table.Geometry {
+			table.Fields = in.Columns
+		}
+		for _, trigger := range triggers(layer, table) {
+			in.Watched = in.Watched && bytes.Contains(definitions, []byte(trigger))
+		}
+	}
+	return in, nil
+}

@@ -1,0 +1,176 @@
+// Package layer is the store. A layer is real tables, which plain SQL can read
+// and write: its attributes, and the _sdolayer, _sdodim, _sdogeom and _sdoindex
+// of Oracle's Spatial Data Cartridge. One change log, fed by triggers, keeps
+// tiles and packs up to date with them.
+//
+// Reading goes through a Snapshot, and writing through a Tx.
+package layer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"cartouche/index"
+	"cartouche/layer/driver"
+	"cartouche/layer/postgres"
+	"cartouche/layer/sqlite"
+)
+
+// Options adjust a Store.
+type Options struct {
+	// Cache is the folder for packs. The default is $CARTOUCHE_CACHE, or else
+	// "cartouche" in the user's cache folder.
+	Cache string
+	// Notify hears what a user should know but that stops nothing.
+	Notify func(message string)
+}
+
+// Store is a database of layers. It is safe for concurrent use.
+type Store struct {
+	db     driver.Database
+	cache  cache
+	notify func(string)
+}
+
+// Open returns the store at a postgres:// URL or in an SQLite file. It touches
+// neither until it is used, and only Begin creates anything.
+func Open(location string, options Options) (*Store, error) {
+	s := &Store{cache: newCache(options.Cache), notify: options.Notify}
+	if s.notify == nil {
+		s.notify = func(string) {}
+	}
+	var err error
+	switch scheme, _, isURL := strings.Cut(location, "://"); {
+	case scheme == "postgres" || scheme == "postgresql":
+		s.db, err = postgres.Open(location)
+	case isURL || strings.HasPrefix(location, "PG:") || strings.Contains(location, "dbname="):
+		err = errors.New("a store is a file's path or a URL like postgres://user@host/database")
+	default:
+		s.db, err = sqlite.Open(location)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close releases the store's connections.
+func (s *Store) Close() { s.db.Close() }
+
+// Location names the store, without any password.
+func (s *Store) Location() string { return s.db.Location() }
+
+// Names lists the layers.
+func (s *Store) Names(ctx context.Context) ([]string, error) {
+	conn, err := s.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Rollback()
+	return layerNames(ctx, conn)
+}
+
+func (s *Store) read(ctx context.Context) (driver.Tx, error) {
+	conn, err := s.db.Begin(ctx, driver.Read)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, &NoStoreError{s.Location()}
+	}
+	return conn, err
+}
+
+// Snapshot is some layers at one moment. It is for one goroutine at a time, but
+// the views it gives are for any number.
+type Snapshot struct {
+	// Layers are in the order they were asked for.
+	Layers []*Layer
+	*session
+}
+
+// session is what the layers of one transaction share.
+type session struct {
+	store *Store
+	conn  driver.Tx
+	// stable says that conn sees one snapshot, which other connections can share.
+	stable bool
+	packs  []*index.Pack
+}
+
+// Close ends the transaction. Its views must not be used afterwards.
+func (s *session) Close() {
+	if s.conn != nil {
+		s.conn.Rollback()
+	}
+	for _, pack := range s.packs {
+		pack.Close()
+	}
+	s.packs = nil
+}
+
+// Snapshot opens layers for reading. If plain SQL has changed them, it first
+// brings their tiles up to date, unless that would mean waiting or the user may
+// not write; the answers are the same either way.
+func (s *Store) Snapshot(ctx context.Context, names ...string) (*Snapshot, error) {
+	for try := 0; ; try++ {
+		snapshot, err := s.snapshot(ctx, names)
+		if errors.Is(err, driver.ErrMoved) && try < 10 {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		behind := slices.DeleteFunc(slices.Clone(snapshot.Layers), func(l *Layer) bool { return !l.isBehind() })
+		if len(behind) == 0 || try > 0 {
+			return snapshot, nil
+		}
+		snapshot.Close()
+		for _, l := range behind {
+			err := s.catchUp(ctx, l.Name)
+			if err != nil && !errors.Is(err, driver.ErrBusy) && !errors.Is(err, driver.ErrReadOnly) && ctx.Err() == nil {
+				s.notify(fmt.Sprintf("the tiles of %s are behind its rows, which costs time only: %v", l.Name, err))
+			}
+		}
+	}
+}
+
+func (s *Store) snapshot(ctx context.Context, names []string) (*Snapshot, error) {
+	conn, err := s.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	snapshot := &Snapshot{session: &session{store: s, conn: conn, stable: true}}
+	for i, name := range names {
+		var l *Layer
+		if first := slices.Index(names, name); first < i {
+			l = snapshot.Layers[first]
+		} else if l, err = snapshot.open(ctx, name, true); err != nil {
+			snapshot.Close()
+			return nil, err
+		}
+		snapshot.Layers = append(snapshot.Layers, l)
+	}
+	return snapshot, nil
+}
+
+func (s *Store) catchUp(ctx context.Context, name string) error {
+	conn, err := s.db.Begin(ctx, driver.WriteIfFree)
+	if err != nil {
+		return err
+	}
+	work := &session{store: s, conn: conn}
+	defer work.Close()
+	if err := conn.Lock(ctx, name); err != nil {
+		return err
+	}
+	l, err := work.open(ctx, name, false)
+	if err == nil {
+		err = l.catchUp(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return conn.Commit(ctx)
+}

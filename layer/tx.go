@@ -1,0 +1,147 @@
+package layer
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"cartouche/layer/driver"
+)
+
+// Tx changes a store: all of it at Commit, or none. It is for one goroutine, and
+// after an error it can only be closed.
+type Tx struct {
+	*session
+	layers []*Layer
+	// afterCommit tidies the cache, and cleanups run whatever happens.
+	afterCommit, cleanups []func()
+}
+
+// Begin starts a transaction, and makes the database a store if it is not one.
+// Close the transaction when done.
+func (s *Store) Begin(ctx context.Context) (*Tx, error) {
+	conn, err := s.db.Begin(ctx, driver.Write)
+	if err != nil {
+		return nil, err
+	}
+	if err := createCatalogue(ctx, conn); err != nil {
+		conn.Rollback()
+		return nil, err
+	}
+	return &Tx{session: &session{store: s, conn: conn}}, nil
+}
+
+// Update runs change in a transaction on a store that exists, and commits it
+// unless change fails.
+func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
+	if _, err := s.Names(ctx); err != nil {
+		return err
+	}
+	tx, err := s.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.Close()
+	if err := change(tx); err != nil {
+		return err
+	}
+	return tx.Commit(ctx)
+}
+
+// Layer returns a layer, which no one else can change until the transaction ends.
+func (tx *Tx) Layer(ctx context.Context, name string) (*Layer, error) {
+	for _, l := range tx.layers {
+		if l.Name == name {
+			return l, nil
+		}
+	}
+	if err := tx.conn.Lock(ctx, name); err != nil {
+		return nil, err
+	}
+	l, err := tx.open(ctx, name, false)
+	if err != nil {
+		return nil, err
+	}
+	if err := tx.conn.Freeze(ctx, l.watched()...); err != nil {
+		return nil, err
+	}
+	if err := l.settle(ctx); err != nil {
+		return nil, err
+	}
+	tx.layers = append(tx.layers, l)
+	return l, nil
+}
+
+// settle catches up with whatever the transaction sees now.
+func (l *Layer) settle(ctx context.Context) error {
+	if err := l.refresh(ctx); err != nil {
+		return err
+	}
+	return l.catchUp(ctx)
+}
+
+// Drop removes a layer and its tables.
+func (tx *Tx) Drop(ctx context.Context, name string) error {
+	if err := tx.conn.Lock(ctx, name); err != nil {
+		return err
+	}
+	e, _, err := readEntry(ctx, tx.conn, name, false) // the layer need not be whole
+	if err != nil {
+		return err
+	}
+	l := &Layer{Name: name, session: tx.session, entry: e}
+	if err := l.dropTables(ctx, suffixes); err != nil {
+		return err
+	}
+	tx.forget(name)
+	tx.afterCommit = append(tx.afterCommit, func() { tx.store.cache.remove(l) })
+	return errors.Join(tx.conn.Exec(ctx, "delete from cartouche_changes where layer_id = $1", l.id), l.trim(ctx, math.MaxInt64),
+		tx.conn.Exec(ctx, "delete from cartouche_layers where name = $1", name))
+}
+
+// dropTables drops those of the layer's tables that have one of the endings.
+func (l *Layer) dropTables(ctx context.Context, endings []string) error {
+	for _, suffix := range endings {
+		if suffix == "" || l.HasGeometry() {
+			if err := l.conn.Exec(ctx, "drop table if exists "+driver.Quote(l.table+suffix)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) forget(name string) {
+	tx.layers = slices.DeleteFunc(tx.layers, func(l *Layer) bool { return l.Name == name })
+}
+
+// Commit makes the changes lasting, and closes the transaction.
+func (tx *Tx) Commit(ctx context.Context) error {
+	defer tx.Close()
+	for _, l := range tx.layers {
+		if err := l.catchUp(ctx); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// An interrupted commit would leave it unknown whether anything changed.
+	if err := tx.conn.Commit(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	for _, tidy := range tx.afterCommit {
+		tidy()
+	}
+	return nil
+}
+
+// Close undoes the changes, unless they are committed.
+func (tx *Tx) Close() {
+	tx.session.Close()
+	for _, cleanup := range tx.cleanups {
+		cleanup()
+	}
+	tx.cleanups = nil
+}

@@ -1,0 +1,196 @@
+package layer
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"cartouche/index"
+	"cartouche/internal/parallel"
+	"cartouche/internal/scratch"
+	"cartouche/sdo"
+)
+
+// Need says what a query will read of a layer.
+type Need struct {
+	// Fields names the attributes. The gid and the geometry always come.
+	Fields []string
+	// Boxes, unless nil, says that only features that meet one of them matter.
+	Boxes []sdo.Box
+}
+
+// Origin says how a view was made.
+type Origin string
+
+// The ways to a view, from the quickest.
+const (
+	FromPack   Origin = "its pack"
+	FromTiles  Origin = "_sdoindex"
+	FromTables Origin = "its tables, into a new pack"
+)
+
+// View returns at least the needed part of the layer, as its transaction sees
+// it. Reading a view can panic with index.ErrDamaged: see Retry.
+func (l *Layer) View(ctx context.Context, need Need) (*index.View, Origin, error) {
+	if l.isTransient() {
+		return index.NewView(l.packs[0], nil, nil), FromPack, nil
+	}
+	fields := slices.DeleteFunc(slices.Clone(l.Schema.Fields), func(f sdo.Field) bool {
+		return f.Name != sdo.GIDField && f.Type != sdo.Shape && !slices.Contains(need.Fields, f.Name)
+	})
+	pack, changed, err := l.cachedPack(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	if pack != nil && hasAll(pack.Fields, fields) && l.isLight(changed) {
+		view, err := l.overlay(ctx, pack, changed)
+		return view, FromPack, err
+	}
+	if need.Boxes != nil && l.inspection.Watched {
+		candidates, few, err := l.candidates(ctx, need.Boxes)
+		if err != nil {
+			return nil, "", err
+		}
+		if few {
+			view, err := l.memoryView(ctx, fields, l.conditions(candidates))
+			return view, FromTiles, err
+		}
+	}
+	if pack != nil { // the layer is in regular use here
+		fields = l.Schema.Fields
+	}
+	view, err := l.repack(ctx, fields)
+	return view, FromTables, err
+}
+
+// Retry runs work, which makes and reads views of the layers. If it meets a
+// damaged pack, Retry runs it again on packs built afresh.
+func Retry(layers []*Layer, work func() error) error {
+	err := parallel.Protect(work)
+	if errors.Is(err, index.ErrDamaged) || parallel.IsFault(err) {
+		for _, l := range layers {
+			l.distrusted = true
+		}
+		err = parallel.Protect(work)
+	}
+	return err
+}
+
+func hasAll(fields, wanted []sdo.Field) bool {
+	return !slices.ContainsFunc(wanted, func(f sdo.Field) bool { return !slices.Contains(fields, f) })
+}
+
+// mayCache reports whether a pack could be trusted later, and shown to this user.
+func (l *Layer) mayCache() bool { return l.inspection.Watched && !l.inspection.Restricted }
+
+// cachedPack returns a pack of one of the layer's past states, if there is one,
+// and the gids that have changed since.
+func (l *Layer) cachedPack(ctx context.Context) (*index.Pack, []gidRange, error) {
+	if l.distrusted || !l.mayCache() {
+		return nil, nil, nil
+	}
+	pack := l.store.cache.open(l)
+	if pack == nil {
+		return nil, nil, nil
+	}
+	l.packs = append(l.packs, pack)
+	if pack.Stamp.Layout != l.inspection.Layout || !hasAll(l.Schema.Fields, pack.Fields) {
+		return nil, nil, nil
+	}
+	if ours, err := l.passedThrough(ctx, pack.Stamp); !ours || err != nil {
+		return nil, nil, err
+	}
+	changed, err := l.changedSince(ctx, pack.Stamp.SCN)
+	return pack, mergeRanges(append(changed, pack.Stamp.Unsure...)), err
+}
+
+// isLight reports whether reading the changed features in every query costs
+// less, over a few hundred queries, than building a new pack.
+func (l *Layer) isLight(changed []gidRange) bool {
+	room := max(200, l.definition.Summary.Features/400)
+	for _, r := range changed {
+		if room -= int64(min(uint64(r[1]-r[0]), MaxGID)) + 1; room < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *Layer) overlay(ctx context.Context, pack *index.Pack, changed []gidRange) (*index.View, error) {
+	if len(changed) == 0 {
+		return index.NewView(pack, nil, nil), nil
+	}
+	current, err := l.read(ctx, pack.Fields, l.conditions(changed))
+	if err != nil {
+		return nil, err
+	}
+	return index.NewView(pack, changed, current), nil
+}
+
+// fill adds the features that pass the conditions to a builder.
+func (l *Layer) fill(ctx context.Context, b *index.Builder, fields []sdo.Field, conditions []string) error {
+	return scan(ctx, l, fields, conditions, func(_ int, rows *sdo.Batch, yield func(index.Keyed) error) error { return yield(b.Key(rows)) },
+		func(features index.Keyed) error { return b.Add(ctx, features) })
+}
+
+func (l *Layer) memoryView(ctx context.Context, fields []sdo.Field, conditions []string) (*index.View, error) {
+	b := index.NewBuilder(fields)
+	defer b.Close()
+	if err := l.fill(ctx, b, fields, conditions); err != nil {
+		return nil, err
+	}
+	pack, err := b.Finish(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l.packs = append(l.packs, pack)
+	return index.NewView(pack, nil, nil), nil
+}
+
+// repack reads the whole layer into a pack, which it leaves in the cache if it can.
+func (l *Layer) repack(ctx context.Context, fields []sdo.Field) (*index.View, error) {
+	conditions, err := l.everything(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var file *scratch.Replacement
+	if l.mayCache() {
+		file = l.store.cache.create(l)
+	}
+	if file == nil {
+		return l.memoryView(ctx, fields, conditions)
+	}
+	defer file.Abort()
+	b := index.NewBuilder(fields)
+	defer b.Close()
+	stamp, err := l.stamp(ctx)
+	if err == nil {
+		err = l.fill(ctx, b, fields, conditions)
+	}
+	if err == nil {
+		err = b.Write(ctx, file)
+	}
+	if err == nil {
+		err = b.Seal(stamp)
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == file.Name() { // the cache's disk is full
+		file.Abort()
+		return l.memoryView(ctx, fields, conditions)
+	} else if err != nil {
+		return nil, err
+	}
+	pack, err := index.OpenPack(file.File)
+	if err != nil {
+		return nil, err
+	}
+	_ = file.Commit() // the next query would only have to build its own
+	l.packs, l.distrusted = append(l.packs, pack), false
+	return index.NewView(pack, nil, nil), nil
+}
+
+// stamp names the state that the transaction sees.
+func (l *Layer) stamp(ctx context.Context) (index.Stamp, error) {
+	unsure, err := l.changedSince(ctx, l.scn)
+	return index.Stamp{SCN: l.scn, Token: l.token, Layout: l.inspection.Layout, Unsure: unsure}, err
+}
