@@ -362,7 +362,7 @@ func TestGDALAgreesOnGeometries(t *testing.T) {
 		between, theirs := filepath.Join(t.TempDir(), "between.gpkg"), filepath.Join(t.TempDir(), "theirs"+f.Extensions[0])
 		gistest.Run(t, "ogr2ogr", "-nlt", "GEOMETRYZ", between, ours)
 		gistest.Equal(t, gistest.Read(t, geopackage.Format, between, "").Rows("geometry"), rows...)
-		gistest.Run(t, "ogr2ogr", "-lco", "SPATIAL_INDEX=NO", "-lco", "POLYGON_ORIENTATION=UNMODIFIED", theirs, between)
+		gistest.Run(t, "ogr2ogr", "--config", "SHAPE_REWIND_ON_WRITE", "NO", "-lco", "SPATIAL_INDEX=NO", "-lco", "POLYGON_ORIENTATION=UNMODIFIED", theirs, between)
 		gistest.Equal(t, gistest.Read(t, f, theirs, "").Rows("geometry"), rows...)
 	})
 }

@@ -85,7 +85,7 @@ func (r *geometryReader) geometry(t *table, code byte, depth int) error {
 		return nil
 	case kind == sdo.KindPolygon:
 		return r.paths(t, kind, sdo.KindHole, points)
-	case t.count(geometryParts) == 0 && points > 0 && kind != sdo.KindCollection: // lines or triangles, end to end
+	case t.count(geometryParts) == 0 && points+t.count(geometryEnds) > 0 && kind != sdo.KindCollection: // lines or triangles, end to end
 		r.AddGroup(kind, max(t.count(geometryEnds), 1))
 		return r.paths(t, kind.Member(), kind.Member(), points)
 	}
@@ -227,7 +227,7 @@ func (b *featureBuilder) coordinates(g *sdo.Geometry, slots *[geometryParts + 1]
 	}
 	paths, from := g.Elements[b.element:][:count], b.vertex
 	b.element += count
-	if count > 1 && head.Kind != sdo.KindMultiPoint {
+	if head.Kind == sdo.KindMultiLineString || head.Kind == sdo.KindPolygon && count > 1 { // older GDAL needs ends for any multi-line
 		var ends []byte
 		ends, slots[geometryEnds] = b.vector(count, 4)
 		end := uint32(0)
