@@ -1,0 +1,163 @@
+package edges
+
+import (
+	"math"
+
+	"cartouche/internal/planar"
+	"cartouche/sdo"
+)
+
+// Box returns the box of a segment.
+func Box(a, b sdo.Point) sdo.Box {
+	if a.X > b.X {
+		a.X, b.X = b.X, a.X
+	}
+	if a.Y > b.Y {
+		a.Y, b.Y = b.Y, a.Y
+	}
+	return sdo.Box{MinX: a.X, MinY: a.Y, MaxX: b.X, MaxY: b.Y}
+}
+
+// Compare orders points by X and then Y, and so orders the points of a line.
+func Compare(a, b sdo.Point) int {
+	switch {
+	case a == b:
+		return 0
+	case a.X < b.X || a.X == b.X && a.Y < b.Y:
+		return -1
+	}
+	return 1
+}
+
+// Probe is a point infinitely near From: a step along the way to Towards, and
+// then a far smaller one to the left or right. So it lies on no segment.
+type Probe struct {
+	From, Towards sdo.Point
+	Right         bool
+}
+
+// below reports whether the probe is lower than v.
+func (p Probe) below(v sdo.Point) bool {
+	switch {
+	case v.Y != p.From.Y:
+		return p.From.Y < v.Y
+	case p.Towards.Y != p.From.Y:
+		return p.Towards.Y < p.From.Y
+	}
+	return p.Towards.X < p.From.X != p.Right
+}
+
+func (p Probe) crosses(a, b sdo.Point) bool {
+	up := p.below(b)
+	if up == p.below(a) {
+		return false
+	}
+	side := planar.Orient(a, b, p.From)
+	if side == 0 {
+		side = planar.Orient(a, b, p.Towards)
+	}
+	if side == 0 {
+		return (Compare(a, b) == Compare(p.From, p.Towards)) != p.Right == up
+	}
+	return side > 0 == up
+}
+
+// Contact says how two segments meet.
+type Contact uint8
+
+// The ways to meet.
+const (
+	Apart   Contact = iota
+	Touch           // at an end of one or both
+	Cross           // inside both
+	Overlap         // along a stretch
+)
+
+// Meet returns how the segments pq and ab meet, which is exact, and where: from
+// and to differ only for an overlap, and then run as pq does.
+func Meet(p, q, a, b sdo.Point) (how Contact, from, to sdo.Point) {
+	sideA, sideB := planar.Orient(p, q, a), planar.Orient(p, q, b)
+	if sideA*sideB > 0 {
+		return Apart, from, to
+	}
+	sideP, sideQ := planar.Orient(a, b, p), planar.Orient(a, b, q)
+	switch {
+	case sideP*sideQ > 0:
+		return Apart, from, to
+	case sideA == 0 && sideB == 0:
+		return overlap(p, q, a, b)
+	case sideA == 0:
+		return Touch, a, a
+	case sideB == 0:
+		return Touch, b, b
+	case sideP == 0:
+		return Touch, p, p
+	case sideQ == 0:
+		return Touch, q, q
+	}
+	at := crossing(p, q, a, b)
+	return Cross, at, at
+}
+
+func overlap(p, q, a, b sdo.Point) (Contact, sdo.Point, sdo.Point) {
+	forwards := Compare(p, q) | 1 // a segment of no length may run either way
+	if Compare(a, b) == -forwards {
+		a, b = b, a
+	}
+	if Compare(p, a) == forwards {
+		p = a
+	}
+	if Compare(b, q) == forwards {
+		q = b
+	}
+	switch Compare(p, q) {
+	case forwards:
+		return Overlap, p, q
+	case 0:
+		return Touch, p, p
+	}
+	return Apart, p, q
+}
+
+// crossing rounds the point where two segments cross into the boxes of both.
+// It does not depend on their directions, so neighbours agree about their border.
+func crossing(p, q, a, b sdo.Point) sdo.Point {
+	if Compare(p, q) > 0 {
+		p, q = q, p
+	}
+	if Compare(a, b) > 0 {
+		a, b = b, a
+	}
+	before, _ := planar.Estimate(a, b, a, p)
+	after, _ := planar.Estimate(a, b, a, q)
+	before, whole := math.Abs(before), math.Abs(before)+math.Abs(after)
+	at := sdo.Point{X: p.X + (q.X-p.X)*before/whole, Y: p.Y + (q.Y-p.Y)*before/whole}
+	if math.IsNaN(at.X - at.X + at.Y - at.Y) { // the products overflowed or vanished
+		at = sdo.Point{X: p.X/2 + q.X/2, Y: p.Y/2 + q.Y/2}
+	}
+	for _, box := range [2]sdo.Box{Box(p, q), Box(a, b)} {
+		at = sdo.Point{X: min(max(at.X, box.MinX), box.MaxX), Y: min(max(at.Y, box.MinY), box.MaxY)}
+	}
+	return at
+}
+
+// Along returns the fraction of the way from a to b at which p is nearest.
+func Along(a, b, p sdo.Point) float64 {
+	dx, dy := b.X-a.X, b.Y-a.Y
+	t := ((p.X-a.X)*dx + (p.Y-a.Y)*dy) / (dx*dx + dy*dy)
+	if !(t > 0) {
+		return 0
+	}
+	return min(t, 1)
+}
+
+// Between returns the point a fraction of the way from a to b.
+func Between(a, b sdo.Point, t float64) sdo.Point {
+	return sdo.Point{X: a.X + t*(b.X-a.X), Y: a.Y + t*(b.Y-a.Y)}
+}
+
+// Distance returns the distance from p to the segment ab.
+func Distance(a, b, p sdo.Point) float64 {
+	nearest := Between(a, b, Along(a, b, p))
+	return math.Hypot(p.X-nearest.X, p.Y-nearest.Y)
+}
