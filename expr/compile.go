@@ -195,7 +195,7 @@ func (c *compiler) call(name string, args ...*term) *term { return c.apply(c.loo
 func (c *compiler) lookup(name string) function {
 	if c.functions == nil {
 		c.functions = slices.Concat(logicFunctions(), comparisons(), numberFunctions(), textFunctions(),
-			timeFunctions(), localeFunctions(), geometryFunctions(), relations())
+			timeFunctions(), localeFunctions(), geometryFunctions(), relations(), constructions())
 	}
 	var all []string
 	for _, f := range c.functions {

@@ -167,6 +167,10 @@ const values = `
 	st_distance(geometry, point(7, 0)) → 3|3|~
 	st_dwithin(geometry, 'POINT(5 0)', 1) → true|false|~
 	st_x(POINT Z (1 2 3)) + z(POINT Z (1 2 3)) + xmax(geometry) → 8|17|~
+	centroid(geometry) → POINT (2 1.5)|POINT (11.5 2)|~
+	area(st_intersection(geometry, BBOX(1, 1, 9, 9))) → 6|0|~
+	st_isvalid(make_valid(geometry)) and covers(convex_hull(geometry), point_on_surface(geometry)) → true|true|~
+	num_points(simplify(geometry, 9)) → 4|2|~
 	geometry_type(geometry) || is_empty(MULTIPOINT EMPTY) → Polygontrue|LineStringtrue|~
 `
 
@@ -203,6 +207,9 @@ func TestGround(t *testing.T) {
 	scope, b := sample(t)
 	scope.CRS = mustCRS(t, "EPSG:4326")
 	expectValues(t, scope, b, `
+		round(area(buffer(POINT(8 47), '1km')), -4) → 3140000
+		round(area(difference(st_union(envelope(geometry), geometry), geometry))) > 0 → false|true|~
+		invalid_reason(POLYGON((0 0, 2 2, 2 0, 0 2, 0 0))) → self-intersection at 1 1
 		round(length(LINESTRING(0 0, 1 0))) → 111319
 		dwithin(POINT(0 0), POINT(1 0), '112km') and not dwithin(POINT(0 0), POINT(1 0), 111000) → true
 		s_intersects(POINT(-175 0), BBOX(170, -1, -170, 1)) and s_disjoint(POINT(0 0), BBOX(170, -1, -170, 1)) → true`)

@@ -155,3 +155,19 @@ func (t *Tree) Beside(path int) Probe {
 	from := t.Paths[path].From
 	return Probe{From: t.XY[from], Towards: t.XY[from+1]}
 }
+
+// Meets reports whether the box of any run of segments meets box.
+func (t *Tree) Meets(box sdo.Box) bool { return t.meets(&box, len(t.levels)-1, 0) }
+
+func (t *Tree) meets(box *sdo.Box, level, first int) bool {
+	count := len(t.runs)
+	if level > 0 {
+		count = t.levels[level] - t.levels[level-1]
+	}
+	for i := first; i < min(first+fanOut, count); i++ {
+		if t.box(level, i).Intersects(*box) && (level == 0 || t.meets(box, level-1, i*fanOut)) {
+			return true
+		}
+	}
+	return false
+}
