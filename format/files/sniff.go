@@ -45,6 +45,8 @@ func sniff(head []byte) *format.Format {
 		return &flatgeobuf.Format
 	case starts("PAR1\x15"):
 		return &geoparquet.Format
+	case starts("{") && has(`"FeatureCollection"`):
+		return &geojson.Format
 	case starts("{") || starts("[") || starts("\x1e"):
 		return &geojson.Lines
 	case starts("<") && has("<kml"):

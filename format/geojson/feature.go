@@ -263,15 +263,23 @@ func appendAt(values []float64, vertex int, v float64) []float64 {
 }
 
 func (p *parser) number() float64 {
-	p.peek()
+	if p.peek() == '"' { // as scripts write what they got from a database
+		text := p.text()
+		v, ok := decimal.Parse(text)
+		if !ok {
+			p.fail("%.20q is not a coordinate", text)
+		}
+		return v
+	}
 	data, end := p.data, p.at
 	for end < len(data) && (data[end]-'-' <= '9'-'-' || data[end]|0x20 == 'e' || data[end] == '+') {
 		end++
 	}
 	v, ok := decimal.Parse(data[p.at:end])
-	if p.at, end = end, p.at; !ok {
-		p.at = end
+	if !ok {
 		p.want("a coordinate")
+		return 0
 	}
+	p.at = end
 	return v
 }

@@ -126,8 +126,6 @@ func (e *evidence) add(p *property) {
 		e.kinds |= nestedValue
 	case string(p.raw) == "true" || string(p.raw) == "false":
 		e.kinds |= booleanValue
-	case string(p.raw) == "Infinity":
-		e.kinds, e.readings = e.kinds|numberValue, e.readings&cell.RealPoint
 	default:
 		if r := cell.Classify(p.raw, false); r.Has(cell.Point) || isNumber(p.raw) { // else the record is rejected
 			e.kinds, e.readings = e.kinds|numberValue, e.readings&r

@@ -79,8 +79,8 @@ func styleOf(code string) style {
 
 // appendNumber spells a stored number as what its style makes it.
 func (s style) appendNumber(dst, stored []byte, epoch int64) ([]byte, sheet.Mark) {
-	if s == (style{}) {
-		return append(dst, stored...), sheet.Number
+	if s == (style{}) { // a workbook has one type of number, however it is spelled
+		return append(dst, bytes.TrimSuffix(stored, []byte(".0"))...), sheet.Number
 	}
 	v, ok := decimal.Parse(stored)
 	switch {

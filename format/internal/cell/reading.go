@@ -72,7 +72,7 @@ func Classify(text []byte, loose bool) Readings {
 		return 0
 	}
 	switch c := text[0]; {
-	case c-'0' <= 9 || c == '-' || c == '+' || c == '.' || c == ',' || c == minusSign[0]:
+	case c-'0' <= 9 || c == '-' || c == '+' || c == '.' || c == ',' || c == minusSign[0] || c|0x20 == 'i':
 		if r := classifyNumber(text, loose); r != 0 {
 			return r
 		}

@@ -35,6 +35,9 @@ func (v *Converter) Add(row Row) {
 	} else if t.tooLong(cells) || t.tooShort(cells) && !t.shortIsFine {
 		v.Reject(fmt.Errorf("it has %d fields, and the header has %d", len(cells), len(t.columns)))
 	}
+	if t.x >= 0 || t.wkt >= 0 {
+		v.addGeometry(cells)
+	}
 	for i := range t.columns {
 		c := &t.columns[i]
 		if c.field < 0 {
@@ -54,10 +57,10 @@ func (v *Converter) Add(row Row) {
 			}
 		}
 	}
-	if t.x < 0 && t.wkt < 0 {
-		return
-	}
-	out := &v.Columns[len(v.Columns)-1]
+}
+
+func (v *Converter) addGeometry(cells []Cell) {
+	t, out := v.table, &v.Columns[len(v.Columns)-1]
 	var err error
 	if t.x >= 0 {
 		err = t.addPoint(out, at(cells, t.x), at(cells, t.y))

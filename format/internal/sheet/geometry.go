@@ -27,6 +27,7 @@ func (g geometryColumns) holds(column int) bool {
 // comes before coordinates, since an export has both.
 func findGeometry(rows []Row, options format.ReadOptions) (found geometryColumns, err error) {
 	names := namesOf(rows[0])
+	names = names[:min(len(names), format.MaxFields)]
 	found = geometryColumns{x: -1, y: -1, wkt: -1}
 	switch {
 	case options.NoGeometry:
@@ -99,8 +100,11 @@ func wktColumns(names []string, rows []Row) (named, unfilled, others []int) {
 }
 
 func looksLikeGeometry(text []byte) bool {
+	if len(text) < len("POINT(0 0)") {
+		return false
+	}
 	var reader geometryReader
-	return len(text) > 0 && reader.read(text) == nil
+	return reader.read(text) == nil
 }
 
 // geometryReader reads WKT, or WKB in hexadecimal as PostGIS prints it.

@@ -107,9 +107,11 @@ func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, err
 		return nil, err
 	}
 	header := sample[at]
-	if len(header.Cells) > format.MaxFields {
+	width := min(len(header.Cells), format.MaxFields) // a spreadsheet may save thousands of empty columns
+	if (Row{Cells: header.Cells[width:]}).filled() > 0 {
 		return nil, fmt.Errorf("the header has %d columns, and the limit is %d", len(header.Cells), format.MaxFields)
 	}
+	header.Cells = header.Cells[:width]
 	if at > 0 {
 		t.notify("the header is on %s %d; what stands above it is not read", t.unit(), header.Place)
 	}

@@ -13,7 +13,7 @@ type Survey struct {
 	// Rows with too few fields are kept apart until it is known if they count.
 	full, short tally
 	srid        string
-	total       int64 // the place of a row that starts with "Total"
+	total       int64 // the place of the last row, if it starts with "Total"
 }
 
 type tally struct {
@@ -62,6 +62,7 @@ func (s *Survey) Add(row Row) {
 	} else if t.wkt >= 0 && s.srid == "" {
 		s.srid = string(sridOf(nil, at(cells, t.wkt).Text))
 	}
+	s.total = 0
 	if first := cells[0].Text; len(first) == 5 && first[0]|0x20 == 't' && bytes.EqualFold(first, []byte("total")) {
 		s.total = row.Place
 	}
@@ -157,7 +158,9 @@ func (t *Table) tooShort(cells []Cell) bool { return len(cells) < t.named && !t.
 func (s *Survey) Merge(later *Survey) error {
 	s.full.merge(&later.full)
 	s.short.merge(&later.short)
-	s.srid, s.total = cmp.Or(s.srid, later.srid), cmp.Or(later.total, s.total)
+	if s.srid = cmp.Or(s.srid, later.srid); later.full.rows+later.short.rows > 0 {
+		s.total = later.total
+	}
 	return nil
 }
 

@@ -99,6 +99,8 @@ func Open(path, charset string) (*Reader, error) {
 		var err error
 		if declared, err = nls.Charset(charset); err != nil {
 			return nil, err
+		} else if declared == unicode.UTF8 {
+			declared = encoding.Nop // its decoder would hide bad bytes from CheckUTF8
 		}
 	}
 	file, err := os.Open(path)
