@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -150,15 +151,12 @@ func (c *compiler) compileName(n *node) *term {
 			return c.call(word)
 		}
 	}
-	if n.quoted && !c.Oracle && suggestsText(err) {
+	if n.quoted && !c.Oracle && !nls.HasMessage(err, nls.DidYouMean) {
 		fail(n.at, "%w; text goes in single quotes", err)
 	}
 	check(n.at, err)
 	return nil
 }
-
-// suggestsText reports whether a failure to find a column has no better advice.
-func suggestsText(err error) bool { return !strings.HasSuffix(err.Error(), "?") }
 
 func (c *compiler) resolve(name string) (*term, error) {
 	if c.Resolve == nil {
@@ -206,11 +204,12 @@ func (c *compiler) lookup(name string) function {
 			all = append(all, known)
 		}
 	}
+	err := fmt.Errorf("no function named %.80q", name)
 	bare, _ := strings.CutPrefix(name, "st_")
 	if nearest := suggest.Nearest(bare, all); nearest != "" {
-		fail(c.at, "no function %.80q: did you mean %q?", name, strings.TrimSuffix(name, bare)+nearest)
+		check(c.at, nls.Errorf(nls.DidYouMean, err, strings.TrimSuffix(name, bare)+nearest))
 	}
-	fail(c.at, "no function %.80q", name)
+	check(c.at, err)
 	return function{}
 }
 

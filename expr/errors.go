@@ -2,9 +2,11 @@ package expr
 
 import (
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"cartouche/internal/suggest"
+	"cartouche/nls"
 )
 
 // Error is a fault in the text of an expression.
@@ -35,14 +37,18 @@ func (e *RowError) Unwrap() error { return e.Err }
 // NoSuchColumn returns the error for a name that is not among names, with the
 // nearest one that is.
 func NoSuchColumn(name string, names []string) error {
+	err := nls.Errorf(nls.NoSuchColumn, name)
 	if nearest := suggest.Nearest(name, names); nearest != "" {
-		return fmt.Errorf("no column %.80q: did you mean %q?", name, nearest)
+		return nls.Errorf(nls.DidYouMean, err, nearest)
+	}
+	if len(names) == 0 {
+		return err
 	}
 	const shown = 20
 	if len(names) > shown {
-		return fmt.Errorf("no column %.80q: the first of %d are %q", name, len(names), names[:shown])
+		names = append(names[:shown:shown], "…")
 	}
-	return fmt.Errorf("no column %.80q: the columns are %q", name, names)
+	return nls.Errorf(nls.Choices, err, strings.Join(names, ", "))
 }
 
 // fail abandons a compilation because of what stands at a byte offset.

@@ -25,5 +25,5 @@ func Example() {
 	fmt.Println(err)
 	// Output:
 	// [2] <nil>
-	// no column "nmae": did you mean "name"? (at character 7 of "upper(nmae)")
+	// no column named "nmae"; did you mean "name"? (at character 7 of "upper(nmae)")
 }

@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"cartouche/crs"
+	"cartouche/internal/testenv"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -218,7 +222,7 @@ func TestGround(t *testing.T) {
 }
 
 const faults = `
-	nmae = 'a' → no column "nmae": did you mean "name"? (at character 1
+	nmae = 'a' → no column named "nmae"; did you mean "name"? (at character 1
 	name = "Bern" → text goes in single quotes
 	'ü' || uper(name) → did you mean "upper"? (at character 8
 	st_distanse(1) → did you mean "st_distance"?
@@ -373,6 +377,16 @@ func manyRows(t testing.TB) (Scope, *sdo.Batch) {
 	return scope, b
 }
 
+func poolKeeps() bool {
+	var pool sync.Pool
+	for i := range 100 {
+		if pool.Put(&i); pool.Get() == nil {
+			return false
+		}
+	}
+	return true
+}
+
 func TestNoAllocationPerRow(t *testing.T) {
 	scope, b := manyRows(t)
 	for _, c := range cases(values) {
@@ -381,9 +395,26 @@ func TestNoAllocationPerRow(t *testing.T) {
 			continue // TestValues reports it
 		}
 		v := e.NewEvaluator()
-		if allocations := testing.AllocsPerRun(2, func() { v.Eval(b) }); allocations > 2 {
+		// Under the race detector a sync.Pool drops some of what it is given.
+		if allocations := testing.AllocsPerRun(2, func() { v.Eval(b) }); allocations > 2 && poolKeeps() {
 			t.Errorf("%s allocates %v times a batch", c[0], allocations)
 		}
+	}
+}
+
+// TestManual runs the examples of the manual, which have an arrow between two code spans.
+func TestManual(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "expressions.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	scope, b := sample(t)
+	examples := regexp.MustCompile("`([^`]+)` → `([^`]+)`").FindAllStringSubmatch(string(page), -1)
+	if len(examples) < 10 {
+		t.Errorf("found %d examples", len(examples))
+	}
+	for _, example := range examples {
+		expectValues(t, scope, b, example[1]+" → "+example[2])
 	}
 }
 

@@ -108,6 +108,9 @@ func (s *Shape) filter() *filter.Shape {
 
 // areas returns the polygons, valid.
 func (s *Shape) areas() *sdo.Geometry {
+	if !s.has(2) {
+		return &s.parts[2]
+	}
 	s.soundOnce.Do(func() {
 		if s.sound = valid.Repair(&s.parts[2]); s.sound.Kind() == sdo.KindCollection || s.sound.Dimension() < 2 {
 			var polygons sdo.Geometry
