@@ -98,7 +98,7 @@ func (v *View) planPatches() map[int]*patch {
 			return otherKey > key || otherKey == key && r.GID(uint32(other)) > gid
 		})
 		p := patchOf(min(before/BlockRows, v.Blocks()-1))
-		p.rect, p.inserts = unionOf([]Rect{p.rect, RectOf(box)}), append(p.inserts, insert{key, slot, before})
+		p.rect, p.inserts = p.rect.Union(RectOf(box)), append(p.inserts, insert{key, slot, before})
 	}
 	for _, p := range patches { // they came in gid order
 		slices.SortStableFunc(p.inserts, func(a, b insert) int { return cmp.Compare(a.key, b.key) })

@@ -57,10 +57,16 @@ func bit(b bool) int {
 	return 0
 }
 
-func unionOf(rects []Rect) Rect {
+// Union returns the smallest rectangle around both.
+func (r Rect) Union(o Rect) Rect {
+	return Rect{min(r.MinX, o.MinX), min(r.MinY, o.MinY), max(r.MaxX, o.MaxX), max(r.MaxY, o.MaxY)}
+}
+
+// UnionOf returns the smallest rectangle around all.
+func UnionOf(rects []Rect) Rect {
 	u := emptyRect()
 	for _, r := range rects {
-		u = Rect{min(u.MinX, r.MinX), min(u.MinY, r.MinY), max(u.MaxX, r.MaxX), max(u.MaxY, r.MaxY)}
+		u = u.Union(r)
 	}
 	return u
 }

@@ -62,5 +62,15 @@ func (r *Reader) searchBlock(block int, window *Rect, found []Entry) []Entry {
 	return found
 }
 
+// Extent returns a rectangle around all features.
+func (v *View) Extent() Rect {
+	extent := v.pack.directory().Root()
+	if v.editTree.Len() > 0 {
+		low, high := v.editTree.Bounds()
+		extent = extent.Union(Rect{low[0], low[1], high[0], high[1]})
+	}
+	return extent
+}
+
 // PointRect returns the smallest Rect around a point.
 func PointRect(p sdo.Point) Rect { return RectOf(sdo.Box{MinX: p.X, MinY: p.Y, MaxX: p.X, MaxY: p.Y}) }

@@ -23,7 +23,7 @@ func treeOver(levels ...[]Rect) Tree {
 	for top := levels[len(levels)-1]; len(top) > 1 || len(levels) == 1; top = levels[len(levels)-1] {
 		parents := make([]Rect, 0, nodesOver(len(top)))
 		for children := range slices.Chunk(top, Fanout) {
-			parents = append(parents, unionOf(children))
+			parents = append(parents, UnionOf(children))
 		}
 		if len(top) == 0 {
 			parents = append(parents, emptyRect())

@@ -1,10 +1,8 @@
 package index
 
 import (
-	"cmp"
 	"iter"
 	"math"
-	"slices"
 	"sort"
 	"sync"
 
@@ -71,6 +69,17 @@ func (v *View) addEdit(rows *sdo.Batch, row int) {
 }
 
 func (v *View) editSlot(i int) uint32 { return uint32(v.pack.blocks()*BlockRows + i) }
+
+// ViewOf returns a view of a few geometries, whose gids are their rows.
+func ViewOf(shapes *sdo.Shapes) *View {
+	gids := make([]int64, shapes.Len())
+	for row := range gids {
+		gids[row] = int64(row)
+	}
+	fields := []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}, {Name: sdo.GeometryField, Type: sdo.Shape}}
+	empty := &Pack{footer: footer{Fields: fields}, directory: sync.OnceValue(func() Tree { return treeOver(nil) })}
+	return NewView(empty, nil, []*sdo.Batch{{Columns: []sdo.Column{{Type: sdo.Integer, Ints: gids}, {Type: sdo.Shape, Shapes: *shapes}}}})
+}
 
 // Fields returns the columns that the view has. The first is the gid.
 func (v *View) Fields() []sdo.Field { return v.pack.Fields }
@@ -147,6 +156,7 @@ type Reader struct {
 	columns []sdo.Chunked
 	block   Block
 	patched sdo.Column
+	items   []extsort.Item
 }
 
 // NewReader returns a reader.
@@ -191,15 +201,12 @@ func (r *Reader) Find(gid int64) (slot uint32, found bool) {
 
 // SortByGID puts slots in gid order.
 func (r *Reader) SortByGID(slots []uint32) {
-	if len(slots) <= 8 {
-		slices.SortFunc(slots, func(a, b uint32) int { return cmp.Compare(r.GID(a), r.GID(b)) })
-		return
-	}
-	items := make([]extsort.Item, len(slots))
-	for i, slot := range slots {
-		items[i] = extsort.Item{Key: uint64(r.GID(slot)) ^ 1<<63, Row: slot}
+	items := r.items[:0]
+	for _, slot := range slots {
+		items = append(items, extsort.Item{Key: uint64(r.GID(slot)) ^ 1<<63, Row: slot})
 	}
 	extsort.Radix(items)
+	r.items = items
 	for i, item := range items {
 		slots[i] = item.Row
 	}

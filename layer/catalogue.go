@@ -115,7 +115,7 @@ func layerNames(ctx context.Context, conn driver.Tx) ([]string, error) {
 // if anyCase is set.
 func readEntry(ctx context.Context, conn driver.Tx, name string, anyCase bool) (entry, string, error) {
 	if err := checkFormat(ctx, conn); errors.Is(err, driver.ErrNoTable) {
-		return entry{}, "", &NotFoundError{Name: name}
+		return entry{}, "", notFound(name, nil)
 	} else if err != nil {
 		return entry{}, "", err
 	}
@@ -133,7 +133,7 @@ func readEntry(ctx context.Context, conn driver.Tx, name string, anyCase bool) (
 		if anyCase && len(alike) == 1 {
 			return readEntry(ctx, conn, alike[0], false)
 		}
-		return entry{}, "", &NotFoundError{name, names}
+		return entry{}, "", notFound(name, names)
 	}
 	c := rows.Columns
 	e := entry{id: c[0].Ints[0], site: c[1].Ints[0], table: string(c[2].Bytes), scn: c[3].Ints[0], logged: c[4].Ints[0],

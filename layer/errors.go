@@ -1,34 +1,24 @@
 package layer
 
 import (
-	"fmt"
-
 	"cartouche/internal/suggest"
+	"cartouche/nls"
 )
 
 // NoStoreError means that the store's file does not exist.
-type NoStoreError struct{ Path string }
+type NoStoreError struct{ error }
 
-func (e *NoStoreError) Error() string {
-	return fmt.Sprintf("there is no store at %s: load a file first, or name a store with --db", e.Path)
-}
+func (e *NoStoreError) Unwrap() error { return e.error }
 
 // NotFoundError means that the store has no such layer.
-type NotFoundError struct {
-	Name   string
-	Layers []string // that it has
-}
+type NotFoundError struct{ error }
 
-func (e *NotFoundError) Error() string {
-	if near := suggest.Nearest(e.Name, e.Layers); near != "" {
-		return fmt.Sprintf("there is no layer %q: did you mean %q?", e.Name, near)
+func (e *NotFoundError) Unwrap() error { return e.error }
+
+func notFound(name string, layers []string) error {
+	err := nls.Errorf(nls.NoSuchLayer, name)
+	if near := suggest.Nearest(name, layers); near != "" {
+		err = nls.Errorf(nls.DidYouMean, err, near)
 	}
-	return fmt.Sprintf(`there is no layer %q: "cartouche layers" lists them`, e.Name)
-}
-
-// NotEmptyError means that a load was not told what to do with a layer's rows.
-type NotEmptyError struct{ Name string }
-
-func (e *NotEmptyError) Error() string {
-	return fmt.Sprintf("layer %q already has rows: use --append or --replace, or name another with --layer", e.Name)
+	return &NotFoundError{err}
 }

@@ -11,6 +11,7 @@ import (
 	"cartouche/index"
 	"cartouche/internal/extsort"
 	"cartouche/internal/parallel"
+	"cartouche/nls"
 	"cartouche/sdo"
 	"golang.org/x/sync/errgroup"
 )
@@ -41,7 +42,7 @@ func (tx *Tx) Load(ctx context.Context, name string, schema sdo.Schema, mode Mod
 	}
 	if l != nil && mode == Create {
 		if full, err := l.HasGIDs(ctx, math.MinInt64, math.MaxInt64); err != nil || full {
-			return nil, cmp.Or(err, error(&NotEmptyError{name}))
+			return nil, cmp.Or(err, nls.Errorf(nls.LayerNotEmpty, name))
 		}
 	}
 	job := &load{tx: tx, fresh: l == nil || mode != Append, span: gidRange{math.MaxInt64, math.MinInt64}, tiles: extsort.Sorter{Budget: tileBudget}}

@@ -18,6 +18,7 @@ import (
 	"cartouche/layer/driver"
 	"cartouche/layer/postgres"
 	"cartouche/layer/sqlite"
+	"cartouche/nls"
 )
 
 // Options adjust a Store.
@@ -77,7 +78,7 @@ func (s *Store) Names(ctx context.Context) ([]string, error) {
 func (s *Store) read(ctx context.Context) (driver.Tx, error) {
 	conn, err := s.db.Begin(ctx, driver.Read)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &NoStoreError{s.Location()}
+		return nil, &NoStoreError{nls.Errorf(nls.NoStore, s.Location())}
 	}
 	return conn, err
 }

@@ -67,15 +67,21 @@ func (l *Layer) geometryFields() []sdo.Field {
 	return []sdo.Field{l.Schema.Fields[0], l.Schema.Fields[len(l.Schema.Fields)-1]}
 }
 
-// sortedTiles tiles the whole layer.
+// sortedTiles tiles the whole layer, and takes its summary on the way.
 func (l *Layer) sortedTiles(ctx context.Context, tiles *extsort.Sorter) error {
 	conditions, err := l.everything(ctx)
 	if err != nil {
 		return err
 	}
-	return scan(ctx, l, l.geometryFields(), conditions, func(_ int, features *sdo.Batch, yield func(*sdo.Batch) error) error {
-		return yield(tilesOf(l.Tiling(), features))
-	}, func(rows *sdo.Batch) error { return tiles.Add(ctx, rows) })
+	var summary Summary
+	err = scan(ctx, l, l.geometryFields(), conditions, func(_ int, features *sdo.Batch, yield func(prepared) error) error {
+		return yield(prepared{tiles: tilesOf(l.Tiling(), features), summary: l.summarize(features)})
+	}, func(p prepared) error {
+		summary.Add(p.summary)
+		return tiles.Add(ctx, p.tiles)
+	})
+	l.definition.Summary = summary
+	return err
 }
 
 // retileAll fills _sdoindex anew, as _sdolayer and _sdodim ask.

@@ -1,5 +1,7 @@
 package sdo
 
+import "slices"
+
 // Batch is a run of rows, held by column, in the order of a Schema's fields.
 // Features travel in batches from a reader to the store and from a query to a
 // writer, so that nothing is allocated for a row.
@@ -50,6 +52,17 @@ func (b *Batch) Select(keep func(row int) bool) *Batch {
 		}
 	}
 	return kept
+}
+
+// Clone returns a copy that shares no memory with b.
+func (b *Batch) Clone() *Batch {
+	clone := &Batch{Columns: make([]Column, len(b.Columns))}
+	for i := range b.Columns {
+		c, s := &b.Columns[i], &b.Columns[i].Shapes
+		clone.Columns[i] = Column{c.Type, slices.Clone(c.Nulls), slices.Clone(c.Ints), slices.Clone(c.Reals), slices.Clone(c.Bytes), slices.Clone(c.Ends),
+			Shapes{slices.Clone(s.Ends), slices.Clone(s.Elements), slices.Clone(s.XY), slices.Clone(s.Z), slices.Clone(s.M)}}
+	}
+	return clone
 }
 
 // Size returns about how many bytes the values take.

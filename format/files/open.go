@@ -155,6 +155,8 @@ func (f *File) Source(ctx context.Context, options format.ReadOptions) (format.S
 		i = 0
 	case options.Layer == "":
 		return nil, fmt.Errorf("the file has %d layers: choose with --source-layer from %q", len(names), names)
+	case i < 0 && slices.Contains([]string{"gpx", "kml", "kmz"}, f.Format()): // they have more layers than they offer
+		return f.layers[0].format.Open(ctx, f.layers[0].path, options)
 	case i < 0:
 		return nil, fmt.Errorf("the file has no layer %q: choose with --source-layer from %q", options.Layer, names)
 	}

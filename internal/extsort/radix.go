@@ -9,13 +9,22 @@ type Item struct {
 }
 
 // Radix sorts items by key, keeping equal ones in order.
-func Radix(items []Item) { radix(items, make([]Item, len(items)), false) }
+func Radix(items []Item) {
+	if len(items) <= few {
+		insertionSort(items)
+		return
+	}
+	radix(items, make([]Item, len(items)), false)
+}
+
+// few items are sorted quicker by insertion.
+const few = 40
 
 // radix splits on the highest byte's worth of bits in which the keys differ,
 // so that clustered keys cost no more than even ones and the pieces soon fit
 // the cache. The result lands in spare if toSpare, and else in items.
 func radix(items, spare []Item, toSpare bool) {
-	if len(items) <= 40 {
+	if len(items) <= few {
 		if toSpare {
 			items = spare[:copy(spare, items)]
 		}

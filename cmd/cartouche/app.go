@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"cartouche/internal/parallel"
+	"cartouche/internal/suggest"
+	"github.com/urfave/cli/v2"
+)
+
+// errProblems ends a command that did its work, but rejected records or found faults.
+var errProblems = errors.New("problems were found")
+
+func commands(c *console) []*cli.Command {
+	return []*cli.Command{
+		loadCommand(c), inspectCommand(c), layersCommand(c), describeCommand(c), dropCommand(c),
+		windowCommand(c), joinCommand(c), exportCommand(c), relateCommand(c),
+		demoCommand(c),
+	}
+}
+
+// globalFlags are flags of every command.
+func globalFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "db", Usage: "the store: an SQLite `FILE` or a postgres:// URL", Value: "cartouche.db", EnvVars: []string{"CARTOUCHE_DB"}, DefaultText: "cartouche.db"},
+		&cli.StringSliceFlag{Name: "nls", Usage: "set a locale parameter: `NAME=VALUE`"},
+	}
+}
+
+// run runs one command line and returns its exit status.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	c := newConsole(stdin, stdout, stderr)
+	err := parallel.Protect(func() error {
+		defer c.close()
+		return newApp(c).run(c.withProgress(ctx), args)
+	})
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, errProblems):
+		return exitProblems
+	case ctx.Err() != nil:
+		c.notify("interrupted")
+		return exitInterrupted
+	case errors.Is(err, syscall.EPIPE) && c.stdout.failed:
+		return exitClosedPipe
+	}
+	c.notify(c.locale.ErrorText(err))
+	if crash, ok := errors.AsType[*parallel.Panic](err); ok && os.Getenv("CARTOUCHE_DEBUG") != "" {
+		_, _ = stderr.Write(crash.Stack)
+	}
+	return exitFailed
+}
+
+type app struct{ *cli.App }
+
+func newApp(c *console) app {
+	a := app{&cli.App{
+		Name:                      "cartouche",
+		HelpName:                  "cartouche",
+		Usage:                     "exact, fast spatial queries on PostgreSQL or one SQLite file",
+		Description:               "Try it:\n\n   cartouche demo\n   cartouche load parcels.zip\n   cartouche join parcels floodzones.gpkg -o at_risk.gpkg",
+		Commands:                  commands(c),
+		Flags:                     globalFlags(),
+		Writer:                    c.stdout,
+		ErrWriter:                 c.stderr,
+		DisableSliceFlagSeparator: true,
+		ExitErrHandler:            func(*cli.Context, error) {},
+		OnUsageError:              usageError,
+		Action:                    noSuchCommand,
+	}}
+	equip(c, a.Commands)
+	return a
+}
+
+// equip gives commands what all have in common.
+func equip(c *console, commands []*cli.Command) {
+	for _, command := range commands {
+		command.Flags, command.OnUsageError = append(command.Flags, globalFlags()...), usageError
+		if len(command.Subcommands) > 0 {
+			command.Action = noSuchCommand
+			equip(c, command.Subcommands)
+		} else {
+			command.Before, command.HideHelpCommand = c.start, true
+		}
+	}
+}
+
+func (a app) run(ctx context.Context, args []string) error {
+	args, err := flagsFirst(a.App, args)
+	if err != nil {
+		return err
+	}
+	return a.RunContext(ctx, append([]string{a.Name}, args...))
+}
+
+func usageError(cx *cli.Context, err error, _ bool) error {
+	return fmt.Errorf("%w; see %s --help", err, cx.Command.HelpName)
+}
+
+func noSuchCommand(cx *cli.Context) error {
+	if !cx.Args().Present() {
+		if cx.Command.Name == cx.App.Name {
+			return cli.ShowAppHelp(cx)
+		}
+		return cli.ShowSubcommandHelp(cx)
+	}
+	var names []string
+	for _, command := range cx.Command.Subcommands {
+		names = append(names, command.Name)
+	}
+	if near := suggest.Nearest(cx.Args().First(), names); near != "" {
+		return fmt.Errorf("there is no command %q; did you mean %q?", cx.Args().First(), near)
+	}
+	return usageError(cx, fmt.Errorf("there is no command %q", cx.Args().First()), false)
+}
+
+// arguments returns a command's arguments, if there are from least to most of them.
+func arguments(cx *cli.Context, least, most int) ([]string, error) {
+	if n := cx.NArg(); n < least || n > most {
+		return nil, fmt.Errorf("usage: %s %s (it was given %d arguments; quote one that has spaces)", cx.Command.HelpName, cx.Command.ArgsUsage, n)
+	}
+	return cx.Args().Slice(), nil
+}
+
+// exclusive refuses flags that contradict one another.
+func exclusive(cx *cli.Context, names ...string) error {
+	first := ""
+	for _, name := range names {
+		if cx.IsSet(name) && first != "" {
+			return fmt.Errorf("--%s and --%s cannot go together", first, name)
+		} else if cx.IsSet(name) {
+			first = name
+		}
+	}
+	return nil
+}
+
+// examples lays out command lines for a command's help.
+func examples(lines ...string) string {
+	return "Examples:\n\n   cartouche " + strings.Join(lines, "\n   cartouche ")
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"cartouche/internal/suggest"
+	"github.com/urfave/cli/v2"
+)
+
+// flagsFirst reorders a command line as command, flags, "--", arguments, since
+// urfave/cli stops looking for flags at the first argument.
+func flagsFirst(app *cli.App, args []string) ([]string, error) {
+	var path, flags, rest []string
+	known, commands := app.Flags, app.Commands
+	for i := 0; i < len(args); i++ {
+		switch word := args[i]; {
+		case word == "--":
+			rest, i = append(rest, args[i+1:]...), len(args)
+		case !isFlag(word):
+			place := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(word) })
+			if place < 0 {
+				rest, commands = append(rest, word), nil
+				continue
+			}
+			path, known, commands = append(path, word), commands[place].Flags, commands[place].Subcommands
+		default:
+			name, _, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
+			flag, err := findFlag(name, known, app.Commands, len(path) == 0)
+			if err != nil {
+				return nil, fmt.Errorf("%w; see %s --help", err, strings.Join(append([]string{app.Name}, path...), " "))
+			}
+			if flags = append(flags, word); !hasValue && flag.(cli.DocGenerationFlag).TakesValue() && i+1 < len(args) {
+				i++
+				flags = append(flags, args[i])
+			} else if !hasValue && flag.(cli.DocGenerationFlag).TakesValue() {
+				return nil, fmt.Errorf("%s needs a value", word)
+			}
+		}
+	}
+	if len(rest) > 0 && len(path) > 0 {
+		flags = append(flags, "--")
+	}
+	return slices.Concat(path, flags, rest), nil
+}
+
+// isFlag tells a flag from standard input's "-" and from a negative number.
+func isFlag(word string) bool {
+	return len(word) > 1 && word[0] == '-' && word[1] != '.' && (word[1] < '0' || word[1] > '9')
+}
+
+// findFlag looks among the known flags and, before the command is known, among
+// those of every command.
+func findFlag(name string, known []cli.Flag, commands []*cli.Command, anyCommand bool) (cli.Flag, error) {
+	known = append(slices.Clip(known), cli.HelpFlag)
+	for i := 0; anyCommand && i < len(commands); i++ {
+		known = append(known, commands[i].Flags...)
+	}
+	var names []string
+	for _, flag := range known {
+		if slices.Contains(flag.Names(), name) {
+			return flag, nil
+		}
+		names = append(names, flag.Names()[0])
+	}
+	if near := suggest.Nearest(name, names); near != "" {
+		return nil, fmt.Errorf("there is no flag --%s (did you mean --%s?)", name, near)
+	}
+	return nil, fmt.Errorf("there is no flag --%s", name)
+}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"cartouche/internal/progress"
+	"cartouche/layer"
+	"cartouche/nls"
+	"github.com/schollz/progressbar/v3"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+)
+
+// console is what a command has of the world: its streams, locale and store.
+type console struct {
+	stdin  io.Reader
+	stdout *output
+	stderr io.Writer
+	locale *nls.Locale
+	store  *layer.Store
+	cache  string // the folder for packs, unless it is the usual one
+
+	mu      sync.Mutex
+	started time.Time
+	step    string
+	bar     *progressbar.ProgressBar
+	// quiet says that results have reached the terminal, where a bar would garble them.
+	quiet bool
+}
+
+// output is standard output.
+type output struct {
+	io.Writer
+	console  *console
+	terminal bool
+	failed   bool
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	if o.terminal {
+		o.console.mu.Lock()
+		defer o.console.mu.Unlock()
+		o.console.clearBar()
+		o.console.quiet = true
+	}
+	n, err := o.Writer.Write(p)
+	o.failed = o.failed || err != nil
+	return n, err
+}
+
+func isTerminal(stream io.Writer) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func newConsole(stdin io.Reader, stdout, stderr io.Writer) *console {
+	c := &console{stdin: stdin, stderr: stderr, locale: nls.Default(), started: time.Now()}
+	c.stdout = &output{Writer: stdout, console: c, terminal: isTerminal(stdout)}
+	return c
+}
+
+// start applies the global flags.
+func (c *console) start(cx *cli.Context) error {
+	locale, err := c.locale.WithEnvironment(os.Getenv)
+	if err == nil {
+		locale, err = locale.With(nls.FromFlag, cx.StringSlice("nls")...)
+	}
+	if err != nil {
+		return err
+	}
+	c.locale = locale
+	c.store, err = layer.Open(cmp.Or(cx.String("db"), "cartouche.db"), layer.Options{Cache: c.cache, Notify: c.notify})
+	return err
+}
+
+func (c *console) close() {
+	c.mu.Lock()
+	c.clearBar()
+	c.mu.Unlock()
+	if c.store != nil {
+		c.store.Close()
+	}
+}
+
+// notify writes a message to standard error.
+func (c *console) notify(message string) { c.say("cartouche: " + message) }
+
+// say writes a line to standard error. Text from a file cannot steer the terminal.
+func (c *console) say(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.clearBar()
+	fmt.Fprintln(c.stderr, harmless(line))
+}
+
+func harmless(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+func (c *console) printJSON(value any) error {
+	encoder := json.NewEncoder(c.stdout)
+	encoder.SetEscapeHTML(false)
+	if c.stdout.terminal {
+		encoder.SetIndent("", "  ")
+	}
+	return encoder.Encode(value)
+}
+
+// withProgress shows a bar on a terminal, once the work has proved long.
+func (c *console) withProgress(ctx context.Context) context.Context {
+	if !isTerminal(c.stderr) {
+		return ctx
+	}
+	const steps = 1000
+	return progress.With(ctx, func(step string, done float64) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.quiet || time.Since(c.started) < 300*time.Millisecond {
+			return
+		}
+		if c.bar == nil || step != c.step {
+			c.clearBar()
+			c.step, c.bar = step, progressbar.NewOptions(steps, progressbar.OptionSetWriter(c.stderr), progressbar.OptionSetDescription(harmless(step)),
+				progressbar.OptionThrottle(80*time.Millisecond), progressbar.OptionSetWidth(24))
+		}
+		_ = c.bar.Set(min(int(done*steps), steps-1))
+	})
+}
+
+func (c *console) clearBar() {
+	if c.bar != nil {
+		_ = c.bar.Clear()
+		c.bar = nil
+	}
+}

@@ -1,0 +1,24 @@
+package main
+
+import (
+	"cartouche/layer"
+	"cartouche/query"
+	"github.com/urfave/cli/v2"
+)
+
+func exportCommand(c *console) *cli.Command {
+	return &cli.Command{
+		Name: "export", Usage: "write a layer, or convert a file", ArgsUsage: "LAYER",
+		Description: examples("export wards -o wards.gpkg", "export wards.shp --crs EPSG:2154 --where 'population > 5000' -o large.parquet"),
+		Flags:       queryFlags(),
+		Action: func(cx *cli.Context) error {
+			names, err := arguments(cx, 1, 1)
+			if err != nil {
+				return err
+			}
+			return c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
+				return query.Export{Layer: layers[0], Options: o}
+			})
+		},
+	}
+}

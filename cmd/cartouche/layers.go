@@ -1,0 +1,194 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"cartouche/format"
+	"cartouche/format/table"
+	"cartouche/internal/decimal"
+	"cartouche/layer"
+	"cartouche/loader"
+	"cartouche/sdo"
+	"github.com/urfave/cli/v2"
+)
+
+func layersCommand(c *console) *cli.Command {
+	return &cli.Command{
+		Name: "layers", Usage: "list the layers", Description: examples("layers --json"), Flags: []cli.Flag{jsonFlag()},
+		Action: func(cx *cli.Context) error {
+			if _, err := arguments(cx, 0, 0); err != nil {
+				return err
+			}
+			names, err := c.store.Names(cx.Context)
+			if _, missing := errors.AsType[*layer.NoStoreError](err); missing {
+				c.notify(c.locale.ErrorText(err))
+			} else if err != nil {
+				return err
+			}
+			all := []layer.Description{}
+			for _, name := range names {
+				if d, err := c.describe(cx, name); err == nil {
+					all = append(all, d)
+				} else if cx.Context.Err() != nil {
+					return err
+				} else { // one that is broken or forbidden does not hide the rest
+					c.notify(name + ": " + c.locale.ErrorText(err))
+				}
+			}
+			if cx.Bool("json") {
+				return c.printJSON(all)
+			}
+			return c.printLayers(all)
+		},
+	}
+}
+
+func (c *console) printLayers(all []layer.Description) error {
+	schema := sdo.Schema{Fields: []sdo.Field{{Name: "layer"}, {Name: "features", Type: sdo.Integer}, {Name: "geometry"}, {Name: "crs"}}}
+	rows := sdo.NewBatch(schema.Fields)
+	for _, d := range all {
+		rows.Columns[0].AppendString(d.Name)
+		rows.Columns[1].AppendInt(d.Features)
+		rows.Columns[2].AppendString(strings.Join(d.Types, ", "))
+		rows.Columns[3].AppendString(crsLabel(d))
+	}
+	w, err := table.Format.NewWriter(c.stdout, schema, format.WriteOptions{})
+	if err != nil {
+		return err
+	}
+	return errors.Join(w.Write(rows), w.Close())
+}
+
+func crsLabel(d layer.Description) string {
+	switch {
+	case d.CRS == nil:
+		return "none"
+	case strings.HasPrefix(*d.CRS, "EPSG:"):
+		return *d.CRS + " (" + d.CRSName + ")"
+	}
+	return d.CRSName
+}
+
+func (c *console) describe(cx *cli.Context, name string) (layer.Description, error) {
+	snapshot, err := c.store.Snapshot(cx.Context, name)
+	if err != nil {
+		return layer.Description{}, err
+	}
+	defer snapshot.Close()
+	return snapshot.Layers[0].Describe(cx.Context)
+}
+
+func describeCommand(c *console) *cli.Command {
+	return &cli.Command{
+		Name: "describe", Usage: "tell what a layer holds", ArgsUsage: "LAYER", Description: examples("describe roads"), Flags: []cli.Flag{jsonFlag()},
+		Action: func(cx *cli.Context) error {
+			args, err := arguments(cx, 1, 1)
+			if err != nil {
+				return err
+			}
+			d, err := c.describe(cx, args[0])
+			if err != nil {
+				return err
+			}
+			if cx.Bool("json") {
+				return c.printJSON(d)
+			}
+			return c.printDescription(d, "table", d.Table)
+		},
+	}
+}
+
+// printDescription lists a layer's facts, with more labels and values.
+func (c *console) printDescription(d layer.Description, more ...string) error {
+	w := tabwriter.NewWriter(c.stdout, 0, 0, 2, ' ', 0)
+	lines := []string{"layer", d.Name, "features", fmt.Sprint(d.Features), "geometry", strings.Join(d.Types, ", "), "crs", crsLabel(d), "extent", boxLabel(d.Extent)}
+	if d.LonLatExtent != nil && *d.LonLatExtent != *d.Extent {
+		b := *d.LonLatExtent
+		lines = append(lines, "in lon/lat", fmt.Sprintf("%.5f,%.5f,%.5f,%.5f", b[0], b[1], b[2], b[3]))
+	}
+	for pair := range slices.Chunk(append(lines, more...), 2) {
+		if pair[1] != "" {
+			fmt.Fprintf(w, "%s\t%s\n", pair[0], harmless(pair[1]))
+		}
+	}
+	fmt.Fprintln(w, "fields")
+	for _, field := range d.Fields {
+		fmt.Fprintf(w, "  %s\t%s", harmless(field.Name), field.Type)
+		if column := d.Columns[field.Name]; column != "" {
+			fmt.Fprintf(w, " (%s in SQL)", harmless(column))
+		}
+		fmt.Fprintln(w)
+	}
+	return w.Flush()
+}
+
+// boxLabel spells a box as --bbox takes it.
+func boxLabel(box *[4]float64) string {
+	if box == nil {
+		return ""
+	}
+	var text []byte
+	for _, v := range box {
+		text = decimal.Append(append(text, ','), v)
+	}
+	return string(text[1:])
+}
+
+func inspectCommand(c *console) *cli.Command {
+	return &cli.Command{
+		Name: "inspect", Usage: "tell what files hold, with no store", ArgsUsage: "FILE...", Description: examples("inspect parcels.zip"),
+		Flags: append(readingFlags(loadNames), jsonFlag()),
+		Action: func(cx *cli.Context) error {
+			paths, err := arguments(cx, 1, math.MaxInt)
+			if err != nil {
+				return err
+			}
+			reading, err := c.reading(cx, loadNames)
+			if err != nil {
+				return err
+			}
+			all, err := loader.Inspect(cx.Context, paths, reading)
+			if err != nil {
+				return err
+			}
+			if cx.Bool("json") {
+				return c.printJSON(all)
+			}
+			for i, in := range all {
+				more := []string{"file", in.File + " (" + in.Format + ")"}
+				if len(in.Types) > 0 || in.Null > 0 {
+					more = append(more, "faults", fmt.Sprintf("%d null, %d empty and %d invalid geometries", in.Null, in.Empty, in.Invalid))
+				}
+				if in.Rejected > 0 {
+					more = append(more, "bad records", fmt.Sprintf("%d; the first is %s", in.Rejected, in.Rejects[0]))
+				}
+				fmt.Fprint(c.stdout, strings.Repeat("\n", min(i, 1)))
+				err = errors.Join(err, c.printDescription(in.Description, more...))
+			}
+			return err
+		},
+	}
+}
+
+func dropCommand(c *console) *cli.Command {
+	return &cli.Command{
+		Name: "drop", Usage: "remove layers and their tables", ArgsUsage: "LAYER...", Description: examples("drop roads"),
+		Action: func(cx *cli.Context) error {
+			names, err := arguments(cx, 1, math.MaxInt)
+			if err != nil {
+				return err
+			}
+			return c.store.Update(cx.Context, func(tx *layer.Tx) (err error) {
+				for i := 0; i < len(names) && err == nil; i++ {
+					err = tx.Drop(cx.Context, names[i])
+				}
+				return err
+			})
+		},
+	}
+}

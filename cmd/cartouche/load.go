@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"cartouche/layer"
+	"cartouche/loader"
+	"cartouche/nls"
+	"github.com/urfave/cli/v2"
+)
+
+func modeFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "append", Usage: "add to a layer that has rows"},
+		&cli.BoolFlag{Name: "replace", Usage: "replace a layer that has rows"},
+	}
+}
+
+func modeOf(cx *cli.Context) (layer.Mode, error) {
+	mode := layer.Create
+	if cx.Bool("append") {
+		mode = layer.Append
+	} else if cx.Bool("replace") {
+		mode = layer.Replace
+	}
+	return mode, exclusive(cx, "append", "replace", "upsert")
+}
+
+func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "report in JSON"} }
+
+func loadCommand(c *console) *cli.Command {
+	return &cli.Command{
+		Name: "load", Usage: "load files into layers", ArgsUsage: "FILE...",
+		Description: examples("load parcels.zip", "load shops.csv --x east --y north --crs EPSG:25832", "load 'survey/*.gpkg' --layer survey --replace"),
+		Flags: slices.Concat([]cli.Flag{
+			&cli.StringFlag{Name: "layer", Usage: "the layer's `NAME`", DefaultText: "the file's"},
+			&cli.StringFlag{Name: "upsert", Usage: "update the features that match on `COLUMN`, and append the rest"},
+			&cli.Int64Flag{Name: "errors", Usage: "fail after more than `N` rejected records", DefaultText: "50, but 0 with --replace"},
+			&cli.StringFlag{Name: "bad", Usage: "the `FILE` for rejected records", DefaultText: "NAME.bad.EXTENSION"},
+			&cli.StringFlag{Name: "log", Usage: "the `FILE` for their places and reasons", DefaultText: "the bad file's name and .log"},
+			jsonFlag(),
+		}, modeFlags(), readingFlags(loadNames)),
+		Action: c.load,
+	}
+}
+
+func (c *console) load(cx *cli.Context) error {
+	paths, err := arguments(cx, 1, math.MaxInt)
+	if err != nil {
+		return err
+	}
+	o := loader.Options{Into: cx.String("layer"), Upsert: cx.String("upsert"), Bad: cx.String("bad"), Log: cx.String("log")}
+	if o.Reading, err = c.reading(cx, loadNames); err != nil {
+		return err
+	}
+	if o.Mode, err = modeOf(cx); err != nil {
+		return err
+	}
+	if cx.IsSet("errors") {
+		o.MaxErrors = new(cx.Int64("errors"))
+	}
+	result, err := loader.Load(cx.Context, c.store, paths, o)
+	for _, reject := range result.Rejects {
+		c.notify(reject.String())
+	}
+	if result.Log != "" {
+		c.notify(c.locale.Sprintf(nls.RejectsWritten, result.Rejected, strings.Join(result.Bad, ", ")) + " (" + result.Log + ")")
+	}
+	if err != nil {
+		return err
+	}
+	if cx.Bool("json") {
+		err = c.printJSON(result)
+	} else {
+		for _, l := range result.Layers {
+			fmt.Fprintln(c.stdout, c.locale.Sprintf(nls.LoadSummary, l.Read, l.Loaded, l.Rejected, l.Discarded, l.Name))
+		}
+	}
+	if err == nil && result.Rejected+result.Discarded > 0 {
+		return errProblems
+	}
+	return err
+}

@@ -1,0 +1,55 @@
+// Cartouche loads GIS files into PostgreSQL or an SQLite file, and answers exact
+// window queries and spatial joins on them.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"cartouche/internal/scratch"
+)
+
+// Exit statuses. The first three are SQL*Loader's, and the others the shell's.
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitProblems    = 2
+	exitInterrupted = 128 + 2
+	exitClosedPipe  = 128 + 13
+)
+
+func main() {
+	debug.SetTraceback("crash") // or a fatal error would exit with 2, which means "done"
+	tuneCollector()
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	go func() {
+		for <-signals == syscall.SIGPIPE { // the write that caused it fails
+		}
+		cancel()
+		time.Sleep(time.Second)
+		exit(exitInterrupted)
+	}()
+	exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func exit(status int) {
+	scratch.RemoveAll()
+	os.Exit(status)
+}
+
+// tuneCollector spares a short command any garbage collection, and holds a long
+// one's heap near what is live.
+func tuneCollector() {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	debug.SetGCPercent(3200) // of 4 MB, until the first collection
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 70)
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"cartouche/format"
+	"cartouche/loader"
+	"cartouche/sdo"
+	"github.com/urfave/cli/v2"
+)
+
+const readingCategory = "Reading files"
+
+// readingFlags say how to read a file, for a load or a query.
+func readingFlags(names readingNames) []cli.Flag {
+	text := func(name, usage string) cli.Flag {
+		return &cli.StringFlag{Name: name, Usage: usage, Category: readingCategory}
+	}
+	return []cli.Flag{
+		text("source-layer", "the layer or sheet `NAME`, in a file of several"),
+		text(names.crs, "what the file's coordinates are: `EPSG:n`, or none"),
+		text(names.format, "the file's format `NAME`, where its extension does not say"),
+		text("encoding", "the file's character set `NAME`"),
+		text("x", "the `COLUMN` of longitudes or eastings"),
+		text("y", "the `COLUMN` of latitudes or northings"),
+		text(names.wkt, "the `COLUMN` of geometries as WKT"),
+		&cli.BoolFlag{Name: "no-geometry", Usage: "read attributes only", Category: readingCategory},
+		&cli.StringSliceFlag{Name: "type", Usage: "give a column a type: `COLUMN=TYPE`", Category: readingCategory},
+		text("separator", "the `CHARACTER` between fields"),
+		text("decimal", "the decimal `MARK`, . or ,"),
+		text("date-order", "the `ORDER` of day and month: dmy or mdy"),
+	}
+}
+
+// readingNames are the flags that a load and a query name differently.
+type readingNames struct{ crs, format, wkt string }
+
+var (
+	loadNames  = readingNames{"crs", "format", "wkt"}
+	queryNames = readingNames{"source-crs", "source-format", "wkt-column"}
+)
+
+func (c *console) reading(cx *cli.Context, names readingNames) (loader.Reading, error) {
+	r := loader.Reading{Format: cx.String(names.format), CRS: cx.String(names.crs), ReadOptions: format.ReadOptions{
+		Layer: cx.String("source-layer"), Encoding: cx.String("encoding"), X: cx.String("x"), Y: cx.String("y"), WKT: cx.String(names.wkt),
+		NoGeometry: cx.Bool("no-geometry"), Separator: cx.String("separator"), Decimal: cx.String("decimal"), DateOrder: cx.String("date-order"),
+		Types: map[string]sdo.Type{}, Notices: c.notify,
+	}}
+	for _, pair := range cx.StringSlice("type") {
+		var t sdo.Type
+		i := strings.LastIndexByte(pair, '=')
+		if i < 0 {
+			return r, fmt.Errorf("--type %s: write COLUMN=TYPE, as in --type zip=text", pair)
+		}
+		if err := t.UnmarshalText([]byte(pair[i+1:])); err != nil || t == sdo.Shape {
+			return r, fmt.Errorf("--type %s: %w", pair, cmp.Or(err, errors.New("name a geometry column with --"+names.wkt)))
+		}
+		r.Types[pair[:i]] = t
+	}
+	return r, exclusive(cx, "x", names.wkt, "no-geometry")
+}

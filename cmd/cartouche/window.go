@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"cartouche/layer"
+	"cartouche/query"
+	"cartouche/sdo"
+	"github.com/urfave/cli/v2"
+)
+
+func windowCommand(c *console) *cli.Command {
+	return &cli.Command{
+		Name: "window", Usage: "find the features that have a relation to a box or a shape", ArgsUsage: "LAYER",
+		Description: examples("window roads --bbox 4.85,52.35,4.92,52.39 -o centre.gpkg", "window parcels --wkt 'POINT (4.9 52.37)' --predicate contains"),
+		Flags: queryFlags(append(relationFlags(),
+			&cli.StringFlag{Name: "bbox", Usage: "the window as `W,S,E,N`"},
+			&cli.StringFlag{Name: "wkt", Usage: "the window as `WKT`, or @FILE to read it"},
+		)...),
+		Action: c.window,
+	}
+}
+
+func (c *console) window(cx *cli.Context) error {
+	names, err := arguments(cx, 1, 1)
+	if err != nil {
+		return err
+	}
+	q := query.Window{PrimaryOnly: cx.Bool("primary-only")}
+	if q.Relation, err = relationOf(cx); err != nil {
+		return err
+	}
+	switch err = exclusive(cx, "bbox", "wkt"); {
+	case err != nil:
+	case cx.IsSet("bbox"):
+		q.Box, err = query.ParseBox(cx.String("bbox"))
+	case cx.IsSet("wkt"):
+		q.Geometry, err = parseWKT(cx.String("wkt"))
+	default:
+		err = errors.New("say where the window is, with --bbox or --wkt")
+	}
+	if err != nil {
+		return err
+	}
+	return c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
+		q.Layer, q.Options = layers[0], o
+		return q
+	})
+}
+
+// parseWKT reads an argument, or the file that it names after an @.
+func parseWKT(text string) (sdo.Geometry, error) {
+	if path, ok := strings.CutPrefix(text, "@"); ok {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return sdo.Geometry{}, err
+		}
+		text = string(data)
+	}
+	g, err := sdo.ParseWKT(text)
+	if err != nil {
+		return g, err
+	}
+	if err := g.CheckFinite(); err != nil {
+		return g, fmt.Errorf("WKT: %w", err)
+	}
+	return g, nil
+}

@@ -1,0 +1,198 @@
+// Package loader loads files into layers. A load is one transaction, and it
+// accounts for every record: each is loaded, or goes to the bad file with its
+// place and reason in the log.
+package loader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cartouche/format/files"
+	"cartouche/layer"
+	"cartouche/nls"
+)
+
+// Options say where records go.
+type Options struct {
+	Reading
+	// Into is the one layer for all files. By default each file, or each layer
+	// of a file, gives its name to a layer.
+	Into string
+	Mode layer.Mode
+	// Upsert names a column. A record updates the feature that has its value
+	// there, and is appended if none has.
+	Upsert string
+	// MaxErrors is how many rejections the load survives. If nil it is 50, but 0
+	// for a replacement, so that a good layer is never swapped for a damaged one.
+	MaxErrors *int64
+	// Bad and Log are where rejected records and their reasons go. By default
+	// they are named after the file, in the working folder.
+	Bad, Log string
+}
+
+// Counts account for records: Read is Loaded + Rejected + Discarded.
+type Counts struct {
+	Read      int64 `json:"read"`
+	Loaded    int64 `json:"loaded"`
+	Rejected  int64 `json:"rejected"`
+	Discarded int64 `json:"discarded"`
+	// Updated is the part of Loaded that an upsert matched.
+	Updated int64 `json:"updated,omitempty"`
+}
+
+// LayerCounts are the counts of one layer.
+type LayerCounts struct {
+	Name string `json:"name"`
+	Counts
+}
+
+// Result is what a load did.
+type Result struct {
+	Counts
+	Layers []LayerCounts `json:"layers"`
+	// Rejects are the first few; the log has all.
+	Rejects []Reject `json:"rejects,omitempty"`
+	Bad     []string `json:"bad,omitempty"`
+	Log     string   `json:"log,omitempty"`
+}
+
+// Load loads files, folders and patterns. If it fails, the store is as it was,
+// and the result tells of any rejections so far.
+func Load(ctx context.Context, store *layer.Store, paths []string, o Options) (result Result, err error) {
+	if o.Upsert != "" {
+		o.Mode = layer.Append
+	}
+	var in inputs
+	defer in.close()
+	jobs, err := in.jobs(ctx, paths, o)
+	if err != nil {
+		return result, err
+	}
+	tx, err := store.Begin(ctx)
+	if err != nil {
+		return result, err
+	}
+	defer tx.Close()
+	reject := func(one *input, r Reject) error {
+		one.rejects = append(one.rejects, r)
+		if result.Rejected++; result.Rejected > o.maxErrors() {
+			return nls.Errorf(nls.TooManyRejects, result.Rejected, o.maxErrors())
+		}
+		return nil
+	}
+	for i := 0; i < len(jobs) && err == nil; i++ {
+		j := jobs[i]
+		if err = j.run(ctx, tx, o, reject); err == nil && j.counts.Loaded == 0 && j.counts.Rejected > 0 {
+			err = fmt.Errorf("every record for layer %s was rejected, so nothing was loaded", j.name)
+		}
+		result.Layers = append(result.Layers, LayerCounts{j.name, j.counts})
+		result.Read, result.Loaded, result.Updated = result.Read+j.counts.Read, result.Loaded+j.counts.Loaded, result.Updated+j.counts.Updated
+	}
+	if ctx.Err() == nil { // before the commit, so that no record is ever nowhere
+		err = errors.Join(err, result.saveRejects(ctx, in.list, o))
+	}
+	if err != nil {
+		return result, err
+	}
+	return result, tx.Commit(ctx)
+}
+
+func (o Options) maxErrors() int64 {
+	switch {
+	case o.MaxErrors != nil:
+		return *o.MaxErrors
+	case o.Mode == layer.Replace:
+		return 0
+	}
+	return 50
+}
+
+// jobs opens the files and groups their layers by where they go.
+func (in *inputs) jobs(ctx context.Context, paths []string, o Options) ([]*job, error) {
+	paths, err := files.Expand(paths)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		before := len(in.list)
+		if path == files.Stdin && o.Into == "" {
+			return nil, errors.New("standard input has no name: give the layer one with --layer")
+		}
+		if err := in.open(ctx, path, o.Reading); err != nil {
+			return nil, err
+		}
+		if o.Into != "" && len(in.list) > before+1 {
+			return nil, severalLayers(in.list[before], ", or leave out --layer to load them all")
+		}
+	}
+	if len(in.list) == 0 {
+		return nil, fmt.Errorf("there is no layer in %s", strings.Join(paths, ", "))
+	}
+	if o.Into != "" {
+		return []*job{{name: o.Into, inputs: in.list}}, nil
+	}
+	var jobs []*job
+	for _, one := range in.list {
+		if i := slices.IndexFunc(jobs, func(j *job) bool { return j.name == one.name }); i >= 0 {
+			return nil, fmt.Errorf("%s and %s would both be layer %s: load them apart, or together with --layer", jobs[i].inputs[0].label(), one.label(), one.name)
+		}
+		jobs = append(jobs, &job{name: one.name, inputs: []*input{one}})
+	}
+	return jobs, nil
+}
+
+func severalLayers(one *input, alternative string) error {
+	return fmt.Errorf("%s has the layers %s: pick one with --source-layer%s", one.path, strings.Join(one.file.Layers(), ", "), alternative)
+}
+
+func (j *job) run(ctx context.Context, tx *layer.Tx, o Options, reject rejecter) (err error) {
+	var existing *layer.Layer
+	if o.Mode == layer.Append {
+		existing, err = tx.Layer(ctx, j.name)
+		if _, missing := errors.AsType[*layer.NotFoundError](err); err != nil && !missing {
+			return err
+		}
+	}
+	if o.Upsert != "" {
+		j.key = &upsertKey{column: o.Upsert}
+	}
+	if err := j.settle(ctx, existing, o.Notices); err != nil {
+		return err
+	}
+	if j.key != nil {
+		if err := j.key.start(ctx, j.schema, existing); err != nil {
+			return err
+		}
+	}
+	produce := j.inGIDOrder(ctx, j.produce(ctx, reject))
+	if j.key != nil && existing != nil {
+		return j.upsert(ctx, tx, produce)
+	}
+	_, err = tx.Load(ctx, j.name, j.schema, o.Mode, produce)
+	return err
+}
+
+// Open makes a layer of a file, for querying with no store. A record that a load
+// would reject is an error. Close the layer when done.
+func Open(ctx context.Context, path string, r Reading) (*layer.Layer, error) {
+	var in inputs
+	defer in.close()
+	if err := in.open(ctx, path, r); err != nil {
+		return nil, err
+	}
+	if len(in.list) == 0 {
+		return nil, fmt.Errorf("there is no layer in %s", path)
+	} else if len(in.list) > 1 {
+		return nil, severalLayers(in.list[0], "")
+	}
+	j := &job{name: in.list[0].name, inputs: in.list}
+	if err := j.settle(ctx, nil, r.Notices); err != nil {
+		return nil, err
+	}
+	return layer.Transient(ctx, j.name, j.schema, j.inGIDOrder(ctx, j.produce(ctx, func(_ *input, r Reject) error {
+		return fmt.Errorf("%s; mend it, or use `cartouche load`, which sets bad records aside", strings.ReplaceAll(r.String(), "--crs", "--source-crs"))
+	})))
+}

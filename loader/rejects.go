@@ -1,0 +1,141 @@
+package loader
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cartouche/format"
+	"cartouche/format/files"
+	"cartouche/format/geojson"
+	"cartouche/internal/scratch"
+	"cartouche/sdo"
+)
+
+// Reject is a record that was not loaded.
+type Reject struct {
+	File string `json:"file"`
+	// Place counts Units from 1: lines, rows or records.
+	Unit   string `json:"unit"`
+	Place  int64  `json:"place"`
+	Reason string `json:"reason"`
+	record int64
+}
+
+func (r Reject) String() string {
+	return fmt.Sprintf("%s, %s %d: %s", r.File, r.Unit, r.Place, r.Reason)
+}
+
+// shownRejects is how many rejections a Result lists.
+const shownRejects = 5
+
+// saveRejects writes a bad file for each input that needs one, and the log.
+func (result *Result) saveRejects(ctx context.Context, all []*input, o Options) error {
+	var rejects []Reject
+	// free keeps a bad file from replacing another of this load's, or an input.
+	free := func(stem, extension string) string {
+		return sdo.UniqueName(stem, func(stem string) bool {
+			info, err := os.Stat(stem + extension)
+			return slices.Contains(result.Bad, stem+extension) || err == nil && slices.ContainsFunc(all, func(one *input) bool {
+				other, err := os.Stat(one.path)
+				return err == nil && os.SameFile(info, other)
+			})
+		}) + extension
+	}
+	for _, one := range all {
+		if len(one.rejects) == 0 {
+			continue
+		}
+		rejects = append(rejects, one.rejects...)
+		result.Rejects = rejects[:min(len(rejects), shownRejects)]
+		excerpter, ok := one.source.(format.Excerpter)
+		if !ok {
+			excerpter = asGeoJSON{one}
+		}
+		path := free(one.stem()+".bad", excerpter.ExcerptExtension())
+		if o.Bad != "" {
+			path = free(strings.TrimSuffix(o.Bad, filepath.Ext(o.Bad)), filepath.Ext(o.Bad))
+		}
+		records := make([]int64, len(one.rejects))
+		for i, r := range one.rejects {
+			records[i] = r.record
+		}
+		if err := writeFile(path, func(w io.Writer) error { return excerpter.Excerpt(ctx, w, records) }); err != nil {
+			return fmt.Errorf("saving the rejected records (choose a place with --bad): %w", err)
+		}
+		result.Bad = append(result.Bad, path)
+	}
+	if len(rejects) == 0 {
+		return nil
+	}
+	log := cmp.Or(o.Log, result.Bad[0]+".log")
+	result.Log = free(strings.TrimSuffix(log, filepath.Ext(log)), filepath.Ext(log))
+	return writeFile(result.Log, func(w io.Writer) error {
+		for _, r := range rejects {
+			fmt.Fprintln(w, r)
+		}
+		return nil
+	})
+}
+
+// stem returns a name for files about the input.
+func (one *input) stem() string {
+	if one.path == files.Stdin {
+		return "stdin"
+	}
+	stem, _, _ := strings.Cut(filepath.Base(one.path), ".")
+	return stem
+}
+
+func writeFile(path string, write func(io.Writer) error) error {
+	file, err := scratch.Replace(path, 0o666)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	buffered := bufio.NewWriter(file)
+	if err := errors.Join(write(buffered), buffered.Flush()); err != nil {
+		return err
+	}
+	return file.Commit()
+}
+
+// asGeoJSON makes the bad file of a binary format, which no one could mend as it
+// was: all that could be read of each record, in the file's own coordinates.
+type asGeoJSON struct{ *input }
+
+func (asGeoJSON) ExcerptExtension() string { return ".geojson" }
+
+func (a asGeoJSON) Excerpt(ctx context.Context, w io.Writer, records []int64) error {
+	schema := a.source.Schema()
+	if schema.CRS = ""; a.system != nil {
+		schema.CRS = a.system.String()
+	}
+	writer, err := geojson.Format.NewWriter(w, schema, format.WriteOptions{})
+	if err != nil {
+		return err
+	}
+	defer writer.Abort()
+	var first int64
+	err = a.source.Read(ctx, func(chunk *format.Chunk) error {
+		rows := chunk.Select(func(row int) bool {
+			_, rejected := slices.BinarySearch(records, first+int64(row))
+			return rejected
+		})
+		if first += int64(chunk.Len()); rows.Len() == 0 {
+			return nil
+		}
+		return writer.Write(rows)
+	})
+	if err != nil {
+		return err
+	}
+	return writer.Close()
+}

@@ -1,0 +1,74 @@
+package loader
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"cartouche/crs"
+	"cartouche/sdo"
+)
+
+// Vet calls reject for each value that no layer may hold, or that cannot be in
+// the given coordinate system, which may be nil. A row may come more than once.
+func Vet(fields []sdo.Field, system *crs.CRS, rows *sdo.Batch, reject func(row int, err error)) {
+	for i, field := range fields {
+		switch c := &rows.Columns[i]; field.Type {
+		case sdo.Shape:
+			vetShapes(&c.Shapes, system, reject)
+		case sdo.Text, sdo.JSON:
+			if bytes.IndexByte(c.Bytes, 0) < 0 && utf8.Valid(c.Bytes) {
+				continue
+			}
+			for row := range c.Len() {
+				if text := c.BytesAt(row); bytes.IndexByte(text, 0) >= 0 {
+					reject(row, fmt.Errorf("column %s holds a NUL character, which a database cannot store as text", field.Name))
+				} else if !utf8.Valid(text) {
+					reject(row, fmt.Errorf("column %s is not UTF-8: name the encoding with --encoding", field.Name))
+				}
+			}
+		case sdo.Date, sdo.Timestamp, sdo.Instant:
+			for row, v := range c.Ints {
+				if year := field.Type.Time(v).Year(); year < 0 || year > 9999 {
+					reject(row, fmt.Errorf("column %s has the year %d, which is not from 0 to 9999", field.Name, year))
+				}
+			}
+		}
+	}
+}
+
+// slack lets through the 90.00000000000001 that conversions leave in real data.
+const slack = 1 + 1e-6
+
+func vetShapes(shapes *sdo.Shapes, system *crs.CRS, reject func(int, error)) {
+	maxX, maxY := math.MaxFloat64, math.MaxFloat64
+	if system != nil && system.Geographic() {
+		if maxY = 90 * slack; math.Abs(system.Unit()-100_000) < 1000 { // grads
+			maxY = 100 * slack
+		}
+		maxX = 4 * maxY
+	}
+	outside := func(p sdo.Point) bool { return !(math.Abs(p.X) <= maxX && math.Abs(p.Y) <= maxY) }
+	if !slices.ContainsFunc(shapes.XY, outside) {
+		return
+	}
+	for row := range shapes.Len() {
+		g := shapes.At(row)
+		i := slices.IndexFunc(g.XY, outside)
+		if i < 0 {
+			continue
+		}
+		switch p, err := g.XY[i], g.CheckFinite(); {
+		case err != nil:
+			reject(row, err)
+		case !outside(sdo.Point{X: p.Y, Y: p.X}):
+			reject(row, fmt.Errorf("latitude %v is beyond the pole: longitude and latitude may be swapped", p.Y))
+		default:
+			reject(row, fmt.Errorf("(%s %s) is no longitude and latitude, and may be in metres or feet: give the file's CRS with --crs EPSG:n, or --crs none",
+				strconv.FormatFloat(p.X, 'g', 12, 64), strconv.FormatFloat(p.Y, 'g', 12, 64)))
+		}
+	}
+}

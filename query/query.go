@@ -1,0 +1,113 @@
+// Package query answers questions about layers: exports, windows and joins.
+//
+// A query is planned, which checks it and settles its columns, and then run.
+// Rows stream through all cores in batches, so memory stays flat, and they come
+// in the same order on every run.
+package query
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"cartouche/crs"
+	"cartouche/layer"
+	"cartouche/nls"
+)
+
+// Options shape the result of any query.
+type Options struct {
+	// Fields lists columns and expressions. The default is all columns.
+	Fields string
+	// Where is a CQL2 condition.
+	Where string
+	// Sort lists columns and expressions, each perhaps with "desc".
+	Sort string
+	// Limit, unless nil, is the most rows to give.
+	Limit *int64
+	// CRS is the system of the query's own coordinates, and of the result's. The
+	// default is the first layer's.
+	CRS *crs.CRS
+	// LonLat asks for a result in longitude and latitude on WGS 84 if CRS is nil.
+	LonLat bool
+	// NLS rules formatting and sorting in expressions.
+	NLS *nls.Locale
+	// Explain has the plan time its steps.
+	Explain bool
+	// Notify hears what a user should know but that stops nothing.
+	Notify func(message string)
+}
+
+func (o Options) notify(format string, args ...any) {
+	if o.Notify != nil {
+		o.Notify(fmt.Sprintf(format, args...))
+	}
+}
+
+// Query is an Export, a Window or a Join.
+type Query interface {
+	Plan() (*Plan, error)
+}
+
+// rows are features on their way to being a result: for each side, a slot of its
+// view or sdo.NoRow.
+type rows struct {
+	slots [2][]uint32
+}
+
+func (r *rows) len() int { return len(r.slots[0]) }
+
+func (r *rows) slice(from, to int) *rows {
+	part := &rows{}
+	for side, slots := range r.slots {
+		if slots != nil {
+			part.slots[side] = slots[from:to]
+		}
+	}
+	return part
+}
+
+// task finds some of a query's rows. They are valid until yield returns.
+type task func(worker int, yield func(*rows) error) error
+
+// finder opens a query's views, and returns the tasks that find its rows.
+type finder func(ctx context.Context, r *run) (iter.Seq2[task, error], error)
+
+// batchRows is the most rows that travel together.
+const batchRows = 4096
+
+// inTurn returns a task for each list of slots of the first side.
+func inTurn(lists iter.Seq[[]uint32]) iter.Seq2[task, error] {
+	return func(yield func(task, error) bool) {
+		for slots := range lists {
+			if !yield(func(_ int, emit func(*rows) error) error { return emit(&rows{slots: [2][]uint32{slots}}) }, nil) {
+				return
+			}
+		}
+	}
+}
+
+// systemOf returns a layer's coordinate system, or nil if it has none.
+func systemOf(l *layer.Layer) (*crs.CRS, error) {
+	if l.Schema.CRS == "" {
+		return nil, nil
+	}
+	system, err := crs.Parse(l.Schema.CRS)
+	if err != nil {
+		return nil, fmt.Errorf("the coordinate system of %s: %w; set it with: cartouche alter %[1]s --set-crs EPSG:n", l.Name, err)
+	}
+	return system, nil
+}
+
+func noCRS(l *layer.Layer) error {
+	return fmt.Errorf("%s has no coordinate system: give a stored layer one with `cartouche alter %[1]s --set-crs EPSG:n`, or a file with --source-crs", l.Name)
+}
+
+func needGeometry(layers ...*layer.Layer) error {
+	for _, l := range layers {
+		if !l.HasGeometry() {
+			return fmt.Errorf("%s is a plain table, with no geometry to search", l.Name)
+		}
+	}
+	return nil
+}
