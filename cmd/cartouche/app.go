@@ -17,11 +17,23 @@ import (
 // errProblems ends a command that did its work, but rejected records or found faults.
 var errProblems = errors.New("problems were found")
 
-func commands(c *console) []*cli.Command {
-	return []*cli.Command{
-		loadCommand(c), inspectCommand(c), layersCommand(c), describeCommand(c), dropCommand(c),
-		windowCommand(c), joinCommand(c), exportCommand(c), relateCommand(c),
-		demoCommand(c),
+// The groups of commands in the help.
+const (
+	loading  = "Load and inspect"
+	querying = "Query"
+	managing = "Manage"
+)
+
+// makers make the commands. Each command's file registers it.
+var makers []func(*console) *cli.Command
+
+func register(group string, commands ...func(*console) *cli.Command) {
+	for _, command := range commands {
+		makers = append(makers, func(c *console) *cli.Command {
+			made := command(c)
+			made.Category = group
+			return made
+		})
 	}
 }
 
@@ -66,7 +78,6 @@ func newApp(c *console) app {
 		HelpName:                  "cartouche",
 		Usage:                     "exact, fast spatial queries on PostgreSQL or one SQLite file",
 		Description:               "Try it:\n\n   cartouche demo\n   cartouche load parcels.zip\n   cartouche join parcels floodzones.gpkg -o at_risk.gpkg",
-		Commands:                  commands(c),
 		Flags:                     globalFlags(),
 		Writer:                    c.stdout,
 		ErrWriter:                 c.stderr,
@@ -75,6 +86,9 @@ func newApp(c *console) app {
 		OnUsageError:              usageError,
 		Action:                    noSuchCommand,
 	}}
+	for _, command := range makers {
+		a.Commands = append(a.Commands, command(c))
+	}
 	equip(c, a.Commands)
 	return a
 }

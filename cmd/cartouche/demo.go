@@ -27,6 +27,8 @@ var demoSteps = []struct {
 	}},
 }
 
+func init() { register("", demoCommand) }
+
 func demoCommand(c *console) *cli.Command {
 	return &cli.Command{
 		Name: "demo", Usage: "load sample data into a throwaway store, and ask it some questions", ArgsUsage: "[FOLDER]",

@@ -6,6 +6,8 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
+func init() { register(querying, exportCommand) }
+
 func exportCommand(c *console) *cli.Command {
 	return &cli.Command{
 		Name: "export", Usage: "write a layer, or convert a file", ArgsUsage: "LAYER",

@@ -17,6 +17,11 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
+func init() {
+	register(loading, inspectCommand, layersCommand, describeCommand)
+	register(managing, dropCommand)
+}
+
 func layersCommand(c *console) *cli.Command {
 	return &cli.Command{
 		Name: "layers", Usage: "list the layers", Description: examples("layers --json"), Flags: []cli.Flag{jsonFlag()},

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"cartouche/crs"
-	"cartouche/filter"
 	"cartouche/format"
 	"cartouche/format/files"
 	"cartouche/layer"
@@ -36,27 +35,6 @@ func queryFlags(own ...cli.Flag) []cli.Flag {
 		&cli.BoolFlag{Name: "count", Usage: "print only the number of rows", Category: category},
 		&cli.BoolFlag{Name: "explain", Usage: "show the filters at work, on standard error", Category: category},
 	}, readingFlags(queryNames))
-}
-
-func relationFlags() []cli.Flag {
-	const category = "The relation"
-	return []cli.Flag{
-		&cli.StringFlag{Name: "predicate", Usage: "an OGC `NAME`, such as within or touches, or a DE-9IM pattern", DefaultText: "intersects", Category: category},
-		&cli.StringFlag{Name: "mask", Usage: "Oracle's `NAMES` joined by +, such as INSIDE+COVEREDBY", Category: category},
-		&cli.BoolFlag{Name: "primary-only", Usage: "give the primary filter's candidates, untested", Category: category},
-	}
-}
-
-func relationOf(cx *cli.Context) (filter.Relation, error) {
-	switch err := exclusive(cx, "predicate", "mask", "primary-only"); {
-	case err != nil:
-		return filter.Relation{}, err
-	case cx.IsSet("predicate"):
-		return filter.ParsePredicate(cx.String("predicate"))
-	case cx.IsSet("mask"):
-		return filter.ParseMask(cx.String("mask"))
-	}
-	return filter.Intersects(), nil
 }
 
 // isPath tells a file from a layer's name: it exists, and has a format's
