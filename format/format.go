@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 
+	"cartouche/nls"
 	"cartouche/sdo"
 )
 
@@ -46,6 +47,9 @@ type ReadOptions struct {
 	DateOrder  string              // "dmy" or "mdy", for dates that could be either
 	Decimal    string              // "." or ",", for numbers that could be either
 	Separator  string              // between the fields of a text table
+	// NLS, where it is explicit, settles what the options above leave open: the
+	// character set, the decimal mark and the order of day and month.
+	NLS *nls.Locale
 	Notices
 }
 
@@ -53,6 +57,9 @@ type ReadOptions struct {
 type WriteOptions struct {
 	Layer    string // the name of the layer, where the format has one
 	Encoding string // of text, where the format has a choice; UTF-8 by default
+	// NLS is the user's locale, or nil. A table for people follows it, CSV follows
+	// its explicit settings only, and no other format's values change.
+	NLS *nls.Locale
 	Notices
 }
 
