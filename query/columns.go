@@ -12,14 +12,21 @@ import (
 
 // source is a column that expressions can name.
 type source struct {
-	side int
+	side int // of a layer, or computedSide
 	sdo.Field
 }
 
+// computedSide is the side of the columns that come with the rows, not from a layer.
+const computedSide = 2
+
 var sidePrefixes = [2]string{"left.", "right."}
 
-// catalogue names the columns of a query's layers. In a join each has the prefix
-// of its side, and goes without it too unless both sides have it.
+// ownPrefix reaches a column of a query's one layer whose name a computed column took.
+const ownPrefix = "layer."
+
+// catalogue names the columns of a query. In a join each has the prefix of its
+// side, and goes without it too unless the other side or a computed column has
+// the name. A bare "geometry" is the computed one, or else the first layer's.
 type catalogue struct {
 	names   []string
 	sources []source
@@ -28,27 +35,33 @@ type catalogue struct {
 	shared   []string
 }
 
-func catalogueOf(layers []*layer.Layer) *catalogue {
+func catalogueOf(layers []*layer.Layer, computed []sdo.Field) *catalogue {
 	c := &catalogue{}
 	for side, l := range layers {
+		prefix := ownPrefix
+		if len(layers) > 1 {
+			prefix = sidePrefixes[side]
+		}
 		for _, field := range l.Schema.Fields {
 			name := field.Name
-			if len(layers) == 1 {
-				c.add(name, source{side, field})
-				c.defaults = append(c.defaults, name)
-				continue
+			taken := sdo.Schema{Fields: computed}.Index(name) >= 0
+			if taken || len(layers) > 1 {
+				c.add(prefix+name, source{side, field})
 			}
-			c.add(sidePrefixes[side]+name, source{side, field})
-			switch onBoth := layers[1-side].Schema.Index(name) >= 0; {
-			case field.Type == sdo.Shape && side == 1:
+			switch {
+			case field.Type == sdo.Shape && (side == 1 || taken):
 				continue
-			case onBoth && field.Type != sdo.Shape:
-				c.shared, name = append(c.shared, name), sidePrefixes[side]+name
+			case taken || field.Type != sdo.Shape && len(layers) > 1 && layers[1-side].Schema.Index(name) >= 0:
+				c.shared, name = append(c.shared, name), prefix+name
 			default:
 				c.add(name, source{side, field})
 			}
 			c.defaults = append(c.defaults, name)
 		}
+	}
+	for _, field := range computed {
+		c.add(field.Name, source{computedSide, field})
+		c.defaults = append(c.defaults, field.Name)
 	}
 	if i := slices.IndexFunc(c.defaults, func(name string) bool { return c.sources[slices.Index(c.names, name)].Type == sdo.Shape }); i >= 0 {
 		geometry := c.defaults[i]

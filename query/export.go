@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 	"iter"
-	"math"
 
 	"cartouche/layer"
 )
@@ -20,6 +19,6 @@ func (q Export) Plan() (*Plan, error) {
 		if err := r.open(ctx, 0, nil); err != nil {
 			return nil, err
 		}
-		return inTurn(r.views[0].ByGID(math.MinInt64, nil, batchRows)), nil
+		return inTurn(r.views[0].ByGID(r.firstGID(), nil, batchRows)), nil
 	})
 }

@@ -1,8 +1,6 @@
 package query
 
 import (
-	"fmt"
-
 	"cartouche/filter"
 	"cartouche/layer"
 )
@@ -15,16 +13,16 @@ type Join struct {
 	Relation filter.Relation
 	// PrimaryOnly gives the primary filter's candidates, untested.
 	PrimaryOnly bool
+	// Within, unless empty, is a distance such as "500m" that takes the place of Relation.
+	Within string
 	Options
 }
 
-// Plan checks the query.
+// Plan checks the query. Join.find yields bare pairs of slots: whatever is
+// measured of a pair, its distance too, is added here.
 func (q Join) Plan() (*Plan, error) {
 	if err := needGeometry(q.Left, q.Right); err != nil {
 		return nil, err
-	}
-	if q.Left.Schema.CRS != q.Right.Schema.CRS {
-		return nil, fmt.Errorf("%s and %s have different coordinate systems", q.Left.Name, q.Right.Name)
 	}
 	return newPlan(q.Options, []*layer.Layer{q.Left, q.Right}, q.find)
 }

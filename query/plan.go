@@ -22,6 +22,8 @@ type Plan struct {
 	Options
 	layers []*layer.Layer
 	find   finder
+	// computed are the columns that come with the finder's rows.
+	computed []sdo.Field
 
 	// The condition reads only its own columns, so that rows it drops cost little.
 	where            *expr.Expr
@@ -29,10 +31,15 @@ type Plan struct {
 	// outputs has an expression for each field, and then the sort key if there is one.
 	outputs   []*expr.Expr
 	transform *crs.Transform // of the result's geometries, or nil
+	fromRight *crs.Transform // from the second layer's system to the first's, or nil
 }
 
-func newPlan(o Options, layers []*layer.Layer, find finder) (*Plan, error) {
-	p := &Plan{Options: o, layers: layers, find: find}
+// newPlan checks a query of one or two layers. The computed fields are those that
+// find puts in rows.computed, where run.uses asks for them. They follow the layers'
+// columns in the default fields, and one named "geometry", which is in the first
+// layer's system, takes the place of that layer's.
+func newPlan(o Options, layers []*layer.Layer, find finder, computed ...sdo.Field) (*Plan, error) {
+	p := &Plan{Options: o, layers: layers, find: find, computed: computed}
 	if o.Limit != nil && *o.Limit < 0 {
 		return nil, errors.New("--limit cannot be below 0")
 	}
@@ -40,13 +47,37 @@ func newPlan(o Options, layers []*layer.Layer, find finder) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.compile(catalogueOf(layers), expr.Scope{CRS: own, LiteralCRS: o.CRS, NLS: o.NLS}); err != nil {
+	if len(layers) > 1 {
+		if p.fromRight, err = conversion(layers[1], layers[0], own); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.compile(catalogueOf(layers, computed), expr.Scope{CRS: own, LiteralCRS: o.CRS, NLS: o.NLS}); err != nil {
 		return nil, err
 	}
 	if p.Schema.Geometry() < 0 {
 		return p, nil
 	}
 	return p, p.project(own)
+}
+
+// conversion returns what converts a layer's geometry to the system of another,
+// or nil if they have the same.
+func conversion(from, to *layer.Layer, target *crs.CRS) (*crs.Transform, error) {
+	system, err := systemOf(from)
+	switch {
+	case err != nil || system.Equal(target):
+		return nil, err
+	case system == nil:
+		return nil, noCRS(from)
+	case target == nil:
+		return nil, noCRS(to)
+	}
+	transform, err := crs.NewTransform(system, target)
+	if err != nil {
+		return nil, fmt.Errorf("%w; if %s or %s is in another system than it says, mend that with `cartouche alter --set-crs` or --source-crs", err, to.Name, from.Name)
+	}
+	return transform, nil
 }
 
 func (p *Plan) compile(c *catalogue, base expr.Scope) (err error) {

@@ -18,15 +18,16 @@ type projector struct {
 	where            *expr.Evaluator
 	outputs          []*expr.Evaluator
 
-	passed    []int32
-	kept      rows
-	result    sdo.Batch
-	projected []sdo.Column
-	spare     sdo.Geometry
+	passed      []int32
+	later, kept rows
+	result      sdo.Batch
+	projected   []sdo.Column
+	spare       sdo.Geometry
 }
 
 // gatherer copies the values of some inputs out of the views.
 type gatherer struct {
+	projector *projector
 	inputs
 	columns []*sdo.Chunked
 	batch   *sdo.Batch
@@ -52,34 +53,79 @@ func (r *run) newProjector() *projector {
 }
 
 func (p *projector) newGatherer(in inputs) gatherer {
-	g := gatherer{inputs: in, batch: sdo.NewBatch(in.fields())}
+	g := gatherer{projector: p, inputs: in, batch: sdo.NewBatch(in.fields())}
 	for _, s := range in {
-		g.columns = append(g.columns, p.readers[s.side].Column(slices.Index(p.views[s.side].Fields(), s.Field)))
+		if s.side == computedSide {
+			g.columns = append(g.columns, &sdo.Chunked{Shift: 31, Chunks: make([]*sdo.Column, 1)})
+		} else {
+			g.columns = append(g.columns, p.readers[s.side].Column(slices.Index(p.views[s.side].Fields(), s.Field)))
+		}
 	}
 	return g
 }
 
-func (g *gatherer) gather(r *rows) *sdo.Batch {
+// column returns an input's values, and where those of the rows are among them.
+func (g *gatherer) column(input int, r *rows) (*sdo.Chunked, []uint32) {
+	s, column := g.inputs[input], g.columns[input]
+	if s.side != computedSide {
+		return column, r.slots[s.side]
+	}
+	column.Chunks[0] = &r.computed[slices.Index(g.projector.computed, s.Field)]
+	return column, r.places
+}
+
+func (g *gatherer) gather(r *rows) (*sdo.Batch, error) {
 	g.batch.Reset()
 	for i, s := range g.inputs {
-		g.batch.Columns[i].Gather(g.columns[i], r.slots[s.side])
+		if s.side != 1 || s.Type != sdo.Shape || g.projector.fromRight == nil {
+			g.batch.Columns[i].Gather(g.column(i, r))
+			continue
+		}
+		for row, slot := range r.slots[1] {
+			if row == 0 || slot != r.slots[1][row-1] {
+				if err := g.projector.convertRight(&g.projector.spare, slot); err != nil {
+					return nil, err
+				}
+			}
+			g.batch.Columns[i].Shapes.Append(&g.projector.spare)
+		}
 	}
-	return g.batch
+	return g.batch, nil
+}
+
+// convertRight sets dst to a geometry of the second layer in the first one's system.
+func (p *projector) convertRight(dst *sdo.Geometry, slot uint32) error {
+	if dst.Reset(); slot == sdo.NoRow {
+		return nil
+	}
+	g := p.readers[1].Geometry(slot)
+	if err := p.fromRight.Densified(dst, &g); err != nil {
+		return fmt.Errorf("feature %d of %s: %w", p.readers[1].GID(slot), p.layers[1].Name, err)
+	}
+	return nil
 }
 
 // batchVertices keeps a batch of large geometries to a few megabytes.
 const batchVertices = 100_000
 
-// each passes the rows to visit, in pieces whose geometries are not too many.
-func (g *gatherer) each(r *rows, visit func(*rows) error) error {
+// each passes the rows to visit with their inputs, in pieces whose geometries are
+// not too many.
+func (g *gatherer) each(r *rows, visit func(*rows, *sdo.Batch) error) error {
+	r = r.slice(0, r.len())
 	for from, to := 0, 0; from < r.len(); from = to {
 		to = min(r.len(), from+2*batchRows)
 		for i, s := range g.inputs {
 			if s.Type == sdo.Shape {
-				to = from + fitting(g.columns[i], r.slots[s.side][from:to])
+				column, places := g.column(i, r)
+				to = from + fitting(column, places[from:to])
 			}
 		}
-		if err := visit(r.slice(from, to)); err != nil {
+		piece := r.slice(from, to)
+		in, err := g.gather(piece)
+		if err != nil {
+			return err
+		}
+		if err := visit(piece, in); err != nil {
 			return err
 		}
 	}
@@ -102,31 +148,32 @@ func fitting(shapes *sdo.Chunked, slots []uint32) int {
 
 // filter passes on the rows for which the condition is true.
 func (p *projector) filter(all *rows, visit func(*rows) error) error {
+	if p.After != nil {
+		p.passed = p.passed[:0]
+		for row, slot := range all.slots[0] {
+			if p.readers[0].GID(slot) > *p.After {
+				p.passed = append(p.passed, int32(row))
+			}
+		}
+		all = p.later.pick(all, p.passed)
+	}
 	if p.where == nil {
 		return visit(all)
 	}
-	return p.tested.each(all, func(r *rows) (err error) {
-		if p.passed, err = p.where.SelectRows(p.tested.gather(r), r.len(), p.passed[:0]); err != nil {
+	return p.tested.each(all, func(r *rows, in *sdo.Batch) (err error) {
+		if p.passed, err = p.where.SelectRows(in, r.len(), p.passed[:0]); err != nil {
 			return p.blame("--where", r, err)
-		}
-		for side := range p.layers {
-			kept := p.kept.slots[side][:0]
-			for _, row := range p.passed {
-				kept = append(kept, r.slots[side][row])
-			}
-			p.kept.slots[side] = kept
 		}
 		if len(p.passed) == 0 {
 			return nil
 		}
-		return visit(&p.kept)
+		return visit(p.kept.pick(r, p.passed))
 	})
 }
 
 // project passes on the result of the rows, which is valid until visit returns.
 func (p *projector) project(all *rows, visit func(*sdo.Batch) error) error {
-	return p.selected.each(all, func(r *rows) error {
-		in := p.selected.gather(r)
+	return p.selected.each(all, func(r *rows, in *sdo.Batch) error {
 		for i, output := range p.outputs {
 			column, err := output.EvalRows(in, r.len())
 			if err == nil && column.Type == sdo.Shape && p.transform != nil {

@@ -9,10 +9,12 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"math"
 
 	"cartouche/crs"
 	"cartouche/layer"
 	"cartouche/nls"
+	"cartouche/sdo"
 )
 
 // Options shape the result of any query.
@@ -25,6 +27,9 @@ type Options struct {
 	Sort string
 	// Limit, unless nil, is the most rows to give.
 	Limit *int64
+	// After, unless nil, leaves only the features of the first layer whose gid is
+	// above it. It pages through a result that is in gid order.
+	After *int64
 	// CRS is the system of the query's own coordinates, and of the result's. The
 	// default is the first layer's.
 	CRS *crs.CRS
@@ -44,6 +49,14 @@ func (o Options) notify(format string, args ...any) {
 	}
 }
 
+// firstGID returns the lowest gid that After allows.
+func (o Options) firstGID() int64 {
+	if o.After == nil {
+		return math.MinInt64
+	}
+	return min(*o.After, layer.MaxGID) + 1
+}
+
 // Query is an Export, a Window or a Join.
 type Query interface {
 	Plan() (*Plan, error)
@@ -53,15 +66,53 @@ type Query interface {
 // view or sdo.NoRow.
 type rows struct {
 	slots [2][]uint32
+	// computed has a column for each computed field given to newPlan, with a value
+	// for each row. One that the run does not use may be left empty.
+	computed []sdo.Column
+	// places, unless nil, has each row's place in computed.
+	places []uint32
+}
+
+// place returns where a row's computed values are.
+func (r *rows) place(row int) uint32 {
+	if r.places == nil {
+		return uint32(row)
+	}
+	return r.places[row]
+}
+
+// pick makes r some of the rows of all, in its own memory.
+func (r *rows) pick(all *rows, picked []int32) *rows {
+	for side, slots := range all.slots {
+		if r.slots[side] = r.slots[side][:0]; len(slots) == 0 {
+			continue
+		}
+		for _, row := range picked {
+			r.slots[side] = append(r.slots[side], slots[row])
+		}
+	}
+	if r.computed, r.places = all.computed, r.places[:0]; r.computed != nil {
+		for _, row := range picked {
+			r.places = append(r.places, all.place(int(row)))
+		}
+	}
+	return r
 }
 
 func (r *rows) len() int { return len(r.slots[0]) }
 
+// slice returns a run of the rows, whose places are set if they have computed values.
 func (r *rows) slice(from, to int) *rows {
-	part := &rows{}
+	part := &rows{computed: r.computed}
 	for side, slots := range r.slots {
-		if slots != nil {
+		if len(slots) > 0 {
 			part.slots[side] = slots[from:to]
+		}
+	}
+	if r.computed != nil {
+		part.places = make([]uint32, to-from)
+		for i := range part.places {
+			part.places[i] = r.place(from + i)
 		}
 	}
 	return part

@@ -31,6 +31,19 @@ type run struct {
 	formatting atomic.Int64
 }
 
+// read returns the columns that the run reads.
+func (r *run) read() inputs {
+	if r.counting {
+		return r.tested
+	}
+	return slices.Concat(r.tested, r.selected)
+}
+
+// uses reports whether the run reads a computed column.
+func (r *run) uses(computed string) bool {
+	return slices.ContainsFunc(r.read(), func(s source) bool { return s.side == computedSide && s.Name == computed })
+}
+
 // open makes the view of one side, with the columns that the plan reads. If
 // boxes is not nil, only features that meet them matter.
 func (r *run) open(ctx context.Context, side int, boxes []sdo.Box) error {
@@ -39,13 +52,9 @@ func (r *run) open(ctx context.Context, side int, boxes []sdo.Box) error {
 		r.views[side] = r.views[other]
 		return nil
 	}
-	read := r.tested
-	if !r.counting {
-		read = slices.Concat(read, r.selected)
-	}
 	need := layer.Need{Boxes: boxes}
-	for _, s := range read {
-		if r.layers[s.side] == l {
+	for _, s := range r.read() {
+		if s.side != computedSide && r.layers[s.side] == l {
 			need.Fields = append(need.Fields, s.Name)
 		}
 	}

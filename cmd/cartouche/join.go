@@ -22,7 +22,7 @@ func (c *console) join(cx *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	q := query.Join{PrimaryOnly: cx.Bool("primary-only")}
+	q := query.Join{PrimaryOnly: cx.Bool("primary-only"), Within: cx.String("within")}
 	if q.Relation, err = relationOf(cx); err != nil {
 		return err
 	}

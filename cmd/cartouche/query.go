@@ -17,11 +17,31 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
+// interceptor takes over some outputs of every query. Its file adds it to
+// interceptors in init.
+type interceptor struct {
+	// flags returns flags for every query.
+	flags func() []cli.Flag
+	// claims reports whether the output is the interceptor's. It is asked before
+	// the query is made, and may change its options or refuse the command line.
+	claims func(cx *cli.Context, o *query.Options) (bool, error)
+	write  delivery
+}
+
+// delivery runs a query's plan, while its layers are open, and puts the result somewhere.
+type delivery func(c *console, cx *cli.Context, q query.Query, plan *query.Plan, layers []*layer.Layer) error
+
+var interceptors []interceptor
+
 // queryFlags returns a query's own flags, and those that all have.
 func queryFlags(own ...cli.Flag) []cli.Flag {
 	const category = "The result"
 	text := func(name, usage string, aliases ...string) cli.Flag {
 		return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage, Category: category}
+	}
+	var added []cli.Flag
+	for _, i := range interceptors {
+		added = append(added, i.flags()...)
 	}
 	return slices.Concat(own, []cli.Flag{
 		text("fields", "the `LIST` of columns and expressions; all by default"),
@@ -34,7 +54,7 @@ func queryFlags(own ...cli.Flag) []cli.Flag {
 		text("output-encoding", "the character set `NAME` of a text file or Shapefile"),
 		&cli.BoolFlag{Name: "count", Usage: "print only the number of rows", Category: category},
 		&cli.BoolFlag{Name: "explain", Usage: "show the filters at work, on standard error", Category: category},
-	}, readingFlags(queryNames))
+	}, added, readingFlags(queryNames))
 }
 
 // isPath tells a file from a layer's name: it exists, and has a format's
@@ -93,59 +113,81 @@ func (c *console) openLayers(cx *cli.Context, names []string) (layers []*layer.L
 
 // answer opens the named layers, and runs the query that ask makes of them.
 func (c *console) answer(cx *cli.Context, names []string, ask func([]*layer.Layer, query.Options) query.Query) error {
-	out, err := c.outputFormat(cx)
+	o, err := c.queryOptions(cx)
 	if err != nil {
 		return err
 	}
-	o := query.Options{Fields: cx.String("fields"), Where: cx.String("where"), Sort: cx.String("sort"),
-		LonLat: out.LonLat && !cx.Bool("count"), NLS: c.locale, Explain: cx.Bool("explain"), Notify: c.notify}
-	if cx.IsSet("limit") {
-		o.Limit = new(cx.Int64("limit"))
-	}
-	if cx.IsSet("crs") {
-		if o.CRS, err = crs.Parse(cx.String("crs")); err != nil {
-			return fmt.Errorf("--crs: %w", err)
-		}
+	write, err := c.output(cx, &o)
+	if err != nil {
+		return err
 	}
 	layers, closeLayers, err := c.openLayers(cx, names)
 	defer closeLayers()
 	if err != nil {
 		return err
 	}
-	plan, err := ask(layers, o).Plan()
+	q := ask(layers, o)
+	plan, err := q.Plan()
 	if err != nil {
 		return err
 	}
-	if cx.Bool("count") {
-		var n int64
-		if n, err = plan.Count(cx.Context); err == nil {
-			_, err = fmt.Fprintln(c.stdout, n)
-		}
-	} else {
-		err = c.write(cx, plan, out)
-	}
-	if err == nil && o.Explain {
+	if err = write(c, cx, q, plan, layers); err == nil && o.Explain {
 		c.say(strings.TrimSuffix(plan.Report.String(), "\n"))
 	}
 	return err
 }
 
-func (c *console) outputFormat(cx *cli.Context) (*format.Format, error) {
+func (c *console) queryOptions(cx *cli.Context) (o query.Options, err error) {
+	o = query.Options{Fields: cx.String("fields"), Where: cx.String("where"), Sort: cx.String("sort"),
+		NLS: c.locale, Explain: cx.Bool("explain"), Notify: c.notify}
+	if cx.IsSet("limit") {
+		o.Limit = new(cx.Int64("limit"))
+	}
+	if cx.IsSet("crs") {
+		if o.CRS, err = crs.Parse(cx.String("crs")); err != nil {
+			return o, fmt.Errorf("--crs: %w", err)
+		}
+	}
+	return o, nil
+}
+
+// output settles where the result goes, and what that asks of the options.
+func (c *console) output(cx *cli.Context, o *query.Options) (delivery, error) {
 	if err := exclusive(cx, "count", "output"); err != nil {
 		return nil, err
 	}
 	name, path := cx.String("format"), outputPath(cx)
-	if name == "" && path == "" {
-		if name = "csv"; c.stdout.terminal {
-			name = "table"
-		}
-	}
 	if target, err := os.Stat(path); err == nil {
 		if store, err := os.Stat(c.store.Location()); err == nil && os.SameFile(target, store) {
 			return nil, errors.New("-o names the store itself: use --into to keep a result there")
 		}
 	}
-	return files.Lookup(path, name)
+	for _, i := range interceptors {
+		if claimed, err := i.claims(cx, o); claimed || err != nil {
+			return i.write, err
+		}
+	}
+	if name == "" && path == "" {
+		if name = "csv"; c.stdout.terminal {
+			name = "table"
+		}
+	}
+	out, err := files.Lookup(path, name)
+	if err != nil || cx.Bool("count") {
+		return printCount, err
+	}
+	o.LonLat = out.LonLat
+	return func(c *console, cx *cli.Context, _ query.Query, plan *query.Plan, _ []*layer.Layer) error {
+		return c.write(cx, plan, out)
+	}, nil
+}
+
+func printCount(c *console, cx *cli.Context, _ query.Query, plan *query.Plan, _ []*layer.Layer) error {
+	n, err := plan.Count(cx.Context)
+	if err == nil {
+		_, err = fmt.Fprintln(c.stdout, n)
+	}
+	return err
 }
 
 func outputPath(cx *cli.Context) string {
@@ -156,7 +198,11 @@ func outputPath(cx *cli.Context) string {
 }
 
 func (c *console) write(cx *cli.Context, plan *query.Plan, out *format.Format) error {
-	w, err := files.Create(out, outputPath(cx), c.stdout, plan.Schema, format.WriteOptions{Encoding: cx.String("output-encoding"), Notices: c.notify})
+	options, err := c.writeOptions(cx)
+	if err != nil {
+		return err
+	}
+	w, err := files.Create(out, outputPath(cx), c.stdout, plan.Schema, options)
 	if err != nil {
 		return err
 	}
