@@ -33,6 +33,10 @@ const (
 // View returns at least the needed part of the layer, as its transaction sees
 // it. Reading a view can panic with index.ErrDamaged: see Retry.
 func (l *Layer) View(ctx context.Context, need Need) (*index.View, Origin, error) {
+	if l.shared != nil {
+		view, err := l.sharedView(ctx)
+		return view, FromPack, err
+	}
 	if l.isTransient() {
 		return index.NewView(l.packs[0], nil, nil), FromPack, nil
 	}
@@ -70,7 +74,7 @@ func Retry(layers []*Layer, work func() error) error {
 	err := parallel.Protect(work)
 	if errors.Is(err, index.ErrDamaged) || parallel.IsFault(err) {
 		for _, l := range layers {
-			l.distrusted = true
+			l.distrust()
 		}
 		err = parallel.Protect(work)
 	}
@@ -95,6 +99,12 @@ func (l *Layer) cachedPack(ctx context.Context) (*index.Pack, []gidRange, error)
 		return nil, nil, nil
 	}
 	l.packs = append(l.packs, pack)
+	return l.sincePack(ctx, pack)
+}
+
+// sincePack returns the pack and the gids that have changed since, or nil if it
+// is not of one of the layer's past states.
+func (l *Layer) sincePack(ctx context.Context, pack *index.Pack) (*index.Pack, []gidRange, error) {
 	if pack.Stamp.Layout != l.inspection.Layout || !hasAll(l.Schema.Fields, pack.Fields) {
 		return nil, nil, nil
 	}

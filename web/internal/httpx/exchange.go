@@ -1,0 +1,172 @@
+// Package httpx is what the service's handlers share: errors as problem+json,
+// and a request's rights, locale and public address.
+package httpx
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"cartouche/layer"
+	"cartouche/nls"
+)
+
+// TokenParameter carries a token for clients that cannot set a header.
+const TokenParameter = "access_token"
+
+// Exchange is what the service knows of a request.
+type Exchange struct {
+	// Rights are what the request may do. Token names its token, if it has one.
+	Rights layer.Rights
+	Token  string
+	// Base is the configured public URL, and Prefix is the path that the service
+	// is mounted at. Neither ends in a slash, and both may be empty.
+	Base, Prefix string
+	// Locale is the service's own.
+	Locale *nls.Locale
+	// Heavy has room for as many values as heavy queries may run at once.
+	Heavy chan struct{}
+
+	// Status is set once the response has begun, and Failure by Fail.
+	Status  int
+	Failure error
+}
+
+// Key is the context key of a request's *Exchange.
+type Key struct{}
+
+// From returns a request's exchange. A request that did not come through the
+// service, as in a handler's own test, may read every layer and write none.
+func From(r *http.Request) *Exchange {
+	if x, ok := r.Context().Value(Key{}).(*Exchange); ok {
+		return x
+	}
+	return &Exchange{Rights: layer.Rights{Read: []string{layer.EveryLayer}}, Locale: nls.Default()}
+}
+
+// With returns the request with an exchange.
+func With(r *http.Request, x *Exchange) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), Key{}, x))
+}
+
+// BaseURL returns the service's address as the client knows it, with no final slash.
+func BaseURL(r *http.Request) string {
+	x := From(r)
+	switch {
+	case x.Base != "":
+		return x.Base
+	case r.TLS != nil:
+		return "https://" + r.Host + x.Prefix
+	}
+	return "http://" + r.Host + x.Prefix
+}
+
+// URL returns the public address of an escaped path, which may have a query. If
+// the request had its token in the URL, so has the result.
+func URL(r *http.Request, path string) string {
+	if strings.Contains(r.URL.RawQuery, TokenParameter) {
+		if token := r.URL.Query().Get(TokenParameter); token != "" {
+			separator := "?"
+			if strings.Contains(path, "?") {
+				separator = "&"
+			}
+			path += separator + TokenParameter + "=" + url.QueryEscape(token)
+		}
+	}
+	return BaseURL(r) + path
+}
+
+// IsNLS reports whether a parameter is an NLS setting: nls=NAME=VALUE, or NLS_NAME=VALUE.
+func IsNLS(parameter string) bool {
+	return parameter == "nls" || len(parameter) > 4 && strings.EqualFold(parameter[:4], "nls_")
+}
+
+// Locale returns the service's locale with the request's Accept-Language and
+// the NLS parameters of its URL, or of its form if that has been parsed.
+func Locale(r *http.Request) (*nls.Locale, error) {
+	locale := From(r).Locale
+	if languages := r.Header.Get("Accept-Language"); languages != "" {
+		locale = locale.WithAcceptLanguage(languages)
+	}
+	parameters := r.Form
+	if parameters == nil {
+		parameters = r.URL.Query()
+	}
+	settings := parameters["nls"]
+	for name, values := range parameters {
+		if name != "nls" && IsNLS(name) {
+			settings = append(settings[:len(settings):len(settings)], name+"="+values[0])
+		}
+	}
+	if len(settings) == 0 {
+		return locale, nil
+	}
+	locale, err := locale.With(nls.FromRequest, settings...)
+	return locale, BadRequest(err)
+}
+
+// MayRead returns the error to answer with unless the request may read the
+// layer. It is the same whether or not the layer exists.
+func MayRead(r *http.Request, name string) error {
+	if x := From(r); !x.Rights.MayRead(name) {
+		return x.refuse("read", name)
+	}
+	return nil
+}
+
+// MayWrite is MayRead for changing a layer.
+func MayWrite(r *http.Request, name string) error {
+	if x := From(r); !x.Rights.MayWrite(name) {
+		return x.refuse("write", name)
+	}
+	return nil
+}
+
+func (x *Exchange) refuse(verb, name string) error {
+	if x.Token == "" {
+		return Errorf(http.StatusUnauthorized, "to %s layer %s, send a token with that right (see cartouche token --help)", verb, name)
+	}
+	return Errorf(http.StatusForbidden, "token %s may not %s layer %s", x.Token, verb, name)
+}
+
+// Acquire returns a layer that the request may read. Release it when done.
+func Acquire(r *http.Request, live *layer.Live, name string) (*layer.Layer, error) {
+	if err := MayRead(r, name); err != nil {
+		return nil, err
+	}
+	return live.Acquire(r.Context(), name)
+}
+
+// Heavy waits for a turn among the heavy queries. Call done when it is over.
+func Heavy(r *http.Request) (done func(), err error) {
+	turns := From(r).Heavy
+	if turns == nil {
+		return func() {}, nil
+	}
+	select {
+	case turns <- struct{}{}:
+		return func() { <-turns }, nil
+	case <-r.Context().Done():
+		return nil, Errorf(http.StatusServiceUnavailable, "the service is busy with other heavy queries: try again")
+	}
+}
+
+// Send answers with a whole body.
+func Send(w http.ResponseWriter, mediaType string, body []byte) {
+	values := []string{mediaType, strconv.Itoa(len(body))}
+	h := w.Header()
+	h["Content-Type"], h["Content-Length"] = values[:1:1], values[1:]
+	_, _ = w.Write(body) // the client has gone
+}
+
+// SendJSON answers with a value as JSON.
+func SendJSON(w http.ResponseWriter, mediaType string, value any) error {
+	body, err := json.Marshal(value)
+	if err == nil {
+		Send(w, mediaType, append(body, '\n'))
+	}
+	return err
+}

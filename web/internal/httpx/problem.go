@@ -1,0 +1,105 @@
+package httpx
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+
+	"cartouche/layer"
+)
+
+// Problem is an error whose text is meant for the client.
+type Problem struct {
+	Status int
+	Err    error
+}
+
+func (p *Problem) Error() string { return p.Err.Error() }
+
+func (p *Problem) Unwrap() error { return p.Err }
+
+// Errorf returns a *Problem. It wraps as fmt.Errorf does.
+func Errorf(status int, format string, args ...any) error {
+	return &Problem{status, fmt.Errorf(format, args...)}
+}
+
+// BadRequest blames err, unless it is nil or has a status already, on the client.
+func BadRequest(err error) error {
+	if status, _ := explain(err); err == nil || status != http.StatusInternalServerError {
+		return err
+	}
+	return &Problem{http.StatusBadRequest, err}
+}
+
+// explain returns an error's status, and what the client may be told of it.
+func explain(err error) (int, error) {
+	if p, ok := errors.AsType[*Problem](err); ok {
+		return p.Status, err
+	}
+	if missing, ok := errors.AsType[*layer.NotFoundError](err); ok {
+		return http.StatusNotFound, missing
+	}
+	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over the limit of %d bytes", large.Limit)
+	}
+	_, noStore := errors.AsType[*layer.NoStoreError](err)
+	switch {
+	case noStore || errors.Is(err, layer.ErrUnavailable):
+		return http.StatusServiceUnavailable, layer.ErrUnavailable
+	case errors.Is(err, layer.ErrDenied):
+		return http.StatusForbidden, errors.New("the database does not allow the service to do this")
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return http.StatusRequestTimeout, errors.New("the request came too slowly")
+	case errors.Is(err, context.DeadlineExceeded):
+		return http.StatusGatewayTimeout, errors.New("the request took longer than the service's time limit: ask for less")
+	case errors.Is(err, context.Canceled):
+		return http.StatusServiceUnavailable, errors.New("the request was cancelled")
+	}
+	return http.StatusInternalServerError, errors.New("the service failed; its log has the reason")
+}
+
+// Fail answers with application/problem+json (RFC 9457). Only a Problem's text,
+// or that of a missing layer, reaches the client; the rest goes to the log. If
+// the response has begun, Fail breaks the connection by panicking with
+// http.ErrAbortHandler, so that it cannot look complete.
+func Fail(w http.ResponseWriter, r *http.Request, err error) {
+	x := From(r)
+	if x.Failure = err; x.Status != 0 {
+		panic(http.ErrAbortHandler)
+	}
+	status, told := explain(err)
+	h := w.Header()
+	for _, name := range [...]string{"Content-Length", "Content-Disposition", "Content-Encoding", "Content-Crs", "Etag"} {
+		delete(h, name)
+	}
+	h.Set("Content-Type", "application/problem+json")
+	h.Set("Cache-Control", "no-store")
+	switch status {
+	case http.StatusUnauthorized:
+		h["Www-Authenticate"] = []string{`Bearer realm="Cartouche"`, `Basic realm="Cartouche", charset="UTF-8"`}
+	case http.StatusServiceUnavailable:
+		h.Set("Retry-After", "1")
+	}
+	locale, err := Locale(r)
+	if err != nil {
+		locale = x.Locale
+	}
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(struct {
+		Title  string `json:"title"`
+		Status int    `json:"status"`
+		Detail string `json:"detail"`
+	}{http.StatusText(status), status, locale.ErrorText(told)})
+}
+
+// Handler is a handler that leaves its error to Fail.
+type Handler func(http.ResponseWriter, *http.Request) error
+
+func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := h(w, r); err != nil {
+		Fail(w, r, err)
+	}
+}
