@@ -1,0 +1,70 @@
+package layer_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"cartouche/internal/storetest"
+	"cartouche/internal/testenv"
+	"cartouche/layer"
+	"cartouche/sdo"
+)
+
+// asNewRole returns the store as a role with no rights of its own.
+func asNewRole(t *testing.T, admin *storetest.Store) (*storetest.Store, string) {
+	role := fmt.Sprintf("role_%x", rand.Uint64())
+	admin.SQL("create role " + role + " login password 'secret'")
+	t.Cleanup(func() { admin.SQL("drop owned by " + role + " cascade; drop role " + role) })
+	location := testenv.Must(url.Parse(admin.Location))
+	location.User = url.UserPassword(role, "secret")
+	return storetest.Open(t, location.String()), role
+}
+
+func TestARoleThatOwnsOneSchema(t *testing.T) {
+	admin := storetest.Open(t, testenv.Postgres(t))
+	s, role := asNewRole(t, admin)
+	admin.SQL("create schema authorization " + role)
+	s.Load("t", "", sdo.NewPoint(1, 1))
+	s.SQL(insertPoint(2, 2, 2))
+	holds(s, "t", "1|0|POINT (1 1)", "2|∅|POINT (2 2)")
+}
+
+func TestARoleThatCanOnlyRead(t *testing.T) {
+	admin := storetest.Open(t, testenv.Postgres(t))
+	admin.Load("t", "", sdo.NewPoint(0, 0))
+	s, role := asNewRole(t, admin)
+	admin.SQL("grant select on all tables in schema public to " + role)
+	admin.Load("t", "", sdo.NewPoint(1, 1)) // the grants outlive a replacement
+	admin.SQL(insertPoint(3, 3, 3))
+	holds(s, "t", "2|0|POINT (1 1)", "3|∅|POINT (3 3)")
+	s.Read(func(layers ...*layer.Layer) {
+		view, origin, err := layers[0].View(t.Context(), layer.Need{Boxes: []sdo.Box{{MinX: 3, MinY: 3, MaxX: 3, MaxY: 3}}})
+		if s.Check(err); origin != layer.FromTiles || view.Len() != 1 {
+			t.Errorf("a window on an untiled edit found %d features, from %s", view.Len(), origin)
+		}
+	}, "t")
+
+	s.Features("t") // leaves a pack
+	admin.SQL("alter table t enable row level security; create policy none on t using (false)")
+	if got, _ := s.Features("t"); !slices.Equal(got, []string{"2|∅|POINT (1 1)", "3|∅|POINT (3 3)"}) {
+		t.Errorf("with row security the role read %v", got)
+	}
+	admin.SQL("revoke select on t from " + role)
+	_, err := s.Snapshot(t.Context(), "t")
+	refuses(t, err, "permission denied")
+}
+
+func TestAnUnusableCacheCostsTimeOnly(t *testing.T) {
+	s := storetest.Open(t, filepath.Join(t.TempDir(), "t.db"))
+	s.ForgetPacks()
+	s.Check(os.WriteFile(s.Cache, nil, 0o666))
+	s.Load("t", "", sdo.NewPoint(1, 1))
+	if got, _ := s.Features("t"); !slices.Equal(got, []string{"1|0|POINT (1 1)"}) {
+		t.Errorf("the layer holds %v", got)
+	}
+}
