@@ -76,7 +76,7 @@ func (l *Layer) readSettings(ctx context.Context) error {
 		return err
 	}
 	c := rows.Columns
-	if rows.Len() < 2 || c[0].Ints[0] < 4 || c[0].Ints[0] > maxOrdinates || c[0].Ints[0]%2 != 0 {
+	if rows.Len() < 2 || c[0].Ints[0] < 4 || c[0].Ints[0] > MaxClassicOrdinates || c[0].Ints[0]%2 != 0 {
 		if l.stable { // a table replaced just now looks empty
 			if _, err := l.conn.Inspect(ctx, l.id, driver.Table{Name: l.table}); err != nil {
 				return err
