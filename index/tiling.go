@@ -61,7 +61,7 @@ func (b cellBox) eachSquare(size int, visit func(square)) {
 
 // ChooseLevel returns a level for a layer like the sample: one whose tiles are
 // several times wider than nine features in ten, so that most need one tile,
-// and not so small that they would be all but empty.
+// but with 2^7 to 2^20 of them across the data.
 func (t Tiling) ChooseLevel(sample []sdo.Box) int {
 	var sizes []int
 	extent := sdo.EmptyBox()
@@ -73,7 +73,8 @@ func (t Tiling) ChooseLevel(sample []sdo.Box) int {
 	size := Depth / 2
 	if len(sizes) > 0 {
 		slices.Sort(sizes)
-		size = max(sizes[len(sizes)*9/10]+2, t.cellBox(extent).size()-20)
+		whole := t.cellBox(extent).size()
+		size = max(min(sizes[len(sizes)*9/10]+2, whole-7), whole-20)
 	}
 	return max(0, min(Depth-size, t.X.deepest(), t.Y.deepest()))
 }

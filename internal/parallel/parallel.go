@@ -2,6 +2,7 @@
 package parallel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,23 +38,63 @@ type slot[Result any] struct {
 // the caller's goroutine and in the order of the tasks. Workers run only a few
 // results ahead of emit, so memory stays flat. It returns the first error in
 // that order, a panic as an error, and only after every worker has stopped.
+//
+// A lone task runs on the caller's goroutine, since waking others would cost
+// more than most small queries do.
 func Ordered[Task, Result any](ctx context.Context, tasks iter.Seq2[Task, error], work Work[Task, Result], emit func(Result) error) error {
+	pull, stop := iter.Pull2(tasks)
+	defer stop()
+	next := func() (d drawn[Task]) {
+		if err := Protect(func() error { d.task, d.err, d.ok = pull(); return nil }); err != nil {
+			d.err, d.ok = err, true
+		}
+		return d
+	}
+	first := next()
+	if !first.ok || first.err != nil {
+		return cmp.Or(first.err, ctx.Err())
+	}
+	if second := next(); second.ok {
+		ahead := []drawn[Task]{first, second}
+		return spread(ctx, func() (d drawn[Task]) {
+			if len(ahead) == 0 {
+				return next()
+			}
+			d, ahead = ahead[0], ahead[1:]
+			return d
+		}, work, emit)
+	}
+	err := Protect(func() error {
+		return work(0, first.task, func(r Result) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return emit(r)
+		})
+	})
+	return cmp.Or(err, ctx.Err())
+}
+
+// drawn is one step of a sequence of tasks.
+type drawn[Task any] struct {
+	task Task
+	err  error
+	ok   bool
+}
+
+func spread[Task, Result any](ctx context.Context, next func() drawn[Task], work Work[Task, Result], emit func(Result) error) error {
 	ctx, cancel := context.WithCancel(ctx)
-	next, stop := iter.Pull2(tasks)
 	slots := make(chan *slot[Result], 3*Workers())
 	var turn sync.Mutex // tasks are drawn and queued in one step
-	draw := func() (task Task, s *slot[Result]) {
+	draw := func() (Task, *slot[Result]) {
 		turn.Lock()
 		defer turn.Unlock()
-		more := true
-		s = &slot[Result]{results: make(chan Result, 2)}
-		if err := Protect(func() error { task, s.err, more = next(); return nil }); err != nil {
-			s.err = err
+		d := next()
+		s := &slot[Result]{results: make(chan Result, 2), err: d.err}
+		if !d.ok || send(ctx, slots, s) != nil {
+			return d.task, nil
 		}
-		if !more || send(ctx, slots, s) != nil {
-			return task, nil
-		}
-		return task, s
+		return d.task, s
 	}
 	var workers sync.WaitGroup
 	for worker := range Workers() {
@@ -69,7 +110,7 @@ func Ordered[Task, Result any](ctx context.Context, tasks iter.Seq2[Task, error]
 		})
 	}
 	go func() { workers.Wait(); close(slots) }()
-	defer func() { cancel(); workers.Wait(); stop() }()
+	defer func() { cancel(); workers.Wait() }()
 
 	for s := range slots {
 		for r := range s.results {
