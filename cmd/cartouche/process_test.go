@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -86,6 +87,30 @@ func TestEndlessResultsStopCleanly(t *testing.T) {
 		_ = join.Wait()
 		if got := join.ProcessState.ExitCode(); got != want || len(litter()) > 0 {
 			t.Errorf("exit %d, want %d; left %v", got, want, litter())
+		}
+	}
+}
+
+func TestAReadOnlyStore(t *testing.T) {
+	sh := embedded(t)
+	sh.ok("load", "shops.csv")
+	sh.sql("delete from shops_sdogeom where sdo_gid = 1")
+	folder := testenv.Must(os.Getwd())
+	if err := errors.Join(os.WriteFile("program", testenv.Must(os.ReadFile(testenv.Must(os.Executable()))), 0o755),
+		os.Chmod(filepath.Dir(folder), 0o755), os.Chmod(folder, 0o555)); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.Chmod(folder, 0o755) })
+	for _, mode := range []os.FileMode{0o666, 0o444} {
+		_ = os.Chmod("cartouche.db", mode)
+		for args, want := range map[string]string{"window shops --bbox -2,54,-1,55 --count": "7\n", "drop shops": "read-only"} {
+			command, _ := sh.process(strings.Fields(args)...)
+			if command.Path = "./program"; os.Geteuid() == 0 { // root can write anything
+				command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+			}
+			if got, _ := command.CombinedOutput(); !strings.Contains(string(got), want) {
+				t.Errorf("with mode %o, %s printed %q", mode, args, got)
+			}
 		}
 	}
 }

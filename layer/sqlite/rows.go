@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,7 +44,7 @@ func (t *tx) Query(ctx context.Context, types []sdo.Field, sql string, args ...a
 			}
 		}
 	}
-	return rows, translate(statement.Err())
+	return rows, cmp.Or(t.undisturbed(), translate(statement.Err()))
 }
 
 func bindArgument(s *sqlite3.Stmt, place int, arg any) error {

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"cartouche/layer/driver"
@@ -68,28 +70,38 @@ func (d *Database) release(conn *sqlite3.Conn) {
 
 // Begin starts a transaction.
 func (d *Database) Begin(ctx context.Context, access driver.Access) (driver.Tx, error) {
-	conn, err := d.connect(access)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open %s: %w", d.path, translate(err))
+	t := &tx{db: d, access: access}
+	var err error
+	if t.conn, err = d.connect(access); err == nil {
+		err = t.begin(ctx)
 	}
-	t := &tx{db: d, conn: conn, access: access}
-	err = t.begin(ctx)
-	if access == driver.Read && (errors.Is(err, sqlite3.CANTOPEN) || errors.Is(err, sqlite3.READONLY)) {
-		err = t.beginFrozen(ctx, err)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, driver.ErrReadOnly) ||
+		t.conn != nil && errors.Is(err, sqlite3.CANTOPEN) { // no log can be made beside it
+		if access == driver.Read {
+			err = t.beginReadOnly(ctx)
+		} else {
+			err = fmt.Errorf("%w, or its folder is", driver.ErrReadOnly)
+		}
 	}
 	if err != nil {
 		_ = t.conn.Close()
+		if errors.Is(err, sqlite3.NOTADB) {
+			err = errors.New("it is not an SQLite file, so it is no store")
+		}
 		return nil, fmt.Errorf("cannot open %s: %w", d.path, err)
 	}
 	return t, nil
 }
 
 type tx struct {
-	db      *Database
-	conn    *sqlite3.Conn // nil when the transaction has ended
-	access  driver.Access
-	frozen  bool
-	inserts map[string]*sqlite3.Stmt
+	db     *Database
+	conn   *sqlite3.Conn // nil when the transaction has ended
+	access driver.Access
+	// readOnly says that conn is not for the pool. If it takes no locks, frozen
+	// is the file as it was when the transaction began.
+	readOnly bool
+	frozen   fs.FileInfo
+	inserts  map[string]*sqlite3.Stmt
 }
 
 func (t *tx) begin(ctx context.Context) error {
@@ -115,20 +127,35 @@ func (t *tx) begin(ctx context.Context) error {
 	return t.Exec(ctx, setup+"; pragma cache_size = -32768; pragma journal_size_limit = 0; begin immediate")
 }
 
-// beginFrozen reads a file in a folder that cannot be written, where SQLite has
-// no place for its shared memory. That is safe if there is no write-ahead log.
-func (t *tx) beginFrozen(ctx context.Context, cause error) error {
-	if _, err := os.Stat(t.db.path + "-wal"); !errors.Is(err, os.ErrNotExist) {
-		return cause
-	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(t.db.path), "/"), RawQuery: "immutable=1"}
-	conn, err := sqlite3.OpenFlags(uri.String(), sqlite3.OPEN_READONLY|sqlite3.OPEN_URI)
-	if err != nil {
-		return cause
-	}
+// beginReadOnly reads a file that this user cannot write. With no write-ahead
+// log there is no writer, and no need to make the files that locking takes.
+func (t *tx) beginReadOnly(ctx context.Context) (err error) {
 	_ = t.conn.Close()
-	t.conn, t.frozen = conn, true
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(t.db.path), "/"), RawQuery: "readonly_shm=1"}
+	before, err := os.Stat(t.db.path)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(t.db.path + "-wal"); err != nil {
+		t.frozen, uri.RawQuery = before, "immutable=1"
+	}
+	if t.conn, err = sqlite3.OpenFlags(uri.String(), sqlite3.OPEN_READONLY|sqlite3.OPEN_URI); err != nil {
+		return err
+	}
+	t.readOnly = true
 	return t.begin(ctx)
+}
+
+// undisturbed fails if a writer has come by since a transaction with no locks began.
+func (t *tx) undisturbed() error {
+	if t.frozen == nil {
+		return nil
+	}
+	now, err := os.Stat(t.db.path)
+	if err == nil && (!now.ModTime().Equal(t.frozen.ModTime()) || now.Size() != t.frozen.Size()) {
+		return fmt.Errorf("%s changed while it was being read: try again", t.db.path)
+	}
+	return err
 }
 
 func (t *tx) Commit(ctx context.Context) error {
@@ -150,7 +177,7 @@ func (t *tx) Rollback() {
 	for _, statement := range t.inserts {
 		_ = statement.Close()
 	}
-	if !t.conn.GetAutocommit() && t.Exec(context.Background(), "rollback") != nil || t.frozen {
+	if !t.conn.GetAutocommit() && t.Exec(context.Background(), "rollback") != nil || t.readOnly {
 		_ = t.conn.Close()
 	} else {
 		t.db.release(t.conn)
