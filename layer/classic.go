@@ -27,6 +27,20 @@ const (
 	GeometryRows
 )
 
+// Find is Layer for a name in any letter case. It returns nil if there is none.
+func (tx *Tx) Find(ctx context.Context, name string) (*Layer, error) {
+	if err := tx.conn.Lock(ctx, name); err != nil {
+		return nil, err
+	}
+	_, name, err := readEntry(ctx, tx.conn, name, true)
+	if _, missing := errors.AsType[*NotFoundError](err); missing {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return tx.Layer(ctx, name)
+}
+
 // aggregate computes an integer over one part. It is not found if it is null,
 // or if the layer lacks the part.
 func (l *Layer) aggregate(ctx context.Context, part Part, sql string) (v int64, found bool, err error) {

@@ -11,6 +11,7 @@ import (
 
 	"cartouche/internal/parallel"
 	"cartouche/internal/suggest"
+	"cartouche/loader/control"
 	"github.com/urfave/cli/v2"
 )
 
@@ -66,6 +67,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	c.notify(c.locale.ErrorText(err))
 	if crash, ok := errors.AsType[*parallel.Panic](err); ok && os.Getenv("CARTOUCHE_DEBUG") != "" {
 		_, _ = stderr.Write(crash.Stack)
+	}
+	if _, ok := errors.AsType[*control.FileError](err); ok {
+		return exitNoFile
 	}
 	return exitFailed
 }

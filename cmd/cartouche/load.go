@@ -44,12 +44,15 @@ func loadCommand(c *console) *cli.Command {
 			&cli.StringFlag{Name: "bad", Usage: "the `FILE` for rejected records", DefaultText: "NAME.bad.EXTENSION"},
 			&cli.StringFlag{Name: "log", Usage: "the `FILE` for their places and reasons", DefaultText: "the bad file's name and .log"},
 			jsonFlag(),
-		}, modeFlags(), readingFlags(loadNames)),
+		}, modeFlags(), controlFlags(), readingFlags(loadNames)),
 		Action: c.load,
 	}
 }
 
 func (c *console) load(cx *cli.Context) error {
+	if cx.IsSet("control") || cx.IsSet("data") {
+		return c.loadControl(cx)
+	}
 	paths, err := arguments(cx, 1, math.MaxInt)
 	if err != nil {
 		return err

@@ -14,11 +14,12 @@ import (
 	"cartouche/internal/scratch"
 )
 
-// Exit statuses. The first three are SQL*Loader's, and the others the shell's.
+// Exit statuses. The first four are SQL*Loader's, and the others the shell's.
 const (
 	exitDone        = 0
 	exitFailed      = 1
 	exitProblems    = 2
+	exitNoFile      = 3 // only for a control file
 	exitInterrupted = 128 + 2
 	exitClosedPipe  = 128 + 13
 )
