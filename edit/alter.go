@@ -1,0 +1,88 @@
+package edit
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"cartouche/crs"
+	"cartouche/layer"
+	"cartouche/sdo"
+)
+
+// Alteration changes what a layer is, not its features. Its steps are taken in
+// the order of its fields, so a name that one frees is free for the next.
+type Alteration struct {
+	DropColumns []string
+	// RenameColumns has pairs of an old name and a new one.
+	RenameColumns [][2]string
+	AddColumns    []sdo.Field
+	// CRS says what the coordinates are, and changes none of them. "none" makes
+	// them plain planar.
+	CRS string
+	// Name is the layer's new name.
+	Name string
+}
+
+// Alter applies an alteration to a layer.
+func Alter(ctx context.Context, tx *layer.Tx, name string, a Alteration) error {
+	l, err := tx.Layer(ctx, name)
+	if err != nil {
+		return err
+	}
+	for _, column := range a.DropColumns {
+		field, err := fieldOf(l, column)
+		if err == nil {
+			err = tx.DropColumn(ctx, name, field.Name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, names := range a.RenameColumns {
+		field, err := fieldOf(l, names[0])
+		if err == nil {
+			err = tx.RenameColumn(ctx, name, field.Name, names[1])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, field := range a.AddColumns {
+		if err := tx.AddColumn(ctx, name, field); err != nil {
+			return err
+		}
+	}
+	if a.CRS != "" {
+		if err := setCRS(ctx, tx, l, a.CRS); err != nil {
+			return err
+		}
+	}
+	if a.Name == "" {
+		return nil
+	}
+	return tx.Rename(ctx, name, a.Name)
+}
+
+func setCRS(ctx context.Context, tx *layer.Tx, l *layer.Layer, text string) error {
+	if strings.EqualFold(text, "none") {
+		return tx.SetCRS(ctx, l.Name, "")
+	}
+	system, err := crs.Parse(text)
+	if err != nil {
+		return err
+	}
+	summary, err := l.Summary(ctx)
+	if err != nil {
+		return err
+	}
+	if e := summary.Extent; e != nil {
+		var corners sdo.Geometry
+		corners.AddPath(sdo.KindLineString, sdo.Point{X: e[0], Y: e[1]}, sdo.Point{X: e[2], Y: e[3]})
+		if vetGeometry(&corners, system) != nil {
+			return fmt.Errorf("the coordinates of %s run from (%.10g %.10g) to (%.10g %.10g), so they cannot be in %s: "+
+				"--set-crs says what they are already, and export --crs converts them", l.Name, e[0], e[1], e[2], e[3], system.Name())
+		}
+	}
+	return tx.SetCRS(ctx, l.Name, system.String())
+}

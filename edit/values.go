@@ -1,0 +1,138 @@
+package edit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"cartouche/crs"
+	"cartouche/expr"
+	"cartouche/layer"
+	"cartouche/loader"
+	"cartouche/sdo"
+)
+
+// fieldOf finds a field as an expression would.
+func fieldOf(l *layer.Layer, name string) (sdo.Field, error) {
+	place, _, err := expr.SchemaScope(l.Schema).Resolve(name)
+	if err != nil {
+		return sdo.Field{}, err
+	}
+	return l.Schema.Fields[place], nil
+}
+
+// appendTarget adds a field to those that an edit assigns.
+func appendTarget(fields []sdo.Field, l *layer.Layer, name string) ([]sdo.Field, error) {
+	field, err := fieldOf(l, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case field.Name == sdo.GIDField:
+		return nil, fmt.Errorf("%s is given by the store, and never changes", sdo.GIDField)
+	case slices.Contains(fields, field):
+		return nil, fmt.Errorf("column %s is given two values", field.Name)
+	}
+	return append(fields, field), nil
+}
+
+// constants returns the values that are the same for every feature, as one row.
+func (e Edit) constants(l *layer.Layer) (fields []sdo.Field, row *sdo.Batch, err error) {
+	row = &sdo.Batch{}
+	for _, a := range e.Set {
+		if fields, err = appendTarget(fields, l, a.Column); err != nil {
+			return nil, nil, fmt.Errorf("--set %s: %w", a.Column, err)
+		}
+		c := sdo.Column{Type: fields[len(fields)-1].Type}
+		if a.Text == "" && c.Type != sdo.Text {
+			c.AppendNull()
+		} else if err := c.AppendParsed(a.Text); err != nil {
+			return nil, nil, fmt.Errorf("--set %s: %w", a.Column, err)
+		}
+		row.Columns = append(row.Columns, c)
+	}
+	if e.Geometry != nil {
+		if err := needGeometry(l); err != nil {
+			return nil, nil, err
+		}
+		if fields, err = appendTarget(fields, l, l.Schema.Fields[l.Schema.Geometry()].Name); err != nil {
+			return nil, nil, err
+		}
+		row.Columns = append(row.Columns, sdo.Column{Type: sdo.Shape})
+		row.Columns[len(fields)-1].Shapes.Append(e.Geometry)
+	}
+	system, err := systemOf(l)
+	if err != nil {
+		return nil, nil, err
+	}
+	if place := (sdo.Schema{Fields: fields}).Geometry(); place >= 0 && e.CRS != nil && !e.CRS.Equal(system) {
+		if system == nil {
+			return nil, nil, fmt.Errorf("layer %s has no coordinate system: leave out --crs, or give it one with `cartouche alter --set-crs`", l.Name)
+		}
+		if err := e.project(&row.Columns[place].Shapes, system); err != nil {
+			return nil, nil, err
+		}
+	}
+	return fields, row, vet(fields, system, row)
+}
+
+// project takes one geometry from the edit's system to another.
+func (e Edit) project(shapes *sdo.Shapes, to *crs.CRS) error {
+	given := shapes.At(0)
+	if err := vetGeometry(&given, e.CRS); err != nil {
+		return err
+	}
+	transform, err := crs.NewTransform(e.CRS, to)
+	if err != nil {
+		return err
+	}
+	var moved sdo.Geometry
+	if err := transform.Geometry(&moved, &given); err != nil {
+		return err
+	}
+	if note := transform.Note(); note != "" && e.Notify != nil {
+		e.Notify(note)
+	}
+	shapes.Reset()
+	shapes.Append(&moved)
+	return nil
+}
+
+// vet returns the first reason that a load would have to reject a row.
+func vet(fields []sdo.Field, system *crs.CRS, rows *sdo.Batch) (failure error) {
+	loader.Vet(fields, system, rows, func(_ int, err error) { failure = cmp.Or(failure, err) })
+	return failure
+}
+
+func vetGeometry(g *sdo.Geometry, system *crs.CRS) error {
+	fields := []sdo.Field{{Name: sdo.GeometryField, Type: sdo.Shape}}
+	row := sdo.NewBatch(fields)
+	row.Columns[0].Shapes.Append(g)
+	return vet(fields, system, row)
+}
+
+// convert fills an empty column from one of any type. A value goes by way of its
+// text, so one that would have to be rounded is rejected.
+func convert(dst, src *sdo.Column, reject func(row int, err error)) {
+	if dst.Type == src.Type {
+		*dst = *src
+		return
+	}
+	var text []byte
+	for row := range src.Len() {
+		if text = src.AppendText(text[:0], row); !src.IsNull(row) {
+			if err := dst.AppendParsed(string(text)); err != nil {
+				reject(row, err)
+			}
+		}
+		if dst.Len() == row {
+			dst.AppendNull()
+		}
+	}
+}
+
+func needGeometry(l *layer.Layer) error {
+	if !l.HasGeometry() {
+		return fmt.Errorf("%s is a plain table, with no geometry", l.Name)
+	}
+	return nil
+}
