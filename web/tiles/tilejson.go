@@ -1,0 +1,123 @@
+package tiles
+
+import (
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"cartouche/format/mvt"
+	"cartouche/layer"
+	"cartouche/sdo"
+	"cartouche/web/internal/httpx"
+)
+
+// advisedZoom is where a tile's unit is about a centimetre. Clients enlarge from there.
+const advisedZoom = 20
+
+// tileJSON follows version 3.0.0.
+type tileJSON struct {
+	Version string        `json:"tilejson"`
+	Name    string        `json:"name"`
+	Tiles   []string      `json:"tiles"`
+	MinZoom int           `json:"minzoom"`
+	MaxZoom int           `json:"maxzoom"`
+	Center  *[3]float64   `json:"center,omitempty"`
+	Bounds  *[4]float64   `json:"bounds,omitempty"`
+	Layers  []vectorLayer `json:"vector_layers"`
+}
+
+type vectorLayer struct {
+	ID     string            `json:"id"`
+	Fields map[string]string `json:"fields"`
+}
+
+func (s *service) describe(w http.ResponseWriter, r *http.Request) error {
+	name, ok := strings.CutSuffix(r.PathValue("layer"), ".json")
+	if !ok {
+		return errPath()
+	}
+	l, err := httpx.Acquire(r, s.live, name)
+	if err != nil {
+		return err
+	}
+	defer l.Release()
+	view, _, err := l.View(r.Context(), layer.Need{})
+	if err != nil {
+		return err
+	}
+	g, err := groundOf(l, view)
+	if err != nil {
+		return err
+	}
+	attributes, err := attributesOf(r, name, view.Fields(), nil)
+	if err != nil {
+		return err
+	}
+	fields := map[string]string{}
+	for _, i := range attributes {
+		fields[view.Fields()[i].Name] = typeName(view.Fields()[i].Type)
+	}
+	template := "/tiles/" + url.PathEscape(name) + "/{z}/{x}/{y}.mvt"
+	if query := r.URL.Query(); query.Has("fields") {
+		template += "?fields=" + url.QueryEscape(query.Get("fields"))
+	}
+	description := tileJSON{Version: "3.0.0", Name: name, Tiles: []string{httpx.URL(r, template)},
+		MaxZoom: advisedZoom, Layers: []vectorLayer{{name, fields}}}
+	if !g.extent.IsEmpty() {
+		description.Bounds, description.Center = frame(g.extent)
+	}
+	w.Header().Set("Cache-Control", "private, no-cache")
+	return httpx.SendJSON(w, "application/json", description)
+}
+
+// frame returns bounds, which TileJSON does not let cross 180°, and a longitude,
+// latitude and zoom that show the whole extent.
+func frame(b sdo.Box) (*[4]float64, *[3]float64) {
+	pole := mvt.Tile{}.Box().MaxY
+	b.MinY, b.MaxY = min(max(b.MinY, -pole), pole), min(max(b.MaxY, -pole), pole)
+	middle := (b.MinY + b.MaxY) / 2
+	span := max(b.MaxX-b.MinX, (b.MaxY-b.MinY)/math.Cos(middle*math.Pi/180))
+	centre := [3]float64{math.Remainder((b.MinX+b.MaxX)/2, 360), middle, min(max(math.Floor(math.Log2(360/span)), 0), 16)}
+	if b.MinX >= 180 {
+		b.MinX, b.MaxX = b.MinX-360, b.MaxX-360
+	}
+	if b.MinX < -180 || b.MaxX > 180 {
+		b.MinX, b.MaxX = -180, 180
+	}
+	return &[4]float64{b.MinX, b.MinY, b.MaxX, b.MaxY}, &centre
+}
+
+func typeName(t sdo.Type) string {
+	switch t {
+	case sdo.Integer, sdo.Real:
+		return "Number"
+	case sdo.Boolean:
+		return "Boolean"
+	}
+	return "String"
+}
+
+// attributesOf appends the places of the fields that a request asks for: by
+// default, all but the gid and the geometry.
+func attributesOf(r *http.Request, name string, fields []sdo.Field, places []int) ([]int, error) {
+	if r.URL.RawQuery == "" || !r.URL.Query().Has("fields") {
+		for i, field := range fields {
+			if field.Name != sdo.GIDField && field.Type != sdo.Shape {
+				places = append(places, i)
+			}
+		}
+		return places, nil
+	}
+	for field := range strings.FieldsFuncSeq(r.URL.Query().Get("fields"), func(c rune) bool { return c == ',' }) {
+		i := sdo.Schema{Fields: fields}.Index(field)
+		if i < 0 || fields[i].Type == sdo.Shape {
+			return places, httpx.Errorf(http.StatusBadRequest, "fields: layer %s has no attribute %.80q; its TileJSON lists them", name, field)
+		}
+		if !slices.Contains(places, i) {
+			places = append(places, i)
+		}
+	}
+	return places, nil
+}
