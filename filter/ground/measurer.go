@@ -54,8 +54,12 @@ func (s *Space) Measurer() *Measurer {
 }
 
 // Distance returns the shortest distance between two shapes. It is +Inf if one
-// is empty or not on the Earth.
-func (m *Measurer) Distance(a, b *Shape) float64 { return m.nearest(a, b, 0, math.Inf(1)) }
+// is empty or not on the Earth. To the last bit, it does not depend on what was
+// measured before.
+func (m *Measurer) Distance(a, b *Shape) float64 {
+	m.anchor, m.far.nearest = anchor{}, math.Inf(1)
+	return m.nearest(a, b, 0, math.Inf(1))
+}
 
 // DistanceUpTo is Distance, but returns +Inf, and sooner, if that exceeds limit.
 func (m *Measurer) DistanceUpTo(a, b *Shape, limit float64) float64 { return m.nearest(a, b, 0, limit) }
