@@ -18,22 +18,28 @@ import (
 type matcher struct {
 	probe, targets *index.View
 	relation       filter.Relation // probe Relation target
-	primaryOnly    bool
-	probeSide      int // of the rows that come out
+	// within, unless nil, takes the place of the relation. Every rectangle of the
+	// probes is then widened by it.
+	within      *reach
+	primaryOnly bool
+	probeSide   int // of the rows that come out
 
 	// everyPair says that the relation can hold far apart, so no index helps.
 	everyPair bool
 	// What the relation is for a probe feature within a target's interior tiles.
 	insideHolds, insideKnown bool
 
-	// prepared keeps, by slot, the targets that are worth sharing between blocks.
-	prepared sync.Map
-	probers  []*prober
-	timed    bool
+	// The targets that the probers share, for relations and for distances.
+	prepared, measured sync.Map
+	probers            []*prober
+	timed              bool
 }
 
-func (r *run) newMatcher(probe, targets *index.View, relation filter.Relation, primaryOnly bool) *matcher {
-	m := &matcher{probe: probe, targets: targets, relation: relation, primaryOnly: primaryOnly,
+func (r *run) newMatcher(probe, targets *index.View, relation filter.Relation, within *reach, primaryOnly bool) *matcher {
+	if within != nil {
+		relation = filter.Intersects()
+	}
+	m := &matcher{probe: probe, targets: targets, relation: relation, within: within, primaryOnly: primaryOnly,
 		everyPair: !primaryOnly && relation.AllowsDisjoint(), probers: make([]*prober, parallel.Workers()), timed: r.Explain}
 	m.insideHolds, m.insideKnown = relation.WhenInside()
 	r.matchers = append(r.matchers, m)
@@ -42,7 +48,7 @@ func (r *run) newMatcher(probe, targets *index.View, relation filter.Relation, p
 
 func (m *matcher) prober(worker int) *prober {
 	if m.probers[worker] == nil {
-		m.probers[worker] = &prober{matcher: m, probes: m.probe.NewReader(), reader: m.targets.NewReader()}
+		m.probers[worker] = m.newProber()
 	}
 	return m.probers[worker]
 }
@@ -73,8 +79,15 @@ func (m *matcher) nearBlocks() (blocks []int) {
 	if m.targets.Len() <= index.Fanout {
 		near = m.targets.NewReader().Search(near[0].Rect, nil)
 	}
+	var widener *ruler
+	if m.within != nil {
+		widener = m.within.newRuler(m.targets)
+	}
 	for block := range m.probe.Blocks() {
 		rect := m.probe.BlockRect(block)
+		if widener != nil {
+			rect = widener.around(&rect)
+		}
 		if m.everyPair || slices.ContainsFunc(near, func(e index.Entry) bool { return e.Rect.Meets(&rect) != 0 }) {
 			blocks = append(blocks, block)
 		}

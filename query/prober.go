@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cartouche/filter"
+	"cartouche/filter/ground"
 	"cartouche/index"
 )
 
@@ -25,13 +26,24 @@ type prober struct {
 	// levels has the candidates of the node being visited at each level.
 	levels [16][]candidate
 	own    filter.Shape
-	pool   []*filter.Shape // for targets that are prepared anew in each block
-	pooled int
+	shapes shelf[filter.Shape, *filter.Shape]
+	// These serve a match by distance. Otherwise ruler is nil.
+	ruler   *ruler
+	grounds shelf[ground.Shape, *ground.Shape]
 
 	ctx             context.Context
 	probed, matched []uint32
 	emit            func(*rows) error
 	err             error
+}
+
+func (m *matcher) newProber() *prober {
+	p := &prober{matcher: m, probes: m.probe.NewReader(), reader: m.targets.NewReader()}
+	if p.shapes.open(m.targets, p.reader, &m.prepared); m.within != nil {
+		p.ruler = m.within.newRuler(m.targets)
+		p.grounds.open(m.targets, p.reader, &m.measured)
+	}
+	return p
 }
 
 // target is a feature near the block.
@@ -40,6 +52,7 @@ type target struct {
 	atPoint [3]bool // by filter.Location
 	located bool    // atPoint is set
 	shape   *filter.Shape
+	ground  *ground.Shape
 }
 
 // candidate is a target that may match something below a node.
@@ -93,6 +106,9 @@ func (p *prober) switchTo(step *time.Duration) {
 }
 
 func (p *prober) search(rect index.Rect) bool {
+	if p.ruler != nil {
+		rect = p.ruler.around(&rect)
+	}
 	p.entries = p.reader.Search(rect, p.entries[:0])
 	return len(p.entries) > 0
 }
@@ -100,7 +116,9 @@ func (p *prober) search(rect index.Rect) bool {
 // candidates makes the entries the targets of the block.
 func (p *prober) candidates(level int) []candidate {
 	list := p.levels[level][:0]
-	p.near, p.pooled = p.near[:0], 0
+	p.near = p.near[:0]
+	p.shapes.clear()
+	p.grounds.clear()
 	for i, entry := range p.entries {
 		list, p.near = append(list, candidate{rect: entry.Rect, target: uint32(i)}), append(p.near, target{slot: entry.Slot})
 	}
@@ -108,35 +126,11 @@ func (p *prober) candidates(level int) []candidate {
 	return list
 }
 
-// Targets are shared and kept if there are few of them, or if they are large.
-const (
-	fewTargets   = 20_000
-	manyVertices = 256
-	maxPooled    = 1 << 15
-)
-
 func (p *prober) shapeOf(t *target) *filter.Shape {
 	if t.shape != nil {
 		return t.shape
 	}
-	g := p.reader.Geometry(t.slot)
-	if len(g.XY) >= manyVertices || p.targets.Len() <= fewTargets && len(g.XY) > 1 {
-		shape, ok := p.prepared.Load(t.slot)
-		if !ok {
-			shape, _ = p.prepared.LoadOrStore(t.slot, filter.Prepare(g))
-		}
-		t.shape = shape.(*filter.Shape)
-		return t.shape
-	}
-	if p.pooled == len(p.pool) {
-		p.pool = append(p.pool, new(filter.Shape))
-	}
-	shape := p.pool[p.pooled]
-	if shape.Reset(g); p.pooled < maxPooled { // or else the last one serves again and again
-		t.shape = shape
-		p.pooled++
-	}
-	return shape
+	return p.shapes.take(t.slot, &t.shape)
 }
 
 // descend visits a node, given the candidates that meet it.
@@ -148,8 +142,11 @@ func (p *prober) descend(level, node int, list []candidate) {
 	children, shift := p.block.Tree[level-1], 4*(level-2) // from a child to its first leaf
 	last := min(node*index.Fanout+index.Fanout, len(children), (p.to-1)>>shift+1)
 	for child := max(node*index.Fanout, p.from>>shift); child < last && p.err == nil; child++ {
-		rect := &children[child]
-		if narrowed := p.classify(rect, p.narrow(level-1, rect, list)); len(narrowed) > 0 {
+		rect := children[child]
+		if p.ruler != nil {
+			rect = p.ruler.around(&rect)
+		}
+		if narrowed := p.classify(&rect, p.narrow(level-1, &rect, list)); len(narrowed) > 0 {
 			p.descend(level-1, child, narrowed)
 		}
 	}
@@ -202,7 +199,7 @@ func (p *prober) leaf(node int, list []candidate) {
 		p.counts.Candidates += int64(to - from)
 		p.counts.Accepted += int64(to - from)
 		p.finish(from, len(p.matched))
-	case points && !p.primaryOnly:
+	case points && !p.primaryOnly && p.ruler == nil:
 		p.testPoints(from, to, list)
 	default:
 		for row := from; row < to && p.err == nil; row++ {
@@ -249,6 +246,9 @@ func (p *prober) testShape(row int, list []candidate) {
 	} else {
 		rect = index.PointRect(p.block.Shapes().XY[row])
 	}
+	if p.ruler != nil {
+		rect = p.ruler.around(&rect)
+	}
 	if list = p.narrow(0, &rect, list); len(list) == 0 || rect.IsEmpty() {
 		return
 	}
@@ -260,7 +260,7 @@ func (p *prober) testShape(row int, list []candidate) {
 			p.counts.Accepted++
 		} else if !p.primaryOnly {
 			if !ready {
-				p.own.Reset(p.block.Shapes().At(row))
+				p.prepare(row)
 				ready = true
 			}
 			if !p.test(t) {
@@ -274,12 +274,29 @@ func (p *prober) testShape(row int, list []candidate) {
 	}
 }
 
-// test runs the secondary filter on p.own and a target.
+// prepare makes a row the one that test takes.
+func (p *prober) prepare(row int) {
+	if g := p.block.Shapes().At(row); p.ruler != nil {
+		p.ruler.own.Reset(g)
+	} else {
+		p.own.Reset(g)
+	}
+}
+
+func (p *prober) isWithin(t *target) bool {
+	shape := t.ground
+	if shape == nil {
+		shape = p.grounds.take(t.slot, &t.ground)
+	}
+	return p.ruler.Within(&p.ruler.own, shape, p.ruler.distance)
+}
+
+// test runs the secondary filter on the prepared row and a target.
 func (p *prober) test(t *target) bool {
 	if p.counts.Tested++; p.counts.Tested%1024 == 0 && p.err == nil {
 		p.err = p.ctx.Err()
 	}
-	if !p.tester.Holds(p.relation, &p.own, p.shapeOf(t)) {
+	if p.ruler == nil && !p.tester.Holds(p.relation, &p.own, p.shapeOf(t)) || p.ruler != nil && !p.isWithin(t) {
 		return false
 	}
 	p.counts.Passed++

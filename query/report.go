@@ -17,6 +17,8 @@ type Report struct {
 	Rows       int64
 	Formatting time.Duration
 	Total      time.Duration
+
+	ranking *ranking // of a nearest query, while it runs
 }
 
 // LayerReport says how a layer was read.
@@ -36,20 +38,32 @@ type Counts struct {
 	// Tested went to the exact test, and Passed it. Tiles rejected the rest.
 	Tested, Passed     int64
 	Primary, Secondary time.Duration
-	untested           bool
+	untested, ranked   bool
+}
+
+func (c *Counts) add(o Counts) {
+	c.Candidates, c.Accepted, c.Tested, c.Passed = c.Candidates+o.Candidates, c.Accepted+o.Accepted, c.Tested+o.Tested, c.Passed+o.Passed
+	c.Primary, c.Secondary = c.Primary+o.Primary, c.Secondary+o.Secondary
 }
 
 func (r *run) report() {
 	r.Report.Formatting = time.Duration(r.formatting.Load())
+	if n := r.Report.ranking; n != nil {
+		r.Report.Counts, r.Report.ranking = &Counts{ranked: true}, nil
+		for _, k := range n.rankers {
+			if k != nil {
+				k.counts.Tested = k.counts.Candidates
+				r.Report.Counts.add(k.counts)
+			}
+		}
+	}
 	for _, m := range r.matchers {
 		if r.Report.Counts == nil {
 			r.Report.Counts = &Counts{untested: m.primaryOnly}
 		}
 		for _, p := range m.probers {
-			if sum := r.Report.Counts; p != nil {
-				c := p.counts
-				sum.Candidates, sum.Accepted, sum.Tested, sum.Passed = sum.Candidates+c.Candidates, sum.Accepted+c.Accepted, sum.Tested+c.Tested, sum.Passed+c.Passed
-				sum.Primary, sum.Secondary = sum.Primary+c.Primary, sum.Secondary+c.Secondary
+			if p != nil {
+				r.Report.Counts.add(p.counts)
 			}
 		}
 	}
@@ -68,7 +82,9 @@ func (r Report) String() string {
 		}
 		line(l.Time, "%s: %d features from %s%s", l.Name, l.Features, l.From, edits)
 	}
-	if c := r.Counts; c != nil {
+	if c := r.Counts; c != nil && c.ranked {
+		line(c.Secondary, "best-first search: %d candidates measured, of which %d are among the nearest", c.Candidates, c.Passed)
+	} else if c != nil {
 		line(c.Primary, "primary filter: %d candidates", c.Candidates)
 		if !c.untested {
 			line(c.Secondary, "secondary filter: %d accepted and %d rejected by tiles, %d tested exactly, of which %d passed",

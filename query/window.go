@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 
 	"cartouche/crs"
@@ -25,10 +26,19 @@ type Window struct {
 	// edges, and in longitude and latitude crosses 180° if MinX is above MaxX.
 	Box      *sdo.Box
 	Geometry sdo.Geometry
+	// In, unless nil, makes the window the union of its features instead: all, or
+	// those that meet the CQL2 condition InWhere.
+	In      *layer.Layer
+	InWhere string
 	// Relation reads "feature Relation window".
 	Relation filter.Relation
+	// Within, unless empty, is a distance such as "500m" that takes the place of
+	// Relation. The result then has the column "distance".
+	Within string
 	// PrimaryOnly gives the primary filter's candidates, untested.
 	PrimaryOnly bool
+	// Clip cuts the features' geometries to the window.
+	Clip bool
 	Options
 }
 
@@ -37,135 +47,114 @@ func (q Window) Plan() (*Plan, error) {
 	if err := needGeometry(q.Layer); err != nil {
 		return nil, err
 	}
-	frame, err := q.frame()
+	var computed []sdo.Field
+	switch {
+	case q.InWhere != "" && q.In == nil:
+		return nil, errors.New("--in-where chooses among the features of --in, which is missing")
+	case q.Clip && q.Within != "":
+		return nil, errors.New("--clip and --within cannot go together: cut with a buffer of the window instead")
+	case q.Clip:
+		computed = []sdo.Field{{Name: sdo.GeometryField, Type: sdo.Shape}}
+	case q.Within != "":
+		if err := checkDistance(q.Layer, "--within", q.Within); err != nil {
+			return nil, err
+		}
+		computed = rankedFields()[:1]
+	}
+	draw, err := q.outline()
 	if err != nil {
 		return nil, err
 	}
 	return newPlan(q.Options, []*layer.Layer{q.Layer}, func(ctx context.Context, r *run) (iter.Seq2[task, error], error) {
-		var boxes []sdo.Box
-		if q.PrimaryOnly || !q.Relation.AllowsDisjoint() {
-			boxes = frame.boxes()
-		}
-		if err := r.open(ctx, 0, boxes); err != nil {
-			return nil, err
-		}
-		found, err := q.search(ctx, r, frame)
-		return inTurn(found), err
-	})
-}
-
-// frame is a window in the layer's coordinates: the shape itself and, in
-// longitude and latitude, the same ground a turn to the west or east.
-type frame struct {
-	shapes sdo.Shapes
-	// eastern is the first of the shapes that count only for features past 180°.
-	eastern int
-}
-
-func (q Window) frame() (*frame, error) {
-	own, err := systemOf(q.Layer)
-	if err != nil {
-		return nil, err
-	}
-	given := own
-	if q.CRS != nil {
-		if given = q.CRS; own == nil {
-			return nil, noCRS(q.Layer)
-		}
-	}
-	shape, unbroken := q.Geometry, sdo.Geometry{}
-	if q.Box != nil {
-		if shape, unbroken, err = boxShape(*q.Box, given); err != nil {
-			return nil, err
-		}
-	}
-	if err := shape.CheckFinite(); err != nil {
-		return nil, err
-	}
-	if !given.Equal(own) {
-		transform, err := crs.NewTransform(given, own)
+		o, err := draw(ctx)
 		if err != nil {
 			return nil, err
 		}
-		source := shape
-		shape, unbroken = sdo.Geometry{}, sdo.Geometry{}
-		if err := transform.Densified(&shape, &source); err != nil {
+		return q.find(ctx, r, o)
+	}, computed...)
+}
+
+// Shape returns the window in a system. For nil it is in the system it was given in.
+func (q *Window) Shape(ctx context.Context, system *crs.CRS) (sdo.Geometry, error) {
+	draw, err := q.outline()
+	if err != nil {
+		return sdo.Geometry{}, err
+	}
+	o, err := draw(ctx)
+	if err != nil {
+		return sdo.Geometry{}, err
+	}
+	if o.unite(); system != nil && !system.Equal(o.system) {
+		if _, err = o.convert(system); err != nil {
+			return sdo.Geometry{}, err
+		}
+	}
+	shape := o.parts.At(0)
+	return shape.Clone(), nil
+}
+
+func (q Window) find(ctx context.Context, r *run, o *outline) (iter.Seq2[task, error], error) {
+	if q.In != nil && o.parts.Len() == 0 {
+		q.notify("the window is empty, since --in gives no feature of %s", q.In.Name)
+	}
+	// A feature meets the union, or is near it, just when it is so with a part.
+	if q.Clip || q.Relation.String() != filter.Intersects().String() {
+		o.unite()
+	}
+	apart := !q.PrimaryOnly && q.Relation.AllowsDisjoint()
+	layerMoves, err := o.meet(ctx, r, !apart && q.Within == "")
+	if err != nil {
+		return nil, err
+	}
+	within, err := withinIn(o.system, q.Within)
+	if err != nil {
+		return nil, err
+	}
+	var boxes []sdo.Box
+	if !apart && !layerMoves && o.parts.Len() <= fewFeatures {
+		boxes = searchBoxes(o.boxes(), o.system, within)
+	}
+	if err := r.open(ctx, 0, boxes); err != nil {
+		return nil, err
+	}
+	features, err := r.operand(ctx, 0, o.system)
+	if err != nil {
+		return nil, err
+	}
+	f, err := o.frame(ctx, within == nil && inDegrees(o.system), features.Extent().MaxX > 180)
+	if err != nil {
+		return nil, err
+	}
+	found, err := f.search(ctx, r.newMatcher(features.View, f.view, q.Relation, within, q.PrimaryOnly), q.firstGID())
+	if err != nil {
+		return nil, err
+	}
+	tasks := inTurn(found)
+	switch {
+	case r.uses(distanceField):
+		tasks = amended(tasks, distancesTo(f.view, features.View, within))
+	case r.uses(sdo.GeometryField):
+		clip, err := f.clipper(r, features, o.system)
+		if err != nil {
 			return nil, err
 		}
+		tasks = amended(tasks, clip)
 	}
-	f := &frame{}
-	f.shapes.Append(&shape)
-	geographic := own != nil && own.Geographic()
-	if geographic && shape.Box().MaxX > 180 {
-		f.shapes.Append(turned(shape, -360))
-	}
-	if f.eastern = f.shapes.Len(); !unbroken.IsNull() {
-		f.shapes.Append(&unbroken)
-	} else if geographic && shape.Box().MinX <= 0 {
-		f.shapes.Append(turned(shape, 360))
-	}
-	return f, nil
+	return amended(tasks, func(_ int, found *rows) error {
+		features.restore(found.slots[0])
+		return nil
+	}), nil
 }
 
-// boxShape returns a box as a shape. One that crosses 180° has two parts, and is
-// also returned unbroken, running on past 180°.
-func boxShape(b sdo.Box, system *crs.CRS) (shape, unbroken sdo.Geometry, err error) {
-	switch {
-	case b.MinY > b.MaxY:
-		return shape, unbroken, errors.New("the box's south is above its north: the order is west, south, east, north")
-	case b.MinX <= b.MaxX:
-		return b.Geometry(), unbroken, nil
-	case system == nil || !system.Geographic():
-		return shape, unbroken, errors.New("the box's west is past its east: the order is west, south, east, north")
-	}
-	west, east := b, b
-	west.MaxX, east.MinX = max(180, b.MinX), min(-180, b.MaxX)
-	if b.MaxX += 360; b.MinX > 180 { // as in 350,...,10
-		west.MaxX, east.MinX = max(360, b.MinX), min(0, east.MaxX)
-	}
-	shape.AddGroup(sdo.KindCollection, 2)
-	for _, part := range []sdo.Geometry{west.Geometry(), east.Geometry()} {
-		shape.AddPath(part.Kind(), part.XY...)
-	}
-	if b.MinX <= 180 {
-		unbroken = b.Geometry()
-	}
-	return shape, unbroken, nil
-}
-
-func turned(g sdo.Geometry, degrees float64) *sdo.Geometry {
-	g = g.Clone()
-	for i := range g.XY {
-		// Rounded, so that -176.1 becomes the 183.9 that a file would hold.
-		g.XY[i].X = math.Round((g.XY[i].X+degrees)*1e12) / 1e12
-	}
-	return &g
-}
-
-// boxes returns a box for each part of the frame.
-func (f *frame) boxes() []sdo.Box {
-	boxes := []sdo.Box{}
-	for i := range f.shapes.Len() {
-		g := f.shapes.At(i)
-		for kind, path := range g.Paths() {
-			if box := sdo.BoxOf(path); kind != sdo.KindHole || !boxes[len(boxes)-1].Covers(box) {
-				boxes = append(boxes, box)
-			}
-		}
-	}
-	return boxes
-}
-
-// search returns the slots of the features that match, in gid order.
-func (q Window) search(ctx context.Context, r *run, f *frame) (iter.Seq[[]uint32], error) {
-	view := r.views[0]
-	m := r.newMatcher(view, index.ViewOf(&f.shapes), q.Relation, q.PrimaryOnly)
+// search returns the slots of the features that match, in gid order from a gid on.
+func (f *frame) search(ctx context.Context, m *matcher, from int64) (iter.Seq[[]uint32], error) {
+	view := m.probe
 	var few []uint32
 	var many index.Set
 	err := parallel.Ordered(ctx, m.tasks(ctx), func(worker int, t task, yield func([]uint32) error) error {
 		var slots []uint32
 		err := t(worker, func(pairs *rows) error {
-			slots = f.appendMatches(slots, pairs, m.prober(worker).probes, m.everyPair)
+			slots = f.appendMatches(slots, pairs, m.prober(worker))
 			return nil
 		})
 		if err != nil || len(slots) == 0 {
@@ -185,29 +174,31 @@ func (q Window) search(ctx context.Context, r *run, f *frame) (iter.Seq[[]uint32
 		return nil
 	})
 	if many != nil { // a walk through the layer's own order beats a sort
-		return view.ByGID(math.MinInt64, many, batchRows), err
+		return view.ByGID(from, many, batchRows), err
 	}
-	m.prober(0).probes.SortByGID(few)
+	features := m.prober(0).probes
+	features.SortByGID(few)
+	few = few[sort.Search(len(few), func(i int) bool { return features.GID(few[i]) >= from }):]
 	return slices.Chunk(few, min(max(len(few)/8, 128), batchRows)), err
 }
 
 // appendMatches appends the features that match any of the shapes that count for
 // them or, for a relation like disjoint, all of those shapes.
-func (f *frame) appendMatches(slots []uint32, pairs *rows, features *index.Reader, all bool) []uint32 {
-	probes, shapes := pairs.slots[0], pairs.slots[1]
+func (f *frame) appendMatches(slots []uint32, pairs *rows, p *prober) []uint32 {
+	probes, shapes, all := pairs.slots[0], pairs.slots[1], p.everyPair
 	if f.shapes.Len() == 1 {
 		return append(slots, probes...)
 	}
 	for from, to := 0, 0; from < len(probes); from = to {
 		western := 0
 		for ; to < len(probes) && probes[to] == probes[from]; to++ {
-			if int(shapes[to]) < f.eastern {
+			if f.eastern == f.shapes.Len() || p.reader.GID(shapes[to]) < int64(f.eastern) {
 				western++
 			}
 		}
 		matches := western > 0
 		if all || !matches {
-			past := sdo.BoxOf(features.Geometry(probes[from]).XY).MaxX > 180
+			past := sdo.BoxOf(p.probes.Geometry(probes[from]).XY).MaxX > 180
 			matches = !all && past || all && western == f.eastern && (!past || to-from == f.shapes.Len())
 		}
 		if matches {
@@ -219,16 +210,23 @@ func (f *frame) appendMatches(slots []uint32, pairs *rows, features *index.Reade
 
 // ParseBox reads "W,S,E,N".
 func ParseBox(text string) (*sdo.Box, error) {
-	var v []float64
+	v, err := parseNumbers("box", text, 4, "four numbers, W,S,E,N")
+	if err != nil {
+		return nil, err
+	}
+	return &sdo.Box{MinX: v[0], MinY: v[1], MaxX: v[2], MaxY: v[3]}, nil
+}
+
+func parseNumbers(what, text string, n int, form string) (v []float64, err error) {
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
 		n, ok := decimal.Parse([]byte(word))
 		if !ok || math.IsNaN(n) || math.IsInf(n, 0) {
-			return nil, fmt.Errorf("the box %.80q has %.20q, which is not a number", text, word)
+			return nil, fmt.Errorf("the %s %.80q has %.20q, which is not a number", what, text, word)
 		}
 		v = append(v, n)
 	}
-	if len(v) != 4 {
-		return nil, fmt.Errorf("the box %.80q needs four numbers, W,S,E,N, with a point as their decimal mark", text)
+	if len(v) != n {
+		return nil, fmt.Errorf("the %s %.80q needs %s, with a point as their decimal mark", what, text, form)
 	}
-	return &sdo.Box{MinX: v[0], MinY: v[1], MaxX: v[2], MaxY: v[3]}, nil
+	return v, nil
 }

@@ -1,0 +1,71 @@
+package query
+
+import (
+	"fmt"
+
+	"cartouche/crs"
+	"cartouche/filter"
+	"cartouche/filter/overlay"
+	"cartouche/index"
+	"cartouche/internal/parallel"
+	"cartouche/sdo"
+)
+
+// clipper cuts features to a window, for one goroutine.
+type clipper struct {
+	searched, own *index.Reader // of the operand, and of the layer's own view
+	tester        filter.Tester
+	tested        filter.Shape
+	cutter        overlay.Overlay
+	whole         overlay.Shape
+	cut           sdo.Geometry
+	columns       [1]sdo.Column
+}
+
+// clipper returns what gives rows their geometry within the frame, which like the
+// features is in the given system. One that the frame covers stays as it is stored.
+func (f *frame) clipper(r *run, features operand, system *crs.CRS) (func(worker int, found *rows) error, error) {
+	coveredBy, err := filter.ParsePredicate("coveredby")
+	if err != nil {
+		return nil, err
+	}
+	var back *crs.Transform
+	if features.origin != nil {
+		own, err := systemOf(r.layers[0])
+		if err != nil {
+			return nil, err
+		}
+		if back, err = crs.NewTransform(system, own); err != nil {
+			return nil, err
+		}
+	}
+	union := unionOf(&f.shapes)
+	window, knife := filter.Prepare(union), overlay.Prepare(union)
+	clippers := make([]*clipper, parallel.Workers())
+	return func(worker int, found *rows) error {
+		if clippers[worker] == nil {
+			clippers[worker] = &clipper{searched: features.NewReader(), own: r.views[0].NewReader(), columns: [1]sdo.Column{{Type: sdo.Shape}}}
+		}
+		c := clippers[worker]
+		c.columns[0].Reset()
+		for _, slot := range found.slots[0] {
+			g := c.searched.Geometry(slot)
+			if c.tested.Reset(g); !g.IsEmpty() && window.Classify(c.tested.Box()) == filter.Inside || c.tester.Holds(coveredBy, &c.tested, window) {
+				if back != nil {
+					g = c.own.Geometry(features.own(slot))
+				}
+				c.columns[0].Shapes.Append(&g)
+				continue
+			}
+			c.whole.Reset(g)
+			if c.cutter.Intersection(&c.cut, &c.whole, knife); back != nil {
+				if err := back.Densified(&c.cut, &c.cut); err != nil {
+					return fmt.Errorf("feature %d of %s: %w", c.searched.GID(slot), r.layers[0].Name, err)
+				}
+			}
+			c.columns[0].Shapes.Append(&c.cut)
+		}
+		found.computed = c.columns[:]
+		return nil
+	}, nil
+}
