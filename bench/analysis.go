@@ -4,25 +4,32 @@ func analysisSuite(b *bench) error {
 	query := func(left, right string, args ...string) entry {
 		return b.query(b.embedded(), []string{left, right}, args...)
 	}
+	nearest := func(from string) entry {
+		return query("buildings", from, "nearest", "buildings", "--from", from, "-k", "5", "--fields", "left.key,right.key,distance")
+	}
 	loosely := func(slack float64, e entry) entry {
 		e.slack = slack
 		return e
 	}
 	return b.race("Analysis, warm", []row{{
-		name: "5 nearest of 500k buildings for 20k cities (cut from 170k for the peer's sake)",
-		ours: query("buildings", "cities_20k", "nearest", "buildings", "--from", "cities_20k", "-k", "5", "--fields", "left.key,right.key,distance"),
+		name: "5 nearest of 500k buildings for 170k cities among them",
+		ours: nearest("home_cities"),
 		// The operator ranks on a sphere, so now and then its fifth is our sixth.
-		rivals: []entry{loosely(0.01, b.psql(`select a.key, b.key, st_distance(a.geom, b.geom) as distance from cities_20k_geography a,
-			lateral (select key, geom from buildings_geography n order by n.geom <-> a.geom limit 5) b`, "cities_20k"+onGround, "buildings"+onGround))},
+		rivals: []entry{loosely(0.01, b.psql(`select a.key, b.key, st_distance(a.geom, b.geom) as distance from home_cities_geography a,
+			lateral (select key, geom from buildings_geography n order by n.geom <-> a.geom limit 5) b`, "home_cities"+onGround, "buildings"+onGround))},
 	}, {
-		name: "roads within 500 m of 200k points (cut from 2M for the peers' sake)",
-		ours: query("roads", "points_200k", "join", "roads", "points_200k", "--within", "500m", "--fields", "left.key,right.key"),
+		// From far away, PostGIS' index prunes so little that it would take hours.
+		name: "5 nearest for 170k cities, most of them overseas (Cartouche alone)",
+		ours: nearest("cities"),
+	}, {
+		name: "points within 500 m of roads",
+		ours: query("roads", "points", "join", "points", "roads", "--within", "500m", "--fields", "right.key,left.key"),
 		rivals: []entry{
 			// Its edges are great circles, a few millimetres from ours.
-			loosely(1e-4, b.psql("select a.key, b.key from roads_geography a join points_200k_geography b on st_dwithin(a.geom, b.geom, 500)",
-				"roads"+onGround, "points_200k"+onGround)),
+			loosely(1e-4, b.psql("select a.key, b.key from roads_geography a join points_geography b on st_dwithin(a.geom, b.geom, 500)",
+				"roads"+onGround, "points"+onGround)),
 			// It measures on a map.
-			loosely(0.02, b.pandas("within_500m", "roads", "dwithin", "points_200k")),
+			loosely(0.02, b.pandas("within_500m", "roads", "dwithin", "points")),
 		},
 	}, {
 		name: "points counted by county",

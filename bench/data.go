@@ -47,14 +47,16 @@ func newWorld(work string, scale float64, seed uint64) *world {
 	w.home = settle(w.random("home", 0), homeland, w.scaled(17_000), 1)
 	w.abroad = settle(w.random("abroad", 0), globe, w.scaled(150_000), 2)
 	points := func(n int) layer { return layer{count: w.scaled(n), stream: "points", draw: w.scatter(2)} }
-	cities := func(n int) layer { return layer{count: w.scaled(n), stream: "cities", draw: w.scatter(10)} }
+	cities := func(every int) layer {
+		return layer{count: w.scaled(170_000), stream: "cities", draw: w.scatter(every)}
+	}
 	roads := func(n int) layer { return layer{count: w.scaled(n), stream: "roads", draw: w.wander(24, 0.003)} }
 	buildings := func(n int) layer { return layer{count: w.scaled(n), stream: "buildings", draw: w.footprint(8e-4)} }
 	jagged := min(w.scaled(400), 400)
 	w.layers = map[string]layer{
 		"points": points(2_000_000), "edited": points(2_000_000), "points_1m": points(1_000_000),
 		"points_500k": points(500_000), "points_200k": points(200_000),
-		"cities": cities(170_000), "cities_20k": cities(20_000),
+		"cities": cities(10), "home_cities": cities(1),
 		"roads": roads(300_000), "roads_100k": roads(100_000),
 		"buildings": buildings(500_000), "buildings_200k": buildings(200_000),
 		"mercator":  {count: w.scaled(2_000_000), stream: "points", draw: inMercator(w.scatter(2)), crs: "EPSG:3857"},
