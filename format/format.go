@@ -24,8 +24,13 @@ type Format struct {
 	Extensions []string // lower case, with the dot; the first is the usual one
 	// LonLat says that the format holds only longitude and latitude on WGS 84.
 	LonLat bool
+	// NoCRS says that the format has no place for a coordinate system.
+	NoCRS bool
+	// MoreLayers says that Open takes names that Layers does not list.
+	MoreLayers bool
 
-	// Layers names the layers of a file, for a format that can hold several.
+	// Layers names the layers of a file, for a format that can hold several. An
+	// empty name stands for the file's own.
 	Layers func(path string) ([]string, error)
 	// Open reads enough of a plain file on disk to know its whole schema.
 	Open func(ctx context.Context, path string, options ReadOptions) (Source, error)
@@ -60,8 +65,21 @@ type WriteOptions struct {
 	// NLS is the user's locale, or nil. A table for people follows it, CSV follows
 	// its explicit settings only, and no other format's values change.
 	NLS *nls.Locale
+	// Measures names the columns that a table for people shows with units.
+	Measures map[string]Measure
+	// DMS makes such a table show longitude and latitude in degrees, minutes and seconds.
+	DMS bool
 	Notices
 }
+
+// Measure is the unit of a column's values.
+type Measure uint8
+
+// The measures.
+const (
+	Metres Measure = iota + 1
+	SquareMetres
+)
 
 // Notices receives what a user should know but that stops nothing.
 type Notices func(message string)

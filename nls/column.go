@@ -20,17 +20,18 @@ type Formatter struct {
 
 // DisplayFormatter returns the formatter for people: grouped numbers and local
 // dates. Ids, codes and years are not grouped. They are known by the field's name,
-// and years also by the values of the sample, which may be nil.
+// and years also by the values of the sample, which may be nil. Where nothing
+// says what the territory is, numbers are plain and dates are in ISO 8601.
 func (l *Locale) DisplayFormatter(field sdo.Field, sample *sdo.Column) *Formatter {
 	l = l.ForPeople()
 	f := &Formatter{marks: l.numberMarks()}
 	switch field.Type {
 	case sdo.Integer, sdo.Real:
-		if namesLabel(field.Name) || sample != nil && holdsYears(sample) {
+		if l.settings[nlsNumericCharacters].Source == FromDefault || namesLabel(field.Name) || sample != nil && holdsYears(sample) {
 			f.marks.group = 0
 		}
 	case sdo.Date, sdo.Timestamp, sdo.Instant:
-		if f.dates = l.chosenFormat(field.Type); f.dates != nil {
+		if f.dates = l.chosenFormat(field.Type); f.dates != nil || l.settings[nlsDateFormat].Source == FromDefault {
 			break
 		}
 		model := strings.ReplaceAll(l.territory.shortDate, "FM", "")
@@ -97,6 +98,9 @@ func (f *Formatter) Append(dst []byte, c *sdo.Column, row int) []byte {
 func (f *Formatter) AppendDecimal(dst, plain []byte) []byte {
 	return f.marks.localize(append(dst, plain...), len(dst))
 }
+
+// ChangeDecimal gives the column's decimal mark to a number that has a point.
+func (f *Formatter) ChangeDecimal(plain []byte) { f.marks.changeDecimal(plain) }
 
 // AppendCount appends an integer for people, in groups.
 func (l *Locale) AppendCount(dst []byte, n int64) []byte {

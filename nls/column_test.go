@@ -26,15 +26,17 @@ func TestFormatters(t *testing.T) {
 		kind                sdo.Type
 		value, display, csv string
 	}{
-		{"", "area", sdo.Real, "-1234567.25", "-1,234,567.25", "-1234567.25"},
+		{"", "area", sdo.Real, "-1234567.25", "-1234567.25", "-1234567.25"},
+		{"LANG=en-US", "area", sdo.Real, "-1234567.25", "-1,234,567.25", "-1234567.25"},
 		{"LANG=de", "area", sdo.Real, "-123456.25", "-123.456,25", "-123456,25"},
 		{"LANG=de", "area", sdo.Real, "1.5e-9", "1,5e-09", "1,5e-09"},
 		{"LANG=hi", "people", sdo.Integer, "123456789", "12,34,56,789", "123456789"},
 		{"LANG=de", "built", sdo.Integer, "1987", "1987", "1987"},
 		{"LANG=de", "name", sdo.Text, "St. 1234.5", "St. 1234.5", "St. 1234.5"},
 		{"LANG=de", "geometry", sdo.Shape, "POINT (1.5 2)", "POINT (1.5 2)", "POINT (1.5 2)"},
-		{"", "day", sdo.Date, "1925-03-04", "03/04/1925", "1925-03-04"},
-		{"", "at", sdo.Timestamp, "1925-03-04T05:06:07", "03/04/1925 05:06:07", "1925-03-04T05:06:07"},
+		{"", "day", sdo.Date, "1925-03-04", "1925-03-04", "1925-03-04"},
+		{"LANG=en-US", "day", sdo.Date, "1925-03-04", "03/04/1925", "1925-03-04"},
+		{"LANG=en-US", "at", sdo.Timestamp, "1925-03-04T05:06:07", "03/04/1925 05:06:07", "1925-03-04 05:06:07"},
 		{"LANG=de", "at", sdo.Timestamp, "1925-03-04T05:06:07.5", "04.03.1925 05:06:07,5", "1925-03-04 05:06:07.5"},
 		{"LANG=de", "at", sdo.Instant, "2025-03-04T05:06:07Z", "04.03.2025 05:06:07 UTC", "2025-03-04T05:06:07Z"},
 		{"DATE_FORMAT=DD Mon YYYY", "day", sdo.Date, "1925-03-04", "04 Mar 1925", "04 Mar 1925"},
@@ -58,7 +60,7 @@ func TestLabelsAreNotGrouped(t *testing.T) {
 		"12,345": "population count num_people paid valid width visits_per_year sum_area",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if got := Default().DisplayFormatter(sdo.Field{Name: name, Type: sdo.Integer}, nil).Append(nil, column, 0); string(got) != want {
+			if got := under(t, "LANG=en-US").DisplayFormatter(sdo.Field{Name: name, Type: sdo.Integer}, nil).Append(nil, column, 0); string(got) != want {
 				t.Errorf("%s gives %s", name, got)
 			}
 		}
@@ -82,7 +84,7 @@ func TestCSVLosesNothing(t *testing.T) {
 }
 
 func TestMeasures(t *testing.T) {
-	de, us, gb := under(t, "LANG=de"), Default(), under(t, "TERRITORY=GB")
+	de, us, gb := under(t, "LANG=de"), under(t, "TERRITORY=US"), under(t, "TERRITORY=GB")
 	for want, got := range map[string][]byte{
 		"1.234,50 km":   de.AppendMeasure(nil, 1234500, de.DistanceUnit(1234500), 2),
 		"2,5 ha":        de.AppendMeasure(nil, 25000, de.AreaUnit(25000), 1),

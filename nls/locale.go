@@ -88,7 +88,7 @@ func (l *Locale) With(source Source, settings ...string) (*Locale, error) {
 	}
 	given := slices.Clone(l.given)
 	for _, setting := range settings {
-		name, value, err := splitSetting(setting)
+		name, value, err := SplitSetting(setting)
 		if err != nil {
 			return nil, err
 		}
@@ -177,6 +177,13 @@ func (l *Locale) WithClock(now func() time.Time) *Locale {
 // explicit setting. Messages, units and DisplayFormatter use it by themselves.
 // Nothing else does, so that a script gives the same result on every machine.
 func (l *Locale) ForPeople() *Locale { return l.people() }
+
+// SortingForPeople returns l with the sort of ForPeople, and nothing else of it.
+func (l *Locale) SortingForPeople() *Locale {
+	sorting, people := *l, l.ForPeople()
+	sorting.sort, sorting.settings[nlsSort] = people.sort, people.settings[nlsSort]
+	return &sorting
+}
 
 // IsExplicit reports whether any parameter was set by a source above the ambient.
 func (l *Locale) IsExplicit() bool {

@@ -20,9 +20,17 @@ const (
 	acre = mile * mile / 640
 )
 
+// units are metric unless something says what the territory is.
+func (l *Locale) units() string {
+	if l = l.ForPeople(); l.settings[nlsTerritory].Source == FromDefault {
+		return "metric"
+	}
+	return l.territory.units
+}
+
 // DistanceUnit returns the territory's unit for a distance of about so many metres.
 func (l *Locale) DistanceUnit(metres float64) Unit {
-	switch l.ForPeople().territory.units {
+	switch l.units() {
 	case "US":
 		return largestUnit(metres, Unit{"ft", foot}, Unit{"mi", mile})
 	case "UK":
@@ -33,7 +41,7 @@ func (l *Locale) DistanceUnit(metres float64) Unit {
 
 // AreaUnit returns the territory's unit for an area of about so many square metres.
 func (l *Locale) AreaUnit(squareMetres float64) Unit {
-	if l.ForPeople().territory.units == "metric" {
+	if l.units() == "metric" {
 		return largestUnit(squareMetres, Unit{"m²", 1}, Unit{"ha", 1e4}, Unit{"km²", 1e6})
 	}
 	return largestUnit(squareMetres, Unit{"ft²", foot * foot}, Unit{"ac", acre}, Unit{"mi²", mile * mile})

@@ -65,8 +65,8 @@ func fullName(name string) string {
 	return "NLS_" + strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(name)), "NLS_")
 }
 
-// splitSetting splits NAME=VALUE, and takes single quotes off the value.
-func splitSetting(setting string) (name, value string, err error) {
+// SplitSetting splits NAME=VALUE. It gives the name in full, and takes single quotes off the value.
+func SplitSetting(setting string) (name, value string, err error) {
 	given, value, ok := strings.Cut(setting, "=")
 	if name = fullName(given); !slices.Contains(Parameters(), name) {
 		return "", "", fmt.Errorf("unknown NLS parameter %q: use one of %s", given, strings.Join(Parameters(), ", "))

@@ -2,18 +2,22 @@ package nls
 
 // The messages, with their arguments.
 const (
-	LoadSummary    Message = iota // read, loaded, rejected, discarded, layer
-	RejectsWritten                // count, path
-	RowCount                      // rows
-	RowsShown                     // rows in all, rows shown
-	NoSuchLayer                   // layer
-	NoSuchColumn                  // column
-	DidYouMean                    // error, suggestion
-	Choices                       // error, the valid names in one text
-	LayerNotEmpty                 // layer
-	NoStore                       // path
-	TooManyRejects                // rejected, limit
-	FileNotFound                  // path
+	LoadSummary      Message = iota // read, loaded, rejected, discarded, layer
+	RejectsWritten                  // count, path
+	RowCount                        // rows
+	RowsShown                       // rows in all, rows shown
+	NoSuchLayer                     // layer
+	NoSuchColumn                    // column
+	DidYouMean                      // error, suggestion
+	Choices                         // error, the valid names in one text
+	LayerNotEmpty                   // layer
+	NoStore                         // path
+	TooManyRejects                  // rejected, limit
+	FileNotFound                    // path
+	NoGeometry                      // the columns in one text
+	WhichDateOrder                  // a date
+	WhichDecimalMark                // a number
+	NotUTF8                         // line as text, byte as text
 	messageCount
 )
 
@@ -111,5 +115,33 @@ var translations = [messageCount][len(messageLanguages)]string{
 		"fichier introuvable : %[1]v",
 		"archivo no encontrado: %[1]v",
 		"ファイルが見つかりません: %[1]v",
+	},
+	NoGeometry: {
+		"no geometry among the columns %[1]v: name it with --x and --y or with --wkt, or read a plain table with --no-geometry",
+		"keine Geometrie in den Spalten %[1]v: Geben Sie sie mit --x und --y oder mit --wkt an, oder lesen Sie eine reine Tabelle mit --no-geometry",
+		"aucune géométrie dans les colonnes %[1]v : indiquez-la avec --x et --y ou avec --wkt, ou lisez une simple table avec --no-geometry",
+		"no hay geometría en las columnas %[1]v: indíquela con --x y --y o con --wkt, o lea una tabla simple con --no-geometry",
+		"列 %[1]v にジオメトリがありません。--x と --y、または --wkt で指定するか、--no-geometry で属性だけを読み込んでください",
+	},
+	WhichDateOrder: {
+		"the date %[1]v could have the day or the month first: say which with --date-order dmy or --date-order mdy",
+		"im Datum %[1]v kann der Tag oder der Monat vorn stehen: Geben Sie --date-order dmy oder --date-order mdy an",
+		"la date %[1]v peut commencer par le jour ou par le mois : précisez --date-order dmy ou --date-order mdy",
+		"la fecha %[1]v puede empezar por el día o por el mes: indique --date-order dmy o --date-order mdy",
+		"日付 %[1]v は日と月のどちらが先か判断できません。--date-order dmy または --date-order mdy を指定してください",
+	},
+	WhichDecimalMark: {
+		`the mark in %[1]v could set off decimals or thousands: give the decimal mark with --decimal "." or --decimal ","`,
+		`das Zeichen in %[1]v kann Dezimalstellen oder Tausender abtrennen: Geben Sie das Dezimalzeichen mit --decimal "." oder --decimal "," an`,
+		`le signe dans %[1]v peut séparer les décimales ou les milliers : indiquez le séparateur décimal avec --decimal "." ou --decimal ","`,
+		`el signo de %[1]v puede separar decimales o millares: indique el separador decimal con --decimal "." o --decimal ","`,
+		`%[1]v の記号は小数点か桁区切りか判断できません。--decimal "." または --decimal "," で小数点を指定してください`,
+	},
+	NotUTF8: {
+		"line %[1]v is not UTF-8 (byte %[2]v): name the file's encoding, such as --encoding windows-1252",
+		"Zeile %[1]v ist kein UTF-8 (Byte %[2]v): Geben Sie die Kodierung der Datei an, etwa --encoding windows-1252",
+		"la ligne %[1]v n'est pas en UTF-8 (octet %[2]v) : indiquez l'encodage du fichier, par exemple --encoding windows-1252",
+		"la línea %[1]v no está en UTF-8 (byte %[2]v): indique la codificación del archivo, como --encoding windows-1252",
+		"%[1]v 行目が UTF-8 ではありません (バイト %[2]v)。--encoding Shift_JIS のようにファイルの文字コードを指定してください",
 	},
 }

@@ -3,6 +3,7 @@ package csv
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,6 +25,7 @@ type source struct {
 
 func open(ctx context.Context, path string, usual byte, options format.ReadOptions) (format.Source, error) {
 	s := &source{separator: usual}
+	options.Encoding = cmp.Or(options.Encoding, options.NLS.Conventions().Charset)
 	s.text.Open = func() (*stream.Reader, error) { return stream.Open(path, options.Encoding) }
 	r, err := s.text.Open()
 	if err != nil {
@@ -66,7 +68,7 @@ func (s *source) readHeader(r *stream.Reader, options format.ReadOptions) (err e
 	case size > 0:
 		s.separator = hinted
 	default:
-		s.separator, err = findSeparator(r.Data, s.separator)
+		s.separator, err = findSeparator(r.Data, s.separator, options.NLS.Conventions().Separator)
 	}
 	if err != nil {
 		return err

@@ -81,11 +81,15 @@ func isWords(row sheet.Row) bool {
 }
 
 // findSeparator picks the separator that gives the most rows the same number of
-// fields and, between equals, the most fields.
-func findSeparator(head []byte, usual byte) (byte, error) {
-	found, best := usual, fit{}
+// fields and, between equals, the most fields. Where that leaves a doubt, the
+// locale's list separator settles it, unless it is 0.
+func findSeparator(head []byte, usual, local byte) (byte, error) {
+	found, best, candidates := usual, fit{}, "\t;,|"
+	if local != 0 {
+		found, candidates = local, string(local)+strings.ReplaceAll(candidates, string(local), "")
+	}
 	var rival byte
-	for _, separator := range []byte("\t;,|") {
+	for _, separator := range []byte(candidates) {
 		if bytes.IndexByte(head, separator) < 0 {
 			continue
 		}
@@ -93,7 +97,7 @@ func findSeparator(head []byte, usual byte) (byte, error) {
 		switch f := fitOf(rows, separator); {
 		case f.rows > best.rows || f.rows == best.rows && f.width > best.width:
 			found, best, rival = separator, f, 0
-		case f == best && f.rows > 0 && found != '\t':
+		case f == best && f.rows > 0 && found != '\t' && found != local:
 			rival = separator
 		}
 	}

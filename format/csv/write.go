@@ -2,13 +2,17 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"cartouche/format"
 	"cartouche/format/internal/cell"
 	"cartouche/format/internal/stream"
 	"cartouche/internal/decimal"
+	"cartouche/nls"
 	"cartouche/sdo"
 )
 
@@ -16,33 +20,52 @@ import (
 type encoder struct {
 	separator byte
 	special   [256]bool // bytes that put a field in quotes
+	usual     bool      // no number or ISO date has the separator in it
+	// local has a formatter for each column that explicit NLS settings can change.
+	local []*nls.Formatter
 }
 
+// newWriter takes the separator of the locale in place of a comma.
 func newWriter(w io.Writer, schema sdo.Schema, separator byte, options format.WriteOptions) (format.Writer, error) {
-	e := &encoder{separator: separator}
+	local := options.NLS.Conventions()
+	if separator == ',' {
+		separator = cmp.Or(local.Separator, separator)
+	}
+	if local.Decimal != 0 && local.Decimal != '.' && local.Decimal != ',' {
+		return nil, fmt.Errorf(`no program reads a CSV file with the decimal mark %q: set NLS_NUMERIC_CHARACTERS to ".," or ",."`, local.Decimal)
+	}
+	e := &encoder{separator: separator, local: make([]*nls.Formatter, len(schema.Fields)), usual: strings.IndexByte(",;|\t", separator) >= 0}
 	// Any byte that a reader might take for the separator is quoted.
 	for _, c := range []byte{separator, '"', '\n', '\r', '\t', ';', '|'} {
 		e.special[c] = true
 	}
+	e.special[','] = e.special[','] || len(schema.Fields) == 1
+	for i, field := range schema.Fields {
+		if options.NLS != nil && options.NLS.IsExplicit() && (field.Type == sdo.Real || field.Type >= sdo.Date && field.Type <= sdo.Instant) {
+			e.local[i] = options.NLS.CSVFormatter(field)
+		}
+	}
+	names := *e
+	names.special[','] = true
 	var head []byte
 	for i, field := range schema.Fields {
 		if i > 0 {
 			head = append(head, separator)
 		}
-		head = e.appendText(head, []byte(field.Name), false)
+		head = names.appendText(head, []byte(field.Name), false)
 	}
-	return stream.NewWriter(w, stream.Layout{Head: append(head, '\n'), Rows: e.appendRows}, options.Encoding)
+	return stream.NewWriter(w, stream.Layout{Head: append(head, '\n'), Rows: e.appendRows}, cmp.Or(options.Encoding, local.Charset))
 }
 
 func (e *encoder) appendRows(dst []byte, rows *sdo.Batch) ([]byte, error) {
 	columns, n := rows.Columns, rows.Len()
-	if len(columns) == 2 && isPlainInteger(&columns[0]) && isPlainInteger(&columns[1]) {
+	if len(columns) == 2 && e.usual && isPlainInteger(&columns[0]) && isPlainInteger(&columns[1]) {
 		return e.appendPairs(dst, columns[0].Ints, columns[1].Ints), nil
 	}
 	for row := range n {
 		start := len(dst)
 		for i := range columns {
-			dst = append(e.appendCell(dst, &columns[i], row), e.separator)
+			dst = append(e.appendCell(dst, &columns[i], row, e.local[i]), e.separator)
 		}
 		if len(dst)-start <= len(columns)+2 {
 			dst = keepRow(dst, start, len(columns))
@@ -78,25 +101,39 @@ func keepRow(dst []byte, start, columns int) []byte {
 }
 
 // appendCell is the one place where a value becomes a field.
-func (e *encoder) appendCell(dst []byte, c *sdo.Column, row int) []byte {
+func (e *encoder) appendCell(dst []byte, c *sdo.Column, row int, local *nls.Formatter) []byte {
 	if c.IsNull(row) {
 		return dst
 	}
+	start := len(dst)
 	switch c.Type {
 	case sdo.Integer:
-		return decimal.AppendInt(dst, c.Ints[row])
+		dst = decimal.AppendInt(dst, c.Ints[row])
 	case sdo.Text:
 		return e.appendText(dst, c.BytesAt(row), true)
 	case sdo.JSON:
 		return e.appendText(dst, c.BytesAt(row), false)
 	case sdo.Shape:
 		g := c.Shapes.At(row)
-		if e.separator != ',' || g.Kind() == sdo.KindPoint {
+		if e.usual && (!e.special[','] || g.Kind() == sdo.KindPoint) {
 			return g.AppendWKT(dst)
 		}
 		return append(g.AppendWKT(append(dst, '"')), '"')
+	case sdo.Real:
+		if dst = cell.AppendReal(dst, c.Reals[row]); local != nil {
+			local.ChangeDecimal(dst[start:])
+		}
+	default:
+		if local != nil {
+			dst = local.Append(dst, c, row)
+		} else {
+			dst = c.AppendText(dst, row)
+		}
 	}
-	return c.AppendText(dst, row)
+	if (local != nil && (c.Type != sdo.Real || e.special[',']) || !e.usual) && slices.ContainsFunc(dst[start:], func(c byte) bool { return e.special[c] }) {
+		dst = append(slices.Insert(dst, start, '"'), '"')
+	}
+	return dst
 }
 
 // appendText quotes text that needs it and, if it must stay text, also text

@@ -45,6 +45,13 @@ func Lookup(path, formatName string) (f *format.Format, err error) {
 // format's writer is one.
 func Create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, options format.WriteOptions) (format.Writer, error) {
 	packing := extension(path)
+	if f.NoCRS && path != "" && schema.CRS != "" && schema.Geometry() >= 0 {
+		code := schema.CRS
+		if !strings.HasPrefix(code, "EPSG:") {
+			code = "and the system's definition"
+		}
+		options.Notify(fmt.Sprintf("%s has no place for the coordinate system: to load it back, give --crs %s", filepath.Base(path), code))
+	}
 	switch {
 	case path == "" && f.NewWriter != nil:
 		return f.NewWriter(stdout, schema, options)
@@ -58,8 +65,7 @@ func Create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, 
 		if o.file, err = scratch.Replace(path, 0o666); err != nil {
 			return nil, err
 		}
-		o.stream, name = o.file, unwrapped(filepath.Base(path))
-		name = without(name, extension(name))
+		o.stream, name = o.file, Stem(path)
 	}
 	if packing == ".gz" {
 		o.gzip = gzip.NewWriter(o.stream)

@@ -3,6 +3,7 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,6 +25,7 @@ import (
 	"cartouche/format/table"
 	"cartouche/format/xlsx"
 	"cartouche/internal/suggest"
+	"cartouche/nls"
 )
 
 // Formats returns every format.
@@ -47,6 +49,12 @@ func without(path, ext string) string {
 
 // unwrapped takes off .gz and .zip.
 func unwrapped(path string) string { return without(without(path, ".gz"), ".zip") }
+
+// Stem returns a file's name without its folder and extensions.
+func Stem(path string) string {
+	name := unwrapped(filepath.Base(path))
+	return cmp.Or(without(name, extension(name)), name)
+}
 
 func byExtension(path string) *format.Format {
 	ext := extension(unwrapped(path))
@@ -174,6 +182,9 @@ func mainFile(side string) string {
 }
 
 func cannotOpen(path string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nls.Errorf(nls.FileNotFound, path)
+	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}

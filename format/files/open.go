@@ -107,10 +107,7 @@ func (f *File) add(ctx context.Context, path, name string, given *format.Format,
 }
 
 func (f *File) addLayers(path, name string, found *format.Format) (err error) {
-	name = unwrapped(name)
-	if base := without(name, extension(name)); base != "" {
-		name = base
-	}
+	name = Stem(name)
 	inners := []string{""}
 	if found.Layers != nil {
 		if inners, err = found.Layers(path); err != nil {
@@ -155,14 +152,25 @@ func (f *File) Source(ctx context.Context, options format.ReadOptions) (format.S
 		i = 0
 	case options.Layer == "":
 		return nil, fmt.Errorf("the file has %d layers: choose with --source-layer from %q", len(names), names)
-	case i < 0 && slices.Contains([]string{"gpx", "kml", "kmz"}, f.Format()): // they have more layers than they offer
-		return f.layers[0].format.Open(ctx, f.layers[0].path, options)
 	case i < 0:
-		return nil, fmt.Errorf("the file has no layer %q: choose with --source-layer from %q", options.Layer, names)
+		return f.unlisted(ctx, options)
 	}
 	l := f.layers[i]
 	options.Layer = l.inner
 	return l.format.Open(ctx, l.path, options)
+}
+
+// unlisted opens a layer that a file has but does not offer.
+func (f *File) unlisted(ctx context.Context, options format.ReadOptions) (source format.Source, err error) {
+	err = fmt.Errorf("the file has no layer %q: choose with --source-layer from %q", options.Layer, f.Layers())
+	for i, l := range f.layers {
+		if l.format.MoreLayers && (i == 0 || l.path != f.layers[i-1].path) {
+			if source, err = l.format.Open(ctx, l.path, options); err == nil {
+				return source, nil
+			}
+		}
+	}
+	return nil, err
 }
 
 // Close removes what Open unpacked.

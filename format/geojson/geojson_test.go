@@ -145,7 +145,7 @@ func Example() {
 	rows.Columns[0].AppendReal(2)
 	rows.Columns[1].Shapes.AppendPoint(sdo.Point{X: 8.5, Y: 47.25})
 
-	w, _ := geojson.Lines.NewWriter(os.Stdout, sdo.Schema{Fields: fields}, format.WriteOptions{})
+	w, _ := geojson.Lines.NewWriter(os.Stdout, sdo.Schema{Fields: fields, CRS: "EPSG:4326"}, format.WriteOptions{})
 	fmt.Println(w.Write(rows), w.Close())
 	// Output:
 	// {"type":"Feature","properties":{"depth":2.0},"geometry":{"type":"Point","coordinates":[8.5,47.25]}}

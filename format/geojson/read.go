@@ -12,7 +12,7 @@ import (
 
 	"cartouche/format"
 	"cartouche/format/internal/cell"
-	"cartouche/format/internal/sheet"
+	"cartouche/format/internal/chunks"
 	"cartouche/format/internal/stream"
 	"cartouche/internal/parallel"
 	"cartouche/sdo"
@@ -89,7 +89,7 @@ func (s *source) Schema() sdo.Schema { return s.schema }
 
 // converter turns records into rows, for one goroutine.
 type converter struct {
-	*sheet.Chunks
+	*chunks.Builder
 	parser
 	record int64
 	used   []int64
@@ -98,7 +98,7 @@ type converter struct {
 func (s *source) Read(ctx context.Context, emit func(*format.Chunk) error) error {
 	converters := make([]*converter, parallel.Workers())
 	for i := range converters {
-		converters[i] = &converter{Chunks: sheet.NewChunks(s.schema.Fields, "line"), used: make([]int64, len(s.keys))}
+		converters[i] = &converter{Builder: chunks.NewBuilder(s.schema.Fields, "line"), used: make([]int64, len(s.keys))}
 	}
 	var count int64
 	return s.text.Read(ctx, func(worker int, b stream.Block, yield func(*format.Chunk) error) error {

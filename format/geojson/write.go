@@ -1,10 +1,8 @@
 package geojson
 
 import (
-	"bytes"
 	"fmt"
 	"io"
-	"math"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"cartouche/format"
+	"cartouche/format/internal/cell"
 	"cartouche/format/internal/stream"
 	"cartouche/internal/decimal"
 	"cartouche/sdo"
@@ -28,7 +27,7 @@ type encoder struct {
 
 func newWriter(w io.Writer, schema sdo.Schema, asLines bool, options format.WriteOptions) (format.Writer, error) {
 	if name := strings.ToLower(options.Encoding); name != "" && !strings.HasSuffix(strings.ReplaceAll(name, "-", ""), "utf8") {
-		return nil, fmt.Errorf("GeoJSON is always UTF-8: leave out --encoding %s", options.Encoding)
+		return nil, fmt.Errorf("GeoJSON is always UTF-8: leave out --output-encoding %s", options.Encoding)
 	}
 	var turn sync.Mutex
 	once := func(message string) func() {
@@ -45,15 +44,18 @@ func newWriter(w io.Writer, schema sdo.Schema, asLines bool, options format.Writ
 	}
 	var crs string
 	code, _ := strings.CutPrefix(schema.CRS, "EPSG:")
-	if _, err := strconv.Atoi(code); err == nil && schema.CRS != wgs84 {
+	_, err := strconv.Atoi(code)
+	if err == nil && schema.CRS != wgs84 {
 		crs = `"crs":{"type":"name","properties":{"name":"urn:ogc:def:crs:EPSG::` + code + `"}},`
-	} else if err != nil && schema.CRS != "" && e.geometry >= 0 {
-		options.Notify("GeoJSON can name only an EPSG code, so readers will take these coordinates for longitude and latitude")
+	} else if err != nil && e.geometry >= 0 {
+		if crs = `"crs":null,`; schema.CRS != "" {
+			options.Notify("GeoJSON can name only an EPSG code, so these coordinates are written with no system; other programs will take them for longitude and latitude")
+		}
 	}
 	layout := stream.Layout{Rows: e.appendRows}
 	if asLines {
 		e.opening, e.closing = `{"type":"Feature",`+crs, "}\n"
-		if crs != "" {
+		if err == nil && crs != "" {
 			options.Notify("each line names " + schema.CRS + ", but other programs take line-delimited GeoJSON for longitude and latitude")
 		}
 	} else {
@@ -103,11 +105,7 @@ func (e *encoder) appendValue(dst []byte, c *sdo.Column, row int) []byte {
 			e.droppedNumber()
 			return append(dst, "null"...)
 		}
-		start := len(dst)
-		if dst = c.AppendText(dst, row); c.Reals[row] == math.Trunc(c.Reals[row]) && bytes.IndexByte(dst[start:], 'e') < 0 {
-			dst = append(dst, ".0"...) // so that the column loads as real again
-		}
-		return dst
+		return cell.AppendReal(dst, c.Reals[row])
 	case sdo.JSON: // on one line; plain SQL can have stored what is not JSON
 		if out, err := jsontext.AppendFormat(dst, c.BytesAt(row), jsontext.AllowDuplicateNames(true)); err == nil {
 			return out

@@ -18,7 +18,7 @@ import (
 )
 
 // Format is GPX.
-var Format = format.Format{Name: "gpx", Extensions: []string{".gpx"}, LonLat: true, Layers: layers, Open: open, NewWriter: newWriter}
+var Format = format.Format{Name: "gpx", Extensions: []string{".gpx"}, LonLat: true, MoreLayers: true, Layers: layers, Open: open, NewWriter: newWriter}
 
 // The layers. The last two show the vertices of routes and tracks as points.
 const (

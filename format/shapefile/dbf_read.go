@@ -2,6 +2,7 @@ package shapefile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -75,7 +76,7 @@ func (t *table) readHeader(options format.ReadOptions) error {
 	if t.start+t.count*int64(t.width) > t.file.Size {
 		return fmt.Errorf("it is cut short: %d records of %d bytes do not fit in %d", t.count, t.width, t.file.Size)
 	}
-	if t.encoding, err = declaredEncoding(t.file.Name(), options.Encoding, header[29]); err != nil {
+	if t.encoding, err = declaredEncoding(t.file.Name(), options, header[29]); err != nil {
 		return err
 	}
 	t.isAssumed = header[29] == 0x57 && options.Encoding == "" && sideFile(t.file.Name(), ".cpg") == ""
@@ -132,19 +133,15 @@ func (f *field) valueType() sdo.Type {
 
 func (f *field) isNumber() bool { return f.code == 'N' || f.code == 'F' }
 
-// declaredEncoding returns the encoding that the user, the .cpg or the language
-// byte names, in that order, or nil.
-func declaredEncoding(dbf, name string, language byte) (_ encoding.Encoding, err error) {
-	if name != "" {
-		return nls.Charset(name)
+// declaredEncoding returns the encoding that the user, the .cpg, the language
+// byte or the NLS settings name, in that order, or nil.
+func declaredEncoding(dbf string, options format.ReadOptions, language byte) (encoding.Encoding, error) {
+	if options.Encoding != "" {
+		return nls.Charset(options.Encoding)
 	}
-	if name, err = sideText(dbf, ".cpg"); err != nil {
+	name, err := sideText(dbf, ".cpg")
+	if name = cmp.Or(name, codePage(language), options.NLS.Conventions().Charset); name == "" || err != nil {
 		return nil, err
-	}
-	if name == "" {
-		if name = codePage(language); name == "" {
-			return nil, nil
-		}
 	}
 	charset, err := nls.Charset(name)
 	if err != nil {

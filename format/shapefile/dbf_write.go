@@ -43,9 +43,9 @@ type tableWriter struct {
 
 type column struct {
 	field
-	place        int
-	name         []byte // in the file
-	cut, blurred bool   // text was too long; was empty, or ended in a space or at a NUL
+	place   int
+	name    []byte // in the file
+	blurred bool   // text was empty, or ended in a space or at a NUL
 }
 
 func newTableWriter(folder string, schema sdo.Schema, options format.WriteOptions) (_ *tableWriter, err error) {
@@ -190,16 +190,16 @@ func (t *tableWriter) appendValue(dst []byte, c *column, values *sdo.Column, row
 	t.text = values.AppendText(t.text[:0], row)
 	c.blurred = c.blurred || len(t.text) == 0 || len(trimText(t.text)) < len(t.text)
 	dst, used, err := t.encode(dst, t.text, maxText)
-	c.cut = c.cut || used < len(t.text)
+	if err == nil && used < len(t.text) {
+		err = fmt.Errorf("a shapefile's text has at most %d bytes, and this is longer: write a GeoPackage (.gpkg), or leave the column out "+
+			"or shorten it with --fields, as in substr(%s, 1, 60)", maxText, c.Name)
+	}
 	return dst, err
 }
 
 func (t *tableWriter) report(notices format.Notices) {
-	var cut, blurred, wide []string
+	var blurred, wide []string
 	for _, c := range t.columns {
-		if c.cut {
-			cut = append(cut, c.Name)
-		}
 		if c.blurred {
 			blurred = append(blurred, c.Name)
 		}
@@ -207,7 +207,6 @@ func (t *tableWriter) report(notices format.Notices) {
 			wide = append(wide, c.Name)
 		}
 	}
-	output.Name(notices, "a shapefile's text has at most 254 bytes (a GeoPackage has no such limit), so longer values were CUT in", cut)
 	output.Name(notices, "a shapefile pads text with spaces, so trailing spaces are lost and empty text becomes null in", blurred)
 	output.Name(notices, "other programs round a shapefile's integers of more than 18 characters, as in", wide)
 }

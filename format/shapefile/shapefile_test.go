@@ -140,15 +140,18 @@ func TestRingsFindTheirShells(t *testing.T) {
 
 func TestWhatCannotBeHeldIsNamed(t *testing.T) {
 	path, notices := gistest.Write(t, Format, "population_1990 text, population_2000 text, POPULATION text, geometry geometry",
-		"x"+strings.Repeat("é", 200)+"|a |b|POLYGON Z ((0 0 1, 1 0 2, 1 1 3, 0 0 1))", "a|b|c|POLYGON EMPTY", "a|b|c|POLYGON ((0 0, 1 1, 1 0, 0 0))")
-	gistest.Says(t, notices, `"population_1990" as "populati_2", "population_2000" as "populati_3"`, `CUT in: "population_1990"`,
+		strings.Repeat("é", 127)+"|a |b|POLYGON Z ((0 0 1, 1 0 2, 1 1 3, 0 0 1))", "a|b|c|POLYGON EMPTY", "a|b|c|POLYGON ((0 0, 1 1, 1 0, 0 0))")
+	gistest.Says(t, notices, `"population_1990" as "populati_2", "population_2000" as "populati_3"`,
 		`null in: "population_2000"`, "1 are written as null", "height of 0")
 	gistest.Equal(t, gistest.Read(t, Format, path, "").Rows("populati_2", "POPULATION", "geometry"),
-		"x"+strings.Repeat("é", 126)+"|b|POLYGON Z ((0 0 1, 1 1 3, 1 0 2, 0 0 1))", "a|c|∅", "a|c|POLYGON Z ((0 0 0, 1 1 0, 1 0 0, 0 0 0))")
+		strings.Repeat("é", 127)+"|b|POLYGON Z ((0 0 1, 1 1 3, 1 0 2, 0 0 1))", "a|c|∅", "a|c|POLYGON Z ((0 0 0, 1 1 0, 1 0 0, 0 0 0))")
 
 	schema := sdo.Schema{Fields: gistest.Fields(t, "geometry geometry")}
 	_, err := gistest.Save(Format, path, schema, format.WriteOptions{}, gistest.Batch(t, schema.Fields, "POINT (1 2)", "LINESTRING (0 0, 1 1)"))
 	gistest.Says(t, err, "row 2", ".gpkg")
+	schema.Fields = gistest.Fields(t, "note text, geometry geometry")
+	_, err = gistest.Save(Format, path, schema, format.WriteOptions{}, gistest.Batch(t, schema.Fields, "x"+strings.Repeat("é", 127)+"|POINT (1 2)"))
+	gistest.Says(t, err, `row 1, column "note"`, "254 bytes", ".gpkg", "--fields")
 	if entries, _ := os.ReadDir(filepath.Dir(path)); len(entries) != 5 || gistest.Read(t, Format, path, "").Len() != 3 {
 		t.Errorf("the failed write left %v", entries)
 	}

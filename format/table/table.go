@@ -1,18 +1,16 @@
-// Package table writes rows as aligned columns for a terminal.
+// Package table writes rows as aligned columns for a terminal, in the user's locale.
 package table
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
-	"strconv"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/rivo/uniseg"
-
+	"cartouche/crs"
 	"cartouche/format"
 	"cartouche/format/internal/stream"
+	"cartouche/nls"
 	"cartouche/sdo"
 )
 
@@ -37,6 +35,11 @@ type writer struct {
 	rows   int64
 	done   bool
 
+	options  format.WriteOptions
+	locale   *nls.Locale
+	dms      bool // for points
+	spellers []speller
+
 	plain, text, line []byte
 }
 
@@ -45,7 +48,14 @@ func newWriter(w io.Writer, schema sdo.Schema, options format.WriteOptions) (for
 	if err != nil {
 		return nil, err
 	}
-	return &writer{out: out, fields: schema.Fields, held: sdo.NewBatch(schema.Fields)}, nil
+	table := &writer{out: out, fields: schema.Fields, held: sdo.NewBatch(schema.Fields), options: options, locale: cmp.Or(options.NLS, nls.Default())}
+	if options.DMS && schema.Geometry() >= 0 {
+		system, err := crs.Parse(schema.CRS)
+		if table.dms = err == nil && system.Geographic(); !table.dms {
+			options.Notify("these coordinates are not longitude and latitude: add --crs EPSG:4326 to see degrees")
+		}
+	}
+	return table, nil
 }
 
 func (w *writer) Write(rows *sdo.Batch) error {
@@ -74,10 +84,10 @@ func (w *writer) flush() error {
 func (w *writer) start() {
 	names := make([][]byte, len(w.fields))
 	for i, field := range w.fields {
-		names[i] = appendHarmless(nil, []byte(field.Name))
+		names[i], w.spellers = w.appendShown(nil, []byte(field.Name)), append(w.spellers, w.spellerFor(field, &w.held.Columns[i]))
 		width := widthOf(names[i])
 		for row := range w.held.Len() {
-			width = max(width, min(widthOf(w.cell(&w.held.Columns[i], row)), maxWidth))
+			width = max(width, min(widthOf(w.cell(i, w.held, row)), maxWidth))
 		}
 		w.widths = append(w.widths, width)
 	}
@@ -89,7 +99,7 @@ func (w *writer) start() {
 
 func (w *writer) appendRows(rows *sdo.Batch, from int) {
 	for row := from; row < rows.Len(); row++ {
-		w.appendLine(func(i int) []byte { return w.cell(&rows.Columns[i], row) })
+		w.appendLine(func(i int) []byte { return w.cell(i, rows, row) })
 	}
 }
 
@@ -105,46 +115,14 @@ func (w *writer) appendLine(cell func(column int) []byte) {
 		for ; owed > 0 && len(text) > 0; owed-- {
 			w.line = append(w.line, ' ')
 		}
-		w.line = append(w.line, text...)
-		owed += after + gap
+		shown := text
+		if field.Type == sdo.Real { // a unit's symbol is padded
+			shown = bytes.TrimRight(text, " ")
+		}
+		w.line = append(w.line, shown...)
+		owed += len(text) - len(shown) + after + gap
 	}
 	w.line = append(w.line, '\n')
-}
-
-// cell is the one place where a value becomes text. The result is valid until
-// the next call.
-func (w *writer) cell(c *sdo.Column, row int) []byte {
-	w.plain = c.AppendText(w.plain[:0], row)
-	if (c.Type == sdo.Shape || c.Type == sdo.Binary) && len(w.plain) > geometryWidth {
-		return append(w.plain[:geometryWidth-3], "..."...)
-	}
-	w.text = appendHarmless(w.text[:0], w.plain)
-	return w.text
-}
-
-// appendHarmless spells out what would move the cursor, start an escape
-// sequence or turn the rest of the line around.
-func appendHarmless(dst, text []byte) []byte {
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		if unicode.IsControl(r) || r >= '\u2028' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069' {
-			quoted := strconv.QuoteRuneToASCII(r)
-			dst = append(dst, quoted[1:len(quoted)-1]...)
-		} else {
-			dst = utf8.AppendRune(dst, r)
-		}
-		text = text[size:]
-	}
-	return dst
-}
-
-func widthOf(text []byte) int {
-	for _, c := range text {
-		if c >= utf8.RuneSelf {
-			return uniseg.StringWidth(string(text))
-		}
-	}
-	return len(text)
 }
 
 func (w *writer) Close() error {
@@ -154,11 +132,7 @@ func (w *writer) Close() error {
 	if w.done = true; w.held != nil {
 		w.start()
 	}
-	if w.rows == 1 {
-		w.line = append(w.line, "(1 row)\n"...)
-	} else {
-		w.line = fmt.Appendf(w.line, "(%d rows)\n", w.rows)
-	}
+	w.line = fmt.Appendf(w.line, "(%s)\n", w.locale.Sprintf(nls.RowCount, w.rows))
 	if err := w.flush(); err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func TestLongResultStreams(t *testing.T) {
 		t.Errorf("%d lines before Close", n)
 	}
 	gistest.Must(t, w.Close())
-	gistest.Says(t, out.String(), `\x1b[2J\n\u202e  LINESTRING (1 2,`, "...\n(1500 rows)\n")
+	gistest.Says(t, out.String(), `\x1b[2J\n\u202e  LINESTRING (1 2,`, "...\n(1,500 rows)\n")
 }
 
 func Example() {

@@ -24,14 +24,6 @@ type source struct {
 	uncomputed int64
 }
 
-func layers(path string) ([]string, error) {
-	w, err := openWorkbook(path)
-	if err != nil {
-		return nil, err
-	}
-	return w.names, w.Close()
-}
-
 func open(ctx context.Context, path string, options format.ReadOptions) (format.Source, error) {
 	w, err := openWorkbook(path)
 	if err != nil {
@@ -47,20 +39,31 @@ func open(ctx context.Context, path string, options format.ReadOptions) (format.
 
 var errEnough = errors.New("enough rows")
 
-func (s *source) survey(ctx context.Context, options format.ReadOptions) error {
-	i, err := chunks.Pick(s.names, options.Layer)
-	if err = cmp.Or(err, s.readStrings(), s.readStyles()); err != nil {
-		return err
-	}
-	s.sheetPart = s.parts[i]
-	var sample []sheet.Row
+// sample returns the first rows.
+func (s *source) sample(ctx context.Context) (rows []sheet.Row, err error) {
 	err = s.eachRow(ctx, 0, func(row sheet.Row) error {
-		if sample = append(sample, row.Clone()); len(sample) == sheet.SampleRows {
+		if rows = append(rows, row.Clone()); len(rows) == sheet.SampleRows {
 			return errEnough
 		}
 		return nil
 	})
-	if err != nil && err != errEnough {
+	if err == errEnough {
+		err = nil
+	}
+	return rows, err
+}
+
+func (s *source) survey(ctx context.Context, options format.ReadOptions) error {
+	if err := cmp.Or(s.readStrings(), s.readStyles()); err != nil {
+		return err
+	}
+	i, err := s.pick(ctx, options)
+	if err != nil {
+		return err
+	}
+	s.sheetPart = s.parts[i]
+	sample, err := s.sample(ctx)
+	if err != nil {
 		return err
 	}
 	if s.table, err = sheet.New(sample, sheet.Dialect{Workbook: true}, options); err != nil {

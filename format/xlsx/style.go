@@ -16,7 +16,8 @@ import (
 // style is what a cell's number format says about its meaning.
 type style struct {
 	day, clock bool
-	digits     int // of a code that is shown with leading zeros
+	digits     int  // of a code that is shown with leading zeros
+	decimals   bool // shown even for a whole number
 }
 
 func (w *workbook) readStyles() error {
@@ -53,7 +54,7 @@ func builtInStyle(id int) style {
 	case id >= 14 && id <= 22 || id >= 27 && id <= 36 || id >= 50 && id <= 58:
 		return style{day: true, clock: id == 22}
 	}
-	return style{}
+	return style{decimals: id == 2 || id == 4}
 }
 
 func styleOf(code string) style {
@@ -74,6 +75,9 @@ func styleOf(code string) style {
 		}
 	}
 	clock := bytes.ContainsAny(letters, "hs") || bytes.Contains(letters, []byte(":mm"))
+	if bytes.Contains(letters, []byte("0.0")) && !clock {
+		return style{decimals: true}
+	}
 	return style{day: bytes.ContainsAny(letters, "dy") || !clock && bytes.ContainsAny(letters, "m"), clock: clock}
 }
 
@@ -81,6 +85,12 @@ func styleOf(code string) style {
 func (s style) appendNumber(dst, stored []byte, epoch int64) ([]byte, sheet.Mark) {
 	if s == (style{}) { // a workbook has one type of number, however it is spelled
 		return append(dst, bytes.TrimSuffix(stored, []byte(".0"))...), sheet.Number
+	}
+	if s.decimals {
+		if dst = append(dst, stored...); !bytes.ContainsAny(stored, ".eE") {
+			dst = append(dst, ".0"...)
+		}
+		return dst, sheet.Number
 	}
 	v, ok := decimal.Parse(stored)
 	switch {

@@ -34,14 +34,15 @@ const (
 		`<Relationship Id="rId1" Type="` + linkURL + `/worksheet" Target="worksheets/sheet1.xml"/>` +
 		`<Relationship Id="rId2" Type="` + linkURL + `/styles" Target="styles.xml"/></Relationships>`
 	workbookPart = `<workbook ` + mainSpace + ` xmlns:r="` + linkURL + `"><sheets><sheet name="%s" sheetId="1" r:id="rId1"/></sheets></workbook>`
-	// The cell styles are: plain, date, timestamp, and text that stays text when edited.
-	stylesPart = `<styleSheet ` + mainSpace + `><numFmts count="2"><numFmt numFmtId="164" formatCode="yyyy\-mm\-dd"/>` +
+	// The cell styles are: plain, date, timestamp, text that stays text when edited,
+	// and a real number that is whole.
+	stylesPart = `<styleSheet ` + mainSpace + `><numFmts count="3"><numFmt numFmtId="166" formatCode="0.0##############"/><numFmt numFmtId="164" formatCode="yyyy\-mm\-dd"/>` +
 		`<numFmt numFmtId="165" formatCode="yyyy\-mm\-dd\ hh:mm:ss"/></numFmts>` +
 		`<fonts count="1"><font><sz val="11"/><name val="Calibri"/></font></fonts>` +
 		`<fills count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>` +
 		`<borders count="1"><border/></borders><cellStyleXfs count="1"><xf numFmtId="0"/></cellStyleXfs>` +
-		`<cellXfs count="4"><xf numFmtId="0"/><xf numFmtId="164" applyNumberFormat="1"/><xf numFmtId="165" applyNumberFormat="1"/>` +
-		`<xf numFmtId="0" quotePrefix="1"/></cellXfs></styleSheet>`
+		`<cellXfs count="5"><xf numFmtId="0"/><xf numFmtId="164" applyNumberFormat="1"/><xf numFmtId="165" applyNumberFormat="1"/>` +
+		`<xf numFmtId="0" quotePrefix="1"/><xf numFmtId="166" applyNumberFormat="1"/></cellXfs></styleSheet>`
 	sheetHead = `<worksheet ` + mainSpace + `><sheetViews><sheetView workbookViewId="0">` +
 		`<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>` +
 		`<sheetFormatPr defaultColWidth="19" defaultRowHeight="15"/><sheetData>`
@@ -139,6 +140,9 @@ func (w *writer) appendCell(dst []byte, c *sdo.Column, row int) ([]byte, bool) {
 		return append(decimal.AppendInt(append(dst, `" t="b"><v>`...), c.Ints[row]), closing...), true
 	case sdo.Integer, sdo.Real:
 		if c.Type == sdo.Real && math.Abs(c.Reals[row]) <= math.MaxFloat64 || c.Type == sdo.Integer && -1e15 < c.Ints[row] && c.Ints[row] < 1e15 {
+			if c.Type == sdo.Real && c.Reals[row] == math.Trunc(c.Reals[row]) && math.Abs(c.Reals[row]) < 1e21 {
+				dst = append(dst, `" s="4`...)
+			}
 			return append(c.AppendText(append(dst, `"><v>`...), row), closing...), true
 		}
 	case sdo.Date, sdo.Timestamp:

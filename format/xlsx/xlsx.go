@@ -1,4 +1,4 @@
-// Package xlsx reads and writes Excel workbooks. Each sheet with cells is a
+// Package xlsx reads and writes Excel workbooks. Each sheet of data is a
 // layer, read as a CSV file is. The writer makes one sheet, with the geometry
 // as WKT, and never a formula.
 package xlsx
@@ -10,7 +10,8 @@ import (
 )
 
 // Format is the Office Open XML workbook.
-var Format = format.Format{Name: "xlsx", Extensions: []string{".xlsx", ".xlsm"}, Layers: layers, Open: open, NewWriter: newWriter}
+var Format = format.Format{Name: "xlsx", Extensions: []string{".xlsx", ".xlsm"}, NoCRS: true, MoreLayers: true,
+	Layers: layers, Open: open, NewWriter: newWriter}
 
 // Excel's limits.
 const (

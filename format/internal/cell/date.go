@@ -3,6 +3,8 @@ package cell
 import (
 	"bytes"
 	"time"
+
+	"cartouche/sdo"
 )
 
 // date is a date and time as written, with day and month as if the day came first.
@@ -43,6 +45,19 @@ func (d *date) parse(text []byte, shortYears bool) Readings {
 		return r | Zoned
 	}
 	return 0
+}
+
+// ParseYearFirst reads a date or time that starts with its year, and returns the
+// type that its spelling shows. That is Text for anything else.
+func ParseYearFirst(text []byte) (time.Time, sdo.Type) {
+	var d date
+	if countDigits(text) == 4 {
+		r := d.parse(text, false)
+		if at, ok := d.time(r, false); ok {
+			return at, r.TimeType()
+		}
+	}
+	return time.Time{}, sdo.Text
 }
 
 func (d *date) calendar(shortYears bool) Readings {
@@ -104,7 +119,7 @@ func (d *date) lastYear(r Readings, shortYears bool) Readings {
 }
 
 func isDay(year, month, day int) bool {
-	return year >= 1 && month >= 1 && month <= 12 && day >= 1 &&
+	return month >= 1 && month <= 12 && day >= 1 &&
 		(day <= 28 || time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Day() == day)
 }
 

@@ -202,3 +202,12 @@ func parseInteger(text []byte) (int64, bool) {
 	}
 	return sign * v, len(digits) > 0
 }
+
+// AppendReal spells a number so that it reads back as a real one: 2.0, not 2.
+func AppendReal(dst []byte, v float64) []byte {
+	start := len(dst)
+	if dst = decimal.Append(dst, v); v == math.Trunc(v) && !math.IsInf(v, 0) && bytes.IndexByte(dst[start:], 'e') < 0 {
+		dst = append(dst, ".0"...)
+	}
+	return dst
+}

@@ -109,6 +109,11 @@ func IsMissing(text []byte) bool {
 	return false
 }
 
+// IsNoValue is IsMissing with the dash that people type for want of a number.
+func IsNoValue(text []byte) bool {
+	return IsMissing(text) || string(text) == "-" || string(text) == "–" || string(text) == "—"
+}
+
 // Style says how a column spells its values.
 type Style struct {
 	DecimalComma bool

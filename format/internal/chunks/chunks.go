@@ -85,22 +85,6 @@ func Pick(layers []string, wanted string) (int, error) {
 	return i, nil
 }
 
-// New returns an empty chunk with room for about this many rows.
-func New(fields []sdo.Field, unit string, rows int) *format.Chunk {
-	c := &format.Chunk{Batch: sdo.NewBatch(fields), Unit: unit, Places: make([]int64, 0, rows)}
-	for i := range c.Columns {
-		switch column := &c.Columns[i]; {
-		case column.Type.InInts():
-			column.Ints = make([]int64, 0, rows)
-		case column.Type == sdo.Real:
-			column.Reals = make([]float64, 0, rows)
-		case column.Type.InBytes():
-			column.Ends, column.Bytes = make([]uint32, 0, rows), make([]byte, 0, 8*rows)
-		}
-	}
-	return c
-}
-
 // Reserve makes room for this many vertices in the chunk's last column.
 func Reserve(c *format.Chunk, vertices int) {
 	if last := &c.Columns[len(c.Columns)-1]; last.Type == sdo.Shape {

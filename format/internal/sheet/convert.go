@@ -6,12 +6,14 @@ import (
 	"math"
 
 	"cartouche/format/internal/cell"
+	"cartouche/format/internal/chunks"
+	"cartouche/nls"
 	"cartouche/sdo"
 )
 
 // Converter turns rows into chunks, for one goroutine.
 type Converter struct {
-	*Chunks
+	*chunks.Builder
 	table    *Table
 	geometry geometryReader
 	srid     []byte
@@ -21,7 +23,7 @@ type Converter struct {
 func (t *Table) NewConverters(n int) []*Converter {
 	converters := make([]*Converter, n)
 	for i := range converters {
-		converters[i] = &Converter{Chunks: NewChunks(t.schema.Fields, t.unit()), table: t}
+		converters[i] = &Converter{Builder: chunks.NewBuilder(t.schema.Fields, t.unit()), table: t}
 	}
 	return converters
 }
@@ -51,7 +53,7 @@ func (v *Converter) Add(row Row) {
 			out.AppendBytes(in.Text)
 		default:
 			if err := c.styleOf(in).Append(out, in.Text); err != nil {
-				if out.AppendNull(); !cell.IsMissing(in.Text) {
+				if out.AppendNull(); !cell.IsNoValue(in.Text) {
 					v.Reject(fmt.Errorf("column %q: %w", c.name, err))
 				}
 			}
@@ -99,7 +101,17 @@ func (t *Table) ordinate(column int, in *Cell) (float64, bool) {
 		style.DecimalComma = bytes.IndexByte(in.Text, ',') >= 0
 	}
 	v, ok := style.Real(bytes.TrimSpace(in.Text))
-	return v, ok && !math.IsNaN(v)
+	if !ok {
+		return t.degrees(column, in)
+	}
+	return v, !math.IsNaN(v)
+}
+
+func (t *Table) degrees(column int, in *Cell) (float64, bool) {
+	if column == t.x {
+		return cell.Degrees(in.Text, string(nls.Longitude), t.lonLat)
+	}
+	return cell.Degrees(in.Text, string(nls.Latitude), t.lonLat)
 }
 
 func (v *Converter) addShape(out *sdo.Column, text []byte) error {

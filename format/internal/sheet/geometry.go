@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"cartouche/format"
+	"cartouche/nls"
 	"cartouche/sdo"
 )
 
@@ -65,8 +66,7 @@ func findGeometry(rows []Row, options format.ReadOptions) (found geometryColumns
 	}
 	switch len(candidates) {
 	case 0:
-		return found, fmt.Errorf("no geometry among the columns %s: name it with --x and --y or with --wkt, "+
-			"or read a plain table with --no-geometry", listNames(names))
+		return found, nls.Errorf(nls.NoGeometry, listNames(names))
 	case 1:
 		found.wkt = candidates[0]
 		return found, nil

@@ -12,6 +12,7 @@ import (
 
 	"cartouche/format"
 	"cartouche/format/internal/cell"
+	"cartouche/nls"
 	"cartouche/sdo"
 )
 
@@ -74,9 +75,10 @@ type Table struct {
 	QuotedHeader bool
 
 	Dialect
-	options format.ReadOptions
-	columns []column
-	named   int // how many columns there are up to the last that has a name
+	options     format.ReadOptions
+	conventions nls.Conventions
+	columns     []column
+	named       int // how many columns there are up to the last that has a name
 	geometryColumns
 
 	// Settle sets the rest.
@@ -101,7 +103,7 @@ func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, err
 	if len(sample) == 0 {
 		return nil, errors.New("the table is empty: it has not even a header")
 	}
-	t := &Table{Dialect: dialect, options: options}
+	t := &Table{Dialect: dialect, options: options, conventions: options.NLS.Conventions()}
 	at, err := t.findHeader(sample)
 	if err != nil {
 		return nil, err
@@ -125,6 +127,29 @@ func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, err
 	return t, nil
 }
 
+// HasGeometry reports whether the first rows of a workbook's sheet show a geometry,
+// or several to choose from.
+func HasGeometry(sample []Row) bool {
+	if len(sample) == 0 {
+		return false
+	}
+	_, err := new(Table).findHeader(sample)
+	return !nls.HasMessage(err, nls.NoGeometry)
+}
+
+// IsTable tells rows that make a table from lines of prose.
+func IsTable(sample []Row) bool { return len(sample) > 1 && usualWidth(sample) > 1 }
+
+// usualWidth is the median number of cells with text.
+func usualWidth(sample []Row) int {
+	widths := make([]int, len(sample))
+	for i, row := range sample {
+		widths[i] = row.filled()
+	}
+	slices.Sort(widths)
+	return widths[len(widths)/2]
+}
+
 func checkOptions(o format.ReadOptions) error {
 	switch {
 	case o.DateOrder != "" && o.DateOrder != "dmy" && o.DateOrder != "mdy":
@@ -142,20 +167,15 @@ func checkOptions(o format.ReadOptions) error {
 // findHeader takes the first row that is not a title or a comment, unless only
 // a later row of words names the geometry.
 func (t *Table) findHeader(sample []Row) (int, error) {
-	widths := make([]int, len(sample))
-	for i, row := range sample {
-		widths[i] = row.filled()
-	}
-	slices.Sort(widths)
-	usual := widths[len(widths)/2]
+	usual := usualWidth(sample)
 	first := max(0, slices.IndexFunc(sample, func(row Row) bool { return !isTitle(row, usual) }))
 	var err error
-	if t.geometryColumns, err = findGeometry(sample[first:], t.options); err == nil {
+	if t.geometryColumns, err = findGeometry(sample[first:], t.options); err == nil && !t.guessed {
 		return first, nil
 	}
 	for at, row := range sample {
 		typed := slices.ContainsFunc(row.Cells, func(c Cell) bool { return cell.Classify(c.Text, true) != 0 })
-		if at == first || typed || 2*row.filled() <= usual {
+		if at == first || typed || err == nil && at != first+1 || 2*row.filled() <= usual {
 			continue
 		}
 		if found, err := findGeometry(sample[at:], t.options); err == nil && !found.guessed {
@@ -163,7 +183,7 @@ func (t *Table) findHeader(sample []Row) (int, error) {
 			return at, nil
 		}
 	}
-	return 0, err
+	return first, err
 }
 
 func isTitle(row Row, usualWidth int) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cartouche/format/internal/cell"
+	"cartouche/nls"
 	"cartouche/sdo"
 )
 
@@ -54,6 +55,9 @@ func (t *Table) Settle(s *Survey) error {
 			t.notify("column %q: %q (%s %d) and its like are read as null; --type %s=text keeps them",
 				c.name, e.missing.text, t.unit(), e.missing.place, c.name)
 		}
+		if !isGiven && e.isSpoiled() {
+			t.notify("column %q is text because of %.40q (%s %d), though most of its values are not", c.name, e.firstOdd.text, t.unit(), e.firstOdd.place)
+		}
 		c.field = len(t.schema.Fields)
 		t.schema.Fields = append(t.schema.Fields, sdo.Field{Name: c.name, Type: fieldType})
 	}
@@ -66,6 +70,13 @@ func (t *Table) Settle(s *Survey) error {
 		t.schema.CRS = "EPSG:" + t.srid
 	}
 	return nil
+}
+
+// isSpoiled reports whether a slip or two made text of a column. A code with a
+// leading zero is no slip, and nor is text among numbers that are marked as text.
+func (e *evidence) isSpoiled() bool {
+	return e.odd > 0 && e.odd <= fewOdd && e.typed >= 2*e.odd && (e.has(Number) || e.has(Bare) && !e.has(Quoted)) &&
+		cell.Classify([]byte(e.firstOdd.text), true) == 0
 }
 
 // GivenTypes returns the types of --type by the places of their columns.
@@ -144,9 +155,12 @@ func (t *Table) settleStyle(c *column, e *evidence, habits cell.Readings, typeIs
 		c.DecimalComma = !r.Has(cell.Point) && (typeIsGiven || t.Separator != ',' || !habits.Has(cell.Point))
 	case onlyPoints || onlyCommas:
 		c.DecimalComma = onlyCommas
-	case !r.Has(cell.NoComma) || t.Separator == ';':
-		return fmt.Errorf(`column %q, %s %d: the mark in %s could set off decimals or thousands: give the decimal mark with --decimal "." or --decimal ","`,
-			c.name, t.unit(), e.doubt.place, e.doubt.text)
+	case r.Has(cell.NoComma) && (t.Separator == ',' || t.Separator != ';' && t.conventions.Decimal != ','):
+	case t.conventions.Decimal == '.' || t.conventions.Decimal == ',':
+		c.DecimalComma = t.conventions.Decimal == ','
+		t.notify("column %q: in numbers such as %s the decimal mark is taken to be %q, as the NLS settings say", c.name, e.doubt.text, string(t.conventions.Decimal))
+	default:
+		return fmt.Errorf("column %q, %s %d: %w", c.name, t.unit(), e.doubt.place, nls.Errorf(nls.WhichDecimalMark, e.doubt.text))
 	}
 	switch order := habits & cell.Dates; {
 	case t.options.DateOrder != "":
@@ -155,9 +169,11 @@ func (t *Table) settleStyle(c *column, e *evidence, habits cell.Readings, typeIs
 		c.MonthFirst = r&cell.Dates == cell.MonthFirst
 	case order == cell.DayFirst || order == cell.MonthFirst:
 		c.MonthFirst = order == cell.MonthFirst
+	case t.conventions.DateOrder != "":
+		c.MonthFirst = t.conventions.DateOrder == "mdy"
+		t.notify("column %q: dates such as %s are read in the order %s, as the NLS settings say", c.name, e.doubt.text, t.conventions.DateOrder)
 	default:
-		return fmt.Errorf("column %q, %s %d: the date %s could have the day or the month first: say which with --date-order dmy or --date-order mdy",
-			c.name, t.unit(), e.doubt.place, e.doubt.text)
+		return fmt.Errorf("column %q, %s %d: %w", c.name, t.unit(), e.doubt.place, nls.Errorf(nls.WhichDateOrder, e.doubt.text))
 	}
 	otherMark, otherOrder := cell.Comma, cell.MonthFirst
 	if c.DecimalComma {

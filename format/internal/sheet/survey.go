@@ -27,7 +27,13 @@ type evidence struct {
 	anyText  bool          // some cell is not empty
 	missing  example       // the first word for a missing value
 	doubt    example       // the first value that can be read in two ways
+	// While there are few odd values, that are not numbers or dates, it counts those that are.
+	typed, odd int64
+	firstOdd   example
 }
+
+// fewOdd is how many odd values look like slips, and not like a column of text.
+const fewOdd = 3
 
 type example struct {
 	text  string
@@ -56,7 +62,7 @@ func (s *Survey) Add(row Row) {
 	}
 	var x, y cell.Readings
 	if t.x >= 0 {
-		if x, y = t.classifyOrdinate(at(cells, t.x)), t.classifyOrdinate(at(cells, t.y)); x == 0 || y == 0 {
+		if x, y = t.classifyOrdinate(t.x, at(cells, t.x)), t.classifyOrdinate(t.y, at(cells, t.y)); x == 0 || y == 0 {
 			return
 		}
 	} else if t.wkt >= 0 && s.srid == "" {
@@ -83,13 +89,18 @@ func (s *Survey) Add(row Row) {
 			r = x
 		case i == t.y:
 			r = y
-		case i != t.wkt && e.readings.Has(cell.Typed):
+		case i != t.wkt && (e.readings.Has(cell.Typed) || e.odd <= fewOdd):
 			r = t.classify(c, false)
-			if r == 0 && cell.IsMissing(c.Text) {
+			if r == 0 && cell.IsNoValue(c.Text) {
 				if e.missing.place == 0 {
 					e.missing = example{string(c.Text), row.Place}
 				}
 				continue
+			}
+			if r != 0 {
+				e.typed++
+			} else if e.odd++; e.odd == 1 {
+				e.firstOdd = example{string(c.Text[:min(len(c.Text), 64)]), row.Place}
 			}
 		}
 		e.marks |= 1 << c.Mark
@@ -121,13 +132,16 @@ func (t *Table) classify(c *Cell, loose bool) cell.Readings {
 	return r
 }
 
-// classifyOrdinate returns 0 for what is neither a number nor left out.
-func (t *Table) classifyOrdinate(c *Cell) cell.Readings {
+// classifyOrdinate returns 0 for what is not a number, an angle or left out.
+func (t *Table) classifyOrdinate(column int, c *Cell) cell.Readings {
 	r := t.classify(&Cell{bytes.TrimSpace(c.Text), c.Mark}, true)
 	switch {
 	case !r.Has(cell.Numbers) && isAbsent(c.Text):
 		return cell.Any
 	case !r.Has(cell.Numbers):
+		if _, ok := t.degrees(column, c); ok {
+			return cell.Any
+		}
 		return 0
 	case t.lonLat && !r.Has(cell.NoPoint): // degrees have no thousands
 		return r &^ cell.Comma
@@ -169,6 +183,6 @@ func (t *tally) merge(later *tally) {
 	for i, l := range later.columns {
 		e := &t.columns[i]
 		*e = evidence{e.readings & l.readings, e.marks | l.marks, e.anyText || l.anyText,
-			cmp.Or(e.missing, l.missing), cmp.Or(e.doubt, l.doubt)}
+			cmp.Or(e.missing, l.missing), cmp.Or(e.doubt, l.doubt), e.typed + l.typed, e.odd + l.odd, cmp.Or(e.firstOdd, l.firstOdd)}
 	}
 }

@@ -59,8 +59,7 @@ func CheckUTF8(data []byte, line int64) error {
 		}
 		at += n
 	}
-	return fmt.Errorf("line %d is not UTF-8 (byte 0x%02X): name the file's encoding, such as --encoding windows-1252",
-		line+CountLines(data[:at]), data[at])
+	return nls.Errorf(nls.NotUTF8, fmt.Sprint(line+CountLines(data[:at])), fmt.Sprintf("0x%02X", data[at]))
 }
 
 // CountLines counts the line ends: LF, CRLF and a lone CR.

@@ -3,8 +3,10 @@ package stream
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"cartouche/nls"
@@ -35,12 +37,16 @@ type Writer struct {
 }
 
 // NewWriter writes in the named encoding, or in UTF-8 if there is no name.
+// UTF-8-BOM and UTF-8-SIG start with the byte-order mark that Excel needs.
 func NewWriter(w io.Writer, layout Layout, charset string) (*Writer, error) {
 	out := &Writer{layout: layout, w: w, name: charset}
 	if charset != "" {
 		var err error
 		if out.charset, err = nls.Charset(charset); err != nil {
 			return nil, err
+		}
+		if upper := strings.ToUpper(charset); strings.HasSuffix(upper, "SIG") || strings.HasSuffix(upper, "BOM") {
+			out.charset = unicode.UTF8BOM
 		}
 		out.recoder = transform.NewWriter(w, out.charset.NewEncoder())
 		out.w = out.recoder
@@ -79,7 +85,7 @@ func (w *Writer) put(text []byte) error {
 		encoder := w.charset.NewEncoder()
 		for _, r := range string(text) {
 			if _, refused := encoder.String(string(r)); refused != nil {
-				return fmt.Errorf("the encoding %s has no %q (%U): leave out --encoding to write UTF-8", w.name, r, r)
+				return fmt.Errorf("the encoding %s has no %q (%U): write UTF-8, with --output-encoding UTF-8", w.name, r, r)
 			}
 		}
 	}

@@ -1,0 +1,12 @@
+package geojson
+
+import "cartouche/sdo"
+
+// ParseGeometry reads one geometry object.
+func ParseGeometry(text []byte) (sdo.Geometry, error) {
+	var p parser
+	if err := p.parse(text); err != nil {
+		return sdo.Geometry{}, err
+	}
+	return p.geometry, nil
+}
