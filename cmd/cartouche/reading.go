@@ -47,7 +47,7 @@ func (c *console) reading(cx *cli.Context, names readingNames) (loader.Reading, 
 	r := loader.Reading{Format: cx.String(names.format), CRS: cx.String(names.crs), ReadOptions: format.ReadOptions{
 		Layer: cx.String("source-layer"), Encoding: cx.String("encoding"), X: cx.String("x"), Y: cx.String("y"), WKT: cx.String(names.wkt),
 		NoGeometry: cx.Bool("no-geometry"), Separator: cx.String("separator"), Decimal: cx.String("decimal"), DateOrder: cx.String("date-order"),
-		Types: map[string]sdo.Type{}, Notices: c.notify,
+		Types: map[string]sdo.Type{}, NLS: c.locale, Notices: c.notify,
 	}}
 	for _, pair := range cx.StringSlice("type") {
 		var t sdo.Type
