@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode"
 
+	"cartouche/format"
 	"cartouche/internal/progress"
 	"cartouche/layer"
 	"cartouche/nls"
@@ -28,6 +29,8 @@ type console struct {
 	locale *nls.Locale
 	store  *layer.Store
 	cache  string // the folder for packs, unless it is the usual one
+	// measures are the columns of the result that have units.
+	measures map[string]format.Measure
 
 	mu      sync.Mutex
 	started time.Time
@@ -68,7 +71,7 @@ func newConsole(stdin io.Reader, stdout, stderr io.Writer) *console {
 	return c
 }
 
-// start applies the global flags.
+// start applies the global flags, and settles the locale.
 func (c *console) start(cx *cli.Context) error {
 	locale, err := c.locale.WithEnvironment(os.Getenv)
 	if err == nil {
@@ -79,7 +82,18 @@ func (c *console) start(cx *cli.Context) error {
 	}
 	c.locale = locale
 	c.store, err = layer.Open(cmp.Or(cx.String("db"), "cartouche.db"), layer.Options{Cache: c.cache, Notify: c.notify})
-	return err
+	if err != nil {
+		return err
+	}
+	defaults, err := c.storeDefaults(cx)
+	if err != nil {
+		return err
+	}
+	if locale, err = locale.With(nls.FromStore, defaults...); err != nil {
+		return fmt.Errorf("%w; mend it with `cartouche nls set`", err)
+	}
+	c.locale = locale
+	return nil
 }
 
 func (c *console) close() {

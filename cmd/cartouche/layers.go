@@ -62,7 +62,11 @@ func (c *console) printLayers(all []layer.Description) error {
 		rows.Columns[2].AppendString(strings.Join(d.Types, ", "))
 		rows.Columns[3].AppendString(crsLabel(d))
 	}
-	w, err := table.Format.NewWriter(c.stdout, schema, format.WriteOptions{})
+	return c.printTable(schema.Fields, rows)
+}
+
+func (c *console) printTable(fields []sdo.Field, rows *sdo.Batch) error {
+	w, err := table.Format.NewWriter(c.stdout, sdo.Schema{Fields: fields}, format.WriteOptions{NLS: c.locale})
 	if err != nil {
 		return err
 	}

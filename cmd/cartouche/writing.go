@@ -1,11 +1,71 @@
 package main
 
 import (
+	"errors"
+	"strings"
+
 	"cartouche/format"
+	"cartouche/format/files"
+	"cartouche/format/table"
+	"cartouche/layer"
+	"cartouche/query"
+	"cartouche/sdo"
 	"github.com/urfave/cli/v2"
 )
 
+func init() {
+	interceptors = append(interceptors, interceptor{flags: writingFlags, claims: claimsTable, write: (*console).writeTable})
+}
+
+func writingFlags() []cli.Flag {
+	const category = "The result"
+	return []cli.Flag{
+		&cli.StringFlag{Name: "output-layer", Usage: "the `NAME` of the layer or sheet in the file", Category: category, DefaultText: "an exported layer's own, else the file's"},
+		&cli.BoolFlag{Name: "dms", Usage: "in a table, show points in degrees, minutes and seconds", Category: category},
+	}
+}
+
 // writeOptions returns how a query's result is to be written.
 func (c *console) writeOptions(cx *cli.Context) (format.WriteOptions, error) {
-	return format.WriteOptions{Encoding: cx.String("output-encoding"), Notices: c.notify}, nil
+	o := format.WriteOptions{Layer: cx.String("output-layer"), Encoding: cx.String("output-encoding"),
+		NLS: c.locale, Measures: c.measures, DMS: cx.Bool("dms"), Notices: c.notify}
+	// Another query's result is a new thing, and must not replace the layer it came from.
+	if o.Layer == "" && cx.Command.Name == "export" && !cx.IsSet("group-by") && !cx.IsSet("dissolve") {
+		switch source := cx.Args().First(); {
+		case !isPath(source):
+			o.Layer = source
+		case cx.IsSet("source-layer"):
+			o.Layer = cx.String("source-layer")
+		case source != files.Stdin:
+			o.Layer = files.Stem(source)
+		}
+	}
+	return o, nil
+}
+
+// claimsTable takes a result that a person will read, and sorts it in their order.
+func claimsTable(cx *cli.Context, o *query.Options) (bool, error) {
+	name, terminal := cx.String("format"), false
+	if out, ok := cx.App.Writer.(*output); ok {
+		terminal = out.terminal && outputPath(cx) == ""
+	}
+	if cx.Bool("count") || !strings.EqualFold(name, table.Format.Name) && (name != "" || !terminal) {
+		if cx.Bool("dms") {
+			return false, errors.New("--dms is for a table: add --format table")
+		}
+		return false, nil
+	}
+	o.NLS = o.NLS.SortingForPeople()
+	return true, nil
+}
+
+func (c *console) writeTable(cx *cli.Context, _ query.Query, plan *query.Plan, layers []*layer.Layer) error {
+	if layers[0].Schema.CRS != "" {
+		var attributes []sdo.Field
+		for _, l := range layers {
+			attributes = append(attributes, l.Schema.Fields...)
+		}
+		c.measures = table.Measures(cx.String("fields"), attributes)
+	}
+	return c.write(cx, plan, &table.Format)
 }
