@@ -65,7 +65,7 @@ func newWorld(work string, scale float64, seed uint64) *world {
 		"countries": {count: 26 * 10, draw: w.mosaic("countries", globe, 26, 10, jagged)},
 		"zones":     {count: 21 * 8, draw: w.mosaic("zones", globe, 21, 8, jagged)},
 		"parks":     {count: 10, stream: "parks", draw: w.footprint(0.1)},
-		"diagonals": {count: 200, stream: "diagonals", draw: diagonal},
+		"transects": {count: 50, stream: "transects", draw: diagonal},
 		"pile":      {count: w.scaled(1_000_000), draw: pile},
 	}
 	return w

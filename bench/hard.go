@@ -25,7 +25,7 @@ func hardSuite(b *bench) error {
 		join("huge polygons", "countries", "overlaps", "zones"),
 		join("huge polygons", "countries", "touches", "countries"),
 		join("all in one spot", "counties", "intersects", "pile"),
-		join("long lines", "diagonals", "intersects", "roads"),
+		join("long lines", "transects", "intersects", "roads"),
 		join("tiny against huge", "parks", "intersects", "points"),
 		turned,
 	}

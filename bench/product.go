@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"time"
 )
 
 // A store is one of Cartouche's, with the folder for its packs.
@@ -37,6 +38,8 @@ func (b *bench) openStores() error {
 func (b *bench) cartouche(ctx context.Context, s store, args ...string) *exec.Cmd {
 	c := command(ctx, append([]string{b.product, "--db", s.location}, args...)...)
 	c.Dir, c.Env = b.scratch(""), append(os.Environ(), "CARTOUCHE_CACHE="+s.packs)
+	// An interrupt lets it clear away its temporary files.
+	c.Cancel, c.WaitDelay = func() error { return c.Process.Signal(os.Interrupt) }, 5*time.Second
 	return c
 }
 
