@@ -33,6 +33,8 @@ type catalogue struct {
 	// defaults are the names of the columns of a result with no Fields.
 	defaults []string
 	shared   []string
+	// hint explains why a column of the layers may be missing.
+	hint string
 }
 
 func catalogueOf(layers []*layer.Layer, computed []sdo.Field) *catalogue {
@@ -70,6 +72,38 @@ func catalogueOf(layers []*layer.Layer, computed []sdo.Field) *catalogue {
 	return c
 }
 
+// leftCatalogue is for a join whose rows stand for left features.
+func leftCatalogue(left *layer.Layer, computed []sdo.Field) *catalogue {
+	c := catalogueOf([]*layer.Layer{left}, computed)
+	c.hint = "each row stands for a left feature, and has no columns of the right"
+	for i, name := range c.defaults {
+		if own, ok := strings.CutPrefix(name, ownPrefix); ok && left.Schema.Index(name) < 0 {
+			c.defaults[i] = sidePrefixes[0] + own
+		}
+	}
+	for _, field := range left.Schema.Fields {
+		c.add(sidePrefixes[0]+field.Name, source{0, field})
+	}
+	return c
+}
+
+// rightward returns a join's catalogue in which a name with no prefix is that of a
+// computed column, or else of the right side.
+func (c *catalogue) rightward() *catalogue {
+	right := &catalogue{}
+	for i, s := range c.sources {
+		if s.side == computedSide || c.names[i] != s.Name {
+			right.add(c.names[i], s)
+		}
+	}
+	for _, s := range c.sources {
+		if s.side == 1 && !slices.Contains(right.names, s.Name) {
+			right.add(s.Name, s)
+		}
+	}
+	return right
+}
+
 func (c *catalogue) add(name string, s source) {
 	c.names, c.sources = append(c.names, name), append(c.sources, s)
 }
@@ -81,6 +115,8 @@ func (c *catalogue) lookup(name string) (source, error) {
 	}
 	if slices.ContainsFunc(c.shared, func(shared string) bool { return strings.EqualFold(shared, name) }) {
 		err = fmt.Errorf("both layers have %q: write left.%[1]s or right.%[1]s", name)
+	} else if c.hint != "" {
+		err = fmt.Errorf("%w (%s)", err, c.hint)
 	}
 	return source{}, err
 }
@@ -115,6 +151,11 @@ func (in *inputs) scope(c *catalogue, base expr.Scope) expr.Scope {
 		return slices.Index(*in, s), s.Type, nil
 	}
 	return base
+}
+
+// has reports whether any input is of a side.
+func (in inputs) has(side int) bool {
+	return slices.ContainsFunc(in, func(s source) bool { return s.side == side })
 }
 
 func (in inputs) fields() []sdo.Field {

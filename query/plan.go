@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"cartouche/crs"
 	"cartouche/expr"
@@ -24,10 +26,21 @@ type Plan struct {
 	find   finder
 	// computed are the columns that come with the finder's rows.
 	computed []sdo.Field
+	// stages test and compute what the finder needs, from the same views.
+	stages []*Plan
+	// wholeLeft says that every feature of the first layer matters, near a match or not.
+	wholeLeft bool
+	// inGIDOrder says that the finder gives a feature of the first layer at most one
+	// row, and these in gid order.
+	inGIDOrder bool
+	// base is the scope of expressions but for their columns. It has the first
+	// layer's coordinate system.
+	base expr.Scope
 
-	// The condition reads only its own columns, so that rows it drops cost little.
-	where            *expr.Expr
-	tested, selected inputs
+	// The condition and the sort key read only their own columns, so that rows they
+	// drop cost little.
+	where, key               *expr.Expr
+	tested, ranked, selected inputs
 	// outputs has an expression for each field, and then the sort key if there is one.
 	outputs   []*expr.Expr
 	transform *crs.Transform // of the result's geometries, or nil
@@ -38,8 +51,24 @@ type Plan struct {
 // find puts in rows.computed, where run.uses asks for them. They follow the layers'
 // columns in the default fields, and one named "geometry", which is in the first
 // layer's system, takes the place of that layer's.
+//
+// The rows of one layer are in gid order, unless something else is computed.
 func newPlan(o Options, layers []*layer.Layer, find finder, computed ...sdo.Field) (*Plan, error) {
-	p := &Plan{Options: o, layers: layers, find: find, computed: computed}
+	p, err := startPlan(o, layers, find)
+	if err != nil {
+		return nil, err
+	}
+	p.computed = computed
+	p.inGIDOrder = len(layers) == 1 && !slices.ContainsFunc(computed, func(f sdo.Field) bool { return f.Type != sdo.Shape })
+	c := catalogueOf(layers, computed)
+	if err := p.compileCondition(o.Where, c); err != nil {
+		return nil, err
+	}
+	return p.finish(c)
+}
+
+// startPlan returns a plan with no condition and no columns yet.
+func startPlan(o Options, layers []*layer.Layer, find finder) (*Plan, error) {
 	if o.Limit != nil && *o.Limit < 0 {
 		return nil, errors.New("--limit cannot be below 0")
 	}
@@ -47,18 +76,18 @@ func newPlan(o Options, layers []*layer.Layer, find finder, computed ...sdo.Fiel
 	if err != nil {
 		return nil, err
 	}
+	p := &Plan{Options: o, layers: layers, find: find, base: expr.Scope{CRS: own, LiteralCRS: o.CRS, NLS: o.NLS}}
 	if len(layers) > 1 {
-		if p.fromRight, err = conversion(layers[1], layers[0], own); err != nil {
-			return nil, err
-		}
+		p.fromRight, err = conversion(layers[1], layers[0], own)
 	}
-	if err := p.compile(catalogueOf(layers, computed), expr.Scope{CRS: own, LiteralCRS: o.CRS, NLS: o.NLS}); err != nil {
-		return nil, err
-	}
-	if p.Schema.Geometry() < 0 {
-		return p, nil
-	}
-	return p, p.project(own)
+	return p, err
+}
+
+// newStage returns a plan that the finder will run by run.enter.
+func (p *Plan) newStage(computed []sdo.Field) *Plan {
+	stage := &Plan{layers: p.layers, computed: computed, base: p.base, fromRight: p.fromRight}
+	p.stages = append(p.stages, stage)
+	return stage
 }
 
 // conversion returns what converts a layer's geometry to the system of another,
@@ -80,34 +109,70 @@ func conversion(from, to *layer.Layer, target *crs.CRS) (*crs.Transform, error) 
 	return transform, nil
 }
 
-func (p *Plan) compile(c *catalogue, base expr.Scope) (err error) {
-	if p.Where != "" {
-		if p.where, err = expr.CompileCondition(p.Where, p.tested.scope(c, base)); err != nil {
-			return fmt.Errorf("--where: %w", err)
-		}
+func (p *Plan) compileCondition(text string, c *catalogue) (err error) {
+	if text == "" {
+		return nil
 	}
-	scope := p.selected.scope(c, base)
-	fields, err := expr.CompileFields(cmp.Or(p.Fields, "*"), scope)
-	if err != nil {
-		return fmt.Errorf("--fields: %w", err)
-	}
-	for _, field := range fields {
-		name := sdo.UniqueName(field.Name, func(name string) bool { return p.Schema.Index(name) >= 0 })
-		p.Schema.Fields, p.outputs = append(p.Schema.Fields, sdo.Field{Name: name, Type: field.Expr.Type()}), append(p.outputs, field.Expr)
-	}
-	if p.Sort != "" {
-		key, err := expr.CompileSort(p.Sort, scope)
-		if err != nil {
-			return fmt.Errorf("--sort: %w", err)
-		}
-		p.outputs = append(p.outputs, key)
+	if p.where, err = expr.CompileCondition(text, p.tested.scope(c, p.base)); err != nil {
+		return fmt.Errorf("--where: %w", err)
 	}
 	return nil
 }
 
+// conjuncts returns the parts that a condition joins by AND. No condition has none.
+func conjuncts(condition string) []string {
+	if condition == "" {
+		return nil
+	}
+	return expr.Conjuncts(condition)
+}
+
+// compileParts makes the plan's condition of some conjuncts, if there are any.
+func (p *Plan) compileParts(parts []string, c *catalogue) error {
+	return p.compileCondition(strings.Join(parts, " and "), c)
+}
+
+// conditionReads tries a condition, and returns the columns that it read.
+func (p *Plan) conditionReads(condition string, c *catalogue) (read inputs, compiles bool) {
+	_, err := expr.CompileCondition(condition, read.scope(c, p.base))
+	return read, err == nil
+}
+
+// finish settles the result's columns, order and coordinate system.
+func (p *Plan) finish(c *catalogue) (*Plan, error) {
+	scope := p.selected.scope(c, p.base)
+	fields, err := expr.CompileFields(cmp.Or(p.Fields, "*"), scope)
+	if err != nil {
+		return nil, fmt.Errorf("--fields: %w", err)
+	}
+	for _, field := range fields {
+		p.Schema.Fields, p.outputs = appendUnique(p.Schema.Fields, sdo.Field{Name: field.Name, Type: field.Expr.Type()}), append(p.outputs, field.Expr)
+	}
+	if p.Sort != "" {
+		key, err := expr.CompileSort(p.Sort, scope)
+		if err == nil {
+			p.key, err = expr.CompileSort(p.Sort, p.ranked.scope(c, p.base))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--sort: %w", err)
+		}
+		p.outputs = append(p.outputs, key)
+	}
+	if p.Schema.Geometry() < 0 {
+		return p, nil
+	}
+	return p, p.project()
+}
+
+// appendUnique appends a field under a name that the others do not have.
+func appendUnique(fields []sdo.Field, field sdo.Field) []sdo.Field {
+	field.Name = sdo.UniqueName(field.Name, func(name string) bool { return sdo.Schema{Fields: fields}.Index(name) >= 0 })
+	return append(fields, field)
+}
+
 // project settles the result's coordinate system.
-func (p *Plan) project(own *crs.CRS) (err error) {
-	target := p.CRS
+func (p *Plan) project() (err error) {
+	own, target := p.base.CRS, p.CRS
 	switch {
 	case own == nil && target != nil:
 		return noCRS(p.layers[0])

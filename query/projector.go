@@ -13,16 +13,16 @@ import (
 // projector turns rows into the columns of a result, for one goroutine.
 type projector struct {
 	*run
-	readers          [2]*index.Reader
-	tested, selected gatherer
-	where            *expr.Evaluator
-	outputs          []*expr.Evaluator
+	readers                  [2]*index.Reader
+	tested, ranked, selected gatherer
+	where, key               *expr.Evaluator
+	outputs                  []*expr.Evaluator
 
-	passed      []int32
-	later, kept rows
-	result      sdo.Batch
-	projected   []sdo.Column
-	spare       sdo.Geometry
+	passed             []int32
+	later, kept, early rows
+	result             sdo.Batch
+	projected          []sdo.Column
+	spare              sdo.Geometry
 }
 
 // gatherer copies the values of some inputs out of the views.
@@ -44,7 +44,9 @@ func (r *run) newProjector() *projector {
 	if r.counting {
 		return p
 	}
-	p.selected = p.newGatherer(r.selected)
+	if p.ranked, p.selected = p.newGatherer(r.ranked), p.newGatherer(r.selected); r.key != nil {
+		p.key = r.key.NewEvaluator()
+	}
 	for _, output := range r.outputs {
 		p.outputs = append(p.outputs, output.NewEvaluator())
 	}
@@ -100,7 +102,7 @@ func (p *projector) convertRight(dst *sdo.Geometry, slot uint32) error {
 	}
 	g := p.readers[1].Geometry(slot)
 	if err := p.fromRight.Densified(dst, &g); err != nil {
-		return fmt.Errorf("feature %d of %s: %w", p.readers[1].GID(slot), p.layers[1].Name, err)
+		return p.failed(1, slot, err)
 	}
 	return nil
 }
@@ -201,10 +203,15 @@ func (p *projector) reproject(dst *sdo.Column, shapes *sdo.Shapes) (*sdo.Column,
 	return dst, nil
 }
 
+// failed names the feature that an error is about.
+func (p *projector) failed(side int, slot uint32, err error) error {
+	return fmt.Errorf("feature %d of %s: %w", p.readers[side].GID(slot), p.layers[side].Name, err)
+}
+
 // blame names the feature that an expression failed on.
 func (p *projector) blame(flag string, r *rows, err error) error {
 	if failure, ok := errors.AsType[*expr.RowError](err); ok && r.slots[0][failure.Row] != sdo.NoRow {
-		return fmt.Errorf("feature %d of %s: %w", p.readers[0].GID(r.slots[0][failure.Row]), p.layers[0].Name, failure.Err)
+		return p.failed(0, r.slots[0][failure.Row], failure.Err)
 	}
 	return fmt.Errorf("%s: %w", flag, err)
 }

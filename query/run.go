@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -12,14 +13,10 @@ import (
 
 	"cartouche/format"
 	"cartouche/index"
-	"cartouche/internal/extsort"
 	"cartouche/internal/parallel"
 	"cartouche/layer"
 	"cartouche/sdo"
 )
-
-// sortBudget is the memory that a result is sorted in before turning to disk.
-const sortBudget = 256 << 20
 
 // run is one attempt at a plan.
 type run struct {
@@ -29,7 +26,12 @@ type run struct {
 	matchers []*matcher
 	// formatting sums the time of all workers, in nanoseconds.
 	formatting atomic.Int64
+	// closing, unless nil, words a notice once all rows have been given.
+	closing func() string
 }
+
+// enter returns the run of one of the plan's stages, once the views are open.
+func (r *run) enter(stage *Plan) *run { return &run{Plan: stage, views: r.views} }
 
 // read returns the columns that the run reads.
 func (r *run) read() inputs {
@@ -52,8 +54,14 @@ func (r *run) open(ctx context.Context, side int, boxes []sdo.Box) error {
 		r.views[side] = r.views[other]
 		return nil
 	}
-	need := layer.Need{Boxes: boxes}
-	for _, s := range r.read() {
+	need, read := layer.Need{Boxes: boxes}, r.read()
+	if r.wholeLeft && l == r.layers[0] {
+		need.Boxes = nil
+	}
+	for _, stage := range r.stages {
+		read = slices.Concat(read, stage.tested, stage.selected)
+	}
+	for _, s := range read {
 		if s.side != computedSide && r.layers[s.side] == l {
 			need.Fields = append(need.Fields, s.Name)
 		}
@@ -82,7 +90,10 @@ func (p *Plan) attempt(ctx context.Context, counting bool, consume func(*run, it
 		if err != nil {
 			return err
 		}
-		return consume(r, tasks)
+		if err = consume(r, tasks); err == nil && r.closing != nil {
+			p.notify("%s", r.closing())
+		}
+		return err
 	})
 	p.Report.Total = time.Since(start)
 	if p.transform != nil && p.transform.Note() != "" {
@@ -137,21 +148,7 @@ func results[Result any](ctx context.Context, r *run, tasks iter.Seq2[task, erro
 			return p.project(kept, func(result *sdo.Batch) error { return work(result, yield) })
 		}, emit)
 	}
-	sorter, size := &extsort.Sorter{Budget: sortBudget}, 0
-	defer sorter.Close()
-	err := filtered(ctx, r, tasks, func(p *projector, kept *rows, yield func(*sdo.Batch) error) error {
-		return p.project(kept, func(result *sdo.Batch) error { return yield(result.Clone()) })
-	}, func(keyed *sdo.Batch) error {
-		size += keyed.Size()
-		return sorter.Add(ctx, keyed)
-	})
-	if err != nil {
-		return err
-	}
-	rowsPerBatch := min(max(1, 16*batchVertices*sorter.Len()/(size+1)), batchRows)
-	return extsort.Drain(ctx, sorter, rowsPerBatch, func(_ int, keyed *sdo.Batch, yield func(Result) error) error {
-		return work(&sdo.Batch{Columns: keyed.Columns[:len(r.Schema.Fields)]}, yield)
-	}, emit)
+	return sorted(ctx, r, tasks, work, emit)
 }
 
 // Each passes the result to emit, which owns each batch, in order.
@@ -186,6 +183,8 @@ func (r *run) each(ctx context.Context, tasks iter.Seq2[task, error], emit func(
 type encoded struct {
 	data []byte
 	rows int
+	// source is kept while a limit may cut it short.
+	source *sdo.Batch
 }
 
 var encodedPool = sync.Pool{New: func() any { return new(encoded) }}
@@ -195,7 +194,7 @@ func (p *Plan) Write(ctx context.Context, w format.Writer) error {
 	p.Report.Rows = 0
 	return p.attempt(ctx, false, func(r *run, tasks iter.Seq2[task, error]) error {
 		encoder, ok := w.(format.Encoder)
-		if !ok || p.Limit != nil || p.Report.Rows > 0 {
+		if !ok || p.limit() < batchRows || p.Report.Rows > 0 {
 			return r.each(ctx, tasks, w.Write)
 		}
 		return results(ctx, r, tasks, func(result *sdo.Batch, yield func(*encoded) error) (err error) {
@@ -203,10 +202,16 @@ func (p *Plan) Write(ctx context.Context, w format.Writer) error {
 			if e.data, err = encoder.Encode(slices.Grow(e.data[:0], result.Size()), result); err != nil {
 				return err
 			}
-			e.rows = result.Len()
+			if e.rows, e.source = result.Len(), nil; p.Limit != nil {
+				e.source = result.Clone()
+			}
 			return yield(e)
 		}, func(e *encoded) error {
 			defer encodedPool.Put(e)
+			if room := p.limit() - p.Report.Rows; int64(e.rows) >= room {
+				p.Report.Rows += room
+				return cmp.Or(w.Write(e.source.Select(func(row int) bool { return int64(row) < room })), errEnough)
+			}
 			p.Report.Rows += int64(e.rows)
 			return encoder.WriteEncoded(e.data)
 		})

@@ -9,17 +9,23 @@ import (
 func init() { register(querying, exportCommand) }
 
 func exportCommand(c *console) *cli.Command {
+	const category = "Groups"
 	return &cli.Command{
 		Name: "export", Usage: "write a layer, or convert a file", ArgsUsage: "LAYER",
-		Description: examples("export wards -o wards.gpkg", "export wards.shp --crs EPSG:2154 --where 'population > 5000' -o large.parquet"),
-		Flags:       queryFlags(),
+		Description: examples("export wards -o wards.gpkg", "export wards.shp --crs EPSG:2154 --where 'population > 5000' -o large.parquet",
+			"export wards --group-by district --summarize count,sum:population --dissolve -o districts.gpkg"),
+		Flags: queryFlags(
+			&cli.StringFlag{Name: "group-by", Usage: "give a row for each value of a `LIST` of columns and expressions", Category: category},
+			summarizeFlag("each group", category),
+			&cli.BoolFlag{Name: "dissolve", Usage: "give each group the union of its geometries", Category: category},
+		),
 		Action: func(cx *cli.Context) error {
 			names, err := arguments(cx, 1, 1)
 			if err != nil {
 				return err
 			}
 			return c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
-				return query.Export{Layer: layers[0], Options: o}
+				return query.Export{Layer: layers[0], GroupBy: cx.String("group-by"), Summarize: cx.String("summarize"), Dissolve: cx.Bool("dissolve"), Options: o}
 			})
 		},
 	}

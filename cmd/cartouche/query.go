@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"cartouche/crs"
 	"cartouche/format"
@@ -52,6 +54,9 @@ func queryFlags(own ...cli.Flag) []cli.Flag {
 		text("output", "write to `FILE`, in the format of its extension", "o"),
 		text("format", "the format's `NAME`; a table on a terminal, and CSV in a pipe, by default"),
 		text("output-encoding", "the character set `NAME` of a text file or Shapefile"),
+		text("into", "store the result as a `LAYER`"),
+		&cli.BoolFlag{Name: "append", Usage: "add to the layer of --into", Category: category},
+		&cli.BoolFlag{Name: "replace", Usage: "replace the layer of --into", Category: category},
 		&cli.BoolFlag{Name: "count", Usage: "print only the number of rows", Category: category},
 		&cli.BoolFlag{Name: "explain", Usage: "show the filters at work, on standard error", Category: category},
 	}, added, readingFlags(queryNames))
@@ -121,20 +126,62 @@ func (c *console) answer(cx *cli.Context, names []string, ask func([]*layer.Laye
 	if err != nil {
 		return err
 	}
-	layers, closeLayers, err := c.openLayers(cx, names)
-	defer closeLayers()
-	if err != nil {
-		return err
+	var plan *query.Plan
+	open := func(deliver func(q query.Query, layers []*layer.Layer, release func()) error) error {
+		layers, closeLayers, err := c.openLayers(cx, names)
+		release := sync.OnceFunc(closeLayers)
+		defer release()
+		if err != nil {
+			return err
+		}
+		q := ask(layers, o)
+		if plan, err = q.Plan(); err != nil {
+			return err
+		}
+		return deliver(q, layers, release)
 	}
-	q := ask(layers, o)
-	plan, err := q.Plan()
-	if err != nil {
-		return err
+	if cx.IsSet("into") {
+		err = c.into(cx, names, func(tx *layer.Tx, mode layer.Mode) error {
+			return open(func(_ query.Query, _ []*layer.Layer, release func()) error {
+				return plan.Into(cx.Context, tx, cx.String("into"), mode, release)
+			})
+		})
+		if err == nil {
+			c.notify(fmt.Sprintf("%d rows stored in %s", plan.Report.Rows, cx.String("into")))
+		}
+	} else {
+		err = open(func(q query.Query, layers []*layer.Layer, _ func()) error { return write(c, cx, q, plan, layers) })
 	}
-	if err = write(c, cx, q, plan, layers); err == nil && o.Explain {
+	if err == nil && o.Explain {
 		c.say(strings.TrimSuffix(plan.Report.String(), "\n"))
 	}
 	return err
+}
+
+// into runs store in a transaction in which no one else can change the layer of --into.
+func (c *console) into(cx *cli.Context, names []string, store func(*layer.Tx, layer.Mode) error) error {
+	mode, err := modeOf(cx)
+	if err != nil {
+		return err
+	}
+	// A store is not created only to find that it has no such layer.
+	_, closeLayers, err := c.openLayers(cx, slices.DeleteFunc(slices.Clone(names), isPath))
+	if closeLayers(); err != nil {
+		return err
+	}
+	tx, err := c.store.Begin(cx.Context)
+	if err != nil {
+		return err
+	}
+	defer tx.Close()
+	_, err = tx.Layer(cx.Context, cx.String("into"))
+	if _, missing := errors.AsType[*layer.NotFoundError](err); err != nil && !missing {
+		return err
+	}
+	if err := store(tx, mode); err != nil {
+		return err
+	}
+	return tx.Commit(cx.Context)
 }
 
 func (c *console) queryOptions(cx *cli.Context) (o query.Options, err error) {
@@ -151,10 +198,13 @@ func (c *console) queryOptions(cx *cli.Context) (o query.Options, err error) {
 	return o, nil
 }
 
-// output settles where the result goes, and what that asks of the options.
+// output settles where a result that is not stored goes, and what that asks of the options.
 func (c *console) output(cx *cli.Context, o *query.Options) (delivery, error) {
-	if err := exclusive(cx, "count", "output"); err != nil {
+	if err := cmp.Or(exclusive(cx, "into", "count", "output"), exclusive(cx, "into", "format")); err != nil || cx.IsSet("into") {
 		return nil, err
+	}
+	if cx.Bool("append") || cx.Bool("replace") {
+		return nil, errors.New("--append and --replace go with --into")
 	}
 	name, path := cx.String("format"), outputPath(cx)
 	if target, err := os.Stat(path); err == nil {
