@@ -48,11 +48,11 @@ func (s *stage) rejecter(column string) func(row int, err error) {
 	return func(row int, err error) { s.refuse(int(s.origins[row]), column, err) }
 }
 
-// seekWKT takes a text column for the geometry of a new layer that has no other,
+// seekWKT takes a text column for the geometry of a table that has no other,
 // if its first value is one.
 func (s *stage) seekWKT(v *value, c *sdo.Column) {
 	t, key := s.target, columnKey{s.target.table, v.name}
-	if _, tried := s.plan.lessons.types[key]; tried || !s.worker.leads || t.role != featureRole || t.existing != nil || t.schema.Geometry() >= 0 {
+	if _, tried := s.plan.lessons.types[key]; tried || !s.worker.leads || t.role != featureRole || t.attributesOnly || t.schema.Geometry() >= 0 {
 		return
 	}
 	for row := range c.Len() {

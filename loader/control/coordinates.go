@@ -127,10 +127,12 @@ func (c *clause) chooseGeometry() (lonLat bool) {
 	case t.attributesOnly:
 		return false
 	default:
-		// The layer's own columns are attributes, whatever their names.
+		// A plain table's columns are attributes, whatever their names, and so are
+		// those of a table that is joined to its geometry.
+		settled := t.existing == nil || !t.existing.HasGeometry() || c.value(sdo.GIDField) != nil
 		free := slices.Clone(c.values)
 		for i, v := range free {
-			if t.has(v.name) || v.isArray() || isTime(v.typ) {
+			if settled && t.has(v.name) || v.isArray() || isTime(v.typ) {
 				free[i] = &value{}
 			}
 		}

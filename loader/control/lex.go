@@ -116,6 +116,10 @@ func (t token) unescaped(controls bool) string {
 	return strings.NewReplacer(pairs...).Replace(t.text)
 }
 
+// here returns where the token starts. Unlike a field, a call is sure to be
+// evaluated before the calls to its right.
+func (l *lexer) here() int { return l.token.at }
+
 func (l *lexer) isQuoted() bool { return l.token.kind == singleToken || l.token.kind == doubleToken }
 
 // is reports whether the token is one of the keywords, in any letter case, or symbols.
@@ -144,7 +148,7 @@ func (l *lexer) accept(words ...string) bool { return l.acceptOne(words...) != "
 func (l *lexer) expect(words ...string) string {
 	word := l.acceptOne(words...)
 	if word == "" {
-		l.unexpected(strings.ToUpper(strings.Join(words, " or ")))
+		l.unexpected(strings.Join(strings.Fields(strings.ToUpper(strings.Join(words, " "))), " or "))
 	}
 	return word
 }
@@ -165,7 +169,7 @@ func (l *lexer) refuse(advice string, words ...string) {
 
 // number reads an integer from low to high.
 func (l *lexer) number(low, high int64) int64 {
-	at, sign := l.token.at, l.acceptOne("-", "+")
+	at, sign := l.here(), l.acceptOne("-", "+")
 	n, err := strconv.ParseInt(sign+l.token.text, 10, 64)
 	if l.token.kind != wordToken || err != nil {
 		l.unexpected("a whole number")
@@ -231,7 +235,7 @@ func (l *lexer) literal() literal {
 }
 
 func (l *lexer) delimiter() literal {
-	at, value := l.token.at, l.literal()
+	at, value := l.here(), l.literal()
 	if value.text == "" {
 		fail(at, "a delimiter cannot be empty")
 	}

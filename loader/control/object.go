@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"cartouche/sdo"
 )
@@ -26,7 +27,10 @@ type builder struct {
 	curved bool
 }
 
-var errHalfPoint = errors.New("one coordinate is NULL and the other is not")
+var (
+	errHalfPoint = errors.New("one coordinate is NULL and the other is not")
+	errVertices  = errors.New("the geometry has more than " + strconv.Itoa(sdo.MaxVertices) + " vertices")
+)
 
 // build returns the geometry, which lasts until the next call.
 func (b *builder) build(o object) (*sdo.Geometry, error) {
@@ -43,8 +47,8 @@ func (b *builder) build(o object) (*sdo.Geometry, error) {
 	if len(o.info) == 0 || len(o.info)%3 != 0 {
 		return nil, fmt.Errorf("SDO_ELEM_INFO has %d values, which are not triples", len(o.info))
 	}
-	if len(o.ordinates)%b.stride != 0 || len(o.ordinates)/b.stride > sdo.MaxVertices {
-		return nil, fmt.Errorf("SDO_ORDINATES has %d values, which are not up to %d vertices of %d", len(o.ordinates), sdo.MaxVertices, b.stride)
+	if len(o.ordinates)/b.stride > sdo.MaxVertices {
+		return nil, errVertices
 	}
 	b.rings.Reset()
 	g.AddGroup(sdo.KindCollection, 0)
@@ -53,7 +57,7 @@ func (b *builder) build(o object) (*sdo.Geometry, error) {
 			return nil, err
 		}
 		if len(g.XY)+len(b.rings.XY) > sdo.MaxVertices {
-			return nil, fmt.Errorf("the geometry has more than %d vertices", sdo.MaxVertices)
+			return nil, errVertices
 		}
 	}
 	b.finish(kind)
@@ -120,7 +124,7 @@ func (b *builder) triple(i int, shared bool) (etype, interpretation int, ordinat
 		}
 	}
 	if from < 0 || from > to || to > len(b.ordinates) || etype != 0 && (to-from)%b.stride != 0 || i == 0 && from > 0 {
-		return 0, 0, nil, fmt.Errorf("the offsets in SDO_ELEM_INFO do not fit %d ordinates, at element %d", len(b.ordinates), i+1)
+		return 0, 0, nil, fmt.Errorf("the offsets in SDO_ELEM_INFO do not fit %d ordinates in vertices of %d, at element %d", len(b.ordinates), b.stride, i+1)
 	}
 	return etype, whole(b.info[3*i+2]), b.ordinates[from:to], nil
 }

@@ -65,7 +65,7 @@ func (p *parser) load() {
 // parameters reads the list after OPTIONS.
 func (p *parser) parameters(into *Parameters) {
 	for p.expect("("); !p.accept(")"); p.accept(",") {
-		at, name := p.token.at, p.name("an option, such as SKIP=1")
+		at, name := p.here(), p.name("an option, such as SKIP=1")
 		p.expect("=")
 		var values []string
 		if p.accept("(") {
@@ -154,7 +154,7 @@ func (p *parser) acceptMode(into *mode) bool {
 }
 
 func (p *parser) charsetName() string {
-	at, name := p.token.at, p.word("the name of a character set", ",)")
+	at, name := p.here(), p.word("the name of a character set", ",)")
 	_, err := newCharset(name, false)
 	check(at, err)
 	return name
@@ -223,7 +223,7 @@ func (p *parser) continuation() {
 func (p *parser) table() *table {
 	p.expect("into")
 	p.expect("table")
-	t := &table{at: p.token.at, name: p.name("the name of a table"), mode: p.mode, preserve: p.preserve}
+	t := &table{at: p.here(), name: p.name("the name of a table"), mode: p.mode, preserve: p.preserve}
 	if p.accept(".") {
 		p.note("the schema %s is left out of the layer's name", t.name)
 		t.name = p.name("the name of a table")

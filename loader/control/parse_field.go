@@ -32,7 +32,7 @@ func (p *parser) fields(prefix string, depth int) (fields []*field) {
 }
 
 func (p *parser) field(prefix string, depth int) *field {
-	f := &field{at: p.token.at, name: prefix + p.name("the name of a field"), bigEndian: p.bigEndian}
+	f := &field{at: p.here(), name: prefix + p.name("the name of a field"), bigEndian: p.bigEndian}
 	if kind := p.acceptOne("filler", "boundfiller"); kind != "" {
 		f.filler, f.bound = true, kind == "boundfiller"
 	}

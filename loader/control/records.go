@@ -46,7 +46,7 @@ func (r *records) textAt(i int) []byte {
 
 var (
 	errPartial  = errors.New("the file ends in the middle of this record")
-	errTooLong  = fmt.Errorf("a record is longer than %d bytes: check the record terminator", format.MaxRecordBytes)
+	errTooLong  = errors.New("a record is longer than " + strconv.Itoa(format.MaxRecordBytes) + " bytes: check the record terminator")
 	replacement = []byte(string(utf8.RuneError))
 )
 

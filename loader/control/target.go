@@ -71,21 +71,25 @@ func newTarget(from *table) *target {
 			t.role, t.layer = role(r), from.name[:n]
 		}
 	}
+	t.known = t.ownFields()
 	return t
+}
+
+// ownFields returns the columns that Oracle gives every table of the kind.
+func (t *target) ownFields() []sdo.Field {
+	switch t.role {
+	case settingsRole:
+		return settingsFields()
+	case axesRole:
+		return axesFields()
+	case classicRole:
+		return sdo.Classic(layer.MaxClassicOrdinates).Fields()
+	}
+	return []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}}
 }
 
 // look finds what the store has of the table.
 func (t *target) look(ctx context.Context, tx *layer.Tx) (err error) {
-	switch t.role {
-	case settingsRole:
-		t.known = settingsFields()
-	case axesRole:
-		t.known = axesFields()
-	case classicRole:
-		t.known = sdo.Classic(layer.MaxClassicOrdinates).Fields()
-	default:
-		t.known = []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}}
-	}
 	if t.existing, err = tx.Find(ctx, t.layer); t.existing == nil || err != nil {
 		return err
 	}
