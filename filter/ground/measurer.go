@@ -69,6 +69,14 @@ func (m *Measurer) Within(a, b *Shape, distance float64) bool {
 	if distance > math.MaxFloat64 {
 		distance = math.MaxFloat64
 	}
+	if len(b.geometry.XY) == 1 {
+		a, b = b, a
+	}
+	if len(a.geometry.XY) == 1 && len(b.runs) > 0 {
+		if within, sure := m.pointWithin(a, b, distance); sure {
+			return within
+		}
+	}
 	return m.nearest(a, b, distance, distance) <= distance
 }
 
