@@ -26,6 +26,14 @@ type tileJSON struct {
 	Center  *[3]float64   `json:"center,omitempty"`
 	Bounds  *[4]float64   `json:"bounds,omitempty"`
 	Layers  []vectorLayer `json:"vector_layers"`
+	Origin  origin        `json:"cartouche"`
+}
+
+// origin says what TileJSON cannot: the layer's own system, and its attributes
+// in order with their own types.
+type origin struct {
+	CRS    string      `json:"crs"`
+	Fields []sdo.Field `json:"fields"`
 }
 
 type vectorLayer struct {
@@ -55,16 +63,17 @@ func (s *service) describe(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	fields := map[string]string{}
+	fields, own := map[string]string{}, origin{l.Schema.CRS, []sdo.Field{}}
 	for _, i := range attributes {
-		fields[view.Fields()[i].Name] = typeName(view.Fields()[i].Type)
+		field := view.Fields()[i]
+		fields[field.Name], own.Fields = typeName(field.Type), append(own.Fields, field)
 	}
 	template := "/tiles/" + url.PathEscape(name) + "/{z}/{x}/{y}.mvt"
 	if query := r.URL.Query(); query.Has("fields") {
 		template += "?fields=" + url.QueryEscape(query.Get("fields"))
 	}
 	description := tileJSON{Version: "3.0.0", Name: name, Tiles: []string{httpx.URL(r, template)},
-		MaxZoom: advisedZoom, Layers: []vectorLayer{{name, fields}}}
+		MaxZoom: advisedZoom, Layers: []vectorLayer{{name, fields}}, Origin: own}
 	if !g.extent.IsEmpty() {
 		description.Bounds, description.Center = frame(g.extent)
 	}

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"cartouche/fixtures"
 	"cartouche/web/internal/httpx"
 	"cartouche/web/internal/negotiate"
 )
@@ -44,13 +45,9 @@ func serve(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 	name := cmp.Or(strings.TrimPrefix(r.URL.Path, "/map/"), "index.html")
-	stored, zipped := "page/"+name, false
-	if strings.HasPrefix(name, "maplibre/") {
-		if stored, zipped = name, path.Ext(name) != ".txt"; zipped {
-			stored += ".gz"
-		}
-	}
-	content, err := files.ReadFile(stored)
+	source, stored := locate(name)
+	content, err := source.ReadFile(stored)
+	zipped := path.Ext(stored) == ".gz"
 	if err != nil {
 		return httpx.Errorf(http.StatusNotFound, "the map page has no such file")
 	}
@@ -69,6 +66,19 @@ func serve(w http.ResponseWriter, r *http.Request) error {
 	h.Set("Etag", fmt.Sprintf(`"%x-%x"`, len(content), crc32.ChecksumIEEE(content)))
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 	return nil
+}
+
+// locate returns where one of the page's files is stored.
+func locate(name string) (embed.FS, string) {
+	switch {
+	case name == "land.geojsonl":
+		return fixtures.Files, "countries.geojsonl.gz"
+	case name == "maplibre/LICENSE.txt":
+		return files, name
+	case strings.HasPrefix(name, "maplibre/"):
+		return files, name + ".gz"
+	}
+	return files, "page/" + name
 }
 
 func unzip(zipped []byte) ([]byte, error) {
