@@ -192,7 +192,7 @@ func (c *compiler) call(name string, args ...*term) *term { return c.apply(c.loo
 
 func (c *compiler) lookup(name string) function {
 	if c.functions == nil {
-		c.functions = slices.Concat(logicFunctions(), comparisons(), numberFunctions(), textFunctions(),
+		c.functions = slices.Concat(logicFunctions(), comparisons(), numberFunctions(), textFunctions(), regexpFunctions(),
 			timeFunctions(), localeFunctions(), geometryFunctions(), relations(), constructions())
 	}
 	var all []string

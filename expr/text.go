@@ -60,6 +60,13 @@ func textFunctions() []function {
 			}
 			return c.rowwise(sdo.Integer, func(s *step) error { return s.giveInt(count(s.text(0))) }, c.argument(args[0], 't'))
 		}},
+		{"lengthb,octet_length", "t", plain(sdo.Integer, func(s *step) error { return s.giveInt(int64(len(s.text(0)))) })},
+		{"ascii", "t", plain(sdo.Integer, func(s *step) error {
+			for _, first := range view(s.text(0)) {
+				return s.giveInt(int64(first))
+			}
+			return s.giveNull()
+		})},
 		{"chr", "i", plain(sdo.Text, func(s *step) error {
 			if code := s.int(0); code <= 0 || code > unicode.MaxRune || !utf8.ValidRune(rune(code)) {
 				return fmt.Errorf("no character has the code %d", code)

@@ -1,0 +1,115 @@
+package expr
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"cartouche/sdo"
+)
+
+// Oracle's REGEXP_ functions. Go's engine takes time in proportion to the text,
+// and so has no back references within a pattern.
+func regexpFunctions() []function {
+	return []function{
+		{"regexp_like", "tt|t", func(c *compiler, args []*term) *term {
+			pattern := c.regexp(args, 2)
+			return c.rowwise(sdo.Boolean, func(s *step) error { return s.giveBool(pattern.Match(s.text(0))) }, args[0])
+		}},
+		{"regexp_count", "tt|it", func(c *compiler, args []*term) *term {
+			pattern := c.regexp(args, 3)
+			return c.rowwise(sdo.Integer, func(s *step) error {
+				_, matches, err := findMatches(pattern, s.text(0), s.intOr(2, 1), 0)
+				if err != nil {
+					return err
+				}
+				return s.giveInt(int64(len(matches)))
+			}, args...)
+		}},
+		{"regexp_substr", "tt|iiti", regexpSubstring},
+		{"regexp_replace", "tt|tiit", regexpReplace},
+	}
+}
+
+// regexp compiles the second argument, with the match parameter if there is one.
+func (c *compiler) regexp(args []*term, parameter int) *regexp.Regexp {
+	flags := ""
+	if parameter < len(args) && (args[parameter].value == nil || args[parameter].known()) {
+		for _, letter := range c.literal(args[parameter], "the match parameter") {
+			i := strings.IndexRune("icnm", letter)
+			if i < 0 {
+				fail(args[parameter].at, "the match parameter takes the letters i, c, n and m")
+			}
+			flags += [...]string{"(?i)", "(?-i)", "(?s)", "(?m)"}[i]
+		}
+	}
+	pattern, err := regexp.Compile(flags + c.literal(args[1], "the pattern"))
+	check(args[1].at, err)
+	return pattern
+}
+
+// findMatches returns the text from a position on, and its nth match or, for 0, all.
+func findMatches(pattern *regexp.Regexp, text []byte, position, n int64) (rest []byte, matches [][]int, err error) {
+	if position < 1 || n < 0 {
+		return nil, nil, errors.New("the position must be at least 1, and the occurrence cannot be negative")
+	}
+	if rest = text[offset(text, position-1):]; n == 0 {
+		return rest, pattern.FindAllSubmatchIndex(rest, -1), nil
+	}
+	if matches = pattern.FindAllSubmatchIndex(rest, int(n)); int64(len(matches)) < n {
+		return rest, nil, nil
+	}
+	return rest, matches[n-1:], nil
+}
+
+func regexpSubstring(c *compiler, args []*term) *term {
+	pattern := c.regexp(args, 4)
+	if len(args) > 4 {
+		args[4] = args[1] // a null parameter is no null result
+	}
+	return c.rowwise(sdo.Text, func(s *step) error {
+		rest, matches, err := findMatches(pattern, s.text(0), s.intOr(2, 1), s.intOr(3, 1))
+		if err != nil {
+			return err
+		}
+		group := s.intOr(5, 0)
+		if len(matches) == 0 || group < 0 || group > int64(pattern.NumSubexp()) || matches[0][2*group] < 0 {
+			return s.giveNull()
+		}
+		return s.giveText(rest[matches[0][2*group]:matches[0][2*group+1]])
+	}, args...)
+}
+
+func regexpReplace(c *compiler, args []*term) *term {
+	pattern := c.regexp(args, 5)
+	return c.lenient(sdo.Text, func(s *step) error {
+		for _, k := range [...]int{0, 3, 4} {
+			if s.has(k) && s.in[k].null(s.i) {
+				return s.giveNull()
+			}
+		}
+		text, with := s.text(0), s.textOr(2, "")
+		rest, matches, err := findMatches(pattern, text, s.intOr(3, 1), s.intOr(4, 0))
+		all, done := append(s.out.Bytes, text[:len(text)-len(rest)]...), 0
+		for _, match := range matches {
+			all, done = append(all, rest[done:match[0]]...), match[1]
+			for i := 0; i < len(with); i++ {
+				switch next := with[min(i+1, len(with)-1)]; {
+				case with[i] != '\\' || i+1 == len(with) || next != '\\' && next-'1' > 8:
+					all = append(all, with[i])
+				case next == '\\':
+					all, i = append(all, next), i+1
+				default:
+					if group := 2 * int(next-'0'); group < len(match) && match[group] >= 0 {
+						all = append(all, rest[match[group]:match[group+1]]...)
+					}
+					i++
+				}
+				if len(all)-len(s.out.Bytes) > len(text)+maxGrowth {
+					return errors.New("the result of REGEXP_REPLACE is too long")
+				}
+			}
+		}
+		return s.giveAppended(append(all, rest[done:]...), err)
+	}, args...)
+}
