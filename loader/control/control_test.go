@@ -62,6 +62,7 @@ func TestFiftyErrorsAreAllowed(t *testing.T) {
 func TestAMendedBadFileLoadsWithTheSameControlFile(t *testing.T) {
 	for name, c := range map[string]struct{ head, data string }{
 		"a heading":   {"OPTIONS (SKIP=2) LOAD INFILE w", "title\nname,depth\na,1\nb,?\nc,?"},
+		"resumed":     {"OPTIONS (SKIP=101) LOAD INFILE w", strings.Repeat("z,0\n", 101) + "a,1\nb,?\nc,?\n"},
 		"REPLACE":     {"LOAD INFILE w REPLACE", "a,1\r\nb,?\r\nc,?\r\n"},
 		"names":       {"LOAD INFILE w FIELD NAMES FIRST FILE", "depth,name\n1,a\n?,b\n?,c\n"},
 		"continued":   {"LOAD INFILE w CONTINUEIF NEXT (1) = '#'", " a,\n#1\n b\n#,?\n c,\n#?\n"},
@@ -78,7 +79,7 @@ func TestAMendedBadFileLoadsWithTheSameControlFile(t *testing.T) {
 			same(t, counts(s.load(c.head+wells, "data=w.bad")), [3]int64{1, 1, 0})
 			same(t, s.read("w.bad"), half)
 			s.write("mended.txt", strings.Replace(s.read("w.bad.bad"), "?", "3", 1))
-			_, err := s.try(c.head+wells, Job{Parameters: Parameters{Data: []string{"mended.txt"}}, Append: true})
+			_, err := s.try(strings.Replace(c.head, "101", "0", 1)+wells, Job{Parameters: Parameters{Data: []string{"mended.txt"}}, Append: true})
 			s.Check(err)
 			s.has("wells", "1|a|1; 2|b|2; 3|c|3")
 		})

@@ -125,6 +125,9 @@ func (f *jobFiles) find(job *Job, given Parameters) error {
 	}
 	if f.mending { // the other files have been loaded
 		inputs = inputs[:1]
+		if given.Skip == nil && limit(job.Skip, 0) > maxHeading { // which the bad file does not start with
+			job.Skip = nil
+		}
 	}
 	first.bad, first.discard = cmp.Or(job.Bad, first.bad), cmp.Or(job.Discard, first.discard)
 	var sources []input // by data file

@@ -91,6 +91,9 @@ func (r *run) readAll(ctx context.Context, deliver sink) error {
 	if r.files.mending && !r.job.Append && !r.job.Replace && slices.ContainsFunc(r.tables, func(t *table) bool { return t.mode != appendMode }) {
 		r.note("the data is a bad file, so its rows are appended to those already loaded")
 	}
+	if extra := r.Skipped - limit(r.options.Skip, 0); r.files.mending && extra > 0 {
+		r.note(fmt.Sprintf("skip= passed over %d record(s) of the bad file: leave it out to load them", extra))
+	}
 	for _, t := range r.targets {
 		switch {
 		case !t.mode.replaces():
