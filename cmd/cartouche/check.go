@@ -15,11 +15,10 @@ func init() { register(loading, checkCommand) }
 func checkCommand(c *console) *cli.Command {
 	return &cli.Command{
 		Name: "check", Usage: "list invalid geometries with their reasons and places, or repair them", ArgsUsage: "LAYER",
-		Description: "The exit status is 2 if a geometry is invalid. Repeated points are listed as minor.\n\n" +
+		Description: "The exit status is 2 if a geometry is invalid. Repeated points are listed as minor.\n" +
+			"--repair --replace, with no --into, changes the stored layer itself.\n\n" +
 			examples("check parcels.zip", "check parcels -o problems.gpkg", "check parcels --repair --into parcels_valid", "check parcels --repair --replace"),
-		Flags: queryFlags(jsonFlag(),
-			&cli.BoolFlag{Name: "repair", Usage: "give all features, with the invalid geometries repaired"},
-			&cli.BoolFlag{Name: "replace", Usage: "with --repair, change the stored layer itself"}),
+		Flags:  queryFlags(jsonFlag(), &cli.BoolFlag{Name: "repair", Usage: "give all features, with the invalid geometries repaired"}),
 		Action: c.check,
 	}
 }
@@ -78,7 +77,7 @@ func goesElsewhere(cx *cli.Context) bool { return outputPath(cx) != "" || cx.IsS
 
 // refuseShaping refuses the flags that shape a result, for a use that has none.
 func refuseShaping(cx *cli.Context, use string) error {
-	for _, flag := range []string{"fields", "where", "sort", "limit", "crs", "output", "format", "count"} {
+	for _, flag := range []string{"fields", "where", "sort", "limit", "crs", "output", "format", "count", "append"} {
 		if err := exclusive(cx, use, flag); err != nil {
 			return err
 		}
