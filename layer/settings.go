@@ -2,9 +2,12 @@ package layer
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"cartouche/layer/driver"
 	"cartouche/layer/postgres"
@@ -19,40 +22,45 @@ func (s *Store) IsEmbedded() bool {
 // Settings returns the store's defaults as NAME=VALUE, in order of name. A store
 // that does not exist has none.
 func (s *Store) Settings(ctx context.Context) ([]string, error) {
+	if server, ok := s.db.(*postgres.Database); ok { // this runs before every query, so round trips count
+		if table, err := server.Value(ctx, "select to_regclass('cartouche_settings')"); table == nil {
+			return nil, err
+		}
+		all, err := server.Value(ctx, "select settings from cartouche_settings")
+		if err != nil {
+			return nil, err
+		}
+		return decodeSettings(all)
+	}
 	conn, err := s.db.Begin(ctx, driver.Read)
-	if errors.Is(err, fs.ErrNotExist) && s.IsEmbedded() {
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	defer conn.Rollback()
-	return s.readSettings(ctx, conn)
-}
-
-func (s *Store) readSettings(ctx context.Context, conn driver.Tx) ([]string, error) {
-	if exists, err := s.hasSettings(ctx, conn); !exists || err != nil {
+	if exists, err := conn.Exists(ctx, "cartouche_settings"); !exists {
 		return nil, err
 	}
-	rows, err := conn.Query(ctx, columnsOf("tt"), "select name, value from cartouche_settings")
+	return readSettings(ctx, conn)
+}
+
+// The table has one row, a JSON array, since that is the quickest to read.
+func readSettings(ctx context.Context, conn driver.Tx) ([]string, error) {
+	rows, err := conn.Query(ctx, columnsOf("t"), "select settings from cartouche_settings")
 	if err != nil {
 		return nil, err
 	}
-	settings := make([]string, rows.Len())
-	for row := range settings {
-		settings[row] = string(rows.Columns[0].BytesAt(row)) + "=" + string(rows.Columns[1].BytesAt(row))
-	}
-	slices.Sort(settings)
-	return settings, nil
+	return decodeSettings(rows.Columns[0].Bytes)
 }
 
-// hasSettings runs before every query. On PostgreSQL it avoids Exists, whose
-// search of the system tables a new connection is slow to plan.
-func (s *Store) hasSettings(ctx context.Context, conn driver.Tx) (bool, error) {
-	if s.IsEmbedded() {
-		return conn.Exists(ctx, "cartouche_settings")
+func decodeSettings(text []byte) (settings []string, err error) {
+	if len(text) > 0 {
+		if err = json.Unmarshal(text, &settings); err != nil {
+			err = fmt.Errorf("cartouche_settings: %w", err)
+		}
 	}
-	found, err := conn.Query(ctx, columnsOf("t"), "select to_regclass('cartouche_settings')")
-	return err == nil && !found.Columns[0].IsNull(0), err
+	return settings, err
 }
 
 // SetSetting gives the store a default or, if the value is empty, takes it away.
@@ -61,22 +69,25 @@ func (tx *Tx) SetSetting(ctx context.Context, name, value string) ([]string, err
 	if err := tx.conn.Lock(ctx, ""); err != nil {
 		return nil, err
 	}
-	exists, err := tx.store.hasSettings(ctx, tx.conn)
+	exists, err := tx.conn.Exists(ctx, "cartouche_settings")
 	if err == nil && !exists {
-		create := "create table cartouche_settings (name text primary key, value text not null)"
+		create := "create table cartouche_settings (settings text not null); insert into cartouche_settings values ('[]')"
 		if !tx.store.IsEmbedded() { // or roles that were given the older tables could no longer query
 			create += "; grant select on cartouche_settings to public"
 		}
 		err = tx.conn.Exec(ctx, create)
 	}
-	if err == nil {
-		err = tx.conn.Exec(ctx, "delete from cartouche_settings where name = $1", name)
-	}
-	if err == nil && value != "" {
-		err = tx.conn.Exec(ctx, "insert into cartouche_settings values ($1, $2)", name, value)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return tx.store.readSettings(ctx, tx.conn)
+	settings, err := readSettings(ctx, tx.conn)
+	if err != nil {
+		return nil, err
+	}
+	if settings = slices.DeleteFunc(settings, func(s string) bool { return strings.HasPrefix(s, name+"=") }); value != "" {
+		settings = append(settings, name+"="+value)
+	}
+	slices.Sort(settings)
+	text, _ := json.Marshal(settings) // strings always marshal
+	return settings, tx.conn.Exec(ctx, "update cartouche_settings set settings = $1", string(text))
 }

@@ -149,7 +149,8 @@ func (c *console) storeDefaults(cx *cli.Context) ([]string, error) {
 	switch args := cx.Args().Slice(); {
 	case cx.Command.HelpName == "cartouche nls set", slices.Contains([]string{"relate", "inspect", "demo"}, cx.Command.Name):
 		return nil, nil
-	case cx.Command.Category != querying || slices.ContainsFunc(args, func(name string) bool { return !isPath(name) }) ||
+	case cx.Command.Category != querying && cx.Command.Name != "check" ||
+		slices.ContainsFunc(args, func(name string) bool { return !isPath(name) }) ||
 		slices.ContainsFunc([]string{"in", "from", "into"}, func(flag string) bool { return cx.IsSet(flag) && !isPath(cx.String(flag)) }):
 		return c.store.Settings(cx.Context)
 	case !c.store.IsEmbedded():
