@@ -8,6 +8,9 @@ import (
 	"cartouche/format/internal/sheet"
 )
 
+// separators are those that are found without being named.
+const separators = "\t;,|"
+
 func parseSeparator(name string) (byte, error) {
 	switch strings.ToLower(name) {
 	case "tab", `\t`:
@@ -84,7 +87,7 @@ func isWords(row sheet.Row) bool {
 // fields and, between equals, the most fields. Where that leaves a doubt, the
 // locale's list separator settles it, unless it is 0.
 func findSeparator(head []byte, usual, local byte) (byte, error) {
-	found, best, candidates := usual, fit{}, "\t;,|"
+	found, best, candidates := usual, fit{}, separators
 	if local != 0 {
 		found, candidates = local, string(local)+strings.ReplaceAll(candidates, string(local), "")
 	}

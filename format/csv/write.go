@@ -20,7 +20,6 @@ import (
 type encoder struct {
 	separator byte
 	special   [256]bool // bytes that put a field in quotes
-	usual     bool      // no number or ISO date has the separator in it
 	// local has a formatter for each column that explicit NLS settings can change.
 	local []*nls.Formatter
 }
@@ -34,12 +33,14 @@ func newWriter(w io.Writer, schema sdo.Schema, separator byte, options format.Wr
 	if local.Decimal != 0 && local.Decimal != '.' && local.Decimal != ',' {
 		return nil, fmt.Errorf(`no program reads a CSV file with the decimal mark %q: set NLS_NUMERIC_CHARACTERS to ".," or ",."`, local.Decimal)
 	}
-	e := &encoder{separator: separator, local: make([]*nls.Formatter, len(schema.Fields)), usual: strings.IndexByte(",;|\t", separator) >= 0}
+	if strings.IndexByte(separators, separator) < 0 {
+		return nil, fmt.Errorf("%q cannot separate the fields of a CSV file: set NLS_LIST_SEPARATOR to , ; | or a tab", separator)
+	}
+	e := &encoder{separator: separator, local: make([]*nls.Formatter, len(schema.Fields))}
 	// Any byte that a reader might take for the separator is quoted.
 	for _, c := range []byte{separator, '"', '\n', '\r', '\t', ';', '|'} {
 		e.special[c] = true
 	}
-	e.special[','] = e.special[','] || len(schema.Fields) == 1
 	for i, field := range schema.Fields {
 		if options.NLS != nil && options.NLS.IsExplicit() && (field.Type == sdo.Real || field.Type >= sdo.Date && field.Type <= sdo.Instant) {
 			e.local[i] = options.NLS.CSVFormatter(field)
@@ -59,7 +60,7 @@ func newWriter(w io.Writer, schema sdo.Schema, separator byte, options format.Wr
 
 func (e *encoder) appendRows(dst []byte, rows *sdo.Batch) ([]byte, error) {
 	columns, n := rows.Columns, rows.Len()
-	if len(columns) == 2 && e.usual && isPlainInteger(&columns[0]) && isPlainInteger(&columns[1]) {
+	if len(columns) == 2 && isPlainInteger(&columns[0]) && isPlainInteger(&columns[1]) {
 		return e.appendPairs(dst, columns[0].Ints, columns[1].Ints), nil
 	}
 	for row := range n {
@@ -108,14 +109,14 @@ func (e *encoder) appendCell(dst []byte, c *sdo.Column, row int, local *nls.Form
 	start := len(dst)
 	switch c.Type {
 	case sdo.Integer:
-		dst = decimal.AppendInt(dst, c.Ints[row])
+		return decimal.AppendInt(dst, c.Ints[row])
 	case sdo.Text:
 		return e.appendText(dst, c.BytesAt(row), true)
 	case sdo.JSON:
 		return e.appendText(dst, c.BytesAt(row), false)
 	case sdo.Shape:
 		g := c.Shapes.At(row)
-		if e.usual && (!e.special[','] || g.Kind() == sdo.KindPoint) {
+		if !e.special[','] || g.Kind() == sdo.KindPoint {
 			return g.AppendWKT(dst)
 		}
 		return append(g.AppendWKT(append(dst, '"')), '"')
@@ -123,6 +124,7 @@ func (e *encoder) appendCell(dst []byte, c *sdo.Column, row int, local *nls.Form
 		if dst = cell.AppendReal(dst, c.Reals[row]); local != nil {
 			local.ChangeDecimal(dst[start:])
 		}
+		return dst
 	default:
 		if local != nil {
 			dst = local.Append(dst, c, row)
@@ -130,7 +132,7 @@ func (e *encoder) appendCell(dst []byte, c *sdo.Column, row int, local *nls.Form
 			dst = c.AppendText(dst, row)
 		}
 	}
-	if (local != nil && (c.Type != sdo.Real || e.special[',']) || !e.usual) && slices.ContainsFunc(dst[start:], func(c byte) bool { return e.special[c] }) {
+	if local != nil && slices.ContainsFunc(dst[start:], func(c byte) bool { return e.special[c] }) {
 		dst = append(slices.Insert(dst, start, '"'), '"')
 	}
 	return dst

@@ -206,12 +206,7 @@ func (s *source) survey(ctx context.Context) error {
 		}
 		s.buffers.Put(b.buffer)
 		return yield(types)
-	}, func(types []sdo.Type) error {
-		for i := range all {
-			all[i] = chunks.Widen(all[i], types[i])
-		}
-		return nil
-	})
+	}, chunks.WidenInto(all))
 	for i, found := range all {
 		if found != chunks.Unknown {
 			s.schema.Fields[i].Type = found

@@ -161,12 +161,7 @@ func (s *source) survey(ctx context.Context, doubtful []int) error {
 			return err
 		}
 		return yield(types)
-	}, func(types []sdo.Type) error {
-		for i := range all {
-			all[i] = chunks.Widen(all[i], types[i])
-		}
-		return nil
-	})
+	}, chunks.WidenInto(all))
 	for i, place := range doubtful {
 		if f := &s.schema.Fields[place]; all[i] != chunks.Unknown {
 			f.Type = all[i]

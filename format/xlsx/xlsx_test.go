@@ -67,6 +67,25 @@ func TestSheetAsPeopleMakeIt(t *testing.T) {
 	gistest.Equal(t, append(l.Rows(), l.CRS), "Old Mill|01250|2024-01-31|18:00:00|1.234|POINT (8.5 47.25)", "EPSG:4326")
 }
 
+func TestNotesBesideData(t *testing.T) {
+	book := excelize.NewFile()
+	gistest.Must(t, book.SetSheetCol("Sheet1", "A1", &[]any{"About this file", "Made by hand"}))
+	_, err := book.NewSheet("Gauges")
+	gistest.Must(t, err)
+	gistest.Must(t, book.SetSheetRow("Gauges", "A1", &[]any{"name", "lon", "lat"}))
+	gistest.Must(t, book.SetSheetRow("Gauges", "A2", &[]any{"a", 1, 2}))
+	path := filepath.Join(t.TempDir(), "t.xlsx")
+	gistest.Must(t, book.SaveAs(path))
+	names, err := xlsx.Format.Layers(path)
+	gistest.Must(t, err)
+	l := gistest.Read(t, xlsx.Format, path, "")
+	gistest.Equal(t, append(names, l.Rows()...), "", "a|POINT (1 2)")
+	gistest.Says(t, l.Notices, `"Sheet1"`, "--source-layer")
+	l, err = gistest.Load(xlsx.Format, path, format.ReadOptions{Layer: "sheet1", NoGeometry: true})
+	gistest.Must(t, err)
+	gistest.Equal(t, l.Rows(), "Made by hand")
+}
+
 // FuzzRead varies the parts, since a changed archive fails its checksum at once.
 func FuzzRead(f *testing.F) {
 	f.Add(`<row r="1"><c r="B1" t="s"><v>0</v></c><c t="inlineStr"><is><t>b</t></is></c></row><row><c r="B2" s="0"><v>1.5</v></c><c t="b"><f/><v>1</v></c></row>`,

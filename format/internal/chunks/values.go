@@ -61,3 +61,13 @@ func Widen(a, b sdo.Type) sdo.Type {
 	}
 	return sdo.Text
 }
+
+// WidenInto returns a function that merges into all the types that one part of a file showed.
+func WidenInto(all []sdo.Type) func([]sdo.Type) error {
+	return func(types []sdo.Type) error {
+		for i := range all {
+			all[i] = Widen(all[i], types[i])
+		}
+		return nil
+	}
+}
