@@ -221,6 +221,18 @@ func (v *Live) watcher(name string) (*watcher, error) {
 	return w, nil
 }
 
+// Update is Store.Update for a change to the named layers, which may be new.
+// The next Acquire shows it.
+func (v *Live) Update(ctx context.Context, names []string, change func(*Tx) error) error {
+	err := v.store.Update(ctx, change)
+	if err == nil {
+		v.Changed(names...)
+	} else if outage := v.Err(); outage != nil {
+		err = errors.Join(err, outage)
+	}
+	return err
+}
+
 // Changed says that this process has just changed, made or dropped the layers,
 // so that the next Acquire shows it.
 func (v *Live) Changed(names ...string) {

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -24,6 +25,9 @@ const (
 	exitClosedPipe  = 128 + 13
 )
 
+// extraGrace is the nanoseconds that a command may take to stop, beyond the usual second.
+var extraGrace atomic.Int64
+
 func main() {
 	debug.SetTraceback("crash") // or a fatal error would exit with 2, which means "done"
 	tuneCollector()
@@ -34,7 +38,7 @@ func main() {
 		for <-signals == syscall.SIGPIPE { // the write that caused it fails
 		}
 		cancel()
-		time.Sleep(time.Second)
+		time.Sleep(time.Second + time.Duration(extraGrace.Load()))
 		exit(exitInterrupted)
 	}()
 	exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"os"
 
+	"cartouche/index"
+	"cartouche/internal/parallel"
 	"cartouche/layer"
 )
 
@@ -32,6 +34,16 @@ func BadRequest(err error) error {
 		return err
 	}
 	return &Problem{http.StatusBadRequest, err}
+}
+
+// QueryError is BadRequest for what stops a running query, which may also be
+// the service's own fault: a panic, a damaged pack or a full disk.
+func QueryError(err error) error {
+	_, crashed := errors.AsType[*parallel.Panic](err)
+	if _, onDisk := errors.AsType[*os.PathError](err); crashed || onDisk || errors.Is(err, index.ErrDamaged) {
+		return err
+	}
+	return BadRequest(err)
 }
 
 // explain returns an error's status, and what the client may be told of it.

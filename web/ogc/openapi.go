@@ -1,0 +1,140 @@
+package ogc
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"cartouche/web/internal/httpx"
+)
+
+type object = map[string]any
+
+func reference(kind, name string) object { return object{"$ref": "#/components/" + kind + "/" + name} }
+
+func parameter(name, description string, schema any) object {
+	return object{"name": name, "in": "query", "required": false, "style": "form", "explode": false, "description": description, "schema": schema}
+}
+
+func text(choices ...string) object {
+	if choices == nil {
+		return object{"type": "string"}
+	}
+	return object{"type": "string", "enum": choices}
+}
+
+func sharedParameters() object {
+	integer, uri, list := object{"type": "integer"}, object{"type": "string", "format": "uri"}, object{"type": "array", "items": text()}
+	all := object{"id": object{"name": "id", "in": "path", "required": true, "description": "The feature's sdo_gid.", "schema": text()}}
+	for _, p := range []object{
+		parameter("f", "The format, in place of the Accept header.", text("json", "html")),
+		parameter("limit", "The most features in a page.", object{"type": "integer", "minimum": 1, "maximum": maxLimit, "default": defaultLimit}),
+		parameter("after", "Only features with a higher id. The next link sets it.", integer),
+		parameter("offset", "How many features to pass over.", integer),
+		parameter("bbox", "Only features that meet this box, in bbox-crs.", object{"type": "array", "minItems": 4, "maxItems": 6, "items": object{"type": "number"}}),
+		parameter("bbox-crs", "The system of bbox. The default is CRS84.", uri),
+		parameter("crs", "The system of the result. The default is CRS84.", uri),
+		parameter("datetime", "Only features with a date or time at this instant, or in this interval: start/end, with .. for an open end.", text()),
+		parameter("filter", "A CQL2 condition.", text()),
+		parameter("filter-lang", "The language of filter.", object{"type": "string", "enum": []string{"cql2-text"}, "default": "cql2-text"}),
+		parameter("filter-crs", "The system of the geometries in filter. The default is CRS84.", uri),
+		parameter("sortby", "Columns to order by, each perhaps after a minus sign.", list),
+		parameter("properties", "The columns to give, beside the id and the geometry.", list),
+		parameter(kindParameter, "Only features of this kind, single or multiple.", text("point", "line", "polygon")),
+		parameter(httpx.TokenParameter, "A token, for clients that cannot send a header.", text()),
+	} {
+		all[p["name"].(string)] = p
+	}
+	return all
+}
+
+func content(mediaTypes ...string) object {
+	all := object{}
+	for _, mediaType := range mediaTypes {
+		all[mediaType] = object{"schema": object{}}
+	}
+	return all
+}
+
+// operation describes a method. Its parameters are the names of shared ones.
+func operation(summary, status, parameters string, mediaTypes ...string) object {
+	list := []object{}
+	for name := range strings.FieldsSeq(parameters) {
+		list = append(list, reference("parameters", name))
+	}
+	return object{"summary": summary, "parameters": list,
+		"responses": object{status: object{"description": summary, "content": content(mediaTypes...)}, "default": reference("responses", "problem")}}
+}
+
+func get(summary, parameters, mediaType string) object {
+	return object{"get": operation(summary, "200", "f "+parameters, mediaType, htmlType)}
+}
+
+func taking(mediaType string, operation object) object {
+	operation["requestBody"] = object{"required": true, "content": content(mediaType)}
+	return operation
+}
+
+// addPaths gives a collection paths of its own, where GDAL and QGIS find the
+// page size and the columns that they can filter by.
+func (c *collection) addPaths(paths object, writable bool) {
+	items := get("Features of "+c.Name, strings.Join(reserved()[1:], " "), geoJSONType)
+	reading := items["get"].(object)
+	for _, field := range c.Schema.Fields {
+		if isSimple(field.Type) && !slices.Contains(reserved(), field.Name) {
+			reading["parameters"] = append(reading["parameters"].([]object), parameter(field.Name, "Only features with this value.", propertyOf(field)))
+		}
+	}
+	item := get("One feature of "+c.Name, "id crs properties", geoJSONType)
+	if writable {
+		items["post"] = taking(geoJSONType, operation("Add a feature", "201", ""))
+		item["put"] = taking(geoJSONType, operation("Replace a feature", "204", "id"))
+		item["patch"] = taking("application/merge-patch+json", operation("Change some of a feature", "204", "id"))
+		item["delete"] = operation("Delete a feature", "204", "id")
+	}
+	paths[c.path], paths[c.path+"/items"], paths[c.path+"/items/{id}"] = get("About "+c.Name, "", jsonType), items, item
+	paths[c.path+"/schema"], paths[c.path+"/queryables"] = get("Columns of "+c.Name, "", schemaType), get("Columns to filter "+c.Name+" by", "", schemaType)
+}
+
+// extension describes a path beyond the standard, whose parts in braces are parameters.
+func extension(path, summary string, methods ...string) object {
+	var list []object
+	for _, part := range strings.Split(path, "{")[1:] {
+		name, _, _ := strings.Cut(part, "}")
+		list = append(list, object{"name": name, "in": "path", "required": true, "schema": text()})
+	}
+	if slices.Contains(methods, "post") {
+		options := parameter("options", "The flags of the command of this name, without their dashes.", object{"type": "object", "additionalProperties": text()})
+		options["explode"] = true
+		list = append(list, options)
+	}
+	item := object{"parameters": list}
+	for _, method := range methods {
+		item[method] = operation(summary, "200", "", "*/*")
+	}
+	return item
+}
+
+func (a *api) openAPI(w http.ResponseWriter, r *http.Request) error {
+	paths := object{"/": get("The landing page", "", jsonType), "/conformance": get("Conformance classes", "", jsonType),
+		"/api": get("This definition", "", openAPIType), "/collections": get("The layers", "", jsonType)}
+	for path, summary := range map[string]string{"/window/{layer}": "Features with a relation to a box or a shape",
+		"/join/{left}/{right}": "Pairs of features with a relation", "/nearest/{layer}": "The nearest features", "/export/{layer}": "A whole layer, or a summary of it"} {
+		paths[path] = extension(path, summary, "get", "post")
+	}
+	for path, summary := range map[string]string{"/tiles/{layer}/{z}/{x}/{y}.mvt": "A vector tile", "/tiles/{layer}.json": "TileJSON"} {
+		paths[path] = extension(path, summary, "get")
+	}
+	if len(httpx.From(r).Rights.Write) > 0 {
+		paths["/transactions"] = object{"post": taking(jsonType, operation("Make several edits, all or none", "200", "", jsonType))}
+	}
+	if err := a.peekAll(r, func(c *collection) error { c.addPaths(paths, httpx.MayWrite(r, c.Name) == nil); return nil }); err != nil {
+		return err
+	}
+	return send(w, r, openAPIType, "api", "API", object{
+		"openapi": "3.0.3", "info": object{"title": "Cartouche", "version": "1"}, "servers": []object{{"url": httpx.BaseURL(r)}}, "paths": paths,
+		"security": []object{{}, {"token": []string{}}},
+		"components": object{"parameters": sharedParameters(), "securitySchemes": object{"token": object{"type": "http", "scheme": "bearer"}},
+			"responses": object{"problem": object{"description": "What went wrong.", "content": content("application/problem+json")}}},
+	})
+}
