@@ -33,7 +33,7 @@ type Tally struct {
 
 // Check passes on the worst finding of each feature that has any, in gid order.
 func Check(ctx context.Context, l *layer.Layer, emit func([]Finding) error) (t Tally, err error) {
-	if err := needGeometry(l); err != nil {
+	if err := l.NeedGeometry(); err != nil {
 		return t, err
 	}
 	type piece struct {
@@ -137,7 +137,7 @@ func Repaired(ctx context.Context, l *layer.Layer, o query.Options) (*query.Plan
 func Repair(ctx context.Context, tx *layer.Tx, name string) (int64, error) {
 	l, err := tx.Layer(ctx, name)
 	if err == nil {
-		err = needGeometry(l)
+		err = l.NeedGeometry()
 	}
 	if err != nil {
 		return 0, err

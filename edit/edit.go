@@ -75,7 +75,7 @@ func Update(ctx context.Context, tx *layer.Tx, name string, e Edit) (int64, erro
 	if err != nil {
 		return 0, err
 	}
-	system, err := systemOf(l)
+	system, err := l.System()
 	if err != nil {
 		return 0, err
 	}
@@ -172,11 +172,4 @@ func (e Edit) checkExpression(l *layer.Layer, target sdo.Field, text string) err
 	}
 	_, err := expr.Compile(text, expr.SchemaScope(l.Schema))
 	return err
-}
-
-func systemOf(l *layer.Layer) (*crs.CRS, error) {
-	if l.Schema.CRS == "" {
-		return nil, nil
-	}
-	return crs.Parse(l.Schema.CRS)
 }

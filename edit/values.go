@@ -51,7 +51,7 @@ func (e Edit) constants(l *layer.Layer) (fields []sdo.Field, row *sdo.Batch, err
 		row.Columns = append(row.Columns, c)
 	}
 	if e.Geometry != nil {
-		if err := needGeometry(l); err != nil {
+		if err := l.NeedGeometry(); err != nil {
 			return nil, nil, err
 		}
 		if fields, err = appendTarget(fields, l, l.Schema.Fields[l.Schema.Geometry()].Name); err != nil {
@@ -60,7 +60,7 @@ func (e Edit) constants(l *layer.Layer) (fields []sdo.Field, row *sdo.Batch, err
 		row.Columns = append(row.Columns, sdo.Column{Type: sdo.Shape})
 		row.Columns[len(fields)-1].Shapes.Append(e.Geometry)
 	}
-	system, err := systemOf(l)
+	system, err := l.System()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -128,11 +128,4 @@ func convert(dst, src *sdo.Column, reject func(row int, err error)) {
 			dst.AppendNull()
 		}
 	}
-}
-
-func needGeometry(l *layer.Layer) error {
-	if !l.HasGeometry() {
-		return fmt.Errorf("%s is a plain table, with no geometry", l.Name)
-	}
-	return nil
 }

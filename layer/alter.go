@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"cartouche/crs"
 	"cartouche/format"
 	"cartouche/index"
 	"cartouche/layer/driver"
@@ -155,6 +156,14 @@ func (tx *Tx) AddColumn(ctx context.Context, name string, field sdo.Field) error
 	return l.widen(ctx, sdo.Schema{Fields: []sdo.Field{field}})
 }
 
+// System returns the layer's coordinate system, or nil if it has none.
+func (l *Layer) System() (*crs.CRS, error) {
+	if l.Schema.CRS == "" {
+		return nil, nil
+	}
+	return crs.Parse(l.Schema.CRS)
+}
+
 // SetCRS says what a layer's coordinates are, without changing or vetting them,
 // and cuts its tiles for that system. An empty definition makes them plain planar.
 func (tx *Tx) SetCRS(ctx context.Context, name, definition string) error {
@@ -166,18 +175,25 @@ func (tx *Tx) SetCRS(ctx context.Context, name, definition string) error {
 	if err != nil {
 		return err
 	}
-	if l.Schema.CRS = definition; x != l.wanted.X || y != l.wanted.Y {
-		l.wanted = index.Tiling{X: x, Y: y}
-		if l.wanted.Level, err = l.suggestLevel(ctx); err != nil {
+	var stored any
+	if definition != "" {
+		stored = definition
+	}
+	if err := l.set(ctx, "sdo_coordsys", stored); err != nil {
+		return err
+	}
+	var settings Settings
+	if oldX, _, _ := axesOf(l.Schema.CRS); oldX != x { // other units: bounds, tolerance and level no longer fit
+		l.wanted, settings.X.Axis, settings.Y.Axis = index.Tiling{X: x, Y: y}, x, y
+		level, err := l.suggestLevel(ctx)
+		if err == nil {
+			err = l.set(ctx, "sdo_level", int64(level))
+		}
+		if err != nil {
 			return err
 		}
 	}
-	for _, suffix := range []string{layerSuffix, dimSuffix} {
-		if err := l.conn.Exec(ctx, "delete from "+driver.Quote(l.table+suffix)); err != nil {
-			return err
-		}
-	}
-	if err := l.insertSettings(ctx); err != nil {
+	if err := tx.Configure(ctx, name, settings); err != nil {
 		return err
 	}
 	l.pending = true // a new state, even if the tiles stay

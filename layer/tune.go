@@ -82,7 +82,8 @@ func (l *Layer) packReport(ctx context.Context) (PackReport, error) {
 	return r, err
 }
 
-func (l *Layer) needTiles() error {
+// NeedGeometry returns an error for a plain table.
+func (l *Layer) NeedGeometry() error {
 	if !l.HasGeometry() {
 		return fmt.Errorf("%s is a plain table, with no geometry", l.Name)
 	}
@@ -94,12 +95,12 @@ func (tx *Tx) tiled(ctx context.Context, name string) (*Layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l, l.needTiles()
+	return l, l.NeedGeometry()
 }
 
 // Index reports on a stored layer's tiles and pack.
 func (l *Layer) Index(ctx context.Context) (r IndexReport, err error) {
-	if err := l.needTiles(); err != nil {
+	if err := l.NeedGeometry(); err != nil {
 		return r, err
 	}
 	t, table := l.Tiling(), driver.Quote(l.tileTable().Name)

@@ -1,9 +1,13 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
+
+	"cartouche/internal/testenv"
 )
 
 func (sh *shell) writePlots() {
@@ -44,6 +48,31 @@ func TestRepair(t *testing.T) {
 		}
 		sh.prints(sh.ok("export", "plots"), "export", "valid")
 	})
+}
+
+func TestCheckAndRepairJTSCases(t *testing.T) {
+	corpus := testenv.Corpus(t, "relate/valid.jsonl")
+	sh := embedded(t)
+	lines := []string{"valid,wkt"}
+	for line := range strings.Lines(sh.read(corpus)) {
+		var c struct {
+			WKT   string
+			Valid bool
+		}
+		if err := json.Unmarshal([]byte(line), &c); err != nil {
+			t.Fatal(err)
+		}
+		lines = append(lines, fmt.Sprintf("%t,%q", c.Valid, c.WKT))
+	}
+	sh.write("cases.csv", lines...)
+	sh.try("load", "cases.csv") // it rejects coordinates that are not finite
+	want := sh.ok("export", "cases", "--where", "not valid", "--fields", "sdo_gid")
+	if got, _, _ := sh.try("check", "cases", "--where", "severity = 'invalid'", "--fields", "sdo_gid"); got != want || strings.Count(got, "\n") < 100 {
+		t.Errorf("check lists %v, want %v", strings.Fields(got), strings.Fields(want))
+	}
+	sh.ok("check", "cases", "--repair", "--replace")
+	sh.ok("check", "cases")
+	sh.sound()
 }
 
 func TestIndex(t *testing.T) {

@@ -37,7 +37,7 @@ func mapFormat(cx *cli.Context) string {
 
 func claimsMap(cx *cli.Context, _ *query.Options) (bool, error) {
 	if name := mapFormat(cx); (name == "png" || name == "svg") && !cx.Bool("count") {
-		return true, exclusive(cx, "into", "output")
+		return true, nil
 	}
 	for _, flag := range mapFlags() {
 		if name := flag.Names()[0]; cx.IsSet(name) {
@@ -80,7 +80,7 @@ func (c *console) drawMap(cx *cli.Context, q query.Query, plan *query.Plan, laye
 		}
 	}
 	if l := layers[0]; cx.Bool("tiles") && l.HasGeometry() && plan.Schema.Geometry() >= 0 {
-		if own, _ := crs.Parse(l.Schema.CRS); !system.Equal(own) {
+		if own, _ := l.System(); !system.Equal(own) {
 			return errors.New("tiles are drawn in the layer's own coordinates: leave out --crs")
 		}
 		o.Tiling, o.ChooseLevel = new(l.Tiling()), isPath(cx.Args().First())

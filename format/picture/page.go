@@ -42,6 +42,7 @@ type page struct {
 // Room around the frame, and for the legend.
 const (
 	margin     = 16
+	labelRoom  = 60 // on the left
 	headerRoom = 44
 	footerRoom = 52
 	entryRoom  = 21
@@ -75,16 +76,16 @@ func layOut(o Options, e extent, system *crs.CRS, legend []entry) page {
 	}
 	if o.Width == 0 {
 		const wide, tall = 1200, 900
-		high := (wide-2*margin-min(legendRoom, wide/4))*reach.Y/reach.X + headerRoom + footerRoom + margin
+		high := (wide-labelRoom-margin-min(legendRoom, wide/4))*reach.Y/reach.X + headerRoom + footerRoom + margin
 		p.pixelsWide, p.pixelsHigh = wide, int(min(max(high, 420), tall))
 		if high > tall {
-			p.pixelsWide = int(min(max((tall-headerRoom-footerRoom)*reach.X/reach.Y+4*margin+legendRoom, 720), wide))
+			p.pixelsWide = int(min(max((tall-headerRoom-footerRoom)*reach.X/reach.Y+labelRoom+3*margin+legendRoom, 720), wide))
 		}
 	}
 	// Text grows with a large picture, and shrinks a little with a small one.
 	p.zoom = max(min(float64(p.pixelsWide)/1200, float64(p.pixelsHigh)/420), min(float64(p.pixelsWide)/400, float64(p.pixelsHigh)/300, 1))
 	p.width, p.height = float64(p.pixelsWide)/p.zoom, float64(p.pixelsHigh)/p.zoom
-	p.frame = sdo.Box{MinX: margin, MinY: headerRoom, MaxX: math.Round(p.width - margin - min(legendRoom, p.width/4)), MaxY: math.Round(p.height - footerRoom)}
+	p.frame = sdo.Box{MinX: labelRoom, MinY: headerRoom, MaxX: math.Round(p.width - margin - min(legendRoom, p.width/4)), MaxY: math.Round(p.height - footerRoom)}
 	scale := min(((p.frame.MaxX-p.frame.MinX)/2-margin)/reach.X, ((p.frame.MaxY-p.frame.MinY)/2-margin)/reach.Y)
 	p.scale = sdo.Point{X: scale * aspect, Y: scale}
 	return p
@@ -155,9 +156,7 @@ func (p *page) drawGrid(c canvas) {
 	}
 	for _, line := range lines[1] {
 		c.stroke([][]sdo.Point{{{X: f.MinX, Y: line.at}, {X: f.MaxX, Y: line.at}}}, gridColour, 1)
-		if line.at > f.MinY+16 {
-			c.text(sdo.Point{X: f.MinX + 4, Y: line.at - 4}, line.label, smallSize, faintColour)
-		}
+		c.text(sdo.Point{X: max(f.MinX-5-textWidth(line.label, smallSize), 1), Y: line.at + 4}, line.label, smallSize, faintColour)
 	}
 }
 
@@ -209,9 +208,9 @@ type entry struct {
 // drawFurniture draws the title, the scale bar and the legend.
 func (p *page) drawFurniture(c canvas, title, caption string, legend []entry) {
 	f := p.frame
-	title = fit(title, (p.width-2*margin)*textSize/titleSize)
-	c.text(sdo.Point{X: margin, Y: 29}, title, titleSize, inkColour)
-	x := margin + textWidth(title, titleSize) + 14
+	title = fit(title, (p.width-f.MinX-margin)*textSize/titleSize)
+	c.text(sdo.Point{X: f.MinX, Y: 29}, title, titleSize, inkColour)
+	x := f.MinX + textWidth(title, titleSize) + 14
 	c.text(sdo.Point{X: x, Y: 29}, fit(caption, p.width-margin-x), textSize, faintColour)
 
 	label, length := p.scaleBar()
