@@ -12,6 +12,7 @@ import (
 	"cartouche/filter"
 	"cartouche/filter/ground"
 	"cartouche/filter/valid"
+	"cartouche/internal/garden"
 	"cartouche/sdo"
 )
 
@@ -298,5 +299,22 @@ func TestClipDoesNotAllocate(t *testing.T) {
 func BenchmarkRoadsInCounty(b *testing.B) {
 	for clip := roadsInCounty(); b.Loop(); {
 		clip()
+	}
+}
+
+func TestUnionOfShapesWithAndWithoutHeights(t *testing.T) {
+	var o Overlay
+	var union sdo.Geometry
+	for _, a := range garden.WKT {
+		for _, b := range garden.WKT {
+			o.Union(&union, []sdo.Geometry{garden.Parse(a), garden.Parse(b)})
+			if dims := union.Dims(); dims.HasZ() && len(union.Z) != len(union.XY) || dims.HasM() && len(union.M) != len(union.XY) {
+				t.Errorf("the union of %s and %s lacks ordinates", a, b)
+			}
+		}
+	}
+	o.Union(&union, []sdo.Geometry{*parse("POINT Z (1 2 3)"), *parse("POINT (4 5)")})
+	if got, want := union.String(), "MULTIPOINT Z ((1 2 3),(4 5 NaN))"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -24,6 +24,8 @@ func (o *Overlay) Union(dst *sdo.Geometry, all []sdo.Geometry) {
 		edges.AddAll(&rest[1], &o.scratch.parts[1])
 		edges.AddAll(&polygons, o.scratch.areas())
 	}
+	edges.Finish(&rest[0], sdo.KindPoint, false) // which gives every vertex a Z and M, if any has them
+	edges.Finish(&rest[1], sdo.KindLineString, false)
 	edges.Finish(&polygons, sdo.KindPolygon, false)
 	for _, p := range o.unite(polygonsOf(nil, &polygons)) {
 		edges.AddAll(dst, &p.Geometry)
