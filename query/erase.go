@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -63,8 +64,8 @@ func (e *eraser) eraseAll(ctx context.Context, lefts []uint32, yield func(*rows)
 	return yield(&kept)
 }
 
-// erase subtracts a feature's large matches one by one, since they are prepared,
-// and the small ones together, since there may be thousands.
+// erase subtracts areas last, since where they cut a line it is rounded, and may no
+// longer lie along another.
 func (e *eraser) erase(left uint32) (rest sdo.Geometry, gone bool, err error) {
 	first, _ := slices.BinarySearchFunc(e.matches, left, func(match extsort.Item, left uint32) int { return int(int64(match.Key) - int64(left)) })
 	e.rights, e.small = e.rights[:0], e.small[:0]
@@ -80,29 +81,60 @@ func (e *eraser) erase(left uint32) (rest sdo.Geometry, gone bool, err error) {
 		return rest, false, err
 	}
 	rest = whole.Geometry
-	subtract := func(taken *overlay.Shape) {
-		e.from.Reset(rest)
-		e.rest[0], e.rest[1] = e.rest[1], e.rest[0]
-		e.overlay.Difference(&e.rest[0], &e.from, taken)
-		rest = e.rest[0]
+	if err = cmp.Or(e.subtractAll(&rest, false), e.subtractAll(&rest, true)); err == nil {
+		rest, err = e.restore(&rest, left)
 	}
-	const few, large = 8, 1024
+	return rest, rest.IsEmpty(), err
+}
+
+// subtractAll subtracts the matches that are areas, or those that are not: large
+// ones one by one, since they are prepared, and the others together.
+func (e *eraser) subtractAll(rest *sdo.Geometry, areas bool) error {
+	const large = 1024
+	e.small = e.small[:0]
 	for _, right := range e.rights {
+		if g := e.sides.readers[1].Geometry(right); (g.Dimension() == 2) != areas {
+			continue
+		}
 		f, err := e.figure(1, right)
 		switch {
 		case err != nil:
-			return rest, false, err
-		case len(e.rights) <= few || len(f.XY) >= large:
-			subtract(&f.overlay)
+			return err
+		case len(e.rights) == 1 || len(f.XY) >= large:
+			e.subtract(rest, &f.overlay)
 		default:
 			e.small = append(e.small, f.Clone())
 		}
 	}
-	if len(e.small) > 0 {
-		e.overlay.Union(&e.united, e.small)
-		e.taken.Reset(e.united)
-		subtract(&e.taken)
+	if len(e.small) == 0 || rest.IsEmpty() {
+		return nil
 	}
-	rest, err = e.restore(&rest, left)
-	return rest, rest.IsEmpty(), err
+	if areas && rest.Dimension() == 2 {
+		e.overlay.Union(&e.united, e.small)
+	} else {
+		collect(&e.united, e.small)
+	}
+	e.taken.Reset(e.united)
+	e.subtract(rest, &e.taken)
+	return nil
+}
+
+func (e *eraser) subtract(rest *sdo.Geometry, taken *overlay.Shape) {
+	e.from.Reset(*rest)
+	e.rest[0], e.rest[1] = e.rest[1], e.rest[0]
+	e.overlay.Difference(&e.rest[0], &e.from, taken)
+	*rest = e.rest[0]
+}
+
+// collect sets dst to a 2-D collection of the parts of the geometries, unrounded.
+func collect(dst *sdo.Geometry, all []sdo.Geometry) {
+	dst.Reset()
+	dst.AddGroup(sdo.KindCollection, 0)
+	for _, g := range all {
+		for kind, path := range g.Paths() {
+			if dst.AddPath(kind, path...); kind != sdo.KindHole {
+				dst.Elements[0].N++
+			}
+		}
+	}
 }

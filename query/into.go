@@ -38,11 +38,12 @@ func (p *Plan) Into(ctx context.Context, tx *layer.Tx, name string, mode layer.M
 		defer release()
 		return p.Each(ctx, func(result *sdo.Batch) error { return add(asStored(result, schema)) })
 	}
-	if target == nil || !slices.ContainsFunc(p.layers, func(l *layer.Layer) bool { return l.Name == name }) {
+	if target == nil {
 		_, err := tx.Load(ctx, name, schema, mode, produce)
 		return err
 	}
-	// A load may start by changing the layer's tables, so the reading must be over.
+	// A load may start by changing the layer's tables, so any reading of them, if
+	// only for a window, must be over.
 	spool, err := layer.Transient(ctx, name, schema, produce)
 	if err != nil {
 		return err

@@ -2,11 +2,14 @@ package query
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"sync/atomic"
 
+	"cartouche/expr"
 	"cartouche/internal/extsort"
 	"cartouche/sdo"
 )
@@ -17,6 +20,29 @@ const (
 	// smallLimit is the highest limit for which rows are screened before the sort.
 	smallLimit = 100_000
 )
+
+// compileSort reads Sort as naming the query's columns or else, failing that, the
+// result's fields other than geometries.
+func (p *Plan) compileSort(c *catalogue) (err error) {
+	scope := p.selected.scope(c, p.base)
+	if p.key, err = expr.CompileSort(p.Sort, p.ranked.scope(c, p.base)); err != nil {
+		fields := expr.SchemaScope(p.Schema)
+		p.key, p.ranked, p.sortsFields = nil, nil, true
+		scope.Resolve = func(name string) (int, sdo.Type, error) {
+			column, t, err := fields.Resolve(name)
+			if t == sdo.Shape { // it may be in another system by now
+				err = errors.ErrUnsupported
+			}
+			return column, t, err
+		}
+	}
+	key, errAgain := expr.CompileSort(p.Sort, scope)
+	if errAgain != nil {
+		return cmp.Or(err, errAgain)
+	}
+	p.outputs = append(p.outputs, key)
+	return nil
+}
 
 // sorted makes the result's batches in the order of Sort.
 func sorted[Result any](ctx context.Context, r *run, tasks iter.Seq2[task, error], work func(rows *sdo.Batch, yield func(Result) error) error, emit func(Result) error) error {
@@ -67,7 +93,7 @@ func (l *leaders) add(keys *sdo.Column) {
 // before passes on the rows whose sort key is below a bound, or all if that is nil.
 // It reads only the columns of the key.
 func (p *projector) before(bound *[]byte, all *rows, visit func(*rows) error) error {
-	if bound == nil {
+	if bound == nil || p.key == nil {
 		return visit(all)
 	}
 	return p.ranked.each(all, func(r *rows, in *sdo.Batch) error {

@@ -42,9 +42,11 @@ type Plan struct {
 	where, key               *expr.Expr
 	tested, ranked, selected inputs
 	// outputs has an expression for each field, and then the sort key if there is one.
-	outputs   []*expr.Expr
-	transform *crs.Transform // of the result's geometries, or nil
-	fromRight *crs.Transform // from the second layer's system to the first's, or nil
+	outputs []*expr.Expr
+	// sortsFields says that the sort key reads the fields, and p.key is nil.
+	sortsFields bool
+	transform   *crs.Transform // of the result's geometries, or nil
+	fromRight   *crs.Transform // from the second layer's system to the first's, or nil
 }
 
 // newPlan checks a query of one or two layers. The computed fields are those that
@@ -148,20 +150,17 @@ func (p *Plan) finish(c *catalogue) (*Plan, error) {
 	for _, field := range fields {
 		p.Schema.Fields, p.outputs = appendUnique(p.Schema.Fields, sdo.Field{Name: field.Name, Type: field.Expr.Type()}), append(p.outputs, field.Expr)
 	}
-	if p.Sort != "" {
-		key, err := expr.CompileSort(p.Sort, scope)
-		if err == nil {
-			p.key, err = expr.CompileSort(p.Sort, p.ranked.scope(c, p.base))
+	if p.Schema.Geometry() >= 0 {
+		if err := p.project(); err != nil {
+			return nil, err
 		}
-		if err != nil {
+	}
+	if p.Sort != "" {
+		if err := p.compileSort(c); err != nil {
 			return nil, fmt.Errorf("--sort: %w", err)
 		}
-		p.outputs = append(p.outputs, key)
 	}
-	if p.Schema.Geometry() < 0 {
-		return p, nil
-	}
-	return p, p.project()
+	return p, nil
 }
 
 // appendUnique appends a field under a name that the others do not have.

@@ -177,6 +177,9 @@ func (p *projector) filter(all *rows, visit func(*rows) error) error {
 func (p *projector) project(all *rows, visit func(*sdo.Batch) error) error {
 	return p.selected.each(all, func(r *rows, in *sdo.Batch) error {
 		for i, output := range p.outputs {
+			if p.sortsFields && i == len(p.outputs)-1 {
+				in = &p.result
+			}
 			column, err := output.EvalRows(in, r.len())
 			if err == nil && column.Type == sdo.Shape && p.transform != nil {
 				column, err = p.reproject(&p.projected[i], &column.Shapes)

@@ -1,8 +1,7 @@
 package main
 
 import (
-	"cartouche/layer"
-	"cartouche/query"
+	"cartouche/query/named"
 	"github.com/urfave/cli/v2"
 )
 
@@ -19,14 +18,6 @@ func exportCommand(c *console) *cli.Command {
 			summarizeFlag("each group", category),
 			&cli.BoolFlag{Name: "dissolve", Usage: "give each group the union of its geometries", Category: category},
 		),
-		Action: func(cx *cli.Context) error {
-			names, err := arguments(cx, 1, 1)
-			if err != nil {
-				return err
-			}
-			return c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
-				return query.Export{Layer: layers[0], GroupBy: cx.String("group-by"), Summarize: cx.String("summarize"), Dissolve: cx.Bool("dissolve"), Options: o}
-			})
-		},
+		Action: c.asking(1, named.Export),
 	}
 }

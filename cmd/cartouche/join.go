@@ -1,8 +1,7 @@
 package main
 
 import (
-	"cartouche/layer"
-	"cartouche/query"
+	"cartouche/query/named"
 	"github.com/urfave/cli/v2"
 )
 
@@ -15,7 +14,7 @@ func joinCommand(c *console) *cli.Command {
 			"join addresses wards --one --keep-unmatched --fields 'left.*,right.code'", "join wards crashes --summarize count,sum:injured --once -o wards.gpkg",
 			"join parcels floodzones --intersection --where 'left_share > 0.1' --into at_risk"),
 		Flags:  queryFlags(append(relationFlags(), matchFlags()...)...),
-		Action: c.join,
+		Action: c.asking(2, named.Join),
 	}
 }
 
@@ -35,21 +34,4 @@ func matchFlags() []cli.Flag {
 
 func summarizeFlag(what, category string) cli.Flag {
 	return &cli.StringFlag{Name: "summarize", Usage: "summarize " + what + " by a `LIST` of count, sum:COL, mean:COL, min:COL and max:COL", Category: category}
-}
-
-func (c *console) join(cx *cli.Context) error {
-	names, err := arguments(cx, 2, 2)
-	if err != nil {
-		return err
-	}
-	q := query.Join{PrimaryOnly: cx.Bool("primary-only"), Within: cx.String("within"),
-		KeepUnmatched: cx.Bool("keep-unmatched"), Unmatched: cx.Bool("unmatched"), One: cx.Bool("one"),
-		Summarize: cx.String("summarize"), Once: cx.Bool("once"), Intersection: cx.Bool("intersection"), Erase: cx.Bool("erase")}
-	if q.Relation, err = relationOf(cx); err != nil {
-		return err
-	}
-	return c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
-		q.Left, q.Right, q.Options = layers[0], layers[1], o
-		return q
-	})
 }

@@ -126,62 +126,32 @@ func (c *console) answer(cx *cli.Context, names []string, ask func([]*layer.Laye
 	if err != nil {
 		return err
 	}
-	var plan *query.Plan
-	open := func(deliver func(q query.Query, layers []*layer.Layer, release func()) error) error {
-		layers, closeLayers, err := c.openLayers(cx, names)
-		release := sync.OnceFunc(closeLayers)
-		defer release()
-		if err != nil {
-			return err
-		}
-		q := ask(layers, o)
-		if plan, err = q.Plan(); err != nil {
-			return err
-		}
-		return deliver(q, layers, release)
-	}
+	var into *destination
 	if cx.IsSet("into") {
-		err = c.into(cx, names, func(tx *layer.Tx, mode layer.Mode) error {
-			return open(func(_ query.Query, _ []*layer.Layer, release func()) error {
-				return plan.Into(cx.Context, tx, cx.String("into"), mode, release)
-			})
-		})
-		if err == nil {
-			c.notify(fmt.Sprintf("%d rows stored in %s", plan.Report.Rows, cx.String("into")))
+		if into, err = c.destination(cx, names); err != nil {
+			return err
 		}
-	} else {
-		err = open(func(q query.Query, layers []*layer.Layer, _ func()) error { return write(c, cx, q, plan, layers) })
+		defer into.close()
+	}
+	layers, closeLayers, err := c.openLayers(cx, names)
+	release := sync.OnceFunc(closeLayers)
+	defer release()
+	if err != nil {
+		return err
+	}
+	q := ask(layers, o)
+	plan, err := q.Plan()
+	switch {
+	case err != nil:
+	case into != nil:
+		err = into.keep(cx.Context, plan, release)
+	default:
+		err = write(c, cx, q, plan, layers)
 	}
 	if err == nil && o.Explain {
 		c.say(strings.TrimSuffix(plan.Report.String(), "\n"))
 	}
 	return err
-}
-
-// into runs store in a transaction in which no one else can change the layer of --into.
-func (c *console) into(cx *cli.Context, names []string, store func(*layer.Tx, layer.Mode) error) error {
-	mode, err := modeOf(cx)
-	if err != nil {
-		return err
-	}
-	// A store is not created only to find that it has no such layer.
-	_, closeLayers, err := c.openLayers(cx, slices.DeleteFunc(slices.Clone(names), isPath))
-	if closeLayers(); err != nil {
-		return err
-	}
-	tx, err := c.store.Begin(cx.Context)
-	if err != nil {
-		return err
-	}
-	defer tx.Close()
-	_, err = tx.Layer(cx.Context, cx.String("into"))
-	if _, missing := errors.AsType[*layer.NotFoundError](err); err != nil && !missing {
-		return err
-	}
-	if err := store(tx, mode); err != nil {
-		return err
-	}
-	return tx.Commit(cx.Context)
 }
 
 func (c *console) queryOptions(cx *cli.Context) (o query.Options, err error) {
