@@ -101,7 +101,7 @@ func TestMapFlags(t *testing.T) {
 			t.Errorf("the map lacks %s", want)
 		}
 	}
-	sh.reports(exitDone, []string{"\x89PNG"}, "join", "shops.csv", "districts.geojson", "--format", "png")
+	sh.reports(exitDone, []string{"\x89PNG"}, "join", "shops.csv", "districts.geojson", "--format", "png", "--color", "right.population")
 	sh.reports(exitDone, []string{">window<"}, "nearest", "shops.csv", "--point", "-1.48,54.2", "--format", "svg")
 	for text, flags := range map[string][]string{
 		`"class"`: {"--color", "clas"}, "no geometry": {"--fields", "name"}, "1600x900": {"--size", "large"},

@@ -49,6 +49,9 @@ func claimsMap(cx *cli.Context, _ *query.Options) (bool, error) {
 
 func (c *console) drawMap(cx *cli.Context, q query.Query, plan *query.Plan, layers []*layer.Layer) (err error) {
 	o := picture.Options{Title: cx.String("title"), Color: cx.String("color")}
+	if side, name, _ := strings.Cut(o.Color, "."); (side == "left" || side == "right") && plan.Schema.Index(o.Color) < 0 {
+		o.Color = name // a join keeps the prefix only where both sides have the name
+	}
 	if !cx.IsSet("title") {
 		var names []string
 		for _, l := range layers {
