@@ -47,17 +47,37 @@ func (m *Measurer) compareOnChart(a, b []sdo.Point, shift float64) bool {
 		return true
 	case d > c.reach || c.growth*d > 0.002:
 		return false
+	case !c.places(d, m.tolerance) && d > 4*(size(sdo.BoxOf(a))+size(sdo.BoxOf(b)))*c.y: // an anchor tells their edges apart better
+		return false
+	}
+	last := edge{from: sdo.Point{X: math.NaN()}}
+	join := func(p, q sdo.Point) {
+		if way := (edge{p, q}); way != last { // edges that meet at a vertex give it again
+			from, to := m.site(p), m.site(q)
+			m.found(m.link(&from, &to).length)
+			last = way
+		}
 	}
 	solve := func(pair int) {
 		e, f := edgeOf(a, pair/columns), edgeOf(b, pair%columns)
 		square, s, t := c.between(e, f, shift)
-		// A wrong scale misplaces the nearest points, which costs the square of the slack.
-		if d := math.Sqrt(square); len(a) == 1 && 4*c.slack(d)*c.slack(d)*d < m.tolerance || 2*c.slack(d)*d < m.tolerance {
-			from, to := m.site(e.at(s)), m.site(f.at(t))
-			m.found(m.link(&from, &to).length)
-			return
+		switch d, turning := math.Sqrt(square), min(e.size(), f.size())/m.radian; {
+		case len(a) == 1 && c.places(d, m.tolerance) || 2*c.slack(d)*d < m.tolerance:
+			join(e.at(s), f.at(t))
+		case c.places(d, m.tolerance) && m.earth.A*turning*turning < m.tolerance: // too short to bow, so an end is nearest
+			for _, end := range [...]sdo.Point{e.from, e.to} {
+				if square, _, t := c.between(edge{end, end}, f, shift); m.worth(c.least(math.Sqrt(square))) {
+					join(end, f.at(t))
+				}
+			}
+			for _, end := range [...]sdo.Point{f.from, f.to} {
+				if square, _, s := c.between(edge{end, end}, e, -shift); m.worth(c.least(math.Sqrt(square))) {
+					join(e.at(s), end)
+				}
+			}
+		default:
+			m.solveEdges(e, f)
 		}
-		m.solveEdges(e, f)
 	}
 	solve(nearest)
 	for pair, square := range squares[:edgeCount(a)*columns] {
@@ -67,6 +87,10 @@ func (m *Measurer) compareOnChart(a, b []sdo.Point, shift float64) bool {
 	}
 	return true
 }
+
+// places reports whether the chart finds the point of an edge that is nearest to
+// a place d away. A wrong scale misplaces it, which costs the square of the slack.
+func (c *chart) places(d, tolerance float64) bool { return 4*c.slack(d)*c.slack(d)*d < tolerance }
 
 // settled reports whether a distance on the chart says all that is needed.
 func (m *Measurer) settled(d float64) bool {

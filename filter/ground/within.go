@@ -35,8 +35,8 @@ func (m *Measurer) pointWithin(point, other *Shape, distance float64) (within, s
 // reaches reports whether an edge of a run is surely within the distance.
 func (b *band) reaches(node int32) bool {
 	r := &b.shape.runs[node]
-	x := max(r.box.MinX-b.at.X, b.at.X-r.box.MaxX, 0) * b.x
-	y := max(r.box.MinY-b.at.Y, b.at.Y-r.box.MaxY, 0) * b.y
+	x := greater(greater(r.box.MinX-b.at.X, b.at.X-r.box.MaxX), 0) * b.x
+	y := greater(greater(r.box.MinY-b.at.Y, b.at.Y-r.box.MaxY), 0) * b.y
 	if x*x+y*y > b.outer {
 		return false
 	}
