@@ -113,6 +113,9 @@ func TestWithinEqualsBruteForce(t *testing.T) {
 		for _, pointsOnly := range []bool{false, true} {
 			rng := rand.New(rand.NewPCG(7, uint64(i)))
 			many, few := p.shapes(rng, 1100, pointsOnly), p.shapes(rng, 12, false)
+			if many[5] = sdo.NewPoint(p.centre.X, 1e12); i%2 == 0 { // not on the Earth
+				few[5] = sdo.NewPoint(1e13, -1e12)
+			}
 			s.Load("many", p.system, many...)
 			s.Load("few", p.system, few...)
 			var pairs, near []string
@@ -184,6 +187,9 @@ func TestNearestEqualsBruteForce(t *testing.T) {
 	for i, p := range places() {
 		rng := rand.New(rand.NewPCG(9, uint64(i)))
 		probes, targets := p.shapes(rng, 25, i%3 == 0), p.shapes(rng, 1100, i%2 == 0)
+		if p.system != "" {
+			probes[5], targets[5] = sdo.NewPoint(p.centre.X, 1e12), sdo.NewPoint(p.centre.X, -1e12) // not on the Earth
+		}
 		s.Load("probes", p.system, probes...)
 		s.Load("targets", p.system, targets...)
 		distances := p.distances(probes, targets)
@@ -256,4 +262,25 @@ func TestNearestTakesEveryKindOfGeometry(t *testing.T) {
 		return query.Nearest{From: l[0], Layer: l[0], K: 99, Options: query.Options{Fields: "left.n,right.n,distance,rank"}}
 	}, "t")
 	sameSet(t, "all", got, nearestLines(p.distances(shapes, shapes), 99, func(i, j int, _ float64) bool { return i != j }))
+}
+
+func BenchmarkDistances(b *testing.B) {
+	rng, town := rand.New(rand.NewPCG(17, 17)), place{system: "EPSG:4326", centre: sdo.Point{X: 5, Y: 52}, unit: sdo.Point{X: 0.005, Y: 0.005}}
+	open := func(shapes []sdo.Geometry) *layer.Layer {
+		schema, rows := storetest.Numbered(town.system, shapes...)
+		l := testenv.Must(layer.Transient(b.Context(), "t", schema, func(add func(*sdo.Batch) error) error { return add(rows) }))
+		b.Cleanup(l.Close)
+		return l
+	}
+	points, shapes := open(scattered(rng, 20_000, sdo.Box{MinX: 4.8, MinY: 51.8, MaxX: 5.2, MaxY: 52.2})), open(town.shapes(rng, 500, false))
+	for name, q := range map[string]query.Query{
+		"within":  query.Join{Left: points, Right: shapes, Within: "500m"},
+		"nearest": query.Nearest{From: points, Layer: shapes, K: 5},
+	} {
+		b.Run(name, func(b *testing.B) {
+			for plan := testenv.Must(q.Plan()); b.Loop(); {
+				testenv.Must(plan.Count(b.Context()))
+			}
+		})
+	}
 }

@@ -86,7 +86,7 @@ func (m *matcher) nearBlocks() (blocks []int) {
 	for block := range m.probe.Blocks() {
 		rect := m.probe.BlockRect(block)
 		if widener != nil {
-			rect = widener.around(&rect)
+			rect = widener.around(rect.Box())
 		}
 		if m.everyPair || slices.ContainsFunc(near, func(e index.Entry) bool { return e.Rect.Meets(&rect) != 0 }) {
 			blocks = append(blocks, block)

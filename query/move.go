@@ -119,9 +119,10 @@ func (o operand) converted(ctx context.Context, r *run, name string, from, to *c
 	return o, err
 }
 
-func (o Options) noteShift(transform *crs.Transform) {
-	if note := transform.Note(); note != "" {
-		o.notify("%s", note)
+// noteShift names a datum shift, unless the result's own conversion will.
+func (p *Plan) noteShift(transform *crs.Transform) {
+	if note := transform.Note(); note != "" && (p.transform == nil || p.transform.Note() != note) {
+		p.notify("%s", note)
 	}
 }
 
@@ -131,6 +132,9 @@ func shows(target, source *crs.CRS, box sdo.Box) bool {
 	direct, err := crs.NewTransform(source, target)
 	if err != nil || direct.Identity() || box.IsEmpty() {
 		return err == nil
+	}
+	if target.Geographic() && !source.Geographic() {
+		return true
 	}
 	if image := direct.Box(box); image.MaxX == math.MaxFloat64 {
 		return false

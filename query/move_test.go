@@ -221,4 +221,12 @@ func TestAWindowGivesItsShapeInAnySystem(t *testing.T) {
 			t.Errorf("got %.200s", shape)
 		}
 	}, "t")
+	s.Load("t", "EPSG:32632", sdo.NewPoint(5e5, 5e6), sdo.NewPoint(6e5, 6e6))
+	s.Read(func(l ...*layer.Layer) {
+		world := query.Window{Layer: l[0], Box: &sdo.Box{MinX: -180, MinY: -90, MaxX: 180, MaxY: 90}, Options: query.Options{CRS: systemNamed("EPSG:4326")}}
+		shape, err := world.Shape(t.Context(), systemNamed("EPSG:32632"))
+		if s.Check(err); !shape.Box().Covers(sdo.Box{MinX: 5e5, MinY: 5e6, MaxX: 6e5, MaxY: 6e6}) {
+			t.Errorf("the world in UTM is %v", shape.Box())
+		}
+	}, "t")
 }

@@ -74,7 +74,7 @@ func (q Nearest) Plan() (*Plan, error) {
 		_, err = q.point()
 	}
 	if err == nil {
-		stages, err = stagesOf(q.Options, layers)
+		stages, err = stagesOf(plan)
 	}
 	if err != nil {
 		return nil, err

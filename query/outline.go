@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -183,18 +184,9 @@ func (o *outline) meet(ctx context.Context, r *run, contact bool) (layerMoves bo
 // settle spares the layer its move if the outline holds all of it, or has no
 // contact with it. A plain shape in the layer's system then gives the same answers.
 func (o *outline) settle(ctx context.Context, l *layer.Layer, own *crs.CRS, contact bool) (bool, error) {
-	summary, err := l.Summary(ctx)
-	if err != nil {
+	extent, image, err := o.surroundings(ctx, l)
+	if err != nil || extent.IsEmpty() || !shows(o.system, own, extent) {
 		return false, err
-	}
-	transform, err := crs.NewTransform(own, o.system)
-	if err != nil {
-		return false, err
-	}
-	extent := extentOf(summary)
-	image := transform.Box(extent)
-	if extent.IsEmpty() || !shows(o.system, own, extent) {
-		return false, nil
 	}
 	around := filter.Prepare(image.Geometry())
 	var tester filter.Tester
@@ -203,8 +195,7 @@ func (o *outline) settle(ctx context.Context, l *layer.Layer, own *crs.CRS, cont
 		part.Reset(o.parts.At(i))
 		matrix := tester.Relate(around, &part)
 		if matrix.Name() == "INSIDE" && part.Dimension() == 2 {
-			margin := (extent.MaxX-extent.MinX+extent.MaxY-extent.MinY)/64 + 1/own.Unit()
-			*o = *outlineOf(sdo.Box{MinX: extent.MinX - margin, MinY: extent.MinY - margin, MaxX: extent.MaxX + margin, MaxY: extent.MaxY + margin}.Geometry(), own)
+			*o = *outlineOf(extent.Geometry(), own)
 			return true, nil
 		}
 		if filter.Intersects().Holds(matrix) || o.system.Geographic() && max(part.Box().MaxX, image.MaxX) > 180 {
@@ -215,6 +206,31 @@ func (o *outline) settle(ctx context.Context, l *layer.Layer, own *crs.CRS, cont
 		*o = *outlineOf(unionOf(&sdo.Shapes{}), own)
 	}
 	return contact, nil
+}
+
+// surroundings returns a box with a layer well inside it, and one around that in
+// the outline's system.
+func (o *outline) surroundings(ctx context.Context, l *layer.Layer) (extent, image sdo.Box, err error) {
+	summary, errSummary := l.Summary(ctx)
+	own, errSystem := systemOf(l)
+	transform, errTransform := crs.NewTransform(own, o.system)
+	if extent, err = extentOf(summary), cmp.Or(errSummary, errSystem, errTransform); err != nil || extent.IsEmpty() {
+		return extent, extent, err
+	}
+	margin := (extent.MaxX-extent.MinX+extent.MaxY-extent.MinY)/256 + 1/own.Unit()
+	extent = sdo.Box{MinX: extent.MinX - margin, MinY: extent.MinY - margin, MaxX: extent.MaxX + margin, MaxY: extent.MaxY + margin}
+	return extent, transform.Box(extent), nil
+}
+
+// trimTo leaves the part of a united outline that is around a layer.
+func (o *outline) trimTo(ctx context.Context, l *layer.Layer) error {
+	_, image, err := o.surroundings(ctx, l)
+	trimmed := unionOf(&sdo.Shapes{})
+	if err == nil && !image.IsEmpty() {
+		new(overlay.Overlay).Intersection(&trimmed, overlay.Prepare(o.parts.At(0)), overlay.Prepare(image.Geometry()))
+	}
+	o.replace(trimmed)
+	return err
 }
 
 // boxes returns a box for each path of the outline.

@@ -53,20 +53,12 @@ func (q Join) find(ctx context.Context, r *run) (iter.Seq2[task, error], error) 
 
 // amended returns tasks whose rows are changed in place on their way out.
 func amended(tasks iter.Seq2[task, error], amend func(worker int, found *rows) error) iter.Seq2[task, error] {
-	return func(yield func(task, error) bool) {
-		for t, err := range tasks {
-			if !yield(func(worker int, emit func(*rows) error) error {
-				return t(worker, func(found *rows) error {
-					if err := amend(worker, found); err != nil {
-						return err
-					}
-					return emit(found)
-				})
-			}, err) {
-				return
-			}
+	return mapTasks(tasks, func(worker int, found *rows, yield func(*rows) error) error {
+		if err := amend(worker, found); err != nil {
+			return err
 		}
-	}
+		return yield(found)
+	})
 }
 
 // fewFeatures is the size up to which a layer serves as windows on the other

@@ -8,6 +8,7 @@ import (
 	"cartouche/filter"
 	"cartouche/filter/ground"
 	"cartouche/index"
+	"cartouche/sdo"
 )
 
 // prober is one goroutine's part of a matcher. It allocates nothing for a pair.
@@ -48,11 +49,12 @@ func (m *matcher) newProber() *prober {
 
 // target is a feature near the block.
 type target struct {
-	slot    uint32
-	atPoint [3]bool // by filter.Location
-	located bool    // atPoint is set
-	shape   *filter.Shape
-	ground  *ground.Shape
+	slot        uint32
+	atPoint     [3]bool // by filter.Location
+	located     bool    // atPoint is set
+	sized, area bool    // area is set
+	shape       *filter.Shape
+	ground      *ground.Shape
 }
 
 // candidate is a target that may match something below a node.
@@ -107,7 +109,7 @@ func (p *prober) switchTo(step *time.Duration) {
 
 func (p *prober) search(rect index.Rect) bool {
 	if p.ruler != nil {
-		rect = p.ruler.around(&rect)
+		rect = p.ruler.around(rect.Box())
 	}
 	p.entries = p.reader.Search(rect, p.entries[:0])
 	return len(p.entries) > 0
@@ -144,7 +146,7 @@ func (p *prober) descend(level, node int, list []candidate) {
 	for child := max(node*index.Fanout, p.from>>shift); child < last && p.err == nil; child++ {
 		rect := children[child]
 		if p.ruler != nil {
-			rect = p.ruler.around(&rect)
+			rect = p.ruler.around(rect.Box())
 		}
 		if narrowed := p.classify(&rect, p.narrow(level-1, &rect, list)); len(narrowed) > 0 {
 			p.descend(level-1, child, narrowed)
@@ -173,7 +175,7 @@ func (p *prober) classify(rect *index.Rect, list []candidate) []candidate {
 	}
 	width, height, kept := rect.MaxX-rect.MinX, rect.MaxY-rect.MinY, 0
 	for _, c := range list {
-		if !c.inside && c.rect.MaxX-c.rect.MinX > 2*width && c.rect.MaxY-c.rect.MinY > 2*height {
+		if !c.inside && c.rect.MaxX-c.rect.MinX > 2*width && c.rect.MaxY-c.rect.MinY > 2*height && (p.ruler == nil || p.isArea(&p.near[c.target])) {
 			cover := p.shapeOf(&p.near[c.target]).Classify(rect.Box())
 			if c.inside = cover == filter.Inside && p.insideKnown; cover == filter.Outside || c.inside && !p.insideHolds {
 				continue
@@ -241,13 +243,13 @@ func (p *prober) testPoints(from, to int, list []candidate) {
 
 func (p *prober) testShape(row int, list []candidate) {
 	var rect index.Rect
-	if rects := p.block.Tree[0]; rects != nil {
+	switch rects := p.block.Tree[0]; {
+	case p.ruler != nil: // the exact box, whose chart then serves the tests too
+		rect = p.ruler.around(sdo.BoxOf(p.block.Shapes().Vertices(row)))
+	case rects != nil:
 		rect = rects[row]
-	} else {
+	default:
 		rect = index.PointRect(p.block.Shapes().XY[row])
-	}
-	if p.ruler != nil {
-		rect = p.ruler.around(&rect)
 	}
 	if list = p.narrow(0, &rect, list); len(list) == 0 || rect.IsEmpty() {
 		return
@@ -281,6 +283,16 @@ func (p *prober) prepare(row int) {
 	} else {
 		p.own.Reset(g)
 	}
+}
+
+// isArea reports whether a target has an area. The tiles of any other settle less
+// of a distance than they cost.
+func (p *prober) isArea(t *target) bool {
+	if !t.sized {
+		g := p.reader.Geometry(t.slot)
+		t.sized, t.area = true, g.Dimension() == 2
+	}
+	return t.area
 }
 
 func (p *prober) isWithin(t *target) bool {

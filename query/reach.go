@@ -94,12 +94,12 @@ func (r *reach) newRuler(targets *index.View) *ruler {
 	return &ruler{Measurer: r.space.Measurer(), distance: r.distance, extent: targets.Extent().Box()}
 }
 
-// around returns a rectangle that holds all of the targets within reach of rect.
-func (r *ruler) around(rect *index.Rect) index.Rect {
+// around returns a rectangle that holds all of the targets within reach of a box.
+func (r *ruler) around(box sdo.Box) index.Rect {
 	all := sdo.EmptyBox()
-	r.boxes = r.Expand(r.boxes[:0], rect.Box(), r.distance, r.extent)
-	for _, box := range r.boxes {
-		all = all.Union(box)
+	r.boxes = r.Expand(r.boxes[:0], box, r.distance, r.extent)
+	for _, near := range r.boxes {
+		all = all.Union(near)
 	}
 	return index.RectOf(all)
 }

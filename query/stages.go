@@ -3,13 +3,12 @@ package query
 import (
 	"context"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
-	"cartouche/expr"
 	"cartouche/index"
 	"cartouche/internal/parallel"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
@@ -23,40 +22,28 @@ type stages struct {
 	farthest float64
 }
 
-func stagesOf(o Options, layers []*layer.Layer) (*stages, error) {
-	s := &stages{farthest: math.Inf(1)}
-	if o.Where == "" {
-		return s, nil
-	}
-	planOf := func(where string) (*Plan, error) {
-		return newPlan(Options{Fields: rankField, Where: where, CRS: o.CRS, NLS: o.NLS}, layers, nil, rankedFields()...)
-	}
-	for _, part := range expr.Conjuncts(o.Where) {
-		plan, err := planOf(part)
-		if err != nil {
-			return nil, err
-		}
-		var reads [computedSide + 1]bool
-		for _, column := range plan.tested {
-			reads[column.side] = true
-		}
+func stagesOf(p *Plan) (*stages, error) {
+	s, names := &stages{farthest: math.Inf(1)}, catalogueOf(p.layers, p.computed)
+	parts := map[**Plan][]string{}
+	for _, part := range conjuncts(p.Where) {
 		stage := &s.both
-		switch {
-		case (&run{Plan: plan, counting: true}).uses(rankField):
+		switch read, _ := p.conditionReads(part, names); {
+		case slices.Contains(read, source{computedSide, rankedFields()[1]}):
 			continue
-		case reads[computedSide]:
+		case read.has(computedSide):
 			stage, s.farthest = &s.measured, min(s.farthest, boundOf(part))
-		case len(layers) == 1 || !reads[0]:
+		case len(p.layers) == 1 || !read.has(0):
 			stage = &s.targets
-		case !reads[1]:
+		case !read.has(1):
 			stage = &s.probes
 		}
-		if *stage != nil {
-			if plan, err = planOf((*stage).Where + " and " + part); err != nil {
-				return nil, err
-			}
+		parts[stage] = append(parts[stage], part)
+	}
+	for stage, conditions := range parts {
+		*stage = p.newStage(p.computed)
+		if err := (*stage).compileParts(conditions, names); err != nil {
+			return nil, err
 		}
-		*stage = plan
 	}
 	return s, nil
 }
@@ -76,7 +63,7 @@ func (r *run) sieve(stage *Plan) *projector {
 	if stage == nil {
 		return nil
 	}
-	return (&run{Plan: stage, counting: true, views: r.views}).newProjector()
+	return r.enter(stage).newProjector()
 }
 
 // sift takes a slot for each row, and keeps those whose rows meet the condition.

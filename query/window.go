@@ -75,6 +75,7 @@ func (q Window) Plan() (*Plan, error) {
 }
 
 // Shape returns the window in a system. For nil it is in the system it was given in.
+// Of a window that the system cannot show, it returns the part around the layer.
 func (q *Window) Shape(ctx context.Context, system *crs.CRS) (sdo.Geometry, error) {
 	draw, err := q.outline()
 	if err != nil {
@@ -85,7 +86,13 @@ func (q *Window) Shape(ctx context.Context, system *crs.CRS) (sdo.Geometry, erro
 		return sdo.Geometry{}, err
 	}
 	if o.unite(); system != nil && !system.Equal(o.system) {
-		if _, err = o.convert(system); err != nil {
+		if !shows(system, o.system, sdo.BoxOf(o.parts.XY)) {
+			err = o.trimTo(ctx, q.Layer)
+		}
+		if err == nil {
+			_, err = o.convert(system)
+		}
+		if err != nil {
 			return sdo.Geometry{}, err
 		}
 	}
