@@ -32,6 +32,7 @@ func TestSqlldrExitStatuses(t *testing.T) {
 	sh.exits(exitNoFile, "no/wells.log", "sqlldr", "control=wells", "log=no/wells.log")
 	sh.exits(exitNoFile, "no/wells.bad", "sqlldr", "control=wells", "bad=no/wells.bad")
 	sh.exits(exitFailed, "the control file decides", "load", "--control", "wells.ctl", "--layer", "other")
+	sh.exits(exitFailed, "both --x and --y", "load", "--control", "wells.ctl", "--x", "lon")
 	sh.exits(exitFailed, "with --data", "load", "--control", "wells.ctl", "wells.csv")
 	sh.exits(exitProblems, "stopped short", "load", "--control", "wells.ctl", "--errors", "0")
 	sh.exits(exitFailed, "is undone", "load", "--control", "wells.ctl", "--errors", "0", "--replace")

@@ -58,14 +58,18 @@ func (c charset) decoder() *encoding.Decoder {
 
 // stored returns a literal as the file would hold it.
 func (c charset) stored(l literal) (string, error) {
-	if c.encoding == nil || l.isHex && len(l.text)%c.unit == 0 {
+	if c.encoding == nil || l.isHex && c.unit == 1 {
 		return l.text, nil
 	}
-	return c.encoding.NewEncoder().String(l.text)
+	return c.encoding.NewEncoder().String(c.decoded(l).text)
 }
 
-// decoded returns a literal as a decoded record would hold it.
+// decoded returns a literal as a decoded record would hold it. Hexadecimal UTF-16
+// is big-endian, whatever the file is.
 func (c charset) decoded(l literal) literal {
+	if c.unit == 2 {
+		c.setByteOrder(true)
+	}
 	if c.encoding != nil && l.isHex && len(l.text)%c.unit == 0 {
 		l.text, _ = c.decoder().String(l.text) // a decoder replaces what it cannot read
 	}

@@ -105,6 +105,9 @@ func Load(ctx context.Context, store *layer.Store, job Job) (Result, error) {
 	if job.Control == "" {
 		return Result{}, errors.New("no control file is named: give one as control=FILE")
 	}
+	if (job.X == "") != (job.Y == "") {
+		return Result{}, errors.New("a point needs both --x and --y")
+	}
 	job.Locale = cmp.Or(job.Locale, nls.Default())
 	path := findFile(job.Control, ".ctl", "")
 	source, err := readHead(path)

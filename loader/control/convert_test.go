@@ -116,7 +116,7 @@ func TestAllocationsDoNotGrowWithRecords(t *testing.T) {
 	s.Check(p.compile())
 	p.targets[0].define(p)
 	w, k := p.newWorker(), readChunk(t, p, s.read("job.dat"))
-	allocations := testing.AllocsPerRun(3, func() { s.Check(work(t, w, k)) })
+	allocations := testing.AllocsPerRun(3, func() { work(w, k) })
 	if k.yields[0].rows.Len() != chunkRecords || allocations > 60 {
 		t.Errorf("%v allocations for %d rows", allocations, k.yields[0].rows.Len())
 	}

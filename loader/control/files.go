@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"cartouche/format"
 	"cartouche/internal/scratch"
 )
 
@@ -236,6 +237,31 @@ func (d *dataFile) measure(stdin io.Reader, s *script) error {
 	d.stored = copied.Name()
 	d.size, err = io.Copy(copied, source)
 	return errors.Join(err, copied.Close())
+}
+
+// readValue returns what a LOBFILE holds.
+func readValue(path, charsetName string) ([]byte, error) {
+	if path == "" {
+		return nil, nil
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%.200q is not a plain file", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	c, _ := newCharset(cmp.Or(charsetName, "UTF8"), false) // the parser has tried the name
+	var text io.Reader = file
+	if c.encoding != nil {
+		text = c.decoder().Reader(file)
+	}
+	value, err := io.ReadAll(io.LimitReader(text, format.MaxRecordBytes+1))
+	if len(value) > format.MaxRecordBytes {
+		return nil, fmt.Errorf("%s is longer than %d bytes", path, format.MaxRecordBytes)
+	}
+	return value, err
 }
 
 // output returns the bad or discard file at a path, or beside it if that is read.

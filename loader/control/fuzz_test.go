@@ -38,10 +38,10 @@ func readChunk(t *testing.T, p *plan, data string) *chunk {
 	return k
 }
 
-func work(t *testing.T, w *worker, k *chunk) error {
+func work(w *worker, k *chunk) {
 	k.before, k.after = make(chan int64, 1), make(chan int64, 1)
 	k.before <- 0
-	return w.work(t.Context(), k)
+	w.work(k)
 }
 
 var fuzzScripts = []string{
@@ -72,9 +72,7 @@ func fuzzLoad(t *testing.T, source, data string) {
 		return
 	}
 	k := readChunk(t, p, data)
-	if err := work(t, p.newWorker(), k); err != nil {
-		t.Fatal(err)
-	}
+	work(p.newWorker(), k)
 	if err := p.rejectRepeats(t.Context(), k); err != nil {
 		t.Fatal(err)
 	}

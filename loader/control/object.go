@@ -165,7 +165,9 @@ func (b *builder) element(i int) (next int, err error) {
 		return 0, fmt.Errorf("compound element %d lacks the parts that it declares", i+1)
 	}
 	for part := i + 1; part < next && err == nil; part++ {
-		if _, interpretation, ordinates, err = b.triple(part, part+1 < next); err == nil {
+		if etype, interpretation, ordinates, err = b.triple(part, part+1 < next); err == nil && etype != 2 {
+			err = fmt.Errorf("a part of compound element %d is not a line", i+1)
+		} else if err == nil {
 			joint := len(g.XY)
 			err = b.path(g, false, interpretation, ordinates)
 			g.Splice(start, joint)

@@ -46,6 +46,7 @@ func TestObjects(t *testing.T) {
 		{2006, "1 2 1 4 2 1", "1 2 3 4 5 6", "error: offsets"},
 		{2003, "1 2003 1", "0 0 1 0 0 1", "error: no outer ring"},
 		{2003, "1 1005 3 1 2 1", "0 0 1 0 0 1", "error: lacks the parts"},
+		{2002, "1 4 1 1 0 1", "0 0 1", "error: is not a line"},
 		{2003, "1 1003 4", "0 0 1 1 2 2", "error: in a line"},
 		{2002, "1 2 3", "0 0 1 1", "error: interpretation 3"},
 		{2002, "1 2 2", "0 0 1 1", "error: odd number"},

@@ -93,7 +93,7 @@ func (p *parser) setting() {
 		p.charset = p.charsetName()
 	case p.accept("length"):
 		p.accept("semantics")
-		p.characters = p.expect("byte", "char", "character") != "byte"
+		p.lengths = p.expect("byte", "char", "character")
 	case p.accept("byteorder"):
 		p.bigEndian = p.byteOrder()
 	case p.accept("byteordermark"):

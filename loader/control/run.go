@@ -125,12 +125,8 @@ func (r *run) readFile(ctx context.Context, d *dataFile, workers []*worker, deli
 		at, _ := data.Seek(0, io.SeekCurrent) // it cannot fail
 		return float64(at) / float64(data.Size()+1)
 	})
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	return parallel.Ordered(ctx, chunks, func(worker int, k *chunk, yield func(*chunk) error) error {
-		if err := workers[worker].work(ctx, k); err != nil {
-			return err
-		}
+		workers[worker].work(k)
 		return yield(k)
 	}, func(k *chunk) error {
 		progress.Report(ctx, "loading "+d.path, k.done)

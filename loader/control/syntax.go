@@ -58,7 +58,7 @@ type script struct {
 	path, source string
 	options      Parameters
 	charset      string
-	characters   bool // lengths count characters
+	lengths      string // what they count, if that is said: "byte" or another word
 	bigEndian    bool
 	keepMark     bool // a byte-order mark is data
 	inputs       []input

@@ -1,16 +1,11 @@
 package control
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"unicode/utf8"
 
 	"cartouche/expr"
-	"cartouche/format"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -102,7 +97,7 @@ type stage struct {
 var errEncoding = errors.New("the text is not UTF-8, or a position splits a character: name the file's character set with CHARACTERSET")
 
 func (p *plan) newWorker() *worker {
-	w := &worker{cutter: cutter{characters: p.characters}}
+	w := &worker{cutter: cutter{characters: p.lengths != "byte" && (p.lengths != "" || p.charset.unit == 2)}}
 	for _, c := range p.clauses {
 		n := len(c.slots)
 		s := &stage{clause: c, worker: w, cuts: make([][]byte, n), nulled: make([]bool, n), zeroed: make([]bool, n), ends: make([][]int, n),
@@ -118,7 +113,8 @@ func (p *plan) newWorker() *worker {
 	return w
 }
 
-func (w *worker) work(ctx context.Context, k *chunk) error {
+func (w *worker) work(k *chunk) {
+	defer close(k.after) // so that not even a panic leaves the next chunk waiting
 	n := len(k.spans)
 	w.chunk, w.cutter.ruler = k, k.charset.ruler()
 	k.rejections, k.yields, k.lessons = make([]*rejection, n), make([]yield, len(w.stages)), newLessons()
@@ -141,18 +137,13 @@ func (w *worker) work(ctx context.Context, k *chunk) error {
 			advanced++
 		}
 	}
-	select {
-	case base := <-k.before:
-		k.after <- base + advanced
-		for _, s := range w.stages {
-			s.generate(base)
-			s.makeRows()
-		}
-	case <-ctx.Done():
-		return ctx.Err()
+	base := <-k.before
+	k.after <- base + advanced
+	for _, s := range w.stages {
+		s.generate(base)
+		s.makeRows()
 	}
 	k.curved, k.swallowed = w.builder.curved, w.cutter.swallowed
-	return nil
 }
 
 // refuse rejects a record, unless it is already.
@@ -371,31 +362,6 @@ func (s *stage) keep(i int) (err error) {
 		c.AppendBytes(value)
 	}
 	return err
-}
-
-// readValue returns what a LOBFILE holds.
-func readValue(path, charsetName string) ([]byte, error) {
-	if path == "" {
-		return nil, nil
-	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%.200q is not a plain file", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	c, _ := newCharset(cmp.Or(charsetName, "UTF8"), false) // the parser has tried the name
-	var text io.Reader = file
-	if c.encoding != nil {
-		text = c.decoder().Reader(file)
-	}
-	value, err := io.ReadAll(io.LimitReader(text, format.MaxRecordBytes+1))
-	if len(value) > format.MaxRecordBytes {
-		return nil, fmt.Errorf("%s is longer than %d bytes", path, format.MaxRecordBytes)
-	}
-	return value, err
 }
 
 // generate fills the columns that count records. So many came before the chunk.
