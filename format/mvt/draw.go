@@ -228,6 +228,9 @@ func fromOrb(buffer []sdo.Point, path []orb.Point) []sdo.Point {
 // addSpecks gives lines or polygons that rounded to nothing the smallest shape
 // of their kind, so that no feature vanishes from a map.
 func (d *drawing) addSpecks() {
+	for i, p := range d.visible {
+		d.visible[i] = sdo.Point{X: min(p.X, Extent+Buffer-1), Y: min(p.Y, Extent+Buffer-1)}
+	}
 	if p := d.visible[1]; d.seen[1] && len(d.parts[1].XY) == 0 {
 		d.parts[1].AddPath(sdo.KindLineString, p, sdo.Point{X: p.X + 1, Y: p.Y})
 	}

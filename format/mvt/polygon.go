@@ -29,10 +29,17 @@ func (d *drawing) addRing(kind sdo.Kind, ring []sdo.Point, whole bool) bool {
 // grid too, which now and then makes another crossing.
 const mendings = 8
 
+// crumb is the width, half a pixel, up to which a polygon is not worth repair.
+const crumb = 4
+
 // mend makes a multi-polygon on the grid valid, and winds it. Clipping leaves
 // edges that run back along the border, and rounding makes rings touch and cross.
 func (d *drawing) mend(areas *sdo.Geometry) {
-	if len(areas.Elements) > 2 || !isConvex(areas.XY) {
+	if len(areas.Elements) > 2 || !isPlainlySimple(areas.XY) {
+		if box := sdo.BoxOf(areas.XY); d.seen[2] && max(box.MaxX-box.MinX, box.MaxY-box.MinY) <= crumb {
+			areas.Reset() // a speck will do
+			return
+		}
 		for range mendings {
 			if _, ok := valid.Check(areas); ok {
 				break
@@ -71,27 +78,26 @@ func setOnGrid(dst, src *sdo.Geometry) {
 	}
 }
 
-// isConvex reports whether a closed ring on the grid turns one way, once round.
-// That settles most small polygons far sooner than a full check.
-func isConvex(ring []sdo.Point) bool {
-	var left, right bool
-	var reversals int
-	last := len(ring) - 1
-	x, y := ring[last].X-ring[last-1].X, ring[last].Y-ring[last-1].Y
-	heading := x
-	for i := range last {
-		nextX, nextY := ring[i+1].X-ring[i].X, ring[i+1].Y-ring[i].Y
-		turn := x*nextY - y*nextX
-		if turn == 0 && x*nextX+y*nextY <= 0 {
-			return false
-		}
-		if nextX != 0 {
-			if nextX*heading <= 0 {
-				reversals++
-			}
-			heading = nextX
-		}
-		left, right, x, y = left || turn > 0, right || turn < 0, nextX, nextY
+// isPlainlySimple reports whether a short closed ring on the grid is sure not to
+// touch itself. That settles most buildings far sooner than a full check.
+func isPlainlySimple(ring []sdo.Point) bool {
+	const short = 12
+	edges := len(ring) - 1
+	if edges > short {
+		return false
 	}
-	return left != right && reversals <= 3
+	// Whole numbers this small multiply exactly.
+	side := func(a, b, p sdo.Point) float64 { return (b.X-a.X)*(p.Y-a.Y) - (b.Y-a.Y)*(p.X-a.X) }
+	for i, before := 0, ring[edges-1]; i < edges; i, before = i+1, ring[i] {
+		a, b := ring[i], ring[i+1]
+		if side(before, a, b) == 0 && (a.X-before.X)*(b.X-a.X)+(a.Y-before.Y)*(b.Y-a.Y) <= 0 {
+			return false // it doubles back
+		}
+		for j := i + 2; j < min(edges, i+edges-1); j++ {
+			if c, d := ring[j], ring[j+1]; side(a, b, c)*side(a, b, d) <= 0 && side(c, d, a)*side(c, d, b) <= 0 {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -37,17 +37,4 @@ func right(path, name string) string { return strings.TrimPrefix(path, "/") + na
 
 func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
-// mayChange returns the error to answer with unless the request may change
-// things. A page of another site may not make a browser do so with a password
-// that it has stored, though it may send a token of its own.
-func mayChange(r *http.Request, right string) error {
-	if err := httpx.MayWrite(r, right); err != nil || strings.HasPrefix(r.Header.Get("Authorization"), "Bearer ") {
-		return err
-	}
-	if err := new(http.CrossOriginProtection).Check(r); err != nil {
-		return &httpx.Problem{Status: http.StatusForbidden, Err: err}
-	}
-	return nil
-}
-
 func errNotFound() error { return httpx.Errorf(http.StatusNotFound, "there is nothing at this path") }

@@ -53,7 +53,7 @@ func (p programs) serve(w http.ResponseWriter, r *http.Request) error {
 	if !ok || strings.ContainsRune(rest, 0) {
 		return errNotFound()
 	}
-	may := mayChange
+	may := httpx.MayWrite
 	if isRead(r) {
 		may = httpx.MayRead
 	}

@@ -97,7 +97,7 @@ func (f *Functions) serve(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		}
-		if !isRead(r) && mayChange(r, right(FunctionsPath, name)) == nil {
+		if !isRead(r) && httpx.MayWrite(r, right(FunctionsPath, name)) == nil {
 			access = pgx.ReadWrite
 		}
 	}
@@ -176,7 +176,7 @@ func explain(w http.ResponseWriter, r *http.Request, err error) error {
 		w.Header().Set("Allow", http.MethodPost)
 		return httpx.Errorf(http.StatusMethodNotAllowed, "this function changes the database, so it needs POST")
 	case code == "25006":
-		return cmp.Or(mayChange(r, strings.TrimPrefix(r.URL.Path, "/")), layer.ErrDenied)
+		return cmp.Or(httpx.MayWrite(r, strings.TrimPrefix(r.URL.Path, "/")), layer.ErrDenied)
 	case code == "42501":
 		return fmt.Errorf("%w: %w", layer.ErrDenied, err)
 	case code == "57014":

@@ -73,7 +73,7 @@ func (f *Functions) rows(ctx context.Context, fn *function, query querier) (resu
 		}
 	}
 	// With a single output column, the function's alias alone would not be a row.
-	return jsonOf(fn, "(select r from (select sdo_result.*) r)", query)
+	return jsonOf(fn, "(select sdo_row from (select sdo_result.*) sdo_row)", query)
 }
 
 // mediaType returns that of a function whose result is sent as it is, or "".

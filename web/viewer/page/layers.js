@@ -23,7 +23,10 @@ export class Layer {
     this.name = name;
     this.colour = colours[place % colours.length];
     this.#box.style.setProperty("accent-color", this.colour);
-    this.#box.onchange = async () => (this.#box.checked ? (await this.show()) && turnedTo() : chart.hide(name));
+    this.#box.addEventListener("change", async () => {
+      if (!this.#box.checked) chart.hide(name);
+      else if (await this.show()) turnedTo();
+    });
     const zoom = make("button", { ariaLabel: `Zoom to ${name}`, onclick: async () => (await this.show(true)) && turnedTo() }, "Zoom to");
     byId("layers").append(make("li", {}, make("label", {}, this.#box, make("bdi", {}, name)), zoom, this.#note));
   }
