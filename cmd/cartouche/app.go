@@ -11,6 +11,7 @@ import (
 
 	"cartouche/internal/parallel"
 	"cartouche/internal/suggest"
+	"cartouche/query/named"
 	"cartouche/loader/control"
 	"github.com/urfave/cli/v2"
 )
@@ -148,17 +149,7 @@ func arguments(cx *cli.Context, least, most int) ([]string, error) {
 }
 
 // exclusive refuses flags that contradict one another.
-func exclusive(cx *cli.Context, names ...string) error {
-	first := ""
-	for _, name := range names {
-		if cx.IsSet(name) && first != "" {
-			return fmt.Errorf("--%s and --%s cannot go together", first, name)
-		} else if cx.IsSet(name) {
-			first = name
-		}
-	}
-	return nil
-}
+func exclusive(cx *cli.Context, names ...string) error { return named.Exclusive(cx, names...) }
 
 // examples lays out command lines for a command's help.
 func examples(lines ...string) string {

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"strings"
 
-	"cartouche/layer"
-	"cartouche/query"
+	"cartouche/query/named"
 	"cartouche/sdo"
 	"github.com/urfave/cli/v2"
 )
@@ -26,56 +23,55 @@ func windowCommand(c *console) *cli.Command {
 			&cli.StringFlag{Name: "in-where", Usage: "take only the features of --in that meet a CQL2 `CONDITION`"},
 			&cli.BoolFlag{Name: "clip", Usage: "cut each geometry to the window"},
 		)...),
-		Action: c.window,
+		Action: c.asking(1, named.Window),
 	}
 }
 
-func (c *console) window(cx *cli.Context) error {
-	names, err := arguments(cx, 1, 1)
-	if err != nil {
-		return err
-	}
-	q := query.Window{PrimaryOnly: cx.Bool("primary-only"), Within: cx.String("within"), InWhere: cx.String("in-where"), Clip: cx.Bool("clip")}
-	if q.Relation, err = relationOf(cx); err != nil {
-		return err
-	}
-	switch err = exclusive(cx, "bbox", "wkt", "in"); {
-	case err != nil:
-	case cx.IsSet("bbox"):
-		q.Box, err = query.ParseBox(cx.String("bbox"))
-	case cx.IsSet("wkt"):
-		q.Geometry, err = parseWKT(cx.String("wkt"))
-	case cx.IsSet("in"):
-		names = append(names, cx.String("in"))
-	default:
-		err = errors.New("say where the window is, with --bbox, --wkt or --in")
-	}
-	if err != nil {
-		return err
-	}
-	return c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
-		if q.Layer, q.Options = layers[0], o; len(layers) > 1 {
-			q.In = layers[1]
-		}
-		return q
-	})
-}
-
-// parseWKT reads an argument, or the file that it names after an @.
-func parseWKT(text string) (sdo.Geometry, error) {
-	if path, ok := strings.CutPrefix(text, "@"); ok {
-		data, err := os.ReadFile(path)
+// asking returns the action of a query that has so many layers as arguments.
+func (c *console) asking(layers int, read named.Reader) cli.ActionFunc {
+	return func(cx *cli.Context) error {
+		names, err := arguments(cx, layers, layers)
 		if err != nil {
-			return sdo.Geometry{}, err
+			return err
 		}
-		text = string(data)
+		values := flagValues{Context: cx}
+		if values.wkt, err = wktText(cx.String("wkt")); err != nil {
+			return err
+		}
+		q, err := read(values, names)
+		if err != nil {
+			return err
+		}
+		return c.answer(cx, q.Names, q.Ask)
 	}
-	g, err := sdo.ParseWKT(text)
+}
+
+// flagValues are a query's flags, with the file that --wkt may name already read.
+type flagValues struct {
+	*cli.Context
+	wkt string
+}
+
+func (v flagValues) String(name string) string {
+	if name == "wkt" {
+		return v.wkt
+	}
+	return v.Context.String(name)
+}
+
+// wktText returns an argument, or the file that it names after an @.
+func wktText(argument string) (string, error) {
+	if path, ok := strings.CutPrefix(argument, "@"); ok {
+		data, err := os.ReadFile(path)
+		return string(data), err
+	}
+	return argument, nil
+}
+
+func parseWKT(argument string) (sdo.Geometry, error) {
+	text, err := wktText(argument)
 	if err != nil {
-		return g, err
+		return sdo.Geometry{}, err
 	}
-	if err := g.CheckFinite(); err != nil {
-		return g, fmt.Errorf("WKT: %w", err)
-	}
-	return g, nil
+	return named.WKT(text)
 }

@@ -69,8 +69,8 @@ func Options(v Values) (o query.Options, err error) {
 	return o, nil
 }
 
-// Relation reads the options predicate and mask.
-func Relation(v Values) (filter.Relation, error) {
+// relation reads the options predicate and mask.
+func relation(v Values) (filter.Relation, error) {
 	switch err := Exclusive(v, "predicate", "mask", "within", "primary-only"); {
 	case err != nil:
 		return filter.Relation{}, err
@@ -99,7 +99,7 @@ func WKT(text string) (sdo.Geometry, error) {
 // Window is the Reader of a query.Window.
 func Window(v Values, names []string) (_ Question, err error) {
 	q := query.Window{PrimaryOnly: v.Bool("primary-only"), Within: v.String("within"), InWhere: v.String("in-where"), Clip: v.Bool("clip")}
-	if q.Relation, err = Relation(v); err != nil {
+	if q.Relation, err = relation(v); err != nil {
 		return Question{}, err
 	}
 	switch err = Exclusive(v, "bbox", "wkt", "in"); {
@@ -126,7 +126,7 @@ func Join(v Values, names []string) (_ Question, err error) {
 	q := query.Join{PrimaryOnly: v.Bool("primary-only"), Within: v.String("within"),
 		KeepUnmatched: v.Bool("keep-unmatched"), Unmatched: v.Bool("unmatched"), One: v.Bool("one"),
 		Summarize: v.String("summarize"), Once: v.Bool("once"), Intersection: v.Bool("intersection"), Erase: v.Bool("erase")}
-	q.Relation, err = Relation(v)
+	q.Relation, err = relation(v)
 	return Question{names, func(layers []*layer.Layer, o query.Options) query.Query {
 		q.Left, q.Right, q.Options = layers[0], layers[1], o
 		return q
