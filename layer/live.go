@@ -19,6 +19,8 @@ const (
 	pollTimeout = 5 * time.Second
 	// outageGrace is how long what was last seen is served without the database.
 	outageGrace = time.Minute
+	// maxWriters leaves connections for polls while writers wait for locks.
+	maxWriters = 3
 )
 
 // Errors of a Live, to be tested with errors.Is.
@@ -37,6 +39,7 @@ type Live struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	writers chan struct{}
 
 	polling   sync.Mutex
 	catalogue atomic.Pointer[catalogue]
@@ -61,7 +64,7 @@ func (s *Store) Live(ctx context.Context) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Live{store: s, watchers: map[string]*watcher{}}
+	v := &Live{store: s, writers: make(chan struct{}, maxWriters), watchers: map[string]*watcher{}}
 	v.ctx, v.stop = context.WithCancel(context.WithoutCancel(ctx))
 	v.catalogue.Store(first)
 	v.running.Go(func() {
@@ -136,6 +139,10 @@ func classify(err error) error {
 	_, noStore := errors.AsType[*NoStoreError](err)
 	if noLayer || noStore || errors.Is(err, ErrDenied) || errors.Is(err, driver.ErrNoTable) {
 		return err
+	}
+	var failure interface{ SQLState() string }
+	if errors.As(err, &failure) && slices.Contains([]string{"28000", "28P01", "42501"}, failure.SQLState()) { // at logging in
+		return fmt.Errorf("%w: %w", ErrDenied, err)
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }
@@ -224,6 +231,12 @@ func (v *Live) watcher(name string) (*watcher, error) {
 // Update is Store.Update for a change to the named layers, which may be new.
 // The next Acquire shows it.
 func (v *Live) Update(ctx context.Context, names []string, change func(*Tx) error) error {
+	select {
+	case v.writers <- struct{}{}:
+		defer func() { <-v.writers }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	err := v.store.Update(ctx, change)
 	if err == nil {
 		v.Changed(names...)

@@ -200,10 +200,13 @@ func (c *collection) describe(r *http.Request) (*description, error) {
 		link{httpx.URL(r, c.path+"/items"), "items", geoJSONType, "Features"},
 		link{httpx.URL(r, c.path+"/items?f=html"), "items", htmlType, "Features as a page"},
 		link{httpx.URL(r, c.path+"/schema"), relations + "schema", schemaType, "Schema"},
-		link{httpx.URL(r, c.path+"/queryables"), relations + "queryables", schemaType, "Queryables"},
-		link{httpx.URL(r, c.path+"/feature"), "describedby", schemaType, "Schema of a GeoJSON feature"})}
-	if _, _, basic := r.BasicAuth(); !basic { // GDAL would fetch it without the password
-		d.Links = append(d.Links, link{httpx.URL(r, c.path+"/columns"), "describedby", "application/xml", "Columns as XML Schema"})
+		link{httpx.URL(r, c.path+"/queryables"), relations + "queryables", schemaType, "Queryables"})}
+	_, _, basic := r.BasicAuth()
+	for _, rel := range []string{"describedby", "describedBy"} { // GDAL 3.6 knows only the second
+		d.Links = append(d.Links, link{httpx.URL(r, c.path+"/feature"), rel, schemaType, "Schema of a GeoJSON feature"})
+		if !basic { // GDAL would fetch it without the password
+			d.Links = append(d.Links, link{httpx.URL(r, c.path+"/columns"), rel, "application/xml", "Columns as XML Schema"})
+		}
 	}
 	if !r.URL.Query().Has(kindParameter) {
 		d.ItemCount = &facts.Features

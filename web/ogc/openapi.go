@@ -78,7 +78,9 @@ func taking(mediaType string, operation object) object {
 // addPaths gives a collection paths of its own, where GDAL and QGIS find the
 // page size and the columns that they can filter by.
 func (c *collection) addPaths(paths object, writable bool) {
-	items := get("Features of "+c.Name, strings.Join(reserved()[1:], " "), geoJSONType)
+	// They would take a parameter that has a column's name for a filter on it.
+	shared := slices.DeleteFunc(reserved(), func(name string) bool { return c.Schema.Index(name) >= 0 })
+	items := object{"get": operation("Features of "+c.Name, "200", strings.Join(shared, " "), geoJSONType, htmlType)}
 	reading := items["get"].(object)
 	for _, field := range c.Schema.Fields {
 		if isSimple(field.Type) && !slices.Contains(reserved(), field.Name) {
