@@ -161,7 +161,11 @@ func (l *Layer) System() (*crs.CRS, error) {
 	if l.Schema.CRS == "" {
 		return nil, nil
 	}
-	return crs.Parse(l.Schema.CRS)
+	system, err := crs.Parse(l.Schema.CRS)
+	if err != nil {
+		return nil, fmt.Errorf("the coordinate system of %s: %w; set it with: cartouche alter %[1]s --set-crs EPSG:n", l.Name, err)
+	}
+	return system, nil
 }
 
 // SetCRS says what a layer's coordinates are, without changing or vetting them,

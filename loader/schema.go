@@ -116,10 +116,9 @@ func (j *job) settleCRS(existing *layer.Layer) (err error) {
 	spatial := slices.DeleteFunc(slices.Clone(j.inputs), func(one *input) bool { return one.source.Schema().Geometry() < 0 })
 	owner := spatial[0].label()
 	if j.system = spatial[0].system; existing != nil && existing.HasGeometry() {
-		if j.system, owner = nil, "layer "+existing.Name; existing.Schema.CRS != "" {
-			if j.system, err = crs.Parse(existing.Schema.CRS); err != nil {
-				return err
-			}
+		owner = "layer " + existing.Name
+		if j.system, err = existing.System(); err != nil {
+			return err
 		}
 	}
 	for _, one := range spatial {

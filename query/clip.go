@@ -31,7 +31,7 @@ func (f *frame) clipper(r *run, features operand, system *crs.CRS) (func(worker 
 	}
 	var back *crs.Transform
 	if features.origin != nil {
-		own, err := systemOf(r.layers[0])
+		own, err := r.layers[0].System()
 		if err != nil {
 			return nil, err
 		}

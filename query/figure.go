@@ -75,7 +75,7 @@ func (f *figures) chooseSystem(ctx context.Context, r *run) (system *crs.CRS, er
 	own := [2]*crs.CRS{r.base.CRS, r.base.CRS}
 	if system = own[0]; r.fromRight != nil {
 		summary, errSummary := r.layers[1].Summary(ctx)
-		if own[1], err = systemOf(r.layers[1]); err == nil && !shows(own[0], own[1], extentOf(summary)) {
+		if own[1], err = r.layers[1].System(); err == nil && !shows(own[0], own[1], extentOf(summary)) {
 			system, _, err = commonSystem(ctx, r.layers[0], r.layers[1])
 		}
 		if err = cmp.Or(errSummary, err); err != nil {

@@ -50,7 +50,7 @@ func (g *gauge) distance(a, b *figure) float64 {
 	if g.measurer == nil {
 		g.measurer = g.space.Measurer()
 	}
-	return g.measurer.Distance(&a.ground, &b.ground)
+	return distanceBetween(g.measurer, &a.ground, &b.ground)
 }
 
 // score says how good a match is: the higher the better.

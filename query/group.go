@@ -54,7 +54,7 @@ func (q Export) planGroups() (*Plan, error) {
 		}
 	}
 	if p.computed = appendSummaryFields(slices.Clone(g.keys), g.summaries); q.Dissolve {
-		if err := needGeometry(q.Layer); err != nil {
+		if err := q.Layer.NeedGeometry(); err != nil {
 			return nil, err
 		}
 		p.computed = appendUnique(p.computed, geometryField())

@@ -65,7 +65,7 @@ func (p *Plan) Into(ctx context.Context, tx *layer.Tx, name string, mode layer.M
 
 // convertTo puts the result in the coordinate system of a layer.
 func (p *Plan) convertTo(target *layer.Layer) (err error) {
-	if p.CRS, err = systemOf(target); err != nil {
+	if p.CRS, err = target.System(); err != nil {
 		return err
 	}
 	if p.CRS == nil {

@@ -47,8 +47,13 @@ type Join struct {
 
 // Plan checks the query.
 func (q Join) Plan() (*Plan, error) {
-	if err := cmp.Or(needGeometry(q.Left, q.Right), q.checkOptions()); err != nil {
+	if err := cmp.Or(q.Left.NeedGeometry(), q.Right.NeedGeometry(), q.checkOptions()); err != nil {
 		return nil, err
+	}
+	if q.Within != "" {
+		if err := checkDistance(q.Left, "--within", q.Within); err != nil {
+			return nil, err
+		}
 	}
 	layers := []*layer.Layer{q.Left, q.Right}
 	if q.onlyPairs() && q.measures() == nil {

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +61,7 @@ func (q Nearest) Plan() (*Plan, error) {
 	if q.K < 1 {
 		return nil, errors.New("-k must be at least 1")
 	}
-	if err := needGeometry(layers...); err != nil {
+	if err := cmp.Or(layers[0].NeedGeometry(), q.Layer.NeedGeometry()); err != nil {
 		return nil, err
 	}
 	var stages *stages

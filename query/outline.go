@@ -25,7 +25,7 @@ type outline struct {
 
 // givenSystem returns the system of the coordinates in a query of a layer.
 func (o Options) givenSystem(l *layer.Layer) (*crs.CRS, error) {
-	own, err := systemOf(l)
+	own, err := l.System()
 	switch {
 	case err != nil || o.CRS == nil:
 		return own, err
@@ -67,11 +67,11 @@ func (q Window) outline() (func(context.Context) (*outline, error), error) {
 }
 
 func (q Window) outlineIn() (func(context.Context) (*outline, error), error) {
-	if err := needGeometry(q.In); err != nil {
+	if err := q.In.NeedGeometry(); err != nil {
 		return nil, err
 	}
-	own, errOwn := systemOf(q.Layer)
-	system, errIn := systemOf(q.In)
+	own, errOwn := q.Layer.System()
+	system, errIn := q.In.System()
 	if err := errors.Join(errOwn, errIn); err != nil {
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func (o *outline) convert(system *crs.CRS) (*crs.Transform, error) {
 // it, as UTM cannot show the world, it goes into longitude and latitude, and the
 // layer must follow. Contact says that only features that meet the outline matter.
 func (o *outline) meet(ctx context.Context, r *run, contact bool) (layerMoves bool, err error) {
-	own, err := systemOf(r.layers[0])
+	own, err := r.layers[0].System()
 	if err != nil || own.Equal(o.system) {
 		return false, err
 	}
@@ -212,7 +212,7 @@ func (o *outline) settle(ctx context.Context, l *layer.Layer, own *crs.CRS, cont
 // the outline's system.
 func (o *outline) surroundings(ctx context.Context, l *layer.Layer) (extent, image sdo.Box, err error) {
 	summary, errSummary := l.Summary(ctx)
-	own, errSystem := systemOf(l)
+	own, errSystem := l.System()
 	transform, errTransform := crs.NewTransform(own, o.system)
 	if extent, err = extentOf(summary), cmp.Or(errSummary, errSystem, errTransform); err != nil || extent.IsEmpty() {
 		return extent, extent, err

@@ -80,7 +80,7 @@ func commonSystem(ctx context.Context, a, b *layer.Layer) (common *crs.CRS, mixe
 	var systems [2]*crs.CRS
 	var summaries [2]layer.Summary
 	for i, l := range [...]*layer.Layer{a, b} {
-		if systems[i], err = systemOf(l); err != nil {
+		if systems[i], err = l.System(); err != nil {
 			return nil, false, err
 		}
 	}
@@ -114,7 +114,7 @@ func extentOf(s layer.Summary) sdo.Box {
 // operand returns an open side in a system.
 func (r *run) operand(ctx context.Context, side int, system *crs.CRS) (operand, error) {
 	o := operand{View: r.views[side]}
-	own, err := systemOf(r.layers[side])
+	own, err := r.layers[side].System()
 	if err != nil || own.Equal(system) {
 		return o, err
 	}

@@ -74,7 +74,7 @@ func startPlan(o Options, layers []*layer.Layer, find finder) (*Plan, error) {
 	if o.Limit != nil && *o.Limit < 0 {
 		return nil, errors.New("--limit cannot be below 0")
 	}
-	own, err := systemOf(layers[0])
+	own, err := layers[0].System()
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (p *Plan) newStage(computed []sdo.Field) *Plan {
 // conversion returns what converts a layer's geometry to the system of another,
 // or nil if they have the same.
 func conversion(from, to *layer.Layer, target *crs.CRS) (*crs.Transform, error) {
-	system, err := systemOf(from)
+	system, err := from.System()
 	switch {
 	case err != nil || system.Equal(target):
 		return nil, err

@@ -138,27 +138,6 @@ func inTurn(lists iter.Seq[[]uint32]) iter.Seq2[task, error] {
 	}
 }
 
-// systemOf returns a layer's coordinate system, or nil if it has none.
-func systemOf(l *layer.Layer) (*crs.CRS, error) {
-	if l.Schema.CRS == "" {
-		return nil, nil
-	}
-	system, err := crs.Parse(l.Schema.CRS)
-	if err != nil {
-		return nil, fmt.Errorf("the coordinate system of %s: %w; set it with: cartouche alter %[1]s --set-crs EPSG:n", l.Name, err)
-	}
-	return system, nil
-}
-
 func noCRS(l *layer.Layer) error {
 	return fmt.Errorf("%s has no coordinate system: give a stored layer one with `cartouche alter %[1]s --set-crs EPSG:n`, or a file with --source-crs", l.Name)
-}
-
-func needGeometry(layers ...*layer.Layer) error {
-	for _, l := range layers {
-		if !l.HasGeometry() {
-			return fmt.Errorf("%s is a plain table, with no geometry to search", l.Name)
-		}
-	}
-	return nil
 }

@@ -44,7 +44,7 @@ func withinIn(system *crs.CRS, text string) (*reach, error) {
 
 // checkDistance reports whether a flag's distance can be measured in a layer.
 func checkDistance(l *layer.Layer, flag, text string) error {
-	system, err := systemOf(l)
+	system, err := l.System()
 	if err == nil {
 		_, err = reachIn(system, flag, text)
 	}

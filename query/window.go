@@ -44,7 +44,7 @@ type Window struct {
 
 // Plan checks the query.
 func (q Window) Plan() (*Plan, error) {
-	if err := needGeometry(q.Layer); err != nil {
+	if err := q.Layer.NeedGeometry(); err != nil {
 		return nil, err
 	}
 	var computed []sdo.Field

@@ -11,8 +11,8 @@ import (
 
 	"cartouche/internal/parallel"
 	"cartouche/internal/suggest"
-	"cartouche/query/named"
 	"cartouche/loader/control"
+	"cartouche/query/named"
 	"github.com/urfave/cli/v2"
 )
 

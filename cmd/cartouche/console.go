@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -31,6 +32,8 @@ type console struct {
 	cache  string // the folder for packs, unless it is the usual one
 	// measures are the columns of the result that have units.
 	measures map[string]format.Measure
+
+	lastNotice atomic.Value
 
 	mu      sync.Mutex
 	started time.Time
@@ -105,8 +108,12 @@ func (c *console) close() {
 	}
 }
 
-// notify writes a message to standard error.
-func (c *console) notify(message string) { c.say("cartouche: " + message) }
+// notify writes a message to standard error, unless it has just done so.
+func (c *console) notify(message string) {
+	if c.lastNotice.Swap(message) != message {
+		c.say("cartouche: " + message)
+	}
+}
 
 // say writes a line to standard error. Text from a file cannot steer the terminal.
 func (c *console) say(line string) {

@@ -183,6 +183,9 @@ func (t *tx) Inspect(ctx context.Context, layer int64, tables ...driver.Table) (
 		if !table.Geometry {
 			table.Fields = in.Columns
 		}
+		if !bytes.Contains(definitions, []byte(table.Name)) {
+			return in, fmt.Errorf("%w: %s", driver.ErrNoTable, table.Name)
+		}
 		for _, trigger := range triggers(layer, table) {
 			in.Watched = in.Watched && bytes.Contains(definitions, []byte(trigger))
 		}
