@@ -79,7 +79,15 @@ func (t *valueTable) appendValue(c *sdo.Column, row int) {
 	case sdo.Boolean:
 		t.encoded = append(out, 2, valueBool, byte(c.Ints[row]))
 	default:
-		t.text = c.AppendText(t.text[:0], row)
-		t.encoded = appendField(binary.AppendUvarint(out, uint64(fieldSize(len(t.text)))), valueString, t.text)
+		text := t.textOf(c, row)
+		t.encoded = appendField(binary.AppendUvarint(out, uint64(fieldSize(len(text)))), valueString, text)
 	}
+}
+
+func (t *valueTable) textOf(c *sdo.Column, row int) []byte {
+	if c.Type == sdo.Text {
+		return c.BytesAt(row)
+	}
+	t.text = c.AppendText(t.text[:0], row)
+	return t.text
 }

@@ -22,7 +22,7 @@ function styleOf(source, colour, weight) {
   /** @param {number} width @returns {maplibre.ExpressionSpecification} */
   const stroke = (width) => ["case", is("Polygon"), 0.55 * width * weight, width * weight];
   return {
-    area: { id: `${source} area`, source, type: "fill", filter: is("Polygon"), paint: { "fill-color": colour, "fill-opacity": 0.16 } },
+    area: { id: `${source} area`, source, type: "fill", filter: is("Polygon"), paint: { "fill-color": colour, "fill-opacity": 0.1 } },
     line: {
       id: `${source} line`, source, type: "line", filter: ["!", is("Point")],
       layout: { "line-cap": "round", "line-join": "round" },

@@ -39,7 +39,7 @@ export function geometryOf({ kind, positions }) {
  * @returns {Position}
  */
 export function positionAt({ map }, x, y) {
-  const digits = Math.min(Math.ceil(map.getZoom() * Math.log10(2)) + 1, 8);
+  const digits = Math.min(Math.ceil(map.getZoom() * Math.log10(2) + 0.5), 8);
   const { lng, lat } = map.unproject([x, y]);
   return [Number(lng.toFixed(digits)), Number(lat.toFixed(digits))];
 }
