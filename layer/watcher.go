@@ -20,6 +20,8 @@ const (
 	// pack is let go after retireAfter.
 	dozeAfter   = 10 * time.Second
 	retireAfter = 10 * time.Minute
+	// openTimeout ends a wait for a lock or on a dead connection, to try afresh.
+	openTimeout = 20 * time.Second
 	// A server leaves up to loosePending log entries for others to number, so
 	// that it seldom competes with plain SQL for the right to write.
 	loosePending = 100
@@ -191,7 +193,12 @@ func (s *Store) settledSnapshot(ctx context.Context, name string) (snapshot *Sna
 // look returns the current layer if nothing has changed, and else its successor.
 func (w *watcher) look(ctx context.Context) (*Layer, error) {
 	store, last, round := w.live.store, w.current, w.started
-	snapshot, err := store.settledSnapshot(ctx, w.name)
+	opening, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	snapshot, err := store.settledSnapshot(opening, w.name)
+	if err != nil && opening.Err() != nil && ctx.Err() == nil {
+		return w.look(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -78,7 +78,9 @@ func onEachStore(t *testing.T, test func(s *site)) {
 func (s *site) loadText(name, text, crs string) {
 	path := filepath.Join(s.T.TempDir(), name)
 	s.Check(os.WriteFile(path, []byte(text), 0o666))
-	_, err := loader.Load(s.T.Context(), s.Store.Store, []string{path}, loader.Options{Reading: loader.Reading{CRS: crs}})
+	reading := loader.Reading{CRS: crs}
+	reading.NoGeometry = strings.HasPrefix(name, "plain")
+	_, err := loader.Load(s.T.Context(), s.Store.Store, []string{path}, loader.Options{Reading: reading})
 	s.Check(err)
 }
 

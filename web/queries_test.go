@@ -25,7 +25,7 @@ func TestQueries(t *testing.T) {
 		"/window/towns?bbox=0,0,10,50&fields=name&sort=name":                                "name Bern Zürich",
 		"/window/towns?wkt=POINT(7.4 47)&within=20km&fields=name":                           "name Bern",
 		"/window/towns?in=areas&in-where=n = 0&predicate=within&fields=name":                "name Bern",
-		"/window/areas?bbox=8.1,41,9,42&clip&fields=geometry":                               `geometry "LINESTRING (8.5 41, 8.5 42)"`,
+		"/window/areas?bbox=8.1,41,9,42&clip&fields=geometry":                               `geometry "LINESTRING (8.5 41,8.5 42)"`,
 		"/window/towns?bbox=0,0,10,50&count":                                                "2",
 		"/join/towns/areas?fields=name,n&sort=n":                                            "name,n Bern,0 Zürich,1",
 		"/join/towns/areas?unmatched=true&count=1":                                          "2",

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"sync"
 
-	"cartouche/crs"
 	"cartouche/format"
 	"cartouche/format/files"
 	"cartouche/layer"
 	"cartouche/loader"
 	"cartouche/nls"
 	"cartouche/query"
+	"cartouche/query/named"
 	"github.com/urfave/cli/v2"
 )
 
@@ -155,17 +155,9 @@ func (c *console) answer(cx *cli.Context, names []string, ask func([]*layer.Laye
 }
 
 func (c *console) queryOptions(cx *cli.Context) (o query.Options, err error) {
-	o = query.Options{Fields: cx.String("fields"), Where: cx.String("where"), Sort: cx.String("sort"),
-		NLS: c.locale, Explain: cx.Bool("explain"), Notify: c.notify}
-	if cx.IsSet("limit") {
-		o.Limit = new(cx.Int64("limit"))
-	}
-	if cx.IsSet("crs") {
-		if o.CRS, err = crs.Parse(cx.String("crs")); err != nil {
-			return o, fmt.Errorf("--crs: %w", err)
-		}
-	}
-	return o, nil
+	o, err = named.Options(cx)
+	o.NLS, o.Notify = c.locale, c.notify
+	return o, err
 }
 
 // output settles where a result that is not stored goes, and what that asks of the options.

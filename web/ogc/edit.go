@@ -16,6 +16,7 @@ import (
 	"cartouche/layer"
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
+	"github.com/ncruces/go-sqlite3"
 )
 
 // What an edit does.
@@ -151,7 +152,16 @@ func (a *api) apply(r *http.Request, edits []edit) (done []outcome, err error) {
 		}
 		return nil
 	})
-	return done, err
+	return done, blame(err)
+}
+
+// blame gives a status to a refusal by the rules that an operator put on a table.
+func blame(err error) error {
+	var failure interface{ SQLState() string }
+	if errors.Is(err, sqlite3.CONSTRAINT) || errors.As(err, &failure) && slices.Contains([]string{"22", "23", "P0"}, failure.SQLState()[:2]) {
+		return &httpx.Problem{Status: http.StatusConflict, Err: err}
+	}
+	return err
 }
 
 // editor changes one layer of a transaction.

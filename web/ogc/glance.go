@@ -75,7 +75,7 @@ func (g *glancer) glance(c *collection, s *selection) (p page, ok bool) {
 		return p, false
 	}
 	box, rect := *s.box, index.RectOf(*s.box)
-	if box.IsEmpty() || g.wraps || box.MaxX > 180 && c.own != nil && c.own.Geographic() || !g.isSmall(rect) {
+	if !isUpright(box) || g.wraps || box.MaxX > 180 && c.own != nil && c.own.Geographic() || !g.isSmall(rect) {
 		return p, false
 	}
 	g.entries, g.slots = g.reader.Search(rect, g.entries[:0]), g.slots[:0]
@@ -100,6 +100,9 @@ func (g *glancer) glance(c *collection, s *selection) (p page, ok bool) {
 	matched := int64(len(g.slots))
 	return page{g.gather(g.slots[:min(matched, s.limit)]), c.own, matched, matched > s.limit}, true
 }
+
+// isUpright reports whether a box runs from its south-west to its north-east.
+func isUpright(b sdo.Box) bool { return b.MinX <= b.MaxX && b.MinY <= b.MaxY }
 
 func (g *glancer) gather(slots []uint32) *sdo.Batch {
 	g.features.Reset()

@@ -87,7 +87,7 @@ func (c *collection) query(s *selection, o query.Options) (query.Query, error) {
 	if o.CRS.Equal(s.boxIn.definition()) {
 		return window, nil
 	}
-	if s.box.IsEmpty() {
+	if !isUpright(*s.box) {
 		return nil, errors.New("a bbox that is not from south-west to north-east needs the same bbox-crs as filter-crs")
 	}
 	transform, err := crs.NewTransform(s.boxIn.CRS, o.CRS)

@@ -238,7 +238,7 @@ func (c *collection) during(value string) (string, error) {
 			at, err = time.Parse("2006-01-02T15:04:05", text)
 		}
 		if err != nil {
-			if at, err = time.Parse(time.DateOnly, text); err != nil {
+			if at, err = time.Parse(time.DateOnly, strings.TrimSuffix(text, "T")); err != nil { // GDAL 3.6 adds the T
 				return "", fmt.Errorf("%.40q is not a date or a time like 2024-12-31T23:59:00Z", text)
 			}
 			at = at.Add(time.Duration(i) * (24*time.Hour - time.Microsecond))
