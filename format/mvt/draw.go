@@ -79,6 +79,9 @@ func (d *drawing) addPoint(p sdo.Point) {
 // in each turn of the Earth that meets the tile.
 func (d *drawing) addCopies(kind sdo.Kind, path []sdo.Point, holes []sdo.Element, rest []sdo.Point) {
 	box := sdo.BoxOf(path)
+	if !isEarthly(box) {
+		return
+	}
 	for _, turn := range [...]float64{0, -360, 360} {
 		moved := sdo.Box{MinX: box.MinX + turn, MinY: box.MinY, MaxX: box.MaxX + turn, MaxY: box.MaxY}
 		if !d.box.Intersects(moved) {
@@ -92,7 +95,7 @@ func (d *drawing) addCopies(kind sdo.Kind, path []sdo.Point, holes []sdo.Element
 			from := 0
 			for _, hole := range holes {
 				ring := d.turned(rest[from:from+int(hole.N)], turn)
-				if box := sdo.BoxOf(ring); d.box.Intersects(box) {
+				if box := sdo.BoxOf(ring); d.box.Intersects(box) && isEarthly(box) {
 					d.addRing(sdo.KindHole, ring, d.box.Covers(box))
 				}
 				from += len(ring)
@@ -100,6 +103,9 @@ func (d *drawing) addCopies(kind sdo.Kind, path []sdo.Point, holes []sdo.Element
 		}
 	}
 }
+
+// isEarthly rules out numbers that cannot be degrees, on which clipping would overflow.
+func isEarthly(b sdo.Box) bool { return max(-b.MinX, -b.MinY, b.MaxX, b.MaxY) <= 1000 }
 
 func (d *drawing) turned(path []sdo.Point, turn float64) []sdo.Point {
 	if turn == 0 {

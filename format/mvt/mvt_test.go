@@ -55,6 +55,7 @@ func TestGeometries(t *testing.T) {
 		{"line to a pole", Tile{}, "LINESTRING (0 0, 0 90)", "[LINESTRING (2048 2048, 2048 0)]"},
 		{"tiny line", Tile{}, "LINESTRING (0 0, 0.001 0)", "[LINESTRING (2048 2048, 2049 2048)]"},
 		{"tiny polygon", Tile{}, "POLYGON ((0 0, 0.001 0, 0 0.001, 0 0))", "[POLYGON ((2048 2048, 2049 2048, 2049 2049, 2048 2049, 2048 2048))]"},
+		{"open ring", Tile{}, "POLYGON ((0 0, 90 0, 90 -1, 0 -1))", "[POLYGON ((2048 2048, 3072 2048, 3072 2059, 2048 2059, 2048 2048))]"},
 		{"tile in a hole", Tile{9, 256, 255}, "POLYGON ((-9 -9, 9 -9, 9 9, -9 9, -9 -9), (-5 -5, 5 -5, 5 5, -5 5, -5 -5))", "[]"},
 		{"tile in a bay", Tile{9, 256, 255}, "POLYGON ((-9 -9, 9 -9, 9 9, 5 9, 5 -5, -5 -5, -5 9, -9 9, -9 -9))", "[]"},
 		{"collection", Tile{}, "GEOMETRYCOLLECTION (LINESTRING (0 0, 90 0), POINT (0 0), POINT EMPTY, POINT (90 0))",
@@ -160,6 +161,26 @@ func TestPolygons(t *testing.T) {
 			t.Fatalf("%v became %v, which differs at %d places in 200", g, got, wrong)
 		}
 	}
+}
+
+func FuzzShapes(f *testing.F) {
+	for i, wkt := range append([]string{"LINESTRING (-1e308 -1e308, 1e308 1e308)", "POINT (1e300 1)",
+		"POLYGON ((0 0, 9 0, 0 9, 0 0), (-1e308 -1e308, 1e308 1e308, 1 1e300, -1e308 -1e308))", "POLYGON ((-180 -90, 180 -90, 180 90, -180 90, -180 -90))"}, garden.WKT...) {
+		f.Add(wkt, uint8(i/4))
+	}
+	f.Fuzz(func(t *testing.T, wkt string, zoom uint8) {
+		g, err := sdo.ParseWKT(wkt)
+		if err != nil || g.CheckFinite() != nil {
+			return
+		}
+		z := int(zoom) % (MaxZoom + 1)
+		for _, part := range drawn(Tile{z, 1 << z / 2, (1<<z - 1) / 2}, g) {
+			box := part.Box()
+			if problem, ok := valid.Check(&part); !ok || min(box.MinX, box.MinY) < -Buffer || max(box.MaxX, box.MaxY) > Extent+Buffer {
+				t.Errorf("%v: %v", part, problem)
+			}
+		}
+	})
 }
 
 func holds(g *sdo.Geometry, p sdo.Point) (inside bool) {

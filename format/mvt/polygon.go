@@ -17,6 +17,10 @@ func (d *drawing) addRing(kind sdo.Kind, ring []sdo.Point, whole bool) bool {
 			d.visible[2], d.seen[2] = snap(d.place(ring[i])), true
 		}
 	}
+	if ring[0] != ring[len(ring)-1] { // WKT can leave a ring open
+		d.piece = append(append(d.piece[:0], ring...), ring[0])
+		ring = d.piece
+	}
 	if !whole {
 		bound := orb.Bound{Min: orb.Point{d.box.MinX, d.box.MinY}, Max: orb.Point{d.box.MaxX, d.box.MaxY}}
 		d.piece = fromOrb(d.piece, clip.Ring(bound, d.toOrb(ring)))
