@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	runtimemetrics "runtime/metrics"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -95,14 +95,15 @@ func (s *Service) sendMetrics(w http.ResponseWriter, _ *http.Request) error {
 		up = 1
 	}
 	names, _ := s.live.Names()
-	runtime := []runtimemetrics.Sample{{Name: "/sched/goroutines:goroutines"}, {Name: "/gc/heap/live:bytes"}}
-	runtimemetrics.Read(runtime)
+	var memory runtime.MemStats // package runtime/metrics would slow every command's start
+	runtime.ReadMemStats(&memory)
 	gauge("cartouche_store_up", "Whether the last poll of the store succeeded.", up)
 	gauge("cartouche_layers", "Layers in the store.", len(names))
 	gauge("cartouche_requests_running", "Requests being answered.", s.metrics.running.Load())
 	gauge("cartouche_heavy_queries_running", "Heavy queries that have their turn.", len(s.heavy))
-	gauge("go_goroutines", "Goroutines that exist.", runtime[0].Value.Uint64())
-	gauge("go_gc_heap_live_bytes", "Heap that the last collection found in use.", runtime[1].Value.Uint64())
+	gauge("go_goroutines", "Goroutines that exist.", runtime.NumGoroutine())
+	gauge("go_memstats_heap_alloc_bytes", "Heap in use, with its garbage.", memory.HeapAlloc)
+	gauge("go_memstats_next_gc_bytes", "Heap at which the next collection runs.", memory.NextGC)
 	httpx.Send(w, "text/plain; version=0.0.4; charset=utf-8", text)
 	return nil
 }

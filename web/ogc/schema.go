@@ -113,7 +113,6 @@ func (a *api) schema(w http.ResponseWriter, r *http.Request) error {
 		"title": r.PathValue("layer"), "type": "object", "properties": list, "additionalProperties": false})
 }
 
-// featureSchema leaves out the integer columns that GDAL would cut to 32 bits.
 func (a *api) featureSchema(w http.ResponseWriter, r *http.Request) error {
 	return a.reading(func(w http.ResponseWriter, r *http.Request, c *collection) error {
 		view, _, err := c.View(r.Context(), layer.Need{})
@@ -122,8 +121,12 @@ func (a *api) featureSchema(w http.ResponseWriter, r *http.Request) error {
 		}
 		var list properties
 		for i, field := range c.Schema.Fields {
-			if field.Type != sdo.Shape && (field.Type != sdo.Integer || fits32Bits(view, i)) {
-				list = append(list, propertyOf(field))
+			p := propertyOf(field)
+			if field.Type == sdo.Integer {
+				p.Type = integerType(view, i)
+			}
+			if p.Type != "" {
+				list = append(list, p)
 			}
 		}
 		return httpx.SendJSON(w, schemaType, object{"$schema": dialect, "title": c.Name, "type": "object", "required": []string{"type", "geometry", "properties"},
@@ -132,15 +135,26 @@ func (a *api) featureSchema(w http.ResponseWriter, r *http.Request) error {
 	})(w, r)
 }
 
-func fits32Bits(view *index.View, field int) bool {
+func isWide(v int64) bool { return v < math.MinInt32 || v > math.MaxInt32 }
+
+// integerType returns the type that keeps GDAL from cutting a column to 32 bits:
+// none if its sample of the first features will show 64, and else a number.
+func integerType(view *index.View, field int) string {
+	const sample = 10
 	column := view.NewReader().Column(field)
+	for first := range view.ByGID(math.MinInt64, nil, sample) {
+		values := sdo.Column{Type: sdo.Integer}
+		if values.Gather(column, first); slices.ContainsFunc(values.Ints, isWide) {
+			return ""
+		}
+		break
+	}
 	for block := range column.Chunks {
-		values, _ := column.At(uint32(block * index.BlockRows))
-		if slices.ContainsFunc(values.Ints, func(v int64) bool { return v < math.MinInt32 || v > math.MaxInt32 }) {
-			return false
+		if values, _ := column.At(uint32(block * index.BlockRows)); slices.ContainsFunc(values.Ints, isWide) {
+			return "number"
 		}
 	}
-	return true
+	return "integer"
 }
 
 func (a *api) xmlSchema(w http.ResponseWriter, r *http.Request) error {
