@@ -3,6 +3,7 @@ package filter
 import (
 	"cartouche/internal/planar"
 	"cartouche/sdo"
+	"math/bits"
 )
 
 // search says what to do about segments that meet.
@@ -49,17 +50,35 @@ func (e *segment) before() sdo.Point {
 // calls, it reports whether the search was stopped.
 func (t *Tester) findContacts(a, b *Shape, kind search) bool {
 	t.search = kind
-	for i := 0; i < len(a.nodes); i = int(a.nodes[i].next) {
-		if !a.nodes[i].box.Intersects(b.box) {
-			continue
-		}
-		for j := 0; j < len(b.nodes); j = int(b.nodes[j].next) {
-			if a.nodes[i].box.Intersects(b.nodes[j].box) && t.descend(a, i, b, j) {
+	if len(a.nodes) > len(b.nodes) {
+		a, b = b, a
+	}
+	// The small shape's box is the tighter test, so the large one is narrowed first.
+	var large, small siblings
+	for _, j := range b.meeting(0, len(b.nodes), &a.box, &large) {
+		for _, i := range a.meeting(0, len(a.nodes), &b.nodes[j].box, &small) {
+			if t.descend(a, int(i), b, int(j)) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// siblings has room for the children of a node, and one more to be written in vain.
+type siblings [2 * fanOut]int32
+
+// meeting lists the trees in nodes[from:to] that meet a box. Which do is a coin
+// toss, so it counts them without branching.
+func (s *Shape) meeting(from, to int, box *sdo.Box, found *siblings) []int32 {
+	n := 0
+	for i := from; i < to; {
+		node := &s.nodes[i]
+		found[n%len(found)] = int32(i)
+		n += int(bit(node.box.MinX <= box.MaxX) & bit(box.MinX <= node.box.MaxX) & bit(node.box.MinY <= box.MaxY) & bit(box.MinY <= node.box.MaxY))
+		i = int(node.next)
+	}
+	return found[:n]
 }
 
 // descend splits the larger of two nodes whose boxes meet.
@@ -71,8 +90,9 @@ func (t *Tester) descend(a *Shape, i int, b *Shape, j int) bool {
 	if m.vertices > 0 {
 		return t.probeRun(a, m, b, j)
 	}
-	for child := i + 1; child < int(m.next); child = int(a.nodes[child].next) {
-		if a.nodes[child].box.Intersects(n.box) && t.descend(a, child, b, j) {
+	var children siblings
+	for _, child := range a.meeting(i+1, int(m.next), &n.box, &children) {
+		if t.descend(a, int(child), b, j) {
 			return true
 		}
 	}
@@ -81,25 +101,17 @@ func (t *Tester) descend(a *Shape, i int, b *Shape, j int) bool {
 
 // probeRun tests the segments of a run of a against the tree at node j of b.
 func (t *Tester) probeRun(a *Shape, m *node, b *Shape, j int) bool {
-	run, box := a.run(m), &b.nodes[j].box
-	p := run[0]
-	for k, q := range run[min(1, len(run)-1):] {
-		if !beside(p, q, box) && t.probe(&segment{p, q, a, m, k}, b, j) {
+	run := a.run(m)
+	for segments := segmentsNear(run, &b.nodes[j].box); segments != 0; segments &= segments - 1 {
+		if k := bits.TrailingZeros32(segments); t.probe(&segment{run[k], run[min(k+1, len(run)-1)], a, m, k}, b, j) {
 			return true
 		}
-		p = q
 	}
 	return false
 }
 
 func (t *Tester) probe(e *segment, b *Shape, j int) bool {
-	box := sdo.Box{MinX: e.p.X, MinY: e.p.Y, MaxX: e.q.X, MaxY: e.q.Y}
-	if box.MinX > box.MaxX {
-		box.MinX, box.MaxX = box.MaxX, box.MinX
-	}
-	if box.MinY > box.MaxY {
-		box.MinY, box.MaxY = box.MaxY, box.MinY
-	}
+	box := sdo.Box{MinX: min(e.p.X, e.q.X), MinY: min(e.p.Y, e.q.Y), MaxX: max(e.p.X, e.q.X), MaxY: max(e.p.Y, e.q.Y)}
 	for end := int(b.nodes[j].next); j < end; {
 		n := &b.nodes[j]
 		// The box of a long diagonal holds many nodes that it passes by.
@@ -112,12 +124,10 @@ func (t *Tester) probe(e *segment, b *Shape, j int) bool {
 			continue
 		}
 		run := b.run(n)
-		p := run[0]
-		for k, q := range run[min(1, len(run)-1):] {
-			if !beside(p, q, &box) && t.meet(e, &segment{p, q, b, n, k}) {
+		for segments := segmentsNear(run, &box); segments != 0; segments &= segments - 1 {
+			if k := bits.TrailingZeros32(segments); t.meet(e, &segment{run[k], run[min(k+1, len(run)-1)], b, n, k}) {
 				return true
 			}
-			p = q
 		}
 	}
 	return false

@@ -202,8 +202,29 @@ func strictlyCovers(b, o sdo.Box) bool {
 
 // beside reports whether the box around p and q misses b.
 func beside(p, q sdo.Point, b *sdo.Box) bool {
-	return p.X < b.MinX && q.X < b.MinX || p.X > b.MaxX && q.X > b.MaxX ||
-		p.Y < b.MinY && q.Y < b.MinY || p.Y > b.MaxY && q.Y > b.MaxY
+	return outcode(p, b)&outcode(q, b) != 0
+}
+
+// outcode has a bit for each side of b that p lies beyond. It takes no branch.
+func outcode(p sdo.Point, b *sdo.Box) uint8 {
+	return bit(p.X < b.MinX) | bit(p.X > b.MaxX)<<1 | bit(p.Y < b.MinY)<<2 | bit(p.Y > b.MaxY)<<3
+}
+
+// segmentsNear has bit k set if the box of segment k of a run meets b.
+func segmentsNear(run []sdo.Point, b *sdo.Box) (segments uint32) {
+	before := outcode(run[0], b)
+	for k, q := range run[min(1, len(run)-1):] {
+		code := outcode(q, b)
+		segments, before = segments|uint32(bit(before&code == 0))<<(k&31), code
+	}
+	return segments
+}
+
+func bit(b bool) uint8 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // lineMeets reports whether the whole line through p and q meets b.

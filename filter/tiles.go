@@ -32,6 +32,9 @@ func (s *Shape) Classify(box sdo.Box) Cover {
 		}
 		return Unsure
 	}
+	if s.dimension < 2 && len(s.nodes) < fewLineNodes {
+		return Unsure
+	}
 	g := s.tiling.current.Load()
 	if g != nil {
 		// A box that reaches past the shape's own cannot be found Inside: the
@@ -43,6 +46,9 @@ func (s *Shape) Classify(box sdo.Box) Cover {
 	s.noteMiss(g)
 	return Unsure
 }
+
+// fewLineNodes is the size below which an exact test of a line is as quick as tiles.
+const fewLineNodes = 64
 
 // tiling holds the tiles of a shape. A miss is a question that they could not
 // answer. Finer tiles are built whenever the misses so far have cost about as

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"cartouche/internal/flat"
+	"cartouche/internal/memory"
 	"cartouche/sdo"
 	"github.com/edsrzf/mmap-go"
 )
@@ -113,6 +114,7 @@ func OpenPack(file *os.File) (*Pack, error) {
 	if err != nil {
 		return nil, err
 	}
+	memory.AdviseHugePages(mapped)
 	p, err := ReadPack(mapped)
 	if err != nil {
 		_ = mapped.Unmap()

@@ -6,7 +6,14 @@ import "math/bits"
 type Set []uint64
 
 // Has reports whether the set has a slot. The nil set has none.
-func (s Set) Has(slot uint32) bool { return int(slot/64) < len(s) && s[slot/64]>>(slot%64)&1 != 0 }
+func (s Set) Has(slot uint32) bool { return s.bit(slot) != 0 }
+
+func (s Set) bit(slot uint32) uint64 {
+	if int(slot/64) >= len(s) {
+		return 0
+	}
+	return s[slot/64] >> (slot % 64) & 1
+}
 
 // Add puts a slot in the set.
 func (s Set) Add(slot uint32) { s[slot/64] |= 1 << (slot % 64) }

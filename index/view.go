@@ -111,17 +111,19 @@ func (v *View) Only(keep Set) *View {
 // order and at most size at a time. If keep is not nil, only its features come.
 func (v *View) ByGID(from int64, keep Set, size int) iter.Seq[[]uint32] {
 	return func(yield func([]uint32) bool) {
-		r, pack := v.NewReader(), v.pack
-		slots := make([]uint32, 0, min(size, v.count))
-		offer := func(slot uint32) bool {
-			if !v.hidden.Has(slot) && (keep == nil || keep.Has(slot)) {
-				if slots = append(slots, slot); len(slots) == size {
-					full := slots
-					slots = make([]uint32, 0, size)
-					return yield(full)
-				}
+		r, pack, all := v.NewReader(), v.pack, uint64(bit(keep == nil))
+		slots := make([]uint32, 0, min(size, v.Slots()))
+		offer := func(some ...uint32) bool { // no more than there is room for
+			n, room := len(slots), slots[:cap(slots)]
+			for _, slot := range some {
+				room[n] = slot
+				n += int(^v.hidden.bit(slot) & (keep.bit(slot) | all) & 1)
 			}
-			return true
+			if slots = room[:n]; n < size {
+				return true
+			}
+			slots = make([]uint32, 0, size)
+			return yield(room[:n])
 		}
 		edit := sort.Search(v.editCount, func(i int) bool { return r.GID(v.editSlot(i)) >= from })
 		for rank := r.rankOf(from); ; edit++ {
@@ -131,10 +133,9 @@ func (v *View) ByGID(from int64, keep Set, size int) iter.Seq[[]uint32] {
 			}
 			for rank < until {
 				order := (*pack.order.at(rank / orderRows))[rank%orderRows:]
-				for _, slot := range order[:min(len(order), until-rank)] {
-					if rank++; !offer(slot) {
-						return
-					}
+				order = order[:min(len(order), until-rank, size-len(slots))]
+				if rank += len(order); !offer(order...) {
+					return
 				}
 			}
 			if edit == v.editCount {

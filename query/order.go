@@ -62,7 +62,7 @@ func sorted[Result any](ctx context.Context, r *run, tasks iter.Seq2[task, error
 	if err != nil {
 		return err
 	}
-	rowsPerBatch := min(max(1, 16*batchVertices*sorter.Len()/(size+1)), batchRows)
+	rowsPerBatch := min(max(1, 64*batchVertices*sorter.Len()/(size+1)), batchRows)
 	return extsort.Drain(ctx, sorter, rowsPerBatch, func(_ int, keyed *sdo.Batch, yield func(Result) error) error {
 		return work(&sdo.Batch{Columns: keyed.Columns[:len(r.Schema.Fields)]}, yield)
 	}, emit)

@@ -107,8 +107,8 @@ func (p *projector) convertRight(dst *sdo.Geometry, slot uint32) error {
 	return nil
 }
 
-// batchVertices keeps a batch of large geometries to a few megabytes.
-const batchVertices = 100_000
+// batchVertices keeps a batch of large geometries within the processor's cache.
+const batchVertices = 8000
 
 // each passes the rows to visit with their inputs, in pieces whose geometries are
 // not too many.

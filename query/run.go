@@ -199,7 +199,10 @@ func (p *Plan) Write(ctx context.Context, w format.Writer) error {
 		}
 		return results(ctx, r, tasks, func(result *sdo.Batch, yield func(*encoded) error) (err error) {
 			e := encodedPool.Get().(*encoded)
-			if e.data, err = encoder.Encode(slices.Grow(e.data[:0], result.Size()), result); err != nil {
+			if size := result.Size()*3/2 + 16*result.Len(); size > cap(e.data) {
+				e.data = make([]byte, 0, 2*size) // pages that are never touched cost nothing
+			}
+			if e.data, err = encoder.Encode(e.data[:0], result); err != nil {
 				return err
 			}
 			if e.rows, e.source = result.Len(), nil; p.Limit != nil {

@@ -186,7 +186,7 @@ func (f *frame) search(ctx context.Context, m *matcher, from int64) (iter.Seq[[]
 	features := m.prober(0).probes
 	features.SortByGID(few)
 	few = few[sort.Search(len(few), func(i int) bool { return features.GID(few[i]) >= from }):]
-	return slices.Chunk(few, min(max(len(few)/8, 128), batchRows)), err
+	return slices.Chunk(few, min(max(len(few)/128, 256), batchRows)), err
 }
 
 // appendMatches appends the features that match any of the shapes that count for

@@ -33,7 +33,15 @@ func (b Box) IsEmpty() bool { return b.MinX > b.MaxX }
 
 // Intersects reports whether the boxes share a point.
 func (b Box) Intersects(o Box) bool {
-	return b.MinX <= o.MaxX && o.MinX <= b.MaxX && b.MinY <= o.MaxY && o.MinY <= b.MaxY
+	// One branch in place of four, each of which would be a coin toss.
+	return bit(b.MinX <= o.MaxX)&bit(o.MinX <= b.MaxX)&bit(b.MinY <= o.MaxY)&bit(o.MinY <= b.MaxY) != 0
+}
+
+func bit(b bool) uint8 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // Covers reports whether every point of o lies in b.

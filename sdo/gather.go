@@ -1,6 +1,10 @@
 package sdo
 
-import "slices"
+import (
+	"runtime"
+	"slices"
+	"unsafe"
+)
 
 // NoRow is a row number that Gather turns into null.
 const NoRow = ^uint32(0)
@@ -41,8 +45,8 @@ func (c *Column) Gather(src *Chunked, rows []uint32) {
 	}
 }
 
-// gatherPlain copies rows until it meets one that is null, not loaded or a
-// geometry other than a point. It returns how many it copied.
+// gatherPlain copies rows until it meets one that is null, not loaded, or a
+// geometry held in another way than the last. It returns how many it copied.
 func (c *Column) gatherPlain(src *Chunked, rows []uint32) int {
 	shift, mask, chunks := src.Shift&31, uint32(1)<<src.Shift-1, src.Chunks
 	plain := func(row uint32) *Column {
@@ -76,16 +80,22 @@ func (c *Column) gatherPlain(src *Chunked, rows []uint32) int {
 		}
 		c.Reals = c.Reals[:len(c.Reals)+n]
 	case c.Type.InBytes():
-		var values [64][]byte // found first and copied after, so that the searches overlap
+		var sources [lookahead]*Column
+		var ends [lookahead]uint32
+		var values [lookahead][]byte
 		spare(&c.Ends, len(rows))
-		for found := len(values); found == len(values); n += found {
-			for found = 0; found < min(len(values), len(rows)-n); found++ {
-				chunk := plain(rows[n+found])
-				if chunk == nil {
+		for found := lookahead; found == lookahead; n += found {
+			for found = 0; found < min(lookahead, len(rows)-n); found++ {
+				if sources[found] = plain(rows[n+found]); sources[found] == nil {
 					break
 				}
-				values[found] = chunk.BytesAt(int(rows[n+found] & mask))
+				ends[found] = sources[found].Ends[rows[n+found]&mask]
 			}
+			for i := range found {
+				values[i] = sources[i].BytesAt(int(rows[n+i] & mask))
+			}
+			runtime.KeepAlive(&ends)
+			spare(&c.Bytes, touch(values[:found]))
 			for _, value := range values[:found] {
 				c.AppendBytes(value)
 			}
@@ -100,12 +110,54 @@ func (c *Column) gatherPlain(src *Chunked, rows []uint32) int {
 			out[n] = chunk.Shapes.XY[rows[n]&mask]
 		}
 		c.Shapes.XY = c.Shapes.XY[:len(c.Shapes.XY)+n]
+	default:
+		var elements [lookahead][]Element
+		var vertices [lookahead][]Point
+		s := &c.Shapes
+		spare(&s.Ends, len(rows))
+		for found := lookahead; found == lookahead; n += found {
+			for found = 0; found < min(lookahead, len(rows)-n); found++ {
+				chunk := plain(rows[n+found])
+				if chunk == nil || chunk.Shapes.OnlyPoints() || len(chunk.Shapes.Z)+len(chunk.Shapes.M) > 0 {
+					break
+				}
+				from, to := chunk.Shapes.span(int(rows[n+found] & mask))
+				elements[found], vertices[found] = chunk.Shapes.Elements[from.Element:to.Element], chunk.Shapes.XY[from.Vertex:to.Vertex]
+			}
+			spare(&s.Elements, touch(elements[:found]))
+			spare(&s.XY, touch(vertices[:found]))
+			for i := range found {
+				s.Elements, s.XY = append(s.Elements, elements[i]...), append(s.XY, vertices[i]...)
+				s.end()
+			}
+		}
 	}
 	return n
 }
 
+// lookahead is how many values of varying size are found, then fetched, and only
+// then copied, so that each step waits for memory once for them all.
+const lookahead = 128
+
+// touch reads the first few cache lines of each list, and returns the sum of
+// their lengths.
+func touch[T any](lists [][]T) (total int) {
+	var sum byte
+	for _, list := range lists {
+		total += len(list)
+		start := unsafe.Pointer(unsafe.SliceData(list))
+		for at := range (min(len(list)*int(unsafe.Sizeof(list[0])), 512) + 63) / 64 {
+			sum += *(*byte)(unsafe.Add(start, 64*at))
+		}
+	}
+	runtime.KeepAlive(sum)
+	return total
+}
+
 // spare returns room for n more values past the end of *values.
 func spare[T any](values *[]T, n int) []T {
-	*values = slices.Grow(*values, n)
+	if cap(*values)-len(*values) < n {
+		*values = slices.Grow(*values, max(n, len(*values))) // doubling, where append adds a quarter
+	}
 	return (*values)[len(*values) : len(*values)+n]
 }

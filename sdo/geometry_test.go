@@ -8,6 +8,7 @@ import (
 
 	"cartouche/internal/garden"
 	"cartouche/sdo"
+
 	"github.com/paulmach/orb"
 )
 

@@ -53,16 +53,18 @@ func isFlag(word string) bool {
 // findFlag looks among the known flags and, before the command is known, among
 // those of every command.
 func findFlag(name string, known []cli.Flag, commands []*cli.Command, anyCommand bool) (cli.Flag, error) {
-	known = append(slices.Clip(known), cli.HelpFlag)
+	lists := [][]cli.Flag{known, {cli.HelpFlag}}
 	for i := 0; anyCommand && i < len(commands); i++ {
-		known = append(known, commands[i].Flags...)
+		lists = append(lists, commands[i].Flags)
 	}
 	var names []string
-	for _, flag := range known {
-		if slices.Contains(flag.Names(), name) {
-			return flag, nil
+	for _, list := range lists {
+		for _, flag := range list {
+			own := flag.Names()
+			if names = append(names, own[0]); slices.Contains(own, name) {
+				return flag, nil
+			}
 		}
-		names = append(names, flag.Names()[0])
 	}
 	if near := suggest.Nearest(name, names); near != "" {
 		return nil, fmt.Errorf("there is no flag --%s (did you mean --%s?)", name, near)

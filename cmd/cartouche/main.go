@@ -6,12 +6,12 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"cartouche/internal/memory"
 	"cartouche/internal/scratch"
 )
 
@@ -30,7 +30,7 @@ var extraGrace atomic.Int64
 
 func main() {
 	debug.SetTraceback("crash") // or a fatal error would exit with 2, which means "done"
-	tuneCollector()
+	memory.Tune()
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
@@ -47,14 +47,4 @@ func main() {
 func exit(status int) {
 	scratch.RemoveAll()
 	os.Exit(status)
-}
-
-// tuneCollector spares a short command any garbage collection, and holds a long
-// one's heap near what is live.
-func tuneCollector() {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return
-	}
-	debug.SetGCPercent(3200) // of 4 MB, until the first collection
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 70)
 }

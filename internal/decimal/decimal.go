@@ -15,7 +15,7 @@ const asciiZeros = 0x3030303030303030
 
 // digits spreads v < 1e8 over eight bytes, the first digit lowest.
 func digits(v uint64) uint64 {
-	fours := v/10000 | v%10000<<32
+	fours := uint64(uint32(v)/10000) | uint64(uint32(v)%10000)<<32
 	high := fours * 10486 >> 20 & 0x7f0000007f // each half over 100
 	twos := high | (fours-100*high)<<16
 	tens := twos * 103 >> 10 & 0x000f000f000f000f // each quarter over 10
@@ -43,23 +43,42 @@ func AppendInt(dst []byte, v int64) []byte {
 	return appendDigits(dst, d>>(8*zeros&63), 8-zeros)
 }
 
+// smallWholes has the digits of each number, and their count in the top byte.
+var smallWholes = func() (table [1000]uint32) {
+	for i := range table {
+		var text [8]byte
+		n := len(AppendInt(text[:0], int64(i)))
+		table[i] = binary.LittleEndian.Uint32(text[:])&0xffffff | uint32(n)<<24
+	}
+	return table
+}()
+
 // Append appends the fewest digits that read back as v, with an exponent only
 // where JSON encoders use one. It may write past the new length, as AppendInt.
 func Append(dst []byte, v float64) []byte {
 	size := math.Abs(v)
 	// Decimals of at most 15 digits are all different floats, so one that reads
 	// back as v is the shortest. The division is exact up to its one rounding.
-	if size < 1e7 && size >= 1e-6 {
-		if scaled := int64(size*1e8 + 0.5); float64(scaled)/1e8 == size {
-			if v < 0 {
-				dst = append(dst, '-')
-			}
-			dst = AppendInt(dst, scaled/1e8)
-			if d := digits(uint64(scaled) % 1e8); d != 0 {
-				dst = appendDigits(append(dst, '.'), d, 8-bits.LeadingZeros64(d)/8)
-			}
-			return dst
+	if scaled := int64(size*1e8 + 0.5); size < 1e7 && size >= 1e-6 && float64(scaled)/1e8 == size {
+		if cap(dst)-len(dst) < 32 {
+			dst = slices.Grow(dst, 32)
 		}
+		// Sign, point and digits are all written, and then counted or not, with no branch.
+		text, whole := (*[32]byte)(dst[len(dst):len(dst)+32]), uint64(int64(size))
+		text[0] = '-'
+		n := math.Float64bits(v) >> 63
+		if whole < uint64(len(smallWholes)) {
+			binary.LittleEndian.PutUint32(text[n:], smallWholes[whole])
+			n += uint64(smallWholes[whole] >> 24)
+		} else {
+			n += uint64(len(AppendInt(text[n:n], int64(whole))))
+		}
+		fraction := digits(uint64(scaled) - whole*1e8)
+		n &= 15
+		text[n] = '.'
+		binary.LittleEndian.PutUint64(text[n+1:], fraction|asciiZeros)
+		places := uint64(bits.Len64(fraction)+7) / 8
+		return dst[:len(dst)+int(n+places+(places+7)/8)]
 	}
 	if size != 0 && (size < 1e-6 || size >= 1e21) {
 		return strconv.AppendFloat(dst, v, 'e', -1, 64)

@@ -84,13 +84,13 @@ type drawn[Task any] struct {
 
 func spread[Task, Result any](ctx context.Context, next func() drawn[Task], work Work[Task, Result], emit func(Result) error) error {
 	ctx, cancel := context.WithCancel(ctx)
-	slots := make(chan *slot[Result], 3*Workers())
+	slots := make(chan *slot[Result], 2*Workers())
 	var turn sync.Mutex // tasks are drawn and queued in one step
 	draw := func() (Task, *slot[Result]) {
 		turn.Lock()
 		defer turn.Unlock()
 		d := next()
-		s := &slot[Result]{results: make(chan Result, 2), err: d.err}
+		s := &slot[Result]{results: make(chan Result, 4), err: d.err}
 		if !d.ok || send(ctx, slots, s) != nil {
 			return d.task, nil
 		}

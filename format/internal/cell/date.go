@@ -2,6 +2,7 @@ package cell
 
 import (
 	"bytes"
+	"strings"
 	"time"
 
 	"cartouche/sdo"
@@ -207,13 +208,12 @@ func (d *date) monthName() int {
 		return 0
 	}
 	const initials = "janfebmaraprmayjunjulaugsepoctnovdec"
-	for i := 0; i < len(initials); i += 3 {
-		if d.rest[0]|0x20 == initials[i] && d.accept(initials[i:i+3]) {
-			d.accept(time.Month(i/3 + 1).String()[3:])
-			return i/3 + 1
-		}
+	i := strings.Index(initials, string([]byte{d.rest[0] | 0x20, d.rest[1] | 0x20, d.rest[2] | 0x20}))
+	if i%3 != 0 || !d.accept(initials[i:i+3]) {
+		return 0
 	}
-	return 0
+	d.accept(time.Month(i/3 + 1).String()[3:])
+	return i/3 + 1
 }
 
 // time returns what parse read, given its result.
