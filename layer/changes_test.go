@@ -16,6 +16,7 @@ import (
 	"cartouche/internal/testenv"
 	"cartouche/layer"
 	"cartouche/sdo"
+
 	"github.com/jackc/pgx/v5"
 )
 

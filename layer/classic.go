@@ -204,7 +204,7 @@ func (l *Layer) widenGeometry(ctx context.Context, fields []sdo.Field) error {
 	for _, f := range fields {
 		if have.Index(f.Name) < 0 {
 			changed = true
-			if err := l.conn.Exec(ctx, fmt.Sprintf("alter table %s add column %s %s", driver.Quote(table.Name), driver.Quote(f.Name), l.conn.TypeName(f.Type))); err != nil {
+			if err := l.conn.Exec(ctx, fmt.Sprintf("alter table %s add column %s", driver.Quote(table.Name), l.conn.Column(table, f))); err != nil {
 				return err
 			}
 		}

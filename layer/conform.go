@@ -23,7 +23,7 @@ func (l *Layer) widen(ctx context.Context, schema sdo.Schema) error {
 			continue
 		}
 		c := newColumn(field, columns)
-		err := l.conn.Exec(ctx, fmt.Sprintf("alter table %s add column %s %s", driver.Quote(l.table), driver.Quote(c.Column), l.conn.TypeName(c.Type)))
+		err := l.conn.Exec(ctx, fmt.Sprintf("alter table %s add column %s", driver.Quote(l.table), l.conn.Column(l.watched()[0], sdo.Field{Name: c.Column, Type: c.Type})))
 		if err != nil {
 			return err
 		}
@@ -100,9 +100,7 @@ func (l *Layer) conform(rows *sdo.Batch, places []int) *sdo.Batch {
 		if place >= 0 {
 			*c = rows.Columns[place]
 		} else if i > 0 {
-			for range rows.Len() {
-				c.AppendNull()
-			}
+			c.PadTo(rows.Len())
 		}
 		for row, v := range c.Reals {
 			if v == 0 || math.IsNaN(v) { // SQLite has neither -0 nor NaN

@@ -9,6 +9,7 @@ import (
 
 	"cartouche/layer"
 	"cartouche/sdo"
+
 	"github.com/paulmach/orb"
 )
 

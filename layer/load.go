@@ -13,6 +13,7 @@ import (
 	"cartouche/internal/parallel"
 	"cartouche/nls"
 	"cartouche/sdo"
+
 	"golang.org/x/sync/errgroup"
 )
 

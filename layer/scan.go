@@ -22,7 +22,7 @@ func between(r gidRange) string { return fmt.Sprintf("sdo_gid between %d and %d"
 func (l *Layer) conditions(ranges []gidRange) (conditions []string) {
 	var gids []int64
 	flush := func() {
-		for some := range slices.Chunk(gids, l.scanStep()) {
+		for some := range slices.Chunk(gids, min(l.scanStep(), max(300, len(gids)/8))) {
 			conditions = append(conditions, "sdo_gid "+l.conn.OneOf(some))
 		}
 		gids = nil
@@ -111,12 +111,18 @@ func (l *Layer) HasGIDs(ctx context.Context, first, last int64) (bool, error) {
 // order, from the gid to the geometry. emit must not use the connection.
 func scan[Result any](ctx context.Context, l *Layer, fields []sdo.Field, conditions []string, work parallel.Work[*sdo.Batch, Result], emit func(Result) error) error {
 	var shared sync.Mutex
-	forks := make([]driver.Tx, parallel.Workers())
-	for i := 1; l.stable && i < min(len(forks), len(conditions)/2, 4); i++ {
-		if forks[i] = l.conn.Fork(ctx, l.watched()...); forks[i] != nil {
-			defer forks[i].Rollback()
-		}
+	var fork func() driver.Tx
+	if l.stable && len(conditions) >= 4 {
+		fork = l.conn.Fork(ctx, l.watched()...)
 	}
+	forks, tried := make([]driver.Tx, parallel.Workers()), make([]bool, parallel.Workers())
+	defer func() {
+		for _, conn := range forks {
+			if conn != nil {
+				conn.Rollback()
+			}
+		}
+	}()
 	fetch := func(conn driver.Tx, condition string) (attributes, geometry *sdo.Batch, err error) {
 		if conn == nil {
 			shared.Lock()
@@ -129,6 +135,9 @@ func scan[Result any](ctx context.Context, l *Layer, fields []sdo.Field, conditi
 		return attributes, geometry, err
 	}
 	return parallel.Ordered(ctx, parallel.Count(len(conditions)), func(worker, task int, yield func(Result) error) error {
+		if fork != nil && worker > 0 && !tried[worker] {
+			forks[worker], tried[worker] = fork(), true
+		}
 		attributes, geometry, err := fetch(forks[worker], conditions[task])
 		if err != nil {
 			return fmt.Errorf("reading layer %s: %w", l.Name, err)

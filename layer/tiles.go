@@ -3,6 +3,7 @@ package layer
 import (
 	"context"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -114,16 +115,13 @@ const maxProbes = 20_000
 // tiles, if they are so few that reading them beats reading the whole layer.
 func (l *Layer) candidates(ctx context.Context, boxes []sdo.Box) (gids []gidRange, few bool, err error) {
 	limit := max(1000, l.definition.Summary.Features/40)
-	detail := 3
-	if len(boxes) > 16 {
-		detail = 1
-	}
+	detail := max(1, 5-bits.Len(uint(len(boxes)/4))) // finer covers fetch fewer features in vain
 	probes := map[index.Probe]bool{}
 	for _, box := range boxes {
 		for _, probe := range l.Tiling().Probes(box, detail) {
 			probes[probe] = true
 		}
-		if len(probes) > min(maxProbes, int(limit)) {
+		if len(probes) > min(maxProbes, int(limit)+1000) {
 			return nil, false, nil
 		}
 	}

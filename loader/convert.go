@@ -95,9 +95,7 @@ func (j *job) convert(one *input, transform *crs.Transform, chunk *format.Chunk)
 		}
 	}
 	for i := range rows.Columns {
-		for n := rows.Columns[i].Len(); n < len(chunk.Places); n++ {
-			rows.Columns[i].AppendNull()
-		}
+		rows.Columns[i].PadTo(len(chunk.Places))
 	}
 	if j.key != nil {
 		j.key.vet(rows, faults)

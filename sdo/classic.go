@@ -93,19 +93,14 @@ type classicWriter struct {
 }
 
 func (w *classicWriter) reserve(rows int) {
-	for i := range ClassicX1 {
-		spare(&w.columns[i].Ints, rows)
-	}
-	for i := ClassicX1; i < w.gtype(); i++ {
-		spare(&w.columns[i].Reals, rows)
+	for i := range w.gtype() {
+		w.columns[i].Grow(rows)
 	}
 }
 
 func (w *classicWriter) padded(column int) *Column {
 	c := &w.columns[column]
-	for n := c.Len(); n < w.rows; n++ {
-		c.AppendNull()
-	}
+	c.PadTo(w.rows)
 	return c
 }
 

@@ -74,6 +74,25 @@ func (c *Column) AppendNull() {
 	}
 }
 
+// PadTo adds nulls until the column has n rows.
+func (c *Column) PadTo(n int) {
+	for range n - c.Len() {
+		c.AppendNull()
+	}
+}
+
+// Grow makes room for n more values of a fixed size.
+func (c *Column) Grow(n int) {
+	switch {
+	case c.Type == Real:
+		spare(&c.Reals, n)
+	case c.Type.InInts():
+		spare(&c.Ints, n)
+	case c.Type.InBytes():
+		spare(&c.Ends, n)
+	}
+}
+
 // AppendFrom copies one row of a column of the same type.
 func (c *Column) AppendFrom(src *Column, row int) {
 	switch {

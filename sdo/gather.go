@@ -2,7 +2,6 @@ package sdo
 
 import (
 	"runtime"
-	"slices"
 	"unsafe"
 )
 
@@ -157,7 +156,7 @@ func touch[T any](lists [][]T) (total int) {
 // spare returns room for n more values past the end of *values.
 func spare[T any](values *[]T, n int) []T {
 	if cap(*values)-len(*values) < n {
-		*values = slices.Grow(*values, max(n, len(*values))) // doubling, where append adds a quarter
+		*values = append(make([]T, 0, len(*values)+max(n, len(*values))), *values...) // doubling, where append adds a quarter
 	}
 	return (*values)[len(*values) : len(*values)+n]
 }

@@ -1,6 +1,9 @@
 package extsort
 
-import "math/bits"
+import (
+	"math/bits"
+	"sync"
+)
 
 // Item is a sort key and the row that it belongs to.
 type Item struct {
@@ -17,8 +20,8 @@ func Radix(items []Item) {
 	radix(items, make([]Item, len(items)), false)
 }
 
-// few items are sorted quicker by insertion.
-const few = 40
+// few items are sorted quicker by insertion, and many are worth a goroutine.
+const few, many = 40, 20_000
 
 // radix splits on the highest byte's worth of bits in which the keys differ,
 // so that clustered keys cost no more than even ones and the pieces soon fit
@@ -56,14 +59,30 @@ func radix(items, spare []Item, toSpare bool) {
 		*place++
 	}
 	var from uint32
+	var others *sync.WaitGroup
 	for _, to := range &next {
-		if to == from+1 && !toSpare {
-			items[from] = spare[from]
-		} else if to > from {
-			radix(spare[from:to], items[from:to], !toSpare)
+		switch piece, room := spare[from:to], items[from:to]; {
+		case len(piece) == 1 && !toSpare:
+			room[0] = piece[0]
+		case len(piece) > many:
+			others = aside(others, piece, room, !toSpare)
+		case len(piece) > 0:
+			radix(piece, room, !toSpare)
 		}
 		from = to
 	}
+	if others != nil {
+		others.Wait()
+	}
+}
+
+// aside sorts a piece on another goroutine.
+func aside(group *sync.WaitGroup, items, spare []Item, toSpare bool) *sync.WaitGroup {
+	if group == nil {
+		group = new(sync.WaitGroup)
+	}
+	group.Go(func() { radix(items, spare, toSpare) })
+	return group
 }
 
 func insertionSort(items []Item) {

@@ -75,12 +75,14 @@ type Tx interface {
 	Lock(ctx context.Context, name string) error
 	// Freeze keeps every other writer, plain SQL too, from the tables.
 	Freeze(ctx context.Context, tables ...Table) error
-	// Fork returns another Read transaction on the same snapshot and tables, or
-	// nil if there can be none.
-	Fork(ctx context.Context, tables ...Table) Tx
+	// Fork returns a function that starts another Read transaction on the same
+	// snapshot and tables, from any goroutine. Either gives nil if there can be none.
+	Fork(ctx context.Context, tables ...Table) func() Tx
 
 	// TypeName returns the column type that holds t.
 	TypeName(t sdo.Type) string
+	// Column returns the definition of a column that a table has or is to get.
+	Column(table Table, f sdo.Field) string
 	// OneOf returns what, after an expression, says that it is one of the values.
 	OneOf(values []int64) string
 

@@ -10,6 +10,7 @@ import (
 
 	"cartouche/layer/driver"
 	"cartouche/sdo"
+
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
@@ -103,6 +104,8 @@ type tx struct {
 	conn   *pgconn.PgConn
 	// staged maps a table that is not yet published to its present name.
 	staged map[string]string
+	// scanned is about how many rows the last scan of each table gave.
+	scanned map[string]int
 }
 
 func (t *tx) Commit(ctx context.Context) error {
@@ -139,21 +142,23 @@ func (t *tx) Freeze(ctx context.Context, tables ...driver.Table) error {
 	return t.Exec(ctx, lock(tables, "share row exclusive"))
 }
 
-func (t *tx) Fork(ctx context.Context, tables ...driver.Table) driver.Tx {
-	if stat := t.db.pool.Stat(); stat.AcquiredConns() >= stat.MaxConns()/2 {
-		return nil // waiting for a connection while holding one could deadlock
-	}
+func (t *tx) Fork(ctx context.Context, tables ...driver.Table) func() driver.Tx {
 	snapshot, err := t.Query(ctx, []sdo.Field{{Type: sdo.Text}}, "select pg_export_snapshot()")
 	if err != nil {
 		return nil
 	}
-	// No waiting here either: a replacement may be queued behind our own lock.
-	fork, err := t.db.begin(ctx, beginRead+"set transaction snapshot "+driver.Literal(string(snapshot.Columns[0].Bytes))+";"+
-		lock(tables, "access share")+" nowait")
-	if err != nil {
-		return nil
+	return func() driver.Tx {
+		if stat := t.db.pool.Stat(); stat.AcquiredConns() >= stat.MaxConns()/2 {
+			return nil // waiting for a connection while holding one could deadlock
+		}
+		// No waiting here either: a replacement may be queued behind our own lock.
+		fork, err := t.db.begin(ctx, beginRead+"set transaction snapshot "+driver.Literal(string(snapshot.Columns[0].Bytes))+";"+
+			lock(tables, "access share")+" nowait")
+		if err != nil {
+			return nil
+		}
+		return fork
 	}
-	return fork
 }
 
 // translate marks the errors that callers act on.

@@ -9,6 +9,8 @@ import (
 
 	"cartouche/layer/driver"
 	"cartouche/sdo"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // PostgreSQL counts time from 2000-01-01.
@@ -35,23 +37,45 @@ func (t *tx) Query(ctx context.Context, types []sdo.Field, sql string, args ...a
 		}
 	}
 	rows := sdo.NewBatch(types)
-	result := t.conn.ExecParams(ctx, sql, values, nil, nil, binaryFormat)
-	for result.NextRow() {
-		for i, value := range result.Values()[:len(types)] {
-			readValue(&rows.Columns[i], value)
+	n, err := readRows(t.conn.ExecParams(ctx, sql, values, nil, nil, binaryFormat), rows, 0)
+	for i := range rows.Columns {
+		rows.Columns[i].PadTo(n)
+	}
+	return rows, err
+}
+
+// readRows reads a result into columns that each end at their last value, and
+// returns the number of rows. A column that gets a value makes room for expected.
+func readRows(result *pgconn.ResultReader, rows *sdo.Batch, expected int) (n int, err error) {
+	lengths := make([]int, len(rows.Columns))
+	for ; result.NextRow(); n++ {
+		for i, value := range result.Values()[:len(lengths)] {
+			if value == nil {
+				continue
+			}
+			c := &rows.Columns[i]
+			if lengths[i] == 0 {
+				c.Grow(expected)
+			}
+			if lengths[i] < n {
+				c.PadTo(n)
+			}
+			if lengths[i] = n + 1; c.Type == sdo.Integer && len(value) == 8 {
+				c.AppendInt(int64(binary.BigEndian.Uint64(value)))
+			} else if c.Type == sdo.Real && value[0]&0x7f != 0x7f { // so not NaN
+				c.AppendReal(math.Float64frombits(binary.BigEndian.Uint64(value)))
+			} else {
+				readValue(c, value)
+			}
 		}
 	}
-	_, err := result.Close()
-	return rows, translate(err)
+	_, err = result.Close()
+	return n, translate(err)
 }
 
 // readValue adds a value in binary format. Not-a-number and infinite times,
 // which the model lacks, are null.
 func readValue(c *sdo.Column, value []byte) {
-	if value == nil {
-		c.AppendNull()
-		return
-	}
 	if c.Type.InBytes() {
 		c.AppendBytes(value)
 		return
@@ -82,10 +106,22 @@ func readValue(c *sdo.Column, value []byte) {
 func (t *tx) Scan(ctx context.Context, table driver.Table, condition string) (*sdo.Batch, error) {
 	// A cast costs nothing where the type is right, and serves a column that plain SQL added.
 	columns := driver.List(table.Fields, func(f sdo.Field) string { return driver.Quote(f.Name) + "::" + t.TypeName(f.Type) })
-	return t.Query(ctx, table.Fields, fmt.Sprintf("select %s from %s where %s order by %s",
-		columns, driver.Quote(table.Name), condition, table.Columns(table.Key)))
+	sql := fmt.Sprintf("select %s from %s where %s order by %s", columns, driver.Quote(table.Name), condition, table.Columns(table.Key))
+	rows := sdo.NewBatch(table.Fields)
+	n, err := readRows(t.conn.ExecParams(ctx, sql, nil, nil, nil, binaryFormat), rows, t.scanned[table.Name])
+	if t.scanned == nil {
+		t.scanned = map[string]int{}
+	}
+	t.scanned[table.Name] = n + n/16
+	for i := range rows.Columns {
+		if c := &rows.Columns[i]; !table.Geometry || i < sdo.ClassicX1 || c.Len() > 0 {
+			c.PadTo(n)
+		}
+	}
+	return rows, err
 }
 
 func (t *tx) OneOf(values []int64) string {
-	return "= any('{" + driver.List(values, func(v int64) string { return strconv.FormatInt(v, 10) }) + "}'::bigint[])"
+	// The subquery keeps the planner from weighing each value.
+	return "= any((select '{" + driver.List(values, func(v int64) string { return strconv.FormatInt(v, 10) }) + "}'::bigint[])::bigint[])"
 }

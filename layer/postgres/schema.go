@@ -8,6 +8,7 @@ import (
 
 	"cartouche/layer/driver"
 	"cartouche/sdo"
+
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
@@ -15,6 +16,10 @@ var typeNames = [...]string{sdo.Text: "text", sdo.Integer: "bigint", sdo.Real: "
 	sdo.Date: "date", sdo.Timestamp: "timestamp", sdo.Instant: "timestamptz", sdo.JSON: "json", sdo.Binary: "bytea"}
 
 func (t *tx) TypeName(of sdo.Type) string { return typeNames[of] }
+
+func (t *tx) Column(_ driver.Table, f sdo.Field) string {
+	return driver.Quote(f.Name) + " " + t.TypeName(f.Type)
+}
 
 func typeOf(oid int64) sdo.Type {
 	switch oid {
@@ -41,7 +46,7 @@ func typeOf(oid int64) sdo.Type {
 // Create gives the table a passing name, so that readers of the table it
 // replaces are held up only at the very end.
 func (t *tx) Create(ctx context.Context, table driver.Table) error {
-	columns := driver.List(table.Fields, func(f sdo.Field) string { return driver.Quote(f.Name) + " " + t.TypeName(f.Type) })
+	columns := driver.List(table.Fields, func(f sdo.Field) string { return t.Column(table, f) })
 	if table.Temporary {
 		return t.Exec(ctx, fmt.Sprintf("drop table if exists pg_temp.%[1]s; create temporary table %[1]s (%s) on commit drop", driver.Quote(table.Name), columns))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"cartouche/layer/driver"
 	"cartouche/sdo"
+
 	"github.com/ncruces/go-sqlite3"
 )
 
@@ -83,7 +84,7 @@ func (t *tx) Scan(ctx context.Context, table driver.Table, condition string) (*s
 
 // valuesPerInsert is about how many values go into one statement. Starting a
 // statement costs more than inserting a short row.
-const valuesPerInsert = 512
+const valuesPerInsert = 384
 
 func (t *tx) Insert(ctx context.Context, table driver.Table, batches ...*sdo.Batch) error {
 	t.conn.SetInterrupt(ctx)

@@ -14,7 +14,7 @@ import (
 	"cartouche/sdo"
 )
 
-// TypeName gives the types of a strict table. Dates and times are ISO 8601 text.
+// TypeName stores dates and times as ISO 8601 text.
 func (t *tx) TypeName(of sdo.Type) string {
 	switch of {
 	case sdo.Integer, sdo.Boolean:
@@ -27,26 +27,40 @@ func (t *tx) TypeName(of sdo.Type) string {
 	return "text"
 }
 
+// typeOf follows SQLite's rules of affinity, for columns that plain SQL added.
 func typeOf(declared string) sdo.Type {
-	switch strings.ToLower(declared) {
-	case "int", "integer":
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(strings.ToLower(declared), part) })
+	}
+	switch {
+	case has("int"):
 		return sdo.Integer
-	case "real":
-		return sdo.Real
-	case "blob":
+	case has("blob"):
 		return sdo.Binary
+	case has("real", "floa", "doub", "num", "dec"):
+		return sdo.Real
 	}
 	return sdo.Text
 }
 
+// Column makes a number column refuse other values, as a strict table would.
+// Clients before SQLite 3.37 cannot open a file that has one of those.
+func (t *tx) Column(table driver.Table, f sdo.Field) string {
+	name, typeName := driver.Quote(f.Name), t.TypeName(f.Type)
+	switch {
+	case table.Geometry && f.Type == sdo.Real:
+		return f.Name // with no type, since a real column would turn -0 into 0
+	case slices.Contains(table.Key, slices.Index(table.Fields, f)):
+		return f.Name + " integer not null"
+	case typeName != "integer" && typeName != "real" || table.Geometry:
+		return name + " " + typeName
+	}
+	return fmt.Sprintf("%s %s check (typeof(%[1]s) in ('%[2]s','null'))", name, typeName)
+}
+
 func (t *tx) Create(ctx context.Context, table driver.Table) error {
-	columns := driver.List(table.Fields, func(f sdo.Field) string {
-		if table.Geometry && f.Type == sdo.Real {
-			return f.Name + " any" // a real column would turn -0 into 0
-		}
-		return driver.Quote(f.Name) + " " + t.TypeName(f.Type)
-	})
-	name, options := driver.Quote(table.Name), "strict"
+	columns := driver.List(table.Fields, func(f sdo.Field) string { return t.Column(table, f) })
+	name, options := driver.Quote(table.Name), ""
 	if table.Temporary {
 		name = "temp." + name
 	}
@@ -54,7 +68,7 @@ func (t *tx) Create(ctx context.Context, table driver.Table) error {
 		columns += ", primary key (" + table.Columns(table.Key) + ")"
 	}
 	if len(table.Key) > 1 {
-		options += ", without rowid"
+		options = "without rowid"
 	}
 	return t.Exec(ctx, fmt.Sprintf("drop table if exists %[1]s; create table %[1]s (%s) %s", name, columns, options))
 }
@@ -73,7 +87,7 @@ func (t *tx) CreateLog(ctx context.Context) error {
 	return t.Exec(ctx, `create table cartouche_changes (
 		id integer primary key autoincrement, layer_id integer not null, scn integer,
 		part text, operation text not null, old_gid integer, new_gid integer, old_row text, new_row text,
-		transaction_id integer, origin text, changed_at text default (strftime('%Y-%m-%dT%H:%M:%fZ'))) strict`)
+		transaction_id integer, origin text, changed_at text default (strftime('%Y-%m-%dT%H:%M:%fZ')))`)
 }
 
 var triggerEvents = []string{"insert", "update", "delete", "replace"}
@@ -83,7 +97,7 @@ func triggerName(table driver.Table, event string) string {
 }
 
 // triggers returns the statements of a table's triggers, as SQLite stores them.
-// They use nothing newer than strict tables, since any client may run them.
+// They use nothing new, since any client may run them.
 func triggers(layer int64, table driver.Table) []string {
 	var statements []string
 	name, old, fresh := driver.Quote(table.Name), image(table, "old"), image(table, "new")
@@ -120,7 +134,7 @@ func image(table driver.Table, row string) string {
 			case f.Type == sdo.Real:
 				return "lower(quote(" + value + "))"
 			case f.Type == sdo.Binary:
-				return "iif(" + value + ` is null,'null','"\\x'||hex(` + value + `)||'"')`
+				return "case when " + value + ` is null then 'null' else '"\\x'||hex(` + value + `)||'"' end`
 			default:
 				return "json_quote(" + value + ")"
 			}

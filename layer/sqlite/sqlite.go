@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"cartouche/layer/driver"
+
 	"github.com/ncruces/go-sqlite3"
 )
 
@@ -119,12 +120,12 @@ func (t *tx) begin(ctx context.Context) error {
 		return t.Exec(ctx, "begin; pragma schema_version")
 	}
 	// A new file's first load runs before Commit turns on write-ahead logging,
-	// and so is written once, not twice.
+	// and so is written once, not twice. Our own values need no type checks.
 	setup := "pragma journal_mode = wal"
 	if info, err := os.Stat(t.db.path); err == nil && info.Size() == 0 {
 		setup = "pragma page_size = 16384"
 	}
-	return t.Exec(ctx, setup+"; pragma cache_size = -32768; pragma journal_size_limit = 0; begin immediate")
+	return t.Exec(ctx, setup+"; pragma cache_size = -8192; pragma journal_size_limit = 0; pragma ignore_check_constraints = on; begin immediate")
 }
 
 // beginReadOnly reads a file that this user cannot write. With no write-ahead
@@ -190,7 +191,7 @@ func (t *tx) Rollback() {
 func (t *tx) Lock(context.Context, string) error            { return nil }
 func (t *tx) Freeze(context.Context, ...driver.Table) error { return nil }
 
-func (t *tx) Fork(context.Context, ...driver.Table) driver.Tx { return nil }
+func (t *tx) Fork(context.Context, ...driver.Table) func() driver.Tx { return nil }
 
 // translate marks the errors that callers act on.
 func translate(err error) error {
