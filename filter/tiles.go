@@ -70,7 +70,7 @@ func (t *tiling) reset() {
 
 // noteMiss counts a miss of the tiles g, which may be nil.
 func (s *Shape) noteMiss(g *tiles) {
-	generation, due := 0, int64(16+len(s.nodes)/8)
+	generation, due := 0, int64(24+len(s.nodes)/6)
 	switch {
 	case g != nil:
 		generation, due = g.generation+1, g.due
@@ -86,7 +86,7 @@ func (s *Shape) noteMiss(g *tiles) {
 		return
 	}
 	finest := min(1536, 64+16*int(math.Sqrt(float64(len(s.xy)))))
-	side := min(2*int(due), finest)
+	side := min(4*int(math.Sqrt(float64(due)))+int(due)/4, finest)
 	if !canTile(s.box) {
 		t.misses.Store(math.MinInt64)
 		return

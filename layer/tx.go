@@ -104,6 +104,11 @@ func (tx *Tx) Drop(ctx context.Context, name string) error {
 func (l *Layer) dropTables(ctx context.Context, endings []string) error {
 	for _, suffix := range endings {
 		if suffix == "" || l.HasGeometry() {
+			if suffix == "" || suffix == geomSuffix {
+				if err := l.conn.Unwatch(ctx, driver.Table{Name: l.table + suffix}); err != nil {
+					return err
+				}
+			}
 			if err := l.conn.Exec(ctx, "drop table if exists "+driver.Quote(l.table+suffix)); err != nil {
 				return err
 			}

@@ -90,45 +90,48 @@ func (t *tx) CreateLog(ctx context.Context) error {
 		transaction_id integer, origin text, changed_at text default (strftime('%Y-%m-%dT%H:%M:%fZ')))`)
 }
 
-var triggerEvents = []string{"insert", "update", "delete", "replace"}
+var triggerEvents = []string{"insert", "updating", "update", "delete", "replace"}
 
 func triggerName(table driver.Table, event string) string {
 	return driver.Quote("cartouche_" + table.Name + "_" + event)
 }
 
-// triggers returns the statements of a table's triggers, as SQLite stores them.
-// They use nothing new, since any client may run them.
+// triggers returns the statements that watch a table, as SQLite stores them. They
+// use nothing new, since any client may run them. Every client also parses them
+// on opening the file, so the long expression for a row stands once, in a view.
 func triggers(layer int64, table driver.Table) []string {
-	var statements []string
-	name, old, fresh := driver.Quote(table.Name), image(table, "old"), image(table, "new")
-	for _, event := range triggerEvents {
-		when, values := "after "+event+" on "+name, "old.sdo_gid,new.sdo_gid,"+old+","+fresh
-		switch event {
-		case "insert":
-			values = "null,new.sdo_gid,null," + fresh
-		case "delete":
-			values = "old.sdo_gid,null," + old + ",null"
-		case "replace": // INSERT OR REPLACE deletes without a trigger
-			key := table.Columns(table.Key)
-			when = fmt.Sprintf("before insert on %[1]s when exists (select 1 from %[1]s where (%s) = (new.%s))", name, key, strings.ReplaceAll(key, ",", ",new."))
-			values = "new.sdo_gid,null,null,null"
-		}
-		statements = append(statements, fmt.Sprintf("CREATE TRIGGER %s %s begin insert into cartouche_changes"+
-			" (layer_id,part,operation,old_gid,new_gid,old_row,new_row) values (%d,'%s','%s',%s); end",
-			triggerName(table, event), when, layer, table.Part(), event, values))
+	name, view, key := driver.Quote(table.Name), triggerName(table, "rows"), table.Columns(table.Key)
+	at := func(row string) string {
+		return fmt.Sprintf("from %s where (%s) = (%s.%s)", view, key, row, strings.ReplaceAll(key, ",", ","+row+"."))
+	}
+	log := func(operation, side, row string) string {
+		return fmt.Sprintf("insert into cartouche_changes (layer_id,part,operation,%[1]s_gid,%[1]s_row) select %d,'%s','%s',sdo_gid,image %s",
+			side, layer, table.Part(), operation, at(row))
+	}
+	bodies := [][2]string{
+		{"after insert", log("insert", "new", "new")},
+		{"before update", log("update", "old", "old")},
+		{"after update", "update cartouche_changes set new_gid = new.sdo_gid, new_row = (select image " + at("new") + ") where id = (select id from cartouche_changes" +
+			fmt.Sprintf(" where layer_id = %d and scn is null and old_gid = old.sdo_gid and new_gid is null and operation = 'update' order by id desc)", layer)},
+		{"before delete", log("delete", "old", "old")},
+		{"before insert", log("replace", "old", "new")}, // INSERT OR REPLACE deletes without a trigger
+	}
+	statements := []string{fmt.Sprintf("CREATE VIEW %s as select %s, %s image from %s", view, key, image(table), name)}
+	for i, event := range triggerEvents {
+		statements = append(statements, fmt.Sprintf("CREATE TRIGGER %s %s on %s begin %s; end", triggerName(table, event), bodies[i][0], name, bodies[i][1]))
 	}
 	return statements
 }
 
 // image returns SQL for a row as JSON. json_object would round reals to 15
 // digits in older clients, and takes too few arguments.
-func image(table driver.Table, row string) string {
+func image(table driver.Table) string {
 	var pieces []string
 	opening := "{"
 	for fields := range slices.Chunk(table.Fields, 100) {
 		layout := driver.List(fields, func(f sdo.Field) string { return strings.ReplaceAll(strconv.Quote(f.Name), "%", "%%") + ":%s" })
 		pieces = append(pieces, "printf("+driver.Literal(opening+layout)+","+driver.List(fields, func(f sdo.Field) string {
-			switch value := row + "." + driver.Quote(f.Name); {
+			switch value := driver.Quote(f.Name); {
 			case f.Type == sdo.Real && table.Geometry:
 				return "quote(" + value + ")"
 			case f.Type == sdo.Real:
@@ -141,7 +144,7 @@ func image(table driver.Table, row string) string {
 		})+")")
 		opening = ","
 	}
-	if table.Geometry { // every open parses this text, so keep it short
+	if table.Geometry {
 		return "replace(" + strings.Join(pieces, "||") + "||'}','NULL','null')"
 	}
 	return strings.Join(pieces, "||") + "||'}'"
@@ -155,7 +158,7 @@ func (t *tx) Watch(ctx context.Context, layer int64, table driver.Table) error {
 }
 
 func (t *tx) Unwatch(ctx context.Context, table driver.Table) error {
-	var sql string
+	sql := "drop view if exists " + triggerName(table, "rows") + ";"
 	for _, event := range triggerEvents {
 		sql += "drop trigger if exists " + triggerName(table, event) + ";"
 	}
@@ -184,8 +187,8 @@ func (t *tx) Inspect(ctx context.Context, layer int64, tables ...driver.Table) (
 	for i := range columns.ColumnCount() {
 		in.Columns = append(in.Columns, sdo.Field{Name: columns.ColumnName(i), Type: typeOf(columns.ColumnDeclType(i))})
 	}
-	rows, err := t.Query(ctx, oneText, "select sql from sqlite_schema where type in ('table', 'trigger') and tbl_name in ("+
-		driver.List(tables, func(t driver.Table) string { return driver.Literal(t.Name) })+") order by name")
+	rows, err := t.Query(ctx, oneText, "select sql from sqlite_schema where type <> 'index' and tbl_name in ("+
+		driver.List(tables, func(t driver.Table) string { return driver.Literal(t.Name) + "," + driver.Literal("cartouche_"+t.Name+"_rows") })+") order by name")
 	if err != nil {
 		return in, err
 	}
@@ -197,12 +200,12 @@ func (t *tx) Inspect(ctx context.Context, layer int64, tables ...driver.Table) (
 		if !table.Geometry {
 			table.Fields = in.Columns
 		}
-		if !bytes.Contains(definitions, []byte(table.Name)) {
-			return in, fmt.Errorf("%w: %s", driver.ErrNoTable, table.Name)
-		}
 		for _, trigger := range triggers(layer, table) {
 			in.Watched = in.Watched && bytes.Contains(definitions, []byte(trigger))
 		}
 	}
-	return in, nil
+	for i := 1; i < len(tables) && !in.Watched && err == nil; i++ { // the triggers may have gone with their table
+		err = t.Exec(ctx, "select 1 from "+driver.Quote(tables[i].Name)+" limit 0")
+	}
+	return in, err
 }
