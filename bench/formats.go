@@ -29,7 +29,7 @@ func formatsSuite(b *bench) error {
 	for _, f := range []struct{ file, fields, options string }{
 		{"buildings_200k.csv", featureFields, "-lco GEOMETRY=AS_WKT -lco GEOMETRY_NAME=geometry"},
 		{"buildings_200k.geojson", featureFields, ""},
-		{"buildings_200k.geojsonl", featureFields, ""},
+		{"buildings_200k.geojsonl", featureFields, "-lco COORDINATE_PRECISION=15"},
 		{"buildings_200k.shp", featureFields, "-lco ENCODING=UTF-8"},
 		{"buildings_200k.gpkg", featureFields, ""},
 		{"buildings_200k.fgb", featureFields, ""},

@@ -216,3 +216,30 @@ func TestEdits(t *testing.T) {
 		}, "t")
 	})
 }
+
+// On SQLite, large tables take another way in than small ones, up to a number of layers.
+func TestManyLargeLayersInOneTransaction(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *storetest.Store) {
+		schema := sdo.Schema{Fields: []sdo.Field{{Name: "g", Type: sdo.Shape}}}
+		for kind := range sdo.Shape {
+			schema.Fields = append(schema.Fields, sdo.Field{Name: kind.String() + "s", Type: kind})
+		}
+		values := []string{"|" + strings.Repeat("long ", 9000) + `|-7|0.5|true|1969-12-31|2000-01-01T10:00:00|2000-01-01T10:00:00Z|[1]|\x00`, strings.Repeat("|∅", 9), `||0|3|false|∅|∅|∅|∅|\x`}
+		var lines, want []string
+		for i := range 1200 {
+			shape, rest := garden.WKT[i%len(garden.WKT)], values[min(i%400, 1+i%2)]
+			lines, want = append(lines, shape+rest), append(want, fmt.Sprint(i+1, rest, "|", shape))
+		}
+		s.Check(s.Write(func(tx *layer.Tx) (err error) {
+			for i := 0; i < 10 && err == nil; i++ {
+				_, err = tx.Load(t.Context(), fmt.Sprint("t", i), schema, layer.Create, func(add func(*sdo.Batch) error) error { return add(batchOf(schema, lines...)) })
+			}
+			return err
+		}))
+		holds(s, "t0", want...)
+		holds(s, "t9", want...)
+		if !testenv.IsPostgres(s.Location) && s.SQL("pragma integrity_check")[0][0] != "ok" {
+			t.Error("the file is damaged")
+		}
+	})
+}

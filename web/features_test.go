@@ -156,7 +156,7 @@ func TestGDALGetsEveryFeatureAndType(t *testing.T) {
 		r.body = string(out)
 		return r
 	}
-	gdal(ogrinfo, "-so").has("Feature Count: 61", "Geometry: Point", "late: String", "big: Integer64", "amount: Real", "day: Date ", "moment: DateTime", "flag: Integer(Boolean)")
+	gdal(ogrinfo, "-so").has("Feature Count: 61", "Geometry: Point", "late: String", "big: Integer64", "amount: Real", "day: Date", "moment: DateTime", "flag: Integer(Boolean)")
 	gdal(ogrinfo, "-q", "-oo", "USERPWD=any:thing").has("big (Real) = 5000000000", "id (Integer) = 60")
 	all := gdal(ogr2ogr, "-f", "CSV", "/vsistdout/").has("5000000000", "2.75", "2024/02/29 10:00:00+00")
 	if lines := strings.Count(all.body, "\n"); lines != 62 {

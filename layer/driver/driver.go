@@ -53,8 +53,8 @@ type Tx interface {
 	// all counts as null throughout.
 	Insert(ctx context.Context, table Table, batches ...*sdo.Batch) error
 
-	// Create makes a table for Insert to fill, and Publish makes it ready for all
-	// other use. It takes the place of a table of the same name.
+	// Create makes a table for Insert to fill in key order, and Publish makes it
+	// ready for all other use. It takes the place of a table of the same name.
 	Create(ctx context.Context, table Table) error
 	Publish(ctx context.Context, tables ...Table) error
 	// Exists reports whether anything has one of the names.

@@ -87,6 +87,14 @@ func (t *tx) Scan(ctx context.Context, table driver.Table, condition string) (*s
 const valuesPerInsert = 384
 
 func (t *tx) Insert(ctx context.Context, table driver.Table, batches ...*sdo.Batch) error {
+	if image := t.bulk.imageFor(table, batches); image != nil {
+		for _, b := range batches {
+			if err := image.Add(b); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	}
 	t.conn.SetInterrupt(ctx)
 	var text []byte
 	for _, b := range batches {

@@ -70,10 +70,15 @@ func (t *tx) Create(ctx context.Context, table driver.Table) error {
 	if len(table.Key) > 1 {
 		options = "without rowid"
 	}
-	return t.Exec(ctx, fmt.Sprintf("drop table if exists %[1]s; create table %[1]s (%s) %s", name, columns, options))
+	definition := fmt.Sprintf("create table %s (%s) %s", name, columns, options)
+	if !table.Temporary {
+		if t.bulk.empty == nil {
+			t.bulk.empty = map[string]string{}
+		}
+		t.bulk.empty[table.Name], name = definition, "main."+name
+	}
+	return t.Exec(ctx, "drop table if exists "+name+";"+definition)
 }
-
-func (t *tx) Publish(context.Context, ...driver.Table) error { return nil }
 
 var oneText = []sdo.Field{{Type: sdo.Text}}
 
@@ -116,16 +121,16 @@ func triggers(layer int64, table driver.Table) []string {
 		{"before delete", log("delete", "old", "old")},
 		{"before insert", log("replace", "old", "new")}, // INSERT OR REPLACE deletes without a trigger
 	}
-	statements := []string{fmt.Sprintf("CREATE VIEW %s as select %s, %s image from %s", view, key, image(table), name)}
+	statements := []string{fmt.Sprintf("CREATE VIEW %s as select %s, %s image from %s", view, key, rowJSON(table), name)}
 	for i, event := range triggerEvents {
 		statements = append(statements, fmt.Sprintf("CREATE TRIGGER %s %s on %s begin %s; end", triggerName(table, event), bodies[i][0], name, bodies[i][1]))
 	}
 	return statements
 }
 
-// image returns SQL for a row as JSON. json_object would round reals to 15
+// rowJSON returns SQL for a row as JSON. json_object would round reals to 15
 // digits in older clients, and takes too few arguments.
-func image(table driver.Table) string {
+func rowJSON(table driver.Table) string {
 	var pieces []string
 	opening := "{"
 	for fields := range slices.Chunk(table.Fields, 100) {
@@ -188,7 +193,9 @@ func (t *tx) Inspect(ctx context.Context, layer int64, tables ...driver.Table) (
 		in.Columns = append(in.Columns, sdo.Field{Name: columns.ColumnName(i), Type: typeOf(columns.ColumnDeclType(i))})
 	}
 	rows, err := t.Query(ctx, oneText, "select sql from sqlite_schema where type <> 'index' and tbl_name in ("+
-		driver.List(tables, func(t driver.Table) string { return driver.Literal(t.Name) + "," + driver.Literal("cartouche_"+t.Name+"_rows") })+") order by name")
+		driver.List(tables, func(t driver.Table) string {
+			return driver.Literal(t.Name) + "," + driver.Literal("cartouche_"+t.Name+"_rows")
+		})+") order by name")
 	if err != nil {
 		return in, err
 	}

@@ -102,6 +102,7 @@ type tx struct {
 	// is the file as it was when the transaction began.
 	readOnly bool
 	frozen   fs.FileInfo
+	bulk     bulk
 	inserts  map[string]*sqlite3.Stmt
 }
 
@@ -166,7 +167,7 @@ func (t *tx) Commit(ctx context.Context) error {
 	// From here on readers and a writer run together. If a reader is in the way,
 	// the next write tries again.
 	t.access = driver.WriteIfFree
-	_ = t.Exec(ctx, "pragma journal_mode = wal")
+	_ = t.Exec(ctx, "pragma main.journal_mode = wal")
 	t.Rollback()
 	return nil
 }
@@ -178,11 +179,12 @@ func (t *tx) Rollback() {
 	for _, statement := range t.inserts {
 		_ = statement.Close()
 	}
-	if !t.conn.GetAutocommit() && t.Exec(context.Background(), "rollback") != nil || t.readOnly {
+	if !t.conn.GetAutocommit() && t.Exec(context.Background(), "rollback") != nil || t.readOnly || len(t.bulk.files) > 0 {
 		_ = t.conn.Close()
 	} else {
 		t.db.release(t.conn)
 	}
+	t.bulk.close()
 	t.conn = nil
 }
 

@@ -1,0 +1,86 @@
+package sqlite
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"cartouche/internal/scratch"
+	"cartouche/layer/driver"
+	"cartouche/layer/sqlite/internal/image"
+	"cartouche/sdo"
+)
+
+const (
+	// bulkRows is how many rows the first insert into a new table must bring for
+	// the table to be filled through an image.
+	bulkRows = 1000
+	// maxImages is below SQLite's limit on attached files, which cannot be
+	// detached before the transaction ends.
+	maxImages = 8
+)
+
+// bulk is the tables that are created and not yet published.
+type bulk struct {
+	// empty has the definitions of those that have had no insert.
+	empty  map[string]string
+	filled map[string]*image.Table
+	image  *image.File
+	// files has every image of the transaction. Only the last can be unfinished.
+	files []*os.File
+}
+
+// imageFor returns the image of a table that is filled through one, or else nil.
+func (b *bulk) imageFor(table driver.Table, batches []*sdo.Batch) *image.Table {
+	rows := 0
+	for _, batch := range batches {
+		rows += batch.Len()
+	}
+	definition, empty := b.empty[table.Name]
+	if !empty || rows == 0 {
+		return b.filled[table.Name]
+	}
+	if delete(b.empty, table.Name); rows < bulkRows || len(definition) > image.MaxDefinition || len(table.Key) == 0 {
+		return nil
+	}
+	if b.image == nil {
+		if len(b.files) == maxImages {
+			return nil
+		}
+		file, err := scratch.File("")
+		if err != nil {
+			return nil // plain inserts need no temporary file
+		}
+		b.files, b.image, b.filled = append(b.files, file), image.New(file), map[string]*image.Table{}
+	}
+	b.filled[table.Name] = b.image.AddTable(table, definition)
+	return b.filled[table.Name]
+}
+
+func (t *tx) Publish(ctx context.Context, tables ...driver.Table) error {
+	b := &t.bulk
+	unfinished, filled := b.image, b.filled
+	if b.empty, b.filled, b.image = nil, nil, nil; unfinished == nil {
+		return nil
+	}
+	file, schema := b.files[len(b.files)-1], fmt.Sprint("cartouche_image", len(b.files))
+	if err := unfinished.Finish(); err != nil {
+		return fmt.Errorf("%w; set TMPDIR to a folder with more room", err)
+	}
+	err := t.Exec(ctx, "attach $1 as "+schema, file.Name())
+	for _, table := range tables {
+		if filled[table.Name] != nil && err == nil {
+			err = t.Exec(ctx, fmt.Sprintf("insert into main.%[1]s select * from %[2]s.%[1]s", driver.Quote(table.Name), schema))
+		}
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+// close removes the images, once no connection has them.
+func (b *bulk) close() {
+	for _, file := range b.files {
+		_ = file.Close()
+		scratch.Remove(file.Name())
+	}
+}
