@@ -25,7 +25,7 @@ var Format = format.Format{Name: "dxf", Extensions: []string{".dxf"}, Layers: la
 func layers(path string) ([]string, error) {
 	var names []string
 	seen := map[string]bool{}
-	d := &drawing{}
+	d := &drawing{tagReader: tagReader{skimming: true}}
 	d.wants = func(raw []byte) bool {
 		if !seen[string(raw)] {
 			seen[string(raw)] = true
@@ -43,6 +43,11 @@ func layers(path string) ([]string, error) {
 }
 
 func open(ctx context.Context, path string, options format.ReadOptions) (format.Source, error) {
+	if options.Layer != "" { // a pass to list the layers is needed only if this one is not there
+		if source, found, err := openLayer(ctx, path, options); found || err != nil {
+			return source, err
+		}
+	}
 	names, err := layers(path)
 	if err != nil {
 		return nil, err
@@ -51,13 +56,19 @@ func open(ctx context.Context, path string, options format.ReadOptions) (format.
 	if err != nil {
 		return nil, err
 	}
-	return tagged.Open(ctx, "", options.Notices, func(table *tagged.Table) error {
+	options.Layer = names[picked]
+	source, _, err := openLayer(ctx, path, options)
+	return source, err
+}
+
+func openLayer(ctx context.Context, path string, options format.ReadOptions) (_ format.Source, found bool, _ error) {
+	source, err := tagged.Open(ctx, "", options.Notices, func(table *tagged.Table) error {
 		d, isPicked := &drawing{table: table}, map[string]bool{}
 		d.wants = func(raw []byte) bool {
 			is, known := isPicked[string(raw)]
 			if !known {
-				is = strings.EqualFold(d.layerName(raw), names[picked])
-				isPicked[string(raw)] = is
+				is = strings.EqualFold(d.layerName(raw), options.Layer)
+				isPicked[string(raw)], found = is, found || is
 			}
 			return is
 		}
@@ -70,6 +81,7 @@ func open(ctx context.Context, path string, options format.ReadOptions) (format.
 		}
 		return err
 	})
+	return source, found, err
 }
 
 // drawing is one run over a file.

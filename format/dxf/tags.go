@@ -106,6 +106,7 @@ type tagReader struct {
 	entity            entity
 	texts             []byte
 	err               error
+	skimming          bool // coordinates are not wanted
 }
 
 func (r *tagReader) fail(message string, args ...any) {
@@ -125,20 +126,29 @@ func (r *tagReader) readLine() []byte {
 	return r.lines.Bytes()
 }
 
+func (r *tagReader) groupCode(line []byte) int {
+	if len(line) == 3 && line[2]-'0' <= 9 && (line[0] == ' ' || line[0]-'0' <= 9) && (line[1]-'0' <= 9 || line[1] == ' ' && line[0] == ' ') {
+		return 100*int(line[0]&15) + 10*int(line[1]&15) + int(line[2]&15) // as nearly all are written; a space counts 0
+	}
+	text := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+	code, err := strconv.Atoi(string(text))
+	if string(text) == "AutoCAD Binary DXF" {
+		r.fail("binary DXF is not supported: save the drawing as ASCII DXF")
+	} else if err != nil {
+		r.fail("expected a DXF group code, found %.40q", text)
+	}
+	return code
+}
+
 func (r *tagReader) advance() {
 	for r.ahead.code = codeComment; r.ahead.code == codeComment && r.err == nil; {
-		text := bytes.TrimSpace(bytes.TrimPrefix(r.readLine(), []byte("\ufeff")))
-		code, err := strconv.Atoi(string(text))
-		if string(text) == "AutoCAD Binary DXF" {
-			r.fail("binary DXF is not supported: save the drawing as ASCII DXF")
-		} else if err != nil {
-			r.fail("expected a DXF group code, found %.40q", text)
-		}
+		code := r.groupCode(r.readLine())
 		r.ahead = tag{code: code, line: r.line, text: r.readLine()}
 	}
 	switch t := &r.ahead; {
 	case t.code == 0:
 		t.text = bytes.TrimSpace(t.text)
+	case r.skimming && t.code >= 10 && t.code < 40:
 	case t.code >= 10 && t.code < 100 || t.code >= 210 && t.code < 240:
 		var ok bool
 		if t.number, ok = decimal.Parse(bytes.TrimSpace(t.text)); !ok {

@@ -1,12 +1,15 @@
 package xlsx
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
+	"sync"
 
 	"cartouche/format"
 	"cartouche/format/internal/chunks"
@@ -22,7 +25,11 @@ type source struct {
 	lastPlace int64
 	// uncomputed is the first row with a formula whose value was not saved.
 	uncomputed int64
+	// kept has the rows of a sheet that is small enough to be parsed only once.
+	kept []sheet.Row
 }
+
+const maxKeptBytes = 128 << 20
 
 func open(ctx context.Context, path string, options format.ReadOptions) (format.Source, error) {
 	w, err := openWorkbook(path)
@@ -69,9 +76,14 @@ func (s *source) survey(ctx context.Context, options format.ReadOptions) error {
 	if s.table, err = sheet.New(sample, sheet.Dialect{Workbook: true}, options); err != nil {
 		return err
 	}
-	survey := s.table.NewSurvey()
+	survey, size := s.table.NewSurvey(), 0
 	err = s.eachRow(ctx, s.table.HeaderPlace, func(row sheet.Row) error {
 		s.lastPlace = row.Place
+		if size += 48*len(row.Cells) + textSize(row); size <= maxKeptBytes {
+			s.kept = append(s.kept, row.Clone())
+		} else {
+			s.kept = nil
+		}
 		survey.Add(row)
 		return nil
 	})
@@ -90,19 +102,31 @@ func (s *source) Read(ctx context.Context, emit func(*format.Chunk) error) error
 		chunk.Done, size = min(1, float64(chunk.Places[len(chunk.Places)-1])/float64(s.lastPlace)), 0
 		return emit(chunk)
 	}
-	err := s.eachRow(ctx, s.table.HeaderPlace, func(row sheet.Row) error {
-		for _, c := range row.Cells {
-			size += len(c.Text)
-		}
+	add := func(row sheet.Row) error {
+		size += textSize(row)
 		if out.Add(row); len(out.Places) == chunks.Rows || size > chunks.Bytes {
 			return out.Flush(send)
 		}
 		return out.EndRow(send)
-	})
+	}
+	var err error
+	if s.kept == nil {
+		err = s.eachRow(ctx, s.table.HeaderPlace, add)
+	}
+	for i := 0; i < len(s.kept) && err == nil; i++ {
+		err = cmp.Or(add(s.kept[i]), ctx.Err())
+	}
 	if err != nil {
 		return err
 	}
 	return out.Flush(send)
+}
+
+func textSize(row sheet.Row) (size int) {
+	for _, c := range row.Cells {
+		size += len(c.Text)
+	}
+	return size
 }
 
 // enterRows moves into a sheet's list of rows.
@@ -121,7 +145,9 @@ func (s *source) eachRow(ctx context.Context, after int64, each func(sheet.Row) 
 		return err
 	}
 	defer in.Close()
-	r := rowReader{Scanner: markup.NewScanner(in, ""), source: s}
+	inflated, stop := ahead(in)
+	defer stop()
+	r := rowReader{Scanner: markup.NewScanner(inflated, ""), source: s}
 	for enterRows(r.Scanner); r.Child(); {
 		if r.read(); r.Err == nil && len(r.row.Cells) > 0 && r.row.Place > after {
 			err = each(r.row)
@@ -237,4 +263,17 @@ func (r *rowReader) value(kind []byte, cellStyle style, stored []byte) sheet.Cel
 		r.text, mark = cellStyle.appendNumber(r.text, bytes.TrimSpace(stored), w.epoch)
 	}
 	return sheet.Cell{Text: r.text[from:], Mark: mark}
+}
+
+// ahead reads r on another goroutine, so that inflating and parsing overlap.
+func ahead(r io.Reader) (_ io.Reader, stop func()) {
+	const size = 1 << 20
+	out, in := io.Pipe()
+	var copying sync.WaitGroup
+	copying.Go(func() {
+		buffered := bufio.NewWriterSize(in, size)
+		_, err := buffered.ReadFrom(r)
+		in.CloseWithError(cmp.Or(buffered.Flush(), err))
+	})
+	return bufio.NewReaderSize(out, size), func() { _ = out.Close(); copying.Wait() }
 }
