@@ -4,9 +4,11 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"runtime/pprof"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -31,6 +33,11 @@ var extraGrace atomic.Int64
 func main() {
 	debug.SetTraceback("crash") // or a fatal error would exit with 2, which means "done"
 	memory.Tune()
+	if path := os.Getenv("CARTOUCHE_CPUPROFILE"); path != "" {
+		if file, err := os.Create(path); err != nil || pprof.StartCPUProfile(file) != nil {
+			fmt.Fprintln(os.Stderr, "cartouche: cannot write a profile to", path)
+		}
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
@@ -45,6 +52,7 @@ func main() {
 }
 
 func exit(status int) {
+	pprof.StopCPUProfile()
 	scratch.RemoveAll()
 	os.Exit(status)
 }
