@@ -188,3 +188,23 @@ func TestADamagedPackCostsTimeOnly(t *testing.T) {
 		t.Errorf("only %d of the damaged packs were noticed", rebuilt)
 	}
 }
+
+func TestALargeWindowInSpatialOrder(t *testing.T) {
+	s := storetest.Open(t, filepath.Join(t.TempDir(), "t.db"))
+	s.Load("t", "", gridShapes(rand.New(rand.NewPCG(7, 7)), 30_000, 500, true)...)
+	s.SQL("update t_sdogeom set sdo_x1 = -sdo_x1 where sdo_gid % 300 = 0")
+	window := func(spatial bool) []string {
+		lines, _ := answerLines(s, func(l ...*layer.Layer) query.Query {
+			return query.Window{Layer: l[0], Box: &sdo.Box{MinX: -400, MinY: -400, MaxX: 400, MaxY: 400}, Options: query.Options{SpatialOrder: spatial}}
+		}, "t")
+		return lines
+	}
+	edited, byGID := window(true), window(false)
+	s.ForgetPacks()
+	if slices.Equal(edited, byGID) || !slices.Equal(edited, window(true)) {
+		t.Error("the order is not spatial, or depends on the pack")
+	}
+	if !slices.Equal(slices.Sorted(slices.Values(edited)), slices.Sorted(slices.Values(byGID))) {
+		t.Errorf("%d rows in spatial order differ from the %d in gid order", len(edited), len(byGID))
+	}
+}

@@ -140,6 +140,9 @@ func fitting(shapes *sdo.Chunked, slots []uint32) int {
 	for i, slot := range slots {
 		if slot != sdo.NoRow {
 			column, row := shapes.At(slot)
+			if column.Shapes.OnlyPoints() {
+				continue
+			}
 			if vertices += len(column.Shapes.Vertices(row)); vertices > batchVertices {
 				return i + 1
 			}

@@ -37,6 +37,9 @@ type Options struct {
 	LonLat bool
 	// NLS rules formatting and sorting in expressions.
 	NLS *nls.Locale
+	// SpatialOrder lets a window that meets many features give them in Hilbert
+	// order, which is quicker than gid order. It does not go with Plan.Into.
+	SpatialOrder bool
 	// Explain has the plan time its steps.
 	Explain bool
 	// Notify hears what a user should know but that stops nothing.

@@ -132,7 +132,7 @@ func (q Window) find(ctx context.Context, r *run, o *outline) (iter.Seq2[task, e
 	if err != nil {
 		return nil, err
 	}
-	found, err := f.search(ctx, r.newMatcher(features.View, f.view, q.Relation, within, q.PrimaryOnly), q.firstGID())
+	found, err := f.search(ctx, r.newMatcher(features.View, f.view, q.Relation, within, q.PrimaryOnly), q.firstGID(), q.SpatialOrder && q.After == nil && q.Limit == nil)
 	if err != nil {
 		return nil, err
 	}
@@ -153,8 +153,13 @@ func (q Window) find(ctx context.Context, r *run, o *outline) (iter.Seq2[task, e
 	}), nil
 }
 
-// search returns the slots of the features that match, in gid order from a gid on.
-func (f *frame) search(ctx context.Context, m *matcher, from int64) (iter.Seq[[]uint32], error) {
+// Past manyFeatures a window may come in spatial order, and past maxSorted it is
+// put in gid order by a set in place of a sort.
+const manyFeatures, maxSorted = 10_000, 250_000
+
+// search returns the slots of the features that match, in gid order from a gid on
+// or, if they are many and may be, in spatial order.
+func (f *frame) search(ctx context.Context, m *matcher, from int64, spatial bool) (iter.Seq[[]uint32], error) {
 	view := m.probe
 	var few []uint32
 	var many index.Set
@@ -170,7 +175,7 @@ func (f *frame) search(ctx context.Context, m *matcher, from int64) (iter.Seq[[]
 		return yield(slots)
 	}, func(slots []uint32) error {
 		if many == nil {
-			if few = append(few, slots...); len(few) <= view.Len()/32 {
+			if few = append(few, slots...); spatial || len(few) <= min(view.Len()/4, maxSorted) {
 				return nil
 			}
 			many, slots = view.NewSet(), few
@@ -180,6 +185,9 @@ func (f *frame) search(ctx context.Context, m *matcher, from int64) (iter.Seq[[]
 		}
 		return nil
 	})
+	if spatial && len(few) > manyFeatures {
+		return slices.Chunk(few, min(max(len(few)/128, 1024), batchRows)), err
+	}
 	if many != nil { // a walk through the layer's own order beats a sort
 		return view.ByGID(from, many, batchRows), err
 	}

@@ -8,6 +8,7 @@ import (
 	"cartouche/edit"
 	"cartouche/layer"
 	"cartouche/sdo"
+
 	"github.com/urfave/cli/v2"
 )
 

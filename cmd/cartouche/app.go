@@ -13,6 +13,7 @@ import (
 	"cartouche/internal/suggest"
 	"cartouche/loader/control"
 	"cartouche/query/named"
+
 	"github.com/urfave/cli/v2"
 )
 

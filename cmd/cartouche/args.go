@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cartouche/internal/suggest"
+
 	"github.com/urfave/cli/v2"
 )
 

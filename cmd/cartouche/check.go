@@ -7,6 +7,7 @@ import (
 	"cartouche/edit"
 	"cartouche/layer"
 	"cartouche/query"
+
 	"github.com/urfave/cli/v2"
 )
 

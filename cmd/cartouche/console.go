@@ -17,6 +17,7 @@ import (
 	"cartouche/internal/progress"
 	"cartouche/layer"
 	"cartouche/nls"
+
 	"github.com/schollz/progressbar/v3"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -34,6 +35,8 @@ type console struct {
 	measures map[string]format.Measure
 
 	lastNotice atomic.Value
+	// doneReading closes a query's layers and the store.
+	doneReading func()
 
 	mu      sync.Mutex
 	started time.Time

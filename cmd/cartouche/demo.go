@@ -8,6 +8,7 @@ import (
 
 	"cartouche/fixtures"
 	"cartouche/internal/scratch"
+
 	"github.com/urfave/cli/v2"
 )
 

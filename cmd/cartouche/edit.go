@@ -8,6 +8,7 @@ import (
 
 	"cartouche/edit"
 	"cartouche/layer"
+
 	"github.com/urfave/cli/v2"
 )
 

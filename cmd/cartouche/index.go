@@ -5,6 +5,7 @@ import (
 	"text/tabwriter"
 
 	"cartouche/layer"
+
 	"github.com/urfave/cli/v2"
 )
 

@@ -8,6 +8,7 @@ import (
 
 	"cartouche/layer"
 	"cartouche/query"
+
 	"github.com/urfave/cli/v2"
 )
 

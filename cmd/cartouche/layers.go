@@ -14,6 +14,7 @@ import (
 	"cartouche/layer"
 	"cartouche/loader"
 	"cartouche/sdo"
+
 	"github.com/urfave/cli/v2"
 )
 

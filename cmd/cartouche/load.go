@@ -9,6 +9,7 @@ import (
 	"cartouche/layer"
 	"cartouche/loader"
 	"cartouche/nls"
+
 	"github.com/urfave/cli/v2"
 )
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cartouche/query/named"
+
 	"github.com/urfave/cli/v2"
 )
 

@@ -13,6 +13,7 @@ import (
 
 	"cartouche/nls"
 	"cartouche/sdo"
+
 	"github.com/urfave/cli/v2"
 )
 

@@ -16,6 +16,7 @@ import (
 	"cartouche/nls"
 	"cartouche/query"
 	"cartouche/query/named"
+
 	"github.com/urfave/cli/v2"
 )
 
@@ -126,6 +127,7 @@ func (c *console) answer(cx *cli.Context, names []string, ask func([]*layer.Laye
 	if err != nil {
 		return err
 	}
+	o.SpatialOrder = !cx.IsSet("into")
 	var into *destination
 	if cx.IsSet("into") {
 		if into, err = c.destination(cx, names); err != nil {
@@ -136,6 +138,7 @@ func (c *console) answer(cx *cli.Context, names []string, ask func([]*layer.Laye
 	layers, closeLayers, err := c.openLayers(cx, names)
 	release := sync.OnceFunc(closeLayers)
 	defer release()
+	c.doneReading = func() { release(); c.store.Close() }
 	if err != nil {
 		return err
 	}
@@ -222,5 +225,8 @@ func (c *console) write(cx *cli.Context, plan *query.Plan, out *format.Format) e
 	if err := plan.Write(cx.Context, w); err != nil {
 		return err
 	}
+	var closing sync.WaitGroup // each of the two takes a millisecond
+	closing.Go(c.doneReading)
+	defer closing.Wait()
 	return w.Close()
 }

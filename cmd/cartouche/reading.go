@@ -9,6 +9,7 @@ import (
 	"cartouche/format"
 	"cartouche/loader"
 	"cartouche/sdo"
+
 	"github.com/urfave/cli/v2"
 )
 

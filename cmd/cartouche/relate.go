@@ -5,6 +5,7 @@ import (
 
 	"cartouche/filter"
 	"cartouche/sdo"
+
 	"github.com/urfave/cli/v2"
 )
 

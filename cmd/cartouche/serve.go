@@ -14,6 +14,7 @@ import (
 	"cartouche/web"
 	"cartouche/web/cartridge"
 	"cartouche/web/tiles"
+
 	"github.com/urfave/cli/v2"
 )
 

@@ -7,6 +7,7 @@ import (
 
 	"cartouche/loader/control"
 	"cartouche/nls"
+
 	"github.com/urfave/cli/v2"
 )
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"cartouche/layer"
+
 	"github.com/urfave/cli/v2"
 )
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"cartouche/layer"
+
 	"github.com/urfave/cli/v2"
 )
 

@@ -6,6 +6,7 @@ import (
 
 	"cartouche/query/named"
 	"cartouche/sdo"
+
 	"github.com/urfave/cli/v2"
 )
 

@@ -10,6 +10,7 @@ import (
 	"cartouche/layer"
 	"cartouche/query"
 	"cartouche/sdo"
+
 	"github.com/urfave/cli/v2"
 )
 

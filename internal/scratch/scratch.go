@@ -4,11 +4,7 @@ package scratch
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
-	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"sync"
 )
 
@@ -68,55 +64,4 @@ func RemoveAll() {
 		_ = os.RemoveAll(path)
 	}
 	live = nil
-}
-
-// Replacement is a file that takes the place of another only once it is whole.
-type Replacement struct {
-	*os.File
-	target string // empty for a device or a pipe, which is written directly
-}
-
-// Replace starts a replacement for the file at path, which need not exist. An
-// existing file's permissions carry over, and a symbolic link is followed.
-func Replace(path string, perm fs.FileMode) (*Replacement, error) {
-	old, err := os.Stat(path)
-	if err == nil && !old.Mode().IsRegular() {
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		return &Replacement{File: file}, err
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	r := &Replacement{target: path}
-	err = track(func() (string, error) {
-		name := filepath.Join(filepath.Dir(path), fmt.Sprintf(".cartouche-%x", rand.Uint64()))
-		r.File, err = os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, perm)
-		return name, err
-	})
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("cannot write %s: %w", path, failure.Err)
-	} else if err != nil {
-		return nil, err
-	}
-	if old != nil {
-		_ = r.Chmod(old.Mode().Perm()) // some file systems have no permissions
-	}
-	return r, nil
-}
-
-// Commit closes the file and moves it into place.
-func (r *Replacement) Commit() error {
-	defer r.Abort()
-	if err := r.Close(); err != nil || r.target == "" {
-		return err
-	}
-	return os.Rename(r.Name(), r.target)
-}
-
-// Abort discards the file. After Commit it does nothing.
-func (r *Replacement) Abort() {
-	_ = r.Close()
-	if r.target != "" {
-		Remove(r.Name())
-	}
 }

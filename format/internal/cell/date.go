@@ -2,7 +2,6 @@ package cell
 
 import (
 	"bytes"
-	"strings"
 	"time"
 
 	"cartouche/sdo"
@@ -204,12 +203,16 @@ func (d *date) accept(word string) bool {
 
 // monthName reads an English month, whole or in three letters, or returns 0.
 func (d *date) monthName() int {
-	if len(d.rest) < 3 {
+	const secondLetters = 1<<('a'&31) | 1<<('c'&31) | 1<<('e'&31) | 1<<('o'&31) | 1<<('p'&31) | 1<<('u'&31)
+	if len(d.rest) < 3 || uint32(secondLetters)>>(d.rest[1]&31)&1 == 0 {
 		return 0
 	}
 	const initials = "janfebmaraprmayjunjulaugsepoctnovdec"
-	i := strings.Index(initials, string([]byte{d.rest[0] | 0x20, d.rest[1] | 0x20, d.rest[2] | 0x20}))
-	if i%3 != 0 || !d.accept(initials[i:i+3]) {
+	i := 0
+	for a, b, c := d.rest[0]|0x20, d.rest[1]|0x20, d.rest[2]|0x20; i < len(initials) && (initials[i]^a)|(initials[i+1]^b)|(initials[i+2]^c) != 0; {
+		i += 3
+	}
+	if i == len(initials) || !d.accept(initials[i:i+3]) {
 		return 0
 	}
 	d.accept(time.Month(i/3 + 1).String()[3:])
