@@ -146,11 +146,11 @@ func TestEdgesThroughTileCorners(t *testing.T) {
 		g.AddGroup(sdo.KindCollection, 3)
 		g.AddPath(sdo.KindPoint, pt(-m.Float64(), -m.Float64()))
 		g.AddPath(sdo.KindPoint, pt(m.Float64(), m.Float64()))
-		grid := tiled(g, 1).tiling.current.Load()
+		grid := tiled(g, 2).tiling.current.Load()
 		corner := func(p sdo.Point) sdo.Point { return pt(grid.minX+4*p.X/grid.scaleX, grid.minY+4*p.Y/grid.scaleY) }
 		g.AddPath(sdo.KindLineString, corner(m.points(1)[0]), corner(m.points(1)[0]))
 		line := g.XY[2:]
-		s := tiled(g, 1)
+		s := tiled(g, 2)
 		for i := range 241 {
 			f := float64(i) / 240
 			p := pt(line[0].X+f*(line[1].X-line[0].X), line[0].Y+f*(line[1].Y-line[0].Y))

@@ -164,11 +164,7 @@ func parse(t testing.TB, text string) sdo.Geometry {
 func tiled(g sdo.Geometry, generations int) *Shape {
 	s := Prepare(g)
 	for range generations {
-		due := int64(64 + len(s.nodes)/8)
-		if current := s.tiling.current.Load(); current != nil {
-			due = current.due
-		}
-		s.tiling.misses.Store(due)
+		s.tiling.misses.Store(1 << 40)
 		s.noteMiss(s.tiling.current.Load())
 	}
 	return s

@@ -32,7 +32,7 @@ func (s *Shape) Classify(box sdo.Box) Cover {
 		}
 		return Unsure
 	}
-	if s.dimension < 2 && len(s.nodes) < fewLineNodes {
+	if s.dimension < 2 && len(s.nodes) > 1 && len(s.nodes) < fewLineNodes {
 		return Unsure
 	}
 	g := s.tiling.current.Load()
@@ -47,7 +47,8 @@ func (s *Shape) Classify(box sdo.Box) Cover {
 	return Unsure
 }
 
-// fewLineNodes is the size below which an exact test of a line is as quick as tiles.
+// fewLineNodes is the size below which a line's own boxes rule things out as quickly
+// as tiles would. A line of one run has only the box that was already tried.
 const fewLineNodes = 64
 
 // tiling holds the tiles of a shape. A miss is a question that they could not

@@ -148,13 +148,15 @@ func severalLayers(one *input, alternative string) error {
 	return fmt.Errorf("%s has the layers %s: pick one with --source-layer%s", one.path, strings.Join(one.file.Layers(), ", "), alternative)
 }
 
-func (j *job) run(ctx context.Context, tx *layer.Tx, o Options, reject rejecter) (err error) {
-	var existing *layer.Layer
-	if o.Mode == layer.Append {
-		existing, err = tx.Layer(ctx, j.name)
-		if _, missing := errors.AsType[*layer.NotFoundError](err); err != nil && !missing {
-			return err
-		}
+func (j *job) run(ctx context.Context, tx *layer.Tx, o Options, reject rejecter) error {
+	existing, err := tx.Layer(ctx, j.name)
+	if _, missing := errors.AsType[*layer.NotFoundError](err); err != nil && !missing {
+		return err
+	}
+	// An empty file is more often a failed download than an empty layer.
+	guarded := o.Mode == layer.Replace && o.MaxErrors == nil && existing != nil && existing.Size() > 0
+	if o.Mode != layer.Append {
+		existing = nil
 	}
 	if o.Upsert != "" {
 		j.key = &upsertKey{column: o.Upsert}
@@ -171,7 +173,9 @@ func (j *job) run(ctx context.Context, tx *layer.Tx, o Options, reject rejecter)
 	if j.key != nil && existing != nil {
 		return j.upsert(ctx, tx, produce)
 	}
-	_, err = tx.Load(ctx, j.name, j.schema, o.Mode, produce)
+	if _, err = tx.Load(ctx, j.name, j.schema, o.Mode, produce); err == nil && guarded && j.counts.Read == 0 {
+		return fmt.Errorf("%s has no records, so layer %s was not replaced: to empty it, add --errors 0", j.inputs[0].label(), j.name)
+	}
 	return err
 }
 

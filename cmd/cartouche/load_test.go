@@ -48,6 +48,8 @@ func TestRejectionsThatFailALoad(t *testing.T) {
 	sh.exits(exitFailed, "the limit is 0", "load", "mixed.csv", "--layer", "t", "--replace")
 	sh.exits(exitFailed, "the limit is 0", "load", "mixed.csv", "--layer", "t", "--append", "--errors", "0")
 	sh.exits(exitFailed, "--crs", "load", "hopeless.csv", "--layer", "t", "--append")
+	sh.write("empty.csv", "n,lon,lat")
+	sh.exits(exitFailed, "has no records", "load", "empty.csv", "--layer", "t", "--replace")
 	sh.exits(exitFailed, "every record", "load", "shops.csv", "hopeless.csv")
 	sh.prints("n 1", "export", "t", "--fields", "n")
 	sh.exits(exitFailed, "no layer", "describe", "shops")
