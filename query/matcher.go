@@ -60,7 +60,7 @@ func (m *matcher) tasks(ctx context.Context) iter.Seq2[task, error] {
 		blocks := m.nearBlocks()
 		parts := min(max(1, 128/max(1, m.probe.Blocks())), index.BlockRows/index.Fanout, (m.probe.Len()+index.Fanout-1)/index.Fanout)
 		done := 0
-		for some := range slices.Chunk(blocks, min(max(1, len(blocks)/256), 8)) {
+		for some := range slices.Chunk(blocks, min(max(1, len(blocks)/40), 16)) {
 			done += len(some)
 			for part := range parts {
 				if !yield(func(worker int, emit func(*rows) error) error {

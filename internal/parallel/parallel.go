@@ -84,7 +84,7 @@ type drawn[Task any] struct {
 
 func spread[Task, Result any](ctx context.Context, next func() drawn[Task], work Work[Task, Result], emit func(Result) error) error {
 	ctx, cancel := context.WithCancel(ctx)
-	slots := make(chan *slot[Result], 2*Workers())
+	slots := make(chan *slot[Result], 4*Workers())
 	var turn sync.Mutex // tasks are drawn and queued in one step
 	draw := func() (Task, *slot[Result]) {
 		turn.Lock()
