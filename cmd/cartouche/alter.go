@@ -64,14 +64,7 @@ func (c *console) alter(cx *cli.Context) error {
 	if a.Name != "" {
 		args[0] = a.Name
 	}
-	d, err := c.describe(cx, args[0])
-	if err != nil {
-		return err
-	}
-	if cx.Bool("json") {
-		return c.printJSON(d)
-	}
-	return c.printDescription(d, "table", d.Table)
+	return c.showLayer(cx, args[0])
 }
 
 // assignments splits each value of a flag at its first equals sign.

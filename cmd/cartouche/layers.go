@@ -101,16 +101,21 @@ func describeCommand(c *console) *cli.Command {
 			if err != nil {
 				return err
 			}
-			d, err := c.describe(cx, args[0])
-			if err != nil {
-				return err
-			}
-			if cx.Bool("json") {
-				return c.printJSON(d)
-			}
-			return c.printDescription(d, "table", d.Table)
+			return c.showLayer(cx, args[0])
 		},
 	}
+}
+
+// showLayer prints a stored layer's description.
+func (c *console) showLayer(cx *cli.Context, name string) error {
+	d, err := c.describe(cx, name)
+	if err != nil {
+		return err
+	}
+	if cx.Bool("json") {
+		return c.printJSON(d)
+	}
+	return c.printDescription(d, "table", d.Table)
 }
 
 // printDescription lists a layer's facts, with more labels and values.
