@@ -128,7 +128,7 @@ func (n *node) geometry() *sdo.Geometry {
 }
 
 // noType is the type of a null, which suits anything.
-const noType = sdo.Shape + 1
+const noType = sdo.Type(sdo.NumTypes)
 
 func (n *node) typeOf() sdo.Type {
 	if n.isNull() {

@@ -47,12 +47,14 @@ var (
 
 // Fields returns the columns of the table.
 func (c Classic) Fields() []Field {
-	fields := []Field{{GIDField, Integer}, {"sdo_eseq", Integer}, {"sdo_etype", Integer}, {"sdo_seq", Integer}}
+	fields := []Field{{Name: GIDField, Type: Integer}, {Name: "sdo_eseq", Type: Integer},
+		{Name: "sdo_etype", Type: Integer}, {Name: "sdo_seq", Type: Integer}}
 	for i := 1; i <= int(c)/2; i++ {
 		n := strconv.Itoa(i)
-		fields = append(fields, Field{"sdo_x" + n, Real}, Field{"sdo_y" + n, Real})
+		fields = append(fields, Field{Name: "sdo_x" + n, Type: Real}, Field{Name: "sdo_y" + n, Type: Real})
 	}
-	return append(fields, Field{"sdo_gtype", Integer}, Field{"sdo_part", Text}, Field{"sdo_z", Text}, Field{"sdo_m", Text})
+	return append(fields, Field{Name: "sdo_gtype", Type: Integer}, Field{Name: "sdo_part", Type: Text},
+		Field{Name: "sdo_z", Type: Text}, Field{Name: "sdo_m", Type: Text})
 }
 
 // Encode returns the rows of the geometries. A null geometry has none. A

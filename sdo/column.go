@@ -1,5 +1,7 @@
 package sdo
 
+import "cartouche/internal/decimal"
+
 // Column holds the values of one field. Its Type says which slice is in use.
 // A null row has the zero value there. Text is never coerced: the empty string
 // is not null.
@@ -27,12 +29,50 @@ func (c *Column) IsNull(row int) bool {
 	return row < len(c.Nulls) && c.Nulls[row]
 }
 
-// BytesAt returns a text, JSON or binary value. It shares the column's memory.
+// BytesAt returns a value that is kept in Bytes. It shares the column's memory.
 func (c *Column) BytesAt(row int) []byte {
 	if row == 0 {
 		return c.Bytes[:c.Ends[0]]
 	}
 	return c.Bytes[c.Ends[row-1]:c.Ends[row]]
+}
+
+// Float returns a number of any type as the nearest float.
+func (c *Column) Float(row int) float64 {
+	switch c.Type {
+	case Real:
+		return c.Reals[row]
+	case Decimal:
+		v, _ := decimal.Parse(c.BytesAt(row)) // which gives an infinity for what is out of range
+		return v
+	}
+	return float64(c.Ints[row])
+}
+
+// GeometryAt returns a row of a Shape or WKB column. The result shares the memory
+// of the column or of scratch. Only plain SQL can store WKB that is an error.
+func (c *Column) GeometryAt(row int, scratch *Geometry) (Geometry, error) {
+	switch {
+	case c.Type == Shape:
+		return c.Shapes.At(row), nil
+	case c.IsNull(row):
+		return Geometry{}, nil
+	}
+	err := scratch.RestoreWKB(c.BytesAt(row))
+	return *scratch, err
+}
+
+// AppendGeometry adds a copy of a geometry, which may be null, to a Shape or WKB column.
+func (c *Column) AppendGeometry(g *Geometry) {
+	switch {
+	case c.Type == Shape:
+		c.Shapes.Append(g)
+	case len(g.Elements) == 0:
+		c.AppendNull()
+	default:
+		c.Bytes = g.AppendWKB(c.Bytes)
+		c.EndValue()
+	}
 }
 
 // AppendInt adds an integer, boolean, date or time.
@@ -41,7 +81,7 @@ func (c *Column) AppendInt(v int64) { c.Ints = append(c.Ints, v) }
 // AppendReal adds a real number.
 func (c *Column) AppendReal(v float64) { c.Reals = append(c.Reals, v) }
 
-// AppendBytes adds a copy of a text, JSON or binary value.
+// AppendBytes adds a copy of a value that is kept in Bytes, and checks nothing.
 func (c *Column) AppendBytes(v []byte) {
 	c.Bytes = append(c.Bytes, v...)
 	c.EndValue()

@@ -7,7 +7,8 @@ import (
 )
 
 // Same reports whether a row holds what a row of another column of the same type
-// does. Two nulls are the same, and so are two NaNs, and 0 and -0.
+// does. Two nulls are the same, and so are two NaNs, and 0 and -0. The decimals
+// 1.5 and 1.50 are equal, but not the same.
 func (c *Column) Same(row int, o *Column, otherRow int) bool {
 	switch {
 	case c.IsNull(row) || o.IsNull(otherRow):

@@ -20,10 +20,16 @@ const (
 	Instant               // Ints: microseconds since 1970-01-01T00:00Z
 	JSON                  // Bytes: one JSON value
 	Binary                // Bytes
-	Shape                 // Shapes: a geometry
+	Shape                 // Shapes: the feature's geometry, which is indexed, in the Schema's system
+	Decimal               // Bytes: an exact number, as AppendDecimal spells it
+	WKB                   // Bytes: a further geometry as ISO WKB, in the Field's own system
+
+	// NumTypes is the length of a table that has an entry for each type.
+	NumTypes = iota
 )
 
-var typeNames = []string{"text", "integer", "real", "boolean", "date", "timestamp", "timestamptz", "json", "binary", "geometry"}
+var typeNames = []string{"text", "integer", "real", "boolean", "date", "timestamp", "timestamptz", "json", "binary",
+	"geometry", "decimal", "wkb"}
 
 func (t Type) String() string { return typeNames[t] }
 
@@ -31,7 +37,16 @@ func (t Type) String() string { return typeNames[t] }
 func (t Type) InInts() bool { return t == Integer || t >= Boolean && t <= Instant }
 
 // InBytes reports whether a Column keeps values of this type in Bytes.
-func (t Type) InBytes() bool { return t == Text || t == JSON || t == Binary }
+func (t Type) InBytes() bool { return 1<<(t&31)&(1<<Text|1<<JSON|1<<Binary|1<<Decimal|1<<WKB) != 0 }
+
+// IsNumber reports whether the type is Integer, Real or Decimal.
+func (t Type) IsNumber() bool { return t == Integer || t == Real || t == Decimal }
+
+// IsTime reports whether the type is Date, Timestamp or Instant.
+func (t Type) IsTime() bool { return t >= Date && t <= Instant }
+
+// IsGeometry reports whether the type is Shape or WKB.
+func (t Type) IsGeometry() bool { return t == Shape || t == WKB }
 
 // MarshalText returns the type's name.
 func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
@@ -40,7 +55,8 @@ func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 func (t *Type) UnmarshalText(name []byte) error {
 	i := slices.Index(typeNames, strings.ToLower(string(name)))
 	if i < 0 {
-		return fmt.Errorf("unknown type %q: use one of %s", name, strings.Join(typeNames[:Shape], ", "))
+		attributes := slices.Concat(typeNames[:Shape], typeNames[Shape+1:])
+		return fmt.Errorf("unknown type %q: use one of %s", name, strings.Join(attributes, ", "))
 	}
 	*t = Type(i)
 	return nil
@@ -56,13 +72,15 @@ const (
 type Field struct {
 	Name string `json:"name"`
 	Type Type   `json:"type"`
+	// CRS is the coordinate system of a WKB field, spelt as a Schema's.
+	CRS string `json:"crs,omitempty"`
 }
 
 // Schema describes the columns of a run of batches: a file, a layer or a
 // result. The geometry is a field like the others, and so is the id.
 type Schema struct {
 	Fields []Field
-	// CRS is the coordinate system of the geometries: "EPSG:n", WKT or
+	// CRS is the coordinate system of the Shape fields: "EPSG:n", WKT or
 	// PROJJSON. It is empty for plain planar coordinates.
 	CRS string
 }
@@ -85,7 +103,15 @@ func (s *Schema) Equal(other *Schema) bool {
 	return s == other || s.CRS == other.CRS && slices.Equal(s.Fields, other.Fields)
 }
 
-// Geometry returns the place of the first geometry field, or -1.
+// CRSOf returns the coordinate system of the geometry field at a place.
+func (s Schema) CRSOf(place int) string {
+	if s.Fields[place].Type == Shape {
+		return s.CRS
+	}
+	return s.Fields[place].CRS
+}
+
+// Geometry returns the place of the first Shape field, or -1.
 func (s Schema) Geometry() int {
 	return slices.IndexFunc(s.Fields, func(f Field) bool { return f.Type == Shape })
 }

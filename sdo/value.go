@@ -1,6 +1,7 @@
 package sdo
 
 import (
+	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -14,7 +15,15 @@ import (
 
 const secondsPerDay = 24 * 60 * 60
 
+// Forever is the Date, Timestamp or Instant after all others, PostgreSQL's
+// infinity, and -Forever the one before them.
+const Forever = math.MaxInt64
+
+// IsEndless reports whether a time is Forever or -Forever.
+func IsEndless(v int64) bool { return v == Forever || v == -Forever }
+
 // Time returns the time that a Date, Timestamp or Instant value stands for, in UTC.
+// The value must not be endless.
 func (t Type) Time(v int64) time.Time {
 	if t == Date {
 		return time.Unix(v*secondsPerDay, 0).UTC()
@@ -51,7 +60,19 @@ func (c *Column) AppendText(dst []byte, row int) []byte {
 	case Boolean:
 		return strconv.AppendBool(dst, c.Ints[row] != 0)
 	case Date, Timestamp, Instant:
+		switch c.Ints[row] {
+		case Forever:
+			return append(dst, "infinity"...)
+		case -Forever:
+			return append(dst, "-infinity"...)
+		}
 		return c.Type.Time(c.Ints[row]).AppendFormat(dst, isoLayouts[c.Type])
+	case WKB:
+		var g Geometry
+		if g.RestoreWKB(c.BytesAt(row)) == nil {
+			return g.AppendWKT(dst)
+		}
+		fallthrough // plain SQL stored something else
 	case Binary:
 		return hex.AppendEncode(append(dst, `\x`...), c.BytesAt(row))
 	case Shape:
@@ -70,12 +91,16 @@ func (c *Column) AppendParsed(text string) error {
 	case Text:
 		c.AppendString(text)
 		return nil
-	case Shape:
+	case Shape, WKB:
 		g, err := ParseWKT(text)
 		if err == nil {
-			c.Shapes.Append(&g)
+			c.AppendGeometry(&g)
 		}
 		return err
+	case Decimal:
+		if c.AppendDecimal([]byte(text)) {
+			return nil
+		}
 	case JSON:
 		if json.Valid([]byte(text)) {
 			c.AppendString(text)
@@ -111,12 +136,46 @@ func (t Type) parseInt(text string) (int64, error) {
 		}
 		return 0, err
 	}
+	switch text {
+	case "infinity":
+		return Forever, nil
+	case "-infinity":
+		return -Forever, nil
+	}
+	text, shift := nearYear(text)
 	var err error
 	for _, layout := range []string{isoLayouts[t], isoLayouts[Instant], isoLayouts[Timestamp], isoLayouts[Date]} {
 		var at time.Time
-		if at, err = time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+		if at, err = time.Parse(layout, strings.Replace(text, " ", "T", 1)); err != nil {
+			continue
+		}
+		if shift == 0 {
 			return t.FromTime(at), nil
 		}
+		at = at.AddDate(shift, 0, 0)
+		if v := t.FromTime(at); t.Time(v).Sub(at).Abs() < 48*time.Hour { // or it has overflowed
+			return v, nil
+		}
 	}
-	return 0, err
+	return 0, cmp.Or(err, strconv.ErrRange)
+}
+
+// nearYear respells an ISO 8601 time whose year is negative, is past 9999 or is
+// marked BC, as PostgreSQL does, with a year of four digits that has the same
+// calendar. It returns how many years to add.
+func nearYear(text string) (_ string, shift int) {
+	bare, isBC := strings.CutSuffix(text, " BC")
+	end := strings.IndexByte(bare[min(1, len(bare)):], '-') + 1
+	if end < 4 || end > 8 || end == 4 && (!isBC || bare[0] == '-') {
+		return text, 0
+	}
+	year, err := strconv.Atoi(bare[:end])
+	if err != nil {
+		return text, 0
+	}
+	if isBC {
+		year = 1 - year
+	}
+	near := 2400 + year%400
+	return strconv.Itoa(near) + bare[end:], year - near
 }
