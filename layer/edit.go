@@ -99,25 +99,20 @@ func (tx *Tx) Update(ctx context.Context, name string, schema sdo.Schema, rows *
 
 // setAttributes writes some columns, and adds the rows that features lack.
 func (l *Layer) setAttributes(ctx context.Context, table driver.Table, values *sdo.Batch) error {
-	staging := driver.Table{Name: "cartouche_values", Fields: table.Fields, Temporary: true, Like: table.Name}
-	if err := l.conn.Create(ctx, staging); err != nil {
-		return err
-	}
-	if err := l.conn.Insert(ctx, staging, values); err != nil {
-		return err
-	}
-	name, columns := driver.Quote(table.Name), table.Columns(driver.Filled(values))
-	present := fmt.Sprintf("select t.sdo_gid from cartouche_values v cross join %s t where t.sdo_gid = v.sdo_gid", name)
-	sql := present
 	if len(table.Fields) > 1 {
-		sql = fmt.Sprintf("update %s as t set %s from cartouche_values v where t.sdo_gid = v.sdo_gid returning 1", name,
-			driver.List(table.Fields[1:], func(f sdo.Field) string { return driver.Quote(f.Name) + " = v." + driver.Quote(f.Name) }))
+		if found, err := l.conn.Update(ctx, table, values); err != nil || found == values.Len() {
+			return err
+		}
 	}
-	if found, err := l.conn.Query(ctx, driver.Fields("i"), sql); err != nil || found.Len() == values.Len() {
+	gids := values.Columns[0].Ints
+	present, err := l.conn.Scan(ctx, l.attributeTable(nil), "sdo_gid "+l.conn.OneOf(gids))
+	if err != nil || present.Len() == len(gids) {
 		return err
 	}
-	// Citus cannot run "not exists" between its tables and a temporary one.
-	return l.conn.Exec(ctx, fmt.Sprintf("insert into %s (%s) select * from cartouche_values where sdo_gid in (select sdo_gid from cartouche_values except %s)", name, columns, present))
+	return l.conn.Insert(ctx, table, values.Select(func(row int) bool {
+		_, found := slices.BinarySearch(present.Columns[0].Ints, gids[row])
+		return !found
+	}))
 }
 
 // Delete removes features. A gid that no feature has is passed over.

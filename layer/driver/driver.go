@@ -62,6 +62,7 @@ type Database interface {
 // arguments $1, $2 and so on; an argument is nil, an int64, a float64, a string
 // or a []byte.
 type Tx interface {
+	Rows
 	Exec(ctx context.Context, sql string, args ...any) error
 	// Query returns all rows of a result whose columns have the given types.
 	Query(ctx context.Context, types []sdo.Field, sql string, args ...any) (*sdo.Batch, error)
@@ -145,11 +146,7 @@ type Table struct {
 	// Key is the places of the primary key's columns.
 	Key []int
 	// Geometry marks a _sdogeom table, whose reals must come back bit for bit.
-	Geometry  bool
-	Temporary bool
-	// Like names an inspected table whose columns' types a temporary one has, so
-	// that values pass from the one to the other unchanged.
-	Like string
+	Geometry bool
 }
 
 // Inspection is how a layer's tables are now, whoever changed them.

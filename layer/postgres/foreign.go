@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -38,36 +37,40 @@ func (t *tx) reading(table driver.Table, f sdo.Field) string {
 	return driver.Quote(f.Name) + "::" + t.TypeName(f.Type)
 }
 
-// insertForeign is Insert by way of a temporary table, from which the server
-// converts. It refuses a value that its column would round.
+// insertForeign is Insert for a table whose values the server must convert, which COPY does not.
 func (t *tx) insertForeign(ctx context.Context, table driver.Table, batches []*sdo.Batch, places []int) error {
-	columns := t.foreign[table.Name]
-	places = slices.DeleteFunc(places, func(i int) bool { return columns[table.Fields[i].Name].generated })
-	plain := driver.Table{Name: "cartouche_plain", Fields: table.Fields, Temporary: true}
-	if err := t.Create(ctx, plain); err != nil {
-		return err
-	}
-	if err := t.copyIn(ctx, plain.Name, table, batches, places, ""); err != nil {
-		return err
-	}
-	values := make([]string, len(places))
-	for i, place := range places {
-		f := table.Fields[place]
-		c, name := columns[f.Name], driver.Quote(f.Name)
-		if values[i] = name; c.open == "" {
-			continue
-		}
-		if values[i] += "::text::" + c.open; f.Type.InBytes() || f.Type == sdo.Integer {
-			continue
-		}
-		rounded, err := t.Query(ctx, driver.Fields("t"), fmt.Sprintf("select %s::text from cartouche_plain where %[1]s::text::%s::text::%s <> %[1]s limit 1", name, c.declared, t.TypeName(f.Type)))
+	places = slices.DeleteFunc(places, func(i int) bool { return t.foreign[table.Name][table.Fields[i].Name].generated })
+	for _, rows := range batches {
+		err := t.inArrays(ctx, table, rows, places, func(a arrays) error {
+			return t.Exec(ctx, fmt.Sprintf("insert into %s (%s) select %s from %s",
+				driver.Quote(table.Name), table.Columns(places), strings.Join(a.values, ","), a.from), a.args...)
+		})
 		if err != nil {
 			return err
-		} else if rounded.Len() > 0 {
-			return fmt.Errorf("column %s of table %s is %s, which would round %s: round the value first, or widen the column", f.Name, cmp.Or(table.Like, table.Name), c.declared, rounded.Columns[0].Bytes)
 		}
 	}
-	return t.Exec(ctx, fmt.Sprintf("insert into %s (%s) select %s from cartouche_plain", driver.Quote(table.Name), table.Columns(places), strings.Join(values, ",")))
+	return nil
+}
+
+// converted returns SQL that gives a field's value its column's type. It refuses an
+// array of such values if the column would round one.
+func (t *tx) converted(ctx context.Context, table driver.Table, f sdo.Field, value string, array any) (string, error) {
+	c, isForeign := t.foreign[table.Name][f.Name]
+	if !isForeign {
+		return value, nil
+	}
+	if !f.Type.InBytes() && f.Type != sdo.Integer {
+		rounded, err := t.Query(ctx, driver.Fields("t"), fmt.Sprintf(
+			"select v::text from unnest($1::%s[]) v where v::text::%s::text::%[1]s <> v limit 1", t.TypeName(f.Type), c.declared), array)
+		if err != nil {
+			return "", err
+		}
+		if rounded.Len() > 0 {
+			return "", fmt.Errorf("column %s of table %s is %s, which would round %s: round the value first, or widen the column",
+				f.Name, table.Name, c.declared, rounded.Columns[0].Bytes)
+		}
+	}
+	return value + "::text::" + c.open, nil
 }
 
 // textArray spells texts as one argument of the type text[].

@@ -114,11 +114,15 @@ func ReadValue(c *sdo.Column, value []byte) {
 }
 
 func (t *tx) Scan(ctx context.Context, table driver.Table, condition string) (*sdo.Batch, error) {
+	return t.scan(ctx, table, condition, "")
+}
+
+func (t *tx) scan(ctx context.Context, table driver.Table, condition, locking string) (*sdo.Batch, error) {
 	// A cast costs nothing where the type is right, and serves a column that plain SQL added.
 	columns := driver.List(table.Fields, func(f sdo.Field) string { return t.reading(table, f) })
 	sql := fmt.Sprintf("select %s from %s where %s order by %s", columns, driver.Quote(table.Name), condition, table.Columns(table.Key))
 	rows := sdo.NewBatch(table.Fields)
-	n, err := readRows(t.conn.ExecParams(ctx, sql, nil, nil, nil, binaryFormat), rows, t.scanned[table.Name])
+	n, err := readRows(t.conn.ExecParams(ctx, sql+locking, nil, nil, nil, binaryFormat), rows, t.scanned[table.Name])
 	if t.scanned == nil {
 		t.scanned = map[string]int{}
 	}

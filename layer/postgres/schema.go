@@ -46,16 +46,8 @@ func typeOf(oid int64) sdo.Type {
 // Create gives the table a passing name, so that readers of the table it
 // replaces are held up only at the very end.
 func (t *tx) Create(ctx context.Context, table driver.Table) error {
-	like := t.foreign[table.Like]
-	columns := driver.List(table.Fields, func(f sdo.Field) string {
-		if c, ok := like[f.Name]; ok {
-			return driver.Quote(f.Name) + " " + c.declared
-		}
-		return t.Column(table, f)
-	})
-	if t.setForeign(table.Name, like); table.Temporary {
-		return t.Exec(ctx, fmt.Sprintf("drop table if exists pg_temp.%[1]s; create temporary table %[1]s (%s) on commit drop", driver.Quote(table.Name), columns))
-	}
+	columns := driver.List(table.Fields, func(f sdo.Field) string { return t.Column(table, f) })
+	t.setForeign(table.Name, nil)
 	if t.staged == nil {
 		t.staged = map[string]string{}
 	}

@@ -61,9 +61,6 @@ func (t *tx) Column(table driver.Table, f sdo.Field) string {
 func (t *tx) Create(ctx context.Context, table driver.Table) error {
 	columns := driver.List(table.Fields, func(f sdo.Field) string { return t.Column(table, f) })
 	name, options := driver.Quote(table.Name), ""
-	if table.Temporary {
-		name = "temp." + name
-	}
 	if len(table.Key) > 0 {
 		columns += ", primary key (" + table.Columns(table.Key) + ")"
 	}
@@ -71,16 +68,14 @@ func (t *tx) Create(ctx context.Context, table driver.Table) error {
 		options = "without rowid"
 	}
 	definition := fmt.Sprintf("create table %s (%s) %s", name, columns, options)
-	if !table.Temporary {
-		if err := t.setAside(ctx, table); err != nil {
-			return err
-		}
-		if t.bulk.empty == nil {
-			t.bulk.empty = map[string]string{}
-		}
-		t.bulk.empty[table.Name], name = definition, "main."+name
+	if err := t.setAside(ctx, table); err != nil {
+		return err
 	}
-	return t.Exec(ctx, "drop table if exists "+name+";"+definition)
+	if t.bulk.empty == nil {
+		t.bulk.empty = map[string]string{}
+	}
+	t.bulk.empty[table.Name] = definition
+	return t.Exec(ctx, "drop table if exists main."+name+";"+definition)
 }
 
 var oneText = []sdo.Field{{Type: sdo.Text}}

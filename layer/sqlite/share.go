@@ -1,0 +1,81 @@
+package sqlite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cartouche/layer/driver"
+	"cartouche/sdo"
+)
+
+// One writer has the whole file, so it holds every row and shares none.
+
+func (t *tx) Share(context.Context, ...driver.Table) error { return nil }
+func (t *tx) Await(context.Context) error                  { return nil }
+func (t *tx) Inspected() func(driver.Tx)                   { return func(driver.Tx) {} }
+
+func (t *tx) Revision(...driver.Table) string {
+	return "(select schema_version from pragma_schema_version)"
+}
+
+func (t *tx) Hold(ctx context.Context, table driver.Table, condition string) (*sdo.Batch, error) {
+	return t.Scan(ctx, table, condition)
+}
+
+func (t *tx) Update(ctx context.Context, table driver.Table, rows *sdo.Batch) (found int, err error) {
+	var sets, keys []string
+	for i, f := range table.Fields {
+		equation := fmt.Sprintf("%s = ?%d", driver.Quote(f.Name), i+1)
+		if slices.Contains(table.Key, i) {
+			keys = append(keys, equation)
+		} else {
+			sets = append(sets, equation)
+		}
+	}
+	t.conn.SetInterrupt(ctx)
+	statement, _, err := t.conn.Prepare(fmt.Sprintf("update %s set %s where %s",
+		driver.Quote(table.Name), strings.Join(sets, ","), strings.Join(keys, " and ")))
+	if err != nil {
+		return 0, translate(err)
+	}
+	defer statement.Close()
+	var text []byte
+	places := driver.Filled(rows) // a parameter is null until it is bound
+	for row := range rows.Len() {
+		for _, place := range places {
+			if text, err = bindColumn(statement, place+1, 1, &rows.Columns[place], row, row+1, text); err != nil {
+				return 0, translate(err)
+			}
+		}
+		if err := statement.Exec(); err != nil {
+			return 0, translate(err)
+		}
+		found += int(t.conn.Changes())
+	}
+	return found, nil
+}
+
+func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) (*sdo.Batch, error) {
+	sought := make([]string, values.Len())
+	for row := range sought {
+		sought[row] = fmt.Sprintf("(%d,?)", row)
+	}
+	t.conn.SetInterrupt(ctx)
+	statement, _, err := t.conn.Prepare(fmt.Sprintf("select v.column1, t.sdo_gid from (values %s) v join %s t on t.%s = v.column2",
+		strings.Join(sought, ","), driver.Quote(table.Name), driver.Quote(table.Fields[1].Name)))
+	if err != nil {
+		return nil, translate(err)
+	}
+	defer statement.Close()
+	if _, err := bindColumn(statement, 1, 1, values, 0, values.Len(), nil); err != nil {
+		return nil, translate(err)
+	}
+	matches := sdo.NewBatch(driver.Fields("ii"))
+	for statement.Step() {
+		matches.Columns[0].AppendInt(statement.ColumnInt64(0))
+		matches.Columns[1].AppendInt(statement.ColumnInt64(1))
+	}
+	return matches, translate(statement.Err())
+}
