@@ -3,8 +3,10 @@ package crs
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
+	"cartouche/internal/planar"
 	"cartouche/sdo"
 )
 
@@ -17,8 +19,81 @@ const (
 	surelyFlat = 100 * metre // an edge this short bends by under a millimetre, away from the poles
 )
 
+// Geometry gives an edge vertices if it bends by more than visibleBend of its
+// length, until it is within outputBend of it. An edge that is shorter than
+// gentle, and spans fewer radians of longitude, bends by less than half as much.
+const (
+	visibleBend = 0.01
+	outputBend  = 1e-5
+	gentle      = 0.02
+)
+
 // maxAdded bounds the vertices added to one geometry. An edge around the world takes about 60,000.
 const maxAdded = 4_000_000
+
+// Geometry sets dst to src with its vertices converted, for output. An edge gains
+// vertices only if it would bend by more than a hundredth of its length. A shape
+// that comes to cross 180°, or the edge of the target's map, is cut there into a
+// multi-geometry; one around a pole is closed along the pole. Src and dst may be
+// one geometry. Package filter/reproject also keeps a polygon valid.
+func (t *Transform) Geometry(dst, src *sdo.Geometry) error {
+	if t.identity || src.Dimension() < 1 {
+		return t.vertices(dst, src)
+	}
+	if dst != src && t.gently(dst, src) {
+		return nil
+	}
+	return t.redraw(dst, src, tracing{extend: (*densifier).reachSparingly, rimBend: outputBend})
+}
+
+// Densified is Geometry for a shape that is to be compared with others: it adds
+// vertices wherever an edge bends by more than about a centimetre on the ground.
+func (t *Transform) Densified(dst, src *sdo.Geometry) error {
+	if t.identity || src.Dimension() < 1 {
+		return t.vertices(dst, src)
+	}
+	return t.redraw(dst, src, tracing{extend: (*densifier).reach})
+}
+
+// vertices converts each vertex by itself.
+func (t *Transform) vertices(dst, src *sdo.Geometry) error {
+	if dst != src {
+		dst.Set(src)
+	}
+	for i, p := range dst.XY {
+		if dst.XY[i] = t.Point(p); math.IsNaN(dst.XY[i].X) {
+			return t.outside(p)
+		}
+	}
+	return nil
+}
+
+// gently converts a shape that needs no new vertex and no cut, or else reports false.
+func (t *Transform) gently(dst, src *sdo.Geometry) bool {
+	if len(t.torn)+len(t.poles) > 0 {
+		if box := src.Box(); slices.ContainsFunc(t.torn, box.Holds) || slices.ContainsFunc(t.poles, box.Holds) {
+			return false
+		}
+	}
+	dst.Set(src)
+	for _, path := range dst.Paths() {
+		var last vertex
+		for i := range path {
+			v := vertex{source: path[i]}
+			t.locate(&v)
+			if math.IsNaN(v.target.X) || math.Abs(v.lon) >= math.Pi-slack || i > 0 && !t.isGentle(&last, &v) {
+				return false
+			}
+			path[i], last.source, last.lon = v.target, v.source, v.lon
+		}
+	}
+	return true
+}
+
+func (t *Transform) isGentle(a, b *vertex) bool {
+	dx, dy, most := b.source.X-a.source.X, b.source.Y-a.source.Y, gentle*t.source.size
+	return dx*dx+dy*dy < most*most && math.Abs(b.lon-a.lon) < gentle
+}
 
 // vertex is a point on its way from the source to the target.
 type vertex struct {
@@ -27,9 +102,34 @@ type vertex struct {
 	z, m           float64
 }
 
-// densifier holds the memory for one call of Densified.
+// locate converts a vertex's source, to a longitude within half a turn of the target's meridian.
+func (t *Transform) locate(v *vertex) {
+	if t.identity {
+		t.locateInDegrees(v)
+		return
+	}
+	lon0, lat0 := t.source.toGlobe(v.source)
+	lon, lat := t.shifted(lon0, lat0)
+	v.lon, v.lat = wrap(lon-t.target.meridian), lat
+	if t.sameFrame && lon == lon0 && lat == lat0 && math.Abs(lon-t.target.meridian) <= math.Pi {
+		v.target = v.source
+	} else {
+		v.target = t.target.draw(v.lon, lat)
+	}
+}
+
+// tracing says how edges are followed.
+type tracing struct {
+	extend  func(*densifier, vertex) // adds an edge to the traced path
+	rimBend float64                  // how far the map's edge may bend, as a part of its length
+	arcs    *GreatCircles            // nil if edges are straight in the source
+}
+
+// densifier holds the memory for redrawing one geometry.
 type densifier struct {
 	*Transform
+	tracing
+	limit  float64 // how far the current edge may bend
 	dims   sdo.Dims
 	out    sdo.Geometry
 	traced []vertex
@@ -40,18 +140,11 @@ type densifier struct {
 
 var densifiers = sync.Pool{New: func() any { return new(densifier) }}
 
-// Densified sets dst to the image of src, whose edges are straight in the
-// source. It adds vertices where an edge bends by more than about a centimetre
-// on the ground. A shape that comes to cross 180°, or the edge of the target's
-// map, is cut there into a multi-geometry; one around a pole is closed along
-// the pole. Src and dst may be one geometry.
-func (t *Transform) Densified(dst, src *sdo.Geometry) error {
-	if t.identity || src.Dimension() < 1 {
-		return t.Geometry(dst, src)
-	}
+func (t *Transform) redraw(dst, src *sdo.Geometry, how tracing) error {
 	d := densifiers.Get().(*densifier)
 	defer densifiers.Put(d)
-	d.Transform, d.dims, d.added, d.err = t, src.Dims(), 0, nil
+	d.Transform, d.tracing = t, how
+	d.dims, d.added, d.err = src.Dims(), 0, nil
 	d.out.Reset()
 	d.member(&cursor{Geometry: src}, false)
 	if d.err != nil {
@@ -82,13 +175,25 @@ func (d *densifier) member(c *cursor, inMulti bool) int {
 		return 1
 	}
 	d.traced, d.paths = d.traced[:0], d.paths[:0]
-	whole, first := true, c.vertex
+	whole, inside := true, make([]poles, 0, 4)
+	torn := false
 	for more := true; more; more = c.element < len(c.Elements) && c.Elements[c.element].Kind == sdo.KindHole {
+		first := c.vertex
 		path := d.trace(c)
-		d.paths, whole = append(d.paths, path), whole && !d.crossesSeam(path)
+		if d.err != nil {
+			continue
+		}
+		var held poles
+		if e.Kind == sdo.KindPolygon && len(path) > 0 {
+			held = d.polesIn(path, c.XY[first:c.vertex], len(d.paths) > 0)
+			torn = torn != d.surroundsTear(c.XY[first:c.vertex])
+		}
+		d.paths, inside = append(d.paths, path), append(inside, held)
+		whole = !d.crossesSeam(path) && whole && held == poles{}
 	}
-	if e.Kind == sdo.KindPolygon && d.err == nil {
-		d.checkTears(c.XY[first:c.vertex])
+	if torn && d.err == nil { // its outline would enclose the wrong side
+		p := d.paths[0][0].source
+		d.err = fmt.Errorf("the polygon at (%.6g %.6g) in %s covers more of the Earth than %s can show", p.X, p.Y, d.from.title(), d.to.title())
 	}
 	if d.err != nil {
 		return 1
@@ -97,7 +202,12 @@ func (d *densifier) member(c *cursor, inMulti bool) int {
 		d.addMember(e.Kind, d.paths)
 		return 1
 	}
-	members := d.split(e.Kind)
+	var members [][][]vertex
+	if e.Kind == sdo.KindPolygon {
+		members = d.splitPolygon(inside)
+	} else {
+		members = d.splitLine()
+	}
 	if !inMulti && len(members) != 1 {
 		d.out.AddGroup(e.Kind.Multi(), len(members))
 	}
@@ -115,7 +225,7 @@ func (d *densifier) addMember(kind sdo.Kind, paths [][]vertex) {
 		d.out.Elements = append(d.out.Elements, sdo.Element{Kind: kind, N: uint32(len(path))})
 		for i := range path {
 			v := &path[i]
-			if kind.IsRing() && i == len(path)-1 {
+			if kind.IsRing() && i == len(path)-1 && v.source == path[0].source {
 				v.target = path[0].target
 			}
 			d.out.XY = append(d.out.XY, v.target)
@@ -127,30 +237,18 @@ func (d *densifier) addMember(kind sdo.Kind, paths [][]vertex) {
 	}
 }
 
-// checkTears refuses a polygon around a point where the target is torn, since
-// its outline would enclose the wrong side.
-func (d *densifier) checkTears(xy []sdo.Point) {
-	if len(d.torn) == 0 {
-		return
-	}
-	box := sdo.BoxOf(xy)
-	for _, p := range d.torn {
-		if !box.Holds(p) {
-			continue
-		}
-		inside := false
-		for _, ring := range d.paths {
-			inside = inside != encloses(ring, p, func(v *vertex) sdo.Point { return v.source })
-		}
-		if inside {
-			d.err = fmt.Errorf("a polygon around (%.6g %.6g) in %s covers more of the Earth than %s can show", p.X, p.Y, d.from.title(), d.to.title())
-		}
-	}
+// surroundsTear reports whether a ring of the source holds a point where the target is torn.
+func (d *densifier) surroundsTear(ring []sdo.Point) bool {
+	return slices.ContainsFunc(d.torn, func(p sdo.Point) bool { return surrounds(ring, p) })
 }
+
+func surrounds(ring []sdo.Point, p sdo.Point) bool { return planar.Locate(p, ring) == planar.Interior }
 
 // trace converts the next path, with the vertices that it needs.
 func (d *densifier) trace(c *cursor) []vertex {
-	start, end := len(d.traced), c.vertex+int(c.Elements[c.element].N)
+	e := c.Elements[c.element]
+	start, end := len(d.traced), c.vertex+int(e.N)
+	d.limit = bendLimit
 	for c.element++; c.vertex < end; c.vertex++ {
 		v := vertex{source: c.XY[c.vertex]}
 		if d.dims.HasZ() {
@@ -159,34 +257,83 @@ func (d *densifier) trace(c *cursor) []vertex {
 		if d.dims.HasM() {
 			v.m = c.M[c.vertex]
 		}
-		if len(d.traced) == start {
-			d.place(&v, 0)
-			d.traced = append(d.traced, v)
+		if len(d.traced) > start {
+			d.place(&v, d.traced[len(d.traced)-1].lon)
+			d.extend(d, v)
 			continue
 		}
-		d.place(&v, d.traced[len(d.traced)-1].lon)
-		d.reach(v)
+		if d.arcs != nil {
+			v.source.X = firstMeridian(c.XY[c.vertex:end])
+		}
+		d.place(&v, 0)
+		d.traced = append(d.traced, v)
+	}
+	if d.arcs != nil && e.Kind.IsRing() && e.N > 0 {
+		d.closeAtPole(d.traced[start])
 	}
 	return d.traced[start:len(d.traced):len(d.traced)]
 }
 
 // place converts a vertex, and takes its longitude in the turn nearest to another.
 func (d *densifier) place(v *vertex, near float64) {
-	lon0, lat0 := d.source.toGlobe(v.source)
-	lon, lat := d.shifted(lon0, lat0)
-	v.lon, v.lat, v.target = near+wrap(lon-d.target.meridian-near), lat, d.target.fromGlobe(lon, lat)
-	if d.sameFrame && lon == lon0 && lat == lat0 && math.Abs(lon) <= math.Pi {
-		v.target = v.source
+	d.locate(v)
+	if math.Abs(v.lon-near) > math.Pi+slack {
+		v.lon += turnOf(near - v.lon)
 	}
 	if math.IsNaN(v.target.X) && d.err == nil {
 		d.err = d.outside(v.source)
 	}
 }
 
-func (d *densifier) part(a, b *vertex, part float64) vertex {
-	v := vertex{source: between(a.source, b.source, part), z: a.z + (b.z-a.z)*part, m: a.m + (b.m-a.m)*part}
-	d.place(&v, a.lon)
+// part returns the vertex that lies a part of the way along an edge, near a longitude.
+func (d *densifier) part(a, b *vertex, part, near float64) vertex {
+	v := vertex{z: a.z + (b.z-a.z)*part, m: a.m + (b.m-a.m)*part}
+	if d.arcs != nil {
+		v.source = d.arcs.between(a.source, b.source, part)
+	} else {
+		v.source = between(a.source, b.source, part)
+	}
+	d.place(&v, near)
 	return v
+}
+
+// between gives the same point from either end, so that neighbours keep their border.
+func between(a, b sdo.Point, part float64) sdo.Point {
+	if b.X < a.X || b.X == a.X && b.Y < a.Y {
+		a, b, part = b, a, 1-part
+	}
+	return sdo.Point{X: a.X + (b.X-a.X)*part, Y: a.Y + (b.Y-a.Y)*part}
+}
+
+// reachSparingly extends the traced path to b, by one edge unless that bends visibly.
+func (d *densifier) reachSparingly(b vertex) {
+	a := d.traced[len(d.traced)-1]
+	if d.err != nil || d.isGentle(&a, &b) {
+		d.traced = append(d.traced, b)
+		return
+	}
+	// Samples tell how far round the Earth the edge goes.
+	const steps = 8
+	samples, length := [steps + 1]vertex{a}, 0.0
+	for i := 1; i <= steps; i++ {
+		last := &samples[i-1]
+		samples[i] = d.part(&a, &b, float64(i)/steps, last.lon)
+		length += groundLength(last, &samples[i])
+	}
+	b.lon += turnOf(samples[steps].lon - b.lon)
+	d.limit = max(bendLimit, visibleBend*length)
+	if !d.identity && slices.ContainsFunc(samples[1:steps], func(v vertex) bool { return d.strays(a, v, b) }) {
+		d.limit = max(bendLimit, outputBend*length)
+		d.reach(b)
+		return
+	}
+	d.traced = append(d.traced, b)
+}
+
+// groundLength is the distance between two vertices on a sphere.
+func groundLength(a, b *vertex) float64 {
+	north, east := math.Sin((b.lat-a.lat)/2), math.Sin((b.lon-a.lon)/2)
+	return 2 * math.Asin(min(1, math.Sqrt(north*north+east*east*math.Cos(a.lat)*math.Cos(b.lat))))
 }
 
 // reach extends the traced path to b, halving the edge until its parts are straight.
@@ -197,12 +344,15 @@ func (d *densifier) reach(b vertex) {
 	}
 	b.lon = a.lon + wrap(b.lon-a.lon)
 	dx, dy := (b.source.X-a.source.X)/d.source.size, (b.source.Y-a.source.Y)/d.source.size
+	if d.arcs != nil {
+		dx = (b.lon - a.lon) * math.Cos(min(math.Abs(a.lat), math.Abs(b.lat)))
+	}
 	// Any map's straight lines curve on the ground by about 1/cos(lat) at most.
 	if length2 := dx*dx + dy*dy; d.err == nil && length2 > shortest*shortest && length2 > surelyFlat*surelyFlat*(math.Pi/2-math.Abs(a.lat)) {
-		middle := d.part(&a, &b, 0.5)
-		bends := length2 > 1 || math.Abs(b.lon-a.lon) > 1 || d.strays(a, middle, b)
+		middle := d.part(&a, &b, 0.5, a.lon)
+		bends := d.arcs == nil && length2 > 1 || math.Abs(b.lon-a.lon) > 1 || d.strays(a, middle, b)
 		if !bends && length2 > oneBend*oneBend { // an S passes through its middle
-			bends = d.strays(a, d.part(&a, &b, 0.25), b) || d.strays(a, d.part(&a, &b, 0.75), b)
+			bends = d.strays(a, d.part(&a, &b, 0.25, a.lon), b) || d.strays(a, d.part(&a, &b, 0.75, a.lon), b)
 		}
 		if bends {
 			d.added++
@@ -221,16 +371,25 @@ func (d *densifier) strays(a, v, b vertex) bool {
 	ground2 := east*east + north*north
 	if d.to.kind == geographic {
 		cross := east*(v.lat-a.lat) - north*(v.lon-a.lon)*cos
-		return cross*cross > bendLimit*bendLimit*ground2
+		return cross*cross > d.limit*d.limit*ground2
 	}
 	if d.seamed && max(math.Abs(a.lon), math.Abs(b.lon)) >= math.Pi-slack { // draw all three on one side of the seam
-		turn := turnOf(v.lon)
+		turn := turnOf((a.lon + b.lon) / 2)
 		for _, p := range [...]*vertex{&a, &v, &b} {
 			p.target = d.target.draw(p.lon-turn, p.lat)
 		}
 	}
 	x, y := b.target.X-a.target.X, b.target.Y-a.target.Y
-	cross, drawn2 := x*(v.target.Y-a.target.Y)-y*(v.target.X-a.target.X), x*x+y*y
+	offX, offY := v.target.X-a.target.X, v.target.Y-a.target.Y
+	cross, drawn2 := x*offY-y*offX, x*x+y*y
+	if math.Abs(b.lon-a.lon) > math.Pi && offX*offX+offY*offY > drawn2+d.limit*d.limit*d.target.size*d.target.size {
+		return true // a parallel that is drawn as a circle comes back to its start
+	}
 	// The offset is cross/√drawn2, at the map's own scale unless it enlarges.
-	return cross*cross*min(ground2/drawn2, 1/(d.target.size*d.target.size)) > bendLimit*bendLimit*drawn2
+	size2 := d.target.size * d.target.size
+	if cross*cross*min(ground2/drawn2, 1/size2) > d.limit*d.limit*drawn2 {
+		return true
+	}
+	// A map that stretches the edge may squeeze the ground across it, as Equal Earth does at the poles.
+	return drawn2 > 4*ground2*size2 && math.Abs(cross) > d.limit*math.Sqrt(ground2)*d.target.areaScale(wrap(v.lon), v.lat)
 }

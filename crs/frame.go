@@ -119,3 +119,17 @@ func (f *frame) draw(x, y float64) sdo.Point {
 	}
 	return sdo.Point{X: x, Y: y}
 }
+
+// hasSeam reports whether the meridian opposite the frame's own is drawn twice.
+func (f *frame) hasSeam() bool {
+	west, east := f.draw(-math.Pi, 0.5), f.draw(math.Pi, 0.5)
+	return math.Hypot(west.X-east.X, west.Y-east.Y) > 1e-6*f.size
+}
+
+// areaScale returns the map's area for a square radian of the ground at a place, as draw takes it.
+func (f *frame) areaScale(lon, lat float64) float64 {
+	const step = 1e-6
+	p, east, north := f.draw(lon, lat), f.draw(lon-math.Copysign(step, lon), lat), f.draw(lon, lat-math.Copysign(step, lat))
+	area := math.Abs((east.X-p.X)*(north.Y-p.Y) - (east.Y-p.Y)*(north.X-p.X))
+	return area / (step * step * math.Cos(lat))
+}

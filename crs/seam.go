@@ -5,11 +5,38 @@ import (
 	"math"
 	"slices"
 
+	"cartouche/internal/planar"
 	"cartouche/sdo"
 )
 
+// The seam is the meridian along which the target's map is cut open: its east
+// and west edges. With the poles, they make the map's rim.
+
 // turnOf returns the multiple of 2π nearest to a longitude.
 func turnOf(lon float64) float64 { return 2 * math.Pi * math.Round(lon/(2*math.Pi)) }
+
+// winding returns how far east a ring goes in all: nothing, or a turn around one pole.
+func winding(ring []vertex) float64 { return turnOf(ring[len(ring)-1].lon - ring[0].lon) }
+
+// poles says which of them a ring holds.
+type poles struct{ south, north bool }
+
+// polesIn takes a ring as traced, and as it is in the source.
+func (d *densifier) polesIn(ring []vertex, source []sdo.Point, hole bool) poles {
+	switch {
+	case d.arcs != nil:
+		return d.arcs.polesIn(ring, hole)
+	case !d.seamed:
+		return poles{}
+	case winding(ring) != 0:
+		// Going east, the north is on the left.
+		anticlockwise := (planar.RingArea(source)*d.source.east*d.source.north > 0) != d.source.swapped
+		north := anticlockwise == (winding(ring) > 0)
+		return poles{!north, north}
+	}
+	both := len(d.poles) == 2 && surrounds(source, d.poles[0]) && surrounds(source, d.poles[1])
+	return poles{both, both}
+}
 
 // crossesSeam reports whether a path leaves the map by its east or west edge.
 // If it only touches one, the vertices there are drawn on the path's side.
@@ -25,38 +52,45 @@ func (d *densifier) crossesSeam(path []vertex) bool {
 		return false
 	}
 	turn := turnOf((west + east) / 2)
-	closed := path[0].source == path[len(path)-1].source
-	if west-turn < -math.Pi-slack || east-turn > math.Pi+slack || closed && math.Abs(path[0].lon-path[len(path)-1].lon) > math.Pi {
+	if east-west <= 2*slack { // all of it is on the seam, and keeps its side
+		turn = 0
+	}
+	if west-turn < -math.Pi-slack || east-turn > math.Pi+slack {
 		return true
 	}
 	for i := range path {
 		if lon := path[i].lon - turn; math.Abs(lon) >= math.Pi-slack {
-			path[i].target = d.target.draw(lon, path[i].lat)
+			path[i].target = d.onSeam(&path[i], lon)
 		}
 	}
 	return false
 }
 
+// onSeam draws a vertex on the east or west edge, by the sign of side.
+func (d *densifier) onSeam(v *vertex, side float64) sdo.Point {
+	p := d.target.draw(math.Copysign(math.Pi, side), v.lat)
+	if d.to.kind == geographic && math.Abs(p.Y-v.target.Y) < 1e-12 { // radians would round a latitude that was kept
+		p.Y = v.target.Y
+	}
+	return p
+}
+
 // pieces cuts a path at the seam, and brings each piece's longitudes into [-π, π].
+// A piece may be a single vertex.
 func (d *densifier) pieces(path []vertex) (pieces [][]vertex) {
 	var piece []vertex
-	var turn float64
-	if i := slices.IndexFunc(path, func(v vertex) bool { return math.Abs(wrap(v.lon)) < math.Pi-slack }); i >= 0 {
-		turn = turnOf(path[i].lon)
-	}
+	turn := turnOf(path[0].lon)
 	add := func(v vertex) {
 		if v.lon -= turn; math.Abs(v.lon) >= math.Pi-slack {
-			v.lon = math.Copysign(math.Pi, v.lon)
-			v.target = d.target.draw(v.lon, v.lat)
+			v.lon, v.target = math.Copysign(math.Pi, v.lon), d.onSeam(&v, v.lon)
 		}
 		piece = append(piece, v)
 	}
 	for i, b := range path {
-		if i > 0 && math.Abs(b.lon-turn) > math.Pi+slack {
-			a, side := path[i-1], math.Copysign(math.Pi, b.lon-turn)
-			cut := a
-			if math.Abs(a.lon-turn-side) > slack {
-				cut = d.crossing(a, b, turn+side)
+		for i > 0 && math.Abs(b.lon-turn) > math.Pi+slack {
+			cut, side := path[i-1], math.Copysign(math.Pi, b.lon-turn)
+			if math.Abs(cut.lon-turn-side) > slack {
+				cut = d.crossing(cut, b, turn+side)
 				add(cut)
 			}
 			pieces, piece, turn = append(pieces, piece), nil, turn+2*side
@@ -67,10 +101,22 @@ func (d *densifier) pieces(path []vertex) (pieces [][]vertex) {
 	return append(pieces, piece)
 }
 
-// crossing finds where an edge meets a meridian.
+// crossing finds where an edge meets a meridian: the same point from either end.
 func (d *densifier) crossing(a, b vertex, lon float64) vertex {
-	for range 48 {
-		if middle := d.part(&a, &b, 0.5); (middle.lon < lon) == (a.lon < lon) {
+	if b.lon < a.lon {
+		a, b = b, a
+	}
+	if d.identity { // what is traced is straight in degrees
+		part := tidy((lon-a.lon)/degree) / tidy((b.lon-a.lon)/degree)
+		a.z, a.m = a.z+(b.z-a.z)*part, a.m+(b.m-a.m)*part
+		if a.target.Y != b.target.Y {
+			a.target.Y = tidy(a.target.Y + (b.target.Y-a.target.Y)*part)
+		}
+		a.lon, a.lat = lon, a.target.Y*degree
+		return a
+	}
+	for range 56 {
+		if middle := d.part(&a, &b, 0.5, (a.lon+b.lon)/2); middle.lon < lon {
 			a = middle
 		} else {
 			b = middle
@@ -80,53 +126,83 @@ func (d *densifier) crossing(a, b vertex, lon float64) vertex {
 	return a
 }
 
-// split cuts the current line or polygon at the seam, and returns the paths of each part.
-func (d *densifier) split(kind sdo.Kind) (members [][][]vertex) {
-	if kind != sdo.KindPolygon {
-		for _, piece := range d.pieces(d.paths[0]) {
+// splitLine cuts the current line at the seam, and returns the one path of each part.
+func (d *densifier) splitLine() (members [][][]vertex) {
+	for _, piece := range d.pieces(d.paths[0]) {
+		if len(piece) > 1 {
 			members = append(members, [][]vertex{piece})
 		}
-		return members
 	}
+	return members
+}
+
+// splitPolygon cuts the current polygon at the seam, and returns the rings of each
+// part. It fills by the even-odd rule, so a ring may run either way or cross itself.
+func (d *densifier) splitPolygon(inside []poles) (members [][][]vertex) {
 	var open, holes [][]vertex
+	south := false
 	for i, ring := range d.paths {
 		if len(ring) == 0 {
 			continue
 		}
-		if d.anticlockwise(ring) != (i == 0) { // put the inside on the left
-			slices.Reverse(ring)
+		if end := ring[0]; ring[len(ring)-1].source != end.source { // it was left open
+			end.lon += winding(ring)
+			ring = append(ring, end)
 		}
+		south = south != inside[i].south
 		pieces := d.pieces(ring)
 		first, last := pieces[0], pieces[len(pieces)-1]
 		switch joined := math.Abs(first[0].lon-last[len(last)-1].lon) < math.Pi; {
 		case !joined: // the ring starts on the seam
 			open = append(open, pieces...)
 		case len(pieces) > 1:
-			open = append(append(open, pieces[1:len(pieces)-1]...), append(last, first[1:]...))
+			open = append(append(open, append(last, first[1:]...)), pieces[1:len(pieces)-1]...)
 		case seamEdge(first) > 0:
 			at := seamEdge(first)
 			open = append(open, slices.Concat(first[at:], first[1:at+1]))
-		case i == 0:
+		case (i == 0) != inside[i].south: // a ring around both poles has its inside outside
 			members = append(members, pieces)
 		default:
 			holes = append(holes, first)
 		}
 	}
-	for open = withoutSeamEdges(open); len(open) > 0; {
-		var ring []vertex
-		ring, open = d.join(open)
-		if len(ring) > 3 {
-			members = append(members, [][]vertex{ring})
-		}
+	for _, ring := range d.join(withoutSeamEdges(open), south) {
+		members = append(members, [][]vertex{ring})
 	}
-	globe := func(v *vertex) sdo.Point { return sdo.Point{X: v.lon, Y: v.lat} }
-	for _, hole := range holes {
-		inner := between(globe(&hole[0]), globe(&hole[min(1, len(hole)-1)]), 0.5) // a vertex may touch the outer ring
-		if i := slices.IndexFunc(members, func(rings [][]vertex) bool { return encloses(rings[0], inner, globe) }); len(members) > 0 {
-			members[max(i, 0)] = append(members[max(i, 0)], hole)
-		}
-	}
+	placeHoles(members, holes)
 	return members
+}
+
+// placeHoles gives each hole to the polygon around it.
+func placeHoles(members [][][]vertex, holes [][]vertex) {
+	if len(members) == 0 || len(holes) == 0 {
+		return
+	}
+	globe := func(v vertex) sdo.Point { return sdo.Point{X: v.lon, Y: v.lat} }
+	shells, boxes := make([][]sdo.Point, len(members)), make([]sdo.Box, len(members))
+	for i, rings := range members {
+		for _, v := range rings[0] {
+			shells[i] = append(shells[i], globe(v))
+		}
+		boxes[i] = sdo.BoxOf(shells[i])
+	}
+	for _, hole := range holes {
+		inner := between(globe(hole[0]), globe(hole[min(1, len(hole)-1)]), 0.5) // a vertex may touch the outer ring
+		var candidates []int
+		for i, box := range boxes {
+			if box.Holds(inner) {
+				candidates = append(candidates, i)
+			}
+		}
+		owner := 0
+		for n, i := range candidates {
+			if n == len(candidates)-1 || surrounds(shells[i], inner) {
+				owner = i
+				break
+			}
+		}
+		members[owner] = append(members[owner], hole)
+	}
 }
 
 // seamEdge returns the end of a piece's first edge along the seam, or 0.
@@ -154,87 +230,104 @@ func withoutSeamEdges(pieces [][]vertex) (broken [][]vertex) {
 	return broken
 }
 
-// anticlockwise reports how a ring runs as seen from above the ground.
-func (d *densifier) anticlockwise(ring []vertex) bool {
-	var area float64
-	for i := 1; i < len(ring); i++ {
-		a, b := ring[i-1].source, ring[i].source
-		area += (a.X - b.X) * (a.Y + b.Y - 2*ring[0].source.Y)
-	}
-	return (area*d.source.east*d.source.north > 0) != d.source.swapped
-}
-
-func encloses(ring []vertex, p sdo.Point, at func(*vertex) sdo.Point) (inside bool) {
-	for i := 1; i < len(ring); i++ {
-		a, b := at(&ring[i-1]), at(&ring[i])
-		if (a.Y > p.Y) != (b.Y > p.Y) && p.X < a.X+(b.X-a.X)*(p.Y-a.Y)/(b.Y-a.Y) {
-			inside = !inside
-		}
-	}
-	return inside
-}
-
 // rim measures the way anticlockwise round the map's edge: north along the east
 // side, west along the north pole, and so on.
 const rim = 6 * math.Pi
 
-func alongRim(v vertex) float64 {
+func alongRim(v *vertex) float64 {
 	if v.lon > 0 {
 		return math.Pi/2 + v.lat
 	}
 	return 3.5*math.Pi - v.lat
 }
 
-func onRim(along float64) (lon, lat float64) {
-	if along = math.Mod(along, rim); along > rim/2 {
-		lon, lat = onRim(along - rim/2)
+// onRim takes the way in half turns, of which the corners are whole numbers.
+func onRim(halves float64) (lon, lat float64) {
+	if halves = math.Mod(halves, 6); halves > 3 {
+		lon, lat = onRim(halves - 3)
 		return -lon, -lat
 	}
-	return min(math.Pi, 2*math.Pi-along), min(along-math.Pi/2, math.Pi/2)
+	return min(1, 2-halves) * math.Pi, min(halves-0.5, 0.5) * math.Pi
 }
 
-// join closes the first open piece into a ring. From the end of each piece it
-// follows the map's edge to the nearest start. It returns the pieces left over.
-func (d *densifier) join(open [][]vertex) (ring []vertex, rest [][]vertex) {
-	ring = slices.Clone(open[0])
-	for {
-		end := ring[len(ring)-1]
-		from, next, way := alongRim(end), 0, math.Inf(1)
-		for i, piece := range open {
-			if w := math.Mod(alongRim(piece[0])-from+rim, rim); w < way {
-				next, way = i, w
-			}
-		}
-		at := from
-		for corner := 1.0; corner*math.Pi < from+way; corner++ {
-			if along := corner * math.Pi; along > from {
-				ring = d.follow(ring, at, along)
-				at = along
-			}
-		}
-		ring = d.follow(ring, at, from+way)
-		if ring = ring[:len(ring)-1]; next == 0 {
-			return append(ring, ring[0]), open[1:]
-		}
-		ring = append(ring, open[next]...)
-		open = slices.Delete(open, next, next+1)
+// join closes pieces that start and end on the seam into rings. Along the rim,
+// each end leads into the polygon or out of it; south says that the south pole is in.
+func (d *densifier) join(open [][]vertex, south bool) (rings [][]vertex) {
+	if len(open) == 0 && south { // the whole rim
+		corner := d.rimVertex(d.paths[0][0], 0)
+		ring := d.followRim([]vertex{corner}, 0, rim)
+		return [][]vertex{append(ring, corner)}
 	}
+	// Piece i starts at end 2i, and stops at end 2i+1.
+	along, order := make([]float64, 2*len(open)), make([]int, 2*len(open))
+	for end := range order {
+		piece := open[end/2]
+		along[end], order[end] = alongRim(&piece[end%2*(len(piece)-1)]), end
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(along[a], along[b]) })
+	if south {
+		along[order[0]] += rim
+		order = append(order[1:], order[0])
+	}
+	partner := make([]int, len(order))
+	for pair := range slices.Chunk(order, 2) {
+		partner[pair[0]], partner[pair[1]] = pair[1], pair[0]
+	}
+	for first := range open {
+		var ring []vertex
+		for end := 2 * first; open[end/2] != nil; end = partner[end^1] {
+			piece := open[end/2]
+			if end%2 == 1 {
+				slices.Reverse(piece)
+			}
+			open[end/2] = nil
+			ring = d.followRim(append(ring, piece...), along[end^1], along[partner[end^1]])
+		}
+		if len(ring) > 2 {
+			ring = slices.CompactFunc(append(ring, ring[0]), func(a, b vertex) bool { return a.target == b.target })
+		}
+		if len(ring) > 3 {
+			rings = append(rings, ring)
+		}
+	}
+	return rings
 }
 
-// follow extends a ring along the map's edge, which some projections draw curved.
+// followRim extends a ring along the map's edge, either way, up to but without the last point.
+func (d *densifier) followRim(ring []vertex, from, to float64) []vertex {
+	from, to = from/math.Pi, to/math.Pi
+	stops := []float64{from}
+	for corner := math.Floor(min(from, to)) + 1; corner < max(from, to); corner++ {
+		if int(corner)%3 != 2 { // the middle of a pole is no corner
+			stops = append(stops, corner)
+		}
+	}
+	if to < from {
+		slices.Reverse(stops[1:])
+	}
+	stops = append(stops, to)
+	for i := 1; i < len(stops); i++ {
+		d.limit = max(bendLimit, d.rimBend*math.Abs(stops[i]-stops[i-1])*math.Pi)
+		ring = d.follow(ring, stops[i-1], stops[i])
+	}
+	return ring[:len(ring)-1]
+}
+
+// follow extends a ring along one side of the map, which some projections draw curved.
 func (d *densifier) follow(ring []vertex, from, to float64) []vertex {
 	a := ring[len(ring)-1]
-	at := func(along float64) vertex {
-		v := a
-		v.lon, v.lat = onRim(along)
-		if v.target = d.target.draw(v.lon, v.lat); math.IsNaN(v.target.X) && d.err == nil {
-			d.err = d.outside(d.source.fromGlobe(v.lon+d.target.meridian, v.lat))
-		}
-		return v
-	}
-	b, middle := at(to), (from+to)/2
-	if to-from > surelyFlat && d.strays(a, at(middle), b) {
+	b, middle := d.rimVertex(a, to), (from+to)/2
+	if math.Abs(to-from)*math.Pi > surelyFlat && d.to.kind != geographic && d.strays(a, d.rimVertex(a, middle), b) {
 		return d.follow(d.follow(ring, from, middle), middle, to)
 	}
 	return append(ring, b)
+}
+
+// rimVertex returns a point of the rim, with the height and measure of v.
+func (d *densifier) rimVertex(v vertex, halves float64) vertex {
+	v.lon, v.lat = onRim(halves)
+	if v.target = d.target.draw(v.lon, v.lat); math.IsNaN(v.target.X) && d.err == nil {
+		d.err = d.outside(d.source.fromGlobe(v.lon+d.target.meridian, v.lat))
+	}
+	return v
 }

@@ -24,6 +24,8 @@ type Transform struct {
 	// own. Otherwise it is torn at the points in torn, in source coordinates.
 	seamed bool
 	torn   []sdo.Point
+	// poles has both, in source coordinates, if a ring there can hold the whole seam.
+	poles []sdo.Point
 }
 
 // NewTransform returns the conversion between two systems, or says why there is none.
@@ -153,19 +155,6 @@ func (t *Transform) Points(xy []sdo.Point) {
 	}
 }
 
-// Geometry sets dst to src with its vertices converted. They may be one geometry.
-func (t *Transform) Geometry(dst, src *sdo.Geometry) error {
-	if dst != src {
-		dst.Set(src)
-	}
-	for i, p := range dst.XY {
-		if dst.XY[i] = t.Point(p); math.IsNaN(dst.XY[i].X) {
-			return t.outside(p)
-		}
-	}
-	return nil
-}
-
 func (t *Transform) outside(p sdo.Point) error {
 	if lon, lat := t.source.toGlobe(p); !finite(lon + lat) {
 		return fmt.Errorf("(%.12g %.12g) is not a place in %s: check the coordinate system and the order of the axes", p.X, p.Y, t.from.title())
@@ -176,7 +165,6 @@ func (t *Transform) outside(p sdo.Point) error {
 // findTears locates where the target's map is not continuous.
 func (t *Transform) findTears() {
 	k := t.to.constants()
-	west, east := t.target.draw(-math.Pi, 0.5), t.target.draw(math.Pi, 0.5)
 	tear := func(lon, lat float64) {
 		if p := t.source.fromGlobe(t.target.meridian+lon, lat); finite(p.X) {
 			t.torn = append(t.torn, p)
@@ -187,13 +175,13 @@ func (t *Transform) findTears() {
 		tear(math.Pi, 0)
 		tear(math.Pi/2, 0)
 		tear(-math.Pi/2, 0)
-	case math.Hypot(west.X-east.X, west.Y-east.Y) > 1e-6*t.target.size:
+	case t.target.hasSeam():
 		t.seamed = true
+		south, north := t.source.draw(0, -math.Pi/2), t.source.draw(0, math.Pi/2)
+		if !t.source.hasSeam() && finite(south.X+north.X) {
+			t.poles = []sdo.Point{south, north}
+		}
 	case code != polarB:
 		tear(math.Pi, -k[originLat]*degree)
 	}
-}
-
-func between(a, b sdo.Point, part float64) sdo.Point {
-	return sdo.Point{X: a.X + (b.X-a.X)*part, Y: a.Y + (b.Y-a.Y)*part}
 }

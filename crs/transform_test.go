@@ -119,11 +119,7 @@ func TestNullShiftChangesNothing(t *testing.T) {
 
 func holds(g *sdo.Geometry, p sdo.Point) (inside bool) {
 	for _, path := range g.Paths() {
-		ring := make([]vertex, len(path))
-		for i := range path {
-			ring[i].source = path[i]
-		}
-		inside = inside != encloses(ring, p, func(v *vertex) sdo.Point { return v.source })
+		inside = inside != surrounds(path, p)
 	}
 	return inside
 }

@@ -7,6 +7,7 @@ import (
 
 	"cartouche/crs"
 	"cartouche/expr"
+	"cartouche/filter/reproject"
 	"cartouche/layer"
 	"cartouche/loader"
 	"cartouche/sdo"
@@ -85,15 +86,12 @@ func (e Edit) project(shapes *sdo.Shapes, to *crs.CRS) error {
 	if err != nil {
 		return err
 	}
-	var moved sdo.Geometry
-	if err := transform.Geometry(&moved, &given); err != nil {
+	if _, err := reproject.Geometry(transform).Replace(shapes); err != nil {
 		return err
 	}
 	if note := transform.Note(); note != "" && e.Notify != nil {
 		e.Notify(note)
 	}
-	shapes.Reset()
-	shapes.Append(&moved)
 	return nil
 }
 

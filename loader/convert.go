@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"cartouche/crs"
+	"cartouche/filter/reproject"
 	"cartouche/format"
 	"cartouche/internal/extsort"
 	"cartouche/internal/progress"
@@ -108,17 +109,18 @@ func convertColumn(dst, src *sdo.Column, transform *crs.Transform, reject func(i
 		*dst = *src
 		return
 	}
+	if src.Type == sdo.Shape {
+		reproject.Geometry(transform).AppendOrReject(&dst.Shapes, &src.Shapes, func(row int, err error) bool {
+			reject(row, err)
+			return true
+		})
+		return
+	}
 	var text, back []byte
-	var moved sdo.Geometry
 	for row := range src.Len() {
 		var err error
 		switch {
 		case src.IsNull(row):
-		case src.Type == sdo.Shape:
-			g := src.Shapes.At(row)
-			if err = transform.Geometry(&moved, &g); err == nil {
-				dst.Shapes.Append(&moved)
-			}
 		default:
 			text = src.AppendText(text[:0], row)
 			if err = dst.AppendParsed(string(text)); err == nil && src.Type != sdo.Text && dst.Type != sdo.Timestamp {

@@ -6,6 +6,7 @@ import (
 	"cartouche/crs"
 	"cartouche/filter"
 	"cartouche/filter/overlay"
+	"cartouche/filter/reproject"
 	"cartouche/index"
 	"cartouche/internal/parallel"
 	"cartouche/sdo"
@@ -29,15 +30,17 @@ func (f *frame) clipper(r *run, features operand, system *crs.CRS) (func(worker 
 	if err != nil {
 		return nil, err
 	}
-	var back *crs.Transform
+	var back reproject.Move
 	if features.origin != nil {
 		own, err := r.layers[0].System()
 		if err != nil {
 			return nil, err
 		}
-		if back, err = crs.NewTransform(system, own); err != nil {
+		transform, err := crs.NewTransform(system, own)
+		if err != nil {
 			return nil, err
 		}
+		back = reproject.Densified(transform)
 	}
 	union := unionOf(&f.shapes)
 	window, knife := filter.Prepare(union), overlay.Prepare(union)
@@ -59,7 +62,7 @@ func (f *frame) clipper(r *run, features operand, system *crs.CRS) (func(worker 
 			}
 			c.whole.Reset(g)
 			if c.cutter.Intersection(&c.cut, &c.whole, knife); back != nil {
-				if err := back.Densified(&c.cut, &c.cut); err != nil {
+				if err := back(&c.cut, new(c.cut.Clone())); err != nil {
 					return fmt.Errorf("feature %d of %s: %w", c.searched.GID(slot), r.layers[0].Name, err)
 				}
 			}

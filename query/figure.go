@@ -10,6 +10,7 @@ import (
 	"cartouche/crs"
 	"cartouche/filter/ground"
 	"cartouche/filter/overlay"
+	"cartouche/filter/reproject"
 	"cartouche/sdo"
 )
 
@@ -33,8 +34,8 @@ type figures struct {
 	space      *ground.Space
 	// moves, unless nil, bring each side into the shared system, and back goes from
 	// that to the left layer's.
-	moves [2]move
-	back  move
+	moves [2]reproject.Move
+	back  reproject.Move
 	// kept has, by side and slot, the figures that are likely to be wanted again. It
 	// is emptied when they have too many vertices.
 	kept     [2]sync.Map
@@ -92,7 +93,7 @@ func (f *figures) chooseSystem(ctx context.Context, r *run) (system *crs.CRS, er
 	return system, cmp.Or(errs[:]...)
 }
 
-func moveBetween(from, to *crs.CRS) (move, error) {
+func moveBetween(from, to *crs.CRS) (reproject.Move, error) {
 	if from.Equal(to) {
 		return nil, nil
 	}
@@ -100,7 +101,7 @@ func moveBetween(from, to *crs.CRS) (move, error) {
 	if err != nil || transform.Identity() {
 		return nil, err
 	}
-	return transform.Densified, nil
+	return reproject.Densified(transform), nil
 }
 
 // alignLongitudes brings both sides into one turn of the world, if together they
@@ -112,12 +113,12 @@ func (f *figures) alignLongitudes(r *run) {
 			extents[side] = sdo.Box{MinX: -180, MaxX: 180}
 		}
 	}
-	if both := extents[0].Union(extents[1]); !(both.MaxX-both.MinX > 360+2*overshoot) {
+	if both := extents[0].Union(extents[1]); !(both.MaxX-both.MinX > 360+2*crs.Overshoot) {
 		return
 	}
-	fold := foldFrom(-180)
-	if extents[0].MaxX > 180+overshoot && extents[0].MinX >= -overshoot {
-		fold = foldFrom(0)
+	fold := reproject.Fold(-180)
+	if extents[0].MaxX > 180+crs.Overshoot && extents[0].MinX >= -crs.Overshoot {
+		fold = reproject.Fold(0)
 	}
 	for side, convert := range f.moves {
 		if f.moves[side] = fold; convert != nil {

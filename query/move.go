@@ -7,7 +7,7 @@ import (
 	"runtime"
 
 	"cartouche/crs"
-	"cartouche/filter/overlay"
+	"cartouche/filter/reproject"
 	"cartouche/index"
 	"cartouche/internal/parallel"
 	"cartouche/sdo"
@@ -39,12 +39,9 @@ func (o operand) restore(slots []uint32) []uint32 {
 	return slots
 }
 
-// move sets dst to a geometry in other coordinates.
-type move func(dst, src *sdo.Geometry) error
-
 // moved returns a stand-in for the features in keep, or for all if that is nil.
 // If how is nil, they stay where they are.
-func (o operand) moved(ctx context.Context, name string, keep index.Set, how move) (operand, error) {
+func (o operand) moved(ctx context.Context, name string, keep index.Set, how reproject.Move) (operand, error) {
 	fields := []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}, {Name: sdo.GeometryField, Type: sdo.Shape}, {Name: "origin", Type: sdo.Integer}}
 	builder := index.NewBuilder(fields)
 	defer builder.Close()
@@ -55,7 +52,7 @@ func (o operand) moved(ctx context.Context, name string, keep index.Set, how mov
 			batch.Columns[0].Gather(reader.Column(0), slots)
 			batch.Columns[1].Gather(reader.Column(geometry), slots)
 			if how != nil {
-				if row, err := moveAll(&batch.Columns[1].Shapes, how); err != nil {
+				if row, err := how.Replace(&batch.Columns[1].Shapes); err != nil {
 					return fmt.Errorf("feature %d of %s: %w", reader.GID(slots[row]), name, err)
 				}
 			}
@@ -90,21 +87,6 @@ func finishView(ctx context.Context, builder *index.Builder) (*index.View, error
 	view := index.NewView(pack, nil, nil)
 	runtime.AddCleanup(view, (*index.Pack).Close, pack)
 	return view, nil
-}
-
-// moveAll replaces the shapes with moved ones, or says which row it failed at.
-func moveAll(shapes *sdo.Shapes, how move) (row int, err error) {
-	moved := sdo.Shapes{XY: make([]sdo.Point, 0, len(shapes.XY))}
-	var from, to sdo.Geometry
-	for row := range shapes.Len() {
-		from = shapes.At(row)
-		if err := how(&to, &from); err != nil {
-			return row, err
-		}
-		moved.Append(&to)
-	}
-	*shapes = moved
-	return 0, nil
 }
 
 // converted returns the operand in another system, and tells of any datum shift.
@@ -165,43 +147,4 @@ func shows(target, source *crs.CRS, box sdo.Box) bool {
 // inDegrees reports whether a system's coordinates are degrees of longitude and latitude.
 func inDegrees(system *crs.CRS) bool {
 	return system != nil && system.Geographic() && system.LonLat() == system
-}
-
-// overshoot is how far the edge of a world map may pass its meridian by rounding, in degrees.
-const overshoot = 1e-4
-
-// foldFrom returns the move that brings longitudes into the 360° from west. It
-// cuts a shape that crosses that meridian.
-func foldFrom(west float64) move {
-	return func(dst, src *sdo.Geometry) error {
-		box := src.Box()
-		first, last := math.Floor((box.MinX-west+overshoot)/360), math.Floor((box.MaxX-west-overshoot)/360)
-		switch {
-		case box.IsEmpty() || first >= 0 && last <= 0 || box.MinX < -360 || box.MaxX > 720:
-			dst.Set(src)
-		case last <= first:
-			dst.Set(src)
-			turn(dst, -360*math.Copysign(min(math.Abs(first), math.Abs(last)), last))
-		default:
-			var cutter overlay.Overlay
-			var pieces []sdo.Geometry
-			for whole, n := overlay.Prepare(*src), first; n <= last; n++ {
-				var piece sdo.Geometry
-				strip := sdo.Box{MinX: west + 360*n, MinY: box.MinY - 1, MaxX: west + 360*(n+1), MaxY: box.MaxY + 1}
-				cutter.Intersection(&piece, whole, overlay.Prepare(strip.Geometry()))
-				turn(&piece, -360*n)
-				pieces = append(pieces, piece)
-			}
-			cutter.Union(dst, pieces)
-		}
-		return nil
-	}
-}
-
-// turn moves a geometry east.
-func turn(g *sdo.Geometry, degrees float64) {
-	for i := 0; i < len(g.XY) && degrees != 0; i++ {
-		// Rounded, so that -176.1 becomes the 183.9 that a file would hold.
-		g.XY[i].X = math.Round((g.XY[i].X+degrees)*1e12) / 1e12
-	}
 }

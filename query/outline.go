@@ -10,6 +10,7 @@ import (
 	"cartouche/crs"
 	"cartouche/filter"
 	"cartouche/filter/overlay"
+	"cartouche/filter/reproject"
 	"cartouche/index"
 	"cartouche/layer"
 	"cartouche/sdo"
@@ -155,7 +156,7 @@ func (o *outline) convert(system *crs.CRS) (*crs.Transform, error) {
 		return transform, err
 	}
 	o.unbroken = sdo.Geometry{}
-	_, err = moveAll(&o.parts, transform.Densified)
+	_, err = reproject.Move(transform.Densified).Replace(&o.parts)
 	return transform, err
 }
 
@@ -265,7 +266,7 @@ func (o *outline) frame(ctx context.Context, wraps, past bool) (f *frame, err er
 		for i := 0; i < o.parts.Len() && wraps; i++ {
 			if g := o.parts.At(i); wanted(g.Box()) {
 				spare.Set(&g)
-				turn(&spare, degrees)
+				crs.Turn(&spare, degrees)
 				f.shapes.Append(&spare)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"cartouche/crs"
+	"cartouche/filter/reproject"
 	"cartouche/index"
 	"cartouche/layer"
 	"cartouche/sdo"
@@ -132,11 +133,11 @@ func (r *run) operands(ctx context.Context, system *crs.CRS) (sides [2]operand, 
 // span more: that from -180° or from 0°, whichever moves less.
 func (r *run) alignLongitudes(ctx context.Context, sides *[2]operand) (err error) {
 	extents := [2]sdo.Box{sides[0].Extent().Box(), sides[1].Extent().Box()}
-	if both := extents[0].Union(extents[1]); !(both.MaxX-both.MinX > 360+2*overshoot) {
+	if both := extents[0].Union(extents[1]); !(both.MaxX-both.MinX > 360+2*crs.Overshoot) {
 		return nil
 	}
 	outside := func(side int, west float64) bool {
-		return extents[side].MinX < west-overshoot || extents[side].MaxX > west+360+overshoot
+		return extents[side].MinX < west-crs.Overshoot || extents[side].MaxX > west+360+crs.Overshoot
 	}
 	cost := func(west float64) (features int64) {
 		for side, l := range r.layers {
@@ -152,7 +153,7 @@ func (r *run) alignLongitudes(ctx context.Context, sides *[2]operand) (err error
 	}
 	for side := 0; side < len(sides) && err == nil; side++ {
 		if outside(side, west) {
-			sides[side], err = sides[side].moved(ctx, r.layers[side].Name, nil, foldFrom(west))
+			sides[side], err = sides[side].moved(ctx, r.layers[side].Name, nil, reproject.Fold(west))
 		}
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cartouche/expr"
+	"cartouche/filter/reproject"
 	"cartouche/index"
 	"cartouche/sdo"
 )
@@ -106,7 +107,7 @@ func (p *projector) convertRight(dst *sdo.Geometry, slot uint32) error {
 		return nil
 	}
 	g := p.readers[1].Geometry(slot)
-	if err := p.fromRight.Densified(dst, &g); err != nil {
+	if err := reproject.Densified(p.fromRight)(dst, &g); err != nil {
 		return p.failed(1, slot, err)
 	}
 	return nil
@@ -204,12 +205,8 @@ func (p *projector) project(all *rows, visit func(*sdo.Batch) error) error {
 func (p *projector) reproject(dst *sdo.Column, shapes *sdo.Shapes) (*sdo.Column, error) {
 	dst.Reset()
 	dst.Type = sdo.Shape
-	for row := range shapes.Len() {
-		g := shapes.At(row)
-		if err := p.transform.Geometry(&p.spare, &g); err != nil {
-			return nil, &expr.RowError{Row: row, Err: err}
-		}
-		dst.Shapes.Append(&p.spare)
+	if row, err := reproject.Geometry(p.transform).Append(&dst.Shapes, shapes); err != nil {
+		return nil, &expr.RowError{Row: row, Err: err}
 	}
 	return dst, nil
 }

@@ -163,6 +163,13 @@ func (g gis) testWindows() {
 			g.Errorf("%s: %s", table, report)
 		}
 	}
+	// A geography is found where PostGIS finds it: along great circles, across 180° and around a pole.
+	g.run(`create table globe (name text, geom geography); create index on globe using gist (geom); insert into globe values
+		('fiji', 'POLYGON((170 -10,-170 -10,-170 10,170 10,170 -10))'), ('cap', 'POLYGON((0 60,90 60,180 60,-90 60,0 60))'), ('arc', 'LINESTRING(0 -50,90 -50)')`)
+	for box, want := range map[string]string{"179,10.1,179.1,10.12": " fiji", "0,0,1,1": "", "44,88,45,89": " cap", "44,61,46,62": "",
+		"44,-59.4,46,-59.2": " arc", "44,-51,46,-49": "", "-180,-90,180,90": " fiji cap arc"} {
+		g.prints("name"+want, "window", "gis:globe", "--bbox", box, "--fields", "name", "--sort", "sdo_gid")
+	}
 	// A limit ends the reading, and so does a fault; the bad file is read afresh.
 	g.run(`create view endless as select generate_series(1, 2e9::int) as n;
 		create table faulty as select case n when 2 then 'SRID=3857;POINT (0 0)'::geometry else geom end as geom from grid, generate_series(1, 9)`)

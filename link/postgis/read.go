@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"cartouche/crs"
 	"cartouche/format"
 	"cartouche/layer/driver"
 	"cartouche/layer/postgres"
@@ -98,8 +99,7 @@ func (r *reading) query(fields []sdo.Field, boxes []sdo.Box, sameGIDs bool) (sql
 // maxBoxes is the most boxes in a condition. More are replaced by one around all.
 const maxBoxes = 1024
 
-// condition keeps the rows whose bounds meet a box. The bounds of a geography
-// follow great circles, so those of its plain coordinates are used.
+// condition keeps the rows whose bounds meet a box.
 func (r *reading) condition(boxes []sdo.Box) string {
 	if boxes == nil || r.Schema.Geometry() < 0 {
 		return ""
@@ -112,12 +112,17 @@ func (r *reading) condition(boxes []sdo.Box) string {
 		boxes = []sdo.Box{all}
 	}
 	geometry := "t." + driver.Quote(r.geometry().name)
-	if r.geometry().base != "geometry" { // a needless cast would keep the planner from a partial index
-		geometry += "::geometry"
-	}
+	onSphere := r.geometry().base == "geography"
 	tests := []string{"false"}
 	for _, c := range wire.Corners(boxes) {
-		tests = append(tests, fmt.Sprintf("%s && st_makeenvelope('%v', '%v', '%v', '%v', %d)", geometry, c[0], c[1], c[2], c[3], max(r.srid, 0)))
+		if onSphere {
+			tests = append(tests, meetsOnSphere(geometry, sdo.Box{MinX: c[0], MinY: c[1], MaxX: c[2], MaxY: c[3]}))
+		} else {
+			tests = append(tests, fmt.Sprintf("%s && st_makeenvelope('%v', '%v', '%v', '%v', %d)", geometry, c[0], c[1], c[2], c[3], max(r.srid, 0)))
+		}
+	}
+	if onSphere {
+		geometry += "::geometry"
 	}
 	if r.strays || !r.declared {
 		tests = append(tests, isStray(geometry))
@@ -168,6 +173,11 @@ func (r *reading) readShape(c *sdo.Column, wkb []byte, g *sdo.Geometry) error {
 	}
 	if srid := int(wire.SRID(wkb)); srid != r.srid && !g.IsEmpty() {
 		return fmt.Errorf("its SRID is %d, and the first row's is %d: read a view that has ST_Transform", srid, r.srid)
+	}
+	if r.geometry().base == "geography" {
+		if err := new(crs.GreatCircles).Straighten(g, g); err != nil {
+			return err
+		}
 	}
 	c.Shapes.Append(g)
 	return nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"cartouche/crs"
+	"cartouche/filter/reproject"
 	"cartouche/format"
 	"cartouche/format/geojson"
 	"cartouche/layer"
@@ -93,7 +94,7 @@ func layerFeatures(ctx context.Context, fn *function, query querier, l *layer.La
 	if err != nil {
 		return result{}, err
 	}
-	reader := view.NewReader()
+	reader, move := view.NewReader(), reproject.Geometry(transform)
 	return features(fn, query, sdo.GIDField, func(g *sdo.Geometry, text []byte) error {
 		gid, _ := strconv.ParseInt(string(text), 10, 64)
 		slot, found := reader.Find(gid)
@@ -101,6 +102,6 @@ func layerFeatures(ctx context.Context, fn *function, query querier, l *layer.La
 			return nil
 		}
 		stored := reader.Geometry(slot)
-		return transform.Geometry(g, &stored)
+		return move(g, &stored)
 	})
 }

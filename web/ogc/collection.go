@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"cartouche/crs"
+	"cartouche/filter/reproject"
 	"cartouche/format"
 	"cartouche/format/geojson"
 	"cartouche/layer"
@@ -132,8 +133,8 @@ func (s *system) swap(points []sdo.Point) {
 	}
 }
 
-// reproject converts a geometry column in place.
-func reproject(shapes *sdo.Shapes, from, to *crs.CRS) error {
+// convertShapes converts a geometry column in place.
+func convertShapes(shapes *sdo.Shapes, from, to *crs.CRS) error {
 	if from == nil || to == nil || from.Equal(to) {
 		return nil
 	}
@@ -141,16 +142,9 @@ func reproject(shapes *sdo.Shapes, from, to *crs.CRS) error {
 	if err != nil {
 		return err
 	}
-	var converted sdo.Shapes
-	var spare sdo.Geometry
-	for row := range shapes.Len() {
-		g := shapes.At(row)
-		if err := transform.Geometry(&spare, &g); err != nil {
-			return httpx.BadRequest(err)
-		}
-		converted.Append(&spare)
+	if _, err := reproject.Geometry(transform).Replace(shapes); err != nil {
+		return httpx.BadRequest(err)
 	}
-	*shapes = converted
 	return nil
 }
 
@@ -160,7 +154,7 @@ func present(features *sdo.Batch, from *crs.CRS, to *system) error {
 	if last.Type != sdo.Shape || to == nil {
 		return nil
 	}
-	err := reproject(&last.Shapes, from, to.CRS)
+	err := convertShapes(&last.Shapes, from, to.CRS)
 	to.swap(last.Shapes.XY)
 	return err
 }

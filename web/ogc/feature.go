@@ -72,7 +72,7 @@ func (c *collection) appendGeometry(shapes *sdo.Shapes, text []byte, in *system)
 	}
 	in.swap(g.XY)
 	shapes.Append(&g)
-	return reproject(shapes, in.definition(), c.own)
+	return convertShapes(shapes, in.definition(), c.own)
 }
 
 // appendValue takes a value of the column's type, or text that spells one.
