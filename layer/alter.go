@@ -127,7 +127,10 @@ func (tx *Tx) RenameColumn(ctx context.Context, name, field, to string) error {
 	}
 	columns := slices.Clone(l.definition.Columns)
 	old := columns[place]
-	columns[place] = newColumn(sdo.Field{Name: to, Type: old.Type}, slices.Concat(columns[:place], columns[place+1:]))
+	renamed := old.Field
+	renamed.Name = to
+	columns[place] = newColumn(renamed, slices.Concat(columns[:place], columns[place+1:]))
+	columns[place].ID = old.ID
 	var statements []string
 	if fresh := columns[place].Column; fresh != old.Column {
 		statements = append(statements, fmt.Sprintf("alter table %s rename column %s to %s", driver.Quote(l.table), driver.Quote(old.Column), driver.Quote(fresh)))

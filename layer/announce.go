@@ -32,6 +32,10 @@ type outline struct {
 	CRS     string   `json:"crs,omitempty"`
 	// Ordinates is 0 for a plain table.
 	Ordinates sdo.Classic `json:"ordinates,omitempty"`
+	// Where plain SQL has renamed columns, a row may have any of their names. Order has the
+	// SQL name for each place in a row, if none was dropped, and Aliases that for other names.
+	Order   []string          `json:"order,omitempty"`
+	Aliases map[string]string `json:"aliases,omitempty"`
 }
 
 // announcement is the new row of a layerPart entry.
@@ -60,12 +64,6 @@ func (l *Layer) outline() outline {
 		o.Ordinates = max(l.classic, 4)
 	}
 	return o
-}
-
-// hasDrifted reports whether plain SQL has changed the columns or the coordinate
-// system since the log last heard of them.
-func (l *Layer) hasDrifted() bool {
-	return l.announced.CRS != l.Schema.CRS || !slices.Equal(l.announced.Columns, l.definition.Columns)
 }
 
 func (l *Layer) logLayer(ctx context.Context, operation string, count int, a announcement) (id int64, err error) {
@@ -129,71 +127,12 @@ func (l *Layer) preserve(ctx context.Context) error {
 			}
 		}
 	}
-	before := l.announced
+	before := l.logOutline(false)
 	if before.Ordinates > 0 {
 		before.Ordinates = l.classic
 	}
 	_, err = l.logLayer(ctx, preserveOperation, 0, announcement{outline: before})
 	return err
-}
-
-// announceDrift logs what plain SQL has done to the layer beyond the triggers' sight.
-func (l *Layer) announceDrift(ctx context.Context, unwatched bool) error {
-	defer func(altered bool) { l.altered = altered }(l.altered) // the caller did not ask for this
-	if err := l.conn.Freeze(ctx, l.watched()...); err != nil {
-		return err
-	}
-	if err := l.preserve(ctx); err != nil {
-		return err
-	}
-	step, now := l.announced, l.outline()
-	for _, c := range l.announced.Columns {
-		if !slices.Contains(now.Columns, c) {
-			step.Columns = slices.DeleteFunc(slices.Clone(step.Columns), func(other column) bool { return other == c })
-			if err := l.announceAs(ctx, lcr.DropColumn, announcement{outline: step, Column: c.Name}); err != nil {
-				return err
-			}
-		}
-	}
-	var added []int
-	for i, c := range now.Columns {
-		if !slices.Contains(step.Columns, c) {
-			added, step.Columns = append(added, i+1), append(slices.Clone(step.Columns), c)
-			if err := l.announceAs(ctx, lcr.AddColumn, announcement{outline: step, Column: c.Name}); err != nil {
-				return err
-			}
-		}
-	}
-	if step.CRS != now.CRS {
-		if err := l.announce(ctx, lcr.SetCRS, "", ""); err != nil {
-			return err
-		}
-	}
-	switch l.announced = now; {
-	case len(added) > 0: // which on SQLite is why it looks unwatched
-		return l.announceValues(ctx, added)
-	case unwatched:
-		return l.announce(ctx, lcr.Bulk, "", "")
-	}
-	return nil
-}
-
-// announceValues logs as updates whatever the features hold in new columns.
-func (l *Layer) announceValues(ctx context.Context, added []int) error {
-	return l.recordAll(ctx, func(features *sdo.Batch) []lcr.Record {
-		without := &sdo.Batch{Columns: slices.Clone(features.Columns)}
-		for _, i := range added {
-			without.Columns[i] = sdo.Column{Type: without.Columns[i].Type}
-			without.Columns[i].PadTo(features.Len())
-		}
-		var records []lcr.Record
-		for row, gid := range features.Columns[0].Ints {
-			if slices.ContainsFunc(added, func(i int) bool { return !features.Columns[i].IsNull(row) }) {
-				records = append(records, lcr.Record{Operation: lcr.Update, GID: gid, Old: lcr.Row{Batch: without, At: row}, New: lcr.Row{Batch: features, At: row}})
-			}
-		}
-		return records
-	})
 }
 
 // recordAll writes records of every feature if a reader follows the layer, and

@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the version of the stored format that this program writes.
-const Format = 1
+const Format = 2
 
 // Each site allocates gids from a range of its own, all below MaxGID.
 const (
@@ -25,6 +25,7 @@ const (
 // entry is a layer's row of cartouche_layers.
 type entry struct {
 	id, site int64
+	format   int64 // the store's
 	table    string
 	// scn and token name the layer's latest state, and logged counts the log
 	// entries up to it.
@@ -37,7 +38,11 @@ type entry struct {
 // definition is stored as JSON.
 type definition struct {
 	Columns []column `json:"columns"`
-	CRS     string   `json:"crs,omitempty"`
+	// LastColumn is the highest id that a column has had.
+	LastColumn int64 `json:"last_column"`
+	// Marks are the driver's, of the watched tables when they had those columns.
+	Marks []string `json:"marks,omitempty"`
+	CRS   string   `json:"crs,omitempty"`
 	// Tiling is what _sdoindex was filled by. A plain table has none.
 	Tiling *index.Tiling `json:"tiling"`
 	// Summary is exact if nothing has changed since a load, and else a guess.
@@ -49,6 +54,8 @@ type definition struct {
 type column struct {
 	sdo.Field
 	Column string `json:"column"`
+	// ID outlasts a rename, and is never given to another of the layer's columns.
+	ID int64 `json:"id,omitempty"`
 }
 
 // createCatalogue makes a database a store, unless it is one.
@@ -82,19 +89,21 @@ func createCatalogue(ctx context.Context, conn driver.Tx, embedded bool) error {
 		create table cartouche_readers (name text primary key, layers text not null, scn bigint not null)`, Format, conn.TypeName(sdo.Binary))+tuning)
 }
 
-func checkFormat(ctx context.Context, conn driver.Tx) error {
+// readFormat returns the store's format, and refuses a newer one.
+func readFormat(ctx context.Context, conn driver.Tx) (int64, error) {
 	rows, err := conn.Query(ctx, driver.Fields("i"), "select max(format) from cartouche_store")
 	if err != nil {
-		return err
+		return 0, err
 	}
-	if format := rows.Columns[0].Ints[0]; format > Format {
-		return fmt.Errorf("the store has format %d, and this Cartouche reads up to format %d: upgrade Cartouche", format, Format)
+	format := rows.Columns[0].Ints[0]
+	if format > Format {
+		return 0, fmt.Errorf("the store has format %d, and this Cartouche reads up to format %d: upgrade Cartouche", format, Format)
 	}
-	return nil
+	return format, nil
 }
 
 func layerNames(ctx context.Context, conn driver.Tx) ([]string, error) {
-	if err := checkFormat(ctx, conn); errors.Is(err, driver.ErrNoTable) {
+	if _, err := readFormat(ctx, conn); errors.Is(err, driver.ErrNoTable) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -107,7 +116,8 @@ func layerNames(ctx context.Context, conn driver.Tx) ([]string, error) {
 // readEntry finds a layer and returns its name, which may differ in letter case
 // if anyCase is set.
 func readEntry(ctx context.Context, conn driver.Tx, name string, anyCase bool) (entry, string, error) {
-	if err := checkFormat(ctx, conn); errors.Is(err, driver.ErrNoTable) {
+	format, err := readFormat(ctx, conn)
+	if errors.Is(err, driver.ErrNoTable) {
 		return entry{}, "", notFound(name, nil)
 	} else if err != nil {
 		return entry{}, "", err
@@ -129,16 +139,18 @@ func readEntry(ctx context.Context, conn driver.Tx, name string, anyCase bool) (
 		return entry{}, "", notFound(name, names)
 	}
 	c := rows.Columns
-	e := entry{id: c[0].Ints[0], site: c[1].Ints[0], table: string(c[2].Bytes), scn: c[3].Ints[0], logged: c[4].Ints[0],
+	e := entry{id: c[0].Ints[0], site: c[1].Ints[0], format: format, table: string(c[2].Bytes), scn: c[3].Ints[0], logged: c[4].Ints[0],
 		token: string(c[5].Bytes), nextGID: c[6].Ints[0]}
 	if err := json.Unmarshal(c[7].Bytes, &e.definition); err != nil {
 		return e, "", fmt.Errorf("the definition of %s in cartouche_layers: %w", name, err)
 	}
+	e.definition.identify() // format 1 has no ids
+	e.definition.LastColumn = e.definition.lastID()
 	return e, name, nil
 }
 
 func (l *Layer) saveEntry(ctx context.Context) error {
-	l.definition.CRS = l.Schema.CRS
+	l.definition.CRS, l.definition.LastColumn = l.Schema.CRS, l.definition.lastID()
 	text, err := json.Marshal(l.definition)
 	if err != nil {
 		return err

@@ -86,7 +86,9 @@ func (l *Layer) catchUp(ctx context.Context) error {
 		return nil
 	}
 	unwatched := !l.inspection.Watched
-	if unwatched {
+	afresh := unwatched || !slices.Equal(l.announced.Columns, l.definition.Columns)
+	l.definition.Marks = l.inspection.Marks
+	if l.needsWatch() {
 		if err := l.watch(ctx); err != nil {
 			return err
 		}
@@ -111,7 +113,7 @@ func (l *Layer) catchUp(ctx context.Context) error {
 		return err
 	}
 	l.definition.Exact = l.definition.Exact && entries == 0 && !unwatched
-	return l.recordState(ctx, unwatched)
+	return l.recordState(ctx, afresh)
 }
 
 // numberPending gives the pending entries the next SCN, and returns their count.

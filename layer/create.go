@@ -35,7 +35,8 @@ func (tx *Tx) newLayer(ctx context.Context, name string, schema sdo.Schema, old 
 
 // define makes l an empty layer with the schema's fields.
 func (l *Layer) define(schema sdo.Schema) error {
-	l.definition = definition{Exact: true}
+	ids := l.ColumnIDs()
+	l.definition = definition{Exact: true, LastColumn: l.definition.lastID()}
 	if schema.Geometry() >= 0 {
 		x, y, err := axesOf(schema.CRS)
 		if err != nil {
@@ -45,7 +46,9 @@ func (l *Layer) define(schema sdo.Schema) error {
 	}
 	var columns []column
 	for _, field := range attributesOf(schema) {
-		columns = append(columns, newColumn(field, columns))
+		c := newColumn(field, columns)
+		c.ID = ids[c.Name]
+		columns = append(columns, c)
 	}
 	l.setColumns(columns)
 	return nil

@@ -59,6 +59,13 @@ func newRows(o outline, embedded bool) *rows {
 			r.places[part][field.Name] = i
 		}
 	}
+	for alias, name := range o.Aliases {
+		places := r.places[AttributeRows]
+		place, known := places[name]
+		if _, taken := places[alias]; known && !taken {
+			places[alias] = place
+		}
+	}
 	r.reader = sdo.ClassicReader{Classic: max(o.Ordinates, 4), Rows: sdo.NewBatch(r.tables[GeometryRows])}
 	r.turnPage()
 	return r
@@ -199,13 +206,17 @@ func (r *rows) split(values [][]byte, part Part, image []byte) [][]byte {
 	r.source = *bytes.NewBuffer(image) // which the decoder reads in place
 	r.decoder.Reset(&r.source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	_, err := r.decoder.ReadToken()
-	for err == nil && r.decoder.PeekKind() == '"' {
+	for member := 0; err == nil && r.decoder.PeekKind() == '"'; member++ {
 		var value jsontext.Value
 		if value, err = r.decoder.ReadValue(); err != nil {
 			break
 		}
 		place, known := r.places[part][string(value[1:len(value)-1])] // SQL names have nothing to escape, unless plain SQL chose them
-		if !known {
+		if order := r.outline.Order; part == AttributeRows && order != nil {
+			if known = member < len(order); known {
+				place, known = r.places[part][order[member]]
+			}
+		} else if !known {
 			r.text, _ = jsontext.AppendUnquote(r.text[:0], value)
 			place, known = r.places[part][string(r.text)]
 		}

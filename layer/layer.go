@@ -27,6 +27,8 @@ type Layer struct {
 	inspection driver.Inspection
 	// announced is the layer as the log last heard of it.
 	announced outline
+	// rewritten has the ids of the columns whose values or type plain SQL has changed since.
+	rewritten []int64
 	// pending says that the log has entries that the tiles do not reflect.
 	pending bool
 	// distrusted says that the cached pack was found damaged.
@@ -42,6 +44,9 @@ func (s *session) open(ctx context.Context, name string, anyCase bool) (*Layer, 
 	e, name, err := readEntry(ctx, s.conn, name, anyCase)
 	if err != nil {
 		return nil, err
+	}
+	if e.format < Format { // a backup may have taken its place
+		s.store.upgraded.Store(false)
 	}
 	l := &Layer{Name: name, session: s, entry: e}
 	l.announced = l.outline()
@@ -72,16 +77,18 @@ func (l *Layer) refresh(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if l.inspection, err = l.conn.Inspect(ctx, l.id, l.watched()...); err != nil {
+	if l.inspection, err = l.conn.Inspect(ctx, l.id, l.asAnnounced()...); err != nil {
 		return err
 	}
-	actual := l.inspection.Columns
-	if actual[0].Name != sdo.GIDField {
+	if l.inspection.Columns[0].Name != sdo.GIDField {
 		return fmt.Errorf("the first column of table %s must be %s", l.table, sdo.GIDField)
 	}
-	l.adoptColumns(actual[1:])
+	l.adoptColumns()
 	rows, err := l.conn.Query(ctx, driver.Fields("i"), "select id from cartouche_changes where layer_id = $1 and scn is null limit 1", l.id)
 	l.pending = err == nil && rows.Len() > 0
+	if l.pending && l.inspection.Unguarded {
+		return l.checkDisplaced(ctx)
+	}
 	return err
 }
 
@@ -110,32 +117,6 @@ func (l *Layer) readSettings(ctx context.Context) error {
 	return nil
 }
 
-// adoptColumns takes the attribute table's columns as they are, since plain SQL
-// may have added or dropped some, and gives them the names that users chose.
-func (l *Layer) adoptColumns(actual []sdo.Field) {
-	known := map[string]column{}
-	for _, c := range l.definition.Columns {
-		known[c.Column] = c
-	}
-	columns, taken := make([]column, len(actual)), map[string]bool{sdo.GIDField: true}
-	for i, field := range actual {
-		c, ok := known[field.Name]
-		if !ok {
-			c = column{field, field.Name}
-		} else if l.conn.TypeName(c.Type) != l.conn.TypeName(field.Type) {
-			c.Type = field.Type
-		}
-		c.Name = sdo.UniqueName(c.Name, func(name string) bool { return taken[name] })
-		columns[i], taken[c.Name] = c, true
-	}
-	l.setColumns(columns)
-}
-
-func (l *Layer) setColumns(columns []column) {
-	l.definition.Columns = columns
-	l.Schema.Fields = l.outline().schema().Fields
-}
-
 // HasGeometry reports whether the layer is more than a plain table.
 func (l *Layer) HasGeometry() bool { return l.definition.Tiling != nil }
 
@@ -150,7 +131,11 @@ func (l *Layer) Ordinates() int { return int(l.classic) }
 
 // isBehind reports whether catchUp has work to do.
 func (l *Layer) isBehind() bool {
-	return l.pending || !l.inspection.Watched || l.hasDrifted() || l.HasGeometry() && l.wanted != l.Tiling()
+	return l.pending || l.needsWatch() || l.hasDrifted() || l.inspection.Remarked || l.HasGeometry() && l.wanted != l.Tiling()
+}
+
+func (l *Layer) needsWatch() bool {
+	return !l.inspection.Watched || l.inspection.Outdated
 }
 
 // attributeTable describes the gid and the given fields of the attribute table.
@@ -178,13 +163,16 @@ func (l *Layer) watched() []driver.Table {
 	return tables
 }
 
+// watch makes the triggers, and takes the tables as they now are to be known.
 func (l *Layer) watch(ctx context.Context) error {
 	for _, table := range l.watched() {
 		if err := l.conn.Watch(ctx, l.id, table); err != nil {
 			return err
 		}
 	}
-	return nil
+	now, err := l.conn.Inspect(ctx, l.id, l.watched()...)
+	l.definition.Marks = now.Marks
+	return err
 }
 
 // axesOf returns the bounds of the root tile. They are the same for all layers

@@ -85,7 +85,7 @@ var systemColumns = []string{sdo.GIDField, "xmin", "xmax", "cmin", "cmax", "ctid
 
 // newColumn gives a field a column that none of the others has.
 func newColumn(field sdo.Field, others []column) column {
-	return column{field, sdo.UniqueName(sqlName(field.Name, 58), func(name string) bool {
+	return column{Field: field, Column: sdo.UniqueName(sqlName(field.Name, 58), func(name string) bool {
 		return slices.Contains(systemColumns, name) || slices.ContainsFunc(others, func(c column) bool { return strings.EqualFold(c.Column, name) })
 	})}
 }

@@ -126,8 +126,7 @@ func (r *round) openLayer(ctx context.Context, w *rewinder, name string) error {
 		return err
 	}
 	// Columns that plain SQL has added come into the records once they are announced.
-	o := l.announced
-	o.Columns = slices.DeleteFunc(slices.Clone(o.Columns), func(c column) bool { return !slices.Contains(l.definition.Columns, c) })
+	o := l.logOutline(true)
 	o.Ordinates = l.outline().Ordinates
 	w.tables, w.known, w.rows = l, true, newRows(o, r.store.IsEmbedded())
 	if r.tidying && w.touches > keptRecords {

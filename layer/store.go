@@ -14,6 +14,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"cartouche/index"
 	"cartouche/layer/driver"
@@ -36,6 +37,8 @@ type Store struct {
 	db     driver.Database
 	cache  cache
 	notify func(string)
+	// upgraded says that the store was last seen in the present Format.
+	upgraded atomic.Bool
 }
 
 // Open returns the store at a postgres:// URL or in an SQLite file. It touches
@@ -156,7 +159,7 @@ func (s *session) Close() {
 
 // Snapshot opens layers for reading. If plain SQL has changed them, it first
 // brings their tiles up to date, unless that would mean waiting or the user may
-// not write; the answers are the same either way.
+// not write, or the store has an earlier format; the answers are the same either way.
 func (s *Store) Snapshot(ctx context.Context, names ...string) (*Snapshot, error) {
 	for try := 0; ; try++ {
 		snapshot, err := s.snapshot(ctx, names)
@@ -166,7 +169,7 @@ func (s *Store) Snapshot(ctx context.Context, names ...string) (*Snapshot, error
 		if err != nil {
 			return nil, err
 		}
-		behind := slices.DeleteFunc(slices.Clone(snapshot.Layers), func(l *Layer) bool { return !l.isBehind() })
+		behind := slices.DeleteFunc(slices.Clone(snapshot.Layers), func(l *Layer) bool { return !l.isBehind() || l.format < Format })
 		if len(behind) == 0 || try > 0 {
 			return snapshot, nil
 		}
@@ -200,6 +203,9 @@ func (s *Store) snapshot(ctx context.Context, names []string) (*Snapshot, error)
 }
 
 func (s *Store) catchUp(ctx context.Context, name string) error {
+	if err := s.Upgrade(ctx); err != nil {
+		return err
+	}
 	conn, err := s.db.Begin(ctx, driver.WriteIfFree)
 	if err != nil {
 		return err

@@ -189,10 +189,10 @@ func TestMissingAndNewerStores(t *testing.T) {
 		s.Load("roads", "", sdo.NewPoint(1, 1))
 		_, err := s.Snapshot(t.Context(), "raods")
 		refuses(t, err, `did you mean "roads"`)
-		s.SQL("update cartouche_store set format = 2")
+		s.SQL("update cartouche_store set format = 3")
 		_, err = s.Snapshot(t.Context(), "roads")
-		refuses(t, err, "format 2")
-		refuses(t, s.TryLoad("t", layer.Create, sdo.Schema{}, nil), "format 2")
+		refuses(t, err, "format 3")
+		refuses(t, s.TryLoad("t", layer.Create, sdo.Schema{}, nil), "format 3")
 	})
 }
 

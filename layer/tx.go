@@ -24,6 +24,9 @@ type Tx struct {
 // Begin starts a transaction, and makes the database a store if it is not one.
 // Close the transaction when done.
 func (s *Store) Begin(ctx context.Context) (*Tx, error) {
+	if err := s.Upgrade(ctx); err != nil {
+		return nil, err
+	}
 	conn, err := s.db.Begin(ctx, driver.Write)
 	if err != nil {
 		return nil, err

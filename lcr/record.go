@@ -90,6 +90,12 @@ type Record struct {
 // and is there for its Tag. Only a reader that asks for traces gets them.
 func (r *Record) IsTrace() bool { return r.Operation == Delete && !r.Old.Exists() }
 
+// IsRewrite reports whether the record is the DropColumn or the AddColumn of a pair that
+// empties a column and may change its type. It stays the same column, and updates refill it.
+func (r *Record) IsRewrite() bool {
+	return (r.Operation == DropColumn || r.Operation == AddColumn) && r.From != ""
+}
+
 // Row is one row of a batch, or with no batch the lack of one.
 type Row struct {
 	Batch *sdo.Batch

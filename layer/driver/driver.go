@@ -147,14 +147,26 @@ type Table struct {
 	Key []int
 	// Geometry marks a _sdogeom table, whose reals must come back bit for bit.
 	Geometry bool
+	// Marks are what Inspect gave when the table had these Fields, if that is known.
+	Marks string
 }
 
 // Inspection is how a layer's tables are now, whoever changed them.
 type Inspection struct {
 	// Columns are the attribute table's.
 	Columns []sdo.Field
-	// Watched says that the triggers are as Watch makes them.
+	// Descents has one for each of the Columns.
+	Descents []Descent
+	// Marks has those of each table, for a later Inspect to compare with.
+	// Remarked says that those it was given are out of date.
+	Marks    []string
+	Remarked bool
+	// Watched says that the log has every change of which features there are, and where.
 	Watched bool
+	// Outdated says that the triggers work, but that Watch would now make others.
+	Outdated bool
+	// Unguarded says that a write may have deleted other rows with no trigger fired.
+	Unguarded bool
 	// Layout changes when the tables do in a way that triggers miss.
 	Layout string
 	// Restricted says that this user may not read all of the tables.
@@ -218,6 +230,11 @@ func Filled(batches ...*sdo.Batch) (places []int) {
 		}
 	}
 	return places
+}
+
+// HasAttributes reports whether it is a layer's attribute table.
+func (t Table) HasAttributes() bool {
+	return len(t.Key) == 1 && t.Fields[t.Key[0]].Name == sdo.GIDField
 }
 
 // Part is what the change log calls the table.

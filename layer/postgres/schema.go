@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"strconv"
 
 	"cartouche/layer/driver"
 	"cartouche/sdo"
@@ -100,55 +99,4 @@ func (t *tx) Exists(ctx context.Context, names ...string) (bool, error) {
 		err = t.joinWorkers(ctx)
 	}
 	return err == nil && found.Columns[0].Ints[0] != 0, err
-}
-
-var inspection = []sdo.Field{{Type: sdo.Text}, {Type: sdo.Integer}, {Type: sdo.Text}, {Type: sdo.Boolean}, {Type: sdo.Boolean},
-	{Type: sdo.Text}, {Type: sdo.Text}, {Type: sdo.Boolean}}
-
-func (t *tx) Inspect(ctx context.Context, _ int64, tables ...driver.Table) (in driver.Inspection, err error) {
-	if err := t.involveWorkers(ctx); err != nil {
-		return in, err
-	}
-	if err := t.Exec(ctx, lock(tables, "access share")); err != nil {
-		return in, err
-	}
-	in.Watched = true
-	asWatchLeft := "every(tgenabled = 'A' and (select " + atHome + " from pg_proc where oid = tgfoid))"
-	if t.distributed {
-		asWatchLeft = asWatchLeftOnCitus
-	}
-	for i, table := range tables {
-		// The name finds the newest table, but pg_class shows only what the snapshot
-		// sees. A rewrite changes relfilenode, and a spell of being disabled changes
-		// a trigger's xmin.
-		rows, err := t.Query(ctx, inspection, `with triggers as materialized (
-				select string_agg(xmin::text, ' ') versions, count(*) = 2 and `+asWatchLeft+` watched from pg_trigger
-				where tgrelid = $1::regclass and tgname in ('cartouche_rows', 'cartouche_truncate'))
-			select attname::text, atttypid::bigint, concat_ws(' ', relfilenode, versions), watched,
-				relrowsecurity or not has_table_privilege(c.oid, 'select'),
-				case when `+isForeign+` then format_type(atttypid, atttypmod) end, format_type(atttypid, -1), attgenerated <> ''
-			from pg_class c join pg_attribute on attrelid = c.oid and attnum > 0 and not attisdropped and (attnum = 1 or $2), triggers
-			where c.oid = $1::regclass order by attnum`, driver.Quote(table.Name), strconv.FormatBool(i == 0))
-		if err != nil {
-			return in, err
-		}
-		if rows.Len() == 0 {
-			return in, driver.ErrMoved
-		}
-		c := rows.Columns
-		in.Layout += string(c[2].BytesAt(0)) + ";"
-		in.Watched, in.Restricted = in.Watched && c[3].Ints[0] != 0, in.Restricted || c[4].Ints[0] != 0
-		if i > 0 {
-			continue
-		}
-		foreigners := map[string]foreign{}
-		for row := range rows.Len() {
-			name := string(c[0].BytesAt(row))
-			if in.Columns = append(in.Columns, sdo.Field{Name: name, Type: typeOf(c[1].Ints[row])}); !c[5].IsNull(row) {
-				foreigners[name] = foreign{string(c[5].BytesAt(row)), string(c[6].BytesAt(row)), c[7].Ints[row] != 0}
-			}
-		}
-		t.setForeign(table.Name, foreigners)
-	}
-	return in, nil
 }
