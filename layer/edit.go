@@ -21,18 +21,23 @@ func (tx *Tx) editable(ctx context.Context, name string, schema sdo.Schema, rows
 	if err != nil {
 		return nil, nil, err
 	}
+	places, err := l.admit(schema, rows)
+	return l, places, err
+}
+
+// admit checks the rows of an edit, and returns their placesOf.
+func (l *Layer) admit(schema sdo.Schema, rows *sdo.Batch) ([]int, error) {
 	for _, field := range schema.Fields {
 		if field.Type != sdo.Shape && l.Schema.Index(field.Name) < 0 {
-			return nil, nil, fmt.Errorf("layer %s has no column %q", name, field.Name)
+			return nil, fmt.Errorf("layer %s has no column %q", l.Name, field.Name)
 		}
 	}
 	if geometry := schema.Geometry(); geometry >= 0 {
 		if err := (&sdo.Geometry{XY: rows.Columns[geometry].Shapes.XY}).CheckFinite(); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	places, err := l.placesOf(schema)
-	return l, places, err
+	return l.placesOf(schema)
 }
 
 // Insert adds features and returns their gids. Their fields are some of the
@@ -51,14 +56,19 @@ func (tx *Tx) Insert(ctx context.Context, name string, schema sdo.Schema, rows *
 	} else if mass {
 		return attributes.Columns[0].Ints, tx.Apply(ctx, name, wholeRecords(lcr.Insert, attributes))
 	}
+	return attributes.Columns[0].Ints, l.insertRows(ctx, attributes, places)
+}
+
+// insertRows adds features that conform and have their gids.
+func (l *Layer) insertRows(ctx context.Context, features *sdo.Batch, places []int) error {
 	if l.pending = true; l.HasGeometry() {
 		var geometry *sdo.Batch
-		attributes, geometry = l.split(attributes)
-		if err := tx.conn.Insert(ctx, l.geometryTable(), geometry); err != nil {
-			return nil, err
+		features, geometry = l.split(features)
+		if err := l.conn.Insert(ctx, l.geometryTable(), geometry); err != nil {
+			return err
 		}
 	}
-	return attributes.Columns[0].Ints, tx.conn.Insert(ctx, l.watched()[0], onlyGiven(attributes, places))
+	return l.conn.Insert(ctx, l.watched()[0], onlyGiven(features, places))
 }
 
 // Update sets some fields of features. The schema has the gid and those fields,
@@ -88,13 +98,19 @@ func (tx *Tx) Update(ctx context.Context, name string, schema sdo.Schema, rows *
 			return err
 		}
 	}
+	return l.updateAttributes(ctx, features, places)
+}
+
+// updateAttributes writes the attributes that have a place.
+func (l *Layer) updateAttributes(ctx context.Context, features *sdo.Batch, places []int) error {
+	var fields []sdo.Field
 	values := &sdo.Batch{}
 	for i, field := range l.Schema.Fields {
 		if places[i] >= 0 && field.Type != sdo.Shape {
-			values.Columns = append(values.Columns, features.Columns[i])
+			fields, values.Columns = append(fields, field), append(values.Columns, features.Columns[i])
 		}
 	}
-	return l.setAttributes(ctx, l.attributeTable(schema.Fields), values)
+	return l.setAttributes(ctx, l.attributeTable(fields), values)
 }
 
 // setAttributes writes some columns, and adds the rows that features lack.
@@ -126,6 +142,10 @@ func (tx *Tx) Delete(ctx context.Context, name string, gids []int64) error {
 	} else if mass {
 		return tx.deleteInMass(ctx, l, gids)
 	}
+	return l.deleteFeatures(ctx, gids)
+}
+
+func (l *Layer) deleteFeatures(ctx context.Context, gids []int64) error {
 	l.pending = true
 	for _, table := range l.watched() {
 		if err := l.deleteRows(ctx, table, gids); err != nil {

@@ -19,7 +19,7 @@ const (
 	pollTimeout = 5 * time.Second
 	// outageGrace is how long what was last seen is served without the database.
 	outageGrace = time.Minute
-	// maxWriters leaves connections for polls while writers wait for locks.
+	// maxWriters, of each Patience, leaves connections for polls while writers wait for locks.
 	maxWriters = 3
 )
 
@@ -41,7 +41,10 @@ type Live struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
-	writers chan struct{}
+
+	writers, hastyWriters chan struct{}
+	// opened has the layers that have been edited, by name.
+	opened sync.Map
 
 	polling   sync.Mutex
 	catalogue atomic.Pointer[catalogue]
@@ -66,7 +69,8 @@ func (s *Store) Live(ctx context.Context) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Live{store: s, writers: make(chan struct{}, maxWriters), watchers: map[string]*watcher{}}
+	v := &Live{store: s, watchers: map[string]*watcher{},
+		writers: make(chan struct{}, maxWriters), hastyWriters: make(chan struct{}, maxWriters)}
 	v.ctx, v.stop = context.WithCancel(context.WithoutCancel(ctx))
 	v.catalogue.Store(first)
 	v.running.Go(func() {
@@ -251,13 +255,18 @@ func (v *Live) watcher(name string) (*watcher, error) {
 // Update is Store.Update for a change to the named layers, which may be new.
 // The next Acquire shows it.
 func (v *Live) Update(ctx context.Context, names []string, change func(*Tx) error) error {
+	return v.write(ctx, v.writers, names, func() error { return v.store.Update(ctx, change) })
+}
+
+// write runs a transaction on some layers once it has a turn.
+func (v *Live) write(ctx context.Context, turns chan struct{}, names []string, transact func() error) error {
 	select {
-	case v.writers <- struct{}{}:
-		defer func() { <-v.writers }()
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	err := v.store.Update(ctx, change)
+	err := transact()
 	if err == nil {
 		v.Changed(names...)
 	} else if outage := v.Err(); outage != nil {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"cartouche/layer/driver"
-	"cartouche/sdo"
 )
 
 // trim removes the blocks that neither a registered reader nor keptRecords holds.
@@ -61,18 +60,7 @@ const (
 // sweep catches up with layers that plain SQL edits and no query reads, whose
 // log would otherwise never be trimmed. Like tidy, it gives up without a word.
 func (s *Store) sweep(ctx context.Context) {
-	var names []string
-	_ = s.Read(ctx, func(conn driver.Tx) error {
-		layers, err := conn.Query(ctx, driver.Fields("it"), "select id, name from cartouche_layers")
-		for row := 0; err == nil && row < layers.Len(); row++ { // one by one, since Citus cannot correlate the two tables
-			var count *sdo.Batch
-			count, err = conn.Query(ctx, driver.Fields("i"), "select count(*) from cartouche_changes where layer_id = $1 and scn is null", layers.Columns[0].Ints[row])
-			if err == nil && count.Columns[0].Ints[0] > sweptEntries {
-				names = append(names, string(layers.Columns[1].BytesAt(row)))
-			}
-		}
-		return err
-	})
+	names, _ := s.behind(ctx, sweptEntries)
 	for _, name := range names {
 		_ = s.catchUp(ctx, name)
 	}

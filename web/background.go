@@ -36,6 +36,7 @@ func (s *Service) loops() []loop {
 			return (&propagate.Runner{Store: store, Queues: s.queues, Allowed: s.options.Webhooks, Notice: idap.Notification}).Run(ctx, log)
 		}},
 		{"queue memos", func(ctx context.Context, store *layer.Store, _ *slog.Logger) error { return memo.Run(ctx, store) }},
+		{"tiles", func(ctx context.Context, store *layer.Store, _ *slog.Logger) error { return store.KeepTiles(ctx) }},
 		{"replication", stream.Run},
 	}
 }

@@ -156,5 +156,5 @@ func (s *Service) receiveRows(w http.ResponseWriter, r *http.Request) error {
 		q.options.Fields = driver.List(spool.Schema.Fields[1:], func(f sdo.Field) string { return driver.Quote(f.Name) })
 	}
 	q.Ask = func(_ []*layer.Layer, o query.Options) query.Query { return query.Export{Layer: spool, Options: o} }
-	return s.store(w, r, &q)
+	return s.store(w, r, &q, nil)
 }

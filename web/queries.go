@@ -2,9 +2,12 @@ package web
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"mime"
 	"net/http"
 	"slices"
@@ -18,6 +21,7 @@ import (
 	"cartouche/query/named"
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
+	"cartouche/web/internal/once"
 )
 
 const plainText = "text/plain; charset=utf-8"
@@ -40,6 +44,7 @@ type request struct {
 	count   bool
 	into    string
 	mode    layer.Mode
+	key     *once.Key
 }
 
 func readRequest(r *http.Request, read named.Reader) (q request, err error) {
@@ -103,6 +108,11 @@ func (s *Service) querying(read named.Reader) httpx.Handler {
 				w.Header().Set("Allow", http.MethodPost)
 				return httpx.Errorf(http.StatusMethodNotAllowed, "into changes the store, so it needs POST")
 			}
+			form := maps.Clone(r.Form)
+			form.Del(httpx.TokenParameter)
+			if q.key, err = once.Of(r, "edit", []byte(r.URL.Path+"?"+form.Encode())); err != nil {
+				return err
+			}
 		}
 		for _, name := range q.Names {
 			if err := httpx.MayRead(r, name); err != nil {
@@ -114,33 +124,51 @@ func (s *Service) querying(read named.Reader) httpx.Handler {
 			return err
 		}
 		defer done()
+		layers, release, err := s.acquire(r, &q)
+		if err != nil {
+			return err
+		}
+		defer release()
 		if q.into != "" {
-			return s.store(w, r, &q)
+			return s.store(w, r, &q, layers)
 		}
 		body := &resultBody{w: w, r: r, mediaType: plainText}
 		defer body.close()
 		q.options.Notify, q.writing.Notices = body.notify, body.notify
-		if err := s.planned(r, &q, func(plan *query.Plan) error { return q.write(plan, body) }); err != nil {
+		if err := q.planned(layers, func(plan *query.Plan) error { return q.write(plan, body) }); err != nil {
 			return err
 		}
 		return body.finish()
 	}
 }
 
-// planned runs work on the plan of a request, while it holds the layers.
-func (s *Service) planned(r *http.Request, q *request, work func(*query.Plan) error) error {
-	layers := make([]*layer.Layer, len(q.Names))
-	for i, name := range q.Names {
-		if first := slices.Index(q.Names, name); first < i {
-			layers[i] = layers[first]
+// acquire returns the layers of a request, but for the one that it stores its result in.
+func (s *Service) acquire(r *http.Request, q *request) (layers map[string]*layer.Layer, release func(), err error) {
+	var held []*layer.Layer
+	release = func() {
+		for _, l := range held {
+			l.Release()
+		}
+	}
+	layers = map[string]*layer.Layer{}
+	for _, name := range q.Names {
+		if layers[name] != nil || name == q.into {
 			continue
 		}
-		l, err := s.live.Acquire(r.Context(), name)
-		if err != nil {
-			return err
+		if layers[name], err = s.live.Acquire(r.Context(), name); err != nil {
+			release()
+			return nil, nil, err
 		}
-		defer l.Release()
-		layers[i] = l
+		held = append(held, layers[name])
+	}
+	return layers, release, nil
+}
+
+// planned runs work on the plan of a request.
+func (q *request) planned(byName map[string]*layer.Layer, work func(*query.Plan) error) error {
+	layers := make([]*layer.Layer, len(q.Names))
+	for i, name := range q.Names {
+		layers[i] = byName[name]
 	}
 	plan, err := q.Ask(layers, q.options).Plan()
 	if err != nil {
@@ -197,25 +225,38 @@ func (q *request) label(body *resultBody) {
 }
 
 // store keeps a result as a layer.
-func (s *Service) store(w http.ResponseWriter, r *http.Request, q *request) error {
-	var rows int64
-	err := s.live.Update(r.Context(), []string{q.into}, func(tx *layer.Tx) error {
-		// A layer that is its own source is read once no one else can change it.
-		_, err := tx.Layer(r.Context(), q.into)
-		if err != nil && !layer.IsNotFound(err) {
-			return err
+func (s *Service) store(w http.ResponseWriter, r *http.Request, q *request, layers map[string]*layer.Layer) error {
+	var answer []byte
+	err := s.live.Update(r.Context(), []string{q.into}, func(tx *layer.Tx) (err error) {
+		answer, err = q.key.Do(r.Context(), tx, func() ([]byte, error) { return q.store(r.Context(), tx, layers) })
+		return err
+	})
+	if err == nil {
+		q.key.Mark(w)
+		httpx.Send(w, "application/json", append(answer, '\n'))
+	}
+	return err
+}
+
+func (q *request) store(ctx context.Context, tx *layer.Tx, layers map[string]*layer.Layer) (answer []byte, err error) {
+	if slices.Contains(q.Names, q.into) { // a layer that is its own source is read once no one else can change it
+		layers[q.into], err = tx.Layer(ctx, q.into)
+		if layer.IsNotFound(err) {
+			return nil, httpx.Errorf(http.StatusNotFound, "there is no layer %.80q", q.into)
+		} else if err != nil {
+			return nil, err
 		}
-		s.live.Changed(q.into)
-		return s.planned(r, q, func(plan *query.Plan) error {
-			err := plan.Into(r.Context(), tx, q.into, q.mode, func() {})
-			if rows = plan.Report.Rows; nls.HasMessage(err, nls.LayerNotEmpty) {
-				return &httpx.Problem{Status: http.StatusConflict, Err: err}
-			}
-			return err
-		})
+	}
+	var rows int64
+	err = q.planned(layers, func(plan *query.Plan) error {
+		err := plan.Into(ctx, tx, q.into, q.mode, func() {})
+		if rows = plan.Report.Rows; nls.HasMessage(err, nls.LayerNotEmpty) {
+			return &httpx.Problem{Status: http.StatusConflict, Err: err}
+		}
+		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return httpx.SendJSON(w, "application/json", map[string]any{"layer": q.into, "stored": rows})
+	return json.Marshal(map[string]any{"layer": q.into, "stored": rows})
 }

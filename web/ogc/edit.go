@@ -2,6 +2,7 @@ package ogc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,12 +10,12 @@ import (
 	"mime"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
+	"cartouche/internal/suggest"
 	"cartouche/layer"
-	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
+	"cartouche/web/internal/once"
 
 	"github.com/ncruces/go-sqlite3"
 )
@@ -22,18 +23,32 @@ import (
 // What an edit does.
 const (
 	insert  = "insert"
+	upsert  = "upsert"
 	replace = "replace"
 	update  = "update"
 	remove  = "delete"
 )
 
+// heavyEdit is the size of a body past which an edit is made alone, as a heavy query.
+const heavyEdit = 64 << 10
+
 // edit is a change to one feature.
 type edit struct {
-	Action     string          `json:"action"`
-	Collection string          `json:"collection"`
-	ID         json.Number     `json:"id"`
-	IfMatch    string          `json:"ifMatch"`
-	Feature    json.RawMessage `json:"feature"`
+	Action     string      `json:"action"`
+	Collection string      `json:"collection"`
+	ID         json.Number `json:"id"`
+	// Key is the column that an upsert finds its feature by.
+	Key     string          `json:"key"`
+	IfMatch string          `json:"ifMatch"`
+	Feature json.RawMessage `json:"feature"`
+
+	contentCRS string
+	// feature is Feature parsed, unless that is malformed.
+	feature   *feature
+	malformed error
+	// An edit that has been tried has an outcome or a refusal.
+	outcome outcome
+	refusal error
 }
 
 // outcome tells of a feature after an edit.
@@ -41,6 +56,29 @@ type outcome struct {
 	Collection string `json:"collection"`
 	ID         int64  `json:"id"`
 	ETag       string `json:"etag,omitempty"`
+	Created    bool   `json:"created,omitempty"`
+}
+
+// parse does the work that needs no layer, and so no transaction.
+func (e *edit) parse(r *http.Request) {
+	e.contentCRS = strings.Trim(r.Header.Get("Content-Crs"), "<> ")
+	if e.Action == remove {
+		return
+	}
+	if err := json.Unmarshal(e.Feature, &e.feature); err != nil {
+		e.malformed = fmt.Errorf("expected a GeoJSON feature: %w", err)
+	}
+}
+
+// claim names the edit's feature as far as the request does, or is empty for a new one.
+// Values of a key that the database might take for equal are spelled alike.
+func (e *edit) claim() string {
+	if e.Action != upsert || e.feature == nil {
+		return string(e.ID)
+	}
+	var value any
+	_ = json.Unmarshal(e.feature.Properties[e.Key], &value) // or the edit is refused
+	return e.Key + "=" + strings.ToLower(strings.TrimSpace(fmt.Sprint(value)))
 }
 
 func readJSON(r *http.Request) ([]byte, error) {
@@ -50,108 +88,202 @@ func readJSON(r *http.Request) ([]byte, error) {
 	return httpx.Body(r)
 }
 
+// idempotencyKey returns the key of a request for edits, or nil.
+func idempotencyKey(r *http.Request, body []byte) (*once.Key, error) {
+	if r.Header["Idempotency-Key"] == nil {
+		return nil, nil
+	}
+	return once.Of(r, "edit", fmt.Appendf(nil, "%q %q %q %s", r.URL.Path, r.Header["Content-Crs"], r.Header["If-Match"], body))
+}
+
+// readEdit reads a request by one of the methods of Part 4.
+func readEdit(r *http.Request, action string) (s *single, err error) {
+	e := &edit{Action: action, Collection: r.PathValue("layer"), ID: json.Number(r.PathValue("id")), IfMatch: strings.Join(r.Header["If-Match"], ",")}
+	if err := httpx.MayWrite(r, e.Collection); err != nil {
+		return nil, err
+	}
+	for name, values := range r.URL.Query() {
+		switch {
+		case name == upsert && action == insert && len(values) == 1:
+			e.Action, e.Key = upsert, values[0]
+		case suggest.Nearest(name, []string{upsert}) != "" || name == upsert: // to pass it over would add a second feature
+			return nil, httpx.Errorf(http.StatusBadRequest, "%.40q: an upsert is a POST to the layer's items, with one upsert=COLUMN", name)
+		}
+	}
+	if action != remove {
+		if e.Feature, err = readJSON(r); err != nil {
+			return nil, err
+		}
+	}
+	e.parse(r)
+	s = &single{edit: e, ctx: r.Context()}
+	s.key, err = idempotencyKey(r, e.Feature)
+	return s, err
+}
+
 // editing serves the methods of Part 4.
 func (a *api) editing(action string) httpx.Handler {
-	return func(w http.ResponseWriter, r *http.Request) (err error) {
-		e := edit{Action: action, Collection: r.PathValue("layer"), ID: json.Number(r.PathValue("id")), IfMatch: strings.Join(r.Header["If-Match"], ",")}
-		if err := httpx.MayWrite(r, e.Collection); err != nil {
-			return err
-		}
-		if action != remove {
-			if e.Feature, err = readJSON(r); err != nil {
-				return err
-			}
-		}
-		done, err := a.apply(r, []edit{e})
+	return func(w http.ResponseWriter, r *http.Request) error {
+		s, err := readEdit(r, action)
 		if err != nil {
 			return err
 		}
-		if action != remove {
-			w.Header().Set("Etag", done[0].ETag)
+		if err := cmp.Or(a.applySingle(r, s), s.refusal); err != nil {
+			return blame(err)
 		}
-		status := http.StatusNoContent
+		if s.key.Mark(w); action != remove {
+			w.Header().Set("Etag", s.outcome.ETag)
+		}
 		if action == insert {
-			status = http.StatusCreated
-			w.Header().Set("Location", fmt.Sprint(httpx.BaseURL(r), collectionPath(e.Collection), "/items/", done[0].ID))
+			w.Header().Set("Location", fmt.Sprint(httpx.BaseURL(r), collectionPath(s.Collection), "/items/", s.outcome.ID))
 		}
-		w.WriteHeader(status)
+		if s.outcome.Created {
+			w.WriteHeader(http.StatusCreated)
+		} else {
+			w.WriteHeader(http.StatusNoContent)
+		}
 		return nil
 	}
 }
 
-// transaction makes several edits, all or none.
-func (a *api) transaction(w http.ResponseWriter, r *http.Request) error {
+// applySingle makes an edit with others, unless it would hold them up.
+func (a *api) applySingle(r *http.Request, s *single) error {
+	if len(s.Feature) > heavyEdit {
+		release, err := httpx.Heavy(r)
+		if err != nil {
+			return err
+		}
+		defer release()
+	} else if err := a.gather(s); !errors.Is(err, layer.ErrBusy) {
+		return err
+	}
+	return a.live.Edit(s.ctx, []string{s.Collection}, layer.Patient, func(tx *layer.Tx, editors []*layer.Editor) error {
+		return a.applySingles(s.ctx, tx, editors[0], []*single{s})
+	})
+}
+
+// readTransaction returns the edits of a request, and its body.
+func readTransaction(r *http.Request) ([]*edit, []byte, error) {
 	if len(httpx.From(r).Rights.Write) == 0 {
-		return httpx.MayWrite(r, layer.EveryLayer)
+		return nil, nil, httpx.MayWrite(r, layer.EveryLayer)
 	}
 	body, err := readJSON(r)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	var posted struct {
-		Edits []edit `json:"edits"`
+		Edits []*edit `json:"edits"`
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields() // a misspelt ifMatch must not go unheeded
 	if err := decoder.Decode(&posted); err != nil {
-		return httpx.BadRequest(err)
+		return nil, nil, httpx.BadRequest(err)
 	}
-	if len(posted.Edits) == 0 || decoder.More() {
-		return httpx.Errorf(http.StatusBadRequest, `expected one object, with a list "edits"`)
+	if len(posted.Edits) == 0 || slices.Contains(posted.Edits, nil) || decoder.More() {
+		return nil, nil, httpx.Errorf(http.StatusBadRequest, `expected one object, with a list "edits"`)
 	}
-	done, err := a.apply(r, posted.Edits)
+	for i, e := range posted.Edits {
+		if err := httpx.MayWrite(r, e.Collection); err != nil {
+			return nil, nil, err
+		}
+		if e.Key != "" && e.Action != upsert || e.ID != "" && e.Action == upsert {
+			return nil, nil, httpx.Errorf(http.StatusBadRequest, "edit %d: an upsert has a key and no id, and no other action has a key", i+1)
+		}
+		e.parse(r)
+	}
+	return posted.Edits, body, nil
+}
+
+// transaction makes several edits, all or none.
+func (a *api) transaction(w http.ResponseWriter, r *http.Request) error {
+	edits, body, err := readTransaction(r)
 	if err != nil {
 		return err
 	}
-	return httpx.SendJSON(w, jsonType, object{"results": done})
+	key, err := idempotencyKey(r, body)
+	if err != nil {
+		return err
+	}
+	release, err := httpx.Heavy(r)
+	if err != nil {
+		return err
+	}
+	defer release()
+	answer, err := a.applyAll(r.Context(), edits, key, maxRun)
+	if errors.Is(err, errInRun) {
+		answer, err = a.applyAll(r.Context(), edits, key, 1)
+	}
+	if err != nil {
+		return blame(err)
+	}
+	key.Mark(w)
+	httpx.Send(w, jsonType, append(answer, '\n'))
+	return nil
 }
 
-func (a *api) apply(r *http.Request, edits []edit) (done []outcome, err error) {
+// errInRun marks the failure of edits that were made together. One by one they may
+// succeed, and otherwise it is known which is at fault.
+var errInRun = errors.New("one of several edits failed")
+
+// applyAll makes edits in order in one transaction, in runs of a length at most, and returns the answer.
+func (a *api) applyAll(ctx context.Context, edits []*edit, key *once.Key, longest int) (answer []byte, err error) {
 	var names []string
 	for _, e := range edits {
-		if err := httpx.MayWrite(r, e.Collection); err != nil {
-			return nil, err
-		}
 		names = append(names, e.Collection)
 	}
 	slices.Sort(names) // so that transactions lock layers in one order
 	names = slices.Compact(names)
-	release, err := httpx.Heavy(r)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	ctx, contentCRS := r.Context(), strings.Trim(r.Header.Get("Content-Crs"), "<> ")
-	err = a.live.Update(ctx, names, func(tx *layer.Tx) error {
-		editors := map[string]*editor{}
-		for _, name := range names {
-			l, err := tx.Layer(ctx, name)
-			if layer.IsNotFound(err) {
-				return httpx.Errorf(http.StatusNotFound, "there is no layer %.80q", name)
-			} else if err != nil {
-				return err
-			}
-			e := &editor{tx: tx}
-			if e.collection, err = newCollection(l); err != nil {
-				return err
-			}
-			if e.in, err = e.system("Content-Crs", contentCRS); err != nil {
-				return err
-			}
-			editors[name] = e
-		}
-		for i, e := range edits {
-			result, err := editors[e.Collection].apply(ctx, e)
-			if err != nil && len(edits) > 1 {
-				return fmt.Errorf("edit %d: %w", i+1, err)
-			} else if err != nil {
-				return err
-			}
-			done = append(done, result)
-		}
-		return nil
+	err = a.live.Edit(ctx, names, layer.Patient, func(tx *layer.Tx, editors []*layer.Editor) (err error) {
+		answer, err = key.Do(ctx, tx, func() ([]byte, error) { return a.applyInOrder(ctx, editors, edits, longest) })
+		return err
 	})
-	return done, blame(err)
+	return answer, err
+}
+
+func (a *api) applyInOrder(ctx context.Context, opened []*layer.Editor, edits []*edit, longest int) ([]byte, error) {
+	editors := map[string]editor{}
+	for _, e := range opened {
+		customised, err := e.IsCustomised(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if customised { // a trigger may change what the next edit finds
+			longest = 1
+		}
+		if editors[e.Name], err = a.editorOf(e); err != nil {
+			return nil, err
+		}
+	}
+	var results []outcome
+	for len(results) < len(edits) {
+		run := firstRun(edits[len(results):], longest)
+		err := editors[run[0].Collection].apply(ctx, run)
+		if err != nil && len(run) > 1 {
+			return nil, errors.Join(errInRun, err)
+		}
+		for _, e := range run {
+			if err := cmp.Or(err, e.refusal); err != nil && len(edits) > 1 {
+				return nil, fmt.Errorf("edit %d: %w", len(results)+1, err)
+			} else if err != nil {
+				return nil, err
+			}
+			results = append(results, e.outcome)
+		}
+	}
+	return json.Marshal(object{"results": results})
+}
+
+// firstRun returns the first edits that do the same to different features of one layer.
+func firstRun(edits []*edit, longest int) []*edit {
+	claimed, first := map[string]bool{}, edits[0]
+	for i, e := range edits {
+		claim := e.claim()
+		if i == longest || e.Collection != first.Collection || e.Action != first.Action || e.Key != first.Key || claimed[claim] {
+			return edits[:i]
+		}
+		claimed[claim] = claim != ""
+	}
+	return edits
 }
 
 // blame gives a status to a refusal by the rules that an operator put on a table.
@@ -161,79 +293,4 @@ func blame(err error) error {
 		return &httpx.Problem{Status: http.StatusConflict, Err: err}
 	}
 	return err
-}
-
-// editor changes one layer of a transaction.
-type editor struct {
-	*collection
-	tx *layer.Tx
-	in *system
-}
-
-func (c *editor) apply(ctx context.Context, e edit) (result outcome, err error) {
-	result.Collection = c.Name
-	var old *sdo.Batch
-	switch e.Action {
-	case insert:
-	case replace, update, remove:
-		if result.ID, err = strconv.ParseInt(string(e.ID), 10, 64); err != nil {
-			return result, noFeature(c.collection, string(e.ID))
-		}
-		switch old, err = c.Feature(ctx, result.ID); {
-		case err != nil:
-			return result, err
-		case old == nil:
-			return result, noFeature(c.collection, string(e.ID))
-		case e.IfMatch != "" && !matches(e.IfMatch, c.etag(old)):
-			return result, httpx.Errorf(http.StatusPreconditionFailed, "feature %d of %s has changed since you read it: read it again", result.ID, c.Name)
-		}
-	default:
-		return result, httpx.Errorf(http.StatusBadRequest, "the action is insert, replace, update or delete, not %.40q", e.Action)
-	}
-	if e.Action == remove {
-		return result, c.tx.Delete(ctx, c.Name, []int64{result.ID})
-	}
-	if result.ID, err = c.store(ctx, e, result.ID, old); err != nil {
-		return result, err
-	}
-	stored, err := c.Feature(ctx, result.ID)
-	if stored != nil {
-		result.ETag = c.etag(stored)
-	}
-	return result, err
-}
-
-// store writes an edit's feature, and returns its gid.
-func (c *editor) store(ctx context.Context, e edit, gid int64, old *sdo.Batch) (int64, error) {
-	var f *feature
-	if err := json.Unmarshal(e.Feature, &f); err != nil {
-		return 0, httpx.Errorf(http.StatusBadRequest, "expected a GeoJSON feature: %w", err)
-	}
-	if e.Action != update {
-		old = nil
-	}
-	row, err := c.decode(f, c.in, old)
-	if err != nil {
-		return 0, httpx.BadRequest(err)
-	}
-	// Columns that an edit leaves alone keep whatever plain SQL put there.
-	schema, changed := sdo.Schema{}, &sdo.Batch{}
-	row.Columns[0].Ints[0] = gid
-	for i, field := range c.Schema.Fields {
-		mentioned := f.Properties[field.Name] != nil || field.Type == sdo.Shape && f.Geometry != nil
-		if i == 0 && e.Action != insert || i > 0 && (mentioned || e.Action != update) {
-			schema.Fields, changed.Columns = append(schema.Fields, field), append(changed.Columns, row.Columns[i])
-		}
-	}
-	if e.Action != insert {
-		return gid, c.tx.Update(ctx, c.Name, schema, changed)
-	}
-	gids, err := c.tx.Insert(ctx, c.Name, schema, changed)
-	if len(gids) == 0 && err == nil {
-		err = httpx.Errorf(http.StatusBadRequest, "layer %s has no column to fill", c.Name)
-	}
-	if err != nil {
-		return 0, err
-	}
-	return gids[0], nil
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"cartouche/layer"
 	"cartouche/web/internal/httpx"
@@ -26,11 +27,16 @@ const (
 
 const relations = "http://www.opengis.net/def/rel/ogc/1.0/"
 
-type api struct{ live *layer.Live }
+type api struct {
+	live *layer.Live
+	gatherer
+	// edited has the collection of each layer that has been edited, by name.
+	edited sync.Map
+}
 
 // Routes returns the handlers by their patterns for an http.ServeMux.
 func Routes(live *layer.Live) map[string]http.Handler {
-	a := &api{live}
+	a := &api{live: live}
 	const items = " /collections/{layer}/items"
 	return map[string]http.Handler{
 		"GET /{$}":                            httpx.Handler(a.landing),

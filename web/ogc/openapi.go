@@ -41,6 +41,7 @@ func sharedParameters() object {
 		parameter("filter-crs", "The system of the geometries in filter. The default is CRS84.", uri),
 		parameter("sortby", "Columns to order by, each perhaps after a minus sign.", list),
 		parameter("properties", "The columns to give, beside the id and the geometry.", list),
+		parameter(upsert, "A column. If a feature has the same value there, change that one instead, and answer 204.", text()),
 		parameter(kindParameter, "Only features of this kind, single or multiple.", text("point", "line", "polygon")),
 		parameter(httpx.TokenParameter, "A token, for clients that cannot send a header.", text()),
 	} {
@@ -90,7 +91,7 @@ func (c *collection) addPaths(paths object, writable bool) {
 	}
 	item := get("One feature of "+c.Name, "id crs properties", geoJSONType)
 	if writable {
-		items["post"] = taking(geoJSONType, operation("Add a feature", "201", ""))
+		items["post"] = taking(geoJSONType, operation("Add a feature", "201", upsert))
 		item["put"] = taking(geoJSONType, operation("Replace a feature", "204", "id"))
 		item["patch"] = taking("application/merge-patch+json", operation("Change some of a feature", "204", "id"))
 		item["delete"] = operation("Delete a feature", "204", "id")

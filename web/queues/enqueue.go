@@ -2,21 +2,15 @@ package queues
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"net/http"
-	"time"
 
 	"cartouche/layer"
 	"cartouche/queue"
 	"cartouche/queue/propagate"
-	"cartouche/queue/propagate/memo"
 	"cartouche/web/internal/httpx"
+	"cartouche/web/internal/once"
 )
-
-// keyLife is how long an idempotency key is remembered.
-const keyLife = 24 * time.Hour
 
 func enqueueParameters(o *queue.EnqueueOptions) parameters {
 	return parameters{"before": &o.Before, "skip_unmatched": &o.SkipUnmatched, "transform": &o.Transform}
@@ -76,56 +70,37 @@ func (a *API) enqueue(w http.ResponseWriter, r *http.Request, name string, body 
 	if err := MayEnqueue(r, name, messages...); err != nil {
 		return err
 	}
-	var answer []byte
-	add := func(tx queue.Tx) error {
+	add := func(tx queue.Tx) ([]byte, error) {
 		ids, err := a.queues.Enqueue(r.Context(), tx, name, messages, o)
+		if err != nil {
+			return nil, err
+		}
 		texts := make([]any, len(ids))
 		for i, id := range ids {
 			if id != (queue.ID{}) {
 				texts[i] = id.String()
 			}
 		}
-		answer, _ = json.Marshal(map[string]any{"ids": texts})
+		return json.Marshal(map[string]any{"ids": texts})
+	}
+	key, err := once.Of(r, "key "+name, body)
+	if err != nil {
 		return err
 	}
-	var err error
-	if keys := r.Header["Idempotency-Key"]; keys == nil {
-		err = add(nil)
-	} else if len(keys) > 1 || keys[0] == "" || len(keys[0]) > 255 {
-		err = httpx.Errorf(http.StatusBadRequest, "give one Idempotency-Key, of 1 to 255 bytes")
+	var answer []byte
+	if key == nil {
+		answer, err = add(nil)
 	} else {
-		query := r.URL.Query()
-		query.Del(httpx.TokenParameter)
-		hash := sha256.New()
-		fmt.Fprintf(hash, "%q %q ", r.Pattern, query.Encode())
-		hash.Write(body)
-		request, replayed := hash.Sum(nil), false
-		err = a.store.Update(r.Context(), func(tx *layer.Tx) error {
+		err = a.store.Update(r.Context(), func(tx *layer.Tx) (err error) {
 			if _, err := a.queues.Get(r.Context(), tx, name); err != nil {
 				return err
 			}
-			kept, err := memo.Lock(r.Context(), tx, "key "+name+" "+httpx.From(r).Token, fmt.Sprintf("%.16x", sha256.Sum256([]byte(keys[0]))))
-			if err != nil {
-				return err
-			}
-			if earlier, err := kept.Get(r.Context()); err != nil {
-				return err
-			} else if earlier != nil {
-				if answer, replayed = bytes.CutPrefix(earlier, request); !replayed {
-					return httpx.Errorf(http.StatusUnprocessableEntity, "this Idempotency-Key came before with another request")
-				}
-				return nil
-			}
-			if err := add(tx); err != nil {
-				return err
-			}
-			return kept.Put(r.Context(), append(request, answer...), keyLife)
+			answer, err = key.Do(r.Context(), tx, func() ([]byte, error) { return add(tx) })
+			return err
 		})
-		if err == nil && replayed {
-			w.Header().Set("Idempotent-Replayed", "true")
-		}
 	}
 	if err == nil {
+		key.Mark(w)
 		httpx.Send(w, jsonType, append(answer, '\n'))
 	}
 	return err

@@ -27,17 +27,29 @@ type Memo struct {
 // Lock returns a memo, which no one else can have until the transaction ends.
 func Lock(ctx context.Context, tx *layer.Tx, topic, key string) (Memo, error) {
 	m := Memo{tx.Conn(), topic, key}
-	exists, err := m.conn.Exists(ctx, table)
-	if err == nil && !exists {
-		if err = m.conn.Lock(ctx, ""); err == nil {
-			err = m.conn.Exec(ctx, fmt.Sprintf(`create table if not exists %s (topic text, key text, part bigint,
-				expires bigint not null, value %s not null, primary key (topic, key, part))`, table, m.conn.TypeName(sdo.Binary)))
-		}
-	}
-	if err != nil {
+	if err := provide(ctx, m.conn); err != nil {
 		return m, err
 	}
 	return m, m.conn.Lock(ctx, "memo/"+topic+"/"+key)
+}
+
+// provided is a key in the ledger of a transaction that has seen to the table.
+type provided struct{}
+
+func provide(ctx context.Context, conn driver.Tx) error {
+	ledger := driver.LedgerOf(conn)
+	if ledger.Noted(provided{}) != nil {
+		return nil
+	}
+	ledger.Note(provided{}, true)
+	if exists, err := conn.Exists(ctx, table); exists || err != nil {
+		return err
+	}
+	if err := conn.Lock(ctx, ""); err != nil {
+		return err
+	}
+	return conn.Exec(ctx, fmt.Sprintf(`create table if not exists %s (topic text, key text, part bigint,
+		expires bigint not null, value %s not null, primary key (topic, key, part))`, table, conn.TypeName(sdo.Binary)))
 }
 
 // In returns the memo with the same key in another topic, under the same lock.
