@@ -253,7 +253,7 @@ func appendValue(column *sdo.Column, code byte, value []byte) error {
 	case value == nil, code == typeDateTime && len(value) == 0:
 		column.AppendNull()
 	case code == typeFloat:
-		chunks.AppendReal(column, float64(math.Float32frombits(le.Uint32(value))))
+		chunks.AppendReal(column, chunks.Single(math.Float32frombits(le.Uint32(value))))
 	case code == typeDouble:
 		chunks.AppendReal(column, chunks.Double(value))
 	case code == typeBool:

@@ -109,6 +109,12 @@ func (db *database) dropLayer(layer string) {
 	if kind := db.text("SELECT type FROM sqlite_schema WHERE name = ? COLLATE NOCASE AND type IN ('table', 'view')", layer); kind != "" {
 		db.exec("DROP " + kind + " " + sqlite3.QuoteIdentifier(layer))
 	}
+	if db.has("gpkg_metadata") && db.has("gpkg_metadata_reference") {
+		db.query(`DELETE FROM gpkg_metadata WHERE id IN (
+			SELECT md_file_id FROM gpkg_metadata_reference WHERE table_name = ?1 COLLATE NOCASE
+			EXCEPT SELECT md_file_id FROM gpkg_metadata_reference WHERE table_name IS NOT ?1 COLLATE NOCASE
+			EXCEPT SELECT md_parent_id FROM gpkg_metadata_reference WHERE table_name IS NOT ?1 COLLATE NOCASE)`, nil, layer)
+	}
 	for _, table := range [...]string{"gpkg_geometry_columns", "gpkg_extensions", "gpkg_data_columns", "gpkg_metadata_reference", "gpkg_ogr_contents", "gpkg_contents"} {
 		if db.has(table) {
 			db.query("DELETE FROM "+table+" WHERE table_name = ? COLLATE NOCASE", nil, layer)

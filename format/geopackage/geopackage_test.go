@@ -67,6 +67,38 @@ func TestOnlyTheNamedLayerIsReplaced(t *testing.T) {
 	gistest.Says(t, gistest.Run(t, "ogrinfo", "-al", path), "Geometry: Line String", "3857", "n (Integer64) = 5")
 }
 
+func TestAReplacedLayerLeavesNothingBehind(t *testing.T) {
+	var rows []string
+	for n := range 500 {
+		rows = append(rows, fmt.Sprintf("SECRET-%d|POINT (1 2)", n))
+	}
+	for _, journal := range []string{"DELETE", "WAL"} {
+		path := filepath.Join(t.TempDir(), "a.gpkg")
+		for _, layer := range []string{"people", "kept"} {
+			_, err := save(t, path, layer, "ssn text, geometry geometry", rows...)
+			gistest.Must(t, err)
+		}
+		sql(t, path, "PRAGMA journal_mode = "+journal+"; PRAGMA secure_delete = OFF; DELETE FROM kept", "SELECT 1")
+		notices, err := save(t, path, "people", "geometry geometry", "POINT (1 2)")
+		gistest.Must(t, err)
+		gistest.Equal(t, []string{notices}, `a.gpkg now has the layer "people", and still has its others: "kept"`+"\n")
+		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte("SECRET")) {
+			t.Errorf("with the journal mode %s, removed values are still in the file", journal)
+		}
+		gistest.Equal(t, []string{sql(t, path, "", "PRAGMA integrity_check")}, "ok")
+	}
+}
+
+func TestDecimalsAndShortFloats(t *testing.T) {
+	path, notices := gistest.Write(t, Format, "short decimal, long decimal, gate wkb",
+		"12.50|0.1|POINT (1 2)", "∅|12345678901234567.89|∅")
+	gistest.Says(t, notices, `as text: "long"`, `as WKT: "gate"`)
+	sql(t, path, "ALTER TABLE sample ADD single FLOAT; UPDATE sample SET single = 0.100000001490116119384765625", "SELECT 1")
+	l := gistest.Read(t, Format, path, "")
+	gistest.Equal(t, append(l.Rows(), l.Heading()), "1|12.5|0.1|POINT (1 2)|0.1", "2|∅|12345678901234567.89|∅|0.1",
+		"fid integer, short real, long text, gate text, single real")
+}
+
 func TestFeatureIDs(t *testing.T) {
 	for want, ids := range map[string][]string{
 		"fid integer, v text":                {"0|a", "7|b", "9007199254740993|c"},

@@ -19,6 +19,7 @@ type source struct {
 	path        string
 	table       string   // quoted
 	columns     []string // quoted, one for each field
+	singles     []bool   // for each attribute, whether it is declared as a 32-bit float
 	schema      sdo.Schema
 	notices     format.Notices
 	connections []*database // one for each worker, opened when needed
@@ -116,7 +117,11 @@ func (s *source) appendValue(column *sdo.Column, row *sqlite3.Stmt, i int, g *sd
 		column.AppendInt(int64(min(uint64(row.ColumnInt64(i)), 1)))
 		return 0, nil
 	case column.Type == sdo.Real && (stored == sqlite3.FLOAT || stored == sqlite3.INTEGER && int64(row.ColumnFloat(i)) == row.ColumnInt64(i)):
-		column.AppendReal(row.ColumnFloat(i))
+		v := row.ColumnFloat(i)
+		if s.singles[i] && float64(float32(v)) == v {
+			v = chunks.Single(float32(v))
+		}
+		column.AppendReal(v)
 		return 0, nil
 	}
 	value := row.ColumnRawBlob(i)

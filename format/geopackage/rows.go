@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	reading "cartouche/format/internal/cell"
 	"cartouche/format/internal/chunks"
 	"cartouche/format/internal/output"
 	"cartouche/internal/image"
@@ -51,7 +52,7 @@ func (w *writer) Encode(dst []byte, rows *sdo.Batch) ([]byte, error) {
 			}
 		}
 		for i := range w.columns {
-			addValue(&r, &rows.Columns[w.columns[i].place], row)
+			w.columns[i].add(&r, &rows.Columns[w.columns[i].place], row)
 		}
 		size := len(r.Values) - start - rowHeader
 		if size > maxRow {
@@ -77,9 +78,16 @@ func appendGeometry(dst []byte, g *sdo.Geometry, box sdo.Box, srsID int64) []byt
 	return g.AppendWKB(dst)
 }
 
-func addValue(r *image.Record, values *sdo.Column, row int) {
+func (c *column) add(r *image.Record, values *sdo.Column, row int) {
 	switch t := values.Type; {
-	case t != sdo.Instant && t != sdo.Timestamp || values.IsNull(row) || values.Ints[row]%1000 != 0:
+	case values.IsNull(row):
+		r.Null()
+	case t == sdo.Decimal && reading.FitsReal(values.BytesAt(row)):
+		r.Value(&sdo.Column{Type: sdo.Real, Reals: []float64{values.Float(row)}}, 0)
+	case t == sdo.Decimal || t == sdo.WKB:
+		r.AppendedText(values.AppendText(r.Values, row))
+		c.long.Store(t == sdo.Decimal)
+	case t != sdo.Instant && t != sdo.Timestamp || values.Ints[row]%1000 != 0:
 		r.Value(values, row)
 	case t == sdo.Instant: // the standard's spelling has three decimals
 		r.AppendedText(t.Time(values.Ints[row]).AppendFormat(r.Values, "2006-01-02T15:04:05.000Z"))

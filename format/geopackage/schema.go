@@ -53,13 +53,14 @@ func (s *source) describe(ctx context.Context, db *database, options format.Read
 		if geometry != "" && strings.EqualFold(f.Name, geometry) {
 			return
 		}
-		if wanted, ok := options.Types[f.Name]; ok && wanted == sdo.Text && f.Type != sdo.Boolean && f.Type != sdo.Binary {
+		if chunks.WantsText(options, f.Name) && f.Type != sdo.Boolean && f.Type != sdo.Binary {
 			f.Type = sdo.Text
 		} else if slices.Contains(jsonColumns, f.Name) {
 			f.Type = sdo.JSON
 		} else if f.Type == chunks.Unknown || f.Type == sdo.Date || f.Type == sdo.Instant {
 			doubtful = append(doubtful, len(fields))
 		}
+		s.singles = append(s.singles, strings.EqualFold(row.ColumnText(1), "FLOAT"))
 		fields, s.columns = append(fields, f), append(s.columns, s.table+"."+sqlite3.QuoteIdentifier(f.Name))
 	}, layer)
 	if geometry != "" {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/ncruces/go-sqlite3"
@@ -34,11 +35,12 @@ const (
 // file gets a catalogue and takes the target's place or, if the target is a
 // GeoPackage, its tables are copied into that. It is a format.Encoder.
 type writer struct {
-	target string
-	file   *scratch.Replacement
-	image  *image.File
-	table  *image.Tree
-	schema sdo.Schema
+	target  string
+	file    *scratch.Replacement
+	image   *image.File
+	table   *image.Tree
+	schema  sdo.Schema
+	notices format.Notices
 
 	layer    string
 	key      string // the name of the primary key
@@ -61,10 +63,12 @@ type writer struct {
 type column struct {
 	sdo.Field
 	place int
+	// long is set once a decimal has been written as text, since a REAL would round it.
+	long *atomic.Bool
 }
 
 func create(path string, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
-	w := &writer{target: path, schema: schema, tally: output.NewTally(), srsID: -1}
+	w := &writer{target: path, schema: schema, notices: options.Notices, tally: output.NewTally(), srsID: -1}
 	w.layer = cmp.Or(options.Layer, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	for _, prefix := range [...]string{"gpkg_", "rtree_", "sqlite_"} {
 		if strings.HasPrefix(strings.ToLower(w.layer), prefix) || strings.ContainsRune(w.layer, 0) {
@@ -105,7 +109,7 @@ func (w *writer) nameColumns(notices format.Notices) {
 	}
 	w.id = -1
 	for _, place := range output.Attributes(w.schema) {
-		c := column{w.schema.Fields[place], place}
+		c := column{w.schema.Fields[place], place, new(atomic.Bool)}
 		if c.Name = strings.ReplaceAll(c.Name, "\x00", " "); used[strings.ToLower(c.Name)] {
 			c.Name = sdo.UniqueName(c.Name, given)
 		}
@@ -116,7 +120,7 @@ func (w *writer) nameColumns(notices format.Notices) {
 			continue
 		case c.Type == sdo.Integer && c.Name == sdo.GIDField && !w.idIsKey:
 			w.id = place
-		case c.Type == sdo.Shape:
+		case c.Type.IsGeometry():
 			asText = append(asText, c.Name)
 		}
 		w.columns = append(w.columns, c)
@@ -140,12 +144,16 @@ func (w *writer) geometryType() string {
 
 func (w *writer) definition() string {
 	types := [...]string{sdo.Text: "TEXT", sdo.Integer: "INTEGER", sdo.Real: "REAL", sdo.Boolean: "BOOLEAN", sdo.Date: "DATE",
-		sdo.Timestamp: "DATETIME", sdo.Instant: "DATETIME", sdo.JSON: "TEXT", sdo.Binary: "BLOB", sdo.Shape: "TEXT"}
+		sdo.Timestamp: "DATETIME", sdo.Instant: "DATETIME", sdo.JSON: "TEXT", sdo.Binary: "BLOB", sdo.Shape: "TEXT",
+		sdo.Decimal: "REAL", sdo.WKB: "TEXT"}
 	columns := []string{sqlite3.QuoteIdentifier(w.key) + " INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL"}
 	if w.geometry != "" {
 		columns = append(columns, sqlite3.QuoteIdentifier(w.geometry)+" "+w.geometryType())
 	}
 	for _, c := range w.columns {
+		if c.long.Load() {
+			c.Type = sdo.Text
+		}
 		columns = append(columns, sqlite3.QuoteIdentifier(c.Name)+" "+types[c.Type])
 	}
 	return "CREATE TABLE " + sqlite3.QuoteIdentifier(w.layer) + " (" + strings.Join(columns, ", ") + ")"
@@ -165,7 +173,7 @@ func (w *writer) Abort() { w.file.Abort() }
 func (w *writer) finish(withCatalogue bool) error {
 	keyMoved := w.idIsKey && w.risen < w.rows
 	if keyMoved {
-		w.columns = append(w.columns, column{w.schema.Fields[w.id], w.id})
+		w.columns = append(w.columns, column{w.schema.Fields[w.id], w.id, new(atomic.Bool)})
 		w.key = sdo.UniqueName("fid", func(name string) bool {
 			return slices.ContainsFunc(w.columns, func(c column) bool { return strings.EqualFold(c.Name, name) })
 		})
@@ -192,6 +200,15 @@ func (w *writer) finish(withCatalogue bool) error {
 	if keyMoved {
 		db.query(fmt.Sprintf("UPDATE %[1]s SET fid = %[2]s WHERE %[2]s IN (SELECT %[2]s FROM %[1]s ORDER BY 1 LIMIT ?)", sqlite3.QuoteIdentifier(w.layer), w.key), nil, w.risen)
 	}
+	var long []string
+	for _, c := range w.columns {
+		if c.long.Load() {
+			long = append(long, c.Name)
+			db.exec(fmt.Sprintf("UPDATE %s SET %[2]s = printf('%%.15g', %[2]s) WHERE typeof(%[2]s) = 'real'",
+				sqlite3.QuoteIdentifier(w.layer), sqlite3.QuoteIdentifier(c.Name)))
+		}
+	}
+	output.Name(w.notices, "a GeoPackage's numbers hold 15 digits, so these decimals are written as text", long)
 	if withCatalogue {
 		db.check(rtree.Register(db.Conn))
 		w.register(db)
@@ -228,7 +245,8 @@ func (w *writer) Close() error {
 	return w.file.Commit()
 }
 
-// merge replaces the layer in the target, in one transaction.
+// merge replaces the layer in the target, in one transaction. Nothing of the old
+// layer stays in the file.
 func (w *writer) merge() error {
 	written, err := uri(w.file.Name(), "mode=ro&immutable=1")
 	if err != nil {
@@ -240,11 +258,14 @@ func (w *writer) merge() error {
 	}
 	defer db.Close() // rolls back what is not committed
 	db.check(rtree.Register(db.Conn))
-	db.exec("BEGIN IMMEDIATE")
+	db.exec("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
 	if _, err := db.layers(); err != nil {
 		return fmt.Errorf("cannot add a layer to %s: %w", w.target, err)
 	}
 	db.dropLayer(w.layer)
+	var kept []string
+	db.query("SELECT table_name FROM gpkg_contents WHERE table_name <> 'ogr_empty_table' ORDER BY rowid",
+		func(row *sqlite3.Stmt) { kept = append(kept, row.ColumnText(0)) })
 	db.query("ATTACH ? AS written", nil, written)
 	db.exec(w.definition())
 	db.copyWritten(w.layer)
@@ -253,7 +274,19 @@ func (w *writer) merge() error {
 	}
 	w.register(db)
 	db.exec("COMMIT")
-	return db.err
+	if db.err != nil {
+		return db.err
+	}
+	output.Name(w.notices, fmt.Sprintf("%s now has the layer %q, and still has its others", filepath.Base(w.target), w.layer), kept)
+	// Other programs leave what they delete in free pages, and a log has pages as they were.
+	if db.text("PRAGMA main.freelist_count") != "0" {
+		db.exec("VACUUM main")
+	}
+	if isBusy := db.text("PRAGMA main.wal_checkpoint(TRUNCATE)") == "1"; isBusy || db.err != nil {
+		w.notices.Notify(fmt.Sprintf("%s is written, but could not be compacted (%v), so it may still hold deleted values: "+
+			"to share it, write a new file", filepath.Base(w.target), cmp.Or(db.err, errors.New("another program is reading it"))))
+	}
+	return nil
 }
 
 // copyWritten fills an empty table from its twin in the new file.

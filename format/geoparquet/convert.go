@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
 	"strconv"
 	"time"
@@ -14,7 +13,6 @@ import (
 	parquet "github.com/parquet-go/parquet-go/format"
 
 	"cartouche/format/internal/chunks"
-	"cartouche/internal/decimal"
 	"cartouche/sdo"
 )
 
@@ -33,16 +31,15 @@ func (d *decoder) convert(leaf *node) error {
 		for i := range in.Ends {
 			chunks.AppendJSON(out, in.BytesAt(i))
 		}
-	case *parquet.TimestampType:
-		unit := logical.Unit.Value.Duration()
+	case *parquet.DateType:
 		for i, v := range in.Ints {
-			if unit != time.Nanosecond {
-				in.Ints[i] = v * unit.Microseconds()
-			} else if in.Ints[i] = time.Unix(0, v).UnixMicro(); v%1000 != 0 {
-				d.source.nanoseconds.Raise(true)
+			if v == endlessDay || v == -endlessDay {
+				in.Ints[i] = v / endlessDay * sdo.Forever
 			}
 		}
 		return nil
+	case *parquet.TimestampType:
+		return d.toMicroseconds(in.Ints, logical.Unit.Value.Duration())
 	case *parquet.TimeType:
 		for _, v := range in.Ints {
 			out.Bytes = time.Unix(0, v*int64(logical.Unit.Value.Duration())).UTC().AppendFormat(out.Bytes, "15:04:05.999999999")
@@ -56,7 +53,7 @@ func (d *decoder) convert(leaf *node) error {
 			if leaf.Type.V == parquet.Int32 {
 				v = int64(uint32(v))
 			}
-			if out.Type == sdo.Text {
+			if out.Type == sdo.Decimal {
 				out.Bytes = strconv.AppendUint(out.Bytes, uint64(v), 10)
 				out.EndValue()
 			} else if out.AppendInt(v); v < 0 {
@@ -73,7 +70,7 @@ func (d *decoder) convert(leaf *node) error {
 		}
 	case *parquet.Float16Type:
 		for half := range slices.Chunk(in.Bytes, 2) {
-			out.AppendReal(float16(le.Uint16(half)))
+			out.AppendReal(shortestHalf(le.Uint16(half)))
 		}
 	case *parquet.DecimalType:
 		if err := convertDecimals(out, in, int(logical.Scale)); err != nil {
@@ -83,6 +80,25 @@ func (d *decoder) convert(leaf *node) error {
 		return nil
 	}
 	d.values = out
+	return nil
+}
+
+// endlessDay is how DuckDB stores the date "infinity".
+const endlessDay = math.MaxInt32
+
+func (d *decoder) toMicroseconds(times []int64, unit time.Duration) error {
+	for i, v := range times {
+		switch {
+		case unit == time.Microsecond || sdo.IsEndless(v):
+		case unit == time.Nanosecond:
+			times[i] = time.Unix(0, v).UnixMicro()
+			d.source.nanoseconds.Raise(v%1000 != 0)
+		case v > math.MaxInt64/1000 || v < math.MinInt64/1000:
+			return fmt.Errorf("a time is %d milliseconds from 1970, which is out of range", v)
+		default:
+			times[i] = v * 1000
+		}
+	}
 	return nil
 }
 
@@ -109,38 +125,17 @@ func float16(half uint16) float64 {
 	return math.Copysign(v, float64(int16(half)))
 }
 
-// convertDecimals reads unscaled integers, or their big-endian two's complement.
-func convertDecimals(out, in *sdo.Column, scale int) error {
-	var unscaled, carry big.Int
-	var text []byte
-	for i := range in.Len() {
-		if len(in.Ints) > 0 {
-			unscaled.SetInt64(in.Ints[i])
-		} else if raw := in.BytesAt(i); len(raw) > 64 {
-			return errors.New("a decimal has more than 64 bytes")
-		} else if unscaled.SetBytes(raw); len(raw) > 0 && raw[0] >= 0x80 {
-			unscaled.Sub(&unscaled, carry.Lsh(carry.SetInt64(1), uint(8*len(raw))))
-		}
-		if out.Type == sdo.Integer && unscaled.IsInt64() {
-			out.AppendInt(unscaled.Int64())
-			continue
-		} else if unscaled.IsInt64() {
-			text = decimal.AppendInt(text[:0], unscaled.Int64())
-		} else if text = unscaled.Append(text[:0], 10); out.Type != sdo.Text {
-			return fmt.Errorf("%s has more digits than the column's precision", text)
-		}
-		if sign := max(-unscaled.Sign(), 0); scale > 0 {
-			for len(text)-sign <= scale {
-				text = slices.Insert(text, sign, '0')
-			}
-			text = slices.Insert(text, len(text)-scale, '.')
-		}
-		if out.Type == sdo.Text {
-			out.AppendBytes(text)
-		} else {
-			v, _ := decimal.Parse(text) // the digits are our own
-			out.AppendReal(v)
+// shortestHalf returns the number of the fewest digits that rounds to a 16-bit float.
+func shortestHalf(half uint16) float64 {
+	v := float16(half)
+	if v == 0 || math.IsInf(v, 0) || math.IsNaN(v) {
+		return v
+	}
+	gap := math.Abs(v - float16(half-1)) // the nearer neighbour is towards zero
+	for digits := 0; ; digits++ {
+		short, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'e', digits, 64), 64)
+		if math.Abs(short-v) < gap/2 {
+			return short
 		}
 	}
-	return nil
 }

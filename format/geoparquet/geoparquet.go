@@ -1,8 +1,8 @@
 // Package geoparquet reads and writes GeoParquet, and plain Parquet as a table.
 //
-// It takes only the metadata's types and their Thrift codec from parquet-go.
-// That library's main package would add a millisecond to the start of every
-// command, and hands out one row group at a time; here each page is a task.
+// parquet-go gives the metadata's types, their Thrift codec and the decoders of
+// values. Its main package would slow the start of every command, and on a damaged
+// page takes memory without bound. So pages are found and unpacked here.
 package geoparquet
 
 import (

@@ -166,16 +166,6 @@ func (s *source) newPiece(field int) *piece {
 	return &piece{field: field, Column: sdo.Column{Type: s.fields[field].kind}}
 }
 
-// appendGeometry adds the geometry, or its WKT if it is not the features' own.
-func (p *piece) appendGeometry(g *sdo.Geometry) {
-	if p.Type == sdo.Shape {
-		p.Shapes.Append(g)
-	} else {
-		p.Bytes = g.AppendWKT(p.Bytes)
-		p.EndValue()
-	}
-}
-
 func (s *source) readFlat(w *worker, t task, yield func(*piece) bool) error {
 	f, page := &s.fields[t.field], &t.pages[0][0]
 	if err := w.decode(page); err != nil {
@@ -220,7 +210,7 @@ func (s *source) readFlat(w *worker, t task, yield func(*piece) bool) error {
 func (s *source) appendWKB(p *piece, g *sdo.Geometry, wkb []byte) {
 	curved, err := g.ReadWKB(wkb)
 	if s.curves.Raise(curved); err == nil {
-		p.appendGeometry(g)
+		p.AppendGeometry(g)
 		return
 	}
 	if len(wkb) > 0 { // some writers have no bytes for no geometry
@@ -248,7 +238,7 @@ func (s *source) readNested(w *worker, t task, yield func(*piece) bool) error {
 			g.Reset()
 			a.geometry(g, f.node, kind)
 			g.SetDims(sdo.Dims(min(len(g.Z), 1))*sdo.XYZ | sdo.Dims(min(len(g.M), 1))*sdo.XYM)
-			p.appendGeometry(g)
+			p.AppendGeometry(g)
 		}
 		if a.err != nil {
 			return a.err

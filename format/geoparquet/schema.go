@@ -96,36 +96,33 @@ func (s *source) describe() error {
 	primary := geo.Columns[geo.Primary]
 	var fields []sdo.Field
 	var geometry *field
-	var long []string
 	for _, n := range root.children {
 		f := field{node: n, kind: sdo.JSON, encoding: strings.ToLower(geo.Columns[n.Name].Encoding)}
 		if path := primary.Covering["bbox"]["xmin"]; len(path) > 1 && path[0] == n.Name {
 			continue // an index, which the geometry gives again
 		}
+		system := ""
 		switch {
 		case f.encoding != "":
 			if err := f.checkGeometry(); err != nil {
 				return err
 			}
-			if f.kind = sdo.Text; n.Name == geo.Primary && geometry == nil {
+			if n.Name == geo.Primary && geometry == nil {
 				f.kind, geometry = sdo.Shape, &f
 				continue
 			}
+			f.kind, system = sdo.WKB, geo.Columns[n.Name].crs()
 		case f.isFlat():
 			n.value = s.leafType(n)
-			if f.kind = n.value; f.kind == sdo.Text && n.isNumber() {
-				long = append(long, n.Name)
-			}
+			f.kind = n.value
 		}
-		s.fields, fields = append(s.fields, f), append(fields, sdo.Field{Name: strings.ToValidUTF8(n.Name, "\ufffd"), Type: f.kind})
+		s.fields = append(s.fields, f)
+		fields = append(fields, sdo.Field{Name: strings.ToValidUTF8(n.Name, "\ufffd"), Type: f.kind, CRS: system})
 	}
 	if geometry != nil {
 		s.fields = append(s.fields, *geometry)
 	} else if geo.Primary != "" {
 		s.notices.Notify(fmt.Sprintf("the file names %q as its geometry, but has no such column", geo.Primary))
-	}
-	if long != nil {
-		s.notices.Notify(fmt.Sprintf("columns %q may have more digits than a number holds, so they are read as text; --type changes that", long))
 	}
 	if primary.Edges != "" && primary.Edges != "planar" {
 		s.notices.Notify("the file's edges follow the curve of the Earth; they are read as straight in its coordinates")
@@ -219,15 +216,15 @@ func (n *node) valueType() sdo.Type {
 			kind = sdo.Instant
 		}
 	case *parquet.IntType:
+		kind = sdo.Decimal
 		if logical.IsSigned || n.Type.V == parquet.Int32 {
 			kind = sdo.Integer
 		}
 	case *parquet.DecimalType:
 		suits = (suits || physical == sdo.Binary) && logical.Scale >= 0 && logical.Scale <= 100
+		kind = sdo.Decimal
 		if logical.Scale == 0 && logical.Precision <= 18 {
 			kind = sdo.Integer
-		} else if logical.Precision <= 15 {
-			kind = sdo.Real
 		}
 	default:
 		return physical
@@ -239,23 +236,15 @@ func (n *node) valueType() sdo.Type {
 	return kind
 }
 
-func (n *node) isNumber() bool {
-	switch n.LogicalType.Value.(type) {
-	case *parquet.IntType, *parquet.DecimalType:
-		return true
-	}
-	return false
-}
-
 // leafType makes an unsigned 64-bit column an integer if its statistics allow.
 func (s *source) leafType(n *node) sdo.Type {
-	if _, isInt := n.LogicalType.Value.(*parquet.IntType); !isInt || n.value != sdo.Text {
+	if _, isInt := n.LogicalType.Value.(*parquet.IntType); !isInt || n.value != sdo.Decimal {
 		return n.value
 	}
 	for _, group := range s.meta.RowGroups {
 		stats := &group.Columns[n.first].MetaData.Statistics
 		if stats.NullCount < group.NumRows && (len(stats.MaxValue) != 8 || stats.MaxValue[7] >= 0x80) {
-			return sdo.Text
+			return sdo.Decimal
 		}
 	}
 	return sdo.Integer

@@ -3,6 +3,8 @@ package geoparquet
 import (
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"slices"
 	"sync"
@@ -30,17 +32,20 @@ type writer struct {
 	out     io.Writer
 	schema  sdo.Schema
 	notices format.Notices
-	system  *crs.CRS
+	systems []*crs.CRS // for each field
 	meta    parquet.FileMetaData
 	offset  int64
 	columns []pending
 	rows    int64 // in the row group
 	size    int
 	buffer  []byte
+	// spool holds the pages until Close if there are decimals, whose scale all rows decide.
+	spool *output.Spool
 
 	pages   sync.Pool
 	mu      sync.Mutex
 	tallies []output.Tally // for each field
+	digits  []digitCount
 }
 
 // pending is a column's share of the row group.
@@ -52,22 +57,33 @@ type pending struct {
 func newWriter(out io.Writer, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
 	w := &writer{out: out, schema: schema, notices: options.Notices, columns: make([]pending, len(schema.Fields)),
 		tallies: slices.Repeat([]output.Tally{output.NewTally()}, len(schema.Fields))}
-	if w.system, err = output.CRS(schema); err != nil {
-		return nil, err
+	w.digits, w.systems = make([]digitCount, len(schema.Fields)), make([]*crs.CRS, len(schema.Fields))
+	for i, f := range schema.Fields {
+		if f.Type.IsGeometry() && schema.CRSOf(i) != "" {
+			if w.systems[i], err = crs.Parse(schema.CRSOf(i)); err != nil {
+				return nil, err
+			}
+		}
 	}
 	w.meta = parquet.FileMetaData{Version: 1, CreatedBy: "Cartouche", RowGroups: []parquet.RowGroup{},
 		Schema: []parquet.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(schema.Fields)))}}}
 	for _, f := range schema.Fields {
 		w.meta.Schema = append(w.meta.Schema, element(f))
 	}
-	return w, w.write([]byte(magic))
+	if err := w.write([]byte(magic)); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(schema.Fields, func(f sdo.Field) bool { return f.Type == sdo.Decimal }) {
+		w.spool, err = output.NewSpool("")
+	}
+	return w, err
 }
 
 func element(f sdo.Field) parquet.SchemaElement {
 	e := parquet.SchemaElement{Name: f.Name, RepetitionType: thrift.New(parquet.Optional), Type: thrift.New(parquet.ByteArray)}
 	microseconds := parquet.TimeUnit{Value: &parquet.MicroSeconds{}}
 	switch f.Type {
-	case sdo.Text:
+	case sdo.Text, sdo.Decimal:
 		e.LogicalType.Value, e.ConvertedType = &parquet.StringType{}, thrift.New(deprecated.UTF8)
 	case sdo.JSON:
 		e.LogicalType.Value, e.ConvertedType = &parquet.JsonType{}, thrift.New(deprecated.Json)
@@ -102,7 +118,8 @@ func (w *writer) Write(rows *sdo.Batch) (err error) {
 type pageBuffers struct{ plain, packed []byte }
 
 // Encode gives the number of rows and then, for each column, its number of
-// nulls, its unpacked size, and its page after the page's length.
+// nulls, its unpacked size, and its page after the page's length. A page of
+// decimals is still bare text.
 func (w *writer) Encode(dst []byte, rows *sdo.Batch) ([]byte, error) {
 	count := rows.Len()
 	if count == 0 {
@@ -117,24 +134,37 @@ func (w *writer) Encode(dst []byte, rows *sdo.Batch) ([]byte, error) {
 	for i := range rows.Columns {
 		var nulls int
 		b.plain, nulls = appendDefinitions(b.plain[:0], &rows.Columns[i])
-		if b.plain = w.appendValues(b.plain, i, &rows.Columns[i]); len(b.plain) > format.MaxRecordBytes {
-			return nil, errTooLong
-		}
-		b.packed = s2.EncodeSnappy(chunks.Resize(b.packed, s2.MaxEncodedLen(len(b.plain))), b.plain)
-		header, err := thrift.Marshal(new(thrift.CompactProtocol), &parquet.PageHeader{
-			Type: parquet.DataPage, UncompressedPageSize: int32(len(b.plain)), CompressedPageSize: int32(len(b.packed)),
-			DataPageHeader: thrift.New(parquet.DataPageHeader{NumValues: int32(count), Encoding: parquet.Plain,
-				DefinitionLevelEncoding: parquet.RLE, RepetitionLevelEncoding: parquet.RLE, Statistics: parquet.Statistics{NullCount: int64(nulls)}}),
-		})
-		if err != nil {
+		var err error
+		if b.plain, err = w.appendValues(b.plain, i, &rows.Columns[i]); err != nil {
 			return nil, err
 		}
-		for _, n := range [...]int{nulls, len(header) + len(b.plain), len(header) + len(b.packed)} {
-			dst = le.AppendUint32(dst, uint32(n))
+		if rows.Columns[i].Type == sdo.Decimal {
+			dst = appendPart(dst, nulls, len(b.plain), nil, b.plain)
+		} else if dst, err = b.appendPage(dst, count, nulls); err != nil {
+			return nil, err
 		}
-		dst = append(append(dst, header...), b.packed...)
 	}
 	return dst, nil
+}
+
+// appendPage packs b.plain, and appends it as a column's part of what Encode gives.
+func (b *pageBuffers) appendPage(dst []byte, count, nulls int) ([]byte, error) {
+	b.packed = s2.EncodeSnappy(chunks.Resize(b.packed, s2.MaxEncodedLen(len(b.plain))), b.plain)
+	header, err := thrift.Marshal(new(thrift.CompactProtocol), &parquet.PageHeader{
+		Type: parquet.DataPage, UncompressedPageSize: int32(len(b.plain)), CompressedPageSize: int32(len(b.packed)),
+		CRC: int32(crc32.ChecksumIEEE(b.packed)),
+		DataPageHeader: thrift.New(parquet.DataPageHeader{NumValues: int32(count), Encoding: parquet.Plain,
+			DefinitionLevelEncoding: parquet.RLE, RepetitionLevelEncoding: parquet.RLE,
+			Statistics: parquet.Statistics{NullCount: int64(nulls)}}),
+	})
+	return appendPart(dst, nulls, len(b.plain), header, b.packed), err
+}
+
+func appendPart(dst []byte, nulls, unpacked int, header, body []byte) []byte {
+	for _, n := range [...]int{nulls, len(header) + unpacked, len(header) + len(body)} {
+		dst = le.AppendUint32(dst, uint32(n))
+	}
+	return append(append(dst, header...), body...)
 }
 
 // appendBit appends the ith of a run of packed bits.
@@ -162,8 +192,10 @@ func appendDefinitions(dst []byte, values *sdo.Column) (_ []byte, nulls int) {
 	return dst, nulls
 }
 
-func (w *writer) appendValues(dst []byte, field int, values *sdo.Column) []byte {
+func (w *writer) appendValues(dst []byte, field int, values *sdo.Column) ([]byte, error) {
 	tally, written := output.NewTally(), 0
+	var digits digitCount
+	var scratch sdo.Geometry
 	for row := range values.Len() {
 		if values.IsNull(row) {
 			continue
@@ -172,29 +204,101 @@ func (w *writer) appendValues(dst []byte, field int, values *sdo.Column) []byte 
 		case sdo.Integer, sdo.Timestamp, sdo.Instant:
 			dst = le.AppendUint64(dst, uint64(values.Ints[row]))
 		case sdo.Date:
-			dst = le.AppendUint32(dst, uint32(values.Ints[row]))
+			dst = le.AppendUint32(dst, uint32(max(-endlessDay, min(values.Ints[row], endlessDay))))
 		case sdo.Real:
 			dst = chunks.AppendDouble(dst, values.Reals[row])
 		case sdo.Boolean:
 			dst = appendBit(dst, written, values.Ints[row] != 0)
-		case sdo.Shape:
-			g, start := values.Shapes.At(row), len(dst)+4
+		case sdo.Shape, sdo.WKB:
+			g, err := values.GeometryAt(row, &scratch)
+			if err != nil {
+				return nil, fmt.Errorf("column %q: %w", w.schema.Fields[field].Name, err)
+			}
+			start := len(dst) + 4
 			tally.Add(&g)
 			dst = g.AppendWKB(append(dst, 0, 0, 0, 0))
 			le.PutUint32(dst[start-4:], uint32(len(dst)-start))
 		default:
 			value := values.BytesAt(row)
 			dst = append(le.AppendUint32(dst, uint32(len(value))), value...)
+			if values.Type == sdo.Decimal {
+				digits.add(value)
+			}
 		}
 		written++
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.tallies[field].Merge(&tally)
-	return dst
+	w.digits[field].merge(digits)
+	if len(dst) > format.MaxRecordBytes {
+		return nil, errTooLong
+	}
+	return dst, nil
 }
 
 func (w *writer) WriteEncoded(encoded []byte) error {
+	if w.spool == nil || len(encoded) == 0 {
+		return w.add(encoded)
+	}
+	_, _ = w.spool.Write(le.AppendUint32(nil, uint32(len(encoded)))) // an error comes again
+	_, err := w.spool.Write(encoded)
+	return err
+}
+
+// addSpooled settles the types of decimals, and adds the pages that waited for that.
+func (w *writer) addSpooled() error {
+	var asText []string
+	for i, f := range w.schema.Fields {
+		if f.Type == sdo.Decimal && w.digits[i].fits() {
+			w.digits[i].declare(&w.meta.Schema[1+i])
+		} else if f.Type == sdo.Decimal {
+			asText = append(asText, f.Name)
+		}
+	}
+	output.Name(w.notices, "Parquet's decimals are finite and have at most 38 digits, so these are written as text", asText)
+	in, err := w.spool.Rewind()
+	var b pageBuffers
+	var spooled, packed []byte
+	for err == nil {
+		spooled, err = chunks.ReadSized(in, spooled[:0])
+		if err == io.EOF {
+			return nil
+		} else if err == nil {
+			packed, err = w.packDecimals(packed[:0], spooled, &b)
+		}
+		if err == nil {
+			err = w.add(packed)
+		}
+	}
+	return err
+}
+
+// packDecimals appends what Encode gave, with its pages of decimals finished.
+func (w *writer) packDecimals(dst, encoded []byte, b *pageBuffers) (_ []byte, err error) {
+	count := int(le.Uint32(encoded))
+	dst, encoded = append(dst, encoded[:4]...), encoded[4:]
+	for i, f := range w.schema.Fields {
+		page, rest := cutSized(encoded[8:])
+		part := encoded[:len(encoded)-len(rest)]
+		encoded = rest
+		if f.Type != sdo.Decimal {
+			dst = append(dst, part...)
+			continue
+		}
+		b.plain = append(b.plain[:0], page...)
+		if _, texts := cutSized(page); w.digits[i].fits() {
+			b.plain = w.digits[i].appendUnscaled(b.plain[:len(page)-len(texts)], texts)
+		}
+		if dst, err = b.appendPage(dst, count, int(le.Uint32(part))); err != nil {
+			return nil, err
+		}
+	}
+	return dst, nil
+}
+
+// add takes finished pages into the row group.
+func (w *writer) add(encoded []byte) error {
 	for len(encoded) > 0 {
 		w.rows, encoded = w.rows+int64(le.Uint32(encoded)), encoded[4:]
 		for i := range w.columns {
@@ -233,19 +337,33 @@ func (w *writer) endGroup() error {
 	return nil
 }
 
-func (w *writer) Abort() {} // a file without its footer is plainly not whole
+// Abort leaves a file without its footer, which is plainly not whole.
+func (w *writer) Abort() {
+	if w.spool != nil {
+		w.spool.Discard()
+	}
+}
 
 func (w *writer) Close() error {
+	defer w.Abort()
+	if w.spool != nil {
+		if err := w.addSpooled(); err != nil {
+			return err
+		}
+	}
 	if err := w.endGroup(); err != nil {
 		return err
 	}
-	if primary := w.schema.Geometry(); primary >= 0 {
-		geo := geoMetadata{Version: "1.1.0", Primary: w.schema.Fields[primary].Name, Columns: map[string]geoColumn{}}
-		for i, f := range w.schema.Fields {
-			if f.Type == sdo.Shape {
-				geo.Columns[f.Name] = w.describe(&w.tallies[i])
-			}
+	geo := geoMetadata{Version: "1.1.0", Columns: map[string]geoColumn{}}
+	for i, f := range w.schema.Fields {
+		if f.Type.IsGeometry() {
+			geo.Columns[f.Name] = w.describe(&w.tallies[i], w.systems[i])
 		}
+		if f.Type.IsGeometry() && geo.Primary == "" || i == w.schema.Geometry() {
+			geo.Primary = f.Name
+		}
+	}
+	if len(geo.Columns) > 0 {
 		text, err := json.Marshal(geo)
 		if err != nil {
 			return err
@@ -259,10 +377,10 @@ func (w *writer) Close() error {
 	return w.write(append(le.AppendUint32(footer, uint32(len(footer))), magic...))
 }
 
-func (w *writer) describe(tally *output.Tally) geoColumn {
+func (w *writer) describe(tally *output.Tally, system *crs.CRS) geoColumn {
 	column := geoColumn{Encoding: "WKB", Types: []string{}, CRS: []byte("null")}
-	if w.system != nil {
-		column.CRS = []byte(w.system.PROJJSON())
+	if system != nil {
+		column.CRS = []byte(system.PROJJSON())
 	}
 	if box := tally.Box; !box.IsEmpty() {
 		column.Box = []float64{box.MinX, box.MinY, box.MaxX, box.MaxY}

@@ -5,17 +5,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"path/filepath"
-	"strconv"
-	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 
 	"cartouche/format"
+	"cartouche/format/internal/cell"
 	"cartouche/format/internal/chunks"
-	"cartouche/internal/decimal"
 	"cartouche/internal/parallel"
 	"cartouche/nls"
 	"cartouche/sdo"
@@ -33,6 +30,8 @@ type field struct {
 	code          byte // dBASE's letter for the type
 	offset, width int
 	decimals      int
+	// holds is the type of the values. Type is that too, or else the user asks for text.
+	holds sdo.Type
 }
 
 // table is an open .dbf.
@@ -46,6 +45,9 @@ type table struct {
 	cut       chunks.Once       // text ends in part of a character
 	isAssumed bool              // the encoding is only the "ANSI" that many programs put in every file
 	misnamed  chunks.Once       // and yet text is UTF-8
+	// mayBeZero says that the writer marks a live record with a zero byte, not a space.
+	mayBeZero bool
+	odd       oddValues
 }
 
 func openTable(ctx context.Context, path string, options format.ReadOptions) (*table, error) {
@@ -61,6 +63,13 @@ func openTable(ctx context.Context, path string, options format.ReadOptions) (*t
 		file.Close()
 		return nil, fmt.Errorf("%s: %w", filepath.Base(path), err)
 	}
+	for i := range t.fields {
+		f := &t.fields[i]
+		f.holds = f.Type
+		if f.isSpelled() && chunks.WantsText(options, f.Name) {
+			f.Type = sdo.Text
+		}
+	}
 	return t, nil
 }
 
@@ -75,6 +84,9 @@ func (t *table) readHeader(options format.ReadOptions) error {
 	}
 	if t.start+t.count*int64(t.width) > t.file.Size {
 		return fmt.Errorf("it is cut short: %d records of %d bytes do not fit in %d", t.count, t.width, t.file.Size)
+	}
+	if first, err := t.records(nil, 0, 1); err == nil {
+		t.mayBeZero = first[0] == 0 && !isZeros(first)
 	}
 	if t.encoding, err = declaredEncoding(t.file.Name(), options, header[29]); err != nil {
 		return err
@@ -133,6 +145,14 @@ func (f *field) valueType() sdo.Type {
 
 func (f *field) isNumber() bool { return f.code == 'N' || f.code == 'F' }
 
+// isSpelled reports whether the values are numbers, dates or truth values in ASCII.
+func (f *field) isSpelled() bool { return f.isNumber() || f.code == 'D' || f.code == 'L' }
+
+// isFloat reports whether a numeric field has the layout that GDAL or ArcGIS gives floats.
+func (f *field) isFloat() bool { return f.decimals == 15 || f.decimals == 11 }
+
+func isZeros(data []byte) bool { return len(bytes.TrimLeft(data, "\x00")) == 0 }
+
 // declaredEncoding returns the encoding that the user, the .cpg, the language
 // byte or the NLS settings name, in that order, or nil.
 func declaredEncoding(dbf string, options format.ReadOptions, language byte) (encoding.Encoding, error) {
@@ -168,6 +188,13 @@ func codePage(language byte) string {
 	return ""
 }
 
+func (t *table) attributes() (fields []sdo.Field) {
+	for _, f := range t.fields {
+		fields = append(fields, f.Field)
+	}
+	return fields
+}
+
 func (t *table) chunkRows() int { return min(chunks.Rows, chunks.Bytes/t.width) }
 
 func (t *table) records(buffer []byte, first int64, n int) ([]byte, error) {
@@ -175,11 +202,12 @@ func (t *table) records(buffer []byte, first int64, n int) ([]byte, error) {
 }
 
 // survey reads what the header cannot be trusted on: that text with no declared
-// encoding is UTF-8, and that numbers declared whole are whole and fit 64 bits.
+// encoding is UTF-8, that numbers declared whole are whole and fit 64 bits, and that
+// others fit a float.
 func (t *table) survey(ctx context.Context) error {
 	var doubtful []int
 	for i, f := range t.fields {
-		if f.Type == sdo.Text && t.encoding == nil || f.Type == sdo.Integer && f.isNumber() {
+		if f.Type == sdo.Text && t.encoding == nil || f.isNumber() && (f.decimals == 0 || f.width > 16 && !f.isFloat()) {
 			doubtful = append(doubtful, i)
 		}
 	}
@@ -216,7 +244,7 @@ func (t *table) survey(ctx context.Context) error {
 		}
 		return nil
 	}, func(found finding) error {
-		if f := &t.fields[found.field]; f.Type != sdo.Text {
+		if f := &t.fields[found.field]; f.Type != sdo.Decimal {
 			f.Type = found.needs
 		}
 		return nil
@@ -224,153 +252,15 @@ func (t *table) survey(ctx context.Context) error {
 }
 
 // widenNumber returns the type that holds a value as well as those before it.
-// Only text holds a whole number beyond 64 bits.
 func widenNumber(so sdo.Type, value []byte) sdo.Type {
-	if _, whole := wholeNumber(value); whole || len(value) == 0 || so == sdo.Text {
+	if _, whole := wholeNumber(value); whole || len(value) == 0 || so == sdo.Decimal {
 		return so
 	}
-	if len(value) > 18 && len(bytes.Trim(value, "-0123456789")) == 0 {
-		return sdo.Text
+	if _, ok := realNumber(value); !ok {
+		return so
 	}
-	if _, ok := realNumber(value); ok {
-		return sdo.Real
+	if !bytes.Contains(value, []byte(".")) && !bytes.ContainsAny(value, "eEnN") || (cell.Style{}).Rounds(value) {
+		return sdo.Decimal
 	}
-	return so
-}
-
-func wholeNumber(text []byte) (int64, bool) {
-	var v int64
-	for _, c := range text {
-		if c-'0' > 9 || len(text) > 18 {
-			v, err := strconv.ParseInt(string(text), 10, 64)
-			return v, err == nil
-		}
-		v = 10*v + int64(c-'0')
-	}
-	return v, true
-}
-
-// realNumber reads a number, with the decimal comma that some writers use too.
-func realNumber(text []byte) (float64, bool) {
-	if point := bytes.IndexByte(text, '.'); point >= 0 && !bytes.ContainsAny(text[point:], "eE") {
-		for len(text) > point+2 && text[len(text)-1] == '0' { // padding would force the slow parse
-			text = text[:len(text)-1]
-		}
-	} else if comma := bytes.IndexByte(text, ','); comma >= 0 && point < 0 {
-		text[comma] = '.'
-	}
-	return decimal.Parse(text)
-}
-
-func trimText(value []byte) []byte {
-	if end := bytes.IndexByte(value, 0); end >= 0 {
-		value = value[:end]
-	}
-	const spaces = 0x2020202020202020
-	for len(value) >= 8 && le.Uint64(value[len(value)-8:]) == spaces {
-		value = value[:len(value)-8]
-	}
-	for len(value) > 0 && value[len(value)-1] == ' ' {
-		value = value[:len(value)-1]
-	}
-	return value
-}
-
-// trimNumber returns a value without padding. Asterisks are a null.
-func trimNumber(value []byte) []byte {
-	for len(value) > 0 && (value[0] == ' ' || value[0] == '*' || value[0] == 0) {
-		value = value[1:]
-	}
-	return trimText(value)
-}
-
-// wholeCharacters drops the part of a UTF-8 character that text may end with.
-func wholeCharacters(text []byte) []byte {
-	for back := 1; back <= min(3, len(text)); back++ {
-		if tail := text[len(text)-back:]; utf8.RuneStart(tail[0]) {
-			if !utf8.FullRune(tail) {
-				return text[:len(text)-back]
-			}
-			break
-		}
-	}
-	return text
-}
-
-// append adds a record's values to the chunk.
-func (t *table) append(chunk *format.Chunk, record []byte, text *chunks.Decoder) {
-	for i := range t.fields {
-		f, column := &t.fields[i], &chunk.Columns[i]
-		value := record[f.offset:][:f.width]
-		var err error
-		switch {
-		case f.Type == sdo.Binary:
-			column.AppendBytes(value)
-		case f.code == 'I':
-			column.AppendInt(int64(int32(le.Uint32(value))))
-		case f.code == 'B':
-			column.AppendReal(chunks.Double(value))
-		case f.code != 'C':
-			if value = trimNumber(value); !appendValue(column, value) {
-				err = fmt.Errorf("%q is not of type %s", value, f.Type)
-			}
-		default:
-			if value = trimText(value); len(value) == 0 {
-				column.AppendNull()
-				continue
-			}
-			if text.IsUTF8() && len(value) >= f.width-1 {
-				whole := wholeCharacters(value)
-				t.cut.Raise(len(whole) < len(value))
-				value = whole
-			}
-			start := len(column.Bytes)
-			if column.Bytes, err = text.Append(column.Bytes, value); err == nil {
-				column.EndValue()
-				t.misnamed.Raise(t.isAssumed && len(column.Bytes)-start > len(value) && utf8.Valid(value))
-			}
-		}
-		if err != nil {
-			chunks.Fail(chunk, i, fmt.Errorf("column %q: %w", f.Name, err))
-		}
-	}
-}
-
-// appendValue adds a number, truth value or date, and reports whether it is one.
-func appendValue(column *sdo.Column, value []byte) bool {
-	switch {
-	case len(value) == 0, column.Type == sdo.Boolean && value[0] == '?', column.Type == sdo.Date && len(bytes.TrimLeft(value, "0")) == 0:
-		column.AppendNull()
-	case column.Type == sdo.Text:
-		if !utf8.Valid(value) {
-			return false
-		}
-		column.AppendBytes(value)
-	case column.Type == sdo.Real:
-		v, ok := realNumber(value)
-		if !ok {
-			return false
-		} else if math.IsNaN(v) {
-			column.AppendNull()
-		} else {
-			column.AppendReal(v)
-		}
-	case column.Type == sdo.Boolean:
-		truth := bytes.IndexByte([]byte("FTftNYny01"), value[0])
-		if truth < 0 {
-			return false
-		}
-		column.AppendInt(int64(truth % 2))
-	default:
-		v, ok := wholeNumber(value)
-		if ok && column.Type == sdo.Date {
-			day := time.Date(int(v/10000), time.Month(v/100%100), int(v%100), 0, 0, 0, 0, time.UTC)
-			v, ok = sdo.Date.FromTime(day), len(value) == 8 && int64(day.Month()) == v/100%100
-		}
-		if !ok {
-			return false
-		}
-		column.AppendInt(v)
-	}
-	return true
+	return sdo.Real
 }

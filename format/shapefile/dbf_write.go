@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -71,6 +72,8 @@ func newTableWriter(folder string, schema sdo.Schema, options format.WriteOption
 			c.code, c.width = 'N', 9
 		case sdo.Real:
 			c.code, c.width, c.decimals = 'N', 24, 15
+		case sdo.Decimal:
+			c.code = 'N'
 		case sdo.Boolean:
 			c.code = 'L'
 		case sdo.Date:
@@ -176,11 +179,26 @@ func (t *tableWriter) appendValue(dst []byte, c *column, values *sdo.Column, row
 	switch {
 	case values.IsNull(row):
 		return dst, nil
+	case c.Type == sdo.Decimal:
+		value := values.BytesAt(row)
+		if !sdo.IsFiniteDecimal(value) || len(value) >= maxText {
+			return nil, fmt.Errorf("a shapefile cannot hold the number %.40s: make the column text with --fields", value)
+		}
+		_, _, fraction := sdo.SplitDecimal(value)
+		c.decimals = max(c.decimals, len(fraction))
+		if c.isFloat() { // it would read back rounded
+			c.decimals++
+		}
+		c.width = max(c.width, c.decimals+2)
+		return append(dst, value...), nil
 	case c.code == 'N':
 		return values.AppendText(dst, row), nil
 	case c.code == 'L':
 		return append(dst, "FT"[min(uint64(values.Ints[row]), 1)]), nil
 	case c.code == 'D':
+		if sdo.IsEndless(values.Ints[row]) {
+			return nil, errors.New("a shapefile cannot hold an infinite date: make the column text with --fields")
+		}
 		day := sdo.Date.Time(values.Ints[row])
 		if day.Year() < 0 || day.Year() > 9999 {
 			return nil, fmt.Errorf("a shapefile cannot hold the year %d", day.Year())
@@ -203,12 +221,12 @@ func (t *tableWriter) report(notices format.Notices) {
 		if c.blurred {
 			blurred = append(blurred, c.Name)
 		}
-		if c.Type == sdo.Integer && c.width > 18 {
+		if c.Type == sdo.Integer && c.width > 18 || c.Type == sdo.Decimal && c.width > 16 {
 			wide = append(wide, c.Name)
 		}
 	}
 	output.Name(notices, "a shapefile pads text with spaces, so trailing spaces are lost and empty text becomes null in", blurred)
-	output.Name(notices, "other programs round a shapefile's integers of more than 18 characters, as in", wide)
+	output.Name(notices, "other programs may round a shapefile's longest numbers, as in", wide)
 }
 
 // finish writes the .dbf.

@@ -2,6 +2,7 @@ package shapefile
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -43,12 +44,13 @@ func open(ctx context.Context, path string, options format.ReadOptions) (_ forma
 	var fields []sdo.Field
 	if dbf := sideFile(path, ".dbf"); dbf == "" {
 		options.Notify(fmt.Sprintf("there is no %s.dbf, so the shapes have no attributes", stem(filepath.Base(path))))
+		if list := cmp.Or(s.shx, s.shp); declaredSize(list) > list.Size { // no count of records can tell
+			return nil, fmt.Errorf("%s is cut short: it has %d bytes of %d", filepath.Base(list.Name()), list.Size, declaredSize(list))
+		}
 	} else if s.table, err = openTable(ctx, dbf, options); err != nil {
 		return nil, err
 	} else {
-		for _, f := range s.table.fields {
-			fields = append(fields, f.Field)
-		}
+		fields = s.table.attributes()
 	}
 	prj, err := sideText(path, ".prj")
 	if err != nil {
@@ -79,6 +81,19 @@ func (s *source) Close() error {
 	return errors.Join(s.shx.Close(), s.shp.Close())
 }
 
+// declaredSize returns the size that the header of a .shp or .shx gives.
+func declaredSize(file *chunks.File) int64 {
+	header, err := file.Bytes(nil, 24, 4)
+	if err != nil {
+		return 0
+	}
+	return 2 * int64(be.Uint32(header))
+}
+
+func zeroed(part string, record int64) error {
+	return fmt.Errorf("the %s has zeros in place of record %d, as after a broken copy or download: get the file again", part, record)
+}
+
 // span is where a shape lies in the .shp, with its header of 8 bytes.
 type span struct{ offset, size int64 }
 
@@ -98,10 +113,16 @@ func (s *source) spans(yield func(span, error) bool) {
 		}
 		shape, step := span{2 * int64(be.Uint32(entry)), 8 + 2*int64(be.Uint32(entry[4:]))}, int64(8)
 		if s.shx == nil {
-			if le.Uint64(entry) == 0 { // padding
+			if le.Uint64(entry) == 0 && s.table == nil && at < declaredSize(file) {
+				yield(shape, zeroed(".shp", int64(record)))
+			}
+			if le.Uint64(entry) == 0 { // padding, or else the .dbf has more records
 				return
 			}
 			shape.offset, step = at, shape.size
+		} else if shape.offset < headerSize {
+			yield(shape, fmt.Errorf("%w, or remove the .shx, which is only an index", zeroed(".shx", int64(record))))
+			return
 		} else if shape.size >= 16 && shape.offset+shape.size == s.shp.Size+8 {
 			shape.size -= 8 // some writers count the header twice
 		}
@@ -172,7 +193,7 @@ func (s *source) Read(ctx context.Context, emit func(*format.Chunk) error) error
 			workers[i].text = chunks.NewDecoder(s.table.encoding)
 		}
 	}
-	return parallel.Ordered(ctx, s.runs(), func(i int, r run, yield func(*format.Chunk) error) error {
+	err := parallel.Ordered(ctx, s.runs(), func(i int, r run, yield func(*format.Chunk) error) error {
 		chunk, err := s.read(&workers[i], r)
 		if err != nil || len(chunk.Places) == 0 {
 			return err
@@ -180,11 +201,14 @@ func (s *source) Read(ctx context.Context, emit func(*format.Chunk) error) error
 		return yield(chunk)
 	}, func(chunk *format.Chunk) error {
 		if s.table != nil {
-			s.table.cut.Give(s.notices, "some text was cut in the middle of a character when the .dbf was written; the part of a character was dropped")
-			s.table.misnamed.Give(s.notices, "the .dbf declares windows-1252 and is read so, but some text is valid UTF-8: if accents look wrong, use --encoding UTF-8")
+			s.table.notify(s.notices, false)
 		}
 		return emit(chunk)
 	})
+	if err == nil && s.table != nil {
+		s.table.notify(s.notices, true)
+	}
+	return err
 }
 
 func (s *source) read(w *worker, r run) (_ *format.Chunk, err error) {
@@ -205,15 +229,17 @@ func (s *source) read(w *worker, r run) (_ *format.Chunk, err error) {
 			}
 			chunks.Reserve(chunk, int(held.size/16))
 		}
-		if s.table != nil {
-			record := w.records[i*s.table.width:][:s.table.width]
-			if record[0] == deleted {
-				continue
-			}
-			s.table.append(chunk, record, &w.text)
+		place, content := r.first+int64(i)+1, w.shapes[shape.offset-held.offset:][:shape.size]
+		if s.table == nil {
+			chunk.Places = append(chunk.Places, place)
+		} else if added, err := s.table.add(chunk, w.records[i*s.table.width:][:s.table.width], place, &w.text); err != nil {
+			return nil, err
+		} else if !added {
+			continue
 		}
-		chunk.Places = append(chunk.Places, r.first+int64(i)+1)
-		content := w.shapes[shape.offset-held.offset:][:shape.size]
+		if le.Uint64(content) == 0 {
+			return nil, zeroed(".shp", place)
+		}
 		if own := 8 + 2*int64(be.Uint32(content[4:])); own == shape.size-8 {
 			content = content[:own]
 		}

@@ -82,10 +82,19 @@ func (r *shapeReader) read(record []byte) error {
 	}
 	err := r.build(base, starts, partTypes)
 	r.SetDims(dims)
+	if err == nil && base != shapePoint && r.hasZeroedVertex(record[4:]) {
+		return errors.New("the shape has zeros in place of vertices, outside its own box: the .shp is damaged")
+	}
 	if err == nil && base == shapePolygon && len(r.Elements) > 1 {
 		r.arrangeRings()
 	}
 	return err
+}
+
+// hasZeroedVertex reports whether a vertex is at the origin, though the shape's box is not.
+func (r *shapeReader) hasZeroedVertex(box []byte) bool {
+	away := chunks.Double(box) > 0 || chunks.Double(box[8:]) > 0 || chunks.Double(box[16:]) < 0 || chunks.Double(box[24:]) < 0
+	return away && slices.Contains(r.XY, sdo.Point{})
 }
 
 func anyMeasure(measures []byte) bool {

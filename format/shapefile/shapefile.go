@@ -5,6 +5,7 @@ package shapefile
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"cartouche/format"
@@ -36,21 +37,47 @@ const noMeasure = -1e38
 func stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
 
 // sideFile returns the file beside path that has this extension, in any letter
-// case, or "" if there is none.
+// case, or "" if there is none. Of several it prefers the case of path's extension,
+// and it takes none that belongs to a shapefile of another spelling.
 func sideFile(path, extension string) string {
+	if own := filepath.Ext(path); own == strings.ToUpper(own) {
+		extension = strings.ToUpper(extension)
+	}
 	want := stem(path) + extension
 	if _, err := os.Stat(want); err == nil {
 		return want
 	}
-	folder, name := filepath.Split(want)
-	entries, _ := os.ReadDir(filepath.Dir(want)) // a folder that cannot be listed shows no side file
 	found := ""
-	for _, entry := range entries {
-		if strings.EqualFold(entry.Name(), name) && (found == "" || stem(entry.Name()) == stem(name)) {
-			found = folder + entry.Name()
+	for _, other := range spellings(want) {
+		if stem(other) == stem(path) {
+			return other
+		}
+		isTaken := slices.ContainsFunc(spellings(stem(other)+".shp"), func(main string) bool {
+			return stem(main) == stem(other) && !sameFile(main, path)
+		})
+		if found == "" && !isTaken {
+			found = other
 		}
 	}
 	return found
+}
+
+// spellings returns the files whose names differ from path's at most in letter case.
+func spellings(path string) (found []string) {
+	folder, name := filepath.Split(path)
+	entries, _ := os.ReadDir(filepath.Dir(path)) // a folder that cannot be listed shows none
+	for _, entry := range entries {
+		if strings.EqualFold(entry.Name(), name) {
+			found = append(found, folder+entry.Name())
+		}
+	}
+	return found
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // sideText returns what a small side file says, or "" if there is none.

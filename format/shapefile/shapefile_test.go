@@ -66,9 +66,9 @@ func TestTypesComeFromTheValues(t *testing.T) {
 		edit(t, path, ".dbf", replace(old, with))
 	}
 	l := gistest.Read(t, Format, path, "")
-	gistest.Says(t, l.Heading(), "a real, b text, c integer, d date")
+	gistest.Says(t, l.Heading(), "a real, b decimal, c integer, d date")
 	gistest.Equal(t, l.Rows("a", "b", "c"), "1|-1000000000000000001|1", "2.5|92000000000000000002|∅", "4|4|∅")
-	gistest.Equal(t, l.Rejects, `2: column "d": "20200231" is not of type date`, `3: column "c": "n/a" is not of type integer`)
+	gistest.Says(t, l.Notices, `"20200231" in record 2`, `"n/a" in record 3`)
 }
 
 func TestDeletedMovedAndUnindexedRecords(t *testing.T) {

@@ -38,6 +38,11 @@ type writer struct {
 
 func create(path string, schema sdo.Schema, options format.WriteOptions) (format.Writer, error) {
 	w := &writer{path: path, options: options, geometry: schema.Geometry(), shapes: shapeWriter{tally: output.NewTally()}}
+	for _, twin := range spellings(stem(path) + ".shp") {
+		if stem(twin) == stem(path) && !sameFile(twin, path) && !strings.EqualFold(filepath.Ext(path), ".zip") {
+			return nil, fmt.Errorf("%s would take the .dbf and .shx of %s, which is there: choose another name", path, twin)
+		}
+	}
 	system, err := output.CRS(schema)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"cartouche/internal/decimal"
+	"cartouche/sdo"
 )
 
 const (
@@ -165,6 +166,46 @@ func (s Style) Real(text []byte) (float64, bool) {
 		return 0, false
 	}
 	return decimal.Parse(plain)
+}
+
+// Decimal appends a number as an sdo.Decimal is spelled.
+func (s Style) Decimal(dst, text []byte) ([]byte, bool) {
+	var buffer [64]byte
+	plain, ok := normalize(buffer[:0], text, s.mark(), true)
+	if !ok {
+		return dst, false
+	}
+	return sdo.AppendDecimal(dst, plain)
+}
+
+// Rounds reports whether a number has digits that a real would lose. A float that a
+// program printed with many digits has none.
+func (s Style) Rounds(text []byte) bool {
+	const shortFraction = 4
+	if len(text) <= exactDigits+1 || bytes.ContainsAny(text, "eE") {
+		return false
+	}
+	var exactBuffer, buffer [64]byte
+	exact, ok := s.Decimal(exactBuffer[:0], text)
+	_, whole, fraction := sdo.SplitDecimal(exact)
+	digits := len(whole) + len(bytes.TrimRight(fraction, "0"))
+	if string(whole) == "0" {
+		digits = len(bytes.Trim(fraction, "0"))
+	}
+	if !ok || digits <= exactDigits || digits <= exactDigits+2 && len(fraction) > shortFraction {
+		return false
+	}
+	v, _ := decimal.Parse(exact)
+	exact = sdo.TrimDecimal(exact)
+	_, _, fraction = sdo.SplitDecimal(exact)
+	return !bytes.Equal(strconv.AppendFloat(buffer[:0], v, 'f', len(fraction), 64), exact) &&
+		!bytes.Equal(strconv.AppendFloat(buffer[:0], v, 'f', -1, 64), exact)
+}
+
+// FitsReal reports whether a decimal comes back from a float with the same value.
+func FitsReal(d []byte) bool {
+	_, whole, fraction := sdo.SplitDecimal(sdo.TrimDecimal(d))
+	return sdo.IsFiniteDecimal(d) && len(bytes.TrimLeft(whole, "0"))+len(fraction) <= exactDigits
 }
 
 // integer also takes a whole number that is spelled as a real one.

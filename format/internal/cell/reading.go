@@ -136,6 +136,14 @@ func (s Style) Append(c *sdo.Column, text []byte) error {
 			c.AppendReal(v)
 			return nil
 		}
+	case sdo.Decimal:
+		if out, ok := s.Decimal(c.Bytes, text); ok {
+			c.Bytes = out
+			c.EndValue()
+			return nil
+		}
+	case sdo.WKB:
+		return c.AppendParsed(string(text))
 	case sdo.Boolean:
 		for i, word := range [...]string{"false", "true", "0", "1", "f", "t", "no", "yes", "n", "y"} {
 			if isWord(text, word) {
@@ -148,6 +156,8 @@ func (s Style) Append(c *sdo.Column, text []byte) error {
 		if at, ok := d.time(d.parse(text, true), s.MonthFirst); ok {
 			c.AppendInt(c.Type.FromTime(at))
 			return nil
+		} else if bytes.HasSuffix(text, []byte("infinity")) {
+			return c.AppendParsed(string(text))
 		}
 	case sdo.JSON:
 		if out, err := jsontext.AppendFormat(c.Bytes, text, jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true)); err == nil {

@@ -85,6 +85,19 @@ func Pick(layers []string, wanted string) (int, error) {
 	return i, nil
 }
 
+// WantsText reports whether the user asks for a column as text.
+func WantsText(options format.ReadOptions, column string) bool {
+	if wanted, ok := options.Types[column]; ok {
+		return wanted == sdo.Text
+	}
+	for name, wanted := range options.Types {
+		if strings.EqualFold(name, column) {
+			return wanted == sdo.Text
+		}
+	}
+	return false
+}
+
 // Reserve makes room for this many vertices in the chunk's last column.
 func Reserve(c *format.Chunk, vertices int) {
 	if last := &c.Columns[len(c.Columns)-1]; last.Type == sdo.Shape {

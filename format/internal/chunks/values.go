@@ -3,8 +3,10 @@ package chunks
 import (
 	"encoding/json"
 	"math"
+	"strconv"
 
 	"cartouche/format/internal/cell"
+	"cartouche/internal/decimal"
 	"cartouche/sdo"
 )
 
@@ -15,6 +17,17 @@ func AppendReal(column *sdo.Column, v float64) {
 	} else {
 		column.AppendReal(v)
 	}
+}
+
+// Single returns the number that a 32-bit float's shortest digits spell, so that a
+// stored 0.1 is 0.1 and not 0.10000000149.
+func Single(v float32) float64 {
+	if wide := float64(v); wide == math.Trunc(wide) && math.Abs(wide) < 1<<24 || math.IsInf(wide, 0) || math.IsNaN(wide) {
+		return wide
+	}
+	var buffer [32]byte
+	short, _ := decimal.Parse(strconv.AppendFloat(buffer[:0], float64(v), 'g', -1, 32))
+	return short
 }
 
 // AppendJSON adds text to a JSON column: as it is if it is JSON, and else as a string.
@@ -54,9 +67,11 @@ const Unknown = sdo.Shape
 // Widen returns a type that holds values of both types.
 func Widen(a, b sdo.Type) sdo.Type {
 	switch low, high := min(a, b), max(a, b); {
-	case a == b, high == Unknown:
-		return low
-	case low == sdo.Integer && high == sdo.Real, low == sdo.Date && high == sdo.Timestamp, high == sdo.Binary:
+	case a == b, b == Unknown:
+		return a
+	case a == Unknown:
+		return b
+	case low.IsNumber() && high.IsNumber(), low == sdo.Date && high == sdo.Timestamp, high == sdo.Binary:
 		return high
 	}
 	return sdo.Text

@@ -126,7 +126,7 @@ func Load(f format.Format, path string, options format.ReadOptions) (*Layer, err
 	l.Batch = sdo.NewBatch(l.Fields)
 	return l, source.Read(context.Background(), func(chunk *format.Chunk) error {
 		for i := range chunk.Columns {
-			if c := &chunk.Columns[i]; c.Len() != len(chunk.Places) || c.Type != l.Fields[i].Type || c.Type != sdo.Binary && !utf8.Valid(c.Bytes) {
+			if c := &chunk.Columns[i]; c.Len() != len(chunk.Places) || c.Type != l.Fields[i].Type || c.Type != sdo.Binary && c.Type != sdo.WKB && !utf8.Valid(c.Bytes) {
 				panic(fmt.Sprintf("column %v has %d values of type %s for %d rows, or is not UTF-8", l.Fields[i], c.Len(), c.Type, len(chunk.Places)))
 			}
 		}
