@@ -28,6 +28,12 @@ type Format struct {
 	NoCRS bool
 	// MoreLayers says that Open takes names that Layers does not list.
 	MoreLayers bool
+	// Unicode says that the format fixes the encoding of its text.
+	Unicode bool
+	// Sheet says that a file is rows of cells under a header, so that Open itself
+	// finds the geometry, the decimal mark and the order of dates. A Delimited
+	// one is text.
+	Sheet, Delimited bool
 
 	// Layers names the layers of a file, for a format that can hold several. An
 	// empty name stands for the file's own.
@@ -50,19 +56,26 @@ type Opener = func(ctx context.Context, path string, options ReadOptions) (Sourc
 
 // ReadOptions say what a file does not say itself.
 type ReadOptions struct {
-	Layer      string              // which layer of several
-	Encoding   string              // of text, overriding what the file declares
-	X, Y, WKT  string              // the columns of a table that hold the geometry
-	NoGeometry bool                // read a table as attributes only
-	Types      map[string]sdo.Type // column types, overriding inference
-	DateOrder  string              // "dmy" or "mdy", for dates that could be either
-	Decimal    string              // "." or ",", for numbers that could be either
-	Separator  string              // between the fields of a text table
+	Layer     string // which layer of several
+	Encoding  string // of text, overriding what the file declares
+	X, Y, WKT string // the columns of a table that hold the geometry
+	// LatLon or LonLat is one column that has both coordinates, in that order.
+	LatLon, LonLat string
+	Degrees        bool                // the user says that the coordinates are longitude and latitude
+	Skip           int                 // how many of a table's first rows, besides its header, are not records
+	NoGeometry     bool                // read a table as attributes only
+	Types          map[string]sdo.Type // column types, overriding inference
+	DateOrder      string              // "dmy" or "mdy", for dates that could be either
+	Decimal        string              // "." or ",", for numbers that could be either
+	Separator      string              // between the fields of a text table
 	// NLS, where it is explicit, settles what the options above leave open: the
 	// character set, the decimal mark and the order of day and month.
 	NLS *nls.Locale
 	Notices
 }
+
+// NamesGeometry reports whether the options say which columns hold the geometry.
+func (o ReadOptions) NamesGeometry() bool { return o.X+o.Y+o.WKT+o.LatLon+o.LonLat != "" }
 
 // WriteOptions adjust a writer.
 type WriteOptions struct {
@@ -75,6 +88,8 @@ type WriteOptions struct {
 	Measures map[string]Measure
 	// DMS makes such a table show longitude and latitude in degrees, minutes and seconds.
 	DMS bool
+	// Unguarded leaves text in CSV as it is, even if a spreadsheet would run it.
+	Unguarded bool
 	Notices
 }
 

@@ -16,7 +16,7 @@ import (
 
 // Format writes commas, and reads whichever separator a file has.
 var Format = format.Format{
-	Name: "csv", Extensions: []string{".csv"}, NoCRS: true,
+	Name: "csv", Extensions: []string{".csv"}, NoCRS: true, Sheet: true, Delimited: true,
 	Open: func(ctx context.Context, path string, options format.ReadOptions) (format.Source, error) {
 		return open(ctx, path, ',', options)
 	},
@@ -27,7 +27,7 @@ var Format = format.Format{
 
 // TSV is Format with tabs.
 var TSV = format.Format{
-	Name: "tsv", Extensions: []string{".tsv", ".tab"}, NoCRS: true,
+	Name: "tsv", Extensions: []string{".tsv", ".tab"}, NoCRS: true, Sheet: true, Delimited: true,
 	Open: func(ctx context.Context, path string, options format.ReadOptions) (format.Source, error) {
 		return open(ctx, path, '\t', options)
 	},

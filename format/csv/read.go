@@ -52,9 +52,9 @@ func (s *source) readHeader(r *stream.Reader, options format.ReadOptions) (err e
 		if err := r.More(); err != nil {
 			return err
 		}
-	}
-	if bytes.IndexByte(r.Data[:min(len(r.Data), 2)], 0) >= 0 {
-		return errors.New("the file is not UTF-8 text: if it is UTF-16, give --encoding utf-16le or --encoding utf-16be")
+		if bytes.IndexByte(r.Data[:min(len(r.Data), 2)], 0) >= 0 {
+			return errors.New("the file is not UTF-8 text: if it is UTF-16, give --encoding utf-16le or --encoding utf-16be")
+		}
 	}
 	if r.Recoded {
 		s.preamble = []byte(stream.BOM)

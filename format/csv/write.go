@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"cartouche/format"
 	"cartouche/format/internal/cell"
@@ -16,12 +17,30 @@ import (
 	"cartouche/sdo"
 )
 
-// encoder spells rows. It has no state, so it is safe for concurrent use.
+// encoder spells rows. It is safe for concurrent use.
 type encoder struct {
 	separator byte
 	special   [256]bool // bytes that put a field in quotes
 	// local has a formatter for each column that explicit NLS settings can change.
 	local []*nls.Formatter
+	// guarded is set once a guard is written. It is nil if none is to be.
+	guarded *atomic.Bool
+}
+
+// writer says at its end if it has guarded any text.
+type writer struct {
+	*stream.Writer
+	guarded *atomic.Bool
+	notices format.Notices
+}
+
+func (w writer) Close() error {
+	err := w.Writer.Close()
+	if err == nil && w.guarded != nil && w.guarded.Swap(false) {
+		w.notices.Notify("text that starts with =, +, - or @ is written after an apostrophe, so that no spreadsheet runs it; " +
+			"--no-formula-guard writes it as it is")
+	}
+	return err
 }
 
 // newWriter takes the separator of the locale in place of a comma.
@@ -37,12 +56,15 @@ func newWriter(w io.Writer, schema sdo.Schema, separator byte, options format.Wr
 		return nil, fmt.Errorf("%q cannot separate the fields of a CSV file: set NLS_LIST_SEPARATOR to , ; | or a tab", separator)
 	}
 	e := &encoder{separator: separator, local: make([]*nls.Formatter, len(schema.Fields))}
+	if !options.Unguarded {
+		e.guarded = new(atomic.Bool)
+	}
 	// Any byte that a reader might take for the separator is quoted.
 	for _, c := range []byte{separator, '"', '\n', '\r', '\t', ';', '|'} {
 		e.special[c] = true
 	}
 	for i, field := range schema.Fields {
-		if options.NLS != nil && options.NLS.IsExplicit() && (field.Type == sdo.Real || field.Type >= sdo.Date && field.Type <= sdo.Instant) {
+		if options.NLS != nil && options.NLS.IsExplicit() && (field.Type == sdo.Real || field.Type == sdo.Decimal || field.Type.IsTime()) {
 			e.local[i] = options.NLS.CSVFormatter(field)
 		}
 	}
@@ -55,7 +77,11 @@ func newWriter(w io.Writer, schema sdo.Schema, separator byte, options format.Wr
 		}
 		head = names.appendText(head, []byte(field.Name), false)
 	}
-	return stream.NewWriter(w, stream.Layout{Head: append(head, '\n'), Rows: e.appendRows}, cmp.Or(options.Encoding, local.Charset))
+	text, err := stream.NewWriter(w, stream.Layout{Head: append(head, '\n'), Rows: e.appendRows}, cmp.Or(options.Encoding, local.Charset))
+	if err != nil {
+		return nil, err
+	}
+	return writer{text, e.guarded, options.Notices}, nil
 }
 
 func (e *encoder) appendRows(dst []byte, rows *sdo.Batch) ([]byte, error) {
@@ -120,6 +146,13 @@ func (e *encoder) appendCell(dst []byte, c *sdo.Column, row int, local *nls.Form
 			return g.AppendWKT(dst)
 		}
 		return append(g.AppendWKT(append(dst, '"')), '"')
+	case sdo.WKB:
+		return e.appendText(dst, c.AppendText(nil, row), false)
+	case sdo.Decimal:
+		if dst = append(dst, c.BytesAt(row)...); local != nil {
+			local.ChangeDecimal(dst[start:])
+		}
+		return dst
 	case sdo.Real:
 		if dst = cell.AppendReal(dst, c.Reals[row]); local != nil {
 			local.ChangeDecimal(dst[start:])
@@ -144,7 +177,10 @@ func (e *encoder) appendText(dst, text []byte, staysText bool) []byte {
 	if len(text) == 0 {
 		return append(dst, '"', '"')
 	}
-	guarded := needsGuard(text)
+	guarded := needsGuard(text) && e.guarded != nil
+	if guarded && !e.guarded.Load() {
+		e.guarded.Store(true)
+	}
 	quoted := guarded || text[0] <= ' ' || text[len(text)-1] <= ' ' || len(text) == 1 && text[0] == guard
 	for _, c := range text {
 		if e.special[c] {

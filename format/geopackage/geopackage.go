@@ -18,7 +18,8 @@ import (
 )
 
 // Format is the GeoPackage.
-var Format = format.Format{Name: "gpkg", Extensions: []string{".gpkg"}, Layers: layers, Open: open, Create: create}
+var Format = format.Format{Name: "gpkg", Extensions: []string{".gpkg"}, Unicode: true,
+	Layers: layers, Open: open, Create: create}
 
 // The flags in the header of a geometry.
 const (

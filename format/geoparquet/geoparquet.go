@@ -26,7 +26,8 @@ import (
 )
 
 // Format is GeoParquet.
-var Format = format.Format{Name: "parquet", Extensions: []string{".parquet", ".geoparquet"}, Open: open, NewWriter: newWriter}
+var Format = format.Format{Name: "parquet", Extensions: []string{".parquet", ".geoparquet"}, Unicode: true,
+	Open: open, NewWriter: newWriter}
 
 const magic = "PAR1"
 

@@ -11,7 +11,7 @@ import (
 
 // Format is the Office Open XML workbook.
 var Format = format.Format{Name: "xlsx", Extensions: []string{".xlsx", ".xlsm"}, NoCRS: true, MoreLayers: true,
-	Layers: layers, Open: open, NewWriter: newWriter}
+	Unicode: true, Sheet: true, Layers: layers, Open: open, NewWriter: newWriter}
 
 // Excel's limits.
 const (

@@ -15,6 +15,7 @@ func Degrees(text []byte, hemispheres string, bare bool) (float64, bool) {
 	a := angle{rest: bytes.TrimSpace(text)}
 	side := a.hemisphere(hemispheres)
 	negative := side < 0 && a.accept("-", minusSign)
+	digits := countDigits(a.rest)
 	signed := negative || side < 0 && a.accept("+")
 	var seconds float64
 	parts, marked, lettered := 0, false, false
@@ -42,6 +43,8 @@ func Degrees(text []byte, hemispheres string, bare bool) (float64, bool) {
 	}
 	if parts == 0 || len(a.rest) > 0 || seconds > 360*3600 || side < 0 && !marked && !bare {
 		return 0, false
+	} else if digits > 3 { // they are packed, or metres
+		return 0, false
 	}
 	v := seconds / 3600
 	if parts == 1 {
@@ -51,6 +54,54 @@ func Degrees(text []byte, hemispheres string, bare bool) (float64, bool) {
 		v = -v
 	}
 	return v, true
+}
+
+// PackedDegrees reads an angle that has its hemisphere and no separators: DDMM or
+// DDMMSS for a latitude, DDDMM, DDMMSS or DDDMMSS for a longitude, with any
+// fraction. parts is 2 with minutes, 3 with seconds, and 0 for any other text.
+func PackedDegrees(text []byte, hemispheres string) (v float64, parts int) {
+	a := angle{rest: bytes.TrimSpace(text)}
+	side := a.hemisphere(hemispheres)
+	digits := a.rest[:countDigits(a.rest)]
+	isLongitude := hemispheres[0] == 'E'
+	switch n := len(digits); {
+	case n == 4 && !isLongitude, n == 5 && isLongitude:
+		parts = 2
+	case n == 6, n == 7 && isLongitude:
+		parts = 3
+	default:
+		return 0, 0
+	}
+	a.rest = a.rest[len(digits)-2:]
+	last, _, _ := a.number()
+	if side < 0 {
+		side = a.hemisphere(hemispheres)
+	}
+	rest, _ := parseInteger(digits[:len(digits)-2])
+	degrees, minutes, seconds := float64(rest), last, 0.0
+	if parts == 3 {
+		degrees, minutes, seconds = float64(rest/100), float64(rest%100), last
+	}
+	v = (3600*degrees + 60*minutes + seconds) / 3600
+	if side < 0 || len(a.rest) > 0 || minutes >= 60 || seconds >= 60 || v > 180 {
+		return 0, 0
+	} else if side == 1 {
+		v = -v
+	}
+	return v, parts
+}
+
+// MayBePacked reports whether a number has so many leading zeros that it is likelier
+// to be degrees, minutes and seconds than degrees: 0000130.
+func MayBePacked(text []byte) bool {
+	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
+		text = text[1:]
+	}
+	if len(text) < 5 || text[0] != '0' {
+		return false
+	}
+	digits := countDigits(text)
+	return (digits > 5 || digits == len(text)) && len(bytes.Trim(text, "0.")) > 0
 }
 
 type angle struct {

@@ -1,13 +1,10 @@
 package sheet
 
 import (
-	"bytes"
 	"fmt"
-	"math"
 
 	"cartouche/format/internal/cell"
 	"cartouche/format/internal/chunks"
-	"cartouche/nls"
 	"cartouche/sdo"
 )
 
@@ -38,7 +35,11 @@ func (v *Converter) Add(row Row) {
 		v.Reject(fmt.Errorf("it has %d fields, and the header has %d", len(cells), len(t.columns)))
 	}
 	if t.x >= 0 || t.wkt >= 0 {
-		v.addGeometry(cells)
+		out := &v.Columns[len(v.Columns)-1]
+		if err := v.addGeometry(out, cells); err != nil {
+			out.AppendNull()
+			v.Reject(fmt.Errorf("%w%s", err, t.skipHint(row.Place)))
+		}
 	}
 	for i := range t.columns {
 		c := &t.columns[i]
@@ -61,57 +62,20 @@ func (v *Converter) Add(row Row) {
 	}
 }
 
-func (v *Converter) addGeometry(cells []Cell) {
-	t, out := v.table, &v.Columns[len(v.Columns)-1]
-	var err error
+// addGeometry adds nothing on an error.
+func (v *Converter) addGeometry(out *sdo.Column, cells []Cell) error {
+	t := v.table
 	if t.x >= 0 {
-		err = t.addPoint(out, at(cells, t.x), at(cells, t.y))
-	} else if err = v.addShape(out, at(cells, t.wkt).Text); err != nil {
-		err = fmt.Errorf("column %q: %w", t.columns[t.wkt].name, err)
+		return t.addPoint(out, cells)
 	}
-	if err != nil {
-		out.AppendNull()
-		v.Reject(err)
-	}
-}
-
-func (c *column) styleOf(in *Cell) cell.Style {
-	return cell.Style{DecimalComma: c.DecimalComma && in.Mark != Number, MonthFirst: c.MonthFirst}
-}
-
-func (t *Table) addPoint(out *sdo.Column, xCell, yCell *Cell) error {
-	x, xOK := t.ordinate(t.x, xCell)
-	y, yOK := t.ordinate(t.y, yCell)
-	switch {
-	case xOK && yOK:
-		out.Shapes.AppendPoint(sdo.Point{X: x, Y: y})
-	case isAbsent(xCell.Text) && isAbsent(yCell.Text):
-		out.AppendNull()
-	case xOK:
-		return fmt.Errorf("column %q: %.40q is not a coordinate", t.columns[t.y].name, yCell.Text)
-	default:
-		return fmt.Errorf("column %q: %.40q is not a coordinate", t.columns[t.x].name, xCell.Text)
+	if err := v.addShape(out, at(cells, t.wkt).Text); err != nil {
+		return fmt.Errorf("column %q: %w", t.columns[t.wkt].name, err)
 	}
 	return nil
 }
 
-func (t *Table) ordinate(column int, in *Cell) (float64, bool) {
-	style := t.columns[column].styleOf(in)
-	if t.lonLat { // degrees have no thousands, so each value shows its own mark
-		style.DecimalComma = bytes.IndexByte(in.Text, ',') >= 0
-	}
-	v, ok := style.Real(bytes.TrimSpace(in.Text))
-	if !ok {
-		return t.degrees(column, in)
-	}
-	return v, !math.IsNaN(v)
-}
-
-func (t *Table) degrees(column int, in *Cell) (float64, bool) {
-	if column == t.x {
-		return cell.Degrees(in.Text, string(nls.Longitude), t.lonLat)
-	}
-	return cell.Degrees(in.Text, string(nls.Latitude), t.lonLat)
+func (c *column) styleOf(in *Cell) cell.Style {
+	return cell.Style{DecimalComma: c.DecimalComma && in.Mark != Number, MonthFirst: c.MonthFirst}
 }
 
 func (v *Converter) addShape(out *sdo.Column, text []byte) error {

@@ -3,6 +3,7 @@ package sheet
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,9 +16,11 @@ import (
 
 // geometryColumns says where a row has its geometry. What it lacks is -1.
 type geometryColumns struct {
-	x, y, wkt int
+	x, y, wkt int // x and y may be one column
 	lonLat    bool
 	guessed   bool // from the values alone
+	// In one column, lonFirst is the order, and orderAssumed says that nothing showed it.
+	lonFirst, orderAssumed bool
 }
 
 func (g geometryColumns) holds(column int) bool {
@@ -36,6 +39,14 @@ func findGeometry(rows []Row, options format.ReadOptions) (found geometryColumns
 	case options.WKT != "":
 		found.wkt, err = Find(names, options.WKT, "--wkt")
 		return found, err
+	case options.LatLon != "":
+		found.x, err = Find(names, options.LatLon, "--lat-lon")
+		found.y, found.lonLat = found.x, true
+		return found, err
+	case options.LonLat != "":
+		found.x, err = Find(names, options.LonLat, "--lon-lat")
+		found.y, found.lonLat, found.lonFirst = found.x, true, true
+		return found, err
 	case options.X != "":
 		if found.x, err = Find(names, options.X, "--x"); err != nil {
 			return found, err
@@ -43,7 +54,10 @@ func findGeometry(rows []Row, options format.ReadOptions) (found geometryColumns
 		found.y, err = Find(names, options.Y, "--y")
 		_, isLon := longitude.match(options.X)
 		_, isLat := latitude.match(options.Y)
-		found.lonLat = isLon && isLat
+		found.lonLat = isLon && isLat || options.Degrees
+		if found.x == found.y {
+			err = errors.New("--x and --y name one column: if it has both coordinates, use --lat-lon or --lon-lat")
+		}
 		return found, err
 	}
 	named, unfilled, others := wktColumns(names, rows[1:])
@@ -53,7 +67,7 @@ func findGeometry(rows []Row, options format.ReadOptions) (found geometryColumns
 			switch pairs := findPairs(names, axes[0], axes[1]); len(pairs) {
 			case 0:
 			case 1:
-				found.x, found.y, found.lonLat = pairs[0][0], pairs[0][1], axes[0] == longitude
+				found.x, found.y, found.lonLat = pairs[0][0], pairs[0][1], axes[0] == longitude || options.Degrees
 				return found, nil
 			default:
 				return found, fmt.Errorf("the position could be in %s or in %s: choose with --x and --y",
@@ -66,6 +80,9 @@ func findGeometry(rows []Row, options format.ReadOptions) (found geometryColumns
 	}
 	switch len(candidates) {
 	case 0:
+		if position, err := findPosition(names, rows[1:]); position.x >= 0 || err != nil {
+			return position, err
+		}
 		return found, nls.Errorf(nls.NoGeometry, listNames(names))
 	case 1:
 		found.wkt = candidates[0]

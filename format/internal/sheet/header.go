@@ -58,19 +58,28 @@ func (r Row) filled() (n int) {
 	return n
 }
 
+// isTyped reports whether some cell reads as a number, a date or the like.
+func (r Row) isTyped() bool {
+	return slices.ContainsFunc(r.Cells, func(c Cell) bool { return cell.Classify(c.Text, true) != 0 })
+}
+
 // SampleRows is how many of a file's first rows New should get.
 const SampleRows = 100
 
 // Dialect is what the kind of file implies.
 type Dialect struct {
-	Workbook  bool // cells have types, and rows leave out their empty ends
-	Separator byte // of a text file
+	Workbook  bool    // cells have types, and rows leave out their empty ends
+	Separator byte    // of a text file
+	Merges    []Merge // of a workbook
 }
 
 // Table is the layout of one table.
 type Table struct {
-	// HeaderPlace is the place of the header. Only later rows are records.
+	// HeaderPlace is the last place of the header and the skipped rows. Only later
+	// rows are records.
 	HeaderPlace int64
+	wordsPlace  int64 // of the first record, if it could be a second header
+	skipHere    int   // the --skip that would leave that out
 	// QuotedHeader says that even the column names are in needless quotes.
 	QuotedHeader bool
 
@@ -104,11 +113,19 @@ func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, err
 		return nil, errors.New("the table is empty: it has not even a header")
 	}
 	t := &Table{Dialect: dialect, options: options, conventions: options.NLS.Conventions()}
-	at, err := t.findHeader(sample)
+	rows := len(sample)
+	sample, short := stackHeader(sample, dialect.Merges)
+	at, err := t.pickHeader(sample)
+	if err != nil && short != nil {
+		at, err = t.pickHeader(short)
+	}
 	if err != nil {
 		return nil, err
 	}
 	header := sample[at]
+	if short != nil {
+		t.notify("the header has %d rows, down to row %d; each column's labels are joined with _", 1+rows-len(sample), header.Place)
+	}
 	width := min(len(header.Cells), format.MaxFields) // a spreadsheet may save thousands of empty columns
 	if (Row{Cells: header.Cells[width:]}).filled() > 0 {
 		return nil, fmt.Errorf("the header has %d columns, and the limit is %d", len(header.Cells), format.MaxFields)
@@ -120,11 +137,49 @@ func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, err
 	if !slices.ContainsFunc(header.Cells, func(c Cell) bool { return !cell.Classify(c.Text, true).Has(cell.Numbers) }) {
 		t.notify("%s %d is taken as the header, though it holds only numbers", t.unit(), header.Place)
 	}
-	t.HeaderPlace = header.Place
+	t.skip(sample, at)
 	t.QuotedHeader = slices.ContainsFunc(header.Cells, func(c Cell) bool { return c.Mark == Quoted }) &&
 		!slices.ContainsFunc(header.Cells, func(c Cell) bool { return c.Mark == Bare && len(c.Text) > 0 })
 	t.nameColumns(namesOf(header))
+	if t.orderAssumed {
+		t.notify("column %q is read as latitude and then longitude; --lon-lat %[1]s takes the other order", t.columns[t.x].name)
+	}
 	return t, nil
+}
+
+// pickHeader is findHeader, but the row after those that --skip counts is the
+// header if it makes a better one.
+func (t *Table) pickHeader(sample []Row) (int, error) {
+	at, err := t.findHeader(sample)
+	skip := t.options.Skip
+	if skip <= at || skip >= len(sample) || sample[skip].isTyped() || err == nil && sample[skip].filled() <= sample[at].filled() {
+		return at, err
+	}
+	if found, err := findGeometry(sample[skip:], t.options); err == nil && !found.guessed {
+		t.geometryColumns = found
+		return skip, nil
+	}
+	return at, err
+}
+
+// skip leaves out, below the header, the rows of --skip that are not above it.
+func (t *Table) skip(sample []Row, header int) {
+	last := min(max(header, t.options.Skip), len(sample)-1)
+	t.HeaderPlace = sample[last].Place
+	if last > header {
+		t.notify("the header is on %s %d, and the records start after %[1]s %[3]d", t.unit(), sample[header].Place, t.HeaderPlace)
+	}
+	if last+1 < len(sample) && !sample[last+1].isTyped() {
+		t.wordsPlace, t.skipHere = sample[last+1].Place, last+1
+	}
+}
+
+// skipHint ends a message about a row that does not suit its columns.
+func (t *Table) skipHint(place int64) string {
+	if place != t.wordsPlace {
+		return ""
+	}
+	return fmt.Sprintf("; if the %s is a second header, give --skip %d", t.unit(), t.skipHere)
 }
 
 // HasGeometry reports whether the first rows of a workbook's sheet show a geometry,
@@ -158,8 +213,11 @@ func checkOptions(o format.ReadOptions) error {
 		return fmt.Errorf(`--decimal is "." or ",", not %q`, o.Decimal)
 	case (o.X == "") != (o.Y == ""):
 		return errors.New("--x and --y go together")
-	case o.X != "" && o.WKT != "" || o.NoGeometry && o.X+o.WKT != "":
-		return errors.New("give only one of --x with --y, --wkt and --no-geometry")
+	case o.Skip < 0 || o.Skip >= SampleRows/2:
+		return fmt.Errorf("--skip is for the rows around a header, and takes 0 to %d", SampleRows/2-1)
+	case len(slices.DeleteFunc([]string{o.X, o.WKT, o.LatLon, o.LonLat}, func(s string) bool { return s == "" })) > 1,
+		o.NoGeometry && o.NamesGeometry():
+		return errors.New("give only one of --x with --y, --wkt, --lat-lon, --lon-lat and --no-geometry")
 	}
 	return nil
 }
@@ -174,8 +232,7 @@ func (t *Table) findHeader(sample []Row) (int, error) {
 		return first, nil
 	}
 	for at, row := range sample {
-		typed := slices.ContainsFunc(row.Cells, func(c Cell) bool { return cell.Classify(c.Text, true) != 0 })
-		if at == first || typed || err == nil && at != first+1 || 2*row.filled() <= usual {
+		if at == first || row.isTyped() || err == nil && at != first+1 || 2*row.filled() <= usual {
 			continue
 		}
 		if found, err := findGeometry(sample[at:], t.options); err == nil && !found.guessed {

@@ -45,14 +45,15 @@ func (t *Table) Settle(s *Survey) error {
 			continue
 		}
 		if !isGiven {
-			fieldType = typeOf(e.readings)
+			fieldType = e.fieldType()
 		}
 		if fieldType != sdo.Text && e.missing.place != 0 {
 			t.notify("column %q: %q (%s %d) and its like are read as null; --type %s=text keeps them",
 				c.name, e.missing.text, t.unit(), e.missing.place, c.name)
 		}
 		if !isGiven && e.isSpoiled() {
-			t.notify("column %q is text because of %.40q (%s %d), though most of its values are not", c.name, e.firstOdd.text, t.unit(), e.firstOdd.place)
+			t.notify("column %q is text because of %.40q (%s %d), though most of its values are not%s",
+				c.name, e.firstOdd.text, t.unit(), e.firstOdd.place, t.skipHint(e.firstOdd.place))
 		}
 		c.field = len(t.schema.Fields)
 		t.schema.Fields = append(t.schema.Fields, sdo.Field{Name: c.name, Type: fieldType})
@@ -60,12 +61,20 @@ func (t *Table) Settle(s *Survey) error {
 	if t.x >= 0 || t.wkt >= 0 {
 		t.schema.Fields = WithGeometry(t.schema.Fields)
 	}
-	if t.srid = s.srid; t.lonLat {
-		t.schema.CRS = "EPSG:4326"
-	} else if t.srid != "" {
-		t.schema.CRS = "EPSG:" + t.srid
-	}
+	t.srid = s.srid
+	t.settleCRS()
 	return nil
+}
+
+func (t *Table) settleCRS() {
+	switch {
+	case t.lonLat:
+		t.schema.CRS = "EPSG:4326"
+	case t.srid != "":
+		t.schema.CRS = "EPSG:" + t.srid
+	default:
+		t.schema.CRS = ""
+	}
 }
 
 // isSpoiled reports whether a slip or two made text of a column. A code with a
@@ -182,10 +191,12 @@ func (t *Table) settleStyle(c *column, e *evidence, habits cell.Readings, typeIs
 	return nil
 }
 
-func typeOf(r cell.Readings) sdo.Type {
-	switch {
+func (e *evidence) fieldType() sdo.Type {
+	switch r := e.readings; {
 	case r.Has(cell.IntegerPoint | cell.IntegerComma):
 		return sdo.Integer
+	case r.Has(cell.Numbers) && e.long:
+		return sdo.Decimal
 	case r.Has(cell.Numbers):
 		return sdo.Real
 	case r.Has(cell.Boolean):

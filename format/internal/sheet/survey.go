@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"cartouche/format/internal/cell"
+	"cartouche/nls"
 )
 
 // Survey is what some rows say about the types of their columns.
@@ -25,6 +26,7 @@ type evidence struct {
 	readings cell.Readings // that all values share
 	marks    uint8         // a bit for each Mark of a value
 	anyText  bool          // some cell is not empty
+	long     bool          // some number has more digits than a real holds
 	missing  example       // the first word for a missing value
 	doubt    example       // the first value that can be read in two ways
 	// While there are few odd values, that are not numbers or dates, it counts those that are.
@@ -62,7 +64,9 @@ func (s *Survey) Add(row Row) {
 	}
 	var x, y cell.Readings
 	if t.x >= 0 {
-		if x, y = t.classifyOrdinate(t.x, at(cells, t.x)), t.classifyOrdinate(t.y, at(cells, t.y)); x == 0 || y == 0 {
+		xCell, yCell := t.position(cells)
+		x, y = t.classifyOrdinate(nls.Longitude, &xCell), t.classifyOrdinate(nls.Latitude, &yCell)
+		if x == 0 || y == 0 {
 			return
 		}
 	} else if t.wkt >= 0 && s.srid == "" {
@@ -99,6 +103,7 @@ func (s *Survey) Add(row Row) {
 			}
 			if r != 0 {
 				e.typed++
+				e.long = e.long || r.Has(cell.Numbers) && c.Mark != Number && cell.Style{DecimalComma: !r.Has(cell.Point)}.Rounds(c.Text)
 			} else if e.odd++; e.odd == 1 {
 				e.firstOdd = example{string(c.Text[:min(len(c.Text), 64)]), row.Place}
 			}
@@ -133,13 +138,13 @@ func (t *Table) classify(c *Cell, loose bool) cell.Readings {
 }
 
 // classifyOrdinate returns 0 for what is not a number, an angle or left out.
-func (t *Table) classifyOrdinate(column int, c *Cell) cell.Readings {
+func (t *Table) classifyOrdinate(axis nls.Axis, c *Cell) cell.Readings {
 	r := t.classify(&Cell{bytes.TrimSpace(c.Text), c.Mark}, true)
 	switch {
 	case !r.Has(cell.Numbers) && isAbsent(c.Text):
 		return cell.Any
 	case !r.Has(cell.Numbers):
-		if _, ok := t.degrees(column, c); ok {
+		if _, ok := t.angle(axis, c.Text); ok {
 			return cell.Any
 		}
 		return 0
@@ -182,7 +187,7 @@ func (t *tally) merge(later *tally) {
 	t.rows += later.rows
 	for i, l := range later.columns {
 		e := &t.columns[i]
-		*e = evidence{e.readings & l.readings, e.marks | l.marks, e.anyText || l.anyText,
+		*e = evidence{e.readings & l.readings, e.marks | l.marks, e.anyText || l.anyText, e.long || l.long,
 			cmp.Or(e.missing, l.missing), cmp.Or(e.doubt, l.doubt), e.typed + l.typed, e.odd + l.odd, cmp.Or(e.firstOdd, l.firstOdd)}
 	}
 }

@@ -119,20 +119,35 @@ func Open(path, charset string) (*Reader, error) {
 // Close closes the file.
 func (r *Reader) Close() error { return r.closer.Close() }
 
-// More lengthens Data to a block's size or, if it is near that, doubles it.
+// More lengthens Data to a block's size or, if it is near that, to a multiple.
 func (r *Reader) More() error {
 	if len(r.Data) >= format.MaxRecordBytes {
 		return fmt.Errorf("the record on line %d passes the limit of %d MiB: look there for an unclosed quote or bracket",
 			r.Line, format.MaxRecordBytes>>20)
 	}
-	return r.fill(min(max(BlockSize, 2*len(r.Data)), format.MaxRecordBytes))
+	return r.fill(max(BlockSize, Longer(len(r.Data))))
+}
+
+// Longer returns the next size for the buffer of a record that has not ended. The
+// last steps are large, so that all the buffers up to format.MaxRecordBytes take
+// less than one and a half times that.
+func Longer(size int) int {
+	switch {
+	case size >= format.MaxRecordBytes/4:
+		return format.MaxRecordBytes
+	case size >= format.MaxRecordBytes/16:
+		return format.MaxRecordBytes / 4
+	}
+	return min(2*size, format.MaxRecordBytes/16)
 }
 
 func (r *Reader) fill(size int) error {
 	if r.AtEnd || len(r.Data) >= size {
 		return nil
 	}
-	*r.buffer = slices.Grow((*r.buffer)[:0], size)
+	if *r.buffer = (*r.buffer)[:0]; cap(*r.buffer) < size {
+		*r.buffer = make([]byte, 0, size)
+	}
 	r.Data = append(*r.buffer, r.Data...)
 	for len(r.Data) < size {
 		n, err := r.src.Read(r.Data[len(r.Data):size])
