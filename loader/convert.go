@@ -88,6 +88,9 @@ func (j *job) convert(one *input, transform *crs.Transform, chunk *format.Chunk)
 				place = j.schema.Index(j.nameOf(field))
 			}
 		}
+		if j.key != nil && place == j.key.place && j.schema.Fields[place].Type.IsNumber() && !one.typeOf(field).IsNumber() {
+			j.key.vetSpelling(&chunk.Columns[i], reject)
+		}
 		if place >= 0 {
 			Vet(fields[i:i+1], one.system, &sdo.Batch{Columns: chunk.Columns[i : i+1]}, reject)
 			convertColumn(&rows.Columns[place], &chunk.Columns[i], transform, func(row int, err error) {

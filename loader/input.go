@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"cartouche/expr"
 	"cartouche/format"
 	"cartouche/format/files"
+	"cartouche/nls"
 	"cartouche/sdo"
 )
 
@@ -22,6 +24,11 @@ type Reading struct {
 	// CRS is what the files' coordinates are, whatever they say themselves.
 	// "none" makes them plain planar.
 	CRS string
+	// Several says that other files are read with the same options. One that has a
+	// geometry of its own then keeps it, whatever columns the options name.
+	Several bool
+	// Used, unless nil, hears which options have an effect.
+	Used Used
 }
 
 // Source is a layer that is in no file.
@@ -42,14 +49,27 @@ type input struct {
 	file       *files.File
 	options    format.ReadOptions
 	source     format.Source
-	system     *crs.CRS
-	rejects    []Reject
+	// stored is the source with the columns that the file has, for a bad file.
+	stored    format.Source
+	excerpter format.Excerpter // nil if the format has none
+	// partitions is nil unless the folders in the path name columns.
+	partitions map[string]sdo.Type
+	// isAside marks a table with no geometry that came with other files.
+	isAside bool
+	system  *crs.CRS
+	rejects []Reject
 }
 
 // inputs are the layers of some files, in order.
 type inputs struct {
 	list  []*input
 	files []*files.File
+	// partitions has the types of the columns that folders name.
+	partitions map[string]sdo.Type
+	// merged says that several files make one layer, so that any format has such columns.
+	merged bool
+	// noGeometry is the complaint about the first CSV file or sheet that is set aside.
+	noGeometry error
 }
 
 func (in *inputs) close() {
@@ -63,8 +83,35 @@ func (in *inputs) close() {
 	}
 }
 
-// open adds the layers of a file: all of them, or the one that r names.
-func (in *inputs) open(ctx context.Context, path string, r Reading) error {
+// openAll adds the layers of files, folders and patterns.
+func (in *inputs) openAll(ctx context.Context, arguments []string, r Reading) error {
+	paths, err := files.Expand(arguments)
+	if err != nil {
+		return err
+	}
+	in.partitions, in.merged = partitionTypes(paths), in.merged && len(paths) > 1
+	r.Several = r.Several || len(paths) > 1
+	for _, path := range paths {
+		if err := in.open(ctx, path, r, !slices.Contains(arguments, path)); err != nil {
+			return err
+		}
+	}
+	return in.checkAsides()
+}
+
+// checkAsides fails if no input has a geometry, though a table was expected to.
+func (in *inputs) checkAsides() error {
+	if slices.ContainsFunc(in.list, (*input).isSpatial) {
+		return nil
+	}
+	return in.noGeometry
+}
+
+func (one *input) isSpatial() bool { return one.source.Schema().Geometry() >= 0 }
+
+// open adds the layers of a file: all of them, or the one that r names. A file that
+// isFound was not asked for by name.
+func (in *inputs) open(ctx context.Context, path string, r Reading, isFound bool) error {
 	file, err := files.Open(ctx, path, r.Format)
 	if err != nil {
 		return inFile(path, err)
@@ -74,25 +121,50 @@ func (in *inputs) open(ctx context.Context, path string, r Reading) error {
 	if r.Layer != "" {
 		names = []string{r.Layer}
 	}
+	r.Several = r.Several || len(names) > 1
 	for _, name := range names {
 		one := &input{path: path, name: name, file: file, options: r.ReadOptions}
 		if len(names) > 1 {
 			one.options.Layer = name
 		}
+		if system, err := crs.Parse(r.CRS); r.CRS != "" && err == nil {
+			one.options.Degrees = system.Geographic()
+		}
 		one.options.Notices = func(message string) { r.Notify(one.label() + ": " + message) }
 		in.list = append(in.list, one)
-		if err := one.start(ctx, r.CRS); err != nil {
+		mayBeAside := len(names) > 1 || isFound && !in.merged
+		err := in.start(ctx, one, r)
+		if mayBeAside && nls.HasMessage(err, nls.NoGeometry) {
+			in.noGeometry, one.options.NoGeometry = cmp.Or(in.noGeometry, inFile(one.label(), err)), true
+			err = in.start(ctx, one, r)
+		}
+		if err != nil {
 			return inFile(one.label(), err)
 		}
+		one.isAside = !one.isSpatial() && !r.NoGeometry && (mayBeAside || isFound && one.format().Name == "dbf")
 	}
 	return nil
+}
+
+// withoutAsides leaves out the tables that only came along, where there is to be one layer.
+func (in *inputs) withoutAsides() []*input {
+	if !slices.ContainsFunc(in.list, (*input).isSpatial) {
+		return in.list
+	}
+	return slices.DeleteFunc(slices.Clone(in.list), func(one *input) bool {
+		if one.isAside {
+			one.options.Notify("it has no geometry, and is left out")
+		}
+		return one.isAside
+	})
 }
 
 func (in *inputs) adopt(source Source, r Reading) error {
 	one := &input{path: source.Label, name: source.Name, source: source.Source, options: r.ReadOptions}
 	one.options.Notices = func(message string) { r.Notify(one.label() + ": " + message) }
-	in.list = append(in.list, one)
-	return inFile(one.label(), one.check(r.CRS))
+	one.stored, in.list = one.source, append(in.list, one)
+	r.Used.Add("type", "no-geometry")
+	return inFile(one.label(), one.check(r))
 }
 
 // inFile says which file an error is about, unless it does itself.
@@ -113,16 +185,66 @@ func (one *input) label() string {
 	return one.path
 }
 
-func (one *input) start(ctx context.Context, system string) (err error) {
-	if one.source, err = one.file.Source(ctx, one.options); err != nil {
-		one.source = nil
+func (one *input) format() *format.Format { return one.file.FormatOf(one.name) }
+
+// start opens an input's source.
+func (in *inputs) start(ctx context.Context, one *input, r Reading) error {
+	if one.format().Name == "parquet" || in.merged {
+		one.partitions = in.partitions
+	}
+	if err := one.openSource(ctx, one.options); err != nil {
 		return err
 	}
-	return one.check(system)
+	r.Used.addFormat(one.format(), one.options)
+	if options := one.options; !one.format().Sheet {
+		named := cmp.Or(options.X, options.WKT, options.LatLon, options.LonLat)
+		if r.Several && (one.isSpatial() || one.source.Schema().IndexFold(named) < 0) {
+			options.X, options.Y, options.WKT, options.LatLon, options.LonLat = "", "", "", "", ""
+		}
+		if options.NamesGeometry() {
+			r.Used.Add("x", "y", "wkt", "lat-lon", "lon-lat", "decimal")
+		}
+		if options.NamesGeometry() || options.Decimal+options.DateOrder != "" {
+			source, err := files.Reinterpret(ctx, one.source, options)
+			if err != nil {
+				return err
+			}
+			one.source = source
+		}
+	}
+	return one.check(r)
+}
+
+// openSource takes the place of any source that the input has.
+func (one *input) openSource(ctx context.Context, options format.ReadOptions) error {
+	found, _ := partitionsOf(one.path)
+	if len(found) > 0 && one.partitions != nil { // the format knows nothing of those columns
+		options.Types = maps.Clone(options.Types)
+		maps.DeleteFunc(options.Types, func(name string, _ sdo.Type) bool {
+			return slices.ContainsFunc(found, func(p partition) bool { return strings.EqualFold(p.Name, name) })
+		})
+	}
+	source, err := one.file.Source(ctx, options)
+	if err != nil {
+		return err
+	}
+	if one.source != nil {
+		_ = one.source.Close()
+	}
+	one.excerpter, _ = source.(format.Excerpter)
+	if one.partitions != nil {
+		source = withPartitions(source, one.path, one.partitions)
+	}
+	one.source, one.stored = source, source
+	return nil
 }
 
 // check holds the options against the source, and settles its coordinate system.
-func (one *input) check(system string) (err error) {
+func (one *input) check(r Reading) (err error) {
+	system := r.CRS
+	if one.isSpatial() && !one.options.NoGeometry || strings.EqualFold(system, "none") {
+		r.Used.Add("crs")
+	}
 	schema := one.source.Schema()
 	for name := range one.options.Types {
 		if schema.IndexFold(name) < 0 {
@@ -163,23 +285,18 @@ func (one *input) typeOf(field sdo.Field) sdo.Type {
 
 // keepSpelling reads as text the columns that are to be text, so that 1.50 does
 // not become 1.5 on the way.
-func (one *input) keepSpelling(ctx context.Context, target sdo.Schema) (err error) {
+func (one *input) keepSpelling(ctx context.Context, target sdo.Schema) error {
 	types := map[string]sdo.Type{}
 	for _, field := range one.source.Schema().Fields {
 		if i := target.Index(field.Name); i >= 0 && field.Type != sdo.Shape && field.Type != sdo.Text && target.Fields[i].Type == sdo.Text {
 			types[field.Name] = sdo.Text
 		}
 	}
-	if len(types) == 0 || one.file == nil || !slices.Contains([]string{"csv", "tsv", "xlsx"}, one.file.Format()) {
+	if len(types) == 0 || one.file == nil || !one.format().Sheet {
 		return nil
 	}
 	options := one.options
 	maps.Copy(types, options.Types)
 	options.Types, options.Notices = types, nil
-	source, err := one.file.Source(ctx, options)
-	if err == nil {
-		_ = one.source.Close()
-		one.source = source
-	}
-	return inFile(one.label(), err)
+	return inFile(one.label(), one.openSource(ctx, options))
 }

@@ -6,7 +6,6 @@ import (
 
 	"cartouche/filter/valid"
 	"cartouche/format"
-	"cartouche/format/files"
 	"cartouche/internal/parallel"
 	"cartouche/layer"
 	"cartouche/sdo"
@@ -28,16 +27,13 @@ type Inspection struct {
 
 // Inspect reads files as a load would, and stores nothing.
 func Inspect(ctx context.Context, paths []string, r Reading) ([]Inspection, error) {
-	paths, err := files.Expand(paths)
-	if err != nil {
-		return nil, err
-	}
 	var in inputs
 	defer in.close()
-	for _, path := range paths {
-		if err := in.open(ctx, path, r); err != nil {
-			return nil, err
-		}
+	r.Used = Used{}
+	if err := in.openAll(ctx, paths, r); err != nil {
+		return nil, err
+	} else if err := r.Unused(); err != nil {
+		return nil, err
 	}
 	all := make([]Inspection, len(in.list))
 	for i, one := range in.list {
@@ -68,7 +64,7 @@ func (in *Inspection) fill(ctx context.Context, one *input, notify format.Notice
 		summary.Add(layer.Summarize(&rows.Columns[place].Shapes))
 		return in.countFaults(ctx, &rows.Columns[place].Shapes)
 	})
-	in.File, in.Format, in.Rejected = one.path, one.file.Format(), j.counts.Rejected
+	in.File, in.Format, in.Rejected = one.path, one.format().Name, j.counts.Rejected
 	in.Description = layer.Describe(one.name, j.schema, summary)
 	return err
 }

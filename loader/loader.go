@@ -13,6 +13,7 @@ import (
 	"cartouche/format/files"
 	"cartouche/layer"
 	"cartouche/nls"
+	"cartouche/sdo"
 )
 
 // Options say where records go.
@@ -41,8 +42,13 @@ type Counts struct {
 	Loaded    int64 `json:"loaded"`
 	Rejected  int64 `json:"rejected"`
 	Discarded int64 `json:"discarded"`
-	// Updated is the part of Loaded that an upsert matched.
-	Updated int64 `json:"updated,omitempty"`
+	*Upserted       // nil for any other load
+}
+
+// Upserted parts the loaded records of an upsert into those that matched a feature, and the rest.
+type Upserted struct {
+	Updated  int64 `json:"updated"`
+	Appended int64 `json:"appended"`
 }
 
 // LayerCounts are the counts of one layer.
@@ -65,7 +71,7 @@ type Result struct {
 // and the result tells of any rejections so far.
 func Load(ctx context.Context, store *layer.Store, paths []string, o Options) (result Result, err error) {
 	if o.Upsert != "" {
-		o.Mode = layer.Append
+		o.Mode, result.Upserted = layer.Append, &Upserted{}
 	}
 	var in inputs
 	defer in.close()
@@ -90,8 +96,12 @@ func Load(ctx context.Context, store *layer.Store, paths []string, o Options) (r
 		if err = j.run(ctx, tx, o, reject); err == nil && j.counts.Loaded == 0 && j.counts.Rejected > 0 {
 			err = fmt.Errorf("every record for layer %s was rejected, so nothing was loaded", j.name)
 		}
+		if j.key != nil {
+			j.counts.Upserted = &Upserted{Updated: j.key.updated, Appended: j.counts.Loaded - j.key.updated}
+			result.Updated, result.Appended = result.Updated+j.counts.Updated, result.Appended+j.counts.Appended
+		}
 		result.Layers = append(result.Layers, LayerCounts{j.name, j.counts})
-		result.Read, result.Loaded, result.Updated = result.Read+j.counts.Read, result.Loaded+j.counts.Loaded, result.Updated+j.counts.Updated
+		result.Read, result.Loaded = result.Read+j.counts.Read, result.Loaded+j.counts.Loaded
 	}
 	if ctx.Err() == nil { // before the commit, so that no record is ever nowhere
 		err = errors.Join(err, result.saveRejects(ctx, store, in.list, o))
@@ -114,21 +124,12 @@ func (o Options) maxErrors() int64 {
 
 // jobs opens the files and groups their layers by where they go.
 func (in *inputs) jobs(ctx context.Context, paths []string, o Options) ([]*job, error) {
-	paths, err := files.Expand(paths)
-	if err != nil {
-		return nil, err
+	if slices.Contains(paths, files.Stdin) && o.Into == "" {
+		return nil, errors.New("standard input has no name: give the layer one with --layer")
 	}
-	for _, path := range paths {
-		before := len(in.list)
-		if path == files.Stdin && o.Into == "" {
-			return nil, errors.New("standard input has no name: give the layer one with --layer")
-		}
-		if err := in.open(ctx, path, o.Reading); err != nil {
-			return nil, err
-		}
-		if o.Into != "" && len(in.list) > before+1 {
-			return nil, severalLayers(in.list[before], ", or leave out --layer to load them all")
-		}
+	o.Used, in.merged = Used{}, o.Into != ""
+	if err := in.openAll(ctx, paths, o.Reading); err != nil {
+		return nil, err
 	}
 	for _, source := range o.Sources {
 		if err := in.adopt(source, o.Reading); err != nil {
@@ -137,16 +138,48 @@ func (in *inputs) jobs(ctx context.Context, paths []string, o Options) ([]*job, 
 	}
 	if len(in.list) == 0 {
 		return nil, fmt.Errorf("there is no layer in %s", strings.Join(paths, ", "))
+	} else if err := o.Unused(); err != nil {
+		return nil, err
+	} else if o.Into == "" {
+		return in.jobsByName(paths)
 	}
-	if o.Into != "" {
-		return []*job{{name: o.Into, inputs: in.list}}, nil
-	}
-	var jobs []*job
-	for _, one := range in.list {
-		if i := slices.IndexFunc(jobs, func(j *job) bool { return j.name == one.name }); i >= 0 {
-			return nil, fmt.Errorf("%s and %s would both be layer %s: load them apart, or together with --layer", jobs[i].inputs[0].label(), one.label(), one.name)
+	list := in.withoutAsides()
+	for i, one := range list[1:] {
+		if one.file != nil && one.file == list[i].file {
+			return nil, severalLayers(one, ", or leave out --layer to load them all")
 		}
-		jobs = append(jobs, &job{name: one.name, inputs: []*input{one}})
+	}
+	return []*job{{name: o.Into, inputs: list}}, nil
+}
+
+// jobsByName makes a layer of each input, and of each partitioned data set.
+func (in *inputs) jobsByName(arguments []string) (jobs []*job, _ error) {
+	dataSets := map[string]*job{}
+	for _, one := range in.list {
+		name, dataSet := one.name, ""
+		if one.partitions != nil {
+			dataSet = dataSetOf(one.path, arguments)
+		}
+		if j := dataSets[dataSet]; j != nil {
+			j.inputs = append(j.inputs, one)
+			continue
+		} else if dataSet != "" {
+			name = files.Stem(dataSet)
+		} else if one.isAside {
+			name = sdo.UniqueName(name, func(name string) bool {
+				return slices.ContainsFunc(in.list, func(other *input) bool { return other.name == name && !other.isAside })
+			})
+		}
+		if i := slices.IndexFunc(jobs, func(j *job) bool { return j.name == name }); i >= 0 {
+			return nil, fmt.Errorf("%s and %s would both be layer %s: load them apart, or together with --layer", jobs[i].inputs[0].label(), one.label(), name)
+		}
+		if one.isAside && one.options.NoGeometry {
+			one.options.Notify("no column holds a geometry, so it is loaded as a plain table")
+		}
+		jobs = append(jobs, &job{name: name, inputs: []*input{one}})
+		if dataSet != "" {
+			dataSets[dataSet] = jobs[len(jobs)-1]
+		}
 	}
 	return jobs, nil
 }
@@ -215,15 +248,19 @@ func Stream(ctx context.Context, path string, r Reading) (l *layer.Layer, done f
 
 // only opens the one layer of a file.
 func (in *inputs) only(ctx context.Context, path string, r Reading) (*job, error) {
-	if err := in.open(ctx, path, r); err != nil {
+	in.partitions = partitionTypes([]string{path})
+	if err := in.open(ctx, path, r, false); err != nil {
+		return nil, err
+	} else if err := in.checkAsides(); err != nil {
 		return nil, err
 	}
-	if len(in.list) == 0 {
+	list := in.withoutAsides()
+	if len(list) == 0 {
 		return nil, fmt.Errorf("there is no layer in %s", path)
-	} else if len(in.list) > 1 {
-		return nil, severalLayers(in.list[0], "")
+	} else if len(list) > 1 {
+		return nil, severalLayers(list[0], "")
 	}
-	j := &job{name: in.list[0].name, inputs: in.list}
+	j := &job{name: list[0].name, inputs: list}
 	return j, j.settle(ctx, nil, r.Notices)
 }
 

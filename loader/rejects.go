@@ -61,8 +61,8 @@ func (result *Result) saveRejects(ctx context.Context, store *layer.Store, all [
 		}
 		rejects = append(rejects, one.rejects...)
 		result.Rejects = rejects[:min(len(rejects), shownRejects)]
-		excerpter, ok := one.source.(format.Excerpter)
-		if !ok {
+		excerpter := one.excerpter
+		if excerpter == nil {
 			excerpter = asGeoJSON{one}
 		}
 		records := make([]int64, len(one.rejects))
@@ -148,7 +148,7 @@ type asGeoJSON struct{ *input }
 func (asGeoJSON) ExcerptExtension() string { return ".geojson" }
 
 func (a asGeoJSON) Excerpt(ctx context.Context, w io.Writer, records []int64) error {
-	schema := a.source.Schema()
+	schema := a.stored.Schema()
 	if schema.CRS = ""; a.system != nil {
 		schema.CRS = a.system.String()
 	}
@@ -158,7 +158,7 @@ func (a asGeoJSON) Excerpt(ctx context.Context, w io.Writer, records []int64) er
 	}
 	defer writer.Abort()
 	var first int64
-	err = a.source.Read(ctx, func(chunk *format.Chunk) error {
+	err = a.stored.Read(ctx, func(chunk *format.Chunk) error {
 		rows := chunk.Select(func(row int) bool {
 			_, rejected := slices.BinarySearch(records, first+int64(row))
 			return rejected

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -23,6 +24,9 @@ type upsertKey struct {
 	known []keyed
 	met   []bool
 	fresh map[digest]struct{}
+	// padded has the layer's values that are digits after zeros, by what is left without those.
+	padded  map[digest]string
+	updated int64
 }
 
 // digest stands for a value of any length. With 128 bits, no two share one in practice.
@@ -41,8 +45,46 @@ func (a keyed) compare(b keyed) int {
 }
 
 func (k *upsertKey) digest(column *sdo.Column, row int) digest {
-	text := column.AppendText(make([]byte, 0, 64), row)
+	return k.digestOf(column.AppendText(make([]byte, 0, 64), row))
+}
+
+func (k *upsertKey) digestOf(text []byte) digest {
 	return digest{maphash.Bytes(k.seeds[0], text), maphash.Bytes(k.seeds[1], text)}
+}
+
+// unpadded returns a text value without its leading zeros, if it is digits that have some.
+func unpadded(column *sdo.Column, row int) (digits []byte, ok bool) {
+	if column.Type != sdo.Text {
+		return nil, false
+	}
+	text := column.BytesAt(row)
+	if len(text) < 2 || text[0] != '0' || len(bytes.TrimLeft(text, "0123456789")) > 0 {
+		return nil, false
+	}
+	return text[len(text)-max(1, len(bytes.TrimLeft(text, "0"))):], true
+}
+
+// namesake returns the layer's value that differs from a new one only by leading
+// zeros, which a spreadsheet drops, or "".
+func (k *upsertKey) namesake(column *sdo.Column, row int, value digest) string {
+	digits, ok := unpadded(column, row)
+	if ok {
+		value = k.digestOf(digits)
+		if _, found := k.find(value); found {
+			return string(digits)
+		}
+	}
+	return k.padded[value]
+}
+
+// vetSpelling rejects keys that would lose their leading zeros in a column of numbers.
+func (k *upsertKey) vetSpelling(column *sdo.Column, reject func(int, error)) {
+	for row := range column.Len() {
+		if digits, ok := unpadded(column, row); ok {
+			reject(row, fmt.Errorf("%s %.40q has leading zeros, and the layer's are numbers: if it means %.40s, add --type %[1]s=integer",
+				k.column, column.BytesAt(row), digits))
+		}
+	}
 }
 
 // find returns the first place of a value in k.known.
@@ -67,13 +109,16 @@ func (k *upsertKey) start(ctx context.Context, schema sdo.Schema, existing *laye
 		if err != nil {
 			return err
 		}
-		k.known = make([]keyed, 0, view.Len())
+		k.known, k.padded = make([]keyed, 0, view.Len()), map[digest]string{}
 		reader := view.NewReader()
 		values := reader.Column(slices.Index(view.Fields(), schema.Fields[k.place]))
 		for slots := range view.ByGID(math.MinInt64, nil, 4096) {
 			for _, slot := range slots {
 				if column, row := values.At(slot); !column.IsNull(row) {
 					k.known = append(k.known, keyed{k.digest(column, row), reader.GID(slot)})
+					if digits, ok := unpadded(column, row); ok {
+						k.padded[k.digestOf(digits)] = string(column.BytesAt(row))
+					}
 				}
 			}
 		}
@@ -97,6 +142,9 @@ func (k *upsertKey) vet(rows *sdo.Batch, faults map[int]error) {
 			faults[row] = fmt.Errorf("%s is empty, so --upsert has nothing to match", k.column)
 		case repeated || found && k.met[place]:
 			faults[row] = fmt.Errorf("an earlier record has %s %.40q too", k.column, column.AppendText(nil, row))
+		case !found && k.namesake(column, row, value) != "":
+			faults[row] = fmt.Errorf("%s %.40q differs from the layer's %.40q only by leading zeros: spell it as the layer does or, "+
+				"if it is new, use --append", k.column, column.AppendText(nil, row), k.namesake(column, row, value))
 		case !found:
 			k.fresh[value] = struct{}{}
 		case place+1 < len(k.known) && k.known[place+1].digest == value:
@@ -127,7 +175,7 @@ func (j *job) upsert(ctx context.Context, tx *layer.Tx, produce layer.Producer) 
 		}
 		updates := rows.Select(func(row int) bool { return matched[row] })
 		updates.Columns = slices.Replace(updates.Columns, gidPlace, min(gidPlace+1, len(updates.Columns)), gids)
-		j.counts.Updated += int64(gids.Len())
+		j.key.updated += int64(gids.Len())
 		if err := tx.Update(ctx, j.name, updateSchema, updates); err != nil {
 			return err
 		}

@@ -18,6 +18,7 @@ const (
 	WhichDateOrder                  // a date
 	WhichDecimalMark                // a number
 	NotUTF8                         // line as text, byte as text
+	UpsertSummary                   // updated, appended
 	messageCount
 )
 
@@ -34,6 +35,13 @@ var translations = [messageCount][len(messageLanguages)]string{
 		"%[1]v registro leído; cargados en %[5]v: %[2]v, rechazados: %[3]v, descartados: %[4]v|" +
 			"%[1]v registros leídos; cargados en %[5]v: %[2]v, rechazados: %[3]v, descartados: %[4]v",
 		"%[1]v 件を読み取りました: %[5]v へのロード %[2]v 件、拒否 %[3]v 件、廃棄 %[4]v 件",
+	},
+	UpsertSummary: {
+		"%[1]v updated, %[2]v appended",
+		"%[1]v aktualisiert, %[2]v angefügt",
+		"mis à jour : %[1]v, ajoutés : %[2]v",
+		"actualizados: %[1]v, añadidos: %[2]v",
+		"更新 %[1]v 件、追加 %[2]v 件",
 	},
 	RejectsWritten: {
 		"%[1]v rejected record is in %[2]v|%[1]v rejected records are in %[2]v",

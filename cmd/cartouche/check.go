@@ -88,7 +88,7 @@ func (c *console) checkAsJSON(cx *cli.Context, names []string) error {
 	if err := refuseShaping(cx, "json"); err != nil {
 		return err
 	}
-	layers, closeLayers, err := c.openLayers(cx, names)
+	layers, closeLayers, err := c.openToQuery(cx, names)
 	defer closeLayers()
 	if err != nil {
 		return err

@@ -19,6 +19,7 @@ import (
 	"cartouche/internal/progress"
 	"cartouche/layer"
 	"cartouche/link/federation"
+	"cartouche/loader"
 	"cartouche/nls"
 
 	"github.com/schollz/progressbar/v3"
@@ -39,6 +40,9 @@ type console struct {
 	linkedName string
 	// streamFiles has a query read its files as it runs.
 	streamFiles bool
+	// used has the reading flags that a query's files have had a use for.
+	used         loader.Used
+	severalFiles bool
 	// measures are the columns of the result that have units.
 	measures map[string]format.Measure
 

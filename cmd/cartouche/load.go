@@ -85,6 +85,9 @@ func (c *console) load(cx *cli.Context) error {
 	} else {
 		for _, l := range result.Layers {
 			fmt.Fprintln(c.stdout, c.locale.Sprintf(nls.LoadSummary, l.Read, l.Loaded, l.Rejected, l.Discarded, l.Name))
+			if l.Upserted != nil {
+				fmt.Fprintln(c.stdout, c.locale.Sprintf(nls.UpsertSummary, l.Updated, l.Appended))
+			}
 		}
 	}
 	if err == nil && result.Rejected+result.Discarded > 0 {

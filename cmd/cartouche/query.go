@@ -154,7 +154,7 @@ func (c *console) answer(cx *cli.Context, names []string, ask func([]*layer.Laye
 		defer into.close()
 		c.streamFiles = into.sent && cx.Command.Name == "export" // all or nothing is stored
 	}
-	layers, closeLayers, err := c.openLayers(cx, names)
+	layers, closeLayers, err := c.openToQuery(cx, names)
 	release := sync.OnceFunc(closeLayers)
 	defer release()
 	c.doneReading = func() { release(); c.store.Close() }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"cartouche/format"
+	"cartouche/layer"
 	"cartouche/loader"
 	"cartouche/sdo"
 
@@ -28,9 +30,12 @@ func readingFlags(names readingNames) []cli.Flag {
 		text("x", "the `COLUMN` of longitudes or eastings"),
 		text("y", "the `COLUMN` of latitudes or northings"),
 		text(names.wkt, "the `COLUMN` of geometries as WKT"),
+		text("lat-lon", "the `COLUMN` that has both a latitude and then a longitude"),
+		text("lon-lat", "the `COLUMN` that has both a longitude and then a latitude"),
 		&cli.BoolFlag{Name: "no-geometry", Usage: "read attributes only", Category: readingCategory},
 		&cli.StringSliceFlag{Name: "type", Usage: "give a column a type: `COLUMN=TYPE`", Category: readingCategory},
 		text("separator", "the `CHARACTER` between fields"),
+		&cli.IntFlag{Name: "skip", Usage: "leave out the first `N` rows besides the header, such as a second header", Category: readingCategory},
 		text("decimal", "the decimal `MARK`, . or ,"),
 		text("date-order", "the `ORDER` of day and month: dmy or mdy"),
 	}
@@ -48,8 +53,10 @@ func (c *console) reading(cx *cli.Context, names readingNames) (loader.Reading, 
 	r := loader.Reading{Format: cx.String(names.format), CRS: cx.String(names.crs), ReadOptions: format.ReadOptions{
 		Layer: cx.String("source-layer"), Encoding: cx.String("encoding"), X: cx.String("x"), Y: cx.String("y"), WKT: cx.String(names.wkt),
 		NoGeometry: cx.Bool("no-geometry"), Separator: cx.String("separator"), Decimal: cx.String("decimal"), DateOrder: cx.String("date-order"),
+		LatLon: cx.String("lat-lon"), LonLat: cx.String("lon-lat"), Skip: cx.Int("skip"),
 		Types: map[string]sdo.Type{}, NLS: c.locale, Notices: c.notify,
 	}}
+	r.Used, r.Several = c.used, c.severalFiles
 	for _, pair := range cx.StringSlice("type") {
 		var t sdo.Type
 		i := strings.LastIndexByte(pair, '=')
@@ -61,5 +68,24 @@ func (c *console) reading(cx *cli.Context, names readingNames) (loader.Reading, 
 		}
 		r.Types[pair[:i]] = t
 	}
-	return r, exclusive(cx, "x", names.wkt, "no-geometry")
+	return r, exclusive(cx, "x", names.wkt, "lat-lon", "lon-lat", "no-geometry")
+}
+
+// openToQuery is openLayers, but refuses a reading flag that no layer has a use for.
+func (c *console) openToQuery(cx *cli.Context, names []string) ([]*layer.Layer, func(), error) {
+	paths := slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return !isPath(name) })
+	c.used, c.severalFiles = loader.Used{}, len(slices.Compact(paths)) > 1
+	layers, closeAll, err := c.openLayers(cx, names)
+	if err != nil {
+		return nil, closeAll, err
+	}
+	reading, err := c.reading(cx, queryNames)
+	if err == nil {
+		err = reading.Unused()
+	}
+	if unused, ok := errors.AsType[*loader.UnusedError](err); ok {
+		spelling := map[string]string{loadNames.crs: queryNames.crs, loadNames.format: queryNames.format, loadNames.wkt: queryNames.wkt}
+		unused.Option = cmp.Or(spelling[unused.Option], unused.Option)
+	}
+	return layers, closeAll, err
 }

@@ -43,7 +43,7 @@ func (c *console) loadControl(cx *cli.Context) error {
 	if cx.NArg() > 0 {
 		return fmt.Errorf("--control takes its data with --data, as in --data %s", cx.Args().First())
 	}
-	for _, decided := range []string{"layer", "upsert", "source-layer", "format", "type", "separator", "decimal", "date-order"} {
+	for _, decided := range []string{"layer", "upsert", "source-layer", "format", "type", "separator", "decimal", "date-order", "lat-lon", "lon-lat"} {
 		if err := exclusive(cx, "control", decided); err != nil {
 			return fmt.Errorf("%w: the control file decides that", err)
 		}
@@ -54,8 +54,10 @@ func (c *console) loadControl(cx *cli.Context) error {
 		X: cx.String("x"), Y: cx.String("y"), WKT: cx.String("wkt"), NoGeometry: cx.Bool("no-geometry"),
 	}
 	err := errors.Join(exclusive(cx, "append", "replace"), exclusive(cx, "x", "wkt", "no-geometry"))
-	if cx.IsSet("errors") && err == nil {
-		err = job.Set("errors", cx.String("errors"))
+	for _, parameter := range []string{"errors", "skip"} {
+		if cx.IsSet(parameter) && err == nil {
+			err = job.Set(parameter, cx.String(parameter))
+		}
 	}
 	if err != nil {
 		return err

@@ -27,6 +27,7 @@ func writingFlags() []cli.Flag {
 	const category = "The result"
 	return []cli.Flag{
 		&cli.StringFlag{Name: "output-layer", Usage: "the `NAME` of the layer or sheet in the file", Category: category, DefaultText: "an exported layer's own, else the file's"},
+		&cli.BoolFlag{Name: "no-formula-guard", Usage: "in CSV, put no apostrophe before text that a spreadsheet would run", Category: category},
 		&cli.BoolFlag{Name: "dms", Usage: "in a table, show points in degrees, minutes and seconds", Category: category},
 	}
 }
@@ -34,7 +35,7 @@ func writingFlags() []cli.Flag {
 // writeOptions returns how a query's result is to be written.
 func (c *console) writeOptions(cx *cli.Context) (format.WriteOptions, error) {
 	o := format.WriteOptions{Layer: cx.String("output-layer"), Encoding: cx.String("output-encoding"),
-		NLS: c.locale, Measures: c.measures, DMS: cx.Bool("dms"), Notices: c.notify}
+		NLS: c.locale, Measures: c.measures, DMS: cx.Bool("dms"), Unguarded: cx.Bool("no-formula-guard"), Notices: c.notify}
 	// Another query's result is a new thing, and must not replace the layer it came from.
 	if o.Layer == "" && cx.Command.Name == "export" && !cx.IsSet("group-by") && !cx.IsSet("dissolve") {
 		switch source := cx.Args().First(); {
@@ -55,8 +56,10 @@ func (c *console) spareInputs(cx *cli.Context, names []string) error {
 	path := outputPath(cx)
 	target, err := os.Stat(path)
 	if err != nil || cx.Bool("replace") || !target.Mode().IsRegular() || !slices.ContainsFunc(names, func(name string) bool {
-		source, err := os.Stat(name)
-		return err == nil && isPath(name) && os.SameFile(source, target)
+		return isPath(name) && slices.ContainsFunc(files.Parts(name), func(part string) bool {
+			source, err := os.Stat(part)
+			return err == nil && os.SameFile(source, target)
+		})
 	}) {
 		return nil
 	}

@@ -12,10 +12,13 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
 
 	"cartouche/format"
 	"cartouche/format/shapefile"
+	"cartouche/format/table"
 	"cartouche/internal/scratch"
+	"cartouche/nls"
 	"cartouche/sdo"
 )
 
@@ -44,6 +47,9 @@ func Lookup(path, formatName string) (f *format.Format, err error) {
 // goes to a stream as a zip archive. The result is a format.Encoder if the
 // format's writer is one.
 func Create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, options format.WriteOptions) (format.Writer, error) {
+	if err := checkOptions(f, options); err != nil {
+		return nil, err
+	}
 	packing := extension(path)
 	if f.NoCRS && path != "" && schema.CRS != "" && schema.Geometry() >= 0 {
 		code := schema.CRS
@@ -79,6 +85,20 @@ func Create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, 
 		return encodingOutput{o, encoder}, nil
 	}
 	return o, nil
+}
+
+// checkOptions refuses an option that a format has no use for.
+func checkOptions(f *format.Format, options format.WriteOptions) error {
+	if options.Unguarded && !f.Delimited {
+		return fmt.Errorf("--no-formula-guard is for CSV, and the format is %s", f.Name)
+	}
+	if options.Encoding == "" || f.Delimited || f == &shapefile.Format || f == &table.Format {
+		return nil
+	}
+	if charset, _ := nls.Charset(options.Encoding); charset != unicode.UTF8 {
+		return fmt.Errorf("the format %s is always written in UTF-8: leave out --output-encoding %s", f.Name, options.Encoding)
+	}
+	return nil
 }
 
 // output is a writer with what has to be finished after it.

@@ -31,7 +31,7 @@ import (
 // Formats returns every format.
 func Formats() []*format.Format {
 	return []*format.Format{&csv.Format, &csv.TSV, &geojson.Format, &geojson.Lines, &shapefile.Format, &geopackage.Format,
-		&flatgeobuf.Format, &geoparquet.Format, &kml.Format, &kml.KMZ, &gpx.Format, &dxf.Format, &xlsx.Format, &table.Format}
+		&flatgeobuf.Format, &geoparquet.Format, &kml.Format, &kml.KMZ, &gpx.Format, &dxf.Format, &xlsx.Format, &shapefile.Table, &table.Format}
 }
 
 // Stdin is the path that stands for standard input.
@@ -99,10 +99,10 @@ func IsData(path string) bool {
 }
 
 // isLayerFile reports whether a file that was not asked for by name is data:
-// not a side file, a bad file, or what an editor or the system leaves around.
+// not a bad file, a raster's table, or what an editor or the system leaves around.
 func isLayerFile(path string) bool {
 	name := strings.ToLower(filepath.Base(path))
-	return IsData(name) && extension(name) != ".dbf" && !strings.Contains(name, ".bad.") &&
+	return IsData(name) && !strings.HasSuffix(name, ".vat.dbf") && !strings.Contains(name, ".bad.") &&
 		!strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "~$")
 }
 
@@ -131,7 +131,7 @@ func expand(path string) (found []string, err error) {
 	switch {
 	case path == Stdin || err == nil && !info.IsDir():
 		if isSideFile(path) {
-			return []string{mainFile(path)}, nil
+			return []string{shapefile.MainFile(path)}, nil
 		}
 		return roots, nil
 	case err != nil && !strings.ContainsAny(path, "*?["):
@@ -148,9 +148,11 @@ func expand(path string) (found []string, err error) {
 		err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
 			switch {
 			case err != nil:
-			case !entry.IsDir() && isLayerFile(file):
+			case !entry.IsDir() && isLayerFile(file) && !isSideFile(file):
 				found = append(found, file)
-			case entry.IsDir() && file != root && strings.HasPrefix(entry.Name(), "."):
+			case entry.IsDir() && entry.Name() == "_delta_log":
+				return fmt.Errorf("%s is a Delta Lake table, whose files also hold deleted rows: export it to plain Parquet", filepath.Dir(file))
+			case entry.IsDir() && file != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "_temporary"):
 				return filepath.SkipDir
 			}
 			return err
@@ -168,17 +170,16 @@ func expand(path string) (found []string, err error) {
 // isSideFile reports whether the path is a part of a Shapefile that is there.
 // A shell turns roads.* into all of them.
 func isSideFile(path string) bool {
-	return slices.Contains([]string{".dbf", ".shx", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx"}, extension(path)) && mainFile(path) != ""
+	return slices.Contains([]string{".dbf", ".shx", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx"}, extension(path)) && shapefile.MainFile(path) != ""
 }
 
-func mainFile(side string) string {
-	for _, ext := range []string{".shp", ".SHP"} {
-		path := without(side, extension(side)) + ext
-		if _, err := os.Stat(path); err == nil {
-			return path
-		}
+// Parts returns the files that hold what is read at a path: itself, and for a
+// Shapefile its side files.
+func Parts(path string) []string {
+	if byExtension(path) != &shapefile.Format || unwrapped(path) != path {
+		return []string{path}
 	}
-	return ""
+	return shapefile.Parts(path)
 }
 
 func cannotOpen(path string, err error) error {

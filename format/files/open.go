@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cartouche/format"
+	"cartouche/format/internal/sheet"
 	"cartouche/internal/scratch"
 	"cartouche/sdo"
 )
@@ -146,13 +147,27 @@ func (f *File) Layers() []string {
 // Format returns the name of the first layer's format.
 func (f *File) Format() string { return f.layers[0].format.Name }
 
+// FormatOf returns the format of a layer, or else that of the first.
+func (f *File) FormatOf(name string) *format.Format {
+	return f.layers[max(f.find(name), 0)].format
+}
+
+func (f *File) find(name string) int {
+	if i := slices.Index(f.Layers(), name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(f.layers, func(l layer) bool { return strings.EqualFold(l.name, name) })
+}
+
+// Reinterpret gives a source that is not of a Sheet format the geometry of the columns
+// that options name, and reads its text with their decimal mark and order of dates.
+func Reinterpret(ctx context.Context, source format.Source, options format.ReadOptions) (format.Source, error) {
+	return sheet.Reinterpret(ctx, source, options)
+}
+
 // Source opens the layer that options name, or the only one. Close it before f.
 func (f *File) Source(ctx context.Context, options format.ReadOptions) (format.Source, error) {
-	names := f.Layers()
-	i := slices.Index(names, options.Layer)
-	if i < 0 {
-		i = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, options.Layer) })
-	}
+	names, i := f.Layers(), f.find(options.Layer)
 	switch {
 	case options.Layer == "" && len(names) == 1:
 		i = 0

@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 
 	"cartouche/format"
 	"cartouche/format/kml"
+	"cartouche/format/shapefile"
 	"cartouche/format/xlsx"
 	"cartouche/internal/scratch"
 )
@@ -87,13 +87,13 @@ func (f *File) addArchive(ctx context.Context, source string, given *format.Form
 		return nil, fmt.Errorf("the zip archive is damaged or cut short: %w", err)
 	}
 	defer archive.Close()
-	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	addMethods(&archive.Reader)
 	if len(archive.File) > maxMembers {
 		return nil, fmt.Errorf("the archive has %d files, and the limit is %d", len(archive.File), maxMembers)
 	}
 	var names []string
 	for _, member := range archive.File {
-		member.Name = strings.ReplaceAll(member.Name, `\`, "/")
+		member.Name = nameOf(member)
 		switch member.Name {
 		case "doc.kml":
 			return &kml.KMZ, nil
@@ -104,6 +104,7 @@ func (f *File) addArchive(ctx context.Context, source string, given *format.Form
 			names = append(names, member.Name)
 		}
 	}
+	names = inOrderOfLayers(names)
 	if len(names) == 0 {
 		return nil, errors.New("the archive has no file in a format that can be read")
 	}
@@ -116,6 +117,27 @@ func (f *File) addArchive(ctx context.Context, source string, given *format.Form
 	return nil, err
 }
 
+// inOrderOfLayers leaves out each .dbf that belongs to a .shp. It puts tables last, so
+// that where two files have one name, it is the table's layer that gets another.
+func inOrderOfLayers(names []string) []string {
+	shapes := map[string]bool{}
+	for _, name := range names {
+		shapes[memberStem(name)] = shapes[memberStem(name)] || extension(name) == ".shp"
+	}
+	var others, tables []string
+	for _, name := range names {
+		switch f := byExtension(name); {
+		case f == nil || !f.Sheet && f != &shapefile.Table:
+			others = append(others, name)
+		case f.Sheet || !shapes[memberStem(name)]:
+			tables = append(tables, name)
+		}
+	}
+	return append(others, tables...)
+}
+
+func memberStem(name string) string { return strings.ToLower(strings.TrimSuffix(name, path.Ext(name))) }
+
 func isWanted(name string, given *format.Format, members int) bool {
 	return members == 1 || isLayerFile(name) && (given == nil || byExtension(name) == given)
 }
@@ -123,13 +145,12 @@ func isWanted(name string, given *format.Format, members int) bool {
 // unzip unpacks the named members with their side files, and returns their
 // paths. No folder of the archive is made, so no name can lead outside.
 func (f *File) unzip(ctx context.Context, members []*zip.File, names []string) (map[string]string, error) {
-	stem := func(name string) string { return strings.ToLower(strings.TrimSuffix(name, path.Ext(name))) }
 	folders, paths := map[string]string{}, map[string]string{}
 	for _, name := range names {
-		folders[stem(name)] = ""
+		folders[memberStem(name)] = ""
 	}
 	members = slices.DeleteFunc(slices.Clone(members), func(member *zip.File) bool {
-		_, wanted := folders[stem(member.Name)]
+		_, wanted := folders[memberStem(member.Name)]
 		return !wanted || !member.Mode().IsRegular()
 	})
 	room := uint64(f.budget)
@@ -141,7 +162,7 @@ func (f *File) unzip(ctx context.Context, members []*zip.File, names []string) (
 	}
 	for _, member := range members {
 		var err error
-		key := stem(member.Name)
+		key := memberStem(member.Name)
 		if folders[key] == "" {
 			if folders[key], err = f.newFolder(); err != nil {
 				return nil, err
@@ -162,7 +183,9 @@ func (f *File) unzipMember(ctx context.Context, member *zip.File, target string)
 		return errors.New("that is not the name of a file")
 	}
 	in, err := member.Open()
-	if err != nil {
+	if errors.Is(err, zip.ErrAlgorithm) {
+		return fmt.Errorf("it is packed by method %d, which is not supported: unpack the archive first", member.Method)
+	} else if err != nil {
 		return err
 	}
 	defer in.Close()

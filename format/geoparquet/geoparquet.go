@@ -42,10 +42,11 @@ type geoColumn struct {
 	Encoding string   `json:"encoding"`
 	Types    []string `json:"geometry_types"`
 	// CRS is absent for longitude and latitude on WGS 84, and null if there is none.
-	CRS      json.RawMessage                `json:"crs,omitempty"`
-	Box      []float64                      `json:"bbox,omitempty"`
-	Edges    string                         `json:"edges,omitempty"`
-	Covering map[string]map[string][]string `json:"covering,omitempty"`
+	CRS         json.RawMessage                `json:"crs,omitempty"`
+	Box         []float64                      `json:"bbox,omitempty"`
+	Edges       string                         `json:"edges,omitempty"`
+	Orientation string                         `json:"orientation,omitempty"`
+	Covering    map[string]map[string][]string `json:"covering,omitempty"`
 }
 
 // unmarshal reads the Thrift structure that data begins with, and returns its

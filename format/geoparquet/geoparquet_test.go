@@ -126,6 +126,19 @@ func TestDecimalsFurtherGeometriesAndEndlessDates(t *testing.T) {
 	gistest.Says(t, l.Fields[3].CRS, "3857")
 }
 
+func TestSphericalEdgesFollowGreatCircles(t *testing.T) {
+	path, _ := gistest.Write(t, Format, "geometry geometry", "LINESTRING (-60 50, 60 50)")
+	data, err := os.ReadFile(path)
+	gistest.Must(t, err)
+	const old, edges = `"bbox":[-60,50,60,50]`, `"edges":  "spherical"`
+	gistest.Must(t, os.WriteFile(path, bytes.Replace(data, []byte(old), []byte(edges), 1), 0o600))
+	l := gistest.Read(t, Format, path, "")
+	want := math.Atan(math.Tan(50*math.Pi/180)/math.Cos(60*math.Pi/180)) * 180 / math.Pi
+	if top := sdo.BoxOf(l.Columns[0].Shapes.XY).MaxY; math.Abs(top-want) > 1e-4 {
+		t.Errorf("the line reaches latitude %v, want %v", top, want)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	for _, name := range []string{"types", "delta", "dictionary", "arrow"} {
 		data, err := os.ReadFile("testdata/" + name + ".parquet")

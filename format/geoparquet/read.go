@@ -208,14 +208,26 @@ func (s *source) readFlat(w *worker, t task, yield func(*piece) bool) error {
 }
 
 func (s *source) appendWKB(p *piece, g *sdo.Geometry, wkb []byte) {
+	if len(wkb) == 0 { // some writers have no bytes for no geometry
+		p.AppendNull()
+		return
+	}
 	curved, err := g.ReadWKB(wkb)
-	if s.curves.Raise(curved); err == nil {
+	s.curves.Raise(curved)
+	s.appendGeometry(p, g, err)
+}
+
+// appendGeometry adds a geometry or, if it has an error, rejects its row.
+func (s *source) appendGeometry(p *piece, g *sdo.Geometry, err error) {
+	f := &s.fields[p.field]
+	if err == nil && f.arcs != nil {
+		err = f.arcs.Straighten(g, g)
+	}
+	if err == nil {
 		p.AppendGeometry(g)
 		return
 	}
-	if len(wkb) > 0 { // some writers have no bytes for no geometry
-		p.rejects = append(p.rejects, format.Reject{Row: p.Len(), Err: fmt.Errorf("column %q: %w", s.fields[p.field].Name, err)})
-	}
+	p.rejects = append(p.rejects, format.Reject{Row: p.Len(), Err: fmt.Errorf("column %q: %w", f.Name, err)})
 	p.AppendNull()
 }
 
@@ -238,7 +250,7 @@ func (s *source) readNested(w *worker, t task, yield func(*piece) bool) error {
 			g.Reset()
 			a.geometry(g, f.node, kind)
 			g.SetDims(sdo.Dims(min(len(g.Z), 1))*sdo.XYZ | sdo.Dims(min(len(g.M), 1))*sdo.XYM)
-			p.AppendGeometry(g)
+			s.appendGeometry(p, g, nil)
 		}
 		if a.err != nil {
 			return a.err

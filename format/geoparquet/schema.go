@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	parquet "github.com/parquet-go/parquet-go/format"
 
+	"cartouche/crs"
 	"cartouche/format"
 	"cartouche/format/internal/chunks"
 	"cartouche/sdo"
@@ -34,7 +35,8 @@ func (n *node) isRepeated() bool { return n.RepetitionType.V == parquet.Repeated
 type field struct {
 	*node
 	kind     sdo.Type
-	encoding string // of a geometry: "wkb", or one of GeoArrow's
+	encoding string            // of a geometry: "wkb", or one of GeoArrow's
+	arcs     *crs.GreatCircles // nil if its edges are straight
 }
 
 // isFlat reports whether a field has one value for each row in one column.
@@ -107,6 +109,11 @@ func (s *source) describe() error {
 			if err := f.checkGeometry(); err != nil {
 				return err
 			}
+			if f.arcs, err = geo.Columns[n.Name].arcs(); err != nil {
+				return fmt.Errorf("column %q: %w", n.Name, err)
+			} else if f.arcs != nil {
+				s.notices.Notify(fmt.Sprintf("column %q has edges that follow the curve of the Earth; vertices are added along them", n.Name))
+			}
 			if n.Name == geo.Primary && geometry == nil {
 				f.kind, geometry = sdo.Shape, &f
 				continue
@@ -123,9 +130,6 @@ func (s *source) describe() error {
 		s.fields = append(s.fields, *geometry)
 	} else if geo.Primary != "" {
 		s.notices.Notify(fmt.Sprintf("the file names %q as its geometry, but has no such column", geo.Primary))
-	}
-	if primary.Edges != "" && primary.Edges != "planar" {
-		s.notices.Notify("the file's edges follow the curve of the Earth; they are read as straight in its coordinates")
 	}
 	if len(s.fields) == 0 {
 		return errors.New("the file has no columns")
@@ -274,25 +278,28 @@ func (s *source) geoMetadata(root *node) (geo geoMetadata, err error) {
 	}
 	geo.Columns = map[string]geoColumn{}
 	for _, n := range root.children {
-		column, crs := geoColumn{Encoding: "WKB"}, ""
+		column, system := geoColumn{Encoding: "WKB"}, ""
 		switch logical := n.LogicalType.Value.(type) {
 		case *parquet.GeometryType:
-			crs = logical.CRS
+			system = logical.CRS
 		case *parquet.GeographyType:
-			crs, column.Edges = logical.CRS, "spherical"
+			system, column.Edges = logical.CRS, "spherical"
+			if logical.Algorithm != parquet.Spherical {
+				column.Edges = "karney"
+			}
 		default:
 			if n.value != sdo.Binary || n.isRepeated() || !slices.Contains([]string{"geometry", "geom", "wkb_geometry"}, strings.ToLower(n.Name)) {
 				continue
 			}
-			crs = "srid:0"
+			system = "srid:0"
 		}
-		if key, ok := strings.CutPrefix(crs, "projjson:"); ok {
-			crs = s.key(key)
+		if key, ok := strings.CutPrefix(system, "projjson:"); ok {
+			system = s.key(key)
 		}
-		if crs == "srid:0" {
+		if system == "srid:0" {
 			column.CRS = []byte("null")
-		} else if crs != "" {
-			column.CRS, _ = json.Marshal(strings.Replace(crs, "srid:", "EPSG:", 1)) // a string always marshals
+		} else if system != "" {
+			column.CRS, _ = json.Marshal(strings.Replace(system, "srid:", "EPSG:", 1)) // a string always marshals
 		}
 		geo.Columns[n.Name], geo.Primary = column, cmp.Or(geo.Primary, n.Name)
 	}
@@ -311,4 +318,22 @@ func (c geoColumn) crs() string {
 		return "EPSG:4326"
 	}
 	return text
+}
+
+// arcs returns how the edges curve, or nil if they are straight in the coordinates.
+func (c geoColumn) arcs() (*crs.GreatCircles, error) {
+	if c.Edges == "" || c.Edges == "planar" {
+		return nil, nil
+	}
+	arcs := &crs.GreatCircles{Oriented: c.Orientation == "counterclockwise"}
+	system, err := crs.Parse(cmp.Or(c.crs(), "EPSG:4326"))
+	switch {
+	case err != nil:
+		return nil, err
+	case !system.Geographic():
+		return nil, fmt.Errorf("its edges are %.20q, which needs longitude and latitude, but it is in %s", c.Edges, system.Name())
+	case c.Edges != "spherical": // the other names are ways to compute the same geodesics
+		arcs.Ellipsoid = system.Ellipsoid()
+	}
+	return arcs, nil
 }

@@ -52,7 +52,7 @@ func sideFile(path, extension string) string {
 		if stem(other) == stem(path) {
 			return other
 		}
-		isTaken := slices.ContainsFunc(spellings(stem(other)+".shp"), func(main string) bool {
+		isTaken := !strings.EqualFold(extension, ".shp") && slices.ContainsFunc(spellings(stem(other)+".shp"), func(main string) bool {
 			return stem(main) == stem(other) && !sameFile(main, path)
 		})
 		if found == "" && !isTaken {
@@ -60,6 +60,20 @@ func sideFile(path, extension string) string {
 		}
 	}
 	return found
+}
+
+// MainFile returns the .shp that a side file belongs to, or "".
+func MainFile(side string) string { return sideFile(side, ".shp") }
+
+// Parts returns a .shp and those of its side files that are read.
+func Parts(path string) []string {
+	parts := []string{path}
+	for _, extension := range [...]string{".shx", ".dbf", ".prj", ".cpg"} {
+		if side := sideFile(path, extension); side != "" {
+			parts = append(parts, side)
+		}
+	}
+	return parts
 }
 
 // spellings returns the files whose names differ from path's at most in letter case.

@@ -1,20 +1,17 @@
 package xlsx
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"strconv"
-	"sync"
+	"iter"
+	"slices"
+	"sync/atomic"
 
 	"cartouche/format"
 	"cartouche/format/internal/chunks"
-	"cartouche/format/internal/markup"
 	"cartouche/format/internal/sheet"
+	"cartouche/internal/parallel"
 	"cartouche/sdo"
 )
 
@@ -23,15 +20,14 @@ type source struct {
 	sheetPart string
 	table     *sheet.Table
 	lastPlace int64
-	// given has the types that the user chose, by column.
-	given map[int]sdo.Type
-	// uncomputed is the first row with a formula whose value was not saved.
-	uncomputed int64
-	// kept has the rows of a sheet that is small enough to be parsed only once.
-	kept []sheet.Row
+	// dates has the columns that the user says are dates or timestamps.
+	dates map[int]sdo.Type
+	tall  tallCells
+	// kept has the blocks of a sheet that is small enough to be parsed only once.
+	kept []*block
 }
 
-const maxKeptBytes = 128 << 20
+var maxKeptBytes = 128 << 20
 
 func open(ctx context.Context, path string, options format.ReadOptions) (format.Source, error) {
 	w, err := openWorkbook(path)
@@ -39,30 +35,14 @@ func open(ctx context.Context, path string, options format.ReadOptions) (format.
 		return nil, err
 	}
 	s := &source{workbook: w}
-	if err := s.survey(ctx, options); err != nil {
+	if err := s.describe(ctx, options); err != nil {
 		_ = w.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-var errEnough = errors.New("enough rows")
-
-// sample returns the first rows.
-func (s *source) sample(ctx context.Context) (rows []sheet.Row, err error) {
-	err = s.eachRow(ctx, 0, func(row sheet.Row) error {
-		if rows = append(rows, row.Clone()); len(rows) == sheet.SampleRows {
-			return errEnough
-		}
-		return nil
-	})
-	if err == errEnough {
-		err = nil
-	}
-	return rows, err
-}
-
-func (s *source) survey(ctx context.Context, options format.ReadOptions) error {
+func (s *source) describe(ctx context.Context, options format.ReadOptions) error {
 	if err := cmp.Or(s.readStrings(), s.readStyles()); err != nil {
 		return err
 	}
@@ -71,217 +51,181 @@ func (s *source) survey(ctx context.Context, options format.ReadOptions) error {
 		return err
 	}
 	s.sheetPart = s.parts[i]
+	merges, err := s.skim(ctx)
+	if err != nil {
+		return err
+	}
 	sample, err := s.sample(ctx)
 	if err != nil {
 		return err
 	}
-	if s.table, err = sheet.New(sample, sheet.Dialect{Workbook: true}, options); err != nil {
+	if s.table, err = sheet.New(sample, sheet.Dialect{Workbook: true, Merges: merges}, options); err != nil {
 		return err
 	}
-	if s.given, err = s.table.GivenTypes(); err != nil {
+	if s.dates, err = s.table.GivenTypes(); err != nil {
 		return err
 	}
-	survey, size := s.table.NewSurvey(), 0
-	err = s.eachRow(ctx, s.table.HeaderPlace, func(row sheet.Row) error {
-		s.lastPlace = row.Place
-		if size += 48*len(row.Cells) + textSize(row); size <= maxKeptBytes {
-			s.kept = append(s.kept, row.Clone())
-		} else {
-			s.kept = nil
+	if err := s.findTallCells(ctx, merges, options.Notices); err != nil {
+		return err
+	}
+	return s.survey(ctx, options.Notices)
+}
+
+// skim reads the sheet to its end, where the merged cells are listed, and keeps its
+// rows if they fit.
+func (s *source) skim(ctx context.Context) (merges []sheet.Merge, err error) {
+	var size atomic.Int64
+	kept := []*block{}
+	err = parallel.Ordered(ctx, s.cut(s.sheetPart, &merges), func(_ int, text rowsText, yield func(*block) error) error {
+		defer text.Release()
+		if size.Load() > int64(maxKeptBytes) {
+			return nil
 		}
-		survey.Add(row)
+		b, err := s.parse(text)
+		if err != nil {
+			return err
+		}
+		size.Add(int64(b.size()))
+		return yield(b)
+	}, func(b *block) error {
+		kept = append(kept, b)
 		return nil
 	})
-	if s.uncomputed > 0 {
-		options.Notify(fmt.Sprintf("formulas such as one in row %d were saved without their values, and are read as null: "+
-			"open the workbook in a spreadsheet program and save it", s.uncomputed))
+	if size.Load() <= int64(maxKeptBytes) {
+		s.kept = kept
 	}
-	return cmp.Or(err, s.table.Settle(survey))
+	return merges, err
+}
+
+// eachBlock works on the sheet's blocks in parallel, and passes on the results in order.
+func eachBlock[Result any](ctx context.Context, s *source, work parallel.Work[*block, Result], emit func(Result) error) error {
+	if s.kept != nil {
+		return parallel.Ordered(ctx, parallel.Count(len(s.kept)), func(worker, i int, yield func(Result) error) error {
+			return work(worker, s.kept[i], yield)
+		}, emit)
+	}
+	return parallel.Ordered(ctx, s.cut(s.sheetPart, nil), func(worker int, text rowsText, yield func(Result) error) error {
+		defer text.Release()
+		b, err := s.parse(text)
+		if err != nil {
+			return err
+		}
+		return work(worker, b, yield)
+	}, emit)
+}
+
+// sample returns the first rows.
+func (s *source) sample(ctx context.Context) (rows []sheet.Row, err error) {
+	add := func(b *block) bool {
+		for row := range s.rowsOf(b) {
+			if rows = append(rows, row.Clone()); len(rows) == sheet.SampleRows {
+				return false
+			}
+		}
+		return ctx.Err() == nil
+	}
+	if s.kept != nil {
+		for i := 0; i < len(s.kept) && add(s.kept[i]); i++ {
+		}
+		return rows, ctx.Err()
+	}
+	for text, err := range s.cut(s.sheetPart, nil) {
+		if err != nil {
+			return nil, err
+		}
+		b, err := s.parse(text)
+		text.Release()
+		if err != nil {
+			return nil, err
+		} else if !add(b) {
+			break
+		}
+	}
+	return rows, ctx.Err()
+}
+
+// records yields a block's rows below the header, as a user sees them.
+func (s *source) records(b *block) iter.Seq[sheet.Row] {
+	return func(yield func(sheet.Row) bool) {
+		var spelled []byte
+		var filled []sheet.Cell
+		for row := range s.rowsOf(b) {
+			if row.Place <= s.table.HeaderPlace {
+				continue
+			}
+			if len(s.tall) > 0 {
+				filled = s.tall.fill(append(filled[:0], row.Cells...), row.Place)
+				row.Cells = filled
+			}
+			if len(s.dates) > 0 {
+				spelled = s.spellDates(spelled[:0], row.Cells)
+			}
+			if !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+// spellDates reads as dates the serial numbers that have lost their format.
+func (s *source) spellDates(text []byte, cells []sheet.Cell) []byte {
+	for column, as := range s.dates {
+		if (as == sdo.Date || as == sdo.Timestamp) && column < len(cells) && cells[column].Mark == sheet.Number {
+			c, from := &cells[column], len(text)
+			text, c.Mark = style{day: true, clock: as == sdo.Timestamp}.appendNumber(text, c.Text, s.epoch)
+			c.Text = text[from:]
+		}
+	}
+	return text
+}
+
+func (s *source) survey(ctx context.Context, notices format.Notices) error {
+	type finding struct {
+		*sheet.Survey
+		*block
+	}
+	all, uncomputed := s.table.NewSurvey(), int64(0)
+	err := eachBlock(ctx, s, func(_ int, b *block, yield func(finding) error) error {
+		survey := s.table.NewSurvey()
+		for row := range s.records(b) {
+			survey.Add(row)
+		}
+		return yield(finding{survey, b})
+	}, func(found finding) error {
+		if uncomputed = cmp.Or(uncomputed, found.uncomputed); len(found.rows) > 0 {
+			s.lastPlace = found.rows[len(found.rows)-1].place
+		}
+		return all.Merge(found.Survey)
+	})
+	if uncomputed > 0 {
+		notices.Notify(fmt.Sprintf("formulas such as one in row %d were saved without their values, and are read as null: "+
+			"open the workbook in a spreadsheet program and save it", uncomputed))
+	}
+	return cmp.Or(err, s.table.Settle(all))
 }
 
 func (s *source) Schema() sdo.Schema { return s.table.Schema() }
 
 func (s *source) Read(ctx context.Context, emit func(*format.Chunk) error) error {
-	out, size := s.table.NewConverters(1)[0], 0
-	send := func(chunk *format.Chunk) error {
-		chunk.Done, size = min(1, float64(chunk.Places[len(chunk.Places)-1])/float64(s.lastPlace)), 0
-		return emit(chunk)
-	}
-	add := func(row sheet.Row) error {
-		size += textSize(row)
-		if out.Add(row); len(out.Places) == chunks.Rows || size > chunks.Bytes {
-			return out.Flush(send)
-		}
-		return out.EndRow(send)
-	}
-	var err error
-	if s.kept == nil {
-		err = s.eachRow(ctx, s.table.HeaderPlace, add)
-	}
-	for i := 0; i < len(s.kept) && err == nil; i++ {
-		err = cmp.Or(add(s.kept[i]), ctx.Err())
-	}
-	if err != nil {
-		return err
-	}
-	return out.Flush(send)
-}
-
-func textSize(row sheet.Row) (size int) {
-	for _, c := range row.Cells {
-		size += len(c.Text)
-	}
-	return size
-}
-
-// enterRows moves into a sheet's list of rows.
-func enterRows(s *markup.Scanner) {
-	for ok := s.Child(); ok && s.Child(); s.Skip() {
-		if string(s.Name()) == "sheetData" {
-			return
-		}
-	}
-}
-
-// eachRow passes on the rows below a place that are not blank.
-func (s *source) eachRow(ctx context.Context, after int64, each func(sheet.Row) error) error {
-	in, err := s.part(s.sheetPart, format.MaxUnzippedBytes)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	inflated, stop := ahead(in)
-	defer stop()
-	r := rowReader{Scanner: markup.NewScanner(inflated, ""), source: s}
-	for enterRows(r.Scanner); r.Child(); {
-		if r.read(); r.Err == nil && len(r.row.Cells) > 0 && r.row.Place > after {
-			err = each(r.row)
-		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-	}
-	for r.Child() { // to the end, where the archive checks its sum
-		r.Skip()
-	}
-	if r.Err != nil {
-		return fmt.Errorf("the sheet is damaged near row %d: %w", r.row.Place, r.Err)
-	}
-	return nil
-}
-
-type rowReader struct {
-	*markup.Scanner
-	source *source
-	row    sheet.Row
-	text   []byte // of the row's cells
-}
-
-func (r *rowReader) read() {
-	r.row.Place = max(r.row.Place+1, int64(number(r.Attribute("r"))))
-	r.row.Cells, r.text = r.row.Cells[:0], r.text[:0]
-	for column, filled := 0, false; ; column++ {
-		if !r.Child() {
-			if !filled {
-				r.row.Cells = r.row.Cells[:0]
+	converters := s.table.NewConverters(parallel.Workers())
+	return eachBlock(ctx, s, func(worker int, b *block, yield func(*format.Chunk) error) error {
+		out, size := converters[worker], 0 // shared strings can make a block's rows far larger than it is
+		for row := range s.records(b) {
+			out.Add(row)
+			for _, c := range row.Cells {
+				size += len(c.Text)
 			}
-			return
+			end := out.EndRow
+			if size > chunks.Bytes {
+				end, size = out.Flush, 0
+			}
+			if err := end(yield); err != nil {
+				return err
+			}
 		}
-		if column = max(column, columnOf(r.Attribute("r"))); column >= maxColumns || len(r.text) > format.MaxRecordBytes {
-			r.Fail("the row passes the limit of %d columns or %d MiB", maxColumns, format.MaxRecordBytes>>20)
-			return
-		}
-		if c := r.cell(column); len(c.Text) > 0 || c.Mark == sheet.Quoted {
-			r.row.Cells = append(append(r.row.Cells, make([]sheet.Cell, column-len(r.row.Cells))...), c)
-			filled = filled || len(c.Text) > 0
-		}
-	}
-}
-
-// number returns -1 for what is not a whole number.
-func number(text []byte) int {
-	if len(text) == 0 {
-		return -1
-	}
-	n, err := strconv.Atoi(string(text))
-	if err != nil {
-		return -1
-	}
-	return n
-}
-
-// columnOf returns the column of a reference such as AB12, from 0.
-func columnOf(reference []byte) (column int) {
-	for _, c := range reference {
-		if c-'A' >= 26 || column > maxColumns {
-			break
-		}
-		column = column*26 + int(c-'A') + 1
-	}
-	return column - 1
-}
-
-func (r *rowReader) cell(column int) (c sheet.Cell) {
-	var buffer [16]byte
-	kind := append(buffer[:0], r.Attribute("t")...)
-	var cellStyle style
-	if i := number(r.Attribute("s")); i >= 0 && i < len(r.source.styles) {
-		cellStyle = r.source.styles[i]
-	}
-	if as := r.source.given[column]; (as == sdo.Date || as == sdo.Timestamp) && !cellStyle.day && !cellStyle.clock {
-		cellStyle = style{day: true, clock: as == sdo.Timestamp} // a serial number that has lost its format
-	}
-	from, formula := len(r.text), false
-	for r.Child() {
-		switch string(r.Name()) {
-		case "is":
-			r.text = appendRichText(r.text, r.Scanner, false)
-			c = sheet.Cell{Text: r.text[from:], Mark: sheet.Quoted}
-		case "v":
-			c = r.value(kind, cellStyle, r.Text())
-		default:
-			formula = formula || string(r.Name()) == "f"
-			r.Skip()
-		}
-	}
-	if formula && len(c.Text) == 0 && string(kind) != "str" && r.source.uncomputed == 0 {
-		r.source.uncomputed = r.row.Place
-	}
-	return c
-}
-
-func (r *rowReader) value(kind []byte, cellStyle style, stored []byte) sheet.Cell {
-	from, mark, w := len(r.text), sheet.Bare, r.source.workbook
-	if len(stored) == 0 {
-		return sheet.Cell{}
-	}
-	switch string(kind) {
-	case "s":
-		if i := number(bytes.TrimSpace(stored)); i >= 0 && i < w.strings.Len() {
-			return sheet.Cell{Text: w.strings.BytesAt(i), Mark: sheet.Quoted}
-		}
-		r.Fail("a cell names the string %.20q, which the workbook lacks", stored)
-	case "str", "inlineStr":
-		r.text, mark = appendUnescaped(r.text, stored), sheet.Quoted
-	case "b":
-		r.text = strconv.AppendBool(r.text, string(stored) == "1" || string(stored) == "true")
-	case "e", "d":
-		r.text = append(r.text, stored...)
-	default:
-		r.text, mark = cellStyle.appendNumber(r.text, bytes.TrimSpace(stored), w.epoch)
-	}
-	return sheet.Cell{Text: r.text[from:], Mark: mark}
-}
-
-// ahead reads r on another goroutine, so that inflating and parsing overlap.
-func ahead(r io.Reader) (_ io.Reader, stop func()) {
-	const size = 1 << 20
-	out, in := io.Pipe()
-	var copying sync.WaitGroup
-	copying.Go(func() {
-		buffered := bufio.NewWriterSize(in, size)
-		_, err := buffered.ReadFrom(r)
-		in.CloseWithError(cmp.Or(buffered.Flush(), err))
+		return out.Flush(yield)
+	}, func(chunk *format.Chunk) error {
+		chunk.Done = min(1, float64(slices.Max(chunk.Places))/float64(s.lastPlace))
+		return emit(chunk)
 	})
-	return bufio.NewReaderSize(out, size), func() { _ = out.Close(); copying.Wait() }
 }

@@ -146,7 +146,8 @@ func (w *workbook) hasCells(part string) bool {
 	}
 	defer in.Close()
 	s := markup.NewScanner(in, "")
-	for enterRows(s); s.Child(); {
+	enterRows(s)
+	for s.Child() {
 		for s.Child() {
 			if s.Child() {
 				return true
@@ -154,6 +155,15 @@ func (w *workbook) hasCells(part string) bool {
 		}
 	}
 	return s.Err != nil
+}
+
+// enterRows moves into a sheet's list of rows.
+func enterRows(s *markup.Scanner) {
+	for ok := s.Child(); ok && s.Child(); s.Skip() {
+		if string(s.Name()) == "sheetData" {
+			return
+		}
+	}
 }
 
 func (w *workbook) readStrings() error {

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"cartouche/format"
+	"cartouche/format/internal/cell"
 	"cartouche/format/internal/markup"
 	"cartouche/format/internal/output"
 	"cartouche/internal/decimal"
@@ -145,6 +146,10 @@ func (w *writer) appendCell(dst []byte, c *sdo.Column, row int) ([]byte, bool) {
 			}
 			return append(c.AppendText(append(dst, `"><v>`...), row), closing...), true
 		}
+	case sdo.Decimal:
+		if cell.FitsReal(c.BytesAt(row)) {
+			return append(c.AppendText(append(dst, `"><v>`...), row), closing...), true
+		}
 	case sdo.Date, sdo.Timestamp:
 		days, opening := float64(c.Ints[row]), `" s="1"><v>`
 		if c.Type == sdo.Timestamp {
@@ -154,9 +159,9 @@ func (w *writer) appendCell(dst []byte, c *sdo.Column, row int) ([]byte, bool) {
 			return append(decimal.Append(append(dst, opening...), days), closing...), true
 		}
 	}
-	if !w.noticed && !c.Type.InBytes() && c.Type != sdo.Shape {
+	if !w.noticed && (c.Type.IsNumber() || c.Type.IsTime()) {
 		w.noticed = true
-		w.notices.Notify("what a spreadsheet would change is written as text: integers of over 15 digits, " +
+		w.notices.Notify("what a spreadsheet would change is written as text: numbers of over 15 digits, " +
 			"dates before March 1900, and times with a zone or microseconds")
 	}
 	w.text = c.AppendText(w.text[:0], row)

@@ -42,6 +42,7 @@ func (d *distant) fetch(ctx context.Context, need layer.Need, add func(*sdo.Batc
 }
 
 func (s *Site) table(ctx context.Context, name string, r loader.Reading) (*distant, error) {
+	r.Used.Add("crs", "type")
 	t, err := s.tables.Table(ctx, name, postgis.Options{CRS: r.CRS, Types: r.Types})
 	if err != nil {
 		return nil, err
