@@ -16,7 +16,7 @@ func TestColumnsMakeTheGeometryInAnyFormat(t *testing.T) {
 		sh.ok("export", "t.csv", "--no-geometry", "--decimal", ".", "--type", "day=text", "-o", name)
 		sh.prints("id,geometry 1,POINT (5.5 52) 2,", "export", name, "--x", "e", "--y", "N", "--fields", "id,geometry")
 		sh.prints("id,geometry 1,POINT (5.5 52) 2,", "export", name, "--lat-lon", "both", "--fields", "id,geometry")
-		sh.prints("cost,day 1.5,2024-02-01 ,", "export", name, "--type", "cost=real", "--decimal", ",",
+		sh.prints(`cost,day 1.5,2024-02-01 "",`, "export", name, "--type", "cost=real", "--decimal", ",",
 			"--type", "day=date", "--date-order", "dmy", "--fields", "cost,day")
 		sh.ok("load", name, "--wkt", "shape", "--replace")
 		if described := sh.ok("describe", "t", "--json"); !strings.Contains(described, "EPSG:3857") {

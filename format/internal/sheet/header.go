@@ -123,6 +123,11 @@ func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, err
 		return nil, err
 	}
 	header := sample[at]
+	for _, m := range dialect.Merges {
+		if m.Top == header.Place { // a name may span columns
+			header.Cells = append(header.Cells, make([]Cell, max(0, m.Right+1-len(header.Cells)))...)
+		}
+	}
 	if short != nil {
 		t.notify("the header has %d rows, down to row %d; each column's labels are joined with _", 1+rows-len(sample), header.Place)
 	}
