@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -87,6 +88,13 @@ func (t *tx) Create(ctx context.Context, table driver.Table) error {
 var oneText = []sdo.Field{{Type: sdo.Text}}
 
 func (t *tx) Exists(ctx context.Context, names ...string) (bool, error) {
+	if len(names) == 1 && layerOf(names[0]) == "" { // sqlite_schema has no index
+		_, err := t.Query(ctx, nil, "select 1 from "+driver.Quote(names[0])+" limit 0")
+		if errors.Is(err, driver.ErrNoTable) {
+			return false, nil
+		}
+		return err == nil, err
+	}
 	rows, err := t.Query(ctx, oneText, "select name from sqlite_schema where name collate nocase in ("+driver.List(names, driver.Literal)+")")
 	return err == nil && rows.Len() > 0, err
 }

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -24,7 +24,7 @@ import (
 type Database struct {
 	path string
 	mu   sync.Mutex
-	idle []*sqlite3.Conn
+	idle []*connection
 	// closed ends Listen.
 	closed driver.Closing
 	notify func(message string)
@@ -53,25 +53,35 @@ func (d *Database) Close() {
 	d.idle = nil
 }
 
-func (d *Database) connect(access driver.Access) (*sqlite3.Conn, error) {
-	d.mu.Lock()
-	if n := len(d.idle); n > 0 {
-		defer d.mu.Unlock()
-		conn := d.idle[n-1]
-		d.idle = d.idle[:n-1]
+func (d *Database) connect(access driver.Access) (*connection, error) {
+	if conn := d.takeIdle(access); conn != nil {
 		return conn, nil
 	}
-	d.mu.Unlock()
-	flags := sqlite3.OPEN_READWRITE
 	if access == driver.Write {
-		flags |= sqlite3.OPEN_CREATE
-	} else if _, err := os.Stat(d.path); err != nil {
+		return openWriter(d.path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
+	}
+	if _, err := os.Stat(d.path); err != nil {
 		return nil, err
 	}
-	return sqlite3.OpenFlags(d.path, flags)
+	if access == driver.Read {
+		return openReader(d.path, sqlite3.OPEN_READWRITE, "")
+	}
+	return openWriter(d.path, sqlite3.OPEN_READWRITE)
 }
 
-func (d *Database) release(conn *sqlite3.Conn) {
+func (d *Database) takeIdle(access driver.Access) *connection {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for i, conn := range slices.Backward(d.idle) {
+		if access == driver.Read || conn.mayWrite() {
+			d.idle = slices.Delete(d.idle, i, i+1)
+			return conn
+		}
+	}
+	return nil
+}
+
+func (d *Database) release(conn *connection) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.idle = append(d.idle, conn)
@@ -95,7 +105,7 @@ func (d *Database) Begin(ctx context.Context, access driver.Access) (driver.Tx, 
 		}
 	}
 	if err != nil {
-		_ = t.conn.Close()
+		t.conn.close()
 		if errors.Is(err, sqlite3.NOTADB) {
 			err = errors.New("it is not an SQLite file, so it is no store")
 		}
@@ -110,7 +120,7 @@ type tx struct {
 	additions []addition
 
 	db     *Database
-	conn   *sqlite3.Conn // nil when the transaction has ended
+	conn   *connection // nil when the transaction has ended
 	access driver.Access
 	// readOnly says that conn is not for the pool. If it takes no locks, frozen
 	// is the file as it was when the transaction began.
@@ -141,7 +151,7 @@ func (t *tx) begin(ctx context.Context) error {
 		return err
 	}
 	if t.access == driver.Read {
-		return t.Exec(ctx, "begin; pragma schema_version")
+		return t.beginRead(ctx)
 	}
 	// A new file's first load runs before Commit turns on write-ahead logging,
 	// and so is written once, not twice. Our own values need no type checks.
@@ -157,20 +167,31 @@ func (t *tx) begin(ctx context.Context) error {
 	return err
 }
 
+func (t *tx) beginRead(ctx context.Context) error {
+	if err := t.Exec(ctx, "begin"); err != nil {
+		return err
+	}
+	version, err := t.Query(ctx, driver.Fields("i"), "pragma schema_version") // which takes the snapshot
+	if err != nil {
+		return err
+	}
+	return translate(t.conn.followSchema(ctx, version.Columns[0].Ints[0]))
+}
+
 // beginReadOnly reads a file that this user cannot write. With no write-ahead
 // log there is no writer, and no need to make the files that locking takes. A full
 // disk leaves an empty log.
 func (t *tx) beginReadOnly(ctx context.Context, full bool) (err error) {
-	_ = t.conn.Close()
-	uri := url.URL{Scheme: "file", Opaque: url.PathEscape(t.db.path), RawQuery: "readonly_shm=1"}
+	t.conn.close()
+	parameters := "readonly_shm=1"
 	before, err := os.Stat(t.db.path)
 	if err != nil {
 		return err
 	}
 	if log, err := os.Stat(t.db.path + "-wal"); err != nil || full && log.Size() == 0 {
-		t.frozen, uri.RawQuery = before, "immutable=1"
+		t.frozen, parameters = before, "immutable=1"
 	}
-	if t.conn, err = sqlite3.OpenFlags(uri.String(), sqlite3.OPEN_READONLY|sqlite3.OPEN_URI); err != nil {
+	if t.conn, err = openReader(t.db.path, sqlite3.OPEN_READONLY, parameters); err != nil {
 		return err
 	}
 	t.readOnly = true
@@ -215,7 +236,7 @@ func (t *tx) Rollback() {
 		_ = statement.Close()
 	}
 	if !t.conn.GetAutocommit() && t.Exec(context.Background(), "rollback") != nil || t.readOnly || len(t.bulk.files) > 0 {
-		_ = t.conn.Close()
+		t.conn.close()
 	} else {
 		t.db.release(t.conn)
 	}
