@@ -39,7 +39,7 @@ var suites = []suite{
 	{"join", joinSuite}, {"window", windowSuite}, {"hard", hardSuite}, {"cold", coldSuite},
 	{"analysis", analysisSuite}, {"load", loadSuite}, {"formats", formatsSuite}, {"nls", nlsSuite},
 	{"links", linksSuite}, {"queue", queueSuite}, {"fences", fencesSuite}, {"replication", replicationSuite},
-	{"service", serviceSuite}, {"corners", cornersSuite}, {"scale", scaleSuite},
+	{"edits", editsSuite}, {"service", serviceSuite}, {"corners", cornersSuite}, {"scale", scaleSuite},
 }
 
 // bench is one run of the benchmark.
