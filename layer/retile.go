@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"cartouche/index"
 	"cartouche/layer/driver"
@@ -26,11 +25,10 @@ type past struct {
 	// other row that it has now was there before too.
 	touched map[[2]int64]bool
 	unknown bool // an old row is missing or unreadable
+	// points has its old places, unless it has been more than a point.
+	points   []sdo.Box
+	extended bool
 }
-
-// maxProbed is the number of features past which one pass over _sdoindex is
-// quicker than a search for each.
-const maxProbed = 300
 
 // retileChanged replaces the tiles of the geometries that changed at l.scn.
 func (l *Layer) retileChanged(ctx context.Context) error {
@@ -50,27 +48,44 @@ func (l *Layer) retileChanged(ctx context.Context) error {
 			if p := pasts[gid]; p.touched != nil && !p.touched[[2]int64{rows.Columns[sdo.ClassicESeq].Ints[row], rows.Columns[sdo.ClassicSeq].Ints[row]}] {
 				place, _ := slices.BinarySearch(features.Columns[0].Ints, gid)
 				p.box, p.touched = p.box.Union(sdo.BoxOf(features.Columns[1].Shapes.Vertices(place))), nil
+				p.extended = true
 			}
 		}
 		fresh = append(fresh, tileRows(tilesOf(l.Tiling(), features)))
 	}
-	if err := l.deleteTiles(ctx, gids, pasts, fresh); err != nil {
+	probes, few := l.pastProbes(gids, pasts, fresh)
+	if few {
+		return l.replaceTiles(ctx, probes, fresh)
+	}
+	// PostgreSQL hashes a list of constants, unlike what OneOf gives.
+	list := driver.List(gids, func(gid int64) string { return strconv.FormatInt(gid, 10) })
+	if err := l.conn.Exec(ctx, fmt.Sprintf("delete from %s where sdo_gid + 0 in (%s)", driver.Quote(l.tileTable().Name), list)); err != nil {
 		return err
 	}
 	return l.conn.Insert(ctx, l.tileTable(), fresh...)
 }
 
-// deleteTiles removes the old tiles, and any that are in the way of the fresh ones.
-func (l *Layer) deleteTiles(ctx context.Context, gids []int64, pasts map[int64]*past, fresh []*sdo.Batch) error {
-	table := driver.Quote(l.tileTable().Name)
-	if len(gids) > maxProbed || slices.ContainsFunc(gids, func(gid int64) bool { return pasts[gid].unknown }) {
-		return l.conn.Exec(ctx, fmt.Sprintf("delete from %s where sdo_gid + 0 %s", table, l.conn.OneOf(gids)))
-	}
-	var probes []string
-	add := func(gid int64, p index.Probe) { probes = append(probes, probeRow(p)+","+strconv.FormatInt(gid, 10)) }
+// pastProbes returns what finds the old tiles, and any that are in the way of the fresh
+// ones, if to search for each is quicker than one pass over _sdoindex.
+func (l *Layer) pastProbes(gids []int64, pasts map[int64]*past, fresh []*sdo.Batch) (probes []string, few bool) {
+	asked := map[string]bool{}
+	add := func(gid int64, p index.Probe) { asked[probeRow(p)+","+strconv.FormatInt(gid, 10)] = true }
+	most := max(5000, int(l.definition.Summary.Features/20))
 	for _, gid := range gids {
-		for _, probe := range l.Tiling().Probes(pasts[gid].box, 0) {
-			add(gid, probe)
+		p := pasts[gid]
+		if p.unknown || len(asked) > most {
+			return nil, false
+		}
+		boxes := p.points
+		if p.extended {
+			boxes = []sdo.Box{p.box}
+		}
+		for _, box := range boxes {
+			for _, probe := range l.Tiling().Probes(box, 0) {
+				if p.extended || probe.Reach == probe.First { // a point has only the smallest tile
+					add(gid, probe)
+				}
+			}
 		}
 	}
 	for _, tiles := range fresh {
@@ -78,19 +93,45 @@ func (l *Layer) deleteTiles(ctx context.Context, gids []int64, pasts map[int64]*
 			add(tiles.Columns[0].Ints[row], index.Probe{First: code, Last: code, Reach: code})
 		}
 	}
+	return slices.Collect(maps.Keys(asked)), len(asked) <= 2*most
+}
+
+// replaceTiles puts the fresh tiles in the place of those that the probes find. Most
+// edits move nothing far, and the tiles that stay are not written.
+func (l *Layer) replaceTiles(ctx context.Context, probes []string, fresh []*sdo.Batch) error {
 	if len(probes) == 0 {
 		return nil
 	}
 	// "between" keeps PostgreSQL from hashing on the gid, which reads the whole table.
-	found, err := l.conn.Query(ctx, driver.Fields("ii"), fmt.Sprintf("select t.sdo_code, t.sdo_gid %s and t.sdo_gid between p.column4 and p.column4", l.probeJoin(probes)))
-	if err != nil || found.Len() == 0 {
+	found, err := l.conn.Query(ctx, driver.Fields("iii"),
+		fmt.Sprintf("select t.sdo_gid, t.sdo_code, t.sdo_maxcode %s and t.sdo_gid between p.column4 and p.column4", l.probeJoin(probes)))
+	if err != nil {
 		return err
 	}
-	var deletes strings.Builder
-	for row, code := range found.Columns[0].Ints {
-		fmt.Fprintf(&deletes, "delete from %s where sdo_code = %d and sdo_gid = %d;", table, code, found.Columns[1].Ints[row])
+	tileAt := func(tiles *sdo.Batch, row int) [3]int64 {
+		return [3]int64{tiles.Columns[0].Ints[row], tiles.Columns[1].Ints[row], tiles.Columns[2].Ints[row]}
 	}
-	return l.conn.Exec(ctx, deletes.String())
+	old := map[[3]int64]bool{}
+	for row := range found.Len() {
+		old[tileAt(found, row)] = true
+	}
+	added, gone := sdo.NewBatch(l.tileTable().Fields), sdo.NewBatch(driver.Fields("ii"))
+	for _, tiles := range fresh {
+		for row := range tiles.Len() {
+			if !old[tileAt(tiles, row)] {
+				added.AppendRow(tiles, row)
+			}
+			delete(old, tileAt(tiles, row))
+		}
+	}
+	for tile := range old {
+		gone.Columns[0].AppendInt(tile[1])
+		gone.Columns[1].AppendInt(tile[0])
+	}
+	if err := l.conn.Delete(ctx, l.tileTable(), gone); err != nil {
+		return err
+	}
+	return l.conn.Insert(ctx, l.tileTable(), added)
 }
 
 func (l *Layer) readPasts(ctx context.Context) (map[int64]*past, error) {
@@ -119,6 +160,7 @@ func (l *Layer) readPasts(ctx context.Context) (map[int64]*past, error) {
 				eseq, _ := image["sdo_eseq"].(float64)
 				seq, _ := image["sdo_seq"].(float64)
 				p.touched[[2]int64{int64(eseq), int64(seq)}] = true
+				p.extended = p.extended || eseq != 0 || seq != 0
 			}
 		}
 	}
@@ -126,12 +168,16 @@ func (l *Layer) readPasts(ctx context.Context) (map[int64]*past, error) {
 }
 
 func (p *past) addOldRow(image map[string]any, classic sdo.Classic) {
+	p.extended = p.extended || image["sdo_etype"] != 1.0 || image["sdo_eseq"] != 0.0 || image["sdo_seq"] != 0.0
 	for pair := 1; pair <= int(classic)/2; pair++ {
 		x, hasX := image["sdo_x"+strconv.Itoa(pair)].(float64)
 		y, hasY := image["sdo_y"+strconv.Itoa(pair)].(float64)
 		if hasX && hasY {
 			slack := (math.Abs(x) + math.Abs(y)) * 1e-14 // an SQLite client may round the last digit
-			p.box = p.box.Union(sdo.Box{MinX: x - slack, MinY: y - slack, MaxX: x + slack, MaxY: y + slack})
+			around := sdo.Box{MinX: x - slack, MinY: y - slack, MaxX: x + slack, MaxY: y + slack}
+			if p.box, p.extended = p.box.Union(around), p.extended || pair > 1; !p.extended {
+				p.points = append(p.points, around)
+			}
 		}
 	}
 }

@@ -86,7 +86,8 @@ func (d *Database) Begin(ctx context.Context, access driver.Access) (driver.Tx, 
 	case driver.Write:
 		sql = beginWrite
 	case driver.WriteIfFree:
-		sql = beginWrite + "set local lock_timeout = 1;"
+		// Not at once, since a table that others write to is locked for a moment whenever it grows.
+		sql = beginWrite + "set local lock_timeout = '100ms';"
 	case driver.Capture:
 		sql = beginCapture
 	}
@@ -175,7 +176,13 @@ func (t *tx) Rollback() {
 }
 
 func (t *tx) Lock(ctx context.Context, name string) error {
-	return t.Exec(ctx, "select pg_advisory_xact_lock("+lockKey+")", name)
+	if t.access != driver.WriteIfFree {
+		return t.Exec(ctx, "select pg_advisory_xact_lock("+lockKey+")", name)
+	}
+	if got, err := TryLock(ctx, t, name); got || err != nil {
+		return err
+	}
+	return driver.ErrBusy
 }
 
 func lock(tables []driver.Table, mode string) string {

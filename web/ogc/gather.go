@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"cartouche/internal/parallel"
 	"cartouche/layer"
@@ -19,8 +20,11 @@ import (
 // next transaction. So a lone edit waits for nothing, and a crowd shares the statements
 // and the wait for the disk. Nobody is answered before the commit.
 
-// maxRun is the most edits that are made together.
-const maxRun = 256
+const (
+	// maxRun is the most edits that are made together.
+	maxRun        = 256
+	longestLinger = 2 * time.Millisecond
+)
 
 // single is a request for one edit.
 type single struct {
@@ -47,24 +51,26 @@ func (s *single) claims() []string {
 // gatherer has the edits that wait, for each layer that has a transaction under way.
 type gatherer struct {
 	mu      sync.Mutex
-	waiting map[string][]*single
+	waiting map[string]*line
+}
+
+type line struct {
+	edits []*single
+	// full, unless nil, is closed when there are as many edits as awaited.
+	full    chan struct{}
+	awaited int
 }
 
 // gather makes an edit along with others. It returns layer.ErrBusy if its row is locked.
 func (a *api) gather(s *single) error {
 	g, name := &a.gatherer, s.Collection
 	s.done = make(chan error, 1)
-	g.mu.Lock()
-	if g.waiting == nil {
-		g.waiting = map[string][]*single{}
-	}
-	others, running := g.waiting[name]
-	g.waiting[name] = append(others, s)
-	g.mu.Unlock()
-	if !running {
+	if g.join(s) {
 		go func() {
 			for run := g.next(name); run != nil; run = g.next(name) {
+				start := time.Now()
 				a.settle(run)
+				g.linger(name, len(run), min(time.Since(start), longestLinger))
 			}
 		}()
 	}
@@ -79,23 +85,56 @@ func (a *api) gather(s *single) error {
 	return <-s.done // it may be committed
 }
 
+// join puts an edit in its layer's line, and reports whether the line is new.
+func (g *gatherer) join(s *single) (first bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	l := g.waiting[s.Collection]
+	if first = l == nil; first {
+		l = &line{}
+		g.waiting[s.Collection] = l
+	}
+	if l.edits = append(l.edits, s); l.full != nil && len(l.edits) >= l.awaited {
+		close(l.full)
+		l.full = nil
+	}
+	return first
+}
+
 // withdraw reports whether the edit was still waiting.
 func (g *gatherer) withdraw(s *single) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	at := slices.Index(g.waiting[s.Collection], s)
-	if at >= 0 {
-		g.waiting[s.Collection] = slices.Delete(g.waiting[s.Collection], at, at+1)
+	l := g.waiting[s.Collection]
+	if l == nil || !slices.Contains(l.edits, s) {
+		return false
 	}
-	return at >= 0
+	l.edits = slices.DeleteFunc(l.edits, func(other *single) bool { return other == s })
+	return true
+}
+
+// linger gives the clients that have just been answered a moment to come again. Otherwise
+// a crowd splits in two halves that take turns, at twice the cost.
+func (g *gatherer) linger(name string, answered int, limit time.Duration) {
+	g.mu.Lock()
+	l, full := g.waiting[name], make(chan struct{})
+	awaited := len(l.edits) + answered
+	l.full, l.awaited = full, awaited
+	g.mu.Unlock()
+	if answered > 1 && awaited <= maxRun { // with one, there is no crowd, or it is all on one feature
+		select {
+		case <-full:
+		case <-time.After(limit):
+		}
+	}
 }
 
 // next takes the edits for a layer's next transaction, in the order that they came.
 func (g *gatherer) next(name string) (run []*single) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	claimed := map[string]bool{}
-	g.waiting[name] = slices.DeleteFunc(g.waiting[name], func(s *single) bool {
+	l, claimed := g.waiting[name], map[string]bool{}
+	l.edits = slices.DeleteFunc(l.edits, func(s *single) bool {
 		taken := len(run) < maxRun
 		for _, claim := range s.claims() {
 			taken, claimed[claim] = taken && !claimed[claim], true

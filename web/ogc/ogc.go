@@ -36,7 +36,7 @@ type api struct {
 
 // Routes returns the handlers by their patterns for an http.ServeMux.
 func Routes(live *layer.Live) map[string]http.Handler {
-	a := &api{live: live}
+	a := &api{live: live, gatherer: gatherer{waiting: map[string]*line{}}}
 	const items = " /collections/{layer}/items"
 	return map[string]http.Handler{
 		"GET /{$}":                            httpx.Handler(a.landing),
