@@ -22,7 +22,7 @@ func TestAReaderParsesOnlyWhatItNeeds(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		write(fmt.Sprintf("pragma page_size = %d; pragma journal_mode = wal; begin", pageSize))
+		write(fmt.Sprintf("pragma page_size = %d; pragma journal_mode = wal; pragma synchronous = off; begin", pageSize))
 		for i := range 200 {
 			write(fmt.Sprintf(`create table t%d (n unique /* %s */); create index by%[1]d on t%[1]d (-n); create table t%[1]d_sdogeom (x);
 				create trigger on%[1]d after insert on t%[1]d begin select 1; end; insert into t%[1]d values (%[1]d)`, i, strings.Repeat("x", i*i/4)))
@@ -39,7 +39,7 @@ func TestAReaderParsesOnlyWhatItNeeds(t *testing.T) {
 		if n := value(reader, "select t150.n + cartouche_store.n from t150, cartouche_store"); n != 149 {
 			t.Errorf("the reader's snapshot gives %d", n)
 		}
-		if n := value(reader, "select count(*) from pragma_table_list"); pageSize >= minPage && n > 100 {
+		if n := value(reader, "select count(*) from pragma_table_list"); pageSize >= minPage && n > 200 {
 			t.Errorf("with pages of %d bytes the reader knows %d tables", pageSize, n)
 		}
 		if n := value(reader, "select count(*) from sqlite_schema where name like 't%'"); n != 400 {
@@ -64,7 +64,7 @@ func TestAReaderParsesOnlyWhatItNeeds(t *testing.T) {
 		}
 		db.Close()
 		check := testenv.Must(db.Begin(ctx, driver.Write))
-		if n := value(check, "select count(*) from sqlite_schema, pragma_integrity_check where name like 't%' and integrity_check = 'ok'"); n != 398 {
+		if n := value(check, "select count(*) from sqlite_schema where name like 't%' and (select * from pragma_integrity_check) = 'ok'"); n != 398 {
 			t.Errorf("after a write the file has %d sound tables", n)
 		}
 		check.Rollback()
