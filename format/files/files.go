@@ -15,6 +15,8 @@ import (
 	"cartouche/format"
 	"cartouche/format/csv"
 	"cartouche/format/dxf"
+	"cartouche/format/esrijson"
+	"cartouche/format/filegdb"
 	"cartouche/format/flatgeobuf"
 	"cartouche/format/geojson"
 	"cartouche/format/geopackage"
@@ -23,6 +25,7 @@ import (
 	"cartouche/format/kml"
 	"cartouche/format/shapefile"
 	"cartouche/format/table"
+	"cartouche/format/topojson"
 	"cartouche/format/xlsx"
 	"cartouche/internal/suggest"
 	"cartouche/nls"
@@ -31,7 +34,8 @@ import (
 // Formats returns every format.
 func Formats() []*format.Format {
 	return []*format.Format{&csv.Format, &csv.TSV, &geojson.Format, &geojson.Lines, &shapefile.Format, &geopackage.Format,
-		&flatgeobuf.Format, &geoparquet.Format, &kml.Format, &kml.KMZ, &gpx.Format, &dxf.Format, &xlsx.Format, &shapefile.Table, &table.Format}
+		&flatgeobuf.Format, &geoparquet.Format, &kml.Format, &kml.KMZ, &gpx.Format, &dxf.Format, &xlsx.Format,
+		&filegdb.Format, &esrijson.Format, &topojson.Format, &shapefile.Table, &table.Format}
 }
 
 // Stdin is the path that stands for standard input.
@@ -148,6 +152,9 @@ func expand(path string) (found []string, err error) {
 		err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
 			switch {
 			case err != nil:
+			case entry.IsDir() && filegdb.IsFolder(file):
+				found = append(found, filepath.Clean(file))
+				return filepath.SkipDir
 			case !entry.IsDir() && isLayerFile(file) && !isSideFile(file):
 				found = append(found, file)
 			case entry.IsDir() && entry.Name() == "_delta_log":

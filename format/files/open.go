@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cartouche/format"
+	"cartouche/format/filegdb"
 	"cartouche/format/internal/sheet"
 	"cartouche/internal/scratch"
 	"cartouche/sdo"
@@ -61,6 +62,8 @@ func (f *File) open(ctx context.Context, path string, given *format.Format) (err
 	info, err := in.Stat()
 	if err != nil {
 		return err
+	} else if info.IsDir() && (filegdb.IsFolder(path) || byExtension(name) == &filegdb.Format) {
+		return f.addLayers(path, name, &filegdb.Format)
 	} else if info.IsDir() {
 		return fmt.Errorf("%s is a folder: name a file in it", path)
 	}
@@ -103,6 +106,9 @@ func (f *File) add(ctx context.Context, path, name string, given *format.Format,
 		if found = sniff(head); found == nil {
 			return unknownFormat(name, canRead)
 		}
+	}
+	if given == nil {
+		found = dialectOf(found, path)
 	}
 	return f.addLayers(path, name, found)
 }

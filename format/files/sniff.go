@@ -8,6 +8,7 @@ import (
 	"cartouche/format"
 	"cartouche/format/csv"
 	"cartouche/format/dxf"
+	"cartouche/format/esrijson"
 	"cartouche/format/flatgeobuf"
 	"cartouche/format/geojson"
 	"cartouche/format/geopackage"
@@ -15,6 +16,7 @@ import (
 	"cartouche/format/gpx"
 	"cartouche/format/internal/stream"
 	"cartouche/format/kml"
+	"cartouche/format/topojson"
 	"cartouche/format/xlsx"
 )
 
@@ -32,6 +34,26 @@ func isZip(head []byte) bool  { return bytes.HasPrefix(head, []byte("PK\x03\x04"
 
 // isZipped reports whether the files of a format are zip archives themselves.
 func isZipped(f *format.Format) bool { return f == &kml.KMZ || f == &xlsx.Format }
+
+// dialectOf tells the formats that share the extension .json, and returns any other as it is.
+func dialectOf(f *format.Format, path string) *format.Format {
+	if f != &geojson.Format && f != &geojson.Lines {
+		return f
+	}
+	text, err := stream.Open(path, "")
+	if err != nil {
+		return f // its reader meets the same error
+	}
+	defer text.Close()
+	switch {
+	case text.More() != nil:
+	case topojson.Recognize(text.Data):
+		return &topojson.Format
+	case esrijson.Recognize(text.Data):
+		return &esrijson.Format
+	}
+	return f
+}
 
 // sniff tells the format of a file that has no known extension, or returns nil.
 func sniff(head []byte) *format.Format {

@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"cartouche/format"
+	"cartouche/format/filegdb"
 	"cartouche/format/kml"
 	"cartouche/format/shapefile"
 	"cartouche/format/xlsx"
@@ -105,6 +106,11 @@ func (f *File) addArchive(ctx context.Context, source string, given *format.Form
 		}
 	}
 	names = inOrderOfLayers(names)
+	if given == nil || given == &filegdb.Format {
+		if added, err := f.addGeodatabases(ctx, archive.File); err != nil || added && len(names) == 0 {
+			return nil, err
+		}
+	}
 	if len(names) == 0 {
 		return nil, errors.New("the archive has no file in a format that can be read")
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"cartouche/format/internal/jsonfeature"
 	"cartouche/sdo"
 )
 
@@ -38,36 +39,36 @@ func (c *Codec) AppendProperties(dst []byte, rows *sdo.Batch, row int) []byte {
 // the schema lacks is an error. After an error, rows must not be used.
 func (c *Codec) Read(rows *sdo.Batch, feature []byte) error {
 	var p parser
-	if err := p.parse(feature); err != nil {
+	if err := p.Parse(feature); err != nil {
 		return err
 	}
 	n := rows.Len()
 	if at := c.encoder.geometry; at >= 0 {
-		rows.Columns[at].Shapes.Append(&p.geometry)
-	} else if !p.geometry.IsNull() {
+		rows.Columns[at].Shapes.Append(&p.Geometry)
+	} else if !p.Geometry.IsNull() {
 		return fmt.Errorf("it has a geometry, but there is no column for one")
 	}
-	if p.id.name = []byte(sdo.GIDField); c.encoder.id >= 0 && !slices.ContainsFunc(p.properties, func(o property) bool { return string(o.name) == sdo.GIDField }) {
-		p.properties = append(p.properties, p.id)
+	if p.ID.Name = []byte(sdo.GIDField); c.encoder.id >= 0 && !slices.ContainsFunc(p.Properties, func(o jsonfeature.Property) bool { return string(o.Name) == sdo.GIDField }) {
+		p.Properties = append(p.Properties, p.ID)
 	}
-	for _, property := range p.properties {
-		at := c.schema.Index(string(property.name))
+	for _, property := range p.Properties {
+		at := c.schema.Index(string(property.Name))
 		if at < 0 || rows.Columns[at].Len() > n {
-			return fmt.Errorf("the property %.80q is not a column, or comes twice", property.name)
+			return fmt.Errorf("the property %.80q is not a column, or comes twice", property.Name)
 		}
 		var err error
 		switch column := &rows.Columns[at]; {
-		case property.isNull():
+		case property.IsNull():
 			column.AppendNull()
 		case column.Type == sdo.JSON:
-			err = column.AppendParsed(string(property.raw))
-		case column.Type == sdo.Real && string(property.text) == "NaN":
+			err = column.AppendParsed(string(property.Raw))
+		case column.Type == sdo.Real && string(property.Text) == "NaN":
 			column.AppendReal(math.NaN())
 		default:
-			err = column.AppendParsed(string(property.text))
+			err = column.AppendParsed(string(property.Text))
 		}
 		if err != nil {
-			return fmt.Errorf("property %s: %w", property.name, err)
+			return fmt.Errorf("property %s: %w", property.Name, err)
 		}
 	}
 	for i := range rows.Columns {

@@ -5,8 +5,8 @@ import "cartouche/sdo"
 // ParseGeometry reads one geometry object.
 func ParseGeometry(text []byte) (sdo.Geometry, error) {
 	var p parser
-	if err := p.parse(text); err != nil {
+	if err := p.Parse(text); err != nil {
 		return sdo.Geometry{}, err
 	}
-	return p.geometry, nil
+	return p.Geometry, nil
 }

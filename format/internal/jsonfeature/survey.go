@@ -1,4 +1,4 @@
-package geojson
+package jsonfeature
 
 import (
 	"bytes"
@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"cartouche/format"
 	"cartouche/format/internal/cell"
@@ -70,6 +69,8 @@ type survey struct {
 	ownIDs   bool // some id is not just a copy of a property
 	crs      []byte
 	foreign  string
+	spatial  bool // some record has a geometry
+	dialect  *Dialect
 }
 
 func (s *survey) column(key columnKey) int {
@@ -84,28 +85,29 @@ func (s *survey) column(key columnKey) int {
 	return i
 }
 
-func (s *survey) add(p *parser) error {
+func (s *survey) add(p *Record) error {
 	i := -1
-	if !p.id.isNull() {
+	if !p.ID.IsNull() {
 		i = s.column(idKey)
-		s.evidence[i].add(&p.id)
-		s.ownIDs = s.ownIDs || !slices.ContainsFunc(p.properties, func(q property) bool {
-			return (string(q.name) == sdo.GIDField || string(q.name) == "id") && bytes.Equal(q.text, p.id.text)
+		s.evidence[i].add(&p.ID)
+		s.ownIDs = s.ownIDs || !slices.ContainsFunc(p.Properties, func(q Property) bool {
+			return (string(q.Name) == sdo.GIDField || string(q.Name) == "id") && bytes.Equal(q.Text, p.ID.Text)
 		})
 	}
-	for n := range p.properties {
-		q := &p.properties[n]
+	for n := range p.Properties {
+		q := &p.Properties[n]
 		var repeat int
-		if i, repeat = s.find(q.name, i+1, s.used, s.records); i < 0 {
-			i = s.column(columnKey{string(q.name), repeat})
+		if i, repeat = s.find(q.Name, i+1, s.used, s.records); i < 0 {
+			i = s.column(columnKey{string(q.Name), repeat})
 		}
 		s.used[i] = s.records
 		s.evidence[i].add(q)
 	}
+	s.spatial = s.spatial || !p.Geometry.IsNull()
 	if s.foreign == "" {
-		s.foreign = string(p.foreign)
+		s.foreign = string(p.Foreign)
 	}
-	return cmp.Or(s.declare(p.crs), s.checkWidth())
+	return cmp.Or(s.declare(p.CRS), s.checkWidth())
 }
 
 func (s *survey) checkWidth() error {
@@ -115,19 +117,19 @@ func (s *survey) checkWidth() error {
 	return nil
 }
 
-func (e *evidence) add(p *property) {
+func (e *evidence) add(p *Property) {
 	switch {
-	case p.isNull():
-	case p.raw[0] == '"':
+	case p.IsNull():
+	case p.Raw[0] == '"':
 		if e.kinds |= stringValue; e.readings.Has(cell.ISO) {
-			e.readings &= cell.ClassifyDate(p.text, false)
+			e.readings &= cell.ClassifyDate(p.Text, false)
 		}
-	case p.raw[0]|0x20 == '{':
+	case p.Raw[0]|0x20 == '{':
 		e.kinds |= nestedValue
-	case string(p.raw) == "true" || string(p.raw) == "false":
+	case string(p.Raw) == "true" || string(p.Raw) == "false":
 		e.kinds |= booleanValue
 	default:
-		if r := cell.Classify(p.raw, false); r.Has(cell.Point) || isNumber(p.raw) { // else the record is rejected
+		if r := cell.Classify(p.Raw, false); r.Has(cell.Point) || isNumber(p.Raw) { // else the record is rejected
 			e.kinds, e.readings = e.kinds|numberValue, e.readings&r
 		}
 	}
@@ -135,44 +137,14 @@ func (e *evidence) add(p *property) {
 
 func isNumber(raw []byte) bool { return (raw[0] == '-' || raw[0]-'0' <= 9) && json.Valid(raw) }
 
-// declare notes a legacy crs member. A layer has only one coordinate system.
+// declare notes a member that names a coordinate system. A layer has only one.
 func (s *survey) declare(crs []byte) error {
 	if s.crs == nil {
 		s.crs = bytes.Clone(crs)
-	} else if crs != nil && !bytes.Equal(crs, s.crs) && crsName(crs) != crsName(s.crs) {
-		return fmt.Errorf("the file mixes the coordinate systems %q and %q: split it, and load each part", crsName(s.crs), crsName(crs))
+	} else if name := s.dialect.CRS; crs != nil && !bytes.Equal(crs, s.crs) && name(crs) != name(s.crs) {
+		return fmt.Errorf("the file mixes the coordinate systems %q and %q: split it, and load each part", name(s.crs), name(crs))
 	}
 	return nil
-}
-
-// crsName reads the crs member of the GeoJSON of 2008, where null means none.
-func crsName(member []byte) string {
-	if member == nil {
-		return wgs84
-	}
-	var crs struct {
-		Properties struct {
-			Name, Href string
-			Code       json.Number
-		}
-	}
-	var name string
-	if json.Unmarshal(member, &crs) != nil {
-		name = strings.Trim(string(member), `"`)
-	} else if p := crs.Properties; p.Code != "" {
-		return "EPSG:" + string(p.Code)
-	} else if name = cmp.Or(p.Name, p.Href); name == "" && string(member) != "null" {
-		name = string(member)
-	}
-	upper := strings.ToUpper(name)
-	code := name[len(strings.TrimRight(name, "0123456789")):]
-	switch {
-	case strings.HasSuffix(upper, "CRS84") || strings.HasSuffix(upper, "CRS84H"):
-		return wgs84
-	case code != "" && strings.Count(upper, "EPSG") == 1 && !strings.Contains(name, "+"):
-		return "EPSG:" + code
-	}
-	return name
 }
 
 func (s *survey) merge(later *survey) error {
@@ -181,18 +153,27 @@ func (s *survey) merge(later *survey) error {
 		s.evidence[at].kinds |= later.evidence[i].kinds
 		s.evidence[at].readings &= later.evidence[i].readings
 	}
-	s.records += later.records
+	s.records, s.spatial = s.records+later.records, s.spatial || later.spatial
 	s.lastLine, s.ownIDs, s.foreign = max(s.lastLine, later.lastLine), s.ownIDs || later.ownIDs, cmp.Or(s.foreign, later.foreign)
 	return cmp.Or(s.declare(later.crs), s.checkWidth())
 }
 
-// settle returns the schema, and the columns in its order.
-func (s *survey) settle(options format.ReadOptions) (sdo.Schema, columns, error) {
+// settle returns the attributes, and the columns in their order.
+func (s *survey) settle(declared []sdo.Field, options format.ReadOptions) ([]sdo.Field, columns, error) {
 	var ordered survey
 	if s.ownIDs {
 		ordered.column(idKey)
 	}
-	taken := map[string]bool{}
+	taken, hints := map[string]bool{}, map[columnKey]sdo.Type{}
+	for _, f := range declared {
+		key := columnKey{name: f.Name}
+		s.column(key)
+		ordered.column(key)
+		hints[key] = f.Type
+	}
+	if err := s.checkWidth(); err != nil {
+		return nil, columns{}, err
+	}
 	for _, key := range s.keys {
 		if key != idKey {
 			ordered.column(key)
@@ -215,7 +196,10 @@ func (s *survey) settle(options format.ReadOptions) (sdo.Schema, columns, error)
 	var fields []sdo.Field
 	for i, key := range ordered.keys {
 		fieldType, isGiven := given[i]
-		if e := s.evidence[s.places[key]]; !isGiven {
+		e := s.evidence[s.places[key]]
+		if hint, isDeclared := hints[key]; !isGiven && isDeclared && e.suits(hint) {
+			fieldType = hint
+		} else if !isGiven {
 			if fieldType = e.fieldType(); fieldType == sdo.Text && e.kinds&^stringValue != 0 {
 				options.Notify(fmt.Sprintf("property %q is read as text, since no other type holds all its values exactly", names[i]))
 			}
@@ -225,7 +209,21 @@ func (s *survey) settle(options format.ReadOptions) (sdo.Schema, columns, error)
 	if s.foreign != "" {
 		options.Notify(fmt.Sprintf("members beside a feature's id, properties and geometry, such as %.40q, are not read", s.foreign))
 	}
-	return sdo.Schema{Fields: sheet.WithGeometry(fields), CRS: crsName(s.crs)}, ordered.columns, err
+	return fields, ordered.columns, err
+}
+
+// suits reports whether a type that the file declares holds all the values.
+func (e evidence) suits(declared sdo.Type) bool {
+	switch found := e.fieldType(); {
+	case e.kinds == 0 || found == declared:
+		return true
+	case declared == sdo.Text:
+		return e.kinds&nestedValue == 0
+	case declared == sdo.Real:
+		return e.kinds == numberValue && e.readings.Has(cell.RealPoint)
+	default:
+		return declared.IsTime() && found == sdo.Integer
+	}
 }
 
 func (e evidence) fieldType() sdo.Type {

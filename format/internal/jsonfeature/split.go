@@ -1,7 +1,8 @@
-package geojson
+package jsonfeature
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -9,59 +10,62 @@ import (
 	"cartouche/format/internal/stream"
 )
 
-// framing is what parts one record from the next.
-type framing byte
+// Framing is what parts one record from the next.
+type Framing byte
 
+// The framings.
 const (
-	brackets framing = 0 // of a collection, an array or indented features
-	lines    framing = '\n'
-	sequence framing = 0x1e // RFC 8142
+	Brackets Framing = 0 // of a collection, an array or indented features
+	Lines    Framing = '\n'
+	Sequence Framing = 0x1e // RFC 8142
 )
 
-// framingOf looks at the start of a file.
-func framingOf(head []byte, namedLines bool) framing {
+// FramingOf looks at the start of a file.
+func FramingOf(head []byte, namedLines bool) Framing {
 	head = bytes.TrimLeft(head, " \t\r\n")
 	first, _, _ := bytes.Cut(head, []byte("\n"))
 	first = bytes.TrimSpace(first)
 	switch {
-	case len(head) > 0 && head[0] == byte(sequence):
-		return sequence
+	case len(head) > 0 && head[0] == byte(Sequence):
+		return Sequence
+	case len(head) == 0 && namedLines:
+		return Lines
 	case len(first) < 2 || first[0] == '[' || bytes.IndexByte(first, '\r') >= 0 || featuresAt(head) > 0:
-		return brackets
+		return Brackets
 	case len(first) < len(head) && valueEnd(first, 0) == len(first):
-		return lines
+		return Lines
 	case namedLines && (first[0] != '{' || bytes.HasPrefix(head[len(first):], []byte("\n{"))): // the first line is damaged
-		return lines
+		return Lines
 	}
-	return brackets
+	return Brackets
 }
 
 // featuresAt returns the place after the bracket that opens the features of the
 // object at the start of data. It is 0 if there are none, and -1 if data ends
 // before that is known.
 func featuresAt(data []byte) int {
-	c := cursor{data: data}
-	for more := c.enter('{'); more; more = c.more('}') {
-		if string(c.key()) == "features" && c.accept('[') {
-			return c.at
+	c := Cursor{Data: data}
+	for more := c.Enter('{'); more; more = c.More('}') {
+		if string(c.Key()) == "features" && c.Accept('[') {
+			return c.At
 		}
-		c.raw()
+		c.Raw()
 	}
-	if c.err != nil && valueEnd(data, 0) < 0 {
+	if c.Err != nil && valueEnd(data, 0) < 0 {
 		return -1
 	}
 	return 0
 }
 
-func (f framing) whole(data []byte) int {
-	if f == lines {
+func (f Framing) whole(data []byte) int {
+	if f == Lines {
 		return bytes.LastIndexByte(data, '\n') + 1
 	}
-	return bytes.LastIndexByte(data, byte(sequence)) + 1
+	return bytes.LastIndexByte(data, byte(Sequence)) + 1
 }
 
 // records yields each record of a block with its line.
-func (f framing) records(b stream.Block) iter.Seq2[[]byte, int64] {
+func (f Framing) records(b stream.Block) iter.Seq2[[]byte, int64] {
 	return func(yield func([]byte, int64) bool) {
 		data, line := b.Data, b.Line
 		for {
@@ -72,7 +76,7 @@ func (f framing) records(b stream.Block) iter.Seq2[[]byte, int64] {
 			line += stream.CountLines(data[:start])
 			data = data[start:]
 			var end int
-			if f == brackets {
+			if f == Brackets {
 				end = valueEnd(data, 0)
 			} else {
 				end = bytes.IndexByte(data, byte(f))
@@ -84,7 +88,7 @@ func (f framing) records(b stream.Block) iter.Seq2[[]byte, int64] {
 			if !yield(record, line) {
 				return
 			}
-			if data = data[len(record):]; f != lines {
+			if data = data[len(record):]; f != Lines {
 				line += stream.CountLines(record)
 			}
 		}
@@ -99,12 +103,21 @@ func skipBetween(data []byte, i int) int {
 	return i
 }
 
+// Collection is the members that stand beside a list of features, as JSON.
+type Collection map[string][]byte
+
+// CutOff reports whether an ArcGIS service says that it has more features than these.
+func (c Collection) CutOff() bool {
+	var properties struct{ ExceededTransferLimit bool }
+	_ = json.Unmarshal(c["properties"], &properties) // it is in one place or the other
+	return properties.ExceededTransferLimit || string(c["exceededTransferLimit"]) == "true"
+}
+
 // document walks a file whose records only their brackets tell apart.
 type document struct {
 	*stream.Reader
-	yield func(stream.Block, error) bool
-	// crs has the legacy member of each collection, or nil.
-	crs [][]byte
+	yield       func(stream.Block, error) bool
+	collections []Collection
 }
 
 var errStopped = errors.New("stopped")
@@ -128,7 +141,7 @@ func (d *document) walk() error {
 		case next == '{':
 			err = d.object()
 		default:
-			return fmt.Errorf("line %d is not GeoJSON: expected { at %.20q", d.Line, d.Data)
+			return fmt.Errorf("line %d is not JSON with features: expected { at %.20q", d.Line, d.Data)
 		}
 		if err != nil {
 			return err
@@ -186,22 +199,19 @@ func (d *document) object() error {
 	if err != nil {
 		return cutShort(line)
 	}
-	c := cursor{data: append(append(members, ']'), d.Data[:n]...)}
-	var crs []byte
-	for more := c.enter('{'); more; more = c.more('}') {
-		switch key, value := string(c.key()), c.raw(); {
-		case key == "crs":
-			crs = value
-		case key == "spatialReference" || key == "geometryType":
-			return errors.New("this is Esri JSON, not GeoJSON: ask the service for f=geojson")
-		case key == "features" && string(value) != "[]":
-			c.fail("it has two lists of features")
+	c := Cursor{Data: append(append(members, ']'), d.Data[:n]...)}
+	collection := Collection{}
+	for more := c.Enter('{'); more; more = c.More('}') {
+		if key, value := string(c.Key()), c.Raw(); key != "features" {
+			collection[key] = value
+		} else if string(value) != "[]" {
+			c.Fail("it has two lists of features")
 		}
 	}
-	if c.err != nil {
-		return fmt.Errorf("the collection from line %d to %d is damaged: %w", line, d.Line, c.err)
+	if c.Err != nil {
+		return fmt.Errorf("the collection from line %d to %d is damaged: %w", line, d.Line, c.Err)
 	}
-	d.crs = append(d.crs, crs)
+	d.collections = append(d.collections, collection)
 	d.Skip(n)
 	return nil
 }

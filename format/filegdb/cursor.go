@@ -1,0 +1,89 @@
+package filegdb
+
+import (
+	"encoding/binary"
+	"math"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"cartouche/format/internal/chunks"
+)
+
+var le = binary.LittleEndian
+
+// cursor reads values from the front of data. Past the end it gives zeros.
+type cursor struct {
+	data  []byte
+	short bool // it has run past the end
+}
+
+var zeros [16]byte
+
+// bytes returns nil past the end.
+func (c *cursor) bytes(n uint64) []byte {
+	if n > uint64(len(c.data)) {
+		c.data, c.short = nil, true
+		return nil
+	}
+	taken := c.data[:n]
+	c.data = c.data[n:]
+	return taken
+}
+
+// fixed returns n bytes, at most 16, even past the end.
+func (c *cursor) fixed(n uint64) []byte {
+	if taken := c.bytes(n); taken != nil {
+		return taken
+	}
+	return zeros[:n]
+}
+
+func (c *cursor) uint8() uint8     { return c.fixed(1)[0] }
+func (c *cursor) uint16() uint16   { return le.Uint16(c.fixed(2)) }
+func (c *cursor) uint32() uint32   { return le.Uint32(c.fixed(4)) }
+func (c *cursor) uint64() uint64   { return le.Uint64(c.fixed(8)) }
+func (c *cursor) float32() float32 { return math.Float32frombits(c.uint32()) }
+func (c *cursor) float64() float64 { return chunks.Double(c.fixed(8)) }
+
+func (c *cursor) uvarint() uint64 {
+	v, n := binary.Uvarint(c.data)
+	if n <= 0 {
+		c.data, c.short = nil, true
+		return 0
+	}
+	c.data = c.data[n:]
+	return v
+}
+
+// varint reads a number whose sign is the seventh bit of its first byte.
+func (c *cursor) varint() int64 {
+	v := c.uvarint()
+	size := int64(v&0x3f | v>>7<<6)
+	if v&0x40 != 0 {
+		return -size
+	}
+	return size
+}
+
+// sized reads bytes that follow their count.
+func (c *cursor) sized() []byte { return c.bytes(c.uvarint()) }
+
+// name reads UTF-16 that follows a byte with the count of its units.
+func (c *cursor) name() string { return string(appendUTF16(nil, c.bytes(2*uint64(c.uint8())))) }
+
+// wkt reads UTF-16 that follows the count of its bytes.
+func (c *cursor) wkt() string { return string(appendUTF16(nil, c.bytes(uint64(c.uint16())))) }
+
+// appendUTF16 appends little-endian UTF-16 as UTF-8.
+func appendUTF16(dst, text []byte) []byte {
+	for ; len(text) >= 2; text = text[2:] {
+		r := rune(le.Uint16(text))
+		if utf16.IsSurrogate(r) && len(text) >= 4 {
+			if pair := utf16.DecodeRune(r, rune(le.Uint16(text[2:]))); pair != utf8.RuneError {
+				r, text = pair, text[2:]
+			}
+		}
+		dst = utf8.AppendRune(dst, r)
+	}
+	return dst
+}
