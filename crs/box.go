@@ -26,6 +26,9 @@ func (t *Transform) Box(b sdo.Box) sdo.Box {
 	var o outline
 	t.sample(b, &o)
 	image := t.image(&o, t.steps)
+	if t.gridWays != nil || t.steps.gridNames() != "" {
+		image = t.imageByGrid(&o, image)
+	}
 	if t.sameFrame {
 		image = image.Union(b)
 	}
@@ -83,7 +86,7 @@ func (o *outline) area() sdo.Box {
 }
 
 // image returns a box around an outline as moved by every shift that a point inside it may get.
-func (t *Transform) image(o *outline, steps []*step) sdo.Box {
+func (t *Transform) image(o *outline, steps way) sdo.Box {
 	image := sdo.EmptyBox()
 	if len(steps) == 0 {
 		for i := range o.count {
@@ -100,7 +103,27 @@ func (t *Transform) image(o *outline, steps []*step) sdo.Box {
 	return image
 }
 
-func (t *Transform) imageAfter(o outline, by *shift, steps []*step) sdo.Box {
+// imageByGrid widens the image of an outline to hold what grids make of it.
+func (t *Transform) imageByGrid(o *outline, image sdo.Box) sdo.Box {
+	// Between the samples, a grid may stray this far from a smooth course.
+	const wander = 30 * metre
+	for _, side := range [...]float64{-wander, wander} {
+		for i := range o.count {
+			moved := o.lines[i]
+			for j, p := range o.line(i) {
+				lon, lat := t.shifted(p.X, p.Y)
+				if !finite(lon) {
+					lon, lat = p.X, p.Y
+				}
+				moved[j] = sdo.Point{X: lon + side/max(math.Cos(lat), 0.01), Y: max(-math.Pi/2, min(lat+side, math.Pi/2))}
+			}
+			t.enclose(moved[:o.steps+1], &image)
+		}
+	}
+	return image
+}
+
+func (t *Transform) imageAfter(o outline, by *shift, steps way) sdo.Box {
 	for i := range o.count {
 		for j, p := range o.line(i) {
 			o.lines[i][j].X, o.lines[i][j].Y = steps[0].apply(by, p.X, p.Y)

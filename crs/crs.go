@@ -6,7 +6,7 @@
 // their own order and signs, as files do.
 //
 // The systems, datums and datum shifts come from the EPSG Geodetic Parameter
-// Dataset, which IOGP owns.
+// Dataset, which IOGP owns, and from Esri's list of systems.
 package crs
 
 //go:generate go run ./internal/generate $PROJ_DATA/proj.db table
@@ -25,8 +25,10 @@ import (
 // CRS is a horizontal coordinate reference system. It never changes.
 type CRS struct {
 	label
-	text string // the definition, if there is no code
-	kind kind
+	text string // the definition or "ESRI:n", if there is no EPSG code
+	// refusal says what the definition has that no conversion can follow.
+	refusal string
+	kind    kind
 
 	base       label // the geographic system under a projected one
 	datum      datum
@@ -39,6 +41,14 @@ type CRS struct {
 	method     label
 	parameters []parameter
 	toWGS84    []float64 // from the definition: metres, arc-seconds and parts per million
+	grids      string    // from the definition: the files that lead to WGS 84, as in PROJ's +nadgrids
+}
+
+// hasOwnShift reports whether the definition says how its datum lies to WGS 84.
+func (c *CRS) hasOwnShift() bool { return c.toWGS84 != nil || c.grids != "" }
+
+func (c *CRS) sameOwnShift(o *CRS) bool {
+	return slices.Equal(c.toWGS84, o.toWGS84) && c.grids == o.grids
 }
 
 type kind uint8
@@ -87,10 +97,10 @@ type parameter struct {
 
 const maxDefinition = 1 << 20
 
-// Parse reads "EPSG:n", a bare code, an OGC URN or URI, "CRS84", WKT 1 (OGC or
-// Esri), WKT 2 or PROJJSON. A definition gets the EPSG code of the system that
-// it describes, if there is one. Of a compound or 3-D system, the horizontal
-// part is returned.
+// Parse reads "EPSG:n", a bare code, "ESRI:n", an OGC URN or URI, "CRS84", WKT 1
+// (OGC or Esri), WKT 2, PROJJSON or a PROJ string. A definition gets the EPSG code
+// of the system that it describes, if there is one. Of a compound or 3-D system,
+// the horizontal part is returned.
 func Parse(text string) (*CRS, error) {
 	text = strings.Trim(text, " \t\r\n\x00\ufeff")
 	var read func(string) (*CRS, error)
@@ -101,6 +111,8 @@ func Parse(text string) (*CRS, error) {
 		read = readJSON
 	case strings.HasSuffix(text, "]") || strings.HasSuffix(text, ")"):
 		read = readWKT
+	case isPROJ(text):
+		read = readPROJ
 	default:
 		return parseCode(text)
 	}
@@ -111,11 +123,27 @@ func Parse(text string) (*CRS, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the coordinate system %.40q: %w", text, err)
 	}
-	if known := c.identify(); known != nil {
-		return known, nil
+	return c.identified(text), nil
+}
+
+// identified returns the EPSG system that a definition describes, or else the definition under this text.
+func (c *CRS) identified(text string) *CRS {
+	// Esri draws this projection on a sphere, and PROJ 9.8 on the ellipsoid.
+	disputed := c.method.name == "Equidistant_Cylindrical" || c.method.code == 1029 && strings.HasPrefix(text, "ESRI:")
+	switch known := c.identify(); {
+	case known != nil && c.shiftsLike(known):
+		return known
+	case known != nil:
+		c.datum, c.area = known.datum, known.area
+	case disputed && c.datum.inverseFlattening != 0:
+		c.refusal = "is an equidistant cylinder that some programs draw on a sphere and others on the ellipsoid, up to 37 km apart: " +
+			"give it as +proj=eqc, with +R for the sphere"
+	}
+	if c.datum.code == wgs84Datum && c.hasOwnShift() && !c.shiftsLike(lookup(wgs84)) {
+		c.refusal = "is on WGS 84 and yet has a shift to WGS 84: remove the shift, or rename the datum"
 	}
 	c.code, c.text = 0, text
-	return c, nil
+	return c
 }
 
 func parseCode(text string) (*CRS, error) {
@@ -136,11 +164,16 @@ func parseCode(text string) (*CRS, error) {
 		code = 4267
 	case code == 900913 || code == 102100 || code == 102113: // Web Mercator before EPSG listed it
 		code = 3857
+	case err == nil && strings.Contains(authority, "esri"):
+		return lookupESRI(code)
 	case err != nil || authority != "" && !strings.Contains(authority, "epsg"):
-		return nil, fmt.Errorf("%.60q is not a coordinate system: give an EPSG code such as EPSG:4326, WKT or PROJJSON", text)
+		return nil, fmt.Errorf("%.60q is not a coordinate system: give an EPSG code such as EPSG:4326, an ESRI code, WKT, PROJJSON or a PROJ string", text)
 	}
 	if c := lookup(code); c != nil {
 		return c, nil
+	}
+	if esriTable.find(code)[0] != "" { // Esri's codes are often passed off as EPSG's, and no number means two things
+		return lookupESRI(code)
 	}
 	return nil, fmt.Errorf("EPSG:%d is not a known horizontal coordinate system: check the code, or give its WKT", code)
 }
@@ -169,7 +202,7 @@ func (c *CRS) check() error {
 	return nil
 }
 
-// String returns "EPSG:n" or, without a code, the definition. Parse reads it back.
+// String returns "EPSG:n", "ESRI:n" or, without a code, the definition. Parse reads it back.
 func (c *CRS) String() string {
 	if c.code == 0 {
 		return c.text
@@ -179,6 +212,17 @@ func (c *CRS) String() string {
 
 // EPSG returns the system's code, or 0.
 func (c *CRS) EPSG() int { return c.code }
+
+// Code returns "EPSG" or "ESRI" and the system's number there, or nothing.
+func (c *CRS) Code() (authority string, code int) {
+	if c.code != 0 {
+		return "EPSG", c.code
+	}
+	if number, ok := strings.CutPrefix(c.text, "ESRI:"); ok {
+		return "ESRI", integer(number)
+	}
+	return "", 0
+}
 
 // Name returns a name for people, such as "WGS 84 / UTM zone 32N".
 func (c *CRS) Name() string { return c.name }
@@ -198,7 +242,7 @@ func (c *CRS) Equal(o *CRS) bool {
 	case c.code != 0 || o.code != 0:
 		return c.code == o.code
 	}
-	return c.text == o.text || c.datum.same(&o.datum) && slices.Equal(c.toWGS84, o.toWGS84) && c.sameCoordinates(o)
+	return c.text == o.text || c.refusal == o.refusal && c.datum.same(&o.datum) && c.sameOwnShift(o) && c.sameCoordinates(o)
 }
 
 // Ellipsoid returns the figure of the Earth that the system uses, in metres,
@@ -221,7 +265,7 @@ func (c *CRS) Unit() float64 {
 
 // title names the system in a message.
 func (c *CRS) title() string {
-	if c.code == 0 {
+	if _, code := c.Code(); code == 0 {
 		return fmt.Sprintf("%.80q", c.name)
 	}
 	return fmt.Sprintf("%s (%s)", c, c.name)

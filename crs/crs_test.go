@@ -1,6 +1,7 @@
 package crs
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"os/exec"
@@ -12,6 +13,12 @@ import (
 	"cartouche/internal/testenv"
 	"cartouche/sdo"
 )
+
+// The grids on the machine must not change the answers.
+func TestMain(m *testing.M) {
+	os.Unsetenv("PROJ_DATA")
+	m.Run()
+}
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -25,8 +32,14 @@ const (
 	siteGrid  = `PROJCS["Site",GEOGCS["Old",DATUM["Old survey",SPHEROID["Airy",6377563.396,299.3249646],TOWGS84[446.448,-125.157,542.06,0.15,0.247,0.842,-20.489]],` +
 		`PRIMEM["Greenwich",0],UNIT["degree",0.0174532925199433]],PROJECTION["Transverse_Mercator"],PARAMETER["latitude_of_origin",49],` +
 		`PARAMETER["central_meridian",-2],PARAMETER["scale_factor",0.9996012717],PARAMETER["false_easting",400000],PARAMETER["false_northing",-100000],UNIT["metre",1]]`
-	robinson = `PROJCS["World_Robinson",` + esriWGS84 + `,PROJECTION["Robinson"],PARAMETER["False_Easting",0],PARAMETER["Central_Meridian",0],UNIT["Meter",1]]`
+	vanDerGrinten = `PROJCS["World_Van_der_Grinten_I",` + esriWGS84 + `,PROJECTION["Van_der_Grinten_I"],PARAMETER["False_Easting",0],PARAMETER["Central_Meridian",0],UNIT["Meter",1]]`
 )
+
+// withShift returns the WKT of a system, with a TOWGS84.
+func withShift(code int, values string) string {
+	datum := fmt.Sprintf(`AUTHORITY["EPSG","%d"]]`, lookup(code).datum.code)
+	return strings.Replace(lookup(code).WKT(), datum, "TOWGS84["+values+"],"+datum, 1)
+}
 
 func TestParse(t *testing.T) {
 	utm := lookup(32633)
@@ -47,7 +60,12 @@ func TestParse(t *testing.T) {
 		strings.Replace(lookup(3857).WKT(), `,AUTHORITY["EPSG","3857"]`, "", 1):                                                            3857,
 		strings.Replace(lookup(3857).ESRI(), `Type",0.0`, `Type",2.0`, 1):                                                                  0,
 		strings.NewReplacer("GCS_ETRS89-NOR_EUREF89", "GCS_ETRS_1989", "D_ETRS89-NOR_EUREF89", "D_ETRS_1989").Replace(lookup(5105).ESRI()): 5105, // its datum has moved
-		siteGrid: 0, robinson: 0, `LOCAL_CS["drawing"]`: 0,
+		"ESRI:4326": 4326, "esri:102067": 5514, "ESRI:54030": 0, "urn:ogc:def:crs:ESRI::102003": 0, "102003": 0, "+init=epsg:2154 +no_defs": 2154,
+		"+proj=utm +zone=33 +datum=WGS84": 32633, "proj=longlat ellps=WGS84 towgs84=0,0,0": 4326, "+proj=robin +lon_0=150": 0,
+		"+proj=merc +a=6378137 +b=6378137 +lat_ts=0.0 +lon_0=0.0 +x_0=0.0 +y_0=0 +k=1.0 +units=m +nadgrids=@null +wktext +no_defs": 3857,
+		withShift(27700, "446.448,-125.157,542.06,0.15,0.247,0.842,-20.489"):                                                       27700, // EPSG's own shift
+		withShift(27700, "375,-111,431"): 0, withShift(25832, "0,0,0,0,0,0,0"): 25832, withShift(26918, "0,0,0"): 26918,
+		siteGrid: 0, vanDerGrinten: 0, `LOCAL_CS["drawing"]`: 0,
 	} {
 		c, err := Parse(text)
 		if err != nil || c.EPSG() != want {
@@ -60,8 +78,12 @@ func TestParse(t *testing.T) {
 
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "not a coordinate system", "ESRI:4326": "not a coordinate system", "EPSG:1": "not a known", "EPSG:-4326": "not a known",
+		"": "not a coordinate system", "IAU:4326": "not a coordinate system", "ESRI:1": "not a known", "EPSG:1": "not a known", "EPSG:-4326": "not a known",
 		`GEOGCS["x"]`: "ellipsoid", `GEOGCS["x",DATUM["y"]`: "not closed", `GEOGCS["x]`: "quotation", `POINT(1 2)`: "does not start",
+		"+proj=robin +lon0=150": "+lon0 is not", "+proj=robin +lat_0=10": "latitude_of_origin = 10", "+proj=utm": "zone", "+proj=igh": "igh",
+		"+proj=moll +lon_0=x": "no number", "+proj=moll +lon_0=1 +lon_0=2": "twice", "+proj=merc +lat_ts=20 +k=2": "not supported",
+		"+proj=aea +lat_ts=20": "+lat_ts", "+proj=tmerc +datum=NAD27 +ellps=GRS80": "ellipsoid", "+proj=tmerc +towgs84=1,2": "3 or 7",
+		"+init=epsg:2154 +x_0=0": "+x_0", "+proj=longlat +lon_wrap=180": "lon_wrap", "+proj=moll +lon_0=inf": "impossible",
 		`{"type":"Feature"}`: "type", strings.Repeat("A[", 99) + "]": "deep", strings.Replace(siteGrid, "400000", "NaN", 1): "false_easting",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
@@ -92,7 +114,7 @@ func TestWrittenFormsReadBack(t *testing.T) {
 			}
 		}
 	}
-	for _, text := range []string{siteGrid, robinson} {
+	for _, text := range []string{siteGrid, vanDerGrinten, "ESRI:54042", "+proj=moll +lon_0=150", "+proj=tmerc +ellps=bessel +nadgrids=a.gsb"} {
 		c := must(Parse(text))
 		viaJSON := must(Parse(c.PROJJSON()))
 		if viaWKT := must(Parse(viaJSON.WKT())); !viaJSON.Equal(c) || !viaWKT.Equal(c) {
@@ -103,8 +125,9 @@ func TestWrittenFormsReadBack(t *testing.T) {
 
 func TestPROJReadsWhatWeWrite(t *testing.T) {
 	cs2cs := testenv.Tool(t, "cs2cs")
-	for _, code := range []int{2056, 2263, 3031, 3078, 3857, 5514, 27572} {
-		c := lookup(code)
+	for _, code := range []string{"2056", "2263", "3031", "3078", "3857", "5514", "27572",
+		"ESRI:54003", "ESRI:54009", "ESRI:54012", "ESRI:54030", "ESRI:54042", "ESRI:102031"} {
+		c := must(Parse(code))
 		p := must(NewTransform(lookup(wgs84), c)).Point(between(sdo.Point{X: c.area.MinX, Y: c.area.MinY}, sdo.Point{X: c.area.MaxX, Y: c.area.MaxY}, 0.4))
 		input := strconv.FormatFloat(p.X, 'f', 4, 64) + " " + strconv.FormatFloat(p.Y, 'f', 4, 64)
 		for form, write := range writers {
@@ -131,7 +154,7 @@ func TestCorpusProjectionFiles(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"EPSG:4326", siteGrid, robinson, lookup(5514).ESRI(), lookup(3031).PROJJSON(), must(Parse(siteGrid)).PROJJSON()} {
+	for _, seed := range []string{"EPSG:4326", "+proj=lcc +lat_1=9d07'W +lat_2=3 +towgs84=1,2,3 +units=ft", "ESRI:54030", siteGrid, vanDerGrinten, lookup(5514).ESRI(), lookup(3031).PROJJSON(), must(Parse(siteGrid)).PROJJSON()} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -153,7 +176,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func BenchmarkParse(b *testing.B) {
-	for name, text := range map[string]string{"code": "EPSG:27700", "prj": lookup(32633).ESRI()} {
+	for name, text := range map[string]string{"code": "EPSG:27700", "prj": lookup(32633).ESRI(), "Esri code": "ESRI:102003"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				must(Parse(text))

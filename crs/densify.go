@@ -104,7 +104,7 @@ type vertex struct {
 
 // locate converts a vertex's source, to a longitude within half a turn of the target's meridian.
 func (t *Transform) locate(v *vertex) {
-	if t.identity {
+	if t.identity { // only those of cutAt come here
 		t.locateInDegrees(v)
 		return
 	}

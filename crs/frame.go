@@ -26,6 +26,8 @@ func (c *CRS) frame() (frame, error) {
 	switch {
 	case c.kind == other:
 		return f, fmt.Errorf("%s is neither longitude and latitude nor a map projection of them", c.title())
+	case c.refusal != "":
+		return f, fmt.Errorf("%s %s", c.title(), c.refusal)
 	case c.datum.flattening() > 0.01:
 		return f, fmt.Errorf("the ellipsoid of %s is too flat", c.title())
 	}
@@ -44,7 +46,7 @@ func (c *CRS) frame() (frame, error) {
 	}
 	m := methodOf(c.method.code)
 	if m == nil {
-		return f, fmt.Errorf("%s uses the projection %.60q in a form that is not supported", c.title(), c.method.name)
+		return f, fmt.Errorf("%s uses the projection %.60q, which is not supported", c.title(), c.method.name)
 	}
 	k := c.constants()
 	p := projection.Params{Flattening: c.datum.flattening(), Lat0: k[originLat] * degree, Lat1: k[parallel1] * degree,
@@ -57,7 +59,7 @@ func (c *CRS) frame() (frame, error) {
 		f.origin = sdo.Point{X: -f.origin.X, Y: -f.origin.Y}
 	case lambertBelgium: // the cone is turned by 29.2985″
 		f.meridian += 29.2985 / 3600 * degree / 0.7716421928
-	case 1027, 9834: // on the sphere of equal area
+	case 1027, 9834, miller: // on the sphere of equal area
 		f.size *= c.Ellipsoid().AuthalicRadius() / c.datum.a
 		p.Flattening = 0
 	}

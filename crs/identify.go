@@ -107,6 +107,9 @@ func (c *CRS) identify() *CRS {
 			c.axes, c.northFirst = claimed.axes, claimed.northFirst
 		}
 	}
+	if c.refusal != "" {
+		return nil
+	}
 	if c.kind == projected {
 		c.setMethod()
 	}
@@ -116,6 +119,7 @@ func (c *CRS) identify() *CRS {
 	if name := fold(c.name); strings.Contains(name, "mercator") && c.datum.a == 6378137 && c.datum.inverseFlattening == 0 &&
 		(strings.Contains(name, "web") || strings.Contains(name, "pseudo") || strings.Contains(name, "google") || strings.Contains(name, "popular")) {
 		if web := lookup(3857); c.sameCoordinates(web) { // its early definitions gave the sphere as the datum
+			c.toWGS84, c.grids = nil, ""
 			return web
 		}
 	}
@@ -128,6 +132,32 @@ func (c *CRS) identify() *CRS {
 		}
 	}
 	return c.namesake()
+}
+
+// shiftsLike reports whether a definition's own shift, if it has one, takes the area
+// of a known system to within metreTolerance of where EPSG's shifts do.
+func (c *CRS) shiftsLike(known *CRS) bool {
+	if !c.hasOwnShift() {
+		return true
+	}
+	usual, related := route(known, lookup(wgs84))
+	own, _ := throughWGS84(c, lookup(wgs84))
+	if !related && !known.datum.modern() || c.grids != "" && !isNullGrid(c.grids) {
+		return false
+	}
+	const steps = 6
+	area := known.area
+	for i := range steps * steps {
+		across, up := (float64(i%steps)+0.5)/steps, (float64(i/steps)+0.5)/steps
+		lon := (area.MinX + math.Mod(area.MaxX-area.MinX+359.999, 360)*across) * degree
+		lat := (area.MinY + (area.MaxY-area.MinY)*up) * degree
+		lon1, lat1 := usual.shifted(lon, lat)
+		lon2, lat2 := own.shifted(lon, lat)
+		if !(math.Hypot((lon1-lon2)*math.Cos(lat), lat1-lat2) < metreTolerance*metre) {
+			return false
+		}
+	}
+	return true
 }
 
 // namesake finds a system by its name, for when EPSG has since moved it to a renamed datum.

@@ -157,7 +157,12 @@ func (c *CRS) PROJJSON() string {
 		return c.text
 	}
 	o := c.object()
-	if c.toWGS84 != nil {
+	if c.grids != "" {
+		file := label{code: 8656, name: "Latitude and longitude difference file"}.object()
+		file.Value = c.grids
+		shift := &object{Name: "Transformation to WGS84", Method: label{code: 9615, name: "NTv2"}.object(), Parameters: []*object{file}}
+		o = &object{Type: "BoundCRS", Source: o, Target: lookup(wgs84).object(), Transformation: shift}
+	} else if c.toWGS84 != nil {
 		shift := &object{Name: "Transformation to WGS84", Method: label{code: 9606, name: "Position Vector transformation (geog2D domain)"}.object()}
 		for i, value := range c.toWGS84 {
 			l, u := label{code: 8605 + i, name: "Scale difference"}, unitObject("ScaleUnit", unit{"parts per million", 1e-6})
@@ -196,6 +201,9 @@ func unitObject(kind string, u unit) any {
 
 func (c *CRS) object() *object {
 	o := c.label.object()
+	if authority, code := c.Code(); code != 0 {
+		o.ID = &identifier{authority, code}
+	}
 	switch c.kind {
 	case other:
 		plane := CRS{kind: projected, axes: [2]axis{{direction: "east"}, {direction: "north"}}}

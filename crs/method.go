@@ -1,7 +1,6 @@
 package crs
 
 import (
-	"math"
 	"slices"
 
 	"cartouche/crs/internal/projection"
@@ -81,6 +80,14 @@ const (
 	polarB          = 9829
 	stereographic   = -1
 	sinusoidal      = -2
+	robinson        = -3
+	mollweide       = -4
+	winkelTripel    = -5
+	miller          = -6
+	gall            = -7
+	naturalEarth    = -8
+	equidistantCone = -9
+	eckert          = -10 // less its number
 )
 
 // method is a projection that we can compute.
@@ -97,6 +104,7 @@ var (
 	naturalScaled = []int{8801, 8802, 8805, 8806, 8807}
 	secant        = []int{8821, 8822, 8823, 8824, 8826, 8827}
 	cylinder      = []int{8823, 8802, 8806, 8807}
+	cone          = []int{8801, 8802, 8823, 8824, 8806, 8807}
 	obliqueCone   = []int{8811, 8833, 1036, 8818, 8819, 8806, 8807}
 )
 
@@ -135,6 +143,19 @@ var methods = [...]method{
 	{9834, "", "", cylinder, false, projection.CylindricalEqualArea},
 	{1078, "", "Equal_Earth", natural[1:], false, projection.EqualEarth},
 	{sinusoidal, "Sinusoidal", "Sinusoidal", natural[1:], true, projection.Sinusoidal},
+	{equidistantCone, "Equidistant_Conic", "Equidistant_Conic", cone, true, projection.EquidistantConic},
+	{robinson, "Robinson", "Robinson", natural[1:], true, projection.Robinson},
+	{mollweide, "Mollweide", "Mollweide", natural[1:], false, projection.Mollweide},
+	{winkelTripel, "Winkel_Tripel", "Winkel_Tripel", cylinder, false, projection.WinkelTripel},
+	{miller, "Miller_Cylindrical", "Miller_Cylindrical", natural[1:], true, projection.Miller},
+	{gall, "Gall_Stereographic", "Gall_Stereographic", natural[1:], false, projection.Gall},
+	{naturalEarth, "Natural_Earth", "Natural_Earth", natural[1:], false, projection.NaturalEarth},
+	{eckert - 1, "Eckert_I", "Eckert_I", natural[1:], false, projection.EckertI},
+	{eckert - 2, "Eckert_II", "Eckert_II", natural[1:], false, projection.EckertII},
+	{eckert - 3, "Eckert_III", "Eckert_III", natural[1:], false, projection.EckertIII},
+	{eckert - 4, "Eckert_IV", "Eckert_IV", natural[1:], false, projection.EckertIV},
+	{eckert - 5, "Eckert_V", "Eckert_V", natural[1:], false, projection.EckertV},
+	{eckert - 6, "Eckert_VI", "Eckert_VI", natural[1:], false, projection.EckertVI},
 }
 
 func methodOf(code int) *method {
@@ -166,7 +187,7 @@ func methodNamed(name string) *method {
 		}
 	}
 	switch key {
-	case "gausskruger":
+	case "gausskruger", "transversemercatorcomplex":
 		return methodOf(transverse)
 	case "hotineobliquemercatorazimuthnaturalorigin":
 		return methodOf(hotineA)
@@ -174,6 +195,8 @@ func methodNamed(name string) *method {
 		return methodOf(hotineB)
 	case "stereographicsouthpole":
 		return methodOf(polarB)
+	case "equidistantcylindricalellipsoidal":
+		return methodOf(1028)
 	case "behrmann":
 		return methodOf(9835)
 	}
@@ -223,88 +246,6 @@ func roleNamed(name string) role {
 
 func (r role) isLength() bool { return r == falseEasting || r == falseNorthing || r == height }
 func (r role) isAngle() bool  { return r != unknownRole && r != scale && !r.isLength() }
-
-// setMethod settles the method and parameters of a definition, in which
-// c.method and c.parameters are as written. WKT 1 gives one name to several
-// methods, which the parameters tell apart. Whatever is not understood stays as
-// written, without a code, so that it is never converted wrongly.
-func (c *CRS) setMethod() {
-	m := methodOf(c.method.code)
-	if m == nil {
-		m = methodNamed(c.method.name)
-	}
-	if m == nil {
-		return
-	}
-	var given [roles]bool
-	k := constants{scale: 1}
-	xScale, yScale := 1.0, 1.0
-	for _, p := range c.parameters {
-		r, key := p.role(), fold(p.name)
-		switch {
-		case r != unknownRole:
-			k[r], given[r] = p.value, true
-		case key == "xscale":
-			xScale = p.value
-		case key == "yscale":
-			yScale = p.value
-		case p.value != 0: // such as an Auxiliary_Sphere_Type that we do not know
-			c.method.code = 0
-			return
-		}
-	}
-	code := m.code
-	switch atPole := math.Abs(math.Abs(k[originLat])-90) < angleTolerance; {
-	case code == lambert2SP && !given[parallel2] && (!given[parallel1] || k[parallel1] == k[originLat]):
-		code, k[parallel1] = lambert1SP, 0
-	case code == lambert2SP:
-		if !given[parallel2] {
-			k[parallel2] = k[parallel1]
-		}
-		if k[scale] != 1 {
-			code = 1051
-		}
-	case code == polarA && !atPole:
-		code, k[parallel1], k[originLat] = polarB, k[originLat], 0
-	case code == stereographic && atPole:
-		code = polarA
-	case code == transverse && k[scale] < 0: // Esri's way to count west and south
-		code, k[scale] = transverseSouth, -k[scale]
-	case code == mercatorB && k[scale] != 1:
-		code = mercatorA
-	case code == hotineA || code == hotineB:
-		if !given[azimuth] {
-			k[azimuth] = 90
-		}
-		if !given[skew] {
-			k[skew] = k[azimuth]
-		}
-	case code == krovakEastNorth && xScale == -1 && k[skew] == 90:
-		xScale, k[skew] = 1, 0
-	case code == krovakEastNorth && (given[skew] || c.axes[0].direction == "south"):
-		code, c.axes = krovak, [2]axis{{direction: "south"}, {direction: "west"}}
-	}
-	if code == transverseSouth && c.axes[0].direction == "east" {
-		c.axes = [2]axis{{direction: "west"}, {direction: "south"}}
-	}
-	if (code == krovak || code == krovakEastNorth) && !given[parallel1] {
-		k[parallel1] = 78.5
-	}
-	var parameters []parameter
-	unset := constants{scale: 1}
-	for _, code := range methodOf(code).parameters {
-		r := roleOf(code)
-		parameters, k[r] = append(parameters, parameter{term(code), k[r]}), unset[r]
-	}
-	if k != unset || xScale != 1 || yScale != 1 { // a parameter that the method does not have
-		c.method.code = 0
-		return
-	}
-	c.method, c.parameters = term(code), parameters
-	if code < 0 {
-		c.method.name = m.ogc
-	}
-}
 
 func (p *parameter) role() role {
 	if p.code != 0 {

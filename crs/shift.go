@@ -3,7 +3,6 @@ package crs
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -12,7 +11,7 @@ import (
 	"cartouche/sdo"
 )
 
-// shift is a Helmert transformation, turned the way that it is needed.
+// shift is a Helmert transformation or a grid, turned the way that it is needed.
 type shift struct {
 	label
 	accuracy float64 // in metres
@@ -20,7 +19,10 @@ type shift struct {
 	offshore bool
 	null     bool          // it changes no longitude or latitude
 	matrix   [3][4]float64 // rotation and scale, then translation
-	used     atomic.Bool
+	grids    []*gridFile   // instead of the matrix: the first that covers a point
+	inverse  bool          // of the grids
+	// used is a place where the shift was applied, in radians, or nil.
+	used atomic.Pointer[sdo.Point]
 }
 
 const unknownAccuracy = 999
@@ -57,6 +59,9 @@ func (s *shift) String() string {
 	if s.code != 0 {
 		name += fmt.Sprintf(" (EPSG:%d)", s.code)
 	}
+	if len(s.grids) == 1 && s.code != 0 {
+		name += " by the grid " + s.grids[0].name
+	}
 	if s.accuracy == unknownAccuracy {
 		return name + ", of unknown accuracy"
 	}
@@ -72,22 +77,59 @@ type step struct {
 
 func (s *step) choose(lon, lat float64) *shift {
 	last := len(s.shifts) - 1
-	if last > 0 {
-		lon, lat = wrap(lon)/degree, lat/degree
-		for _, candidate := range s.shifts[:last] {
-			a := &candidate.area
-			if a.MinY <= lat && lat <= a.MaxY && (a.MinX <= lon && lon <= a.MaxX || a.MinX > a.MaxX && (a.MinX <= lon || lon <= a.MaxX)) {
-				return candidate
-			}
+	for _, candidate := range s.shifts[:last] {
+		if candidate.holds(lon, lat) {
+			return candidate
 		}
 	}
 	return s.shifts[last]
+}
+
+// holds reports whether a place, in radians, is in the shift's area.
+func (s *shift) holds(lon, lat float64) bool {
+	a := &s.area
+	if lat *= 1 / degree; lat < a.MinY || lat > a.MaxY {
+		return false
+	}
+	lon = wrap(lon) * (1 / degree)
+	return a.MinX <= lon && lon <= a.MaxX || a.MinX > a.MaxX && (a.MinX <= lon || lon <= a.MaxX)
+}
+
+// way is the steps from one datum to another.
+type way []*step
+
+// shifted moves a place along the way. It gives NaN off the edge of a grid.
+func (w way) shifted(lon, lat float64) (float64, float64) {
+	for _, s := range w {
+		by := s.choose(lon, lat)
+		before := sdo.Point{X: lon, Y: lat}
+		lon, lat = s.apply(by, lon, lat)
+		if by.used.Load() == nil && finite(lon) { // a store for every point would make the cores queue
+			by.used.Store(new(before))
+		}
+	}
+	return lon, lat
+}
+
+// accuracyAt returns the metres by which the way may be off at a place. That is
+// unknownAccuracy or more outside the areas of its shifts.
+func (w way) accuracyAt(lon, lat float64) (metres float64) {
+	for _, s := range w {
+		by := s.choose(lon, lat)
+		if metres += by.accuracy; !by.holds(lon, lat) {
+			metres += 2 * unknownAccuracy
+		}
+	}
+	return metres
 }
 
 // apply shifts a point on the ellipsoid's surface. The longitude is not wrapped.
 func (s *step) apply(by *shift, lon, lat float64) (float64, float64) {
 	if by.null {
 		return lon, lat
+	}
+	if by.grids != nil {
+		return by.throughGrids(lon, lat)
 	}
 	sinLon, cosLon := math.Sincos(lon)
 	sin, cos := math.Sincos(lat)
@@ -126,22 +168,32 @@ func sharedLongitudes(west, east float64, areas []sdo.Box) float64 {
 	return sharedLongitudes(max(west, a.MinX), min(east, a.MaxX), rest)
 }
 
-// shiftsFrom returns EPSG's shifts from a datum, or else to it, by the datum at their other end.
+// shiftsFrom returns EPSG's Helmert shifts from a datum, or else to it, by the datum at their other end.
 func shiftsFrom(d *datum, towards bool) map[int][]*shift {
+	return shiftTable.shifts(d, towards, func(r row, inverse bool) *shift {
+		var v [10]float64
+		numbers(v[:], r[7])
+		v[3], v[4], v[5] = v[3]*degree, v[4]*degree, v[5]*degree
+		s := newShift(v, r[8] == "1", inverse)
+		s.offshore = r[6] == "1"
+		return s
+	})
+}
+
+// shifts is shiftsFrom for either table of shifts. Read may pass over a row by returning nil.
+func (t table) shifts(d *datum, towards bool, read func(r row, inverse bool) *shift) map[int][]*shift {
 	found := map[int][]*shift{}
 	for _, code := range slices.Compact([]int{d.code, d.greenwich}) {
 		key := strconv.Itoa(code)
-		for r := range shiftTable.containing(key + "\t") {
+		for r := range t.containing(key + "\t") {
 			end := slices.Index(r[:2], key)
 			if end < 0 {
 				continue
 			}
-			var v [10]float64
-			numbers(v[:], r[7])
-			v[3], v[4], v[5] = v[3]*degree, v[4]*degree, v[5]*degree
-			s := newShift(v, r[8] == "1", (end == 1) != towards)
-			s.label, s.accuracy, s.area, s.offshore = label{code: integer(r[2]), name: r[3]}, number(r[4]), areaOf(r[5]), r[6] == "1"
-			found[integer(r[1-end])] = append(found[integer(r[1-end])], s)
+			if s := read(r, (end == 1) != towards); s != nil {
+				s.label, s.accuracy, s.area = label{code: integer(r[2]), name: r[3]}, number(r[4]), areaOf(r[5])
+				found[integer(r[1-end])] = append(found[integer(r[1-end])], s)
+			}
 		}
 	}
 	return found
@@ -179,80 +231,3 @@ func (s *shift) rank() int {
 }
 
 func (s *step) main() *shift { return s.shifts[len(s.shifts)-1] }
-
-// modern reports whether a datum has the ellipsoid of the satellite age. Such
-// datums lie within a few metres of one another.
-func (d *datum) modern() bool {
-	return d.sameFigure(&datum{a: 6378137, inverseFlattening: 298.257222101})
-}
-
-// route finds the steps between two systems' datums: EPSG's direct shifts, or
-// else the most accurate pair that meets at a third datum and covers most of
-// their area. It reports false if there is no way.
-func route(from, to *CRS) ([]*step, bool) {
-	a, b := &from.datum, &to.datum
-	if from.toWGS84 != nil || to.toWGS84 != nil {
-		if a.sameFigure(b) && slices.Equal(from.toWGS84, to.toWGS84) {
-			return nil, true
-		}
-		return throughWGS84(from, to)
-	}
-	if a.same(b) || a.code != 0 && a.greenwich == b.greenwich {
-		return nil, true
-	}
-	out, in := shiftsFrom(a, false), shiftsFrom(b, true)
-	direct := out[b.greenwich]
-	if b.code != b.greenwich {
-		direct = append(direct, out[b.code]...)
-	}
-	if s := newStep(a, b, direct, from.area, to.area); s != nil {
-		return []*step{s}, true
-	}
-	var best []*step
-	accuracy := math.Inf(1)
-	for _, code := range slices.Sorted(maps.Keys(out)) {
-		if in[code] == nil {
-			continue
-		}
-		pivot := datumOf(datumTable.find(code))
-		if a.modern() && b.modern() && !pivot.modern() { // a detour through an old survey only adds error
-			continue
-		}
-		first, second := newStep(a, &pivot, out[code], from.area, to.area), newStep(&pivot, b, in[code], from.area, to.area)
-		if first == nil || second == nil || overlap(first.main().area, second.main().area, from.area, to.area) < overlap(from.area, to.area)/2 {
-			continue
-		}
-		if sum := first.main().accuracy + second.main().accuracy; sum < accuracy {
-			best, accuracy = []*step{first, second}, sum
-		}
-	}
-	if best != nil {
-		return best, true
-	}
-	return throughWGS84(from, to)
-}
-
-// throughWGS84 joins each system's own best way to WGS 84, wherever the other lies.
-func throughWGS84(from, to *CRS) (steps []*step, ok bool) {
-	hub := datumOf(datumTable.find(wgs84Datum))
-	for i, c := range [...]*CRS{from, to} {
-		var shifts []*shift
-		switch v := c.toWGS84; {
-		case v != nil:
-			s := newShift([10]float64{v[0], v[1], v[2], v[3] * arcSecond, v[4] * arcSecond, v[5] * arcSecond, v[6] / 1e6}, false, i == 1)
-			s.name = "TOWGS84 of " + c.title()
-			shifts = []*shift{s}
-		case c.datum.code == wgs84Datum:
-			continue
-		default:
-			shifts = shiftsFrom(&c.datum, i == 1)[wgs84Datum]
-		}
-		ends := [2]*datum{&c.datum, &hub}
-		s := cmp.Or(newStep(ends[i], ends[1-i], shifts, c.area), newStep(ends[i], ends[1-i], shifts))
-		if s == nil {
-			return nil, false
-		}
-		steps = append(steps, s)
-	}
-	return steps, true
-}

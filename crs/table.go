@@ -2,6 +2,7 @@ package crs
 
 import (
 	_ "embed"
+	"fmt"
 	"iter"
 	"sort"
 	"strconv"
@@ -18,6 +19,10 @@ var (
 	datumTable table
 	//go:embed table/shifts.tsv
 	shiftTable table
+	//go:embed table/grids.tsv
+	gridTable table
+	//go:embed table/esri.tsv
+	esriTable table
 	//go:embed table/terms.tsv
 	termTable table
 )
@@ -125,10 +130,7 @@ func lookup(code int) *CRS {
 	case "P":
 		c = lookup(parent)
 		c.kind, c.base, c.linear, c.method = projected, c.label, unitOf(r[6]), term(integer(r[10]))
-		for pair := range strings.FieldsSeq(r[11]) {
-			code, value, _ := strings.Cut(pair, "=")
-			c.parameters = append(c.parameters, parameter{term(integer(code)), number(value)})
-		}
+		c.parameters = parametersOf(r[11])
 	case "G":
 		c = &CRS{kind: geographic, datum: datumOf(datumTable.find(parent)), angular: unitOf(r[6])}
 	default:
@@ -139,6 +141,40 @@ func lookup(code int) *CRS {
 		c.axes = [2]axis{axisOf(first), axisOf(second)}
 	}
 	return c
+}
+
+func parametersOf(field string) (parameters []parameter) {
+	for pair := range strings.FieldsSeq(field) {
+		code, value, _ := strings.Cut(pair, "=")
+		parameters = append(parameters, parameter{term(integer(code)), number(value)})
+	}
+	return parameters
+}
+
+// lookupESRI returns the system that Esri gives a code. Where it lists one of
+// EPSG's, it uses EPSG's code.
+func lookupESRI(code int) (c *CRS, err error) {
+	r := esriTable.find(code)
+	switch {
+	case r[0] == "":
+		if c = lookup(code); c == nil {
+			err = fmt.Errorf("ESRI:%d is not a known horizontal coordinate system: check the code, or give its WKT", code)
+		}
+		return c, err
+	case r[3] != "":
+		c, err = readWKT(r[3])
+	default:
+		var base *CRS
+		if base, err = parseCode(r[4]); err == nil {
+			c = &CRS{kind: projected, base: base.label, datum: base.datum, angular: base.angular,
+				linear: unit{r[5], number(r[6])}, method: term(integer(r[7])), parameters: parametersOf(r[8])}
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.label, c.area = label{name: r[1], esri: r[1]}, areaOf(r[2])
+	return c.identified("ESRI:" + r[0]), nil
 }
 
 func axisOf(field string) axis {

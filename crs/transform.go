@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strings"
 
 	"cartouche/sdo"
 )
@@ -16,9 +15,11 @@ import (
 type Transform struct {
 	from, to       *CRS
 	source, target frame
-	steps          []*step
-	related        bool // the datums are the same, or a shift is known
-	sameFrame      bool // only the datum can make a difference
+	steps          way
+	gridWays       []way // each has a grid, and serves where it is more accurate than steps
+	onlyGrids      bool  // there is no other way
+	related        bool  // the datums are the same, or a shift is known
+	sameFrame      bool  // only the datum can make a difference
 	identity       bool
 	// seamed says that the target is cut open along the meridian opposite its
 	// own. Otherwise it is torn at the points in torn, in source coordinates.
@@ -48,25 +49,52 @@ func NewTransform(from, to *CRS) (*Transform, error) {
 	if math.Abs(from.datum.a/to.datum.a-1) > 0.01 {
 		return nil, fmt.Errorf("cannot convert coordinates: %s and %s are not on the same planet", from.title(), to.title())
 	}
-	if t.steps, t.related = route(from, to); !t.related && t.farOff() && os.Getenv(ballpark) != "1" {
-		return nil, fmt.Errorf("cannot convert coordinates: no datum shift is known from %.80q to %.80q, so positions would be off by up to hundreds of metres; "+
-			"give the system by an EPSG code or with TOWGS84, or set %s=1 to convert with no shift", from.datum.plainName(), to.datum.plainName(), ballpark)
+	if err := t.findWays(); err != nil {
+		return nil, fmt.Errorf("cannot convert coordinates: %w", err)
 	}
 	t.sameFrame = from.kind == geographic && t.source == t.target
-	t.identity = t.sameFrame && !slices.ContainsFunc(t.steps, func(s *step) bool {
+	moves := len(t.gridWays) > 0 || slices.ContainsFunc(t.steps, func(s *step) bool {
 		return slices.ContainsFunc(s.shifts, func(s *shift) bool { return !s.null })
 	})
+	t.identity = !moves && (t.sameFrame || from.hasOwnShift() != to.hasOwnShift() && from.datum.same(&to.datum) && from.sameCoordinates(to))
 	t.findTears()
 	return t, nil
+}
+
+// findWays settles the datum shifts.
+func (t *Transform) findWays() error {
+	t.steps, t.related = route(t.from, t.to)
+	if err := t.steps.missingGrid(); err != nil {
+		return err
+	}
+	if len(t.steps) > 0 || !t.related {
+		if folder := gridFolder(); len(folder) > 0 {
+			t.gridWays = t.waysByGrid(folder.find)
+		}
+	}
+	if t.farOff() {
+		t.steps = nearly(t.from, t.to)
+	}
+	if !t.farOff() || os.Getenv(ballpark) == "1" {
+		return nil
+	}
+	if t.onlyGrids = len(t.gridWays) > 0; t.onlyGrids {
+		return nil
+	}
+	remedy := "give the system by an EPSG code or with TOWGS84"
+	if ways := t.waysByGrid(anyGrid); len(ways) > 0 {
+		remedy = "put the grid " + ways[0].gridNames() + " in the folder that PROJ_DATA names"
+	}
+	return fmt.Errorf("no datum shift is known from %.80q to %.80q, so positions would be off by up to hundreds of metres; "+
+		"%s, or set %s=1 to convert with no shift", t.from.datum.plainName(), t.to.datum.plainName(), remedy, ballpark)
 }
 
 // ballpark names the variable by which a user accepts a conversion that is far off.
 const ballpark = "CARTOUCHE_BALLPARK"
 
-// farOff reports whether doing without a datum shift can cost more than a few
-// metres. A sphere is no survey's datum: by custom it takes latitudes as they are.
+// farOff reports whether the lack of a datum shift can cost more than a few metres.
 func (t *Transform) farOff() bool {
-	return slices.ContainsFunc([]*datum{&t.from.datum, &t.to.datum}, func(d *datum) bool { return !d.modern() && d.flattening() != 0 })
+	return !t.related && len(t.steps) == 0 && (t.from.datum.old() || t.to.datum.old())
 }
 
 // LonLat returns longitude and latitude in degrees on the system's own datum.
@@ -86,49 +114,12 @@ func (c *CRS) LonLat() *CRS {
 // Identity reports whether every coordinate stays as it is.
 func (t *Transform) Identity() bool { return t.identity }
 
-// Note names the datum shift and its accuracy, or is empty if none is needed.
-// Where the shift depends on the place, it names those used so far, so ask
-// after converting.
-func (t *Transform) Note() string {
-	if !t.related {
-		off := "a few metres"
-		if t.farOff() {
-			off = "hundreds of metres"
-		} else if !t.from.datum.modern() || !t.to.datum.modern() {
-			off = "as much as the sphere's latitudes differ from the other's"
-		}
-		return fmt.Sprintf("no datum shift is known from %.80q to %.80q, so none is applied: positions may be off by %s",
-			t.from.datum.plainName(), t.to.datum.plainName(), off)
-	}
-	var steps []string
-	for _, s := range t.steps {
-		var names []string
-		for _, shift := range s.shifts {
-			if shift.used.Load() && !slices.Contains(names, shift.String()) {
-				names = append(names, shift.String())
-			}
-		}
-		if names == nil {
-			names = []string{s.main().String()}
-		}
-		steps = append(steps, strings.Join(names, "; elsewhere "))
-	}
-	if steps == nil {
-		return ""
-	}
-	return "datum shift " + strings.Join(steps, "; then ")
-}
-
 // shifted moves a place from the source's datum to the target's.
 func (t *Transform) shifted(lon, lat float64) (float64, float64) {
-	for _, s := range t.steps {
-		by := s.choose(lon, lat)
-		if !by.used.Load() { // a store for every point would make the cores queue
-			by.used.Store(true)
-		}
-		lon, lat = s.apply(by, lon, lat)
+	if t.gridWays != nil {
+		return t.shiftedByGrid(lon, lat)
 	}
-	return lon, lat
+	return t.steps.shifted(lon, lat)
 }
 
 // Point converts one point. It gives NaN for a point that is not on the Earth
@@ -159,6 +150,12 @@ func (t *Transform) outside(p sdo.Point) error {
 	if lon, lat := t.source.toGlobe(p); !finite(lon + lat) {
 		return fmt.Errorf("(%.12g %.12g) is not a place in %s: check the coordinate system and the order of the axes", p.X, p.Y, t.from.title())
 	}
+	if err := t.gridFault(); err != nil {
+		return err
+	}
+	if lon, _ := t.shifted(t.source.toGlobe(p)); !finite(lon) {
+		return fmt.Errorf("(%.12g %.12g) in %s lies outside the grid that shifts its datum", p.X, p.Y, t.from.title())
+	}
 	return fmt.Errorf("(%.12g %.12g) in %s lies outside what %s can show", p.X, p.Y, t.from.title(), t.to.title())
 }
 
@@ -171,7 +168,7 @@ func (t *Transform) findTears() {
 		}
 	}
 	switch code := t.to.method.code; {
-	case code == transverse || code == transverseSouth:
+	case code == transverse || code == transverseSouth || code == 9806:
 		tear(math.Pi, 0)
 		tear(math.Pi/2, 0)
 		tear(-math.Pi/2, 0)

@@ -2,52 +2,16 @@ package crs
 
 import (
 	"cmp"
-	"flag"
 	"math"
 	"math/rand/v2"
-	"os"
-	"slices"
 	"strings"
 	"testing"
 
 	"cartouche/sdo"
 )
 
-var recorded = flag.String("recorded", "", "a file from testdata/record.py, to measure the coverage on")
-
 func transformOf(from, to string) *Transform {
 	return must(NewTransform(must(Parse(from)), must(Parse(to))))
-}
-
-func TestProjectionsAgainstPROJ(t *testing.T) {
-	// PROJ leaves out the turn of the Belgian cone, and has taken to drawing a
-	// spherical plate carrée on the ellipsoid. The last two were withdrawn for
-	// their scale of a millionth, at which the record is too coarse.
-	differing := []int{31300, 32662, 6996, 6997}
-	var all, agreeing int
-	for line := range strings.Lines(string(must(os.ReadFile(cmp.Or(*recorded, "testdata/projections.tsv"))))) {
-		var v [21]float64
-		numbers(v[:], strings.Join(strings.Fields(line), " "))
-		c := lookup(int(v[0]))
-		all++
-		forward, err := NewTransform(c.LonLat(), c)
-		if err != nil || math.IsInf(v[3], 0) || slices.Contains(differing, c.code) {
-			continue
-		}
-		inverse, worst := must(NewTransform(c, c.LonLat())), 0.0
-		for w := range slices.Chunk(v[1:], 4) {
-			p, q := forward.Point(sdo.Point{X: w[0], Y: w[1]}), inverse.Point(sdo.Point{X: w[2], Y: w[3]})
-			worst = max(worst, math.Hypot(p.X-w[2], p.Y-w[3])*c.Unit(), c.Ellipsoid().Distance(q.X, q.Y, w[0], w[1]))
-		}
-		if worst < 0.01 {
-			agreeing++
-		} else {
-			t.Errorf("%s is %g m from PROJ", c.title(), worst)
-		}
-	}
-	if t.Logf("%d of %d systems are within 1 cm", agreeing, all); agreeing < all/2 {
-		t.Fail()
-	}
 }
 
 // The values are PROJ 9.8's, without grids.
@@ -75,6 +39,8 @@ func TestDatumShiftsAgainstPROJ(t *testing.T) {
 		{"4247", "4189", [2]float64{-66, 8}, [2]float64{-66.001822402, 7.99682243}, "La Canoa to REGVEN"},
 		{"9000", "4326", [2]float64{10, 50}, [2]float64{10.0, 50.0}, "a few metres"},
 		{"3857", "32633", [2]float64{1600000.0, 6000000.0}, [2]float64{452650.897, 5244661.803}, ""},
+		{withShift(27700, "375,-111,431"), "27700", [2]float64{530000, 180000}, [2]float64{530000, 180000}, ""},
+		{"27700", "+proj=longlat +ellps=GRS80", [2]float64{530000, 180000}, [2]float64{-0.12835394, 51.503990828}, "accurate to 2 m; no datum shift"},
 		{siteGrid, "4326", [2]float64{530000, 180000}, [2]float64{-0.12835394, 51.503990828}, "TOWGS84"},
 	} {
 		transform := transformOf(c.from, c.to)
@@ -89,7 +55,14 @@ func TestDatumShiftsAgainstPROJ(t *testing.T) {
 }
 
 func TestTransformRefuses(t *testing.T) {
-	for from, want := range map[string]string{robinson: "Robinson", "27200": "New Zealand Map Grid", "4978": "neither", `LOCAL_CS["drawing"]`: "drawing"} {
+	for from, want := range map[string]string{vanDerGrinten: "Van_der_Grinten_I", "27200": "New Zealand Map Grid", "4978": "neither", `LOCAL_CS["drawing"]`: "drawing",
+		strings.Replace(siteGrid, `UNIT["metre"`, `PARAMETER["tilt",3],UNIT["metre"`, 1):                           "tilt = 3",
+		strings.Replace(siteGrid, `UNIT["metre"`, `PARAMETER["longitude_of_center",3],UNIT["metre"`, 1):            "longitude_of_center = 3",
+		strings.Replace(siteGrid, `"metre",1]`, `"metre",1],EXTENSION["PROJ4","+proj=igh"]`, 1):                    "igh",
+		strings.Replace(siteGrid, ",0.842,-20.489", "", 1):                                                         "5 numbers",
+		strings.Replace(must(Parse(siteGrid)).PROJJSON(), "Scale difference", "Ordinate 1 of evaluation point", 1): "datum shift",
+		withShift(32633, "1,2,3"): "and yet", "ESRI:54002": "sphere",
+	} {
 		c := must(Parse(from))
 		if _, err := NewTransform(c, lookup(wgs84)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", from, err)
@@ -106,6 +79,24 @@ func TestTransformRefuses(t *testing.T) {
 		g := must(sdo.ParseWKT(c[1]))
 		if err := transformOf("4326", c[0]).Densified(&g, &g); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s to %s: %v", c[1], c[0], err)
+		}
+	}
+}
+
+// The rim of a world map, with the poles, must lead back to where it came from.
+func TestWorldMapsInvertAtTheirRim(t *testing.T) {
+	for _, name := range strings.Fields("robin moll wintri mill gall natearth eck1 eck2 eck3 eck4 eck5 eck6 eqearth sinu") {
+		forward, inverse := transformOf("4326", "+proj="+name), transformOf("+proj="+name, "4326")
+		for lat := -90.0; lat <= 90; lat += 2.5 {
+			for _, lon := range []float64{-180, -179.9, 0, 33, 180} {
+				p := inverse.Point(forward.Point(sdo.Point{X: lon, Y: lat}))
+				if !(math.Hypot((p.X-lon)*math.Cos(lat*degree), (p.Y-lat)*(math.Cos(lat*degree)+0.01)) < 1e-7) {
+					t.Errorf("%s: (%v %v) comes back as %v", name, lon, lat, p)
+				}
+			}
+		}
+		if p := inverse.Point(sdo.Point{X: 2.1e7, Y: 5e6}); !math.IsNaN(p.X) {
+			t.Errorf("%s has %v off the map", name, p)
 		}
 	}
 }

@@ -170,7 +170,6 @@ func (n *node) system() (*CRS, error) {
 		}
 	case "PROJCS", "PROJCRS", "PROJECTEDCRS":
 		c.readProjected(n)
-		c.readAxes(n)
 	case "GEOCCS", "LOCAL_CS", "ENGCRS", "ENGINEERINGCRS", "VERT_CS", "VERTCS", "VERTCRS", "VERTICALCRS", "DERIVEDPROJCRS", "FITTED_CS":
 		c.kind = other
 	default:
@@ -187,14 +186,29 @@ func (n *node) bound() (*CRS, error) {
 	}
 	c, err := source.system()
 	shift, target := n.child("ABRIDGEDTRANSFORMATION"), n.child("TARGETCRS")
-	if err != nil || target == nil || len(target.children) == 0 || fold(target.children[0].value(0)) != "wgs84" {
-		return c, err
+	if err != nil {
+		return nil, err
+	}
+	method := fold(shift.child("METHOD").value(0))
+	unsupported := fmt.Sprintf("comes with the datum shift %.60q in a form that is not supported: give the system alone", shift.value(0))
+	if target == nil || len(target.children) == 0 || !slices.Contains([]string{"wgs84", "wgs84crs84"}, fold(target.children[0].value(0))) ||
+		strings.Contains(method, "fullmatrix") {
+		c.refusal = unsupported
+		return c, nil
+	}
+	if file := cmp.Or(shift.child("PARAMETERFILE"), shift.child("PARAMETER")); method == "ntv2" || method == "horizontalshiftgtiff" {
+		c.grids = file.value(1)
+		return c, nil
+	}
+	if shift.child("PARAMETER") == nil {
+		c.refusal = unsupported
 	}
 	var values [7]float64
 	for _, p := range shift.all("PARAMETER") {
 		i := slices.Index([]string{"xaxistranslation", "yaxistranslation", "zaxistranslation",
 			"xaxisrotation", "yaxisrotation", "zaxisrotation", "scaledifference"}, fold(p.value(0)))
 		if i < 0 {
+			c.toWGS84, c.refusal = nil, unsupported
 			return c, nil
 		}
 		u := p.unit(unit{}).size
@@ -203,7 +217,7 @@ func (n *node) bound() (*CRS, error) {
 			values[i] *= cmp.Or(u, 1)
 		case i < 6:
 			values[i] *= cmp.Or(u/arcSecond, 1)
-			if strings.Contains(fold(shift.child("METHOD").value(0)), "coordinateframe") {
+			if strings.Contains(method, "coordinateframe") {
 				values[i] = -values[i]
 			}
 		case u == 0: // WKT gives the scale itself
@@ -237,6 +251,12 @@ func (c *CRS) readGeographic(n *node) {
 		for i := range min(7, len(shift.values)) {
 			c.toWGS84[i] = shift.number(i)
 		}
+		if n := len(shift.values); n != 3 && n != 6 && n != 7 {
+			c.refusal = fmt.Sprintf("has %d numbers in its TOWGS84, which takes 3 or 7", n)
+		}
+	}
+	if extension := d.child("EXTENSION"); extension.value(0) == "PROJ4_GRIDS" { // it takes the place of TOWGS84
+		c.grids, c.toWGS84 = extension.value(1), nil
 	}
 }
 
@@ -258,9 +278,32 @@ func (c *CRS) readProjected(n *node) {
 		}
 		c.parameters = append(c.parameters, p)
 	}
-	// GDAL writes Web Mercator as Mercator, and says in an extension that it means a sphere.
-	if extension := n.child("EXTENSION").value(1); strings.Contains(extension, "+proj=merc +a=6378137 +b=6378137") {
+	c.readAxes(n)
+	if extension := n.child("EXTENSION"); extension.value(0) == "PROJ4" {
+		c.readExtension(extension.value(1))
+	}
+}
+
+// readExtension takes the PROJ string in which GDAL says what WKT 1 cannot. It
+// counts for more than the rest.
+func (c *CRS) readExtension(text string) {
+	o, err := readPROJ(text)
+	switch {
+	case strings.Contains(text, "+proj=merc +a=6378137 +b=6378137"): // Web Mercator is written as Mercator
 		c.method = term(webMercator)
+	case err != nil:
+		c.refusal = "has a PROJ string in it, but " + err.Error()
+	case o.kind == projected:
+		c.method, c.parameters, c.linear = o.method, o.parameters, o.linear
+		if o.axes[0].direction != "" {
+			c.axes, c.northFirst = o.axes, o.northFirst
+		}
+		if !c.datum.sameFigure(&o.datum) {
+			c.datum, c.base = o.datum, o.base
+		}
+		if o.hasOwnShift() {
+			c.toWGS84, c.grids = o.toWGS84, o.grids
+		}
 	}
 }
 
@@ -268,6 +311,9 @@ func (c *CRS) readAxes(n *node) {
 	axes := n.all("AXIS")
 	if len(axes) < 2 {
 		return
+	}
+	if sizes := [2]float64{axes[0].unit(unit{}).size, axes[1].unit(unit{}).size}; sizes[0]*sizes[1] != 0 && sizes[0] != sizes[1] {
+		c.refusal = "has a different unit on each axis"
 	}
 	c.axes = [2]axis{{direction: "east"}, {direction: "north"}}
 	first, second := strings.ToLower(axes[0].value(1)), strings.ToLower(axes[1].value(1))

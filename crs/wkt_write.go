@@ -11,16 +11,22 @@ import (
 // WKT returns the definition in OGC's WKT 1, as GDAL writes it and GeoPackage
 // wants it. A system without a code that was read from WKT keeps its own text.
 func (c *CRS) WKT() string {
-	if c.code == 0 && !strings.HasPrefix(c.text, "{") && (c.kind == other || c.isWKT1()) {
+	isWKT := c.text != "" && strings.ContainsAny(c.text[len(c.text)-1:], "])")
+	if c.isWKT1() || isWKT && (c.kind == other || c.refusal != "") {
 		return c.text
 	}
 	return c.wkt(false)
 }
 
-// ESRI returns the definition as a shapefile's .prj has it.
+// ESRI returns the definition as a shapefile's .prj has it. That is Esri's WKT,
+// unless only OGC's can say all of it.
 func (c *CRS) ESRI() string {
-	if c.isWKT1() {
-		return c.text
+	turned := slices.ContainsFunc(c.axes[:], func(a axis) bool {
+		return a.meridian == "" && (a.direction == "west" || a.direction == "south")
+	})
+	turned = turned && methodOf(c.method.code) != nil && c.method.code != krovak && c.method.code != transverseSouth
+	if c.isWKT1() || c.hasOwnShift() || c.refusal != "" || turned {
+		return c.WKT()
 	}
 	return c.wkt(true)
 }
@@ -66,6 +72,14 @@ func (d dialect) authority(l label) string {
 	return element("AUTHORITY", "EPSG", quote(strconv.Itoa(l.code)))
 }
 
+// identity is authority for a whole system, whose code may be Esri's.
+func (d dialect) identity(c *CRS) string {
+	if authority, code := c.Code(); code != 0 && !d.esri {
+		return element("AUTHORITY", authority, quote(strconv.Itoa(code)))
+	}
+	return ""
+}
+
 // plainName is the name of a datum ensemble where it is written as one datum.
 func (d *datum) plainName() string {
 	if d.code == 1421 {
@@ -76,10 +90,10 @@ func (d *datum) plainName() string {
 
 // geographicBase returns the system that a projected one projects.
 func (c *CRS) geographicBase() *CRS {
-	if base := lookup(c.base.code); base != nil && base.kind == geographic && base.datum.code == c.datum.code && c.toWGS84 == nil {
+	if base := lookup(c.base.code); base != nil && base.kind == geographic && base.datum.code == c.datum.code && !c.hasOwnShift() {
 		return base
 	}
-	return &CRS{label: label{name: c.base.name}, datum: c.datum, angular: c.angular, toWGS84: c.toWGS84,
+	return &CRS{label: label{name: c.base.name}, datum: c.datum, angular: c.angular, toWGS84: c.toWGS84, grids: c.grids,
 		axes: [2]axis{{direction: "north"}, {direction: "east"}}, northFirst: true}
 }
 
@@ -130,9 +144,9 @@ func (c *CRS) wkt(esri bool) string {
 				" +lat_ts=0 +lon_0="+d.number(k[originLon])+" +x_0="+d.number(k[falseEasting])+" +y_0="+d.number(k[falseNorthing])+
 				" +k=1 +units=m +nadgrids=@null +wktext +no_defs")))
 		}
-		return element("PROJCS", d.name(c.label, ""), append(parts, d.authority(c.label))...)
+		return element("PROJCS", d.name(c.label, ""), append(parts, d.identity(c))...)
 	}
-	return element("LOCAL_CS", c.name, d.unit(unit{"metre", 1}), d.authority(c.label))
+	return element("LOCAL_CS", c.name, d.unit(unit{"metre", 1}), d.identity(c))
 }
 
 func (d dialect) geographic(c *CRS, axes string) string {
@@ -149,11 +163,14 @@ func (d dialect) geographic(c *CRS, axes string) string {
 		}
 		shift = "TOWGS84[" + strings.Join(values, ",") + "]"
 	}
+	if c.grids != "" && !d.esri {
+		shift = element("EXTENSION", "PROJ4_GRIDS", quote(c.grids))
+	}
 	return element("GEOGCS", d.name(c.label, "GCS_"),
 		element("DATUM", name, element("SPHEROID", d.name(c.datum.ellipsoid, ""), d.number(c.datum.a), d.number(c.datum.inverseFlattening)),
 			shift, d.authority(c.datum.label)),
 		element("PRIMEM", c.datum.meridianName, d.number(c.datum.meridian)),
-		d.unit(unit{c.angular.name, c.angular.size * degree}), axes, d.authority(c.label))
+		d.unit(unit{c.angular.name, c.angular.size * degree}), axes, d.identity(c))
 }
 
 // projection writes the method and its parameters. One that has no name in the
@@ -233,6 +250,14 @@ func (c *CRS) esriForm(name string, list []role, k *constants) (string, []role) 
 			return "Mercator_1SP", list
 		}
 		list, k[parallel1] = []role{originLon, parallel1, falseEasting, falseNorthing}, math.Asin(math.Sqrt((1-k2)/(1-k2*f*(2-f))))/degree
+	case 1029:
+		if k[parallel1] != 0 {
+			name = "Equidistant_Cylindrical"
+		}
+	case 1028:
+		if c.code == 0 && c.datum.inverseFlattening != 0 {
+			name += "_Ellipsoidal"
+		}
 	case polarB:
 		if k[parallel1] < 0 {
 			name = "Stereographic_South_Pole"

@@ -53,7 +53,7 @@ func Create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, 
 	packing := extension(path)
 	if f.NoCRS && path != "" && schema.CRS != "" && schema.Geometry() >= 0 {
 		code := schema.CRS
-		if !strings.HasPrefix(code, "EPSG:") {
+		if !strings.HasPrefix(code, "EPSG:") && !strings.HasPrefix(code, "ESRI:") {
 			code = "and the system's definition"
 		}
 		options.Notify(fmt.Sprintf("%s has no place for the coordinate system: to load it back, give --crs %s", filepath.Base(path), code))

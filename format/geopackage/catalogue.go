@@ -1,6 +1,7 @@
 package geopackage
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -50,10 +51,8 @@ func (w *writer) register(db *database) {
 	db.addSystem("Undefined geographic SRS", 0, "NONE", "undefined")
 	db.addSystem(wgs84.Name(), 4326, "EPSG", wgs84.WKT())
 	if w.system != nil {
-		organization := "NONE"
-		if w.system.EPSG() != 0 {
-			organization = "EPSG"
-		}
+		organization, _ := w.system.Code()
+		organization = cmp.Or(organization, "NONE")
 		db.addSystem(w.system.Name(), w.srsID, organization, w.system.WKT())
 		if db.text("SELECT 1 FROM gpkg_spatial_ref_sys WHERE srs_id = ?1 AND organization_coordsys_id = ?1 AND upper(organization) = ?2", w.srsID, organization) == "" {
 			db.check(fmt.Errorf("%s gives the id %d to another CRS: write to a new file", w.target, w.srsID))

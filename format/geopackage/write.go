@@ -79,7 +79,8 @@ func create(path string, schema sdo.Schema, options format.WriteOptions) (_ form
 		return nil, err
 	} else if w.system != nil {
 		// Every geometry holds the id, so it is chosen without a look at the target.
-		w.srsID = cmp.Or(int64(w.system.EPSG()), 1_000_000+int64(crc32.ChecksumIEEE([]byte(w.system.WKT()))%1_000_000_000))
+		_, code := w.system.Code()
+		w.srsID = cmp.Or(int64(code), 1_000_000+int64(crc32.ChecksumIEEE([]byte(w.system.WKT()))%1_000_000_000))
 	}
 	w.nameColumns(options.Notices)
 	if err := w.checkWidth(); err != nil {

@@ -56,13 +56,14 @@ func (d *Database) sridFor(ctx context.Context, conn driver.Tx, system *crs.CRS)
 	if system == nil {
 		return 0, nil
 	}
-	code, definition := int64(system.EPSG()), system.WKT()
-	found, err := text(ctx, conn, `select srid::text from spatial_ref_sys where case $1::int when 0 then srtext = $2::text else upper(auth_name) = 'EPSG' and auth_srid = $1::int end
-		order by srid <> $1::int, srid limit 1`, code, definition)
+	authority, number := system.Code()
+	code, definition := int64(number), system.WKT()
+	found, err := text(ctx, conn, `select srid::text from spatial_ref_sys where case $1::int when 0 then srtext = $2::text else upper(auth_name) = $3::text and auth_srid = $1::int end
+		order by srid <> $1::int, srid limit 1`, code, definition, authority)
 	if found == "" && err == nil {
 		// PostGIS leaves the numbers from 910000 to 998999 to its users.
 		found, err = text(ctx, conn, `insert into spatial_ref_sys (srid, auth_name, auth_srid, srtext)
-			select greatest(max(srid) + 1, 910000), case when $1::int > 0 then 'EPSG' end, nullif($1::int, 0), $2::text from spatial_ref_sys returning srid::text`, code, definition)
+			select greatest(max(srid) + 1, 910000), nullif($3::text, ''), nullif($1::int, 0), $2::text from spatial_ref_sys returning srid::text`, code, definition, authority)
 		if err != nil {
 			return 0, fmt.Errorf("PostGIS does not know the system %.80q, and adding it failed; choose another with --crs: %w", system.Name(), err)
 		}

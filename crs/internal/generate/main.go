@@ -1,4 +1,4 @@
-// Command generate writes the tables of package crs from the EPSG dataset in
+// Command generate writes the tables of package crs from the EPSG and Esri data in
 // PROJ's proj.db. The columns are described in table/README.md.
 //
 //	generate PROJ.DB FOLDER
@@ -41,7 +41,7 @@ func run(database, folder string) error {
 	if err := db.Exec("PRAGMA temp_store = MEMORY;" + query("views")); err != nil {
 		return err
 	}
-	for _, name := range []string{"systems", "datums", "shifts", "terms", "version"} {
+	for _, name := range []string{"systems", "datums", "shifts", "grids", "esri", "terms", "version"} {
 		rows, err := dump(db, query(name))
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)

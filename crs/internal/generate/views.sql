@@ -32,13 +32,18 @@ SELECT g.code, g.datum_code AS datum, iif(g.type = 'geographic 3D', coalesce(
 FROM geodetic_crs g WHERE g.auth_name = 'EPSG';
 CREATE INDEX temp.flat_code ON flat (code);
 
+CREATE TEMP TABLE any_parameter AS
+WITH c AS (SELECT * FROM conversion WHERE auth_name IN ('EPSG', 'ESRI'))
+SELECT auth_name AS authority, code AS conversion, 1 AS place, param1_code AS code, param1_name AS name, param1_value AS value,
+       param1_uom_auth_name AS unit_authority, param1_uom_code AS unit FROM c
+UNION ALL SELECT auth_name, code, 2, param2_code, param2_name, param2_value, param2_uom_auth_name, param2_uom_code FROM c
+UNION ALL SELECT auth_name, code, 3, param3_code, param3_name, param3_value, param3_uom_auth_name, param3_uom_code FROM c
+UNION ALL SELECT auth_name, code, 4, param4_code, param4_name, param4_value, param4_uom_auth_name, param4_uom_code FROM c
+UNION ALL SELECT auth_name, code, 5, param5_code, param5_name, param5_value, param5_uom_auth_name, param5_uom_code FROM c
+UNION ALL SELECT auth_name, code, 6, param6_code, param6_name, param6_value, param6_uom_auth_name, param6_uom_code FROM c
+UNION ALL SELECT auth_name, code, 7, param7_code, param7_name, param7_value, param7_uom_auth_name, param7_uom_code FROM c;
+CREATE INDEX temp.any_parameter_conversion ON any_parameter (conversion);
+
 CREATE TEMP TABLE parameter AS
-WITH c AS (SELECT * FROM conversion WHERE auth_name = 'EPSG' AND code IN (SELECT conversion_code FROM projected_crs WHERE auth_name = 'EPSG'))
-SELECT code AS conversion, 1 AS place, param1_code AS code, param1_name AS name, param1_value AS value, param1_uom_code AS unit FROM c
-UNION ALL SELECT code, 2, param2_code, param2_name, param2_value, param2_uom_code FROM c
-UNION ALL SELECT code, 3, param3_code, param3_name, param3_value, param3_uom_code FROM c
-UNION ALL SELECT code, 4, param4_code, param4_name, param4_value, param4_uom_code FROM c
-UNION ALL SELECT code, 5, param5_code, param5_name, param5_value, param5_uom_code FROM c
-UNION ALL SELECT code, 6, param6_code, param6_name, param6_value, param6_uom_code FROM c
-UNION ALL SELECT code, 7, param7_code, param7_name, param7_value, param7_uom_code FROM c;
+SELECT * FROM any_parameter WHERE authority = 'EPSG' AND conversion IN (SELECT conversion_code FROM projected_crs WHERE auth_name = 'EPSG');
 CREATE INDEX temp.parameter_conversion ON parameter (conversion);

@@ -85,6 +85,33 @@ func (a *albers) Inverse(x, y float64) (lon, lat float64) {
 	return lon, a.fromQ(a.c/a.cone.n - r*r*a.cone.n)
 }
 
+type equidistantCone struct {
+	*figure
+	cone
+	fromRectifying series
+	equator        float64
+}
+
+// EquidistantConic keeps the length of the meridians, and of Lat1 and Lat2.
+func EquidistantConic(p Params) Projection {
+	f := newFigure(p.Flattening)
+	n := math.Sin(p.Lat1)
+	if math.Abs(p.Lat1-p.Lat2) > 1e-10 {
+		n = (f.parallel(p.Lat1) - f.parallel(p.Lat2)) / (f.meridian(p.Lat2) - f.meridian(p.Lat1))
+	}
+	equator := f.parallel(p.Lat1)/n + f.meridian(p.Lat1)
+	return &equidistantCone{f, cone{n, equator - f.meridian(p.Lat0)}, newSeries(f.n, &fromRectifying), equator}
+}
+
+func (e *equidistantCone) Forward(lon, lat float64) (x, y float64) {
+	return e.place(lon, e.equator-e.meridian(lat))
+}
+
+func (e *equidistantCone) Inverse(x, y float64) (lon, lat float64) {
+	lon, r := e.find(x, y)
+	return lon, e.fromRectifying.apply((e.equator - r) / e.rectifying)
+}
+
 // Polyconic is the American polyconic projection.
 func Polyconic(p Params) Projection {
 	f := newFigure(p.Flattening)

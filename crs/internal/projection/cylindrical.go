@@ -127,11 +127,37 @@ func (c *equidistantCylinder) Inverse(x, y float64) (lon, lat float64) {
 	return x / c.scale, c.fromRectifying.apply((y + c.y0) / c.rectifying)
 }
 
-// Cassini is the Cassini-Soldner projection, by the series that define it.
+// cassiniSphere is the plate carrée of a sphere that is turned on its side.
+type cassiniSphere struct{ lat0 float64 }
+
+func (c cassiniSphere) Forward(lon, lat float64) (x, y float64) {
+	sin, cos := math.Sincos(lat)
+	v := onSphere(lon, sin, cos)
+	return math.Asin(v.east), math.Atan2(v.north, v.front) - c.lat0
+}
+
+func (c cassiniSphere) Inverse(x, y float64) (lon, lat float64) {
+	if math.Abs(x) > math.Pi/2 || math.Abs(y+c.lat0) > math.Pi+1e-9 {
+		return nan, nan
+	}
+	sin, cos := math.Sincos(x)
+	v := onSphere(y+c.lat0, sin, cos)
+	lon, sin, cos = vector{v.front, v.north, v.east}.angles()
+	return lon, math.Atan2(sin, cos)
+}
+
+// Cassini is the Cassini-Soldner projection. On the ellipsoid it is defined by
+// series, which far from the central meridian give one point to several places.
 func Cassini(p Params) Projection {
+	if p.Flattening == 0 {
+		return cassiniSphere{p.Lat0}
+	}
 	f := newFigure(p.Flattening)
 	y0 := f.meridian(p.Lat0)
 	return solved{lat0: p.Lat0, forward: func(lon, lat float64) (x, y float64) {
+		if math.Abs(lon) > 1 {
+			return nan, nan
+		}
 		sin, cos := math.Sincos(lat)
 		normal, tan, a, c := f.normal(sin), sin/cos, lon*cos, f.e2*cos*cos/(1-f.e2)
 		t, a2 := tan*tan, a*a
@@ -149,23 +175,4 @@ func ColombiaUrban(p Params) Projection {
 		east := lon * f.parallel(lat)
 		return (1 + p.Height/normal0) * east, (1 + p.Height/meridional((lat+p.Lat0)/2)) * rho0 * (lat - p.Lat0 + bend*east*east)
 	}}
-}
-
-// EqualEarth is the world map of Šavrič, Patterson and Jenny.
-func EqualEarth(p Params) Projection {
-	const a1, a2, a3, a4 = 1.340264, -0.081106, 0.000893, 0.003796
-	f := newFigure(p.Flattening)
-	radius, m := math.Sqrt(f.polarQ/2), math.Sqrt(3)/2
-	return solved{forward: func(lon, lat float64) (x, y float64) {
-		sin, _ := f.authalic(lat)
-		t := math.Asin(m * sin)
-		t2, t6 := t*t, t*t*t*t*t*t
-		return radius * lon * math.Cos(t) / (m * (a1 + 3*a2*t2 + t6*(7*a3+9*a4*t2))), radius * t * (a1 + a2*t2 + t6*(a3+a4*t2))
-	}}
-}
-
-// Sinusoidal keeps the length of every parallel.
-func Sinusoidal(p Params) Projection {
-	f := newFigure(p.Flattening)
-	return solved{forward: func(lon, lat float64) (x, y float64) { return lon * f.parallel(lat), f.meridian(lat) }}
 }

@@ -189,14 +189,16 @@ func (s solved) Forward(lon, lat float64) (x, y float64) { return s.forward(lon,
 func (s solved) Inverse(x, y float64) (lon, lat float64) {
 	const h, longestStep = 1e-7, 0.5
 	lat = s.lat0
-	for range 40 {
+	// A point that rounding has put a few metres off the map is on its edge.
+	const rounds, rounding = 40, 1e-6
+	for round := range rounds {
 		x0, y0 := s.forward(lon, lat)
 		dx, dy := x-x0, y-y0
-		if norm(dx, dy) < 1e-13 {
-			if math.Abs(lon) > math.Pi+1e-9 {
+		if off := norm(dx, dy); off < 1e-13 || round == rounds-1 && off < rounding && math.Abs(lat) == math.Pi/2 {
+			if math.Abs(lon) > math.Pi+rounding {
 				break
 			}
-			return lon, lat
+			return max(-math.Pi, min(lon, math.Pi)), lat
 		}
 		step := math.Copysign(h, -lat)
 		x1, y1 := s.forward(lon+h, lat)

@@ -53,7 +53,7 @@ func Schema(fields []sdo.Field, spatial bool, system string, notices format.Noti
 // CRS returns the system that a file gives both by EPSG code and by definition.
 // The definition counts only if the code is not known.
 func CRS(code, definition string) string {
-	if _, err := crs.Parse("EPSG:" + code); err != nil && definition != "" {
+	if known, err := crs.Parse("EPSG:" + code); (err != nil || known.EPSG() == 0) && definition != "" {
 		return definition
 	}
 	return "EPSG:" + code
