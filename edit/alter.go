@@ -16,9 +16,10 @@ type Alteration struct {
 	DropColumns []string
 	// RenameColumns has pairs of an old name and a new one.
 	RenameColumns [][2]string
-	AddColumns    []sdo.Field
+	// A further geometry among AddColumns that names no system gets the layer's.
+	AddColumns []sdo.Field
 	// CRS says what the coordinates are, and changes none of them. "none" makes
-	// them plain planar.
+	// them plain planar. After "COLUMN=", it is for that further geometry.
 	CRS string
 	// Name is the layer's new name.
 	Name string
@@ -49,6 +50,9 @@ func Alter(ctx context.Context, tx *layer.Tx, name string, a Alteration) error {
 		}
 	}
 	for _, field := range a.AddColumns {
+		if field.Type == sdo.WKB && field.CRS == "" {
+			field.CRS = l.Schema.CRS
+		}
 		if err := tx.AddColumn(ctx, name, field); err != nil {
 			return err
 		}
@@ -65,6 +69,9 @@ func Alter(ctx context.Context, tx *layer.Tx, name string, a Alteration) error {
 }
 
 func setCRS(ctx context.Context, tx *layer.Tx, l *layer.Layer, text string) error {
+	if column, definition, found := strings.Cut(text, "="); found && !strings.ContainsAny(column, "+[{") { // as PROJ strings, WKT and PROJJSON do
+		return setColumnCRS(ctx, tx, l, strings.TrimSpace(column), definition)
+	}
 	if strings.EqualFold(text, "none") {
 		return tx.SetCRS(ctx, l.Name, "")
 	}
@@ -85,4 +92,29 @@ func setCRS(ctx context.Context, tx *layer.Tx, l *layer.Layer, text string) erro
 		}
 	}
 	return tx.SetCRS(ctx, l.Name, system.String())
+}
+
+func setColumnCRS(ctx context.Context, tx *layer.Tx, l *layer.Layer, column, text string) error {
+	field, err := fieldOf(l, column)
+	if err != nil {
+		return err
+	}
+	if field.Type == sdo.Shape {
+		return setCRS(ctx, tx, l, text)
+	}
+	if field.CRS = ""; !strings.EqualFold(text, "none") {
+		system, err := crs.Parse(text)
+		if err != nil {
+			return err
+		}
+		field.CRS = system.String()
+	}
+	place := l.Schema.Index(field.Name)
+	err = l.Scan(ctx, func(features *sdo.Batch) error {
+		return vet([]sdo.Field{field}, nil, &sdo.Batch{Columns: features.Columns[place : place+1]})
+	})
+	if err != nil {
+		return fmt.Errorf("--set-crs says what the coordinates are already: %w", err)
+	}
+	return tx.SetColumnCRS(ctx, l.Name, field.Name, field.CRS)
 }

@@ -12,7 +12,7 @@ import (
 	"strconv"
 
 	"cartouche/crs"
-	"cartouche/expr"
+	"cartouche/format/recast"
 	"cartouche/internal/extsort"
 	"cartouche/layer"
 	"cartouche/layer/driver"
@@ -83,15 +83,15 @@ func Update(ctx context.Context, tx *layer.Tx, name string, e Edit) (int64, erro
 	if err != nil {
 		return 0, err
 	}
-	list := ""
+	list, computations := "", make([]computed, len(e.Compute)+1) // and the gid
 	for i, a := range e.Compute {
 		if fields, err = appendTarget(fields, l, a.Column); err == nil {
-			err = e.checkExpression(l, fields[len(fields)-1], a.Text)
+			computations[i], err = e.compute(l, fields[len(fields)-1], a.Text)
 		}
 		if err != nil {
 			return 0, fmt.Errorf("--compute %s: %w", a.Column, err)
 		}
-		list += fmt.Sprintf("(%s) as value%d, ", a.Text, i)
+		list += fmt.Sprintf("%s as value%d, ", computations[i].text, i)
 	}
 	if len(fields) == 0 {
 		return 0, errors.New("say what to change, with --set, --compute or --wkt")
@@ -105,8 +105,10 @@ func Update(ctx context.Context, tx *layer.Tx, name string, e Edit) (int64, erro
 			}
 		}
 		for i, field := range schema.Fields {
-			if computed := i - len(constants.Columns); computed >= 0 {
-				convert(&rows.Columns[i], &found.Columns[computed], func(row int, err error) { reject(row, fmt.Errorf("column %s: %w", field.Name, err)) })
+			if k := i - len(constants.Columns); k >= 0 {
+				recast.Column(&rows.Columns[i], &found.Columns[k], computations[k].transform, func(row int, err error) {
+					reject(row, fmt.Errorf("column %s: %w", field.Name, err))
+				})
 				continue
 			}
 			for range gids {
@@ -162,14 +164,4 @@ func (e Edit) each(ctx context.Context, l *layer.Layer, list string, change func
 		return 0, err
 	}
 	return int64(spool.Len()), extsort.Drain(ctx, spool, 4096, func(_ int, rows *sdo.Batch, yield func(*sdo.Batch) error) error { return yield(rows.Clone()) }, change)
-}
-
-// checkExpression compiles an expression by itself, so that an error's position
-// is one in the user's own text.
-func (e Edit) checkExpression(l *layer.Layer, target sdo.Field, text string) error {
-	if target.Type == sdo.Shape && e.CRS != nil {
-		return errors.New("a geometry is computed in the layer's own coordinates: leave out --crs")
-	}
-	_, err := expr.Compile(text, expr.SchemaScope(l.Schema))
-	return err
 }

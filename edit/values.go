@@ -2,12 +2,14 @@ package edit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
 	"cartouche/crs"
 	"cartouche/expr"
 	"cartouche/filter/reproject"
+	"cartouche/format/recast"
 	"cartouche/layer"
 	"cartouche/loader"
 	"cartouche/sdo"
@@ -73,6 +75,13 @@ func (e Edit) constants(l *layer.Layer) (fields []sdo.Field, row *sdo.Batch, err
 			return nil, nil, err
 		}
 	}
+	for i, field := range fields {
+		if field.Type == sdo.WKB && e.CRS != nil {
+			if err := e.projectFurther(&row.Columns[i], field); err != nil {
+				return nil, nil, fmt.Errorf("--set %s: %w", field.Name, err)
+			}
+		}
+	}
 	return fields, row, vet(fields, system, row)
 }
 
@@ -95,6 +104,19 @@ func (e Edit) project(shapes *sdo.Shapes, to *crs.CRS) error {
 	return nil
 }
 
+// projectFurther takes one further geometry from the edit's system to its column's.
+func (e Edit) projectFurther(c *sdo.Column, field sdo.Field) error {
+	transform, err := recast.Transform(e.CRS.String(), field.CRS)
+	if err != nil {
+		return err
+	}
+	given := *c
+	field.CRS, *c = e.CRS.String(), sdo.Column{Type: sdo.WKB}
+	err = vet([]sdo.Field{field}, nil, &sdo.Batch{Columns: []sdo.Column{given}})
+	recast.Column(c, &given, transform, func(_ int, failure error) { err = cmp.Or(err, failure) })
+	return err
+}
+
 // vet returns the first reason that a load would have to reject a row.
 func vet(fields []sdo.Field, system *crs.CRS, rows *sdo.Batch) (failure error) {
 	loader.Vet(fields, system, rows, func(_ int, err error) { failure = cmp.Or(failure, err) })
@@ -108,22 +130,33 @@ func vetGeometry(g *sdo.Geometry, system *crs.CRS) error {
 	return vet(fields, system, row)
 }
 
-// convert fills an empty column from one of any type. A value goes by way of its
-// text, so one that would have to be rounded is rejected.
-func convert(dst, src *sdo.Column, reject func(row int, err error)) {
-	if dst.Type == src.Type {
-		*dst = *src
-		return
+// computed is how an expression's values reach their column.
+type computed struct {
+	// text is the expression, with a cast if the column's type asks for one.
+	text      string
+	transform *crs.Transform
+}
+
+// compute compiles an expression by itself, so that an error's position is one in
+// the user's own text.
+func (e Edit) compute(l *layer.Layer, target sdo.Field, text string) (c computed, err error) {
+	if target.Type.IsGeometry() && e.CRS != nil {
+		return c, errors.New("a geometry is computed in the layer's own coordinates: leave out --crs")
 	}
-	var text []byte
-	for row := range src.Len() {
-		if text = src.AppendText(text[:0], row); !src.IsNull(row) {
-			if err := dst.AppendParsed(string(text)); err != nil {
-				reject(row, err)
-			}
-		}
-		if dst.Len() == row {
-			dst.AppendNull()
-		}
+	scope := expr.SchemaScope(l.Schema)
+	if scope.CRS, err = l.System(); err != nil {
+		return c, err
 	}
+	compiled, err := expr.Compile(text, scope)
+	if err != nil {
+		return c, err
+	}
+	result, t := sdo.Schema{CRS: l.Schema.CRS, Fields: []sdo.Field{compiled.Field(""), target}}, compiled.Type()
+	switch c.text = "(" + text + ")"; {
+	case t.IsGeometry() && target.Type.IsGeometry():
+		c.transform, err = recast.Transform(result.CRSOf(0), result.CRSOf(1))
+	case t.IsNumber() && (target.Type == sdo.Real || target.Type == sdo.Decimal), t.IsTime() && target.Type.IsTime():
+		c.text = fmt.Sprintf("cast(%s as %s)", c.text, target.Type)
+	}
+	return c, err
 }

@@ -33,7 +33,7 @@ func (c *compiler) comparable(terms []*term) {
 			terms[k] = c.cast(t, sdo.Integer)
 		}
 	}
-	if c.reconcile(terms...) == sdo.Shape {
+	if c.reconcile(terms...).IsGeometry() {
 		fail(c.at, "geometries have no order: compare them with S_EQUALS or S_INTERSECTS")
 	}
 }
@@ -41,6 +41,8 @@ func (c *compiler) comparable(terms []*term) {
 // order compares two values that are not null. Text goes by code point.
 func order(a *sdo.Column, i int, b *sdo.Column, j int) int {
 	switch {
+	case a.Type == sdo.Decimal:
+		return sdo.CompareDecimals(a.BytesAt(i), b.BytesAt(j))
 	case a.Type.InBytes():
 		return bytes.Compare(a.BytesAt(i), b.BytesAt(j))
 	case a.Type == sdo.Real && b.Type == sdo.Real:

@@ -22,6 +22,8 @@ type term struct {
 
 	value   *sdo.Column // of one row
 	untyped bool        // the literal NULL, which takes any type
+	exact   *sdo.Column // the decimal that a real constant was written as
+	system  string      // the coordinate system of a further geometry
 
 	isColumn bool
 	column   int
@@ -82,7 +84,7 @@ type function struct {
 	// names are separated by commas. Each may also be written with ST_ before it.
 	names string
 	// params has a letter for each argument: text, integer, real, number of
-	// either type, date or time, boolean, geometry, any value, or form. Those
+	// any type, date or time, boolean, geometry, any value, or form. Those
 	// after a | may be left out, and a * repeats the last.
 	params string
 	build  builder
@@ -127,6 +129,8 @@ func (c *compiler) compile(n *node) *term {
 		t = *c.compileName(n)
 	case c.Oracle && n.literal.isText() && n.literal.text() == "":
 		t = *untypedNull()
+	case c.Exact && n.literal.exact != nil:
+		t = *constant(n.literal.exact)
 	default:
 		t = *n.literal
 	}
@@ -170,6 +174,9 @@ func (c *compiler) resolve(name string) (*term, error) {
 		return untypedNull(), nil
 	}
 	t := &term{typ: typ, at: c.at, isColumn: true, column: column, name: name}
+	if typ == sdo.WKB && c.System != nil {
+		t.system = c.System(column)
+	}
 	if c.Oracle && typ == sdo.Text {
 		t = c.rowwise(sdo.Text, func(s *step) error { return s.giveText(s.text(0)) }, t)
 	}
@@ -226,11 +233,19 @@ func (c *compiler) apply(f function, name string, args []*term) *term {
 	case len(args) > len(params) && !repeats:
 		fail(c.at, "%s takes at most %d argument(s), and has %d", strings.ToUpper(name), len(params), len(args))
 	}
-	typed := make([]*term, len(args))
+	var geometries []*term
 	for k, arg := range args {
-		typed[k] = c.argument(arg, params[min(k, len(params)-1)])
+		if params[min(k, len(params)-1)] == 'g' {
+			geometries = append(geometries, arg)
+		}
 	}
-	return f.build(c, typed)
+	return c.inTheirSystem(geometries, func() *term {
+		typed := make([]*term, len(args))
+		for k, arg := range args {
+			typed[k] = c.argument(arg, params[min(k, len(params)-1)])
+		}
+		return f.build(c, typed)
+	})
 }
 
 // operation returns a term that a kernel computes, or its value if that is
@@ -241,6 +256,9 @@ func (c *compiler) operation(result sdo.Type, start func() kernel, args ...*term
 	for _, arg := range args {
 		t.size += arg.size + 1
 		fixed = fixed && arg.value != nil
+		if result == sdo.WKB && isFurther(arg) && t.system == "" {
+			t.system = arg.system
+		}
 	}
 	if t.size > maxTerms {
 		fail(c.at, "the expression is too large")
@@ -250,7 +268,7 @@ func (c *compiler) operation(result sdo.Type, start func() kernel, args ...*term
 	}
 	value, err := (&Expr{t}).NewEvaluator().EvalRows(nil, 1)
 	if err == nil {
-		return &term{typ: result, at: c.at, value: value}
+		return &term{typ: result, at: c.at, value: value, system: t.system}
 	}
 	if c.guarded == 0 {
 		check(c.at, err.(*RowError).Err)

@@ -12,9 +12,7 @@ import (
 	"cartouche/sdo"
 )
 
-func isNumber(t sdo.Type) bool { return t == sdo.Integer || t == sdo.Real }
-func isTime(t sdo.Type) bool   { return t >= sdo.Date && t <= sdo.Instant }
-func finite(v float64) bool    { return math.Abs(v) <= math.MaxFloat64 }
+func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 // view returns the bytes as a string that must not outlive the row in hand.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
@@ -26,30 +24,31 @@ func (c *compiler) argument(t *term, param byte) *term {
 	}
 	switch param {
 	case 't':
-		if t.typ == sdo.Shape {
+		if t.typ.IsGeometry() {
 			fail(t.at, "expected text, not %s: ST_AsText gives its WKT", t.describe())
 		}
 		return c.cast(t, sdo.Text)
 	case 'i':
-		if t = c.argument(t, 'n'); t.typ == sdo.Real {
+		if t = c.argument(t, 'n'); t.typ != sdo.Integer {
 			return c.cast(c.call("trunc", t), sdo.Integer)
 		}
 	case 'r':
 		return c.cast(c.argument(t, 'n'), sdo.Real)
 	case 'n':
-		if !isNumber(t.typ) {
+		if !t.typ.IsNumber() {
 			return c.implicit(t, sdo.Real)
 		}
 	case 'd':
-		if !isTime(t.typ) {
+		if !t.typ.IsTime() {
 			return c.implicit(t, sdo.Timestamp)
 		}
 	case 'b':
 		return c.condition(t)
 	case 'g':
-		if t.typ != sdo.Shape {
+		if !t.typ.IsGeometry() {
 			return c.implicit(t, sdo.Shape)
 		}
+		return c.cast(t, sdo.Shape)
 	}
 	return t
 }
@@ -71,28 +70,31 @@ func (c *compiler) implicit(t *term, like sdo.Type) *term {
 	switch {
 	case !c.adapts(t):
 		wanted, advice := like.String(), ""
-		if isNumber(like) {
+		if like.IsNumber() {
 			wanted = "a number"
-		} else if isTime(like) {
+		} else if like.IsTime() {
 			wanted = "a date or time"
 		}
 		if t.typ == sdo.Text {
 			advice = ": convert it with TO_NUMBER, TO_DATE or CAST"
 		}
 		fail(t.at, "expected %s, not %s%s", wanted, t.describe(), advice)
-	case t.known() && isNumber(like):
+	case t.known() && like.IsNumber():
 		if v, err := strconv.ParseInt(t.text(), 10, 64); err == nil {
 			return constantInt(sdo.Integer, v)
 		}
-		like = sdo.Real
-	case t.known() && isTime(like):
+		if v, err := strconv.ParseFloat(t.text(), 64); err == nil && finite(v) && like != sdo.Decimal && !c.Oracle {
+			return writtenReal(v, t.text())
+		}
+		like = c.fractional(like)
+	case t.known() && like.IsTime():
 		if len(t.text()) == len(time.DateOnly) {
 			like = sdo.Date
 		} else if like == sdo.Date {
 			like = sdo.Timestamp
 		}
-	case t.value == nil && like == sdo.Integer:
-		like = sdo.Real
+	case t.value == nil && like.IsNumber():
+		like = c.fractional(like)
 	}
 	at := c.at
 	c.at = t.at
@@ -101,10 +103,29 @@ func (c *compiler) implicit(t *term, like sdo.Type) *term {
 	return t
 }
 
+// fractional returns the type of text that is read as a number, beside one of some type.
+func (c *compiler) fractional(like sdo.Type) sdo.Type {
+	if c.Exact || like == sdo.Decimal {
+		return sdo.Decimal
+	}
+	return sdo.Real
+}
+
 // reconcile converts the terms to one type, but leaves integers beside reals,
 // so that they can be compared exactly. It returns the type that holds them all.
 func (c *compiler) reconcile(terms ...*term) sdo.Type {
+	if shareSystem(terms) {
+		for k, t := range terms {
+			terms[k] = c.cast(t, sdo.WKB)
+		}
+		return sdo.WKB
+	}
 	var lead *term
+	for k, t := range terms {
+		if isFurther(t) {
+			terms[k] = c.toShape(t)
+		}
+	}
 	for _, t := range terms {
 		if lead == nil || c.adapts(lead) && !c.adapts(t) {
 			lead = t
@@ -118,7 +139,7 @@ func (c *compiler) reconcile(terms ...*term) sdo.Type {
 		}
 		switch {
 		case t.typ == common:
-		case isNumber(t.typ) && isNumber(common), isTime(t.typ) && isTime(common):
+		case t.typ.IsNumber() && common.IsNumber(), t.typ.IsTime() && common.IsTime():
 			common = max(common, t.typ)
 		case lead.typ == sdo.Text && t.value != nil:
 			fail(t.at, "%s does not go with %s: put the value in single quotes, or convert with TO_NUMBER, TO_DATE or CAST", t.describe(), lead.describe())
@@ -126,8 +147,11 @@ func (c *compiler) reconcile(terms ...*term) sdo.Type {
 			fail(t.at, "%s does not go with %s: convert one with CAST", t.describe(), lead.describe())
 		}
 	}
+	if common == sdo.Decimal {
+		return c.meetDecimals(terms)
+	}
 	for k, t := range terms {
-		if !isNumber(common) {
+		if !common.IsNumber() {
 			terms[k] = c.cast(t, common)
 		}
 	}
@@ -147,7 +171,7 @@ func (c *compiler) unify(terms []*term) sdo.Type {
 	numbers, firstIsText := true, false
 	for k := len(terms) - 1; k >= 0; k-- {
 		if t := terms[k]; !t.untyped {
-			numbers, firstIsText = numbers && (isNumber(t.typ) || t.typ == sdo.Text), t.typ == sdo.Text
+			numbers, firstIsText = numbers && (t.typ.IsNumber() || t.typ == sdo.Text), t.typ == sdo.Text
 		}
 	}
 	// In Oracle, the first result sets the type.
@@ -164,7 +188,7 @@ const microsPerDay = 24 * 60 * 60 * 1e6
 
 // micros returns a date or time as microseconds since 1970.
 func micros(t sdo.Type, v int64) int64 {
-	if t == sdo.Date {
+	if t == sdo.Date && !sdo.IsEndless(v) {
 		return v * microsPerDay
 	}
 	return v
@@ -179,24 +203,37 @@ func (c *compiler) cast(t *term, to sdo.Type) *term {
 		return null(to)
 	case from == to:
 		return t
-	case to == sdo.Text && c.Oracle && (isNumber(from) || isTime(from)):
+	case to == sdo.Text && c.Oracle && (from.IsNumber() || from.IsTime()):
 		return c.call("to_char", t)
 	case to == sdo.Text:
 		convert = func(s *step) error { return s.giveAppended(s.in[0].AppendText(s.out.Bytes, s.row(0)), nil) }
 	case from == sdo.Text && to == sdo.Shape:
 		return c.call("geomfromtext", t)
+	case from == sdo.WKB && to == sdo.Shape:
+		return c.toShape(t)
+	case to == sdo.WKB:
+		return c.toFurther(c.cast(t, sdo.Shape))
 	case from == sdo.Text:
 		return c.fromText(t, to)
-	case from.InInts() && !isTime(from) && to == sdo.Real:
+	case from.InInts() && !from.IsTime() && to == sdo.Real:
 		convert = func(s *step) error { return s.giveReal(float64(s.int(0))) }
+	case from.IsNumber() && to == sdo.Decimal:
+		return c.toDecimal(t)
+	case from == sdo.Decimal && to == sdo.Integer:
+		return c.decimalToInteger(t)
+	case from == sdo.Decimal && to == sdo.Real:
+		convert = func(s *step) error {
+			s.out.AppendReal(s.in[0].Float(s.row(0)))
+			return nil
+		}
 	case from == sdo.Real && to == sdo.Integer:
 		convert = func(s *step) error { return s.giveRounded(s.real(0)) }
 	case from == sdo.Boolean && to == sdo.Integer:
 		convert = func(s *step) error { return s.giveInt(s.int(0)) }
 	case from == sdo.Integer && to == sdo.Boolean:
 		convert = func(s *step) error { return s.giveBool(s.int(0) != 0) }
-	case isTime(from) && isTime(to):
-		convert = func(s *step) error { return s.giveInt(to.FromTime(from.Time(s.int(0)))) }
+	case from.IsTime() && to.IsTime():
+		convert = orEndless(func(s *step) error { return s.giveInt(to.FromTime(from.Time(s.int(0)))) })
 	default:
 		fail(c.at, "cannot convert %s to %s", t.describe(), to)
 	}
@@ -213,11 +250,11 @@ func (s *step) giveRounded(v float64) error {
 // fromText reads the spelling that no locale changes. Failing that, it reads a
 // date in the locale's format, and under Oracle's rules a number too.
 func (c *compiler) fromText(t *term, to sdo.Type) *term {
-	if c.Oracle && to == sdo.Real {
-		return c.call("to_number", t)
+	if c.Oracle && (to == sdo.Real || to == sdo.Decimal) {
+		return c.readNumber([]*term{t}, to)
 	}
 	var local func(text []byte) (time.Time, error)
-	if isTime(to) {
+	if to.IsTime() {
 		local = c.localDateReader()
 	}
 	return c.rowwise(to, func(s *step) error {
@@ -242,7 +279,11 @@ func castNamed(c *compiler, args []*term) *term {
 		to = sdo.Text
 	case "int", "bigint", "smallint", "int4", "int8":
 		to = sdo.Integer
-	case "number", "numeric", "decimal", "float", "float8", "double":
+	case "numeric":
+		to = sdo.Decimal
+	case "number":
+		to = c.fractional(args[0].typ)
+	case "float", "float8", "double":
 		to = sdo.Real
 	case "bool":
 		to = sdo.Boolean

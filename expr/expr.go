@@ -27,7 +27,10 @@ type Scope struct {
 	// Expand returns the names that a list item "*" or "left.*" stands for,
 	// given "" or "left.". Each is then resolved. If nil, there is no such item.
 	Expand func(prefix string) ([]string, error)
-	// CRS is the system of the geometry columns. If nil they are plain planar,
+	// System returns the coordinate system of a resolved column of type WKB. If
+	// nil, they have none.
+	System func(column int) string
+	// CRS is the system of the columns of type Shape. If nil they are plain planar,
 	// and measured in their own units instead of metres.
 	CRS *crs.CRS
 	// LiteralCRS is the system of WKT and BBOX literals, if it is not CRS.
@@ -37,6 +40,9 @@ type Scope struct {
 	// Oracle makes the empty string null, lets || pass over nulls, and reads
 	// text as a number or a date wherever one is needed.
 	Oracle bool
+	// Exact makes decimals, and not reals, of the numbers that are written or are
+	// read from text.
+	Exact bool
 	// Now is SYSDATE. If zero, it is the time of compilation.
 	Now time.Time
 }
@@ -57,6 +63,7 @@ func SchemaScope(schema sdo.Schema) Scope {
 			}
 			return i, schema.Fields[i].Type, nil
 		},
+		System: schema.CRSOf,
 		Expand: func(prefix string) ([]string, error) {
 			found := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, prefix) })
 			if len(found) == 0 {

@@ -44,29 +44,45 @@ func format[F any](c *compiler, args []*term, model string, compile func(*nls.Lo
 
 func toChar(c *compiler, args []*term) *term {
 	value := args[0]
-	if isTime(value.typ) {
+	if value.typ.IsTime() {
 		model := ""
 		if value.typ == sdo.Instant {
 			model = c.NLS.Get("NLS_TIMESTAMP_TZ_FORMAT")
 		}
 		f := format(c, args, model, (*nls.Locale).DateFormat)
-		return c.rowwise(sdo.Text, func(s *step) error { return s.giveAppended(f.Append(s.out.Bytes, s.time(0))) }, value)
+		return c.rowwise(sdo.Text, orEndless(func(s *step) error { return s.giveAppended(f.Append(s.out.Bytes, s.time(0))) }), value)
 	}
-	if len(args) == 1 && !isNumber(value.typ) {
+	if len(args) == 1 && !value.typ.IsNumber() {
 		return c.cast(value, sdo.Text)
 	}
 	value, f := c.argument(value, 'n'), format(c, args, "", (*nls.Locale).NumberFormat)
 	if value.typ == sdo.Integer {
 		return c.rowwise(sdo.Text, func(s *step) error { return s.giveAppended(f.AppendInt(s.out.Bytes, s.int(0))) }, value)
 	}
+	if isDecimal(value) {
+		return c.rowwise(sdo.Text, func(s *step) error {
+			if !sdo.IsFiniteDecimal(s.text(0)) {
+				return s.giveAppended(f.AppendFloat(s.out.Bytes, s.in[0].Float(s.row(0))))
+			}
+			return s.giveAppended(f.AppendDecimal(s.out.Bytes, string(s.text(0))))
+		}, value)
+	}
 	return c.rowwise(sdo.Text, func(s *step) error { return s.giveAppended(f.AppendFloat(s.out.Bytes, s.real(0))) }, value)
 }
 
 func toNumber(c *compiler, args []*term) *term {
-	if isNumber(args[0].typ) {
+	if args[0].typ.IsNumber() {
 		return args[0]
 	}
+	return c.readNumber(args, c.fractional(sdo.Real))
+}
+
+// readNumber is TO_NUMBER of text, as a real or a decimal.
+func (c *compiler) readNumber(args []*term, result sdo.Type) *term {
 	f := format(c, args, "", (*nls.Locale).NumberFormat)
+	if result == sdo.Decimal {
+		return c.rowwise(result, func(s *step) error { return s.giveAppended(f.AppendParsed(s.out.Bytes, string(s.text(0)))) }, c.argument(args[0], 't'))
+	}
 	return c.rowwise(sdo.Real, func(s *step) error {
 		v, err := f.ParseFloat(view(s.text(0)))
 		if err != nil {
@@ -90,7 +106,7 @@ func toTime(timestamp bool) builder {
 		} else if f.HasTime() {
 			result = sdo.Timestamp
 		}
-		if isTime(args[0].typ) || len(args) == 1 && !timestamp {
+		if args[0].typ.IsTime() || len(args) == 1 && !timestamp {
 			return c.cast(args[0], result)
 		}
 		return c.rowwise(result, func(s *step) error {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 
+	"cartouche/internal/numeric"
 	"cartouche/sdo"
 )
 
@@ -19,29 +21,29 @@ func numberFunctions() []function {
 	return []function{
 		{"+", "ff", additive(1)},
 		{"-", "ff", additive(-1)},
-		{"*", "nn", numeric(multiply, func(s *step) error { return s.giveReal(s.real(0) * s.real(1)) })},
-		{"/", "rr", plain(sdo.Real, dividing(func(a, b float64) float64 { return a / b }))},
-		{"div", "nn", numeric(quotient, dividing(func(a, b float64) float64 { return math.Trunc(a / b) }))},
-		{"%,mod", "nn", numeric(remainder, func(s *step) error {
+		{"*", "nn", arithmetic(multiply, func(s *step) error { return s.giveReal(s.real(0) * s.real(1)) }, always((*numeric.Number).Multiply))},
+		{"/", "nn", arithmetic(nil, dividing(func(a, b float64) float64 { return a / b }), dividingExactly((*numeric.Number).Divide))},
+		{"div", "nn", arithmetic(quotient, dividing(func(a, b float64) float64 { return math.Trunc(a / b) }), dividingExactly((*numeric.Number).Quotient))},
+		{"%,mod", "nn", arithmetic(remainder, func(s *step) error {
 			if s.real(1) == 0 {
 				return s.giveReal(s.real(0))
 			}
 			return s.giveReal(math.Mod(s.real(0), s.real(1)))
-		})},
+		}, always(exactRemainder))},
 		{"unary +", "n", func(_ *compiler, args []*term) *term { return args[0] }},
 		{"unary -", "n", func(c *compiler, args []*term) *term { return c.call("-", constantInt(sdo.Integer, 0), args[0]) }},
-		{"abs", "n", numeric(func(s *step) error {
+		{"abs", "n", arithmetic(func(s *step) error {
 			if s.int(0) == math.MinInt64 {
 				return errOverflow
 			}
 			return s.giveInt(max(s.int(0), -s.int(0)))
-		}, ofReal(math.Abs))},
+		}, ofReal(math.Abs), exactAbs)},
 		{"sign", "r", plain(sdo.Integer, func(s *step) error { return s.giveInt(int64(orderReals(s.real(0), 0))) })},
-		{"floor", "n", numeric(unchanged, ofReal(math.Floor))},
-		{"ceil,ceiling", "n", numeric(unchanged, ofReal(math.Ceil))},
+		{"floor", "n", arithmetic(unchanged, ofReal(math.Floor), roundingExactly(numeric.Down))},
+		{"ceil,ceiling", "n", arithmetic(unchanged, ofReal(math.Ceil), roundingExactly(numeric.Up))},
 		{"round", "n|i", rounding(true)},
 		{"trunc", "a|a", func(c *compiler, args []*term) *term {
-			if isTime(args[0].typ) {
+			if args[0].typ.IsTime() {
 				return truncateTime(c, args)
 			}
 			return c.apply(function{params: "n|i", build: rounding(false)}, "trunc", args)
@@ -54,13 +56,22 @@ func numberFunctions() []function {
 	}
 }
 
-// numeric is an operation that gives an integer if all its arguments are.
-func numeric(onIntegers, onReals rowFunc) builder {
+// arithmetic is an operation whose result has the type that holds its arguments.
+// With no onIntegers, integers give a real.
+func arithmetic(onIntegers, onReals rowFunc, onDecimals decimalFunc) builder {
 	return func(c *compiler, args []*term) *term {
-		if c.unify(args) == sdo.Integer {
+		written := slices.Clone(args)
+		switch common := c.unify(args); {
+		case common == sdo.Integer && onIntegers != nil:
 			return c.rowwise(sdo.Integer, onIntegers, args...)
+		case common == sdo.Decimal, common == sdo.Integer && c.Exact:
+			c.meetDecimals(args)
+			return c.onDecimals(onDecimals, args...)
 		}
-		return c.rowwise(sdo.Real, onReals, args...)
+		for k, t := range args {
+			args[k] = c.cast(t, sdo.Real)
+		}
+		return c.withDigits(c.rowwise(sdo.Real, onReals, args...), onDecimals, written)
 	}
 }
 
@@ -72,20 +83,24 @@ func ofReal(f func(float64) float64) rowFunc {
 }
 
 func additive(sign int64) builder {
-	onNumbers := numeric(func(s *step) error {
+	exactly := (*numeric.Number).Add
+	if sign < 0 {
+		exactly = (*numeric.Number).Subtract
+	}
+	onNumbers := arithmetic(func(s *step) error {
 		a, b := s.int(0), s.int(1)
 		sum := a + sign*b
 		if b != 0 && (sum > a) != (b > 0 == (sign > 0)) {
 			return errOverflow
 		}
 		return s.giveInt(sum)
-	}, func(s *step) error { return s.giveReal(s.real(0) + float64(sign)*s.real(1)) })
+	}, func(s *step) error { return s.giveReal(s.real(0) + float64(sign)*s.real(1)) }, always(exactly))
 	return func(c *compiler, args []*term) *term {
 		a, b := args[0], args[1]
-		if sign > 0 && (isTime(b.typ) || a.form == "period") {
+		if sign > 0 && (b.typ.IsTime() || a.form == "period") {
 			a, b = b, a
 		}
-		if isTime(a.typ) || isTime(b.typ) || b.form == "period" {
+		if a.typ.IsTime() || b.typ.IsTime() || b.form == "period" {
 			return c.timeArithmetic(c.argument(a, 'd'), sign, b)
 		}
 		return onNumbers(c, []*term{c.argument(a, 'n'), c.argument(b, 'n')})
@@ -132,6 +147,12 @@ func remainder(s *step) error {
 // rounding is ROUND, with halves away from zero, or else TRUNC.
 func rounding(nearest bool) builder {
 	return func(c *compiler, args []*term) *term {
+		if isDecimal(args[0]) && nearest {
+			return c.onDecimals(roundingExactly(numeric.Nearest), args...)
+		}
+		if isDecimal(args[0]) {
+			return c.onDecimals(roundingExactly(numeric.TowardZero), args...)
+		}
 		if args[0].typ == sdo.Real {
 			return c.rowwise(sdo.Real, func(s *step) error {
 				return s.giveReal(roundDecimal(s.real(0), int(max(-400, min(s.intOr(1, 0), 400))), nearest) + 0)

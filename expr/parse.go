@@ -201,7 +201,7 @@ func parseNumber(at int, text string) *term {
 	if err != nil || !finite(v) {
 		fail(at, "%.40q is not a number", text)
 	}
-	return constantReal(v)
+	return writtenReal(v, text)
 }
 
 // arguments reads up to the closing bracket, and appends to args.

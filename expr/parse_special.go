@@ -75,7 +75,12 @@ func (p *parser) cast(value *node) *node {
 	at := p.token.at
 	name := p.take("a type", tokenWord)
 	p.accept("precision")
-	return newCall(at, "cast", value, textNode(at, name))
+	cast := newCall(at, "cast", value, textNode(at, name))
+	if (strings.EqualFold(name, "numeric") || strings.EqualFold(name, "decimal")) && p.accept("(") {
+		sizes := p.arguments() // a decimal has no limit, so only the scale matters
+		return newCall(at, "round", append([]*node{cast}, sizes[min(1, len(sizes)):]...)...)
+	}
+	return cast
 }
 
 // period reads SQL's INTERVAL '3' DAY and PostgreSQL's INTERVAL '3 days'.

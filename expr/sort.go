@@ -22,7 +22,7 @@ func CompileSort(list string, scope Scope) (key *Expr, err error) {
 	err = eachItem(list, func(from int) int {
 		t, d, end := c.sortItem(list, from)
 		switch t.typ {
-		case sdo.Shape:
+		case sdo.Shape, sdo.WKB:
 			fail(from, "geometries have no order: sort by a measure such as area or x(geometry)")
 		case sdo.Text:
 			t = c.collated(t)
@@ -93,6 +93,8 @@ func (d direction) appendKey(dst []byte, c *sdo.Column, row int) []byte {
 		}
 		bits := math.Float64bits(v)
 		dst = binary.BigEndian.AppendUint64(dst, bits^(uint64(int64(bits)>>63)|1<<63))
+	case c.Type == sdo.Decimal:
+		dst = appendDecimalKey(dst, c.BytesAt(row))
 	case c.Type.InInts():
 		dst = binary.BigEndian.AppendUint64(dst, uint64(c.Ints[row])^1<<63)
 	default:

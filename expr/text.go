@@ -55,8 +55,8 @@ func textFunctions() []function {
 		{"lpad", "ti|t", plain(sdo.Text, padding(true))},
 		{"rpad", "ti|t", plain(sdo.Text, padding(false))},
 		{"length,char_length", "a", func(c *compiler, args []*term) *term {
-			if args[0].typ == sdo.Shape {
-				return c.length(args[0])
+			if args[0].typ.IsGeometry() {
+				return c.call("perimeter", args[0])
 			}
 			return c.rowwise(sdo.Integer, func(s *step) error { return s.giveInt(count(s.text(0))) }, c.argument(args[0], 't'))
 		}},

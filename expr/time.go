@@ -18,7 +18,7 @@ func timeFunctions() []function {
 		return func(c *compiler, _ []*term) *term { return constantInt(t, t.FromTime(c.Now.Truncate(time.Second))) }
 	}
 	part := func(of func(time.Time) int) builder {
-		return plain(sdo.Integer, func(s *step) error { return s.giveInt(int64(of(s.time(0)))) })
+		return plain(sdo.Integer, orEndless(func(s *step) error { return s.giveInt(int64(of(s.time(0)))) }))
 	}
 	return append(temporalRelations(), []function{
 		{"date", "a", func(c *compiler, args []*term) *term { return c.cast(args[0], sdo.Date) }},
@@ -29,7 +29,7 @@ func timeFunctions() []function {
 			return c.cast(args[0], sdo.Timestamp)
 		}},
 		{"interval", "aa", func(c *compiler, args []*term) *term {
-			return &term{form: "interval", args: []*term{c.limit(args[0], math.MinInt64), c.limit(args[1], math.MaxInt64)}}
+			return &term{form: "interval", args: []*term{c.limit(args[0], -sdo.Forever), c.limit(args[1], sdo.Forever)}}
 		}},
 		{"period", "nt", func(_ *compiler, args []*term) *term { return &term{form: "period", args: args} }},
 		{"sysdate", "", now(sdo.Timestamp)},
@@ -43,10 +43,10 @@ func timeFunctions() []function {
 		{"second", "d", part(time.Time.Second)},
 		{"add_months", "di", addMonths(true)},
 		{"last_day", "d", func(c *compiler, args []*term) *term {
-			return c.rowwise(args[0].typ, func(s *step) error {
+			return c.rowwise(args[0].typ, orEndless(func(s *step) error {
 				at := s.time(0)
 				return s.giveTime(at.AddDate(0, 0, daysInMonth(at)-at.Day()))
-			}, args...)
+			}), args...)
 		}},
 		{"date_trunc", "td", func(c *compiler, args []*term) *term { return truncateTime(c, []*term{args[1], args[0]}) }},
 	}...)
@@ -57,6 +57,25 @@ func hasZone(text string) bool {
 }
 
 func (s *step) time(k int) time.Time { return s.in[k].Type.Time(s.int(k)) }
+
+// orEndless keeps infinite times from a function. What is computed from one is the
+// same time, or its spelling, or else null.
+func orEndless(compute rowFunc) rowFunc {
+	return func(s *step) error {
+		for k, in := range s.in {
+			switch {
+			case !in.Type.IsTime() || !sdo.IsEndless(s.int(k)):
+			case s.typ.IsTime():
+				return s.giveInt(s.int(k))
+			case s.typ == sdo.Text:
+				return s.giveAppended(in.AppendText(s.out.Bytes, s.row(k)), nil)
+			default:
+				return s.giveNull()
+			}
+		}
+		return compute(s)
+	}
+}
 
 func (s *step) giveTime(at time.Time) error {
 	if year := at.Year(); year < -4712 || year > 9999 {
@@ -73,13 +92,13 @@ func (c *compiler) timeArithmetic(at *term, sign int64, other *term) *term {
 	if sign < 0 && other.isText() && strings.Count(other.text(), "-") > 1 {
 		other = c.argument(other, 'd')
 	}
-	if sign < 0 && isTime(other.typ) {
+	if sign < 0 && other.typ.IsTime() {
 		if at.typ == sdo.Date && other.typ == sdo.Date {
-			return c.rowwise(sdo.Integer, func(s *step) error { return s.giveInt(s.int(0) - s.int(1)) }, at, other)
+			return c.rowwise(sdo.Integer, orEndless(func(s *step) error { return s.giveInt(s.int(0) - s.int(1)) }), at, other)
 		}
-		return c.rowwise(sdo.Real, func(s *step) error {
+		return c.rowwise(sdo.Real, orEndless(func(s *step) error {
 			return s.giveReal(float64(micros(at.typ, s.int(0))-micros(other.typ, s.int(1))) / microsPerDay)
-		}, at, other)
+		}), at, other)
 	}
 	return c.shift(at, c.argument(other, 'n'), float64(sign)*microsPerDay)
 }
@@ -90,13 +109,13 @@ func (c *compiler) shift(at, count *term, unit float64) *term {
 	if result == sdo.Date && (count.typ != sdo.Integer || math.Mod(unit, microsPerDay) != 0) {
 		result = sdo.Timestamp
 	}
-	return c.rowwise(result, func(s *step) error {
+	return c.rowwise(result, orEndless(func(s *step) error {
 		by := math.Round(s.real(1) * unit)
 		if !(math.Abs(by) < 1e18) {
 			return errTimeRange
 		}
 		return s.giveTime(time.UnixMicro(micros(at.typ, s.int(0)) + int64(by)).UTC())
-	}, at, c.cast(count, sdo.Real))
+	}), at, c.cast(count, sdo.Real))
 }
 
 func (c *compiler) addPeriod(at, count, unit *term) *term {
@@ -121,7 +140,7 @@ func daysInMonth(at time.Time) int { return at.AddDate(0, 1, 1-at.Day()).AddDate
 // Oracle's ADD_MONTHS, the last day of a month gives the last of the other.
 func addMonths(keepLast bool) builder {
 	return func(c *compiler, args []*term) *term {
-		return c.rowwise(args[0].typ, func(s *step) error {
+		return c.rowwise(args[0].typ, orEndless(func(s *step) error {
 			at, months := s.time(0), s.int(1)
 			if months < -1e6 || months > 1e6 {
 				return errTimeRange
@@ -132,7 +151,7 @@ func addMonths(keepLast bool) builder {
 				day = last
 			}
 			return s.giveTime(first.AddDate(0, 0, day-1))
-		}, args...)
+		}), args...)
 	}
 }
 
@@ -164,13 +183,13 @@ func truncateTime(c *compiler, args []*term) *term {
 	default:
 		fail(args[1].at, "no unit %.40q: use year, quarter, month, week, day, hour or minute", unit)
 	}
-	return c.rowwise(args[0].typ, func(s *step) error {
+	return c.rowwise(args[0].typ, orEndless(func(s *step) error {
 		at := s.time(0)
 		if months > 0 {
 			return s.giveTime(time.Date(at.Year(), at.Month()-(at.Month()-1)%months, 1, 0, 0, 0, 0, time.UTC))
 		}
 		return s.giveTime(at.Truncate(length))
-	}, args[0])
+	}), args[0])
 }
 
 // limit compiles one end of an interval, where '..' is open.

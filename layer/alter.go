@@ -163,7 +163,7 @@ func (tx *Tx) AddColumn(ctx context.Context, name string, field sdo.Field) error
 	case err != nil:
 		return err
 	case field.Type == sdo.Shape:
-		return errors.New("a layer has at most one geometry: keep another as text")
+		return errors.New("a layer has one indexed geometry: a further one is of type wkb")
 	case len(l.definition.Columns) >= format.MaxFields:
 		return fmt.Errorf("layer %s has %d columns, which is the limit", name, format.MaxFields)
 	}
@@ -171,6 +171,25 @@ func (tx *Tx) AddColumn(ctx context.Context, name string, field sdo.Field) error
 		return err
 	}
 	return l.widen(ctx, sdo.Schema{Fields: []sdo.Field{field}})
+}
+
+// SetColumnCRS says what the coordinates of a further geometry are, without changing
+// or vetting them. An empty definition makes them plain planar.
+func (tx *Tx) SetColumnCRS(ctx context.Context, name, field, definition string) error {
+	l, place, err := tx.attribute(ctx, name, field)
+	if err != nil {
+		return err
+	}
+	columns := slices.Clone(l.definition.Columns)
+	if columns[place].Type != sdo.WKB {
+		return fmt.Errorf("column %s of layer %s is no geometry, but of type %s", field, name, columns[place].Type)
+	}
+	if err := l.preserve(ctx); err != nil {
+		return err
+	}
+	columns[place].CRS = definition
+	l.setColumns(columns)
+	return l.redefineAs(ctx, lcr.SetCRS, field, "")
 }
 
 // System returns the layer's coordinate system, or nil if it has none.

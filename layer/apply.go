@@ -27,6 +27,7 @@ func (tx *Tx) Apply(ctx context.Context, name string, records []lcr.Record) erro
 	if err != nil || len(records) == 0 {
 		return err
 	}
+	defer tx.keepVerbatim()()
 	records = slices.DeleteFunc(slices.Clone(records), func(r lcr.Record) bool { return !r.Old.Exists() && !r.New.Exists() && len(r.Tag) == 0 })
 	for i := range records {
 		if err := l.vet(&records[i]); err != nil {

@@ -109,7 +109,7 @@ func (l *Layer) numbered(produce Producer, places []int, span *gidRange) iter.Se
 }
 
 // conform arranges rows in the layer's schema, with nulls for what they lack,
-// and with only values that both databases hold alike. The gid may be left empty.
+// and, unless verbatim, with only values that both databases hold alike. The gid may be left empty.
 func (l *Layer) conform(rows *sdo.Batch, places []int) *sdo.Batch {
 	features := sdo.NewBatch(l.Schema.Fields)
 	for i, place := range places {
@@ -118,6 +118,9 @@ func (l *Layer) conform(rows *sdo.Batch, places []int) *sdo.Batch {
 			*c = rows.Columns[place]
 		} else if i > 0 {
 			c.PadTo(rows.Len())
+		}
+		if l.verbatim {
+			continue
 		}
 		for row, v := range c.Reals {
 			if v == 0 || math.IsNaN(v) { // SQLite has neither -0 nor NaN

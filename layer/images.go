@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/hex"
 	"slices"
 
 	"cartouche/internal/decimal"
@@ -253,6 +254,9 @@ func (r *rows) parseValue(c *sdo.Column, value []byte) {
 	}
 	if c.Type == sdo.Text {
 		c.AppendBytes(value)
+	} else if c.Type == sdo.WKB && bytes.HasPrefix(value, []byte(`\x`)) {
+		c.Bytes, _ = hex.AppendDecode(c.Bytes, value[2:])
+		c.EndValue()
 	} else if v, ok := decimal.Parse(value); ok && c.Type == sdo.Real {
 		c.AppendReal(v)
 	} else if c.AppendParsed(string(value)) != nil {

@@ -281,7 +281,7 @@ func (job *load) prepare(features *sdo.Batch) prepared {
 		p.attributes = onlyGiven(p.attributes, job.places)
 	}
 	if job.pack != nil {
-		p.keyed = job.pack.Key(features)
+		p.keyed = job.pack.Key(withoutNaN(features))
 	}
 	if job.followed {
 		p.records = job.encode(wholeRecords(lcr.Insert, features))

@@ -13,6 +13,7 @@ import (
 // the tables of other packages too, since a program need not link those. A table that is
 // made on first use may not exist.
 var toFormat2 = []func(context.Context, *Tx) error{
+	func(ctx context.Context, tx *Tx) error { return tx.conn.UpgradeLog(ctx) },
 	upgradeLayers,
 }
 

@@ -135,6 +135,8 @@ type session struct {
 	packs  []*index.Pack
 	// altered says that the transaction has changed a layer unseen by the triggers.
 	altered bool
+	// verbatim says that the values being written are another store's. See LoadCopy.
+	verbatim bool
 	// untidy has the layers whose log is due for a capture, once this has committed.
 	untidy []int64
 }

@@ -146,12 +146,17 @@ func (l *Layer) overlay(ctx context.Context, pack *index.Pack, changed []gidRang
 	if err != nil {
 		return nil, err
 	}
+	for i := range current {
+		current[i] = withoutNaN(current[i])
+	}
 	return index.NewView(pack, changed, current), nil
 }
 
 // fill adds the features that pass the conditions to a builder.
 func (l *Layer) fill(ctx context.Context, b *index.Builder, fields []sdo.Field, conditions []string) error {
-	return scan(ctx, l, fields, conditions, func(_ int, rows *sdo.Batch, yield func(index.Keyed) error) error { return yield(b.Key(rows)) },
+	return scan(ctx, l, fields, conditions, func(_ int, rows *sdo.Batch, yield func(index.Keyed) error) error {
+		return yield(b.Key(withoutNaN(rows)))
+	},
 		func(features index.Keyed) error { return b.Add(ctx, features) })
 }
 

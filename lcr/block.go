@@ -16,7 +16,8 @@ import (
 //	operation, flags
 //	SCN, transaction and time in microseconds, each less the last record's
 //	origin, and tag, if flagged
-//	layer, and the number of its schema, if flagged; a schema's first use spells it out
+//	layer, and the number of its schema, if flagged; a schema's first use spells it out,
+//	with a coordinate system after the type of each further geometry
 //	for a feature: gid, then each other value of the old row and of the new one,
 //	unless it is flagged as a trace
 //	for a layer: column, from
@@ -110,6 +111,9 @@ func appendSchema(dst []byte, schema *sdo.Schema, known map[*sdo.Schema]int) []b
 	dst = binary.AppendVarint(appendText(dst, schema.CRS), int64(len(schema.Fields)))
 	for _, field := range schema.Fields {
 		dst = appendText(appendText(dst, field.Name), field.Type.String())
+		if field.Type == sdo.WKB {
+			dst = appendText(dst, field.CRS)
+		}
 	}
 	return dst
 }
@@ -225,6 +229,9 @@ func (in *blockReader) schema() (*sdo.Schema, *sdo.Batch) {
 		for n := in.number(); n > 0 && !in.damaged; n-- {
 			field := sdo.Field{Name: string(in.text())}
 			in.damaged = field.Type.UnmarshalText(in.text()) != nil || in.damaged || field.Type == sdo.Shape && n > 1
+			if field.Type == sdo.WKB {
+				field.CRS = string(in.text())
+			}
 			schema.Fields = append(schema.Fields, field)
 		}
 		if len(schema.Fields) > 0 && schema.Fields[0] == (sdo.Field{Name: sdo.GIDField, Type: sdo.Integer}) {
@@ -251,6 +258,11 @@ func (in *blockReader) row(rows *sdo.Batch, gid int64, old Row) Row {
 			c.Shapes.Append(&in.shape)
 		case c.Type == sdo.Real:
 			c.AppendReal(math.Float64frombits(binary.LittleEndian.Uint64(in.take(8))))
+		case c.Type == sdo.Decimal:
+			if !c.AppendDecimal(in.text()) {
+				in.damaged = true
+				c.AppendNull()
+			}
 		case c.Type.InInts():
 			c.AppendInt(in.number())
 		default:

@@ -4,11 +4,16 @@
 package lcr
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
+	"cartouche/internal/numeric"
 	"cartouche/sdo"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Operation is what a record does. The numbers are stored.
@@ -31,6 +36,7 @@ const (
 	DropColumn
 	// RenameColumn gives the column From the name Column.
 	RenameColumn
+	// SetCRS gives the system in Schema to the layer or, if there is a Column, to that further geometry.
 	SetCRS
 	// Bulk says that features have changed with no records of their own: in a load
 	// or a very large edit of a layer that no reader follows, or with the triggers off.
@@ -122,6 +128,47 @@ func (r Row) Geometry() sdo.Geometry {
 // Same reports whether two rows of one schema have the same value in a column.
 func (r Row) Same(o Row, column int) bool {
 	return r.Batch.Columns[column].Same(r.At, &o.Batch.Columns[column], o.At)
+}
+
+// Agrees is Same, but passes over the spelling that a column's own type may impose:
+// the zeros that end a decimal, and the spaces and the order of members in JSON.
+func (r Row) Agrees(o Row, column int) bool {
+	a, b := &r.Batch.Columns[column], &o.Batch.Columns[column]
+	switch same := r.Same(o, column); {
+	case same || a.IsNull(r.At) || b.IsNull(o.At):
+		return same
+	case a.Type == sdo.Decimal:
+		return sdo.CompareDecimals(a.BytesAt(r.At), b.BytesAt(o.At)) == 0
+	case a.Type == sdo.JSON:
+		return bytes.Equal(plainJSON(a.BytesAt(r.At)), plainJSON(b.BytesAt(o.At)))
+	}
+	return false
+}
+
+func plainJSON(text []byte) []byte {
+	plain, err := jsontext.AppendFormat(nil, text, jsontext.ReorderRawObjects(true), jsontext.PreserveRawStrings(false))
+	if err != nil {
+		return text
+	}
+	return plain
+}
+
+// WiderNumber returns the narrowest type of number that holds the digits of a text, and
+// also the values of another type if that is a number. It is for records with no schema.
+func WiderNumber(other sdo.Type, text string) sdo.Type {
+	own := sdo.Real
+	if _, err := strconv.ParseInt(text, 10, 64); err == nil {
+		own = sdo.Integer
+	} else if exact, ok := sdo.AppendDecimal(nil, []byte(text)); ok && sdo.IsFiniteDecimal(exact) {
+		nearest, _ := strconv.ParseFloat(text, 64)
+		if !numeric.IsFloat(exact, nearest) {
+			own = sdo.Decimal
+		}
+	}
+	if other.IsNumber() {
+		return max(own, other)
+	}
+	return own
 }
 
 // Equal reports whether two rows of one schema are the same, or both are lacking.

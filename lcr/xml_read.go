@@ -185,12 +185,12 @@ func (in *xmlRecord) suggestFields() []sdo.Field {
 	for _, c := range slices.Concat(in.Old, in.New) {
 		if at, t := place(fields, c.Name), c.Data.suggestType(); at < 0 {
 			fields = append(fields, sdo.Field{Name: c.Name, Type: t})
-		} else if at > 0 && fields[at].Type == sdo.Integer && t == sdo.Real {
-			fields[at].Type = t
+		} else if at > 0 && fields[at].Type.IsNumber() && t.IsNumber() {
+			fields[at].Type = max(fields[at].Type, t)
 		}
 	}
 	for _, name := range [...]string{sdo.GeometryField, "shape", "geom", "the_geom", "sdo_geometry"} {
-		if at := place(fields, name); at >= 0 && fields[at].Type.InBytes() {
+		if at := place(fields, name); at >= 0 && (fields[at].Type == sdo.Text || fields[at].Type == sdo.Binary) {
 			shape := sdo.Field{Name: fields[at].Name, Type: sdo.Shape}
 			if !slices.ContainsFunc(slices.Concat(in.Old, in.New), func(c xmlColumn) bool {
 				return strings.EqualFold(c.Name, name) && in.add(&sdo.Column{Type: sdo.Shape}, &c.Data) != nil
@@ -205,10 +205,10 @@ func (in *xmlRecord) suggestFields() []sdo.Field {
 func (d *xmlData) suggestType() sdo.Type {
 	switch d.Typed.XMLName.Local {
 	case "number":
-		if _, err := strconv.ParseInt(strings.TrimSpace(d.Typed.Text), 10, 64); err == nil || d.Typed.Nil {
+		if d.Typed.Nil {
 			return sdo.Integer
 		}
-		return sdo.Real
+		return WiderNumber(sdo.Integer, strings.TrimSpace(d.Typed.Text))
 	case "raw":
 		return sdo.Binary
 	case "date", "timestamp": // Oracle's DATE has a time of day
@@ -269,12 +269,12 @@ func (in *xmlRecord) add(c *sdo.Column, d *xmlData) error {
 	text, err := d.text()
 	switch {
 	case err != nil:
-	case c.Type.InBytes():
+	case c.Type == sdo.Text || c.Type == sdo.JSON || c.Type == sdo.Binary:
 		c.AppendString(text)
-	case c.Type == sdo.Shape && element == "raw":
+	case c.Type.IsGeometry() && element == "raw":
 		var g sdo.Geometry
 		_, err = g.ReadWKB([]byte(text))
-		c.Shapes.Append(&g)
+		c.AppendGeometry(&g)
 	case c.Type == sdo.Real && text == "NaN":
 		c.AppendReal(math.NaN())
 	default:

@@ -23,7 +23,8 @@ const owner = "CARTOUCHE"
 // AppendXML appends a record as a ROW_LCR or a DDL_LCR on one line, with no line end.
 //
 // A geometry is WKT in varchar2, and a boolean the number 0 or 1. Text that XML
-// cannot hold is its bytes in raw. What Oracle has no element for is in extra
+// cannot hold is its bytes in raw, and a time that Oracle cannot hold is in varchar2.
+// What Oracle has no element for is in extra
 // attributes, from which ParseXML restores the record: commit_time, origin, crs,
 // fields, and for a DDL_LCR operation, column and from.
 func (e *Encoder) AppendXML(dst []byte, r *Record) []byte {
@@ -123,27 +124,36 @@ var spellings = [...]struct{ element, sql, model, layout string }{
 	sdo.JSON:      {element: "varchar2", sql: "CLOB"},
 	sdo.Binary:    {element: "raw", sql: "BLOB"},
 	sdo.Shape:     {element: "varchar2", sql: "SDO_GEOMETRY"},
+	sdo.Decimal:   {element: "number", sql: "NUMBER"},
+	sdo.WKB:       {element: "varchar2", sql: "SDO_GEOMETRY"},
 }
 
 func (w xmlWriter) value(c *sdo.Column, row int) {
 	switch spelling := spellings[c.Type]; {
 	case c.IsNull(row):
 		w.strings("<", spelling.element, ` xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:nil="true"/>`)
+	case spelling.model != "" && !fitsOracle(c.Type, c.Ints[row]):
+		w.leaf("varchar2", string(c.AppendText(nil, row)))
 	case spelling.model != "":
 		w.time(c.Type, c.Type.Time(c.Ints[row]))
 	case c.Type == sdo.Binary:
 		w.raw(c.BytesAt(row))
-	case c.Type.InBytes():
+	case c.Type == sdo.Text || c.Type == sdo.JSON:
 		w.text(c.BytesAt(row))
 	case c.Type == sdo.Boolean:
 		w.leaf("number", strconv.FormatInt(c.Ints[row], 10))
-	case c.Type == sdo.Real && (math.IsInf(c.Reals[row], 0) || math.IsNaN(c.Reals[row])): // as xs:double has them
-		w.leaf("number", strings.NewReplacer("+", "", "Inf", "INF").Replace(fmt.Sprint(c.Reals[row])))
+	case c.Type == sdo.Real && !(math.Abs(c.Reals[row]) <= math.MaxFloat64), c.Type == sdo.Decimal && !sdo.IsFiniteDecimal(c.BytesAt(row)): // as xs:double has them
+		w.leaf("number", strings.NewReplacer("+", "", "Inf", "INF").Replace(fmt.Sprint(c.Float(row))))
 	default:
 		w.strings("<", spelling.element, ">")
 		w.Write(c.AppendText(w.AvailableBuffer(), row))
 		w.strings("</", spelling.element, ">")
 	}
+}
+
+// fitsOracle reports whether a time has a year of four digits, as the models need.
+func fitsOracle(t sdo.Type, v int64) bool {
+	return !sdo.IsEndless(v) && t.Time(v).Year() >= 0 && t.Time(v).Year() <= 9999
 }
 
 func (w xmlWriter) time(t sdo.Type, at time.Time) {

@@ -1,7 +1,7 @@
 package loader
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"cartouche/crs"
-	"cartouche/filter/reproject"
 	"cartouche/format"
+	"cartouche/format/recast"
 	"cartouche/internal/extsort"
 	"cartouche/internal/progress"
 	"cartouche/layer"
@@ -33,20 +33,24 @@ func (j *job) produce(ctx context.Context, reject rejecter) layer.Producer {
 }
 
 func (j *job) read(ctx context.Context, one *input, reject rejecter, add func(*sdo.Batch) error) (err error) {
-	var transform *crs.Transform
-	if j.system != nil && one.system != nil && !one.system.Equal(j.system) {
-		if transform, err = crs.NewTransform(one.system, j.system); err != nil {
-			return inFile(one.label(), err)
-		}
-		defer func() {
-			one.options.Notify(strings.TrimSuffix(fmt.Sprintf("converted from %s to %s; %s", one.system.Name(), j.system.Name(), transform.Note()), "; "))
-		}()
+	transforms, err := j.transforms(one)
+	if err != nil {
+		return inFile(one.label(), err)
 	}
+	defer func() {
+		for i, field := range one.source.Schema().Fields {
+			if transforms[i] != nil && field.Type == sdo.Shape {
+				one.options.Notify(strings.TrimSuffix(fmt.Sprintf("converted from %s to %s; %s", one.system.Name(), j.system.Name(), transforms[i].Note()), "; "))
+			} else if transforms[i] != nil {
+				one.options.Notify(strings.TrimSuffix(fmt.Sprintf("converted %s to the system of its column; %s", field.Name, transforms[i].Note()), "; "))
+			}
+		}
+	}()
 	var record int64
 	var stopped error // not the file's fault
 	err = one.source.Read(ctx, func(chunk *format.Chunk) error {
 		progress.Report(ctx, "loading "+one.label(), chunk.Done)
-		rows, faults := j.convert(one, transform, chunk)
+		rows, faults := j.convert(one, transforms, chunk)
 		for _, row := range slices.Sorted(maps.Keys(faults)) {
 			j.counts.Read, j.counts.Rejected = j.counts.Read+1, j.counts.Rejected+1
 			r := Reject{File: one.label(), Unit: chunk.Unit, Place: chunk.Places[row], Reason: faults[row].Error(), record: record + int64(row)}
@@ -67,9 +71,40 @@ func (j *job) read(ctx context.Context, one *input, reject rejecter, add func(*s
 	return inFile(one.label(), err)
 }
 
+// placeOf returns where a file's field goes in the job's schema, or -1.
+func (j *job) placeOf(field sdo.Field) int {
+	switch {
+	case field.Type == sdo.Shape:
+		return j.schema.Geometry()
+	case j.nameOf(field) == "":
+		return -1
+	}
+	return j.schema.Index(j.nameOf(field))
+}
+
+// transforms returns, for each field of an input, nil or what takes its geometries to the job's system.
+func (j *job) transforms(one *input) (all []*crs.Transform, err error) {
+	fields := one.source.Schema().Fields
+	all = make([]*crs.Transform, len(fields))
+	for i, field := range fields {
+		switch place := j.placeOf(field); {
+		case place < 0:
+		case field.Type == sdo.Shape && j.system != nil && one.system != nil && !one.system.Equal(j.system):
+			if all[i], err = crs.NewTransform(one.system, j.system); err != nil {
+				return nil, err
+			}
+		case j.schema.Fields[place].Type == sdo.WKB:
+			if all[i], err = recast.Transform(one.systemOf(field), j.schema.Fields[place].CRS); err != nil {
+				return nil, fmt.Errorf("column %s: %w", field.Name, err)
+			}
+		}
+	}
+	return all, nil
+}
+
 // convert returns a chunk's rows in the job's schema, and what is wrong with
 // those that must be rejected.
-func (j *job) convert(one *input, transform *crs.Transform, chunk *format.Chunk) (*sdo.Batch, map[int]error) {
+func (j *job) convert(one *input, transforms []*crs.Transform, chunk *format.Chunk) (*sdo.Batch, map[int]error) {
 	faults := map[int]error{}
 	reject := func(row int, err error) {
 		if faults[row] == nil {
@@ -82,21 +117,20 @@ func (j *job) convert(one *input, transform *crs.Transform, chunk *format.Chunk)
 	fields := one.source.Schema().Fields
 	rows := sdo.NewBatch(j.schema.Fields)
 	for i, field := range fields {
-		place := j.schema.Geometry()
-		if field.Type != sdo.Shape {
-			if place = -1; j.nameOf(field) != "" {
-				place = j.schema.Index(j.nameOf(field))
-			}
+		place, column := j.placeOf(field), &chunk.Columns[i]
+		if place < 0 {
+			continue
 		}
 		if j.key != nil && place == j.key.place && j.schema.Fields[place].Type.IsNumber() && !one.typeOf(field).IsNumber() {
 			j.key.vetSpelling(&chunk.Columns[i], reject)
 		}
-		if place >= 0 {
-			Vet(fields[i:i+1], one.system, &sdo.Batch{Columns: chunk.Columns[i : i+1]}, reject)
-			convertColumn(&rows.Columns[place], &chunk.Columns[i], transform, func(row int, err error) {
-				reject(row, fmt.Errorf("column %s: %w", field.Name, err))
-			})
+		rejectValue := func(row int, err error) { reject(row, fmt.Errorf("column %s: %w", field.Name, err)) }
+		if target := j.schema.Fields[place]; target.Type == sdo.WKB { // it is vetted as a geometry, in the file's system
+			field.Type, field.CRS, column = sdo.WKB, cmp.Or(one.systemOf(field), target.CRS), &sdo.Column{Type: sdo.WKB}
+			recast.Column(column, &chunk.Columns[i], nil, rejectValue)
 		}
+		Vet([]sdo.Field{field}, one.system, &sdo.Batch{Columns: []sdo.Column{*column}}, reject)
+		recast.Column(&rows.Columns[place], column, transforms[i], rejectValue)
 	}
 	for i := range rows.Columns {
 		rows.Columns[i].PadTo(len(chunk.Places))
@@ -105,41 +139,6 @@ func (j *job) convert(one *input, transform *crs.Transform, chunk *format.Chunk)
 		j.key.vet(rows, faults)
 	}
 	return rows, faults
-}
-
-func convertColumn(dst, src *sdo.Column, transform *crs.Transform, reject func(int, error)) {
-	if dst.Type == src.Type && (dst.Type != sdo.Shape || transform == nil) {
-		*dst = *src
-		return
-	}
-	if src.Type == sdo.Shape {
-		reproject.Geometry(transform).AppendOrReject(&dst.Shapes, &src.Shapes, func(row int, err error) bool {
-			reject(row, err)
-			return true
-		})
-		return
-	}
-	var text, back []byte
-	for row := range src.Len() {
-		var err error
-		switch {
-		case src.IsNull(row):
-		default:
-			text = src.AppendText(text[:0], row)
-			if err = dst.AppendParsed(string(text)); err == nil && src.Type != sdo.Text && dst.Type != sdo.Timestamp {
-				back = dst.AppendText(back[:0], row)
-				if dst.Type != sdo.Boolean && !bytes.Equal(back, bytes.TrimSuffix(text, []byte("T00:00:00"))) && !bytes.Equal(back, text) {
-					err = fmt.Errorf("%.40q would not stay the same as type %s", text, dst.Type)
-				}
-			}
-		}
-		if err != nil {
-			reject(row, err)
-		}
-		if dst.Len() == row {
-			dst.AppendNull()
-		}
-	}
 }
 
 // inGIDOrder sorts what a producer gives by the file's own ids, if it must.

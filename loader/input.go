@@ -24,6 +24,8 @@ type Reading struct {
 	// CRS is what the files' coordinates are, whatever they say themselves.
 	// "none" makes them plain planar.
 	CRS string
+	// Systems says, by column, what the coordinates of further geometries are.
+	Systems map[string]string
 	// Several says that other files are read with the same options. One that has a
 	// geometry of its own then keeps it, whatever columns the options name.
 	Several bool
@@ -58,6 +60,9 @@ type input struct {
 	isAside bool
 	system  *crs.CRS
 	rejects []Reject
+	// systems is Reading.Systems, and relabelled says that system is Reading.CRS.
+	systems    map[string]string
+	relabelled bool
 }
 
 // inputs are the layers of some files, in order.
@@ -123,7 +128,7 @@ func (in *inputs) open(ctx context.Context, path string, r Reading, isFound bool
 	}
 	r.Several = r.Several || len(names) > 1
 	for _, name := range names {
-		one := &input{path: path, name: name, file: file, options: r.ReadOptions}
+		one := &input{path: path, name: name, file: file, options: r.ReadOptions, systems: r.Systems}
 		if len(names) > 1 {
 			one.options.Layer = name
 		}
@@ -160,7 +165,7 @@ func (in *inputs) withoutAsides() []*input {
 }
 
 func (in *inputs) adopt(source Source, r Reading) error {
-	one := &input{path: source.Label, name: source.Name, source: source.Source, options: r.ReadOptions}
+	one := &input{path: source.Label, name: source.Name, source: source.Source, options: r.ReadOptions, systems: r.Systems}
 	one.options.Notices = func(message string) { r.Notify(one.label() + ": " + message) }
 	one.stored, in.list = one.source, append(in.list, one)
 	r.Used.Add("type", "no-geometry")
@@ -252,10 +257,12 @@ func (one *input) check(r Reading) (err error) {
 		}
 	}
 	switch {
-	case schema.Geometry() < 0 || strings.EqualFold(system, "none"):
-	case system != "":
+	case strings.EqualFold(system, "none"):
+	case system != "" && slices.ContainsFunc(schema.Fields, func(f sdo.Field) bool { return f.Type == sdo.Shape || one.typeOf(f) == sdo.WKB }):
+		one.relabelled = true
+		r.Used.Add("crs")
 		one.system, err = crs.Parse(system)
-	case schema.CRS != "":
+	case schema.Geometry() >= 0 && schema.CRS != "":
 		if one.system, err = crs.Parse(schema.CRS); err != nil {
 			err = fmt.Errorf("%w; say what the coordinates are with --crs EPSG:n, or --crs none", err)
 		}
@@ -270,29 +277,28 @@ func fieldNames(schema sdo.Schema) (names []string) {
 	return names
 }
 
-// typeOf returns the type that a field is to have: its own, unless the user chose one.
-func (one *input) typeOf(field sdo.Field) sdo.Type {
-	if chosen, ok := one.options.Types[field.Name]; ok {
-		return chosen
+// keepSpelling reads as such the columns that are to be text or decimals, so that 1.50
+// does not become 1.5 on the way. nameOf gives a field's name in the target.
+func (one *input) keepSpelling(ctx context.Context, target sdo.Schema, nameOf func(sdo.Field) string) error {
+	if one.file == nil {
+		return nil
 	}
-	for name, chosen := range one.options.Types {
-		if strings.EqualFold(name, field.Name) && one.source.Schema().Index(name) < 0 {
-			return chosen
-		}
-	}
-	return field.Type
-}
-
-// keepSpelling reads as text the columns that are to be text, so that 1.50 does
-// not become 1.5 on the way.
-func (one *input) keepSpelling(ctx context.Context, target sdo.Schema) error {
+	isSheet := one.format().Sheet
+	// Opening it anew would undo files.Reinterpret.
+	isPlainJSON := strings.HasPrefix(one.format().Name, "geojson") && !one.options.NamesGeometry() && one.options.Decimal+one.options.DateOrder == ""
 	types := map[string]sdo.Type{}
 	for _, field := range one.source.Schema().Fields {
-		if i := target.Index(field.Name); i >= 0 && field.Type != sdo.Shape && field.Type != sdo.Text && target.Fields[i].Type == sdo.Text {
-			types[field.Name] = sdo.Text
+		i := target.Index(nameOf(field))
+		if i < 0 || field.Type == sdo.Shape || field.Type == target.Fields[i].Type {
+			continue
+		}
+		switch to := target.Fields[i].Type; {
+		case isSheet && (to == sdo.Text || to == sdo.Decimal && field.Type != sdo.Integer),
+			isPlainJSON && to == sdo.Decimal && field.Type == sdo.Real:
+			types[field.Name] = to
 		}
 	}
-	if len(types) == 0 || one.file == nil || !one.format().Sheet {
+	if len(types) == 0 {
 		return nil
 	}
 	options := one.options

@@ -42,9 +42,9 @@ func (j *job) settle(ctx context.Context, existing *layer.Layer, notify format.N
 				hasGeometry = hasGeometry || !one.options.NoGeometry
 				continue
 			}
-			field = sdo.Field{Name: j.nameOf(field), Type: one.typeOf(field)}
+			field = sdo.Field{Name: j.nameOf(field), Type: one.typeOf(field), CRS: one.systemOf(field)}
 			if i := j.schema.Index(field.Name); i >= 0 {
-				j.schema.Fields[i].Type = wider(j.schema.Fields[i].Type, field.Type)
+				j.schema.Fields[i] = merged(j.schema.Fields[i], field)
 			} else if field.Name != "" {
 				j.schema.Fields = append(j.schema.Fields, field)
 			}
@@ -63,7 +63,7 @@ func (j *job) settle(ctx context.Context, existing *layer.Layer, notify format.N
 		return fmt.Errorf("%s has no column to load", j.inputs[0].label())
 	}
 	for _, one := range j.inputs {
-		if err := one.keepSpelling(ctx, j.schema); err != nil {
+		if err := one.keepSpelling(ctx, j.schema, j.nameOf); err != nil {
 			return err
 		}
 	}
@@ -99,15 +99,6 @@ func (j *job) adopt(existing sdo.Schema) {
 			j.schema.Fields[i], j.renamed[field.Name] = existing.Fields[place], existing.Fields[place].Name
 		}
 	}
-}
-
-// wider returns a type that holds the values of both.
-func wider(a, b sdo.Type) sdo.Type {
-	switch low, high := min(a, b), max(a, b); {
-	case a == b, low == sdo.Integer && high == sdo.Real, low == sdo.Date && high == sdo.Timestamp:
-		return high
-	}
-	return sdo.Text
 }
 
 // settleCRS takes the existing layer's system, or else the first file's. Other

@@ -45,7 +45,11 @@ func (a keyed) compare(b keyed) int {
 }
 
 func (k *upsertKey) digest(column *sdo.Column, row int) digest {
-	return k.digestOf(column.AppendText(make([]byte, 0, 64), row))
+	text := column.AppendText(make([]byte, 0, 64), row)
+	if column.Type == sdo.Decimal {
+		text = sdo.TrimDecimal(text)
+	}
+	return k.digestOf(text)
 }
 
 func (k *upsertKey) digestOf(text []byte) digest {

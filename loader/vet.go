@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"cartouche/crs"
+	"cartouche/format/recast"
 	"cartouche/sdo"
 )
 
@@ -18,7 +19,9 @@ func Vet(fields []sdo.Field, system *crs.CRS, rows *sdo.Batch, reject func(row i
 	for i, field := range fields {
 		switch c := &rows.Columns[i]; field.Type {
 		case sdo.Shape:
-			vetShapes(&c.Shapes, system, reject)
+			vetShapes(&c.Shapes, system, "give the file's CRS with --crs EPSG:n, or --crs none", reject)
+		case sdo.WKB:
+			vetFurther(c, field.CRS, func(row int, err error) { reject(row, fmt.Errorf("column %s: %w", field.Name, err)) })
 		case sdo.Text, sdo.JSON:
 			if bytes.IndexByte(c.Bytes, 0) < 0 && utf8.Valid(c.Bytes) {
 				continue
@@ -32,7 +35,7 @@ func Vet(fields []sdo.Field, system *crs.CRS, rows *sdo.Batch, reject func(row i
 			}
 		case sdo.Date, sdo.Timestamp, sdo.Instant:
 			for row, v := range c.Ints {
-				if year := field.Type.Time(v).Year(); year < 0 || year > 9999 {
+				if year := field.Type.Time(v).Year(); (year < 0 || year > 9999) && !sdo.IsEndless(v) {
 					reject(row, fmt.Errorf("column %s has the year %d, which is not from 0 to 9999", field.Name, year))
 				}
 			}
@@ -40,10 +43,20 @@ func Vet(fields []sdo.Field, system *crs.CRS, rows *sdo.Batch, reject func(row i
 	}
 }
 
+func vetFurther(c *sdo.Column, definition string, reject func(int, error)) {
+	var system *crs.CRS
+	if definition != "" {
+		system, _ = crs.Parse(definition) // one that is not known sets no bounds
+	}
+	shapes := sdo.Column{Type: sdo.Shape}
+	recast.Column(&shapes, c, nil, reject)
+	vetShapes(&shapes.Shapes, system, "give its CRS with --type COLUMN=geometry:EPSG:n", reject)
+}
+
 // slack lets through the 90.00000000000001 that conversions leave in real data.
 const slack = 1 + 1e-6
 
-func vetShapes(shapes *sdo.Shapes, system *crs.CRS, reject func(int, error)) {
+func vetShapes(shapes *sdo.Shapes, system *crs.CRS, advice string, reject func(int, error)) {
 	maxX, maxY := math.MaxFloat64, math.MaxFloat64
 	if system != nil && system.Geographic() {
 		if maxY = 90 * slack; math.Abs(system.Unit()-100_000) < 1000 { // grads
@@ -67,8 +80,8 @@ func vetShapes(shapes *sdo.Shapes, system *crs.CRS, reject func(int, error)) {
 		case !outside(sdo.Point{X: p.Y, Y: p.X}):
 			reject(row, fmt.Errorf("latitude %v is beyond the pole: longitude and latitude may be swapped", p.Y))
 		default:
-			reject(row, fmt.Errorf("(%s %s) is no longitude and latitude, and may be in metres or feet: give the file's CRS with --crs EPSG:n, or --crs none",
-				strconv.FormatFloat(p.X, 'g', 12, 64), strconv.FormatFloat(p.Y, 'g', 12, 64)))
+			reject(row, fmt.Errorf("(%s %s) is no longitude and latitude, and may be in metres or feet: %s",
+				strconv.FormatFloat(p.X, 'g', 12, 64), strconv.FormatFloat(p.Y, 'g', 12, 64), advice))
 		}
 	}
 }

@@ -26,7 +26,7 @@ func (l *Locale) DisplayFormatter(field sdo.Field, sample *sdo.Column) *Formatte
 	l = l.ForPeople()
 	f := &Formatter{marks: l.numberMarks()}
 	switch field.Type {
-	case sdo.Integer, sdo.Real:
+	case sdo.Integer, sdo.Real, sdo.Decimal:
 		if l.settings[nlsNumericCharacters].Source == FromDefault || namesLabel(field.Name) || sample != nil && holdsYears(sample) {
 			f.marks.group = 0
 		}
@@ -71,7 +71,7 @@ func (l *Locale) chosenFormat(t sdo.Type) *DateFormat {
 // Append appends one row's value, and nothing for a null. It does not quote.
 func (f *Formatter) Append(dst []byte, c *sdo.Column, row int) []byte {
 	start := len(dst)
-	if f.dates != nil && !c.IsNull(row) {
+	if f.dates != nil && !c.IsNull(row) && !sdo.IsEndless(c.Ints[row]) {
 		at := c.Type.Time(c.Ints[row])
 		if dst, err := f.dates.Append(dst, at); err == nil {
 			if f.timeOfDay {
@@ -83,11 +83,11 @@ func (f *Formatter) Append(dst []byte, c *sdo.Column, row int) []byte {
 	}
 	dst = c.AppendText(dst, row)
 	switch {
-	case c.Type == sdo.Real && f.marks.group == 0:
+	case (c.Type == sdo.Real || c.Type == sdo.Decimal) && f.marks.group == 0:
 		f.marks.changeDecimal(dst[start:])
-	case (c.Type == sdo.Real || c.Type == sdo.Integer) && f.marks.group != 0:
+	case c.Type.IsNumber() && f.marks.group != 0:
 		dst = f.marks.localize(dst, start)
-	case f.blankForT && len(dst) > start:
+	case f.blankForT && len(dst) > start && !sdo.IsEndless(c.Ints[row]):
 		dst[start+bytes.IndexByte(dst[start:], 'T')] = ' '
 	}
 	return dst

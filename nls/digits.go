@@ -19,6 +19,10 @@ type number struct {
 	count    int
 	point    int
 	negative bool
+	// places counts the digits that were read after the mark, and lost says that
+	// one other than 0 was dropped.
+	places int
+	lost   bool
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
@@ -46,7 +50,7 @@ func parseNumber[T string | []byte](n *number, text T, mark byte) bool {
 		if text[i]|0x20 != 'e' || err != nil {
 			return false
 		}
-		n.point += int(exponent)
+		n.point, n.places = n.point+int(exponent), n.places-int(exponent)
 	}
 	n.trim()
 	n.negative = n.negative && n.count > 0
@@ -55,6 +59,10 @@ func parseNumber[T string | []byte](n *number, text T, mark byte) bool {
 
 // push adds a digit at the right.
 func (n *number) push(c byte, fraction bool) {
+	if fraction {
+		n.places++
+	}
+	n.lost = n.lost || n.count == maxDigits && c != '0'
 	if c == '0' && n.count == 0 {
 		if fraction {
 			n.point--

@@ -57,12 +57,7 @@ func splitName(name string) []string {
 func holdsYears(c *sdo.Column) bool {
 	found := false
 	for row := range c.Len() {
-		var v float64
-		if c.Type == sdo.Real {
-			v = c.Reals[row]
-		} else {
-			v = float64(c.Ints[row])
-		}
+		v := c.Float(row)
 		if v != 0 && (v < 1000 || v > 2200 || v != math.Trunc(v)) {
 			return false
 		}

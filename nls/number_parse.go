@@ -16,6 +16,23 @@ func (f *NumberFormat) Parse(text string) (string, error) {
 	return string(n.appendPlain(nil, '.', true)), nil
 }
 
+// AppendParsed is TO_NUMBER as a value of sdo.Decimal, with the zeros that end its fraction.
+func (f *NumberFormat) AppendParsed(dst []byte, text string) ([]byte, error) {
+	var n number
+	if err := f.parse(&n, text); err != nil {
+		return dst, err
+	}
+	if n.lost {
+		return dst, fmt.Errorf("%.80q has more than %d digits", text, maxDigits)
+	}
+	dst = n.appendPlain(dst, '.', true)
+	written, places := max(n.count-n.point, 0), min(n.places, maxExponent)
+	if written == 0 && places > 0 {
+		dst = append(dst, '.')
+	}
+	return appendRepeated(dst, '0', places-written), nil
+}
+
 // ParseFloat is TO_NUMBER, to the nearest float.
 func (f *NumberFormat) ParseFloat(text string) (float64, error) {
 	var n number

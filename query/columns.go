@@ -140,6 +140,7 @@ type inputs []source
 // as expressions are compiled.
 func (in *inputs) scope(c *catalogue, base expr.Scope) expr.Scope {
 	base.Expand = c.expand
+	base.System = func(column int) string { return (*in)[column].CRS }
 	base.Resolve = func(name string) (int, sdo.Type, error) {
 		s, err := c.lookup(name)
 		if err != nil {

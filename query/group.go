@@ -87,7 +87,7 @@ func (g *groupPlan) compileKeys(list string, c *catalogue) error {
 	var numbered sdo.Schema
 	var names []string
 	for i, key := range keys {
-		if key.Expr.Type() == sdo.Shape {
+		if key.Expr.Type().IsGeometry() {
 			return errors.New("a geometry cannot be a key, but astext(geometry) can")
 		}
 		g.keys, g.features.outputs = appendUnique(g.keys, sdo.Field{Name: key.Name, Type: key.Expr.Type()}), append(g.features.outputs, key.Expr)

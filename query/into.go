@@ -1,10 +1,13 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	"cartouche/crs"
+	"cartouche/format/recast"
 	"cartouche/layer"
 	"cartouche/sdo"
 )
@@ -18,8 +21,8 @@ const sourceGID = "source_gid"
 //
 // The features keep their gids if the result has them in order and is not
 // appended. Otherwise they get new ones, and the old go to the column source_gid.
-// A second geometry is stored as WKT. Appended features are converted to the
-// layer's coordinate system.
+// A second geometry becomes a further one. Appended values are converted to the
+// layer's types and coordinate systems, and refused if they would change.
 func (p *Plan) Into(ctx context.Context, tx *layer.Tx, name string, mode layer.Mode, release func()) error {
 	target, err := tx.Layer(ctx, name)
 	if err != nil && !layer.IsNotFound(err) {
@@ -33,6 +36,11 @@ func (p *Plan) Into(ctx context.Context, tx *layer.Tx, name string, mode layer.M
 		}
 	}
 	schema, rows := p.storable(ctx, !appending)
+	if appending {
+		if schema, rows, err = fitted(schema, rows, target.Schema); err != nil {
+			return err
+		}
+	}
 	produce := func(add func(*sdo.Batch) error) error {
 		defer release()
 		return rows(add)
@@ -71,7 +79,7 @@ func (p *Plan) Storable(ctx context.Context) (sdo.Schema, layer.Producer) {
 func (p *Plan) storable(ctx context.Context, mayKeepGIDs bool) (sdo.Schema, layer.Producer) {
 	schema := p.storedSchema(mayKeepGIDs && p.inGIDOrder && p.Sort == "")
 	return schema, func(add func(*sdo.Batch) error) error {
-		return p.Each(ctx, func(result *sdo.Batch) error { return add(asStored(result, schema)) })
+		return p.Each(ctx, recasting(schema, make([]*crs.Transform, len(schema.Fields)), add))
 	}
 }
 
@@ -100,7 +108,7 @@ func (p *Plan) storedSchema(keepGIDs bool) sdo.Schema {
 			continue
 		}
 		if field.Type == sdo.Shape {
-			field.Type = sdo.Text
+			field.Type, field.CRS = sdo.WKB, schema.CRS
 		}
 		taken := func(name string) bool { return schema.Index(name) >= 0 }
 		switch field.Name {
@@ -116,21 +124,42 @@ func (p *Plan) storedSchema(keepGIDs bool) sdo.Schema {
 	return schema
 }
 
-// asStored turns into text the geometries that the schema has as that.
-func asStored(result *sdo.Batch, schema sdo.Schema) *sdo.Batch {
+// fitted gives rows the types and systems that a layer has for their attributes,
+// where both are numbers or the rows have geometries. Load refuses any other mismatch.
+func fitted(schema sdo.Schema, rows layer.Producer, target sdo.Schema) (_ sdo.Schema, _ layer.Producer, err error) {
+	schema.Fields = slices.Clone(schema.Fields)
+	transforms := make([]*crs.Transform, len(schema.Fields))
 	for i, field := range schema.Fields {
-		if column := &result.Columns[i]; column.Type != field.Type {
-			text := sdo.Column{Type: sdo.Text}
-			for row := range column.Len() {
-				if column.IsNull(row) {
-					text.AppendNull()
-					continue
-				}
-				text.Bytes = column.AppendText(text.Bytes, row)
-				text.EndValue()
+		place := target.Index(field.Name)
+		if place < 0 {
+			continue
+		}
+		switch to := target.Fields[place]; {
+		case field.Type == sdo.WKB && to.Type == sdo.WKB:
+			if transforms[i], err = recast.Transform(field.CRS, to.CRS); err != nil {
+				return schema, nil, fmt.Errorf("column %s: %w", field.Name, err)
 			}
-			*column = text
+			schema.Fields[i] = to
+		case field.Type.IsNumber() && to.Type.IsNumber(), field.Type == sdo.WKB && to.Type == sdo.Text,
+			field.Type == sdo.Text && to.Type == sdo.WKB:
+			schema.Fields[i] = to
 		}
 	}
-	return result
+	return schema, func(add func(*sdo.Batch) error) error { return rows(recasting(schema, transforms, add)) }, nil
+}
+
+// recasting returns add for rows whose types may not be the schema's yet.
+func recasting(schema sdo.Schema, transforms []*crs.Transform, add func(*sdo.Batch) error) func(*sdo.Batch) error {
+	return func(rows *sdo.Batch) (failure error) {
+		stored := sdo.NewBatch(schema.Fields)
+		for i, field := range schema.Fields {
+			recast.Column(&stored.Columns[i], &rows.Columns[i], transforms[i], func(_ int, err error) {
+				failure = cmp.Or(failure, fmt.Errorf("column %s: %w", field.Name, err))
+			})
+		}
+		if failure != nil {
+			return failure
+		}
+		return add(stored)
+	}
 }

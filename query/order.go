@@ -30,7 +30,7 @@ func (p *Plan) compileSort(c *catalogue) (err error) {
 		p.key, p.ranked, p.sortsFields = nil, nil, true
 		scope.Resolve = func(name string) (int, sdo.Type, error) {
 			column, t, err := fields.Resolve(name)
-			if t == sdo.Shape { // it may be in another system by now
+			if t.IsGeometry() { // it may be in another system by now
 				err = errors.ErrUnsupported
 			}
 			return column, t, err

@@ -45,6 +45,7 @@ type Plan struct {
 	outputs []*expr.Expr
 	// sortsFields says that the sort key reads the fields, and p.key is nil.
 	sortsFields bool
+	shapesIn    *crs.CRS       // the system in which the outputs give the result's geometries
 	transform   *crs.Transform // of the result's geometries, or nil
 	fromRight   *crs.Transform // from the second layer's system to the first's, or nil
 }
@@ -147,8 +148,11 @@ func (p *Plan) finish(c *catalogue) (*Plan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--fields: %w", err)
 	}
+	if err := p.settleFurther(fields); err != nil {
+		return nil, err
+	}
 	for _, field := range fields {
-		p.Schema.Fields, p.outputs = appendUnique(p.Schema.Fields, sdo.Field{Name: field.Name, Type: field.Expr.Type()}), append(p.outputs, field.Expr)
+		p.Schema.Fields, p.outputs = appendUnique(p.Schema.Fields, field.Expr.Field(field.Name)), append(p.outputs, field.Expr)
 	}
 	if p.Schema.Geometry() >= 0 {
 		if err := p.project(); err != nil {
@@ -171,7 +175,7 @@ func appendUnique(fields []sdo.Field, field sdo.Field) []sdo.Field {
 
 // project settles the result's coordinate system.
 func (p *Plan) project() (err error) {
-	own, target := p.base.CRS, p.CRS
+	own, target := p.shapesIn, p.CRS
 	switch {
 	case own == nil && target != nil:
 		return noCRS(p.layers[0])

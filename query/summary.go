@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cartouche/expr"
+	"cartouche/internal/numeric"
 	"cartouche/sdo"
 )
 
@@ -69,12 +70,12 @@ func (p *Plan) compileSummary(item string, c *catalogue) (s summary, err error) 
 }
 
 func (s *summary) settleType() error {
-	switch number := s.of == sdo.Integer || s.of == sdo.Real || s.of == sdo.Boolean; {
+	switch number := s.of.IsNumber() || s.of == sdo.Boolean; {
 	case s.function == "count":
 		s.Type = sdo.Integer
-	case s.of == sdo.Shape:
+	case s.of.IsGeometry():
 		return fmt.Errorf("a geometry has no %s: use its length or area", s.function)
-	case s.function == "min" || s.function == "max":
+	case s.function == "min" || s.function == "max" || s.of == sdo.Decimal:
 		s.Type = s.of
 	case !number:
 		return fmt.Errorf("a %s needs numbers, not %s: convert it with to_number or cast", s.function, s.of)
@@ -84,6 +85,10 @@ func (s *summary) settleType() error {
 		s.Type = sdo.Integer
 	}
 	return nil
+}
+
+func (s *summary) addsDecimals() bool {
+	return s.of == sdo.Decimal && (s.function == "sum" || s.function == "mean")
 }
 
 // appendSummaryFields appends the summaries' columns under names that are free.
@@ -108,10 +113,14 @@ type totals struct {
 	summaries []summary
 	groups    [][]total
 	texts     [][][]byte
+	// exact has the sums of decimals, and term is memory for what is added to one.
+	exact [][]numeric.Number
+	term  numeric.Number
 }
 
 func newTotals(summaries []summary, groups int) *totals {
-	t := &totals{summaries, make([][]total, len(summaries)), make([][][]byte, len(summaries))}
+	n := len(summaries)
+	t := &totals{summaries: summaries, groups: make([][]total, n), texts: make([][][]byte, n), exact: make([][]numeric.Number, n)}
 	t.grow(groups)
 	return t
 }
@@ -122,7 +131,9 @@ func (t *totals) grow(more int) {
 		if s.input >= 0 {
 			t.groups[i] = append(t.groups[i], make([]total, more)...)
 		}
-		if s.Type.InBytes() {
+		if s.addsDecimals() {
+			t.exact[i] = append(t.exact[i], make([]numeric.Number, more)...)
+		} else if s.Type.InBytes() {
 			t.texts[i] = append(t.texts[i], make([][]byte, more)...)
 		}
 	}
@@ -138,7 +149,10 @@ func (t *totals) add(groups []uint32, values *sdo.Batch) {
 		if s.function == "min" {
 			better = -1
 		}
-		counting, integers := s.function == "count", s.of.InInts()
+		counting, integers, order := s.function == "count", s.of.InInts(), bytes.Compare
+		if s.of == sdo.Decimal {
+			order = sdo.CompareDecimals
+		}
 		for row, group := range groups {
 			if column.IsNull(row) || s.of == sdo.Real && math.IsNaN(column.Reals[row]) {
 				continue
@@ -148,6 +162,8 @@ func (t *totals) add(groups []uint32, values *sdo.Batch) {
 			case counting:
 			case !extreme && integers:
 				sum.addInt(column.Ints[row])
+			case !extreme && s.of == sdo.Decimal:
+				t.exact[i][group].Add(t.term.Set(column.BytesAt(row)))
 			case !extreme:
 				sum.addReal(column.Reals[row])
 			case integers:
@@ -158,7 +174,7 @@ func (t *totals) add(groups []uint32, values *sdo.Batch) {
 				if sum.n == 1 || cmp.Compare(column.Reals[row], sum.real) == better {
 					sum.real = column.Reals[row]
 				}
-			case sum.n == 1 || bytes.Compare(column.BytesAt(row), t.texts[i][group]) == better:
+			case sum.n == 1 || order(column.BytesAt(row), t.texts[i][group]) == better:
 				t.texts[i][group] = append(t.texts[i][group][:0], column.BytesAt(row)...)
 			}
 		}
@@ -204,10 +220,14 @@ func (t *totals) appendRow(columns []sdo.Column, group uint32, rows int64) error
 		switch sum := &t.groups[i][group]; {
 		case s.function == "count":
 			column.AppendInt(sum.n)
+		case s.addsDecimals() && (s.function == "sum" || sum.n > 0):
+			if err := s.appendExact(column, &t.exact[i][group], sum.n); err != nil {
+				return fmt.Errorf("%s: %w", s.Name, err)
+			}
 		case s.function == "sum" && s.Type == sdo.Real:
 			column.AppendReal(sum.sum(s.of))
 		case s.function == "sum" && !sum.fits():
-			return fmt.Errorf("%s is too large for an integer: sum it with cast(… as real)", s.Name)
+			return fmt.Errorf("%s is too large for an integer: sum it with cast(… as decimal)", s.Name)
 		case s.function != "sum" && sum.n == 0:
 			column.AppendNull()
 		case s.function == "mean":
@@ -221,4 +241,17 @@ func (t *totals) appendRow(columns []sdo.Column, group uint32, rows int64) error
 		}
 	}
 	return nil
+}
+
+// appendExact adds the sum of n decimals, or their mean, to a column.
+func (s *summary) appendExact(column *sdo.Column, sum *numeric.Number, n int64) (err error) {
+	if s.function == "mean" {
+		mean := new(numeric.Number)
+		mean.Add(sum)
+		mean.Divide(new(numeric.Number).SetInt(n))
+		sum = mean
+	}
+	column.Bytes, err = sum.Append(column.Bytes)
+	column.EndValue()
+	return err
 }

@@ -225,7 +225,7 @@ func (d *desk) loadLayer(ctx context.Context, terms *Proposal, ps *parcels, coun
 	if terms.Replace {
 		mode = layer.Replace
 	}
-	_, err := d.Load(ctx, name, *schema, mode, func(add func(*sdo.Batch) error) error {
+	_, err := d.LoadCopy(ctx, name, *schema, mode, func(add func(*sdo.Batch) error) error {
 		return each(func(records []lcr.Record) error {
 			features := records[0].New.Batch
 			if last := records[len(records)-1].New; last.Batch != features || features.Len() != len(records) {

@@ -90,7 +90,9 @@ func (rc *receiver) reshape(ctx context.Context, l *layer.Layer, r *lcr.Record, 
 			return false, unfit{fmt.Errorf("column %s of layer %s cannot become %s, since there is one already", r.From, l.Name, r.Column)}
 		}
 		return true, rc.RenameColumn(ctx, l.Name, r.From, r.Column)
-	case r.Operation == lcr.SetCRS && l.HasGeometry() && l.Schema.CRS != r.Schema.CRS:
+	case r.Operation == lcr.SetCRS && has(r.Column) && r.Schema.Index(r.Column) > 0:
+		return true, rc.SetColumnCRS(ctx, l.Name, r.Column, r.Schema.CRSOf(r.Schema.Index(r.Column)))
+	case r.Operation == lcr.SetCRS && r.Column == "" && l.HasGeometry() && l.Schema.CRS != r.Schema.CRS:
 		return true, rc.SetCRS(ctx, l.Name, r.Schema.CRS)
 	}
 	return false, nil
@@ -100,7 +102,7 @@ func (rc *receiver) widen(ctx context.Context, l *layer.Layer, field sdo.Field) 
 	switch at := l.Schema.Index(field.Name); {
 	case at < 0 && field.Type != sdo.Shape:
 		return rc.AddColumn(ctx, l.Name, field)
-	case at < 0 || l.Schema.Fields[at].Type != field.Type:
+	case at < 0 || l.Schema.Fields[at] != field:
 		return unfit{fmt.Errorf("layer %s cannot take the column %s of type %s", l.Name, field.Name, field.Type)}
 	}
 	return nil

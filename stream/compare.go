@@ -178,7 +178,7 @@ func (c *Comparison) run(here, there *side, p *peer, examples int) {
 			}
 			d.GID = a.GID
 			for i, row := 1, fit.row(b.New); i < len(ours.Fields); i++ {
-				if fit.places[i] > 0 && !a.New.Same(row, i) {
+				if fit.places[i] > 0 && !a.New.Agrees(row, i) {
 					d.Columns = append(d.Columns, ours.Fields[i].Name)
 				}
 			}

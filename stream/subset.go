@@ -180,6 +180,11 @@ func (s *sieve) follow(r *lcr.Record) bool {
 			delete(s.former, key+name)
 		}
 		return r.Column != ""
+	case lcr.SetCRS:
+		if r.Column != "" {
+			r.Column = s.outward(r.Layer, r.Column)
+			return r.Column != ""
+		}
 	}
 	return true
 }

@@ -7,7 +7,7 @@ import (
 
 	"cartouche/edit"
 	"cartouche/layer"
-	"cartouche/sdo"
+	"cartouche/loader"
 
 	"github.com/urfave/cli/v2"
 )
@@ -18,7 +18,7 @@ func alterCommand(c *console) *cli.Command {
 		Description: "All changes are made, or none. Columns are dropped, then renamed, then added.\n\n" +
 			examples("alter site_plan --set-crs EPSG:27700", "alter wards --rename-column POP21=population --drop-column shape_leng --add-column visited=date"),
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "set-crs", Usage: "say what the coordinates are, without changing them: `EPSG:n`, or none"},
+			&cli.StringFlag{Name: "set-crs", Usage: "say what the coordinates are, without changing them: `EPSG:n` or none, after COLUMN= for a further geometry"},
 			&cli.StringFlag{Name: "rename", Usage: "give the layer and its tables a new `NAME`"},
 			&cli.StringSliceFlag{Name: "rename-column", Usage: "rename a column: `OLD=NEW`"},
 			&cli.StringSliceFlag{Name: "drop-column", Usage: "remove the column `NAME` and its values"},
@@ -47,8 +47,8 @@ func (c *console) alter(cx *cli.Context) error {
 		return err
 	}
 	for _, pair := range additions {
-		field := sdo.Field{Name: pair.Column}
-		if err := field.Type.UnmarshalText([]byte(pair.Text)); err != nil {
+		field, err := loader.ParseType(pair.Text)
+		if field.Name = pair.Column; err != nil {
 			return fmt.Errorf("--add-column %s: %w", pair.Column, err)
 		}
 		a.AddColumns = append(a.AddColumns, field)

@@ -129,13 +129,20 @@ func (c *console) printDescription(d layer.Description, more ...string) error {
 	}
 	fmt.Fprintln(w, "fields")
 	for _, field := range d.Fields {
-		fmt.Fprintf(w, "  %s\t%s", harmless(field.Name), field.Type)
+		fmt.Fprintf(w, "  %s\t%s", harmless(field.Name), typeLabel(field))
 		if column := d.Columns[field.Name]; column != "" {
 			fmt.Fprintf(w, " (%s in SQL)", harmless(column))
 		}
 		fmt.Fprintln(w)
 	}
 	return w.Flush()
+}
+
+func typeLabel(field sdo.Field) string {
+	if field.Type != sdo.WKB {
+		return field.Type.String()
+	}
+	return "geometry, crs " + harmless(crsLabel(layer.Describe("", sdo.Schema{CRS: field.CRS}, layer.Summary{})))
 }
 
 // boxLabel spells a box as --bbox takes it.

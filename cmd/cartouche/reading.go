@@ -50,7 +50,7 @@ var (
 )
 
 func (c *console) reading(cx *cli.Context, names readingNames) (loader.Reading, error) {
-	r := loader.Reading{Format: cx.String(names.format), CRS: cx.String(names.crs), ReadOptions: format.ReadOptions{
+	r := loader.Reading{Systems: map[string]string{}, Format: cx.String(names.format), CRS: cx.String(names.crs), ReadOptions: format.ReadOptions{
 		Layer: cx.String("source-layer"), Encoding: cx.String("encoding"), X: cx.String("x"), Y: cx.String("y"), WKT: cx.String(names.wkt),
 		NoGeometry: cx.Bool("no-geometry"), Separator: cx.String("separator"), Decimal: cx.String("decimal"), DateOrder: cx.String("date-order"),
 		LatLon: cx.String("lat-lon"), LonLat: cx.String("lon-lat"), Skip: cx.Int("skip"),
@@ -58,15 +58,15 @@ func (c *console) reading(cx *cli.Context, names readingNames) (loader.Reading, 
 	}}
 	r.Used, r.Several = c.used, c.severalFiles
 	for _, pair := range cx.StringSlice("type") {
-		var t sdo.Type
 		i := strings.LastIndexByte(pair, '=')
 		if i < 0 {
 			return r, fmt.Errorf("--type %s: write COLUMN=TYPE, as in --type zip=text", pair)
 		}
-		if err := t.UnmarshalText([]byte(pair[i+1:])); err != nil || t == sdo.Shape {
-			return r, fmt.Errorf("--type %s: %w", pair, cmp.Or(err, errors.New("name a geometry column with --"+names.wkt)))
+		field, err := loader.ParseType(pair[i+1:])
+		if err != nil {
+			return r, fmt.Errorf("--type %s: %w", pair, err)
 		}
-		r.Types[pair[:i]] = t
+		r.Types[pair[:i]], r.Systems[pair[:i]] = field.Type, field.CRS
 	}
 	return r, exclusive(cx, "x", names.wkt, "lat-lon", "lon-lat", "no-geometry")
 }

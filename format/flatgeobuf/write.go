@@ -202,7 +202,8 @@ func (w *writer) header(dims sdo.Dims) []byte {
 	b := &w.builder
 	b.Reset()
 	types := [...]byte{sdo.Text: typeString, sdo.Integer: typeLong, sdo.Real: typeDouble, sdo.Boolean: typeBool, sdo.Date: typeDateTime,
-		sdo.Timestamp: typeDateTime, sdo.Instant: typeDateTime, sdo.JSON: typeJSON, sdo.Binary: typeBinary, sdo.Shape: typeString}
+		sdo.Timestamp: typeDateTime, sdo.Instant: typeDateTime, sdo.JSON: typeJSON, sdo.Binary: typeBinary, sdo.Shape: typeString,
+		sdo.Decimal: typeString, sdo.WKB: typeString}
 	var columns []flatbuffers.UOffsetT
 	for _, place := range w.attributes {
 		f := w.schema.Fields[place]

@@ -127,6 +127,10 @@ func (e *encoder) appendValue(dst []byte, c *sdo.Column, row int) []byte {
 			return append(dst, "null"...)
 		}
 		return cell.AppendReal(dst, c.Reals[row])
+	case sdo.Decimal:
+		if sdo.IsFiniteDecimal(c.BytesAt(row)) {
+			return append(dst, c.BytesAt(row)...)
+		}
 	case sdo.JSON: // on one line; plain SQL can have stored what is not JSON
 		if out, err := jsontext.AppendFormat(dst, c.BytesAt(row), jsontext.AllowDuplicateNames(e.droppedM != nil)); err == nil {
 			return out

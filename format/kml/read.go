@@ -121,6 +121,8 @@ func declaredType(name string) sdo.Type {
 		return sdo.Integer
 	case "float", "double":
 		return sdo.Real
+	case "decimal":
+		return sdo.Decimal
 	case "bool", "boolean":
 		return sdo.Boolean
 	case "date":

@@ -206,7 +206,8 @@ func (w *writer) document(out io.Writer) error {
 		c := &w.columns[i]
 		f := w.schema.Fields[c.place]
 		kind := [...]string{sdo.Text: "string", sdo.Integer: "int", sdo.Real: "double", sdo.Boolean: "bool", sdo.Date: "xsd:date",
-			sdo.Timestamp: "xsd:dateTime", sdo.Instant: "xsd:dateTime", sdo.JSON: "json", sdo.Binary: "string", sdo.Shape: "string"}[f.Type]
+			sdo.Timestamp: "xsd:dateTime", sdo.Instant: "xsd:dateTime", sdo.JSON: "json", sdo.Binary: "string", sdo.Shape: "string",
+			sdo.Decimal: "xsd:decimal", sdo.WKB: "string"}[f.Type]
 		if c.wide.Load() {
 			kind = "xsd:long"
 		}

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"math"
 
+	"cartouche/internal/numeric"
 	"cartouche/sdo"
 )
 
@@ -67,7 +68,11 @@ func (t *valueTable) grow() {
 
 func (t *valueTable) appendValue(c *sdo.Column, row int) {
 	out := append(t.encoded, layerValue)
-	switch c.Type {
+	kind := c.Type
+	if kind == sdo.Decimal && numeric.IsFloat(c.BytesAt(row), c.Float(row)) { // tiles have no other numbers, so the rest are text
+		kind = sdo.Real
+	}
+	switch kind {
 	case sdo.Integer:
 		key, v := byte(valueUnsigned), uint64(c.Ints[row])
 		if c.Ints[row] < 0 {
@@ -75,7 +80,7 @@ func (t *valueTable) appendValue(c *sdo.Column, row int) {
 		}
 		t.encoded = binary.AppendUvarint(append(out, byte(1+varintSize(v)), key), v)
 	case sdo.Real:
-		t.encoded = binary.LittleEndian.AppendUint64(append(out, 9, valueDouble), math.Float64bits(c.Reals[row]))
+		t.encoded = binary.LittleEndian.AppendUint64(append(out, 9, valueDouble), math.Float64bits(c.Float(row)))
 	case sdo.Boolean:
 		t.encoded = append(out, 2, valueBool, byte(c.Ints[row]))
 	default:

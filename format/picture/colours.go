@@ -65,14 +65,15 @@ type colouring struct {
 	text        []byte
 }
 
-func (c *colouring) isRamp() bool { return c.Type == sdo.Real || c.InInts() && c.Type != sdo.Boolean }
+func (c *colouring) isRamp() bool { return c.IsNumber() || c.IsTime() }
 
 // number returns a row's place on a ramp, unless it has none.
 func number(column *sdo.Column, row int) (float64, bool) {
-	if column.Type != sdo.Real {
-		return float64(column.Ints[row]), !column.IsNull(row)
+	if column.IsNull(row) || column.Type.IsTime() && sdo.IsEndless(column.Ints[row]) {
+		return 0, false
 	}
-	return column.Reals[row], !column.IsNull(row) && math.Abs(column.Reals[row]) <= math.MaxFloat64
+	v := column.Float(row)
+	return v, math.Abs(v) <= math.MaxFloat64
 }
 
 func (c *colouring) add(column *sdo.Column, row int) {
@@ -150,7 +151,7 @@ func (c *colouring) legend(kind symbol) []entry {
 }
 
 func (c *colouring) label(v float64) string {
-	if c.Type == sdo.Real || c.Type == sdo.Integer {
+	if c.IsNumber() {
 		return rounded(v, (c.high/2-c.low/2)/200)
 	}
 	return string((&sdo.Column{Type: c.Type, Ints: []int64{int64(v)}}).AppendText(nil, 0))

@@ -66,7 +66,7 @@ func formatOf(ctx context.Context, name string, o Options, newCanvas func(io.Wri
 			if w.value, w.colours.Type, err = expr.SchemaScope(schema).Resolve(o.Color); err != nil {
 				return nil, fmt.Errorf("--color takes a column of the result: %w", err)
 			}
-			if w.colours.name = schema.Fields[w.value].Name; w.colours.Type == sdo.Shape {
+			if w.colours.name = schema.Fields[w.value].Name; w.colours.IsGeometry() {
 				return nil, errors.New("--color cannot go by a geometry")
 			}
 		}

@@ -39,10 +39,10 @@ func (w *writer) spellerFor(field sdo.Field, sample *sdo.Column) speller {
 			dst = append(l.AppendDMS(dst, g.XY[0].X, nls.Longitude, secondDecimals), ' ')
 			return l.AppendDMS(dst, g.XY[0].Y, nls.Latitude, secondDecimals)
 		}
-	case field.Type == sdo.Real && w.options.DMS && axisOf(field.Name) != "":
+	case (field.Type == sdo.Real || field.Type == sdo.Decimal) && w.options.DMS && axisOf(field.Name) != "":
 		axis := axisOf(field.Name)
 		return func(dst []byte, c *sdo.Column, row int) []byte {
-			return l.AppendDMS(dst, c.Reals[row], axis, secondDecimals)
+			return l.AppendDMS(dst, c.Float(row), axis, secondDecimals)
 		}
 	}
 	return plain
@@ -79,7 +79,7 @@ func (w *writer) cell(column int, rows *sdo.Batch, row int) []byte {
 		return nil
 	}
 	w.plain = w.spellers[column](w.plain[:0], c, row)
-	if (c.Type == sdo.Shape || c.Type == sdo.Binary) && len(w.plain) > geometryWidth {
+	if (c.Type.IsGeometry() || c.Type == sdo.Binary) && len(w.plain) > geometryWidth {
 		return append(w.plain[:geometryWidth-3], "..."...)
 	}
 	w.text = w.appendShown(w.text[:0], w.plain)

@@ -109,7 +109,7 @@ func (w *writer) appendLine(cell func(column int) []byte) {
 	for i, field := range w.fields {
 		text := cell(i)
 		after := max(0, w.widths[i]-widthOf(text))
-		if field.Type == sdo.Integer || field.Type == sdo.Real {
+		if field.Type.IsNumber() {
 			owed, after = owed+after, 0
 		}
 		for ; owed > 0 && len(text) > 0; owed-- {

@@ -86,6 +86,8 @@ type Tx interface {
 
 	// CreateLog makes what triggers need, for a new store.
 	CreateLog(ctx context.Context) error
+	// UpgradeLog gives a store of an earlier format what CreateLog makes now.
+	UpgradeLog(ctx context.Context) error
 	// Watch makes triggers record a table's changes, and Unwatch stops them.
 	Watch(ctx context.Context, layer int64, table Table) error
 	Unwatch(ctx context.Context, table Table) error
@@ -147,6 +149,9 @@ type Table struct {
 	Key []int
 	// Geometry marks a _sdogeom table, whose reals must come back bit for bit.
 	Geometry bool
+	// Verbatim has a value refused unless its column gives it back as it is. Otherwise
+	// a column may spell it in its own way, as a uuid is in lower case.
+	Verbatim bool
 	// Marks are what Inspect gave when the table had these Fields, if that is known.
 	Marks string
 }

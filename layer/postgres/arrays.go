@@ -17,7 +17,8 @@ import (
 
 var typeOIDs = [...]uint32{sdo.Text: pgtype.TextOID, sdo.Integer: pgtype.Int8OID, sdo.Real: pgtype.Float8OID,
 	sdo.Boolean: pgtype.BoolOID, sdo.Date: pgtype.DateOID, sdo.Timestamp: pgtype.TimestampOID,
-	sdo.Instant: pgtype.TimestamptzOID, sdo.JSON: pgtype.JSONOID, sdo.Binary: pgtype.ByteaOID}
+	sdo.Instant: pgtype.TimestamptzOID, sdo.JSON: pgtype.JSONOID, sdo.Binary: pgtype.ByteaOID,
+	sdo.Decimal: pgtype.NumericOID, sdo.WKB: pgtype.ByteaOID}
 
 // arrayBytes is about the most that one statement takes. The server's limit is 1 GB.
 const arrayBytes = 16 << 20

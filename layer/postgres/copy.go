@@ -100,15 +100,19 @@ func AppendRow(dst []byte, b *sdo.Batch, places []int, row int) []byte {
 			dst = be.AppendUint64(be.AppendUint32(dst, 8), math.Float64bits(c.Reals[row]))
 		case c.Type == sdo.Integer:
 			dst = be.AppendUint64(be.AppendUint32(dst, 8), uint64(c.Ints[row]))
+		case c.Type == sdo.Decimal:
+			start := len(dst) + 4
+			dst = appendNumeric(be.AppendUint32(dst, 0), c.BytesAt(row))
+			be.PutUint32(dst[start-4:], uint32(len(dst)-start))
 		case c.Type.InBytes():
 			value := c.BytesAt(row)
 			dst = append(be.AppendUint32(dst, uint32(len(value))), value...)
 		case c.Type == sdo.Boolean:
 			dst = append(be.AppendUint32(dst, 1), byte(c.Ints[row]))
 		case c.Type == sdo.Date:
-			dst = be.AppendUint32(be.AppendUint32(dst, 4), uint32(c.Ints[row]-epochDays))
+			dst = be.AppendUint32(be.AppendUint32(dst, 4), uint32(fromEpoch(c.Ints[row], epochDays, math.MaxInt32)))
 		default:
-			dst = be.AppendUint64(be.AppendUint32(dst, 8), uint64(c.Ints[row]-epochMicros))
+			dst = be.AppendUint64(be.AppendUint32(dst, 8), uint64(fromEpoch(c.Ints[row], epochMicros, math.MaxInt64)))
 		}
 	}
 	return dst

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -19,7 +20,7 @@ type foreign struct {
 }
 
 // isForeign is a condition on pg_attribute. A varchar takes text as it is.
-const isForeign = "(atttypid not in (16, 17, 20, 25, 114, 701, 1043, 1082, 1114, 1184) or atttypmod >= 0 and atttypid <> 1043 or attgenerated <> '')"
+const isForeign = "(atttypid not in (16, 17, 20, 25, 114, 701, 1043, 1082, 1114, 1184, 1700) or atttypmod >= 0 and atttypid <> 1043 or attgenerated <> '')"
 
 // setForeign records a table's foreign columns, by name.
 func (t *tx) setForeign(table string, columns map[string]foreign) {
@@ -52,25 +53,105 @@ func (t *tx) insertForeign(ctx context.Context, table driver.Table, batches []*s
 	return nil
 }
 
+// spelling has the settings that decide the text of a foreign value. Every site and
+// every role then has the same text for it.
+var spelling = [][2]string{{"datestyle", "ISO, MDY"}, {"intervalstyle", "postgres"}, {"timezone", "UTC"},
+	{"extra_float_digits", "3"}, {"bytea_output", "hex"}}
+
+// inOneSpelling runs work with those settings, if any of the table's fields is foreign
+// and goes by its text. It sets them back, since a user's defaults and triggers read them too.
+func (t *tx) inOneSpelling(ctx context.Context, table driver.Table, work func() error) error {
+	if !slices.ContainsFunc(table.Fields, func(f sdo.Field) bool {
+		c, isForeign := t.foreign[table.Name][f.Name]
+		return isForeign && (f.Type == sdo.Text || c.open == "real")
+	}) {
+		return work()
+	}
+	set := func(name, value string) string {
+		return fmt.Sprintf("set_config('%s', %s, true)", name, driver.Literal(value))
+	}
+	before, err := t.Query(ctx, driver.Fields(strings.Repeat("t", len(spelling))), "select "+
+		driver.List(spelling, func(s [2]string) string { return "current_setting('" + s[0] + "')" })+","+
+		driver.List(spelling, func(s [2]string) string { return set(s[0], s[1]) }))
+	if err != nil {
+		return err
+	}
+	if err := work(); err != nil {
+		return err
+	}
+	restore := make([]string, len(spelling))
+	for i, s := range spelling {
+		restore[i] = set(s[0], string(before.Columns[i].Bytes))
+	}
+	return t.Exec(ctx, "select "+strings.Join(restore, ","))
+}
+
 // converted returns SQL that gives a field's value its column's type. It refuses an
-// array of such values if the column would round one.
+// array of such values if the column would not take one, or would not keep it.
 func (t *tx) converted(ctx context.Context, table driver.Table, f sdo.Field, value string, array any) (string, error) {
 	c, isForeign := t.foreign[table.Name][f.Name]
 	if !isForeign {
 		return value, nil
 	}
-	if !f.Type.InBytes() && f.Type != sdo.Integer {
-		rounded, err := t.Query(ctx, driver.Fields("t"), fmt.Sprintf(
-			"select v::text from unnest($1::%s[]) v where v::text::%s::text::%[1]s <> v limit 1", t.TypeName(f.Type), c.declared), array)
-		if err != nil {
-			return "", err
+	own := t.TypeName(f.Type)
+	given := "v::text"
+	if f.Type == sdo.Decimal || f.Type == sdo.Integer {
+		given = "v"
+	}
+	kept, changes := given+"::"+c.declared+"::text", "false"
+	switch {
+	case f.Type == sdo.Text:
+		changes = kept + " <> v"
+	case f.Type != sdo.JSON && f.Type != sdo.Binary && f.Type != sdo.WKB:
+		changes = kept + "::" + own + " <> v"
+	case f.Type == sdo.JSON:
+		changes = kept + " is null" // which tries the cast
+	}
+	rounds := "true"
+	if f.Type == sdo.Text && c.declared != c.open {
+		rounds = fmt.Sprintf("v::%s::%s <> v::%[2]s", c.declared, c.open)
+	} else if f.Type == sdo.Text {
+		rounds = "false"
+	}
+	table.Fields = []sdo.Field{f}
+	var changed *sdo.Batch
+	err := t.inOneSpelling(ctx, table, func() (err error) {
+		changed, err = t.Query(ctx, driver.Fields("ttf"), fmt.Sprintf("select v::text, %s, %s from unnest($1::%s[]) v where %s", kept, rounds, own, changes), array)
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("column %s of table %s is %s: %w", f.Name, table.Name, c.declared, err)
+	}
+	for row := range changed.Len() {
+		from, to := changed.Columns[0].BytesAt(row), changed.Columns[1].BytesAt(row)
+		if changed.Columns[2].Ints[row] != 0 || c.losesDigits(from, to) {
+			return "", fmt.Errorf("column %s of table %s is %s, which would round %.80s: round the value first, or widen the column",
+				f.Name, table.Name, c.declared, from)
 		}
-		if rounded.Len() > 0 {
-			return "", fmt.Errorf("column %s of table %s is %s, which would round %s: round the value first, or widen the column",
-				f.Name, table.Name, c.declared, rounded.Columns[0].Bytes)
+		if table.Verbatim {
+			return "", fmt.Errorf("column %s of table %s is %s, which would turn %.80q into %.80q: write it so at the other site",
+				f.Name, table.Name, c.declared, from, to)
 		}
 	}
 	return value + "::text::" + c.open, nil
+}
+
+// losesDigits reports whether money, or a domain of numbers, has rounded a number.
+func (c foreign) losesDigits(given, kept []byte) bool {
+	significant := func(text []byte) []byte {
+		return bytes.Trim(bytes.Map(func(r rune) rune {
+			if r < '0' || r > '9' {
+				return -1
+			}
+			return r
+		}, text), "0")
+	}
+	exact, isNumber := sdo.AppendDecimal(nil, bytes.TrimSpace(given))
+	stored, staysNumber := sdo.AppendDecimal(nil, kept)
+	if c.open == "money" {
+		return !bytes.Equal(significant(given), significant(kept))
+	}
+	return isNumber && staysNumber && sdo.CompareDecimals(exact, stored) != 0
 }
 
 // textArray spells texts as one argument of the type text[].

@@ -98,6 +98,9 @@ func (t *tx) inspect(ctx context.Context, table driver.Table, in *driver.Inspect
 	if first {
 		in.Descents = h.descents
 		t.setForeign(table.Name, foreigners)
+		if in.Outdated, err = t.lacksImageFunction(ctx, table); err != nil {
+			return err
+		}
 	}
 	in.Marks = append(in.Marks, now.text())
 	in.Layout += now.layout()

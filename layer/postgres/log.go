@@ -21,36 +21,21 @@ const firstEntry = "'cartouche.first_entry_' || 'cartouche_changes'::regclass::o
 // A transaction's first entry also sets a deferred trigger. That runs as the
 // transaction commits, so the ids of cartouche_commits are in the order of commits.
 func (t *tx) CreateLog(ctx context.Context) error {
-	schema, err := t.Query(ctx, driver.Fields("t"), "select quote_ident(current_schema())")
+	asOwner, err := t.asOwner(ctx)
 	if err != nil {
 		return err
-	} else if schema.Columns[0].IsNull(0) {
-		return errors.New("this role has no schema to keep a store in: create one with the role's name, or add ?search_path=SCHEMA to the URL")
 	}
-	asOwner := "returns trigger language plpgsql security definer set search_path = " + string(schema.Columns[0].Bytes) + ", pg_temp"
 	log := `create table cartouche_changes (
 		id bigint generated always as identity primary key, layer_id bigint not null, scn bigint,
 		part text, operation text not null, old_gid bigint, new_gid bigint, old_row text, new_row text,
 		transaction_id bigint default txid_current(), origin text default nullif(current_setting('cartouche.origin', true), ''),
-		changed_at timestamptz default clock_timestamp());
-	create function cartouche_record_change() ` + asOwner + ` set extra_float_digits = 3 set timezone = 'UTC' set bytea_output = 'hex' as `
+		changed_at timestamptz default clock_timestamp());`
 	if err := t.findWorkers(ctx); err != nil {
 		return err
 	} else if t.distributed {
-		return t.Exec(ctx, log+distributedLog)
+		return t.Exec(ctx, log+recordChange(asOwner)+distributedLog)
 	}
-	return t.Exec(ctx, log+`$$
-	begin
-		if tg_op = 'TRUNCATE' then
-			execute format('insert into cartouche_changes (layer_id, part, operation, old_gid, old_row)
-				select $1, $2, ''delete'', t.sdo_gid, row_to_json(t.*) from %s t', tg_relid::regclass) using tg_argv[0]::bigint, tg_argv[1];
-		else
-			insert into cartouche_changes (layer_id, part, operation, old_gid, new_gid, old_row, new_row)
-			values (tg_argv[0]::bigint, tg_argv[1], lower(tg_op), old.sdo_gid, new.sdo_gid,
-				case when tg_op <> 'INSERT' then row_to_json(old) end, case when tg_op <> 'DELETE' then row_to_json(new) end);
-		end if;
-		return null;
-	end $$;
+	return t.Exec(ctx, log+rowFunctions(asOwner)+`
 	create table cartouche_commits (id bigint generated always as identity, first_entry bigint primary key,
 		transaction_id bigint not null, committed_at timestamptz not null default clock_timestamp());
 	create function cartouche_record_commit() `+asOwner+` as $$
@@ -65,6 +50,52 @@ func (t *tx) CreateLog(ctx context.Context) error {
 	revoke execute on function cartouche_record_change, cartouche_record_commit from public`)
 }
 
+// asOwner returns the clauses that make a trigger function run as the store's owner, in its schema.
+func (t *tx) asOwner(ctx context.Context) (string, error) {
+	schema, err := t.Query(ctx, driver.Fields("t"), "select quote_ident(current_schema())")
+	if err != nil {
+		return "", err
+	} else if schema.Columns[0].IsNull(0) {
+		return "", errors.New("this role has no schema to keep a store in: create one with the role's name, or add ?search_path=SCHEMA to the URL")
+	}
+	return "returns trigger language plpgsql security definer set search_path = " + string(schema.Columns[0].Bytes) + ", pg_temp", nil
+}
+
+// recordChange defines the triggers' function, up to its body.
+func recordChange(asOwner string) string {
+	return "create or replace function cartouche_record_change() " + asOwner + withSpelling() + " as "
+}
+
+// rowFunctions defines the functions that log rows. A trigger's arguments are the
+// layer, the part, and a third if its table needs cartouche_image.
+func rowFunctions(asOwner string) string {
+	return imageFunction() + recordChange(asOwner) + `$$
+	begin
+		if tg_op = 'TRUNCATE' then
+			execute format('insert into cartouche_changes (layer_id, part, operation, old_gid, old_row) select $1, $2, ''delete'', t.sdo_gid, %s from %s t',
+				case when tg_nargs > 2 then 'cartouche_image(t.*, t.tableoid)' else 'row_to_json(t.*)' end, tg_relid::regclass)
+				using tg_argv[0]::bigint, tg_argv[1];
+		elsif tg_nargs > 2 then
+			insert into cartouche_changes (layer_id, part, operation, old_gid, new_gid, old_row, new_row)
+			values (tg_argv[0]::bigint, tg_argv[1], lower(tg_op), old.sdo_gid, new.sdo_gid,
+				case when tg_op <> 'INSERT' then cartouche_image(old, tg_relid) end, case when tg_op <> 'DELETE' then cartouche_image(new, tg_relid) end);
+		else
+			insert into cartouche_changes (layer_id, part, operation, old_gid, new_gid, old_row, new_row)
+			values (tg_argv[0]::bigint, tg_argv[1], lower(tg_op), old.sdo_gid, new.sdo_gid,
+				case when tg_op <> 'INSERT' then row_to_json(old) end, case when tg_op <> 'DELETE' then row_to_json(new) end);
+		end if;
+		return null;
+	end $$;`
+}
+
+func (t *tx) UpgradeLog(ctx context.Context) error {
+	asOwner, err := t.asOwner(ctx)
+	if err != nil || t.distributed {
+		return err
+	}
+	return t.Exec(ctx, rowFunctions(asOwner))
+}
+
 // Watch enables the triggers "always", or logical replication would bypass them.
 // On Citus it must bypass that of rows: there it moves shards, and their log with them.
 func (t *tx) Watch(ctx context.Context, layer int64, table driver.Table) error {
@@ -74,14 +105,20 @@ func (t *tx) Watch(ctx context.Context, layer int64, table driver.Table) error {
 	if err := t.followSchema(ctx); err != nil {
 		return err
 	}
+	arguments := fmt.Sprintf("%d, '%s'", layer, table.Part())
+	if needed, err := t.needsImageFunction(ctx, table); err != nil {
+		return err
+	} else if needed {
+		arguments += ", 'cartouche_image'"
+	}
 	always := "alter table %[1]s enable always trigger cartouche_truncate"
 	if !t.distributed {
 		always += ", enable always trigger cartouche_rows"
 	}
 	return t.Exec(ctx, fmt.Sprintf(`create trigger cartouche_rows after insert or update or delete on %[1]s for each row
-			when (current_setting('cartouche.unwatched', true) is distinct from '%[2]d') execute function cartouche_record_change(%[2]d, '%[3]s');
-		create trigger cartouche_truncate before truncate on %[1]s execute function cartouche_record_change(%[2]d, '%[3]s');`+always,
-		driver.Quote(table.Name), layer, table.Part()))
+			when (current_setting('cartouche.unwatched', true) is distinct from '%[2]d') execute function cartouche_record_change(%[3]s);
+		create trigger cartouche_truncate before truncate on %[1]s execute function cartouche_record_change(%[3]s);`+always,
+		driver.Quote(table.Name), layer, arguments))
 }
 
 // atHome is a condition on pg_proc: the function looks for tables in its own schema.
@@ -129,10 +166,6 @@ func (t *tx) IsCustomised(ctx context.Context, tables ...driver.Table) (bool, er
 
 func (t *tx) SetOrigin(ctx context.Context, origin string) error {
 	return t.Exec(ctx, "select set_config('cartouche.origin', $1, true)", origin)
-}
-
-func (t *tx) Images(table driver.Table) string {
-	return "(select t.sdo_gid, row_to_json(t.*) image from " + driver.Quote(table.Name) + " t) images"
 }
 
 func (t *tx) Uncaptured() string {

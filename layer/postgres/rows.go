@@ -72,10 +72,10 @@ func readRows(result *pgconn.ResultReader, rows *sdo.Batch, expected int) (n int
 			}
 			if lengths[i] = n + 1; c.Type == sdo.Integer && len(value) == 8 {
 				c.AppendInt(int64(binary.BigEndian.Uint64(value)))
-			} else if c.Type == sdo.Real && value[0]&0x7f != 0x7f { // so not NaN
+			} else if c.Type == sdo.Real {
 				c.AppendReal(math.Float64frombits(binary.BigEndian.Uint64(value)))
-			} else {
-				ReadValue(c, value)
+			} else if !ReadValue(c, value) {
+				c.AppendNull() // the server sends no such value
 			}
 		}
 	}
@@ -83,12 +83,15 @@ func readRows(result *pgconn.ResultReader, rows *sdo.Batch, expected int) (n int
 	return n, translate(err)
 }
 
-// ReadValue adds a value in binary format. Not-a-number and infinite times,
-// which the model lacks, are null.
-func ReadValue(c *sdo.Column, value []byte) {
+// ReadValue adds a value in binary format, whose length must suit a type that has only
+// one. If it is no such value, ReadValue adds nothing and reports false.
+func ReadValue(c *sdo.Column, value []byte) bool {
+	if c.Type == sdo.Decimal {
+		return readNumeric(c, value)
+	}
 	if c.Type.InBytes() {
 		c.AppendBytes(value)
-		return
+		return true
 	}
 	var v int64
 	switch len(value) {
@@ -99,18 +102,40 @@ func ReadValue(c *sdo.Column, value []byte) {
 	default:
 		v = int64(value[0])
 	}
-	switch real := math.Float64frombits(uint64(v)); {
-	case c.Type == sdo.Integer || c.Type == sdo.Boolean:
-		c.AppendInt(v)
-	case c.Type == sdo.Real && !math.IsNaN(real):
-		c.AppendReal(real)
-	case c.Type == sdo.Date && v != math.MinInt32 && v != math.MaxInt32:
-		c.AppendInt(v + epochDays)
-	case (c.Type == sdo.Timestamp || c.Type == sdo.Instant) && v != math.MinInt64 && v != math.MaxInt64:
-		c.AppendInt(v + epochMicros)
+	switch c.Type {
+	case sdo.Real:
+		c.AppendReal(math.Float64frombits(uint64(v)))
+	case sdo.Date:
+		c.AppendInt(toEpoch(v, epochDays, math.MaxInt32))
+	case sdo.Timestamp, sdo.Instant:
+		c.AppendInt(toEpoch(v, epochMicros, math.MaxInt64))
 	default:
-		c.AppendNull()
+		c.AppendInt(v)
 	}
+	return true
+}
+
+// toEpoch makes a time of one that PostgreSQL counts from its epoch, and whose
+// infinities are the highest and lowest numbers of its size.
+func toEpoch(v, epoch, highest int64) int64 {
+	switch v {
+	case highest:
+		return sdo.Forever
+	case -highest - 1:
+		return -sdo.Forever
+	}
+	return v + epoch
+}
+
+// fromEpoch is the inverse of toEpoch.
+func fromEpoch(v, epoch, highest int64) int64 {
+	switch v {
+	case sdo.Forever:
+		return highest
+	case -sdo.Forever:
+		return -highest - 1
+	}
+	return v - epoch
 }
 
 func (t *tx) Scan(ctx context.Context, table driver.Table, condition string) (*sdo.Batch, error) {
@@ -122,7 +147,11 @@ func (t *tx) scan(ctx context.Context, table driver.Table, condition, locking st
 	columns := driver.List(table.Fields, func(f sdo.Field) string { return t.reading(table, f) })
 	sql := fmt.Sprintf("select %s from %s where %s order by %s", columns, driver.Quote(table.Name), condition, table.Columns(table.Key))
 	rows := sdo.NewBatch(table.Fields)
-	n, err := readRows(t.conn.ExecParams(ctx, sql+locking, nil, nil, nil, binaryFormat), rows, t.scanned[table.Name])
+	var n int
+	err := t.inOneSpelling(ctx, table, func() (err error) {
+		n, err = readRows(t.conn.ExecParams(ctx, sql+locking, nil, nil, nil, binaryFormat), rows, t.scanned[table.Name])
+		return err
+	})
 	if t.scanned == nil {
 		t.scanned = map[string]int{}
 	}

@@ -12,7 +12,8 @@ import (
 )
 
 var typeNames = [...]string{sdo.Text: "text", sdo.Integer: "bigint", sdo.Real: "double precision", sdo.Boolean: "boolean",
-	sdo.Date: "date", sdo.Timestamp: "timestamp", sdo.Instant: "timestamptz", sdo.JSON: "json", sdo.Binary: "bytea"}
+	sdo.Date: "date", sdo.Timestamp: "timestamp", sdo.Instant: "timestamptz", sdo.JSON: "json", sdo.Binary: "bytea",
+	sdo.Shape: "bytea", sdo.Decimal: "numeric", sdo.WKB: "bytea"}
 
 func (t *tx) TypeName(of sdo.Type) string { return typeNames[of] }
 
@@ -24,8 +25,10 @@ func typeOf(oid int64) sdo.Type {
 	switch oid {
 	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID:
 		return sdo.Integer
-	case pgtype.Float4OID, pgtype.Float8OID, pgtype.NumericOID:
+	case pgtype.Float4OID, pgtype.Float8OID:
 		return sdo.Real
+	case pgtype.NumericOID:
+		return sdo.Decimal
 	case pgtype.BoolOID:
 		return sdo.Boolean
 	case pgtype.DateOID:

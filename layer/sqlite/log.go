@@ -80,3 +80,6 @@ func (t *tx) TakeCommits(ctx context.Context, entries []int64, transactions *sdo
 	}
 	return commits, places, t.Exec(ctx, "update cartouche_capture set last_entry = $1", entries[len(entries)-1])
 }
+
+// UpgradeLog has nothing to do: all that logs rows is in each table's own triggers.
+func (t *tx) UpgradeLog(context.Context) error { return nil }

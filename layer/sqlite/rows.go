@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,7 +74,7 @@ func readValue(s *sqlite3.Stmt, i int, c *sdo.Column) error {
 		c.AppendReal(s.ColumnFloat(i))
 	case c.Type == sdo.Integer && stored == sqlite3.INTEGER:
 		c.AppendInt(s.ColumnInt64(i))
-	case c.Type == sdo.Text || c.Type == sdo.Binary:
+	case c.Type == sdo.Text || c.Type == sdo.Binary || c.Type == sdo.WKB && stored == sqlite3.BLOB:
 		c.AppendBytes(s.ColumnRawBlob(i))
 	default:
 		return c.AppendParsed(s.ColumnText(i))
@@ -91,7 +92,13 @@ func (t *tx) Scan(ctx context.Context, table driver.Table, condition string) (*s
 // statement costs more than inserting a short row.
 const valuesPerInsert = 384
 
-func (t *tx) Insert(ctx context.Context, table driver.Table, batches ...*sdo.Batch) error {
+func (t *tx) Insert(ctx context.Context, table driver.Table, batches ...*sdo.Batch) (err error) {
+	batches = slices.Clone(batches)
+	for i := range batches {
+		if batches[i], err = asStored(table, batches[i]); err != nil {
+			return err
+		}
+	}
 	if image := t.bulk.imageFor(table, batches); image != nil {
 		for _, b := range batches {
 			if err := image.Add(b); err != nil {
@@ -123,6 +130,21 @@ func (t *tx) Insert(ctx context.Context, table driver.Table, batches ...*sdo.Bat
 		}
 	}
 	return nil
+}
+
+// asStored has further geometries as blobs. It refuses a NaN that would become null unasked.
+func asStored(table driver.Table, rows *sdo.Batch) (*sdo.Batch, error) {
+	for i, c := range rows.Columns {
+		if c.Type == sdo.WKB {
+			rows = &sdo.Batch{Columns: slices.Clone(rows.Columns)}
+			rows.Columns[i].Type = sdo.Binary
+		}
+		if table.Verbatim && slices.ContainsFunc(c.Reals, math.IsNaN) {
+			return nil, fmt.Errorf("column %s of table %s cannot take NaN, which SQLite has no real for: make it null at the other site",
+				table.Fields[i].Name, table.Name)
+		}
+	}
+	return rows, nil
 }
 
 // inserter returns a statement for n rows. "or fail" spares SQLite a journal

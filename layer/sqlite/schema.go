@@ -18,8 +18,10 @@ func (t *tx) TypeName(of sdo.Type) string {
 		return "integer"
 	case sdo.Real:
 		return "real"
-	case sdo.Binary:
+	case sdo.Binary, sdo.WKB:
 		return "blob"
+	case sdo.Decimal:
+		return "decimal text" // whose affinity is text, so that it keeps its digits
 	}
 	return "text"
 }
@@ -34,6 +36,8 @@ func typeOf(declared string) sdo.Type {
 		return sdo.Integer
 	case has("blob"):
 		return sdo.Binary
+	case has("num", "dec") && has("text"):
+		return sdo.Decimal
 	case has("real", "floa", "doub", "num", "dec"):
 		return sdo.Real
 	}

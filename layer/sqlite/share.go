@@ -25,6 +25,9 @@ func (t *tx) Hold(ctx context.Context, table driver.Table, condition string) (*s
 }
 
 func (t *tx) Update(ctx context.Context, table driver.Table, rows *sdo.Batch) (found int, err error) {
+	if rows, err = asStored(table, rows); err != nil {
+		return 0, err
+	}
 	var sets, keys []string
 	for i, f := range table.Fields {
 		equation := fmt.Sprintf("%s = ?%d", driver.Quote(f.Name), i+1)
@@ -63,8 +66,12 @@ func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) 
 		sought[row] = fmt.Sprintf("(%d,?)", row)
 	}
 	t.conn.SetInterrupt(ctx)
-	statement, _, err := t.conn.Prepare(fmt.Sprintf("select v.column1, t.sdo_gid from (values %s) v join %s t on t.%s = v.column2",
-		strings.Join(sought, ","), driver.Quote(table.Name), driver.Quote(table.Fields[1].Name)))
+	stored, given := "t."+driver.Quote(table.Fields[1].Name), "v.column2"
+	if values.Type == sdo.Decimal {
+		stored, given = trimmedDecimal(stored), trimmedDecimal(given)
+	}
+	statement, _, err := t.conn.Prepare(fmt.Sprintf("select v.column1, t.sdo_gid from (values %s) v join %s t on %s = %s",
+		strings.Join(sought, ","), driver.Quote(table.Name), stored, given))
 	if err != nil {
 		return nil, translate(err)
 	}
@@ -78,4 +85,9 @@ func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) 
 		matches.Columns[1].AppendInt(statement.ColumnInt64(1))
 	}
 	return matches, translate(statement.Err())
+}
+
+// trimmedDecimal is sdo.TrimDecimal in SQL.
+func trimmedDecimal(value string) string {
+	return fmt.Sprintf("(case when instr(%s, '.') then rtrim(rtrim(%[1]s, '0'), '.') else %[1]s end)", value)
 }

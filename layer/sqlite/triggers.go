@@ -122,7 +122,7 @@ func rowJSON(table driver.Table) string {
 				return "quote(" + value + ")"
 			case f.Type == sdo.Real:
 				return "lower(quote(" + value + "))"
-			case f.Type == sdo.Binary:
+			case f.Type == sdo.Binary || f.Type == sdo.WKB:
 				return "case when " + value + ` is null then 'null' else '"\\x'||hex(` + value + `)||'"' end`
 			default:
 				return "json_quote(" + value + ")"

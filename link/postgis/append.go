@@ -18,14 +18,27 @@ func (w *writing) prepareAppend(ctx context.Context) (finish func(context.Contex
 		return nil, err
 	}
 	var staged, targets, values []string
+	var checks []func(context.Context) error
 	for i, f := range w.schema.Fields {
 		name, place := fmt.Sprint("c", i), placeOf(columns, f.Name)
-		if f.Type == sdo.Shape {
+		switch {
+		case f.Type == sdo.Shape:
 			if place, err = w.appendedGeometry(ctx, columns); err != nil {
 				return nil, err
 			}
 			staged = append(staged, name+" geometry")
-		} else {
+		case f.Type == sdo.WKB && place >= 0 && columns[place].isSpatial():
+			srid, _, err := sridOf(ctx, w.conn, w.relation, columns[place])
+			if err == nil {
+				err = w.addFurther(ctx, i, srid)
+			}
+			if err != nil {
+				return nil, err
+			}
+			staged = append(staged, name+" geometry")
+		case f.Type == sdo.WKB:
+			staged, w.further = append(staged, name+" text"), append(w.further, &further{place: i, asText: true})
+		default:
 			staged = append(staged, name+" "+w.conn.TypeName(f.Type))
 		}
 		switch isGID := f.Name == sdo.GIDField || f.Name == "source_gid"; {
@@ -37,6 +50,9 @@ func (w *writing) prepareAppend(ctx context.Context) (finish func(context.Contex
 		c := columns[place]
 		if loses(f.Type, c.holder()) {
 			return nil, fmt.Errorf("column %s of %s is %s, which would not keep a value of type %s: convert it in --fields", c.name, w.relation, c.cast, f.Type)
+		}
+		if f.Type == sdo.Decimal && c.holder().IsNumber() {
+			checks = append(checks, func(ctx context.Context) error { return w.checkDigits(ctx, name, c) })
 		}
 		value := name + "::" + c.cast
 		if c.nested && f.Type == sdo.JSON { // which has no cast to an array or a row
@@ -54,8 +70,26 @@ func (w *writing) prepareAppend(ctx context.Context) (finish func(context.Contex
 		if err := w.copyRows(ctx, w.spooled(), "pg_temp.appended", ""); err != nil {
 			return err
 		}
+		for _, check := range checks {
+			if err := check(ctx); err != nil {
+				return err
+			}
+		}
 		return w.conn.Exec(ctx, fmt.Sprintf("insert into %s (%s) select %s from pg_temp.appended", w.relation.sql(), strings.Join(targets, ","), strings.Join(values, ",")))
 	}, nil
+}
+
+// checkDigits refuses the decimals in a staged column if a column of numbers would round one.
+func (w *writing) checkDigits(ctx context.Context, staged string, c column) error {
+	declared, err := text(ctx, w.conn, "select format_type($1::regtype, $2::int)", c.base, int64(c.typmod))
+	if err != nil {
+		return err
+	}
+	rounded, err := text(ctx, w.conn, fmt.Sprintf("select %s::text from pg_temp.appended where %[1]s::%s::text::numeric <> %[1]s limit 1", staged, declared))
+	if err == nil && rounded != "" {
+		err = fmt.Errorf("column %s is %s, which would round %.80s: round it in --fields", c.name, declared, rounded)
+	}
+	return err
 }
 
 // loses reports whether PostgreSQL's cast would drop part of a value unasked, or
@@ -68,6 +102,12 @@ func loses(from, to sdo.Type) bool {
 
 // appendedGeometry returns the place of the geometry column, and takes its SRID.
 func (w *writing) appendedGeometry(ctx context.Context, columns []column) (int, error) {
+	columns = slices.Clone(columns)
+	for _, f := range w.schema.Fields { // a further geometry's column is not for the feature's own
+		if place := placeOf(columns, f.Name); place >= 0 && f.Type == sdo.WKB {
+			columns[place].base = ""
+		}
+	}
 	place, all, err := geometryOf(w.relation, columns)
 	switch {
 	case err != nil:

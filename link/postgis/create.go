@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"cartouche/layer"
 	"cartouche/layer/driver"
 	"cartouche/layer/postgres"
 	"cartouche/sdo"
@@ -44,18 +45,18 @@ func (w *writing) geometry() string {
 	return ""
 }
 
-// fillNew makes the table, with a geometry column of a type, and copies rows into it.
-func (w *writing) fillNew(ctx context.Context, rows io.Reader, geometryType string) error {
+// fillNew makes the table, with the statement that adds its geometry columns, and copies rows into it.
+func (w *writing) fillNew(ctx context.Context, rows io.Reader, spatialColumns string) error {
 	plain, table := driver.Table{Name: w.relation.name}, w.relation.sql()
 	for i, f := range w.fields() {
-		if f.Type != sdo.Shape {
+		if !f.Type.IsGeometry() {
 			plain.Fields = append(plain.Fields, sdo.Field{Name: w.names[i], Type: f.Type})
 		}
 	}
 	columns := driver.List(plain.Fields, func(f sdo.Field) string { return w.conn.Column(plain, f) })
 	err := w.conn.Exec(ctx, "create table "+table+" ("+columns+")") // this fails if someone has made it meanwhile
-	if err == nil && w.geometry() != "" {
-		err = w.conn.Exec(ctx, fmt.Sprintf("alter table %s add column %s %s", table, w.geometry(), geometryType))
+	if err == nil {
+		err = w.conn.Exec(ctx, spatialColumns)
 	}
 	if err != nil {
 		return err
@@ -75,13 +76,13 @@ type earlyCopy struct {
 func (e *earlyCopy) send(ctx context.Context, rows []byte) {
 	if e.guess == "" {
 		reader, writer := io.Pipe()
-		e.guess, e.pipe = e.geometryType(), writer
+		e.guess, e.pipe = e.spatialColumns(), writer
 		e.group.Go(func() error {
 			defer reader.Close()
 			return e.fillNew(ctx, reader, e.guess)
 		})
 	}
-	if e.guess == e.geometryType() {
+	if e.guess == e.spatialColumns() {
 		_, _ = e.pipe.Write(rows) // end has the reason
 	}
 }
@@ -103,7 +104,7 @@ func (w *writing) create(ctx context.Context, replacing bool) (err error) {
 	} else {
 		guess, err = w.early.guess, w.early.end()
 	}
-	if final := w.geometryType(); err == nil && guess != final {
+	if final := w.spatialColumns(); err == nil && guess != final {
 		if guess != "" {
 			err = w.conn.Exec(ctx, "drop table "+table)
 		}
@@ -170,16 +171,32 @@ func (w *writing) columnNames(fields []sdo.Field) []string {
 	return names
 }
 
-// geometryType is the narrowest type that takes every geometry so far as it is.
-func (w *writing) geometryType() string {
+// spatialColumns returns SQL that adds the geometry columns to a new table, the feature's own first.
+func (w *writing) spatialColumns() string {
+	add := func(name string, summary layer.Summary, srid int) string {
+		return fmt.Sprintf("alter table %s add column %s %s;", w.relation.sql(), name, geometryType(name, summary, srid))
+	}
+	sql := "select;"
+	if w.geometry() != "" {
+		sql += add(w.geometry(), w.summary, w.srid)
+	}
+	names := w.names[len(w.names)-len(w.schema.Fields):]
+	for _, f := range w.further {
+		sql += add(driver.Quote(names[f.place]), f.summary, f.srid)
+	}
+	return sql
+}
+
+// geometryType is the narrowest type that takes every geometry of a column so far as it is.
+func geometryType(column string, summary layer.Summary, srid int) string {
 	kind, dims := "Geometry", ""
-	for i, name := range w.summary.Types {
+	for i, name := range summary.Types {
 		k, d, _ := strings.Cut(name, " ")
 		if i == 0 {
 			kind, dims = k, d
 		} else if kind = "Geometry"; d != dims { // no type allows that
-			return fmt.Sprintf("geometry check (st_srid(%s) = %d)", w.geometry(), w.srid)
+			return fmt.Sprintf("geometry check (st_srid(%s) = %d)", column, srid)
 		}
 	}
-	return fmt.Sprintf("geometry(%s%s, %d)", kind, dims, w.srid)
+	return fmt.Sprintf("geometry(%s%s, %d)", kind, dims, srid)
 }

@@ -1,14 +1,11 @@
 package postgis
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"fmt"
 	"io"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -50,19 +47,15 @@ func (t *Table) Read(ctx context.Context, fields []sdo.Field, boxes []sdo.Box, s
 type reading struct {
 	*Table
 	wire.Decoder
-	curved  atomic.Bool
-	rounded atomic.Pointer[string]
+	curved atomic.Bool
 }
 
 func (r *reading) report() {
 	if r.curved.Load() {
 		r.db.notify(fmt.Sprintf("%s: curves become straight segments, each of at most 2° of arc", r.relation))
 	}
-	if name := r.rounded.Load(); name != nil {
-		r.db.notify(fmt.Sprintf("%s: column %s has more digits than a real holds; --type %[2]s=text keeps them", r.relation, *name))
-	}
 	if field := r.Blanked.Load(); field != nil {
-		r.db.notify(fmt.Sprintf("%s: NaN and infinite times become null, as in column %s; --type %[2]s=text keeps them", r.relation, field.Name))
+		r.db.notify(fmt.Sprintf("%s: a real that is NaN becomes null, as in column %s; --type %[2]s=text keeps them", r.relation, field.Name))
 	}
 }
 
@@ -139,11 +132,13 @@ func (r *reading) selection(c column, as sdo.Type) (string, wire.Reader) {
 	name := "t." + driver.Quote(c.name)
 	switch {
 	case as == sdo.Shape:
-		return name + "::geometry", r.readShape
+		return name + "::geometry", r.shapeReader(c, r.srid)
+	case as == sdo.WKB:
+		return name + "::geometry", r.shapeReader(c, r.srids[c.name])
 	case c.isSpatial():
 		return name + "::geometry", r.readWKT
 	case as == sdo.Real && c.base != "float8": // by its digits, a float4's 0.1 stays 0.1
-		return name + "::text", func(dst *sdo.Column, digits []byte, _ *sdo.Geometry) error { return r.readDigits(dst, digits, &c.name) }
+		return name + "::text", readDigits
 	case as == sdo.JSON && c.nested:
 		return "to_json(" + name + ")", nil
 	}
@@ -167,20 +162,23 @@ func (r *reading) parse(wkb []byte, g *sdo.Geometry) error {
 	return err
 }
 
-func (r *reading) readShape(c *sdo.Column, wkb []byte, g *sdo.Geometry) error {
-	if err := r.parse(wkb, g); err != nil {
-		return err
-	}
-	if srid := int(wire.SRID(wkb)); srid != r.srid && !g.IsEmpty() {
-		return fmt.Errorf("its SRID is %d, and the first row's is %d: read a view that has ST_Transform", srid, r.srid)
-	}
-	if r.geometry().base == "geography" {
-		if err := new(crs.GreatCircles).Straighten(g, g); err != nil {
+// shapeReader reads the geometries of a column, which must all have its SRID.
+func (r *reading) shapeReader(from column, srid int) wire.Reader {
+	return func(c *sdo.Column, wkb []byte, g *sdo.Geometry) error {
+		if err := r.parse(wkb, g); err != nil {
 			return err
 		}
+		if own := int(wire.SRID(wkb)); own != srid && !g.IsEmpty() {
+			return fmt.Errorf("its SRID is %d, and the first row's is %d: read a view that has ST_Transform", own, srid)
+		}
+		if from.base == "geography" {
+			if err := new(crs.GreatCircles).Straighten(g, g); err != nil {
+				return err
+			}
+		}
+		c.AppendGeometry(g)
+		return nil
 	}
-	c.Shapes.Append(g)
-	return nil
 }
 
 func (r *reading) readWKT(c *sdo.Column, wkb []byte, g *sdo.Geometry) error {
@@ -192,23 +190,10 @@ func (r *reading) readWKT(c *sdo.Column, wkb []byte, g *sdo.Geometry) error {
 	return err
 }
 
-func (r *reading) readDigits(c *sdo.Column, digits []byte, name *string) error {
-	v, err := strconv.ParseFloat(string(digits), 64)
-	if err != nil {
-		return fmt.Errorf("%.40s is too large for a real: add --type %s=text", digits, *name)
-	}
-	if math.IsNaN(v) {
+func readDigits(c *sdo.Column, digits []byte, _ *sdo.Geometry) error {
+	if string(digits) == "NaN" {
 		c.AppendNull()
 		return nil
 	}
-	if c.AppendReal(v); len(digits) > 15 && r.rounded.Load() == nil && !bytes.ContainsRune(digits, 'e') {
-		if bytes.ContainsRune(digits, '.') {
-			digits = bytes.TrimSuffix(bytes.TrimRight(digits, "0"), []byte("."))
-		}
-		var room [64]byte
-		if !bytes.Equal(strconv.AppendFloat(room[:0], v, 'f', -1, 64), digits) {
-			r.rounded.Store(name)
-		}
-	}
-	return nil
+	return c.AppendParsed(string(digits))
 }

@@ -35,6 +35,8 @@ type Table struct {
 	placed, secured bool
 	srid            int
 	declared        bool
+	// srids has that of each further geometry, by its column.
+	srids map[string]int
 	// strays says that a window fetches the polygons that their bounds do not hold.
 	strays bool
 }
@@ -53,7 +55,7 @@ type Options struct {
 func (t *Table) OwnGIDs() bool { return t.columns[0].name != "" }
 
 // Table opens [schema.]table, or [schema.]table(column) for one geometry column of
-// several. The others are WKT.
+// several. The others are further geometries.
 func (d *Database) Table(ctx context.Context, name string, o Options) (*Table, error) {
 	t := &Table{db: d}
 	err := d.reading(ctx, func(conn postgres.Copier) (err error) {
@@ -66,6 +68,9 @@ func (d *Database) Table(ctx context.Context, name string, o Options) (*Table, e
 		}
 		if err == nil && t.Schema.Geometry() >= 0 {
 			err = t.settleCRS(ctx, conn, o.CRS)
+		}
+		if err == nil {
+			err = t.settleFurther(ctx, conn)
 		}
 		if err != nil {
 			return err
@@ -122,11 +127,12 @@ func (c column) holder() sdo.Type {
 		return sdo.Real
 	case "numeric":
 		precision, scale := (c.typmod-4)>>16, (c.typmod-4)&0x7ff
-		if c.typmod < 0 || scale != 0 {
-			return sdo.Real
-		} else if precision <= 18 {
+		if c.typmod >= 0 && scale == 0 && precision <= 18 {
 			return sdo.Integer
 		}
+		return sdo.Decimal
+	case "geometry", "geography":
+		return sdo.WKB
 	case "bool":
 		return sdo.Boolean
 	case "date":

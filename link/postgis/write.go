@@ -39,7 +39,7 @@ func (d *Database) Write(ctx context.Context, name string, mode layer.Mode, sche
 			return err
 		}
 	}
-	if version, err := text(ctx, conn, versionSQL); err != nil || version == "" && schema.Geometry() >= 0 {
+	if version, err := text(ctx, conn, versionSQL); err != nil || version == "" && slices.ContainsFunc(schema.Fields, isGeometry) {
 		return cmp.Or(err, errors.New("the database has no PostGIS: run `create extension postgis` there, or store a layer"))
 	}
 	finish, err := w.prepare(ctx, name, mode)
@@ -66,6 +66,8 @@ func (d *Database) Write(ctx context.Context, name string, mode layer.Mode, sche
 	return conn.Commit(context.WithoutCancel(ctx))
 }
 
+func isGeometry(f sdo.Field) bool { return f.Type.IsGeometry() }
+
 // writing is one call of Write.
 type writing struct {
 	*Database
@@ -79,6 +81,7 @@ type writing struct {
 	// The rows wait in spool, since a column's type depends on all of them.
 	spool   *os.File
 	summary layer.Summary
+	further []*further
 	// names are those of a new table's columns.
 	names []string
 	// early, unless nil, fills a table that replaces none while the rows are made.
@@ -114,6 +117,11 @@ func (w *writing) prepare(ctx context.Context, name string, mode layer.Mode) (fi
 		w.early = &earlyCopy{writing: w}
 	}
 	w.srid, err = w.sridFor(ctx, w.conn, w.system)
+	for i, field := range w.schema.Fields {
+		if field.Type == sdo.WKB && err == nil {
+			err = w.addFurther(ctx, i, -1)
+		}
+	}
 	return func(ctx context.Context) error { return w.create(ctx, !missing) }, err
 }
 
@@ -172,6 +180,12 @@ func (w *writing) fillSpool(ctx context.Context, produce layer.Producer) error {
 			w.summary.Add(layer.Summarize(&rows.Columns[geometry].Shapes))
 		} else {
 			w.summary.Features += int64(rows.Len())
+		}
+		rows = &sdo.Batch{Columns: slices.Clone(rows.Columns)}
+		for _, f := range w.further {
+			if rows.Columns[f.place], err = f.encode(&rows.Columns[f.place]); err != nil {
+				return fmt.Errorf("column %s: %w", w.schema.Fields[f.place].Name, err)
+			}
 		}
 		if w.numbered {
 			gids := sdo.Column{Type: sdo.Integer, Ints: make([]int64, rows.Len())}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -26,7 +27,7 @@ func AppendRows(dst []byte, rows *sdo.Batch, srid uint32) []byte {
 	flat, places := sdo.Batch{Columns: slices.Clone(rows.Columns)}, make([]int, len(rows.Columns))
 	for i := range places {
 		if places[i] = i; rows.Columns[i].Type == sdo.Shape {
-			flat.Columns[i] = asWKB(&rows.Columns[i].Shapes, srid)
+			flat.Columns[i] = ExtendedWKB(&rows.Columns[i].Shapes, srid)
 		}
 	}
 	n := rows.Len()
@@ -37,7 +38,8 @@ func AppendRows(dst []byte, rows *sdo.Batch, srid uint32) []byte {
 	return dst
 }
 
-func asWKB(shapes *sdo.Shapes, srid uint32) sdo.Column {
+// ExtendedWKB returns geometries as binary values, which carry the SRID unless it is 0.
+func ExtendedWKB(shapes *sdo.Shapes, srid uint32) sdo.Column {
 	c := sdo.Column{Type: sdo.Binary, Bytes: make([]byte, 0, 16*len(shapes.XY)+20*shapes.Len()), Ends: make([]uint32, 0, shapes.Len())}
 	for row := range shapes.Len() {
 		g, start := shapes.At(row), len(c.Bytes)
@@ -80,7 +82,7 @@ type Decoder struct {
 	Fields []sdo.Field
 	// Readers, unless empty, has for each field nil or what reads its values.
 	Readers []Reader
-	// Blanked is set to a field of which a NaN or an infinite time became null.
+	// Blanked is set to a field of which a real that was NaN became null.
 	Blanked atomic.Pointer[sdo.Field]
 }
 
@@ -159,7 +161,7 @@ func (d *Decoder) decode(data []byte, g *sdo.Geometry) (*format.Chunk, error) {
 const runRows = 4096
 
 // widths are the sizes of the types that have one.
-var widths = [sdo.Shape + 1]int{sdo.Integer: 8, sdo.Real: 8, sdo.Boolean: 1, sdo.Date: 4, sdo.Timestamp: 8, sdo.Instant: 8}
+var widths = [sdo.NumTypes]int{sdo.Integer: 8, sdo.Real: 8, sdo.Boolean: 1, sdo.Date: 4, sdo.Timestamp: 8, sdo.Instant: 8}
 
 func (d *Decoder) read(i int, c *sdo.Column, row int, value []byte, g *sdo.Geometry) error {
 	switch width := widths[c.Type]; {
@@ -174,8 +176,10 @@ func (d *Decoder) read(i int, c *sdo.Column, row int, value []byte, g *sdo.Geome
 		c.Shapes.Append(g)
 	case width != 0 && width != len(value), c.Type == sdo.Boolean && value[0] > 1:
 		return ErrMalformed
-	default:
-		postgres.ReadValue(c, value)
+	case c.Type == sdo.Real && math.IsNaN(math.Float64frombits(binary.BigEndian.Uint64(value))):
+		c.AppendNull()
+	case !postgres.ReadValue(c, value):
+		return ErrMalformed
 	}
 	if len(c.Nulls) > row && c.Nulls[row] {
 		d.Blanked.Store(&d.Fields[i])

@@ -58,6 +58,12 @@ func (s Schema) Check() (sdo.Schema, error) {
 			f.Name == sdo.GIDField && f.Type != sdo.Integer || f.Type == sdo.Shape && i != schema.Geometry() {
 			return schema, fmt.Errorf("a layer cannot have the field %.60q", f.Name)
 		}
+		if f.CRS == "" {
+			continue
+		}
+		if _, err := crs.Parse(f.CRS); err != nil || f.Type != sdo.WKB {
+			return schema, fmt.Errorf("the field %.60q cannot have the coordinate system %.60q", f.Name, f.CRS)
+		}
 	}
 	if s.CRS == "" {
 		return schema, nil

@@ -68,6 +68,8 @@ type value struct {
 	slot  *slot
 	place int // of the slot
 	expr  *expr.Expr
+	// exact, unless nil, takes the place of expr for a column of decimals.
+	exact *expr.Expr
 	shape *shapeParts
 	// dates reads the text of a field that is declared as a date.
 	dates *nls.DateFormat
@@ -245,7 +247,8 @@ func (c *clause) valueOf(place int) *value {
 		return v
 	}
 	// A number or a date that the field declares stays one.
-	if v.expr = c.compile(s.sql, s); v.typ == sdo.Text || v.expr.Type() != sdo.Text && v.expr.Type() != sdo.Integer && v.expr.Type() != sdo.Real {
+	v.expr, v.exact = c.compileBoth(s.sql, s)
+	if t := v.expr.Type(); v.typ == sdo.Text || t != sdo.Text && t != sdo.Integer && t != sdo.Real {
 		v.typ = v.expr.Type()
 	}
 	if v.typ == sdo.Date && s.typ != sdo.Date {
@@ -256,7 +259,14 @@ func (c *clause) valueOf(place int) *value {
 
 // compile reads a SQL string of a slot.
 func (c *clause) compile(sql string, in *slot) *expr.Expr {
-	e, err := expr.Compile(sql, expr.Scope{Oracle: true, NLS: c.plan.locale, Now: c.plan.now, Resolve: func(name string) (int, sdo.Type, error) {
+	e, _ := c.compileBoth(sql, in)
+	return e
+}
+
+// compileBoth is compile, and also gives a string that computes reals as one that computes decimals.
+func (c *clause) compileBoth(sql string, in *slot) (e, exact *expr.Expr) {
+	scope := expr.Scope{Oracle: true, NLS: c.plan.locale, Now: c.plan.now}
+	scope.Resolve = func(name string) (int, sdo.Type, error) {
 		for _, suffix := range []string{".nextval", ".currval"} {
 			if sequence, found := strings.CutSuffix(strings.ToLower(name), suffix); found {
 				return c.sequenceSlot(sequence, suffix == ".currval", in), sdo.Integer, nil
@@ -275,7 +285,8 @@ func (c *clause) compile(sql string, in *slot) *expr.Expr {
 		}
 		s.used = true
 		return place, s.inputType(), nil
-	}})
+	}
+	e, err := expr.Compile(sql, scope)
 	if fault, ok := errors.AsType[*expr.Error](err); ok {
 		at := in.sqlAt
 		if start := strings.Index(c.plan.source[at:], sql); start >= 0 && start <= len(in.sql) { // no escapes are in the way
@@ -285,7 +296,10 @@ func (c *clause) compile(sql string, in *slot) *expr.Expr {
 		fail(at, "in the SQL string of %s: %w", in.name, fault.Err)
 	}
 	check(in.sqlAt, err)
-	return e
+	if scope.Exact = true; e.Type() == sdo.Real {
+		exact, _ = expr.Compile(sql, scope) // or else the reals serve
+	}
+	return e, exact
 }
 
 // sequenceSlot returns the slot that stands for a database sequence, which

@@ -11,7 +11,9 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"cartouche/format/recast"
 	"cartouche/internal/decimal"
+	"cartouche/internal/numeric"
 	"cartouche/loader"
 	"cartouche/sdo"
 )
@@ -35,12 +37,26 @@ func (s *stage) makeRows() {
 		if *c = s.column(v, c.Type, t.open[i]); c.Type == sdo.Shape {
 			name = v.name
 		}
+		if c.Type == sdo.WKB && v.shape != nil {
+			s.projectFurther(c, t.schema.Fields[i])
+		}
 		loader.Vet(t.schema.Fields[i:i+1], t.system, &sdo.Batch{Columns: s.rows.Columns[i : i+1]}, s.rejecter(name))
 		if t.open[i] && c.Type == sdo.Text {
 			s.seekWKT(v, c)
 		}
 	}
 	s.vetClassic()
+}
+
+// projectFurther takes geometries that were built in the table's system to their column's.
+func (s *stage) projectFurther(c *sdo.Column, field sdo.Field) {
+	built, reject := *c, s.rejecter(field.Name)
+	transform, err := recast.Transform(s.target.schema.CRS, field.CRS)
+	for row := 0; err != nil && row < built.Len(); row++ {
+		reject(row, err)
+	}
+	*c = sdo.Column{Type: sdo.WKB}
+	recast.Column(c, &built, transform, reject)
 }
 
 // rejecter returns a function that rejects the record of a row.
@@ -111,7 +127,7 @@ func (s *stage) column(v *value, to sdo.Type, open bool) sdo.Column {
 		var err error
 		switch {
 		case src.IsNull(row):
-		case isTime(src.Type) && isTime(to):
+		case isTime(src.Type) && isTime(to) && !sdo.IsEndless(src.Ints[row]):
 			err = appendTime(&dst, src.Type.Time(src.Ints[row]), src.Type)
 		case src.Type != sdo.Text:
 			s.spelled = src.AppendText(s.spelled[:0], row)
@@ -149,7 +165,7 @@ func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len
 func (s *stage) appendText(dst *sdo.Column, v *value, text []byte, plain, open bool) error {
 	trimmed := trimSpace(text)
 	switch {
-	case dst.Type == sdo.Text && v.dates == nil && !isNumber(v.typ):
+	case dst.Type == sdo.Text && v.dates == nil && !v.typ.IsNumber():
 		dst.AppendBytes(text)
 		return nil
 	case len(trimmed) == 0:
@@ -160,8 +176,8 @@ func (s *stage) appendText(dst *sdo.Column, v *value, text []byte, plain, open b
 			return errors.New(err.Error()) // the error may share the text's memory
 		}
 		return appendTime(dst, at, v.typ)
-	case isNumber(dst.Type):
-		return s.appendNumber(dst, trimmed, plain, open)
+	case dst.Type.IsNumber():
+		return s.appendNumber(dst, v, trimmed, plain, open)
 	case dst.Type == sdo.Text:
 		if _, err := s.number(trimmed, plain); open && err != nil {
 			return err
@@ -175,6 +191,9 @@ func (s *stage) appendText(dst *sdo.Column, v *value, text []byte, plain, open b
 		exact := sdo.Column{Type: max(dst.Type, sdo.Timestamp)}
 		if exact.AppendParsed(view(trimmed)) != nil {
 			return fmt.Errorf(`%.40q is not a date in ISO 8601 or NLS_DATE_FORMAT: give the field a mask, as in DATE "DD.MM.YYYY"`, trimmed)
+		}
+		if sdo.IsEndless(exact.Ints[0]) {
+			return dst.AppendParsed(view(trimmed))
 		}
 		return appendTime(dst, exact.Type.Time(exact.Ints[0]), exact.Type)
 	}
@@ -215,19 +234,56 @@ func (s *stage) number(text []byte, plain bool) (v float64, err error) {
 // exactLimit is where floats start to skip whole numbers.
 const exactLimit = 1 << 53
 
-func (s *stage) appendNumber(dst *sdo.Column, text []byte, plain, open bool) error {
+// floatDigits is how many digits a float always keeps.
+const floatDigits = 15
+
+// exactNumber is number, as a decimal. The result lasts until the next call.
+func (s *stage) exactNumber(text []byte, plain bool) ([]byte, error) {
+	var err error
+	ok := false
+	if s.numbers != nil && !plain {
+		s.digits, err = s.numbers.AppendParsed(s.digits[:0], view(text))
+		ok = err == nil
+	} else {
+		s.digits, ok = sdo.AppendDecimal(s.digits[:0], text)
+	}
+	if !ok || !sdo.IsFiniteDecimal(s.digits) {
+		return nil, fmt.Errorf("ORA-01722: invalid number: %.40q", text)
+	}
+	return s.digits, nil
+}
+
+// wouldRound reports whether text has other digits than the float v that it reads as.
+func (s *stage) wouldRound(text []byte, plain bool, v float64) bool {
+	if len(text) <= floatDigits {
+		return false
+	}
+	exact, err := s.exactNumber(text, plain)
+	return err == nil && !numeric.IsFloat(exact, v)
+}
+
+func (s *stage) appendNumber(dst *sdo.Column, from *value, text []byte, plain, open bool) error {
 	if dst.Type == sdo.Integer {
 		if n, ok := parseInt(text); ok {
 			dst.AppendInt(n)
 			return nil
 		}
 	}
+	if dst.Type == sdo.Decimal {
+		exact, err := s.exactNumber(text, plain)
+		if err == nil {
+			dst.AppendBytes(exact)
+		}
+		return err
+	}
 	v, err := s.number(text, plain)
+	isFloat := from.slot != nil && from.slot.isFloat
 	switch small := math.Abs(v) < exactLimit; {
 	case err != nil:
 		return err
-	case !small && (open || dst.Type == sdo.Integer) && len(bytes.TrimLeft(text, "+-0123456789")) == 0:
-		return &misfit{sdo.Text, fmt.Errorf("%.40q has more digits than the column holds", text)}
+	case !small && (open || dst.Type == sdo.Integer) && len(bytes.TrimLeft(text, "+-0123456789")) == 0,
+		(open || dst.Type == sdo.Integer) && !isFloat && s.wouldRound(text, plain, v):
+		return &misfit{sdo.Decimal, fmt.Errorf("%.40q has more digits than the column holds", text)}
 	case dst.Type == sdo.Real:
 		dst.AppendReal(v)
 	case small && v == math.Trunc(v):
@@ -273,7 +329,7 @@ func (s *stage) lists(array *value) *sdo.Column {
 			c.AppendNull()
 			continue
 		}
-		numeric := isNumber(array.slot.members[0].typ)
+		numeric := array.slot.members[0].typ.IsNumber()
 		if numeric {
 			numbers = s.appendElements(numbers[:0], array, row)
 		}

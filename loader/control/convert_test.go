@@ -65,7 +65,7 @@ func TestANewColumnSuitsTheWholeFile(t *testing.T) {
 		data := "bad,1,1\n" + strings.Repeat("1,2,3\n", 2*chunkRecords) + "1.5,123456789012345678901,9007199254740993\n"
 		result := s.load(inline("t "+commas+"(a INTEGER EXTERNAL, b INTEGER EXTERNAL, c INTEGER EXTERNAL)", data))
 		same(s.T, counts(result), [3]int64{2*chunkRecords + 1, 1, 0})
-		same(s.T, s.layout("t"), "a:real b:text c:integer")
+		same(s.T, s.layout("t"), "a:real b:decimal c:integer")
 		same(s.T, fmt.Sprint(s.SQL("select a, b, c from t where a > 1")), "[[1.5 123456789012345678901 9007199254740993]]")
 		same(s.T, s.read("job.bad"), "bad,1,1\n")
 	})

@@ -216,6 +216,7 @@ func (p *parser) numberType(f *field, word string, at int) {
 	if f.typ = sdo.Real; strings.Contains(word, "int") {
 		f.typ = sdo.Integer
 	}
+	f.isFloat = word == "float" || word == "double"
 	external := p.accept("external")
 	if f.length, f.scale = p.sizes(); external {
 		f.scale = 0

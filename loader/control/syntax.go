@@ -190,6 +190,7 @@ type field struct {
 	// a packed or zoned number.
 	prefix, scale int
 	unsigned      bool
+	isFloat       bool // declared FLOAT or DOUBLE, so its digits need not be kept
 	bigEndian     bool
 	mask          string
 	isDate        bool // DATE, and not TIMESTAMP

@@ -186,6 +186,11 @@ func (t *target) define(p *plan) {
 	if spatial || t.role == classicRole {
 		t.chooseSystem(p, lonLat)
 	}
+	for i, field := range t.schema.Fields {
+		if field.Type == sdo.WKB && t.open[i] {
+			t.schema.Fields[i].CRS = t.schema.CRS
+		}
+	}
 	for _, c := range t.clauses {
 		c.columns = make([]*value, len(t.schema.Fields))
 		for _, v := range c.values {
@@ -193,7 +198,9 @@ func (t *target) define(p *plan) {
 			if c.columns[i] != nil {
 				fail(v.at, "column %s is filled twice", v.name)
 			}
-			c.columns[i] = v
+			if c.columns[i] = v; v.exact != nil && t.schema.Fields[i].Type == sdo.Decimal {
+				v.expr = v.exact
+			}
 		}
 		if spatial {
 			c.columns[len(c.columns)-1] = c.geometry
@@ -265,22 +272,20 @@ func (t *target) addColumn(p *plan, v *value) {
 	}
 	if known >= 0 {
 		field = t.known[known]
-	} else if field.Type == sdo.Shape { // a layer has one geometry, so any other is WKT
-		field.Type = sdo.Text
+	} else if field.Type == sdo.Shape { // the layer's own geometry is no value of the clause
+		field.Type = sdo.WKB
 	}
 	i := findField(t.schema.Fields, v.name)
 	if i < 0 {
 		t.schema.Fields, t.open = append(t.schema.Fields, field), append(t.open, known < 0)
 	} else if settled := &t.schema.Fields[i].Type; *settled != field.Type {
-		if isNumber(*settled) && isNumber(field.Type) {
-			*settled = sdo.Real
+		if (*settled).IsNumber() && field.Type.IsNumber() {
+			*settled = max(*settled, field.Type)
 		} else {
-			*settled = sdo.Text
+			t.schema.Fields[i] = sdo.Field{Name: t.schema.Fields[i].Name, Type: sdo.Text}
 		}
 	}
 }
-
-func isNumber(t sdo.Type) bool { return t == sdo.Integer || t == sdo.Real }
 
 // chooseSystem takes the coordinate system from the job, else from a layer that
 // keeps its rows, else from SDO_SRID, else from the layer or the fields' names.

@@ -91,6 +91,7 @@ type stage struct {
 	ends       [][]int
 	evaluators map[*expr.Expr]*expr.Evaluator
 	numbers    *nls.NumberFormat // nil if a point is the decimal mark
+	digits     []byte            // of the last exact number
 	spelled    []byte            // for a value on its way from one type to another
 }
 
@@ -306,7 +307,7 @@ func (s *stage) applyDefaults() bool {
 		for i, slot := range s.slots {
 			nulls := s.holds(slot.nullIf)
 			defaults := !nulls && (len(s.cuts[i]) > 0 || !slot.form.reads()) && s.holds(slot.defaultIf)
-			if s.zeroed[i] = defaults && isNumber(slot.typ); nulls || defaults && !s.zeroed[i] {
+			if s.zeroed[i] = defaults && slot.typ.IsNumber(); nulls || defaults && !s.zeroed[i] {
 				for member := i; member < slot.end; member++ {
 					s.nulled[member] = true
 				}

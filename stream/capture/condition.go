@@ -90,17 +90,21 @@ func (c *Condition) compile(schema *sdo.Schema) (*compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, err := expr.CompileCondition(c.text, expr.Scope{CRS: system, Resolve: func(name string) (int, sdo.Type, error) {
-		t, fill, err := resolve(schema, name)
+	systemOfColumn := func(column int) string {
+		field, _, _ := resolve(schema, k.names[column])
+		return field.CRS
+	}
+	e, err := expr.CompileCondition(c.text, expr.Scope{CRS: system, System: systemOfColumn, Resolve: func(name string) (int, sdo.Type, error) {
+		field, fill, err := resolve(schema, name)
 		if err != nil && slices.Contains(c.optional, name) {
 			return -1, 0, nil
 		} else if err != nil {
 			return 0, 0, err
 		}
 		if !slices.Contains(k.names, name) {
-			k.names, k.fillers, k.row.Columns = append(k.names, name), append(k.fillers, fill), append(k.row.Columns, sdo.Column{Type: t})
+			k.names, k.fillers, k.row.Columns = append(k.names, name), append(k.fillers, fill), append(k.row.Columns, sdo.Column{Type: field.Type})
 		}
-		return slices.Index(k.names, name), t, nil
+		return slices.Index(k.names, name), field.Type, nil
 	}})
 	if err != nil {
 		return nil, fmt.Errorf("the condition: %w", err)
@@ -109,15 +113,15 @@ func (c *Condition) compile(schema *sdo.Schema) (*compiled, error) {
 	return k, nil
 }
 
-func resolve(schema *sdo.Schema, name string) (sdo.Type, func(*sdo.Column, *lcr.Record), error) {
+func resolve(schema *sdo.Schema, name string) (sdo.Field, func(*sdo.Column, *lcr.Record), error) {
 	columns, side := expr.SchemaScope(*schema), ""
-	at, t, err := columns.Resolve(name)
+	at, _, err := columns.Resolve(name)
 	if prefix, rest, dotted := strings.Cut(name, "."); err != nil && dotted && (strings.EqualFold(prefix, "old") || strings.EqualFold(prefix, "new")) {
 		side = strings.ToLower(prefix)
-		at, t, err = columns.Resolve(rest)
+		at, _, err = columns.Resolve(rest)
 	}
 	if err == nil {
-		return t, func(c *sdo.Column, r *lcr.Record) {
+		return schema.Fields[at], func(c *sdo.Column, r *lcr.Record) {
 			row := r.New
 			if side == "old" || side == "" && !row.Exists() {
 				row = r.Old
@@ -131,20 +135,20 @@ func resolve(schema *sdo.Schema, name string) (sdo.Type, func(*sdo.Column, *lcr.
 	}
 	switch strings.ToLower(name) {
 	case "operation":
-		return sdo.Text, func(c *sdo.Column, r *lcr.Record) { c.AppendString(r.Operation.String()) }, nil
+		return sdo.Field{Type: sdo.Text}, func(c *sdo.Column, r *lcr.Record) { c.AppendString(r.Operation.String()) }, nil
 	case "layer":
-		return sdo.Text, func(c *sdo.Column, r *lcr.Record) { c.AppendString(r.Layer) }, nil
+		return sdo.Field{Type: sdo.Text}, func(c *sdo.Column, r *lcr.Record) { c.AppendString(r.Layer) }, nil
 	case "origin":
-		return sdo.Text, func(c *sdo.Column, r *lcr.Record) {
+		return sdo.Field{Type: sdo.Text}, func(c *sdo.Column, r *lcr.Record) {
 			if r.Origin != "" {
 				c.AppendString(r.Origin)
 			}
 			c.PadTo(1)
 		}, nil
 	case "scn":
-		return sdo.Integer, func(c *sdo.Column, r *lcr.Record) { c.AppendInt(r.SCN) }, nil
+		return sdo.Field{Type: sdo.Integer}, func(c *sdo.Column, r *lcr.Record) { c.AppendInt(r.SCN) }, nil
 	case "gid":
-		return sdo.Integer, func(c *sdo.Column, r *lcr.Record) { c.AppendInt(r.GID) }, nil
+		return sdo.Field{Type: sdo.Integer}, func(c *sdo.Column, r *lcr.Record) { c.AppendInt(r.GID) }, nil
 	}
-	return 0, nil, err
+	return sdo.Field{}, nil, err
 }

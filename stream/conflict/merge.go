@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"cartouche/internal/numeric"
 	"cartouche/lcr"
 	"cartouche/sdo"
 )
@@ -72,14 +73,14 @@ func NewResolver(rules []Rule, layer string, schema *sdo.Schema, keys []int64, r
 	return r
 }
 
-// differ reports whether two rows differ in any of the columns that an edit has.
+// differ reports whether two sites' rows disagree in any of the columns that an edit has.
 func (e *Edit) differ(a, b lcr.Row, columns []int) bool {
-	for _, i := range columns {
-		if !e.lacks(i) && !a.Same(b, i) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(columns, func(i int) bool { return !e.lacks(i) && !a.Agrees(b, i) })
+}
+
+// writes reports whether an update changes any of the columns, if only in spelling.
+func (e *Edit) writes(columns []int) bool {
+	return slices.ContainsFunc(columns, func(i int) bool { return !e.lacks(i) && !e.Old.Same(e.New, i) })
 }
 
 func (r *Resolver) differ(e *Edit, a, b lcr.Row) bool {
@@ -95,7 +96,7 @@ func (r *Resolver) Note(v *Version, e Edit) {
 		v.inserted, v.columns = e.Dot, nil
 	default:
 		for _, g := range r.groups {
-			if g.method != Additive && e.differ(e.Old, e.New, g.columns) {
+			if g.method != Additive && e.writes(g.columns) {
 				r.write(v, &e, g)
 			}
 		}
@@ -209,7 +210,7 @@ func (r *Resolver) insert(v *Version, here lcr.Row, e *Edit, alive bool) (lcr.Ro
 func (r *Resolver) update(v *Version, here lcr.Row, e *Edit) (_ lcr.Row, losses []Loss) {
 	clear(r.take)
 	for _, g := range r.groups {
-		if !e.differ(e.Old, e.New, g.columns) {
+		if !e.writes(g.columns) {
 			continue
 		}
 		if g.method == Additive {
@@ -263,6 +264,8 @@ func compare(a, b lcr.Row, column int, m Method) (order int) {
 		return 1
 	case x.Type == sdo.Real:
 		order = cmp.Compare(x.Reals[a.At], y.Reals[b.At])
+	case x.Type == sdo.Decimal:
+		order = sdo.CompareDecimals(x.BytesAt(a.At), y.BytesAt(b.At))
 	case x.Type.InInts():
 		order = cmp.Compare(x.Ints[a.At], y.Ints[b.At])
 	default:
@@ -302,6 +305,8 @@ func (r *Resolver) compose(here lcr.Row, e *Edit) lcr.Row {
 			c.AppendFrom(a, here.At)
 		case take == theirs:
 			c.AppendFrom(b, e.New.At)
+		case c.Type == sdo.Decimal:
+			appendSum(c, a.BytesAt(here.At), b.BytesAt(e.New.At), e.Old.Batch.Columns[i].BytesAt(e.Old.At))
 		case c.Type == sdo.Real:
 			c.AppendReal(a.Reals[here.At] + (b.Reals[e.New.At] - e.Old.Batch.Columns[i].Reals[e.Old.At]))
 		default:
@@ -309,6 +314,18 @@ func (r *Resolver) compose(here lcr.Row, e *Edit) lcr.Row {
 		}
 	}
 	return lcr.Last(r.rows)
+}
+
+// appendSum adds a decimal with an edit's difference. What overflows is NaN, at every site.
+func appendSum(c *sdo.Column, here, after, before []byte) {
+	var sum, term numeric.Number
+	sum.Set(here).Add(term.Set(after))
+	sum.Subtract(term.Set(before))
+	text, err := sum.Append(nil)
+	if err != nil {
+		text = []byte("NaN")
+	}
+	c.AppendBytes(text)
 }
 
 // Repeats reports whether going from before to after is the same edit as e: it
@@ -321,7 +338,7 @@ func (r *Resolver) Repeats(e Edit, before, after lcr.Row) bool {
 		return before.Equal(e.Old) && after.Equal(e.New)
 	}
 	for _, g := range r.groups {
-		if e.differ(e.Old, e.New, g.columns) && (slices.ContainsFunc(g.columns, e.lacks) || e.differ(before, e.Old, g.columns) || e.differ(after, e.New, g.columns)) {
+		if e.writes(g.columns) && (slices.ContainsFunc(g.columns, e.lacks) || e.differ(before, e.Old, g.columns) || e.differ(after, e.New, g.columns)) {
 			return false
 		}
 	}

@@ -94,9 +94,9 @@ func Check(rules []Rule, layer string, schema sdo.Schema) error {
 
 func (m Method) suits(t sdo.Type) bool {
 	if m == Additive {
-		return t == sdo.Integer || t == sdo.Real
+		return t.IsNumber()
 	}
-	return !m.byValue() || t != sdo.Shape
+	return !m.byValue() || !t.IsGeometry()
 }
 
 // group is columns that are written together.

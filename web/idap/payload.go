@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"cartouche/lcr"
@@ -144,11 +143,7 @@ func seenSchema(record *value) *sdo.Schema {
 			case asArray, asObject:
 				field.Type = sdo.JSON
 			case asNumber:
-				if _, err := strconv.ParseInt(item.text, 10, 64); err != nil {
-					field.Type = sdo.Real
-				} else if field.Type != sdo.Real {
-					field.Type = sdo.Integer
-				}
+				field.Type = lcr.WiderNumber(field.Type, item.text)
 			}
 		}
 		spatial = spatial || feature.get("geometry").kind != ""

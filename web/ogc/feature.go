@@ -75,18 +75,25 @@ func (c *collection) appendGeometry(shapes *sdo.Shapes, text []byte, in *system)
 	return convertShapes(shapes, in.definition(), c.own)
 }
 
-// appendValue takes a value of the column's type, or text that spells one.
+// appendValue takes a value of the column's type, or text that spells one. A further
+// geometry is in its column's own system.
 func appendValue(column *sdo.Column, value json.RawMessage) error {
 	text := string(value)
 	switch {
 	case column.Type == sdo.JSON:
 		column.AppendBytes(value)
 		return nil
+	case column.Type == sdo.WKB && value[0] == '{':
+		g, err := geojson.ParseGeometry(value)
+		if err == nil {
+			column.AppendGeometry(&g)
+		}
+		return err
 	case value[0] == '"':
 		if err := json.Unmarshal(value, &text); err != nil {
 			return err
 		}
-	case column.Type != sdo.Integer && column.Type != sdo.Real && column.Type != sdo.Boolean:
+	case !column.Type.IsNumber() && column.Type != sdo.Boolean:
 		return fmt.Errorf("a value of type %s goes in quotes, unlike %.40s", column.Type, value)
 	case column.Type == sdo.Integer:
 		if v, err := strconv.ParseFloat(text, 64); err == nil && v == math.Trunc(v) && math.Abs(v) < 1<<53 {

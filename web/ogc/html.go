@@ -80,7 +80,7 @@ func (c *collection) sendTable(w http.ResponseWriter, r *http.Request, fields []
 		formatter := locale.DisplayFormatter(field, column)
 		for row := range t.Rows {
 			value := string(formatter.Append(nil, column, row))
-			t.Rows[row].Cells = append(t.Rows[row].Cells, tableCell{value, field.Type == sdo.Integer || field.Type == sdo.Real, len(value) > 120})
+			t.Rows[row].Cells = append(t.Rows[row].Cells, tableCell{value, field.Type.IsNumber(), len(value) > 120})
 		}
 	}
 	return sendPage(w, r, "items", c.Name, t)

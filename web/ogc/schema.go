@@ -59,6 +59,8 @@ var typeNames = [...]struct{ json, format, xml string }{
 	sdo.JSON:      {"", "", "string"},
 	sdo.Binary:    {"string", "", "string"},
 	sdo.Shape:     {},
+	sdo.Decimal:   {"number", "decimal", "decimal"},
+	sdo.WKB:       {"string", "", "string"},
 }
 
 func propertyOf(field sdo.Field) property {

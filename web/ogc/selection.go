@@ -199,7 +199,7 @@ func (s *selection) addCondition(c *collection, name, value string) (err error) 
 	return err
 }
 
-func isSimple(t sdo.Type) bool { return t != sdo.Shape && t != sdo.JSON && t != sdo.Binary }
+func isSimple(t sdo.Type) bool { return !t.IsGeometry() && t != sdo.JSON && t != sdo.Binary }
 
 func isTemporal(t sdo.Type) bool { return t == sdo.Date || t == sdo.Timestamp || t == sdo.Instant }
 

@@ -100,7 +100,7 @@ func frame(b sdo.Box) (*[4]float64, *[3]float64) {
 
 func typeName(t sdo.Type) string {
 	switch t {
-	case sdo.Integer, sdo.Real:
+	case sdo.Integer, sdo.Real, sdo.Decimal:
 		return "Number"
 	case sdo.Boolean:
 		return "Boolean"

@@ -180,6 +180,10 @@ func typeOf(value []byte, declared sdo.Type) sdo.Type {
 		return chunks.Unknown
 	case declared == sdo.JSON:
 		return sdo.JSON
+	case declared == sdo.Decimal:
+		if _, ok := sdo.AppendDecimal(nil, value); ok {
+			return sdo.Decimal
+		}
 	case declared == sdo.Boolean:
 		if _, err := strconv.ParseBool(string(value)); err == nil {
 			return sdo.Boolean
@@ -215,6 +219,8 @@ func appendValue(column *sdo.Column, value []byte) (ok bool) {
 		v, ok := decimal.Parse(value)
 		chunks.AppendReal(column, v)
 		return ok
+	case column.Type == sdo.Decimal:
+		return column.AppendDecimal(value)
 	case column.Type == sdo.Integer:
 		v, err := strconv.ParseInt(string(value), 10, 64)
 		column.AppendInt(v)

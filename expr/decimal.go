@@ -1,0 +1,147 @@
+package expr
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"strconv"
+
+	"cartouche/internal/numeric"
+	"cartouche/sdo"
+)
+
+// A number that is written in an expression is a real, as 0.1 is, but it keeps its
+// digits in term.exact. Beside a decimal it is those, so amount * 1.075 is exact.
+
+// writtenReal returns a real constant that remembers its digits.
+func writtenReal(v float64, text string) *term {
+	t, exact := constantReal(v), &sdo.Column{Type: sdo.Decimal}
+	if exact.AppendDecimal([]byte(text)) {
+		t.exact = exact
+	}
+	return t
+}
+
+// isRough reports whether a term is a real that has no exact digits.
+func isRough(t *term) bool { return t.typ == sdo.Real && t.exact == nil }
+
+func isDecimal(t *term) bool { return t.typ == sdo.Decimal }
+
+// meetDecimals gives numbers of which one is a decimal the same type, and returns it.
+// As in PostgreSQL, a real among them makes them all real.
+func (c *compiler) meetDecimals(terms []*term) sdo.Type {
+	common := sdo.Decimal
+	if slices.ContainsFunc(terms, isRough) {
+		common = sdo.Real
+	}
+	for k, t := range terms {
+		terms[k] = c.cast(t, common)
+	}
+	return common
+}
+
+// A decimalFunc computes x from itself and y, which are the first two arguments.
+type decimalFunc func(s *step, x, y *numeric.Number) error
+
+func (c *compiler) onDecimals(compute decimalFunc, args ...*term) *term {
+	return c.stateful(sdo.Decimal, func() rowFunc {
+		var x, y numeric.Number
+		return func(s *step) error {
+			if x.Set(s.text(0)); s.has(1) && s.in[1].Type == sdo.Decimal {
+				y.Set(s.text(1))
+			}
+			if err := compute(s, &x, &y); err != nil {
+				return err
+			}
+			return s.giveAppended(x.Append(s.out.Bytes))
+		}
+	}, args...)
+}
+
+// withDigits gives the real result of written numbers the exact one too.
+func (c *compiler) withDigits(result *term, compute decimalFunc, args []*term) *term {
+	if !result.known() || slices.ContainsFunc(args, isRough) {
+		return result
+	}
+	c.meetDecimals(args)
+	c.guarded++
+	if exact := c.onDecimals(compute, args...); exact.known() {
+		result.exact = exact.value
+	}
+	c.guarded--
+	return result
+}
+
+func always(operate func(x, y *numeric.Number)) decimalFunc {
+	return func(_ *step, x, y *numeric.Number) error {
+		operate(x, y)
+		return nil
+	}
+}
+
+func dividingExactly(divide func(x, y *numeric.Number)) decimalFunc {
+	return func(_ *step, x, y *numeric.Number) error {
+		if y.IsZero() {
+			return errZeroDivide
+		}
+		divide(x, y)
+		return nil
+	}
+}
+
+func exactRemainder(x, y *numeric.Number) {
+	if !y.IsZero() {
+		x.Remainder(y)
+	}
+}
+
+func exactAbs(s *step, x, _ *numeric.Number) error {
+	x.Set(bytes.TrimPrefix(s.text(0), []byte("-")))
+	return nil
+}
+
+// roundingExactly rounds to the places in the second argument, or else to none.
+func roundingExactly(way numeric.Rounding) decimalFunc {
+	return func(s *step, x, _ *numeric.Number) error {
+		x.Round(int(min(max(s.intOr(1, 0), -1<<30), 1<<30)), way)
+		return nil
+	}
+}
+
+// toDecimal converts an integer, or a real by its shortest digits.
+func (c *compiler) toDecimal(t *term) *term {
+	if t.exact != nil {
+		return constant(t.exact)
+	}
+	return c.rowwise(sdo.Decimal, func(s *step) error {
+		var room [40]byte
+		s.out.AppendDecimal(s.in[0].AppendText(room[:0], s.row(0)))
+		return nil
+	}, t)
+}
+
+func (c *compiler) decimalToInteger(t *term) *term {
+	return c.rowwise(sdo.Integer, func(s *step) error {
+		v, err := strconv.ParseInt(view(s.text(0)), 10, 64)
+		if err != nil {
+			return errOverflow
+		}
+		return s.giveInt(v)
+	}, c.call("round", t))
+}
+
+// appendDecimalKey adds bytes that are in the order of decimals, and the same for equal ones.
+func appendDecimalKey(dst, d []byte) []byte {
+	if !sdo.IsFiniteDecimal(d) {
+		return append(dst, map[byte]byte{'-': 0, 'I': 3, 'N': 4}[d[0]])
+	}
+	negative, whole, fraction := sdo.SplitDecimal(sdo.TrimDecimal(d))
+	dst = append(dst, 2-byte(truth(negative)))
+	start := len(dst)
+	dst = binary.BigEndian.AppendUint32(dst, uint32(len(whole)))
+	dst = append(append(append(dst, whole...), fraction...), 0)
+	for i := start; negative && i < len(dst); i++ {
+		dst[i] = ^dst[i]
+	}
+	return dst
+}
