@@ -60,6 +60,11 @@ func TestSkip(t *testing.T) {
 	gistest.Equal(t, l.Rows("name"), "a", "b")
 }
 
+func TestAHeaderOfTwoRowsSavedAsCSV(t *testing.T) {
+	l := load(t, "name,Position,,Staff,\n,lat,lon,doctors,nurses\nhill,1,2,3,4\n", options{})
+	gistest.Equal(t, append(l.Rows(), l.Heading()), "hill|3|4|POINT (2 1)", "name text, doctors integer, nurses integer, geometry geometry")
+}
+
 func TestNumbersThatARealWouldRound(t *testing.T) {
 	for value, want := range map[string]string{
 		"12345678901234567.89": "decimal", "99999999999999.99": "decimal", "0.12345678901234567890123": "decimal",

@@ -1,8 +1,8 @@
 // Package geoparquet reads and writes GeoParquet, and plain Parquet as a table.
 //
 // parquet-go gives the metadata's types, their Thrift codec and the decoders of
-// values. Its main package would slow the start of every command, and on a damaged
-// page takes memory without bound. So pages are found and unpacked here.
+// values. Pages are found, unpacked and written here: its own file reader takes
+// memory without bound on a damaged page, and here each page is a task for a core.
 package geoparquet
 
 import (

@@ -79,15 +79,20 @@ func (d *decoder) lookUp(p *page, data []byte, count int) error {
 		return err
 	}
 	d.values.Type = dictionary.Type
-	entries := uint32(dictionary.Len())
+	entries, size := uint32(dictionary.Len()), 0
 	for _, i := range d.indexes {
 		if uint32(i) >= entries {
 			return errDamaged
+		} else if len(dictionary.Ends) > 0 {
+			size += len(dictionary.BytesAt(int(i)))
 		}
+	}
+	if size > format.MaxRecordBytes {
+		return errTooLong
+	}
+	d.values.Bytes = slices.Grow(d.values.Bytes, size)
+	for _, i := range d.indexes {
 		d.values.AppendFrom(dictionary, int(i))
-		if len(d.values.Bytes) > format.MaxRecordBytes {
-			return errTooLong
-		}
 	}
 	return nil
 }
@@ -96,8 +101,8 @@ func decodePlain(out *sdo.Column, physical parquet.Type, data []byte, size, coun
 	if len(data) < max(size*count, (count+7)/8) {
 		return errDamaged
 	}
-	if physical >= parquet.ByteArray {
-		out.Bytes = slices.Grow(out.Bytes, len(data))
+	if physical == parquet.ByteArray {
+		return decodeSized(out, data, count)
 	}
 	for i := range count {
 		switch value := data[i*size:]; physical {
@@ -114,15 +119,28 @@ func decodePlain(out *sdo.Column, physical parquet.Type, data []byte, size, coun
 			out.AppendReal(chunks.Single(math.Float32frombits(le.Uint32(value))))
 		case parquet.Double:
 			out.AppendReal(chunks.Double(value))
-		case parquet.FixedLenByteArray:
-			out.AppendBytes(value[:size])
 		default:
-			if value, data = cutSized(data); value == nil {
-				return errDamaged
-			}
-			out.AppendBytes(value)
+			out.AppendBytes(value[:size])
 		}
 	}
+	return nil
+}
+
+// decodeSized decodes values that each follow their length.
+func decodeSized(out *sdo.Column, data []byte, count int) error {
+	if count > len(data)/4 {
+		return errDamaged
+	}
+	all, ends := slices.Grow(out.Bytes, len(data)), chunks.Resize(out.Ends, count)
+	for i := range ends {
+		var value []byte
+		if value, data = cutSized(data); value == nil {
+			return errDamaged
+		}
+		all = append(all, value...)
+		ends[i] = uint32(len(all))
+	}
+	out.Bytes, out.Ends = all, ends
 	return nil
 }
 

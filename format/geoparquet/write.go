@@ -182,9 +182,17 @@ func appendBit(dst []byte, i int, set bool) []byte {
 func appendDefinitions(dst []byte, values *sdo.Column) (_ []byte, nulls int) {
 	start, count := len(dst)+4, values.Len()
 	dst = binary.AppendUvarint(append(dst, 0, 0, 0, 0), uint64(count+7)/8<<1|1)
-	for row := range count {
-		null := values.IsNull(row)
-		if dst = appendBit(dst, row, !null); null {
+	first := len(dst)
+	for range (count + 7) / 8 {
+		dst = append(dst, 0xff)
+	}
+	mayBeNull := len(values.Nulls)
+	if values.Type == sdo.Shape && !values.Shapes.OnlyPoints() {
+		mayBeNull = count
+	}
+	for row := range mayBeNull {
+		if values.IsNull(row) {
+			dst[first+row/8] &^= 1 << (row % 8)
 			nulls++
 		}
 	}
@@ -193,6 +201,9 @@ func appendDefinitions(dst []byte, values *sdo.Column) (_ []byte, nulls int) {
 }
 
 func (w *writer) appendValues(dst []byte, field int, values *sdo.Column) ([]byte, error) {
+	if len(values.Nulls) == 0 && values.Type == sdo.Real {
+		return chunks.AppendDouble(dst, values.Reals...), nil
+	}
 	tally, written := output.NewTally(), 0
 	var digits digitCount
 	var scratch sdo.Geometry

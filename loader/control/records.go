@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"cartouche/format"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/transform"
 )
@@ -44,9 +43,12 @@ func (r *records) textAt(i int) []byte {
 	return r.text[r.spans[i].start:r.spans[i].end]
 }
 
+// maxRecordBytes is low enough to be refused in little memory, though buffers grow by doubling.
+const maxRecordBytes = 256 << 20
+
 var (
 	errPartial  = errors.New("the file ends in the middle of this record")
-	errTooLong  = errors.New("a record is longer than " + strconv.Itoa(format.MaxRecordBytes) + " bytes: check the record terminator")
+	errTooLong  = errors.New("a record is longer than " + strconv.Itoa(maxRecordBytes) + " bytes: check the record terminator")
 	replacement = []byte(string(utf8.RuneError))
 )
 
@@ -93,7 +95,7 @@ func newReader(data io.Reader, f framing, s *script, c charset) (*reader, error)
 			r.quoting = &t.delimiters
 		}
 	}
-	r.scanner.Buffer(make([]byte, 64<<10), format.MaxRecordBytes)
+	r.scanner.Buffer(make([]byte, 64<<10), maxRecordBytes)
 	r.scanner.Split(r.split)
 	return r, nil
 }
@@ -115,7 +117,7 @@ func (r *reader) split(data []byte, atEOF bool) (int, []byte, error) {
 		if size = r.start; size <= len(data) {
 			digits := r.decode(data[first:size])
 			n, err := strconv.Atoi(string(bytes.TrimSpace(digits)))
-			if err != nil || n < 0 || n > format.MaxRecordBytes {
+			if err != nil || n < 0 || n > maxRecordBytes {
 				return 0, nil, fmt.Errorf(`physical record %d starts with %q, and "var %d" needs its length there`, r.lines+1, digits, r.digits)
 			}
 			size += n
@@ -205,7 +207,7 @@ func (r *reader) read(into *records) (bool, error) {
 				more, into.text = true, append(into.text, r.decode(r.scanner.Bytes()[r.end:])...)
 			}
 		}
-		if len(into.raw)-rawStart > format.MaxRecordBytes {
+		if len(into.raw)-rawStart > maxRecordBytes {
 			return false, errTooLong
 		}
 		if !more || !r.scan() {

@@ -14,7 +14,11 @@ type Zip struct{ *zip.Writer }
 // NewZip starts an archive.
 func NewZip(w io.Writer) Zip {
 	archive := zip.NewWriter(w)
-	archive.RegisterCompressor(zip.Deflate, func(to io.Writer) (io.WriteCloser, error) { return flate.NewWriter(to, 3) })
+	packer, err := flate.NewWriter(nil, 3) // one for all members, since it takes a millisecond to make
+	archive.RegisterCompressor(zip.Deflate, func(to io.Writer) (io.WriteCloser, error) {
+		packer.Reset(to)
+		return packer, err
+	})
 	return Zip{archive}
 }
 

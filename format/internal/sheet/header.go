@@ -58,6 +58,22 @@ func (r Row) filled() (n int) {
 	return n
 }
 
+// under gives a header, where it has no name, the label in the row just above it. A
+// header of two rows is like that once it has lost its merged cells, as in CSV.
+func (r Row) under(above Row, isWorkbook bool) Row {
+	if above.Place != r.Place-1 || above.filled() < 2 || bytes.HasPrefix(above.Cells[0].Text, []byte("#")) {
+		return r
+	}
+	r.Cells = slices.Clone(r.Cells)
+	for i, label := range above.Cells {
+		if len(label.Text) > 0 && len(at(r.Cells, i).Text) == 0 && (i < len(r.Cells) || isWorkbook) {
+			r.Cells = append(r.Cells, make([]Cell, max(0, i+1-len(r.Cells)))...)
+			r.Cells[i] = label
+		}
+	}
+	return r
+}
+
 // isTyped reports whether some cell reads as a number, a date or the like.
 func (r Row) isTyped() bool {
 	return slices.ContainsFunc(r.Cells, func(c Cell) bool { return cell.Classify(c.Text, true) != 0 })
@@ -123,6 +139,9 @@ func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, err
 		return nil, err
 	}
 	header := sample[at]
+	if at > 0 {
+		header = header.under(sample[at-1], t.Workbook)
+	}
 	for _, m := range dialect.Merges {
 		if m.Top == header.Place { // a name may span columns
 			header.Cells = append(header.Cells, make([]Cell, max(0, m.Right+1-len(header.Cells)))...)
@@ -137,7 +156,7 @@ func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, err
 	}
 	header.Cells = header.Cells[:width]
 	if at > 0 {
-		t.notify("the header is on %s %d; what stands above it is not read", t.unit(), header.Place)
+		t.notify("the header is on %s %d; what stands above it is not a record", t.unit(), header.Place)
 	}
 	if !slices.ContainsFunc(header.Cells, func(c Cell) bool { return !cell.Classify(c.Text, true).Has(cell.Numbers) }) {
 		t.notify("%s %d is taken as the header, though it holds only numbers", t.unit(), header.Place)
