@@ -11,6 +11,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"cartouche/format"
 	"cartouche/format/internal/esri"
@@ -26,41 +27,63 @@ var Format = format.Format{Name: "esrijson", Extensions: []string{".esrijson"}, 
 func Recognize(head []byte) bool {
 	c := jsonfeature.Cursor{Data: head}
 	c.Accept('[')
-	return recognize(&c, 0)
+	var esri, other bool
+	look(&c, 0, &esri, &other)
+	return esri && !other
 }
 
-func recognize(c *jsonfeature.Cursor, depth int) bool {
-	for more := c.Enter('{'); more; more = c.More('}') {
+// look goes through an object, its first feature and that one's geometry, as far as
+// the text goes, for members that only Esri's JSON has and ones that it never has.
+func look(c *jsonfeature.Cursor, depth int, esri, other *bool) {
+	for more := c.Enter('{'); more && !*other; more = c.More('}') {
 		switch string(c.Key()) {
-		case "geometryType", "spatialReference", "objectIdFieldName", "displayFieldName", "fieldAliases":
-			return true
-		case "x", "points", "paths", "rings", "curvePaths", "curveRings":
-			if depth > 0 {
-				return true
-			}
-		case "attributes":
-			return !bytes.Contains(c.Data, []byte(`"Feature"`))
-		case "error", "layers":
-			if depth == 0 && !bytes.Contains(c.Data, []byte(`"Feature`)) {
-				return true
-			}
-		case "type", "properties":
-			return false
+		case "geometryType", "spatialReference", "objectIdFieldName", "displayFieldName", "attributes",
+			"points", "paths", "rings", "curvePaths", "curveRings", "error", "layers":
+			*esri = true
+		case "x":
+			*esri = *esri || depth > 0
+		case "type":
+			name := c.Raw()
+			*other = bytes.HasPrefix(name, []byte(`"Feature`)) && string(name) != `"Feature Layer"`
+			continue
+		case "coordinates":
+			*other = depth > 0
 		case "features", "geometry":
-			if c.Accept('['); depth < 2 && c.Peek() == '{' {
-				return recognize(c, depth+1)
+			first := *c
+			if first.Accept('['); depth < 2 && first.Peek() == '{' {
+				look(&first, depth+1, esri, other)
 			}
 		}
-		c.Raw()
+		if !*other {
+			c.Raw()
+		}
 	}
-	return false
 }
 
-// featureSet is what is needed of the members beside the features.
-type featureSet struct {
-	GeometryType string
-	ordinates
-	Fields []struct{ Name, Type string }
+// declaredFields reads a feature set's list of them.
+func declaredFields(members jsonfeature.Collection) (fields []sdo.Field, _ error) {
+	c := jsonfeature.Cursor{Data: members["fields"]}
+	if c.Peek() != '[' {
+		return nil, nil
+	}
+	for more := c.Enter('['); more; more = c.More(']') {
+		var f sdo.Field
+		known := false
+		for more := c.Enter('{'); more; more = c.More('}') {
+			switch string(c.Key()) {
+			case "name":
+				f.Name = strings.ToValidUTF8(string(c.Text()), "_")
+			case "type":
+				f.Type, known = fieldTypes[string(c.Text())]
+			default:
+				c.Raw()
+			}
+		}
+		if known {
+			fields = append(fields, f)
+		}
+	}
+	return fields, c.Err
 }
 
 // fieldTypes leaves out those whose values must show their type.
@@ -76,9 +99,9 @@ type source struct{ *jsonfeature.Source }
 
 func open(ctx context.Context, path string, options format.ReadOptions) (format.Source, error) {
 	text := func() (*stream.Reader, error) { return stream.Open(path, options.Encoding) }
-	var all featureSet // the first pass does not need it
+	var usual ordinates // the first pass does not need it
 	s, err := jsonfeature.Survey(ctx, text, jsonfeature.Dialect{
-		NewParser:    func() jsonfeature.Parser { return &parser{usual: all.ordinates} },
+		NewParser:    func() jsonfeature.Parser { return &parser{usual: usual} },
 		CRS:          systemOf,
 		Milliseconds: true,
 	})
@@ -91,27 +114,25 @@ func open(ctx context.Context, path string, options format.ReadOptions) (format.
 		}
 	}
 	var declared []sdo.Field
+	spatial := false
 	for i, members := range s.Collections {
-		var set featureSet
-		if err := json.Unmarshal([]byte("{"+spell(members)+`"features":[]}`), &set); err != nil {
-			return nil, fmt.Errorf("the members beside the features are not those of Esri JSON: %w", err)
-		}
-		if i > 0 && set.ordinates != all.ordinates && set.GeometryType != "" {
+		has := ordinates{string(members["hasZ"]) == "true", string(members["hasM"]) == "true"}
+		if i == 0 {
+			usual = has
+		} else if has != usual && members["geometryType"] != nil { // a last page may be bare
 			return nil, errors.New("the file's feature sets differ in hasZ or hasM: split it, and load each part")
-		}
-		if set.GeometryType != "" || i == 0 {
-			all = set
 		}
 		if err := s.DeclareCRS(members["spatialReference"]); err != nil {
 			return nil, err
 		}
-		for _, f := range set.Fields {
-			if kind, ok := fieldTypes[f.Type]; ok {
-				declared = append(declared, sdo.Field{Name: f.Name, Type: kind})
-			}
+		fields, err := declaredFields(members)
+		if err != nil {
+			return nil, fmt.Errorf("the list of fields is damaged: %w", err)
 		}
+		declared = append(declared, fields...)
+		spatial = spatial || bytes.Contains(members["geometryType"], []byte("esriGeometry"))
 	}
-	if err := s.Settle(declared, all.GeometryType != "", options); err != nil {
+	if err := s.Settle(declared, spatial, options); err != nil {
 		return nil, err
 	}
 	return source{s}, nil

@@ -45,20 +45,22 @@ func IsFolder(path string) bool {
 type database struct {
 	files   map[string]string // paths, by names in lower case
 	entries []entry
+	// definitions has the XML of each table and feature dataset, from ArcGIS 10 on.
+	definitions map[string]string
 }
 
 // entry is a user's table.
 type entry struct {
-	name       string
-	id         int64
-	definition string // in XML; there is none before ArcGIS 10
-	unread     error  // why it cannot be read
+	name   string
+	id     int64
+	unread error // why it cannot be read
 }
 
-// definition is what is needed of an entry's XML.
+// definition is what is needed of that XML.
 type definition struct {
-	IsTimeInUTC      bool
-	SpatialReference esri.Reference
+	CatalogPath, DatasetType string
+	IsTimeInUTC              bool
+	SpatialReference         esri.Reference
 }
 
 func layers(path string) ([]string, error) {
@@ -115,13 +117,25 @@ func (d *database) open(_ context.Context, _ string, options format.ReadOptions)
 	for _, why := range unread {
 		options.Notify("not read: " + why.Error())
 	}
-	var defined definition
-	_ = xml.Unmarshal([]byte(e.definition), &defined) // the table itself says all that must be known
+	defined := d.definition(e.name)
+	if dataset, _, ok := strings.Cut(strings.TrimPrefix(defined.CatalogPath, `\`), `\`); ok {
+		common := d.definition(dataset).SpatialReference
+		if ours, theirs := defined.SpatialReference.CRS(), common.CRS(); theirs != "" && ours != theirs {
+			options.Notify(fmt.Sprintf("the feature class names the system %.60q, but that of its feature dataset counts: %.60q", ours, theirs))
+			defined.SpatialReference = common
+		}
+	}
 	s, err := d.source(e.id, defined, options.Notices)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e.name, err)
 	}
 	return s, nil
+}
+
+// definition is empty where there is none, since a table says all that must be known.
+func (d *database) definition(name string) (defined definition) {
+	_ = xml.Unmarshal([]byte(d.definitions[strings.ToLower(name)]), &defined)
+	return defined
 }
 
 // file returns the path of one of a table's files, or "".
@@ -137,7 +151,7 @@ func openDatabase(ctx context.Context, folder string) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &database{files: map[string]string{}}
+	d := &database{files: map[string]string{}, definitions: map[string]string{}}
 	for _, file := range files {
 		d.files[strings.ToLower(file.Name())] = filepath.Join(folder, file.Name())
 	}
@@ -150,11 +164,10 @@ func openDatabase(ctx context.Context, folder string) (*database, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the list of tables: %w", err)
 	}
-	definitions := map[string]string{}
 	if items := ids["gdb_items"]; d.file(items, ".gdbtable") != "" {
 		err = d.eachRow(ctx, items, func(_ int64, text func(string) string) {
 			if xml := text("Definition"); strings.Contains(xml, "<DatasetType>") {
-				definitions[strings.ToLower(text("Name"))] = xml
+				d.definitions[strings.ToLower(text("Name"))] = xml
 			}
 		})
 		if err != nil {
@@ -164,7 +177,6 @@ func openDatabase(ctx context.Context, folder string) (*database, error) {
 	d.entries = slices.DeleteFunc(d.entries, func(e entry) bool { return isSystemTable(e.name, ids) })
 	for i := range d.entries {
 		e := &d.entries[i]
-		e.definition = definitions[strings.ToLower(e.name)]
 		e.unread = d.obstacle(e, ids["fras_blk_"+strings.ToLower(e.name)] != 0)
 	}
 	return d, nil
@@ -182,8 +194,7 @@ func (d *database) obstacle(e *entry, hasPixels bool) error {
 	switch {
 	case d.file(e.id, ".gdbtable.cdf") != "" || d.file(e.id, ".gdbtable.sdc") != "":
 		return fmt.Errorf("%q is compressed (CDF or SDC): run Uncompress File Geodatabase Data in ArcGIS", e.name)
-	case hasPixels && !strings.Contains(e.definition, "<DatasetType>esriDTFeatureClass<") &&
-		!strings.Contains(e.definition, "<DatasetType>esriDTTable<"):
+	case hasPixels && !slices.Contains([]string{"esriDTFeatureClass", "esriDTTable"}, d.definition(e.name).DatasetType):
 		return fmt.Errorf("%q is a raster", e.name)
 	case d.file(e.id, ".gdbtable") == "":
 		return fmt.Errorf("%q has lost its file, a%08x.gdbtable", e.name, e.id)

@@ -75,7 +75,7 @@ func (s *source) settle(defined definition) (err error) {
 		return errors.New("the table has no column that can be read")
 	}
 	reference := defined.SpatialReference
-	if s.wkt != "" {
+	if reference.WKT == "" {
 		reference.WKT = s.wkt
 	}
 	s.schema, err = chunks.Schema(columns, shape != nil, reference.CRS(), s.notices)

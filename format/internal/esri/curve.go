@@ -73,6 +73,9 @@ func (c *Curve) appendAround(dst []sdo.Point, from, to sdo.Point) []sdo.Point {
 		sweep = 2 * math.Pi
 	}
 	steps := sdo.ArcSteps(sweep)
+	if flatness := max(c.Ratio, 1/c.Ratio); flatness > 1 { // at its tips an ellipse turns that much faster
+		steps = int(math.Ceil(float64(steps) * min(flatness, 16)))
+	}
 	for i := 1; i < steps; i++ {
 		share := float64(i) / float64(steps)
 		radius := firstRadius + (lastRadius-firstRadius)*share

@@ -65,10 +65,11 @@ func (c *Cursor) Enter(opening byte) bool {
 	return !c.Accept(opening + 2) // ] and } are two after [ and {
 }
 
-// More reads what follows an item, and reports whether another does.
+// More reads what follows an item, and reports whether another does. A comma
+// after the last, which editing by hand leaves, does no harm.
 func (c *Cursor) More(closing byte) bool {
 	if c.Accept(',') {
-		return true
+		return !c.Accept(closing)
 	}
 	if !c.Accept(closing) {
 		c.Want("a comma or " + string(closing))
