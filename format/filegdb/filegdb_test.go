@@ -39,15 +39,16 @@ func TestValues(t *testing.T) {
 	add(t, folder, "kinds", "Integer(Int16),Integer,Real(Float32),Real,String,DateTime",
 		"short,long,single,double,text,at\n-3,2147483647,0.1,1e-300,Zoë 𝄞,2024-01-31 01:02:03\n,,,,,\n0,0,0,0,x,1850-06-01 18:00:00\n",
 		"-oo", "EMPTY_STRING_AS_NULL=YES")
-	add(t, folder, "wide", "String", "text,n\nZoë 𝄞,1\n", "-lco", "CONFIGURATION_KEYWORD=TEXT_UTF16")
+	add(t, folder, "wide", "String", "text,n\nZoë 学,1\n", "-lco", "CONFIGURATION_KEYWORD=TEXT_UTF16")
 	names, err := layers(folder)
 	gistest.Must(t, err)
 	gistest.Equal(t, names, "kinds", "wide")
 	l := gistest.Read(t, Format, folder, "KINDS")
 	gistest.Equal(t, append(l.Rows(), l.Heading()),
-		"1|-3|2147483647|0.1|1e-300|Zoë 𝄞|2024-01-31T01:02:03", "2|∅|∅|∅|∅|∅|∅", "3|0|0|0|0|x|1850-06-01T18:00:00",
-		"OBJECTID integer, short integer, long integer, single real, double real, text text, at timestamp")
-	gistest.Equal(t, gistest.Read(t, Format, folder, "wide").Rows("text"), "Zoë 𝄞")
+		"1|-3|2147483647|0.1|1e-300|Zoë 𝄞|2024-01-31T01:02:03Z", "2|∅|∅|∅|∅|∅|∅", "3|0|0|0|0|x|1850-06-01T18:00:00Z",
+		"OBJECTID integer, short integer, long integer, single real, double real, text text, at timestamptz")
+	gistest.Equal(t, gistest.Read(t, Format, folder, "wide").Rows("text"), "Zoë 学")
+	gistest.Equal(t, []string{string(appendUTF16(nil, []byte("\x34\xd8\x1e\xdd\x34\xd8")))}, "𝄞\ufffd")
 }
 
 // The GDAL of the tests does not write these types.
