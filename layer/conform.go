@@ -119,7 +119,7 @@ func (l *Layer) conform(rows *sdo.Batch, places []int) *sdo.Batch {
 		} else if i > 0 {
 			c.PadTo(rows.Len())
 		}
-		if l.verbatim {
+		if l.isVerbatim() {
 			continue
 		}
 		for row, v := range c.Reals {

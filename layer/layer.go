@@ -140,7 +140,7 @@ func (l *Layer) needsWatch() bool {
 
 // attributeTable describes the gid and the given fields of the attribute table.
 func (l *Layer) attributeTable(fields []sdo.Field) driver.Table {
-	table := driver.Table{Name: l.table, Fields: []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}}, Key: []int{0}, Verbatim: l.verbatim}
+	table := driver.Table{Name: l.table, Fields: []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}}, Key: []int{0}, Verbatim: l.isVerbatim()}
 	for _, c := range l.definition.Columns {
 		if slices.Contains(fields, c.Field) {
 			table.Fields = append(table.Fields, sdo.Field{Name: c.Column, Type: c.Type})
