@@ -101,6 +101,9 @@ func comparison(less, equal, greater int64) builder {
 		}
 	}
 	return func(c *compiler, args []*term) *term {
+		if args[0].json != nil && args[1].json != nil {
+			args[0], args[1] = c.memberKey(args[0]), c.memberKey(args[1])
+		}
 		c.comparable(args)
 		return c.operation(sdo.Boolean, func() kernel { return compare }, args...)
 	}
@@ -156,6 +159,9 @@ func extreme(sign int) builder {
 	}
 	return func(c *compiler, args []*term) *term {
 		common := c.unify(args)
+		for _, t := range args {
+			check(t.at, t.ordered())
+		}
 		c.comparable(args)
 		if c.Oracle {
 			return c.rowwise(common, pick, args...)

@@ -25,6 +25,11 @@ type term struct {
 	exact   *sdo.Column // the decimal that a real constant was written as
 	system  string      // the coordinate system of a further geometry
 
+	// isMember marks text from within JSON, which takes its type from its surroundings.
+	// For a dotted name, json is the value that it is the text of.
+	isMember bool
+	json     *term
+
 	isColumn bool
 	column   int
 	name     string
@@ -155,6 +160,9 @@ func (c *compiler) compileName(n *node) *term {
 			return c.call(word)
 		}
 	}
+	if member := c.dotted(n.name); member != nil {
+		return member
+	}
 	if n.quoted && !c.Oracle && !nls.HasMessage(err, nls.DidYouMean) {
 		fail(n.at, "%w; text goes in single quotes", err)
 	}
@@ -203,7 +211,7 @@ func (c *compiler) call(name string, args ...*term) *term { return c.apply(c.loo
 func (c *compiler) lookup(name string) function {
 	if c.functions == nil {
 		c.functions = slices.Concat(logicFunctions(), comparisons(), numberFunctions(), textFunctions(), regexpFunctions(),
-			timeFunctions(), localeFunctions(), geometryFunctions(), relations(), constructions())
+			timeFunctions(), localeFunctions(), geometryFunctions(), relations(), constructions(), memberFunctions())
 	}
 	var all []string
 	for _, f := range c.functions {

@@ -54,14 +54,16 @@ func (c *compiler) argument(t *term, param byte) *term {
 }
 
 func (c *compiler) condition(t *term) *term {
-	if t.typ != sdo.Boolean && !t.untyped {
+	if t.typ != sdo.Boolean && !t.untyped && !t.isMember {
 		fail(t.at, "expected a condition, not %s: compare it with something", t.describe())
 	}
 	return c.cast(t, sdo.Boolean)
 }
 
 // adapts reports whether a term takes its type from its surroundings.
-func (c *compiler) adapts(t *term) bool { return t.typ == sdo.Text && (t.value != nil || c.Oracle) }
+func (c *compiler) adapts(t *term) bool {
+	return t.typ == sdo.Text && (t.value != nil || t.isMember || c.Oracle)
+}
 
 // implicit reads text as a value that goes with another type, where that may
 // happen unasked. A literal keeps its own precision: '1.5' stays real beside an
@@ -93,6 +95,8 @@ func (c *compiler) implicit(t *term, like sdo.Type) *term {
 		} else if like == sdo.Date {
 			like = sdo.Timestamp
 		}
+	case t.isMember && like == sdo.Integer: // a real would round a long id
+		like = sdo.Decimal
 	case t.value == nil && like.IsNumber():
 		like = c.fractional(like)
 	}
@@ -292,7 +296,9 @@ func castNamed(c *compiler, args []*term) *term {
 	default:
 		check(args[1].at, to.UnmarshalText([]byte(name)))
 	}
-	return c.cast(args[0], to)
+	t := *c.cast(args[0], to)
+	t.isMember, t.json = false, nil // it now has a type
+	return &t
 }
 
 // literal returns the text of an argument that must be the same for every row.

@@ -52,8 +52,11 @@ func (l *lexer) advance() {
 		l.token.kind = tokenName
 	default:
 		switch rest[:min(2, len(rest))] {
-		case "<=", ">=", "<>", "!=", "^=", "==", "||", "::":
+		case "<=", ">=", "<>", "!=", "^=", "==", "||", "::", "->":
 			size = 2
+		}
+		if strings.HasPrefix(rest, "->>") {
+			size = 3
 		}
 		l.token.kind, l.token.text = tokenSymbol, rest[:size]
 		l.pos += size

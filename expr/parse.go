@@ -158,8 +158,15 @@ func (p *parser) signed() *node {
 		return newCall(at, "unary "+sign, p.nested(p.signed))
 	}
 	base := p.primary()
-	for p.accept("::") {
-		base = p.cast(base)
+	for p.is("::") || p.is("->") || p.is("->>") {
+		at := p.token.at
+		if sign := p.acceptOne("::", "->", "->>"); sign == "::" {
+			base = p.cast(base)
+		} else if p.accept("-") {
+			base = newCall(at, sign, base, newCall(at, "unary -", p.primary()))
+		} else {
+			base = newCall(at, sign, base, p.primary())
+		}
 	}
 	if at := p.token.at; p.accept("^") {
 		return newCall(at, "power", base, p.nested(p.signed))

@@ -25,6 +25,9 @@ func CompileSort(list string, scope Scope) (key *Expr, err error) {
 		case sdo.Shape, sdo.WKB:
 			fail(from, "geometries have no order: sort by a measure such as area or x(geometry)")
 		case sdo.Text:
+			if t.json != nil {
+				items, directions = append(items, c.memberNumber(t)), append(directions, d)
+			}
 			t = c.collated(t)
 		}
 		items, directions = append(items, t), append(directions, d)

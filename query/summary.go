@@ -65,6 +65,9 @@ func (p *Plan) compileSummary(item string, c *catalogue) (s summary, err error) 
 	if renamed := strings.Contains(strings.ToLower(value), " as ") && s.Name != strings.TrimSpace(value); !renamed {
 		s.Name = s.function + "_" + strings.TrimPrefix(s.Name, sidePrefixes[1])
 	}
+	if err := fields[0].Expr.Ordered(); err != nil && s.function != "count" {
+		return s, err
+	}
 	p.outputs = append(p.outputs, fields[0].Expr)
 	return s, s.settleType()
 }
