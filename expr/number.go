@@ -22,7 +22,7 @@ func numberFunctions() []function {
 		{"+", "ff", additive(1)},
 		{"-", "ff", additive(-1)},
 		{"*", "nn", arithmetic(multiply, func(s *step) error { return s.giveReal(s.real(0) * s.real(1)) }, always((*numeric.Number).Multiply))},
-		{"/", "nn", arithmetic(nil, dividing(func(a, b float64) float64 { return a / b }), dividingExactly((*numeric.Number).Divide))},
+		{"/", "nn", division},
 		{"div", "nn", arithmetic(quotient, dividing(func(a, b float64) float64 { return math.Trunc(a / b) }), dividingExactly((*numeric.Number).Quotient))},
 		{"%,mod", "nn", arithmetic(remainder, func(s *step) error {
 			if s.real(1) == 0 {
@@ -73,6 +73,14 @@ func arithmetic(onIntegers, onReals rowFunc, onDecimals decimalFunc) builder {
 		}
 		return c.withDigits(c.rowwise(sdo.Real, onReals, args...), onDecimals, written)
 	}
+}
+
+func division(c *compiler, args []*term) *term {
+	divide := (*numeric.Number).Divide
+	if c.Oracle {
+		divide = (*numeric.Number).DivideFinely
+	}
+	return arithmetic(nil, dividing(func(a, b float64) float64 { return a / b }), dividingExactly(divide))(c, args)
 }
 
 func unchanged(s *step) error { return s.giveInt(s.int(0)) }

@@ -63,10 +63,13 @@ func (one *input) systemOf(field sdo.Field) string {
 	if given, _ := chosen(one.systems, one.source.Schema(), field.Name); given != "" {
 		return given
 	}
-	if _, retyped := chosen(one.options.Types, one.source.Schema(), field.Name); field.CRS != "" || !retyped && !one.relabelled {
-		return field.CRS
+	if field.CRS != "" {
+		if own, err := crs.Parse(field.CRS); err == nil {
+			return own.String()
+		}
+		return field.CRS // an error only where it is needed
 	}
-	if one.system == nil {
+	if _, retyped := chosen(one.options.Types, one.source.Schema(), field.Name); one.system == nil || !retyped && !one.relabelled {
 		return ""
 	}
 	return one.system.String()

@@ -39,6 +39,7 @@ func TestPostGIS(t *testing.T) {
 	for name, test := range map[string]func(gis){
 		"queries": gis.testQueries, "types": gis.testTypes, "names": gis.testNames, "geometries": gis.testGeometries,
 		"windows": gis.testWindows, "writing": gis.testWriting, "appending": gis.testAppending, "peer": gis.testPeer,
+		"values": gis.testValues,
 	} {
 		t.Run(name, func(t *testing.T) {
 			own := gis{embedded(t), g.url}
@@ -78,7 +79,7 @@ func (g gis) testTypes() {
 		insert into every values (7, -2, 0.1, 1e-320, 1.50, 12, 123456789012345678901234567890, 'é', true, '2020-02-29', '2020-01-01 01:02:03.000004',
 			'2020-01-01 01:00+01', '01:02', '1 day', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', 'calm', '{"a":1}', '{1,2}', (1, 'x'), '\x00ff', 'mine', 'text'), (8` + strings.Repeat(", null", 21) + ")")
 	want := `sdo_gid,id,s,f,d,n,c,wide,t,b,day,ts,tz,at,span,u,m,j,list,p,raw,sdo_gid_2,geometry
-		1,7,-2,0.1,1e-320,1.5,12,"123456789012345678901234567890",é,true,2020-02-29,2020-01-01T01:02:03.000004,2020-01-01T00:00:00Z,01:02:00,P1D,` +
+		1,7,-2,0.1,1e-320,1.50,12,123456789012345678901234567890,é,true,2020-02-29,2020-01-01T01:02:03.000004,2020-01-01T00:00:00Z,01:02:00,P1D,` +
 		`a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11,calm,"{""a"": 1}","[1,2]","{""a"":1,""b"":""x""}",\x00ff,mine,text 2,8` + strings.Repeat(",", 21)
 	g.prints(want, "export", "gis:every")
 	g.ok("load", "gis:every")
@@ -89,20 +90,20 @@ func (g gis) testTypes() {
 	g.run("create view plain as select * from every")
 	g.prints("4", "export", "gis:plain", "--count")
 
-	g.run("create table lossy as select 0.12345678901234567890123 as n, 'infinity'::date as day")
-	g.exits(exitDone, "--type n=text", "export", "gis:lossy")
-	g.exits(exitDone, "--type day=text", "export", "gis:lossy")
+	g.run("create table lossy as select 0.12345678901234567890123 as n, 'infinity'::date as day, 'NaN'::float8 as r")
+	g.exits(exitDone, "--type r=text", "export", "gis:lossy")
+	g.prints("n,day,r 0.12345678901234567890123,infinity,", "export", "gis:lossy", "--fields", "n,day,r")
 	g.prints(`n,day "0.12345678901234567890123","infinity"`, "export", "gis:lossy", "--fields", "n,day", "--type", "n=text", "--type", "day=text")
 }
 
 func (g gis) testNames() {
 	g.run(`create schema "My.Data"; create table "My.Data"."Two Ways" ("Name" text, "Geom" geometry(Point, 4326), path geography(LineString));
-		insert into "My.Data"."Two Ways" values ('a', 'POINT (1 2)', 'LINESTRING (0 0, 0.1 1)');
+		insert into "My.Data"."Two Ways" values ('a', 'POINT (1 2)', 'LINESTRING (0 0, 0 1)');
 		create table "Twin" as select 1 as n; create table "TWIN" as select 2 as n; create table "it's ""odd"" (x)" as select 3 as n`)
 	for _, name := range []string{"My.Data.Two Ways", `"My.Data"."Two Ways"`, "my.data.two ways(geom)"} {
-		g.prints(`sdo_gid,Name,path,geometry 1,a,"LINESTRING (0 0,0.1 1)",POINT (1 2)`, "export", "gis:"+name)
+		g.prints(`sdo_gid,Name,path,geometry 1,a,"LINESTRING (0 0,0 1)",POINT (1 2)`, "export", "gis:"+name)
 	}
-	g.prints(`geom,geometry POINT (1 2),"LINESTRING (0 0,0.1 1)"`, "export", "gis:My.Data.Two Ways(path)", "--fields", "geom,geometry")
+	g.prints(`geom,geometry POINT (1 2),"LINESTRING (0 0,0 1)"`, "export", "gis:My.Data.Two Ways(path)", "--fields", "geom,geometry")
 	g.exits(exitDone, "Two Ways(path)", "export", "gis:My.Data.Two Ways")
 	g.exits(exitFailed, "Geom, path", "export", "gis:My.Data.Two Ways(name)")
 	g.exits(exitFailed, "did you mean My.Data.Two Ways", "export", "gis:My.Data.Two Wais")

@@ -198,6 +198,23 @@ func (x *Number) Divide(y *Number) {
 	x.Round(scale, Nearest)
 }
 
+// DivideFinely is Divide as Oracle has it: to 38 significant decimals, less the zeros that end them.
+func (x *Number) DivideFinely(y *Number) {
+	const digits = 38
+	x.widen(x.scale + digits + y.units.BitLen()/3)
+	x.Divide(y)
+	if text, err := x.Append(nil); err == nil && sdo.IsFiniteDecimal(text) {
+		_, whole, fraction := sdo.SplitDecimal(text)
+		leadingZeros := len(fraction) - len(bytes.TrimLeft(fraction, "0"))
+		if whole[0] != '0' {
+			leadingZeros = 0
+		}
+		x.Round(min(x.scale, digits+leadingZeros), Nearest)
+		text, _ = x.Append(text[:0])
+		x.Set(sdo.TrimDecimal(text))
+	}
+}
+
 func (x *Number) divideEndless(y *Number) bool {
 	if x.isFiniteWith(y) {
 		return false
