@@ -149,8 +149,12 @@ func (tx *Tx) hold(ctx context.Context, layers []string) error {
 	if tx.altered { // capture would wait for this transaction's own locks
 		return errors.New("a transaction reads the change log before it loads or alters a layer")
 	}
-	embedded := tx.store.IsEmbedded()
-	if !embedded {
+	alone, err := tx.IsAlone(ctx)
+	if err != nil {
+		return err
+	}
+	inside := alone || tx.store.IsEmbedded() // where there is no second writer
+	if !inside {
 		if err := tx.store.survey(ctx, layers); err != nil {
 			return err
 		}
@@ -170,8 +174,8 @@ func (tx *Tx) hold(ctx context.Context, layers []string) error {
 			return err
 		}
 	}
-	if tx.altered = false; embedded { // where there is no second writer
-		return (&round{session: &session{store: tx.store, conn: tx.conn}}).run(ctx)
+	if tx.altered = false; inside {
+		return tx.captureInside(ctx)
 	}
 	if err := tx.store.capture(ctx, false); !errors.Is(err, driver.ErrNoTable) { // or this transaction is making the store
 		return err

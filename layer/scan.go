@@ -111,18 +111,8 @@ func (l *Layer) HasGIDs(ctx context.Context, first, last int64) (bool, error) {
 // order, from the gid to the geometry. emit must not use the connection.
 func scan[Result any](ctx context.Context, l *Layer, fields []sdo.Field, conditions []string, work parallel.Work[*sdo.Batch, Result], emit func(Result) error) error {
 	var shared sync.Mutex
-	var fork func() driver.Tx
-	if l.stable && len(conditions) >= 4 {
-		fork = l.conn.Fork(ctx, l.watched()...)
-	}
-	forks, tried := make([]driver.Tx, parallel.Workers()), make([]bool, parallel.Workers())
-	defer func() {
-		for _, conn := range forks {
-			if conn != nil {
-				conn.Rollback()
-			}
-		}
-	}()
+	forks := l.forks(ctx, len(conditions))
+	defer forks.close()
 	fetch := func(conn driver.Tx, condition string) (attributes, geometry *sdo.Batch, err error) {
 		if conn == nil {
 			shared.Lock()
@@ -135,10 +125,7 @@ func scan[Result any](ctx context.Context, l *Layer, fields []sdo.Field, conditi
 		return attributes, geometry, err
 	}
 	return parallel.Ordered(ctx, parallel.Count(len(conditions)), func(worker, task int, yield func(Result) error) error {
-		if fork != nil && worker > 0 && !tried[worker] {
-			forks[worker], tried[worker] = fork(), true
-		}
-		attributes, geometry, err := fetch(forks[worker], conditions[task])
+		attributes, geometry, err := fetch(forks.of(worker), conditions[task])
 		if err != nil {
 			return fmt.Errorf("reading layer %s: %w", l.Name, err)
 		}

@@ -45,7 +45,11 @@ func (p *Plan) Into(ctx context.Context, tx *layer.Tx, name string, mode layer.M
 		defer release()
 		return rows(add)
 	}
-	if target == nil {
+	alone, err := tx.IsAlone(ctx) // and so the query reads through tx
+	if err != nil {
+		return err
+	}
+	if target == nil && !alone {
 		_, err := tx.Load(ctx, name, schema, mode, produce)
 		return err
 	}

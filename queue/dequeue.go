@@ -62,6 +62,8 @@ const (
 
 // request is DequeueOptions that are checked.
 type request struct {
+	// alone says that the caller's transaction on PostgreSQL can have no other beside it.
+	alone bool
 	DequeueOptions
 	Source
 	after *key
@@ -118,7 +120,7 @@ func (v *visit) admit(r *request) error {
 
 // Dequeue returns messages in order, or none if the wait ends first. If tx rolls
 // back after Remove, that counts as a failed attempt. Inside a transaction on
-// SQLite it never waits, since nothing could arrive.
+// SQLite, or behind a pooler with no other session, it never waits, since nothing could arrive.
 func (qs *Queues) Dequeue(ctx context.Context, tx Tx, name string, options DequeueOptions) ([]Message, error) {
 	r, err := newRequest(name, options)
 	if err != nil {
@@ -137,6 +139,12 @@ func (qs *Queues) Dequeue(ctx context.Context, tx Tx, name string, options Deque
 		if err != nil || !strings.HasPrefix(level[0], "read ") {
 			return nil, cmp.Or(err, fault(ErrInvalid, "a transaction that dequeues must be READ COMMITTED"))
 		}
+	}
+	if alone, err := qs.pg.IsAlone(ctx, conn); err != nil {
+		return nil, err
+	} else if alone {
+		r.alone = true
+		return qs.takeInside(ctx, tx, r, nil)
 	}
 	own := ledger.Noted(filled(name)) != nil
 	messages, err := qs.await(ctx, r, func(s *survey) ([]Message, error) {

@@ -122,3 +122,16 @@ func TestNewConnectionsStartFromTheTop(t *testing.T) {
 		select pg_terminate_backend(pid, 60000) from pg_stat_activity where datname = current_database() and application_name = 'cartouche'`)))
 	r.gives("1 2", nil, "q", take{Max: 9})
 }
+
+func TestATransactionDequeuesBehindAPoolOfOne(t *testing.T) {
+	t.Parallel()
+	r := create(t, testenv.Pooled(t, testenv.Postgres(t)), queue.Config{})
+	r.send(nil, send{}, queue.Message{Payload: []byte("1"), Delay: time.Microsecond})
+	tx := r.begin()
+	r.gives("1", tx, "q", take{})
+	tx.Close()
+	tx = r.begin()
+	r.gives("1", tx, "q", take{})
+	r.ok(tx.Commit(t.Context()))
+	r.empties()
+}

@@ -16,6 +16,8 @@ import (
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/queue"
+	"cartouche/stream/capture"
 	"cartouche/web"
 
 	"github.com/jackc/pgx/v5"
@@ -282,4 +284,17 @@ func TestAnEditCostsFewStatements(t *testing.T) {
 	if n := strings.Count(log, updates[1][1]); n > 10 { // of the second edit's transaction
 		t.Errorf("an edit took %d statements", n)
 	}
+}
+
+func TestServingBehindAPoolOfOne(t *testing.T) {
+	t.Parallel()
+	s := stocked(storetest.Open(t, testenv.Pooled(t, testenv.Postgres(t))))
+	rule := capture.Rule{Name: "gate", Layer: "towns", Queue: "events", Fence: &capture.Fence{WKT: "POLYGON ((0 0, 3 0, 3 3, 0 3, 0 0))"}}
+	s.Check(capture.Open(s.Store.Store, queue.Open(s.Store.Store)).Add(t.Context(), rule))
+	token := s.bearer("editor", layer.Rights{Write: writer.Write, Dequeue: []string{"events"}})
+	s.start(web.Options{})
+	s.send(204, "PATCH /collections/towns/items/1", moved(1), token, asJSON)
+	s.send(200, "POST /queues/events/receive?wait=30", "", token).has(`"event":"enter"`)
+	s.send(200, "POST /export/towns?into=copy", "", token).has(`"stored":4`)
+	s.send(200, "POST /export/copy?into=copy&replace&limit=1", "", token).has(`"stored":1`)
 }

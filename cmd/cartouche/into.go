@@ -57,6 +57,7 @@ func (c *console) destination(cx *cli.Context, names []string) (_ *destination, 
 	if d.tx, err = d.site.Store.Begin(cx.Context); err != nil {
 		return nil, d.site.Blame(err)
 	}
+	d.site.Writing = d.tx
 	_, err = d.tx.Layer(cx.Context, d.name)
 	if err != nil && !layer.IsNotFound(err) {
 		d.close()
@@ -119,5 +120,6 @@ func (d *destination) load(ctx context.Context, plan *query.Plan, release func()
 func (d *destination) close() {
 	if d.tx != nil {
 		d.tx.Close()
+		d.site.Writing = nil
 	}
 }

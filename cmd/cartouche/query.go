@@ -104,7 +104,7 @@ func (c *console) openLayers(cx *cli.Context, names []string) (layers []*layer.L
 	if len(stored) == 0 {
 		return layers, closeAll, nil
 	}
-	snapshot, err := c.store.Snapshot(cx.Context, stored...)
+	snapshot, err := c.links.Home().Snapshot(cx.Context, stored...)
 	if err != nil {
 		if (layer.IsNoStore(err) || layer.IsNotFound(err)) && slices.ContainsFunc(stored, files.IsData) {
 			err = nls.Errorf(nls.FileNotFound, stored[slices.IndexFunc(stored, files.IsData)])

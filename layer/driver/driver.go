@@ -121,6 +121,7 @@ type Tx interface {
 	Freeze(ctx context.Context, tables ...Table) error
 	// Fork returns a function that starts another Read transaction on the same
 	// snapshot and tables, from any goroutine. Either gives nil if there can be none.
+	// The function waits for a connection until ctx ends.
 	Fork(ctx context.Context, tables ...Table) func() Tx
 
 	// TypeName returns the column type that holds t.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"cartouche/layer/driver"
 
@@ -17,6 +19,8 @@ type extras struct {
 	aside  *Database
 	closed driver.Closing
 	notify func(message string)
+	// scarce is when a pooler last had no second session to give.
+	scarce atomic.Pointer[time.Time]
 }
 
 func (e *extras) close() {
@@ -52,7 +56,9 @@ func (d *Database) Connected() int64 { return d.pool.Stat().NewConnsCount() }
 func (d *Database) Listen(ctx context.Context, channel string, heard func(payload string)) error {
 	ctx, cancel := d.extras.closed.Within(ctx)
 	defer cancel()
-	conn, err := pgx.ConnectConfig(ctx, d.pool.Config().ConnConfig)
+	config := d.pool.Config().ConnConfig
+	config.OnNotification = nil // so that pgx keeps them for WaitForNotification
+	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return err
 	}

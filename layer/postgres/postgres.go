@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
 	"time"
 
 	"cartouche/layer/driver"
@@ -26,24 +25,11 @@ type Database struct {
 
 // Open reads a connection URL. It connects on first use.
 func Open(url string) (*Database, error) {
-	config, err := pgxpool.ParseConfig(url)
-	if failure, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
-		failure.ConnString = "postgres://..." // what cannot be parsed may hold a password anywhere
-	}
+	config, err := ParseURL(url, "cartouche")
 	if err != nil {
 		return nil, err
 	}
 	c := config.ConnConfig
-	if strings.LastIndexByte(c.Host, '@') > 0 && c.Host[0] != '/' { // the rest of a password, which errors would show
-		return nil, errors.New("the URL is malformed: in a password, write @ as %40")
-	}
-	c.RuntimeParams["client_encoding"] = "UTF8"
-	if c.RuntimeParams["application_name"] == "" {
-		c.RuntimeParams["application_name"] = "cartouche"
-	}
-	if c.ConnectTimeout == 0 {
-		c.ConnectTimeout = 15 * time.Second
-	}
 	config.MaxConns = max(config.MaxConns, 8)
 	pool, err := pgxpool.NewWithConfig(context.Background(), config)
 	location := fmt.Sprintf("postgres://%s@%s:%d/%s", c.User, c.Host, c.Port, c.Database)

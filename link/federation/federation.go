@@ -22,6 +22,7 @@ type Federation struct {
 	home    *layer.Store
 	options layer.Options
 	sites   []*Site
+	own     *Site // what Home returns
 }
 
 // New returns the federation of a store, whose links are opened with the options.
@@ -40,7 +41,10 @@ func (f *Federation) Close() {
 
 // Home returns the store itself as a site, which has no link and no tables. Do not close it.
 func (f *Federation) Home() *Site {
-	return &Site{Store: f.home, notify: f.home.Notify}
+	if f.own == nil {
+		f.own = &Site{Store: f.home, notify: f.home.Notify}
+	}
+	return f.own
 }
 
 // Site returns the other end of a link.

@@ -20,6 +20,8 @@ type Site struct {
 	link.Link
 	// Store is nil for a service.
 	Store *layer.Store
+	// Writing, unless nil, is the transaction on Store that awaits the result of the layers' query.
+	Writing *layer.Tx
 	// tables is nil but for PostgreSQL.
 	tables *postgis.Database
 	notify func(string)
@@ -83,7 +85,7 @@ func (s *Site) find(ctx context.Context, names []string, r loader.Reading) ([]op
 	var own, stored []string
 	var err error
 	if s.tables != nil {
-		own, err = s.Store.Names(ctx)
+		own, err = s.layerNames(ctx)
 	}
 	for i := 0; i < len(names) && err == nil; i++ {
 		switch name := names[i]; {
@@ -101,7 +103,7 @@ func (s *Site) find(ctx context.Context, names []string, r loader.Reading) ([]op
 	if err != nil || len(stored) == 0 {
 		return found, s.Blame(err)
 	}
-	snapshot, err := s.Store.Snapshot(ctx, stored...)
+	snapshot, err := s.Snapshot(ctx, stored...)
 	if err != nil {
 		return nil, s.Blame(err)
 	}
@@ -112,6 +114,21 @@ func (s *Site) find(ctx context.Context, names []string, r loader.Reading) ([]op
 		}
 	}
 	return found, nil
+}
+
+// Snapshot opens layers of the site's store, beside Writing or within it.
+func (s *Site) Snapshot(ctx context.Context, names ...string) (*layer.Snapshot, error) {
+	if s.Writing != nil {
+		return s.Writing.Snapshot(ctx, names...)
+	}
+	return s.Store.Snapshot(ctx, names...)
+}
+
+func (s *Site) layerNames(ctx context.Context) ([]string, error) {
+	if s.Writing != nil {
+		return s.Writing.LayerNames(ctx)
+	}
+	return s.Store.Names(ctx)
 }
 
 func hasName(layers []string, name string) bool {
@@ -206,6 +223,9 @@ func (s *Site) Describe(ctx context.Context, locale *nls.Locale) ([]layer.Descri
 	if err != nil {
 		return nil, err
 	}
+	if s.tables != nil {
+		s.tables.Release() // a pooler may have only one session
+	}
 	for i, name := range slices.Concat(contents.Layers, contents.Tables) {
 		d, err := s.describe(ctx, name, i >= len(contents.Layers))
 		if d.Name = name; err == nil {
@@ -247,6 +267,7 @@ func (s *Site) PrefersTable(ctx context.Context, name string) (bool, error) {
 	if err != nil || contents.PostGIS == "" || hasName(contents.Layers, name) {
 		return false, err
 	}
+	s.tables.Release() // a pooler may have only one session
 	isStore := false
 	err = s.Store.Read(ctx, func(conn driver.Tx) (err error) {
 		isStore, err = conn.Exists(ctx, "cartouche_store")

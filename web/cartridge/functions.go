@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"cartouche/layer"
+	"cartouche/layer/postgres"
 	"cartouche/web/internal/httpx"
 	"cartouche/web/internal/negotiate"
 	"github.com/jackc/pgx/v5"
@@ -41,14 +42,11 @@ func OpenFunctions(ctx context.Context, live *layer.Live, database, schema strin
 	if strings.HasPrefix(schema, "pg_") || schema == "information_schema" {
 		return nil, fmt.Errorf("%s is PostgreSQL's own schema: make one for the functions to publish", schema)
 	}
-	config, err := pgxpool.ParseConfig(database)
+	config, err := postgres.ParseURL(database, "cartouche functions")
 	if err != nil {
 		return nil, err
 	}
-	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
-	config.ConnConfig.RuntimeParams["application_name"] = cmp.Or(config.ConnConfig.RuntimeParams["application_name"], "cartouche functions")
-	// Nothing that one call sets or holds may reach the next, and that rules out prepared statements.
-	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec
+	// Nothing that one call sets or holds may reach the next.
 	config.PrepareConn = func(ctx context.Context, conn *pgx.Conn) (bool, error) {
 		_, err := conn.Exec(ctx, "discard all")
 		return err == nil, nil
