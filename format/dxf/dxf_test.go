@@ -1,8 +1,10 @@
 package dxf
 
 import (
+	"bytes"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -106,6 +108,46 @@ func TestBlocksMayFollowTheirInserts(t *testing.T) {
 	gistest.Equal(t, gistest.Read(t, Format, path, "Marks").Rows("SIZE", "geometry"), "007|POINT (98 200)")
 }
 
+const multileaders = `0 MULTILEADER 8 Notes 300 CONTEXT_DATA{ 40 1 10 48 20 20 290 1 304 Oak\P{\C1;tree} 12 50 22 22 302 LEADER{ 291 1 10 40 20 20
+	11 1 21 0 40 8 304 LEADER_LINE{ 10 30 20 35 10 25 20 5 305 } 304 LEADER_LINE{ 10 0 20 0 305 } 303 } 301 } 170 1 291 1 10 1 20 1
+	0 MULTILEADER 8 Notes 300 CONTEXT_DATA{ 296 1 341 2A 15 7 25 8 302 LEADER{ 10 5 20 5 11 1 21 0 40 8 304 LEADER_LINE{ 10 1 20 2 305 } 303 } 301 }
+	291 0 330 2B 302 A7 330 2C 302 B8`
+
+func TestMultileaders(t *testing.T) {
+	l := gistest.Read(t, Format, drawingOf(t, "", "", multileaders), "")
+	gistest.Equal(t, append(l.Rows("text", "geometry"), l.Notices),
+		"Oak\ntree|MULTILINESTRING ((30 35, 25 5, 40 20, 48 20), (0 0, 40 20, 48 20))", "Oak\ntree|POINT (50 22)",
+		"A7\nB8|LINESTRING (1 2, 5 5)", "A7\nB8|POINT (7 8)", "")
+}
+
+func TestNothingIsDroppedInSilence(t *testing.T) {
+	l := gistest.Read(t, Format, drawingOf(t, "", "0 BLOCK 2 B 0 ATTDEF 2 MAKER 70 2 1 Acme 10 1 20 1 0 ENDBLK", `0 POINT 8 A 0 3DSOLID 8 Solids
+		0 POINT 8 A 420 65280 1001 ACAD 1000 x 1001 SURVEY 1000 007 1002 { 1040 1.5 1002 } 0 ATTDEF 8 A 2 LOOSE
+		0 INSERT 8 A 2 B 0 ATTRIB 2 NOTE 1 one 101 Embedded 3 one\P 1 two 0 SEQEND`), "")
+	gistest.Equal(t, l.Rows("true_color", "xdata", "NOTE", "text", "geometry"), "∅|∅|∅|∅|POINT (0 0)",
+		`#00FF00|{"SURVEY":["007",1.5]}|∅|∅|POINT (0 0)`, "∅|∅|one\ntwo|∅|POINT (0 0)", "∅|∅|∅|Acme|POINT (1 1)")
+	gistest.Says(t, l.Notices, `1 entities of the type "3DSOLID", on the layer "Solids"`, `1 entities of the type "ATTDEF"`)
+}
+
+// The rows must not depend on how the numbers are spaced, nor on where cores divide the file.
+func TestLongDrawing(t *testing.T) {
+	text, r := bytes.NewBufferString("0\nSECTION\n2\nENTITIES\n"), rand.New(rand.NewPCG(1, 2))
+	var want []string
+	for text.Len() < 2*groupBytes+100 {
+		text.WriteString("0\nLWPOLYLINE\n")
+		var g sdo.Geometry
+		for range 20 {
+			p := sdo.Point{X: r.NormFloat64(), Y: float64(r.IntN(1000))}
+			layout := []string{"10\n%v\n20\n%v\n", " 10\r\n%v\r\n 20\r\n%v\r\n", "  10\n %v \n20 \n%.40f\n", "10\n%.17e\n20\n%.28f\n"}[r.IntN(4)]
+			fmt.Fprintf(text, layout, p.X, p.Y)
+			g.XY = append(g.XY, p)
+		}
+		g.EndPath(sdo.KindLineString, 0)
+		want = append(want, gistest.WKT(g))
+	}
+	gistest.Equal(t, gistest.Read(t, Format, gistest.File(t, "a.dxf", text.String()+"0\nENDSEC\n0\nEOF\n"), "").Rows("geometry"), want...)
+}
+
 func TestRefusals(t *testing.T) {
 	for want, path := range map[string]string{
 		"nest more than":  drawingOf(t, "", "0 BLOCK 2 A 0 INSERT 2 A 0 ENDBLK", "0 INSERT 2 A"),
@@ -137,7 +179,7 @@ func TestExtentsAgreeWithGDAL(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	entities := "0 INSERT 2 Valve 50 5 0 ATTRIB 2 A 1 b 0 MTEXT 1 {\\fA;b}\\U+0041%%c 0 SPLINE 11 0 21 0 11 3 21 4"
+	entities := "0 INSERT 2 Valve 50 5 0 ATTRIB 2 A 1 b 0 MTEXT 1 {\\fA;b}\\U+0041%%c 0 SPLINE 11 0 21 0 11 3 21 4 1001 A 1040 1 " + multileaders
 	for _, c := range curves {
 		entities += " " + c.entity
 	}

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"iter"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -13,6 +15,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"cartouche/format/internal/chunks"
+	"cartouche/format/internal/tagged"
 	"cartouche/nls"
 )
 
@@ -30,12 +33,19 @@ type index struct {
 }
 
 type layer struct {
+	name   string
 	listed bool
+	unread map[string]int
 	// all has the entities of model space that touch the layer, and samples those
 	// of them that settle its columns and notices.
 	all, samples spans
 	sampled      map[uint16]bool // by columnsOf
 }
+
+const (
+	maxKinds   = 20      // of entities that are not read, for a layer's notices
+	groupBytes = 1 << 20 // about how much of the file one core reads at a time
+)
 
 // span is a run of whole entities, and the line on which it begins.
 type span struct{ from, to, line int64 }
@@ -50,7 +60,7 @@ type spans struct {
 func (l *spans) add(s span) {
 	if l.last.to == 0 {
 		l.last = s
-	} else if s.from <= l.last.to {
+	} else if s.from < l.last.to || s.from == l.last.to && l.last.to-l.last.from < groupBytes {
 		l.last.to = s.to
 	} else {
 		for _, step := range [...]int64{l.last.from - l.packed.to, l.last.to - l.last.from, l.last.line - l.packed.line} {
@@ -77,6 +87,25 @@ func (l *spans) each() iter.Seq[span] {
 		}
 		if l.last.to > 0 {
 			yield(l.last)
+		}
+	}
+}
+
+// groups yields the spans in runs of about groupBytes.
+func (l *spans) groups() iter.Seq[[]span] {
+	return func(yield func([]span) bool) {
+		var group []span
+		var size int64
+		for s := range l.each() {
+			if group, size = append(group, s), size+s.to-s.from; size >= groupBytes {
+				if !yield(group) {
+					return
+				}
+				group, size = nil, 0
+			}
+		}
+		if group != nil {
+			yield(group)
 		}
 	}
 }
@@ -111,9 +140,14 @@ func (x *index) skim(file *chunks.File, defining bool) (late bool, _ error) {
 		section, block string
 		begun          bool
 	)
-	d.wants = func(raw []byte, drawn bool) bool {
-		x.note(raw, drawn, e, span{d.entityAt, d.aheadAt, e[0].line})
+	d.wants = func(raw []byte) bool {
+		x.note(raw, true, e, span{d.entityAt, d.aheadAt, e[0].line})
 		return false
+	}
+	d.unread = func(raw []byte, what string) {
+		if l := x.note(raw, false, e, span{d.entityAt, d.aheadAt, e[0].line}); len(l.unread) < maxKinds || l.unread[what] > 0 {
+			l.unread[what]++
+		}
 	}
 	if d.seek(span{0, file.Size, 1}); d.ahead.code != 0 {
 		d.fail("the file does not begin with a DXF section")
@@ -143,7 +177,7 @@ func (x *index) skim(file *chunks.File, defining bool) (late bool, _ error) {
 }
 
 // note records that an entity of model space, or part of its block, is on a layer.
-func (x *index) note(raw []byte, drawn bool, e entity, place span) {
+func (x *index) note(raw []byte, drawn bool, e entity, place span) *layer {
 	l := x.bySpelling[string(raw)]
 	if l == nil {
 		l = x.layer(x.layerName(raw))
@@ -159,6 +193,18 @@ func (x *index) note(raw []byte, drawn bool, e entity, place span) {
 		l.sampled[columns] = true
 		l.samples.add(place)
 	}
+	return l
+}
+
+// tellOfUnlisted counts the entities on layers that have nothing to draw, and that nobody will open.
+func (x *index) tellOfUnlisted(table *tagged.Table, opened *layer) {
+	for _, name := range slices.Sorted(maps.Keys(x.byName)) {
+		if l := x.byName[name]; !l.listed && l != opened {
+			for what, count := range l.unread {
+				table.Unread(fmt.Sprintf("%s, on the layer %.40q", what, l.name), count)
+			}
+		}
+	}
 }
 
 // layer returns the layer of a name, which is empty if the drawing has none.
@@ -166,7 +212,7 @@ func (x *index) layer(name string) *layer {
 	if l := x.byName[folded(name)]; l != nil {
 		return l
 	}
-	return &layer{sampled: map[uint16]bool{}}
+	return &layer{name: name, sampled: map[uint16]bool{}, unread: map[string]int{}}
 }
 
 func folded(name string) string { return strings.ToLower(strings.ToUpper(name)) }

@@ -16,6 +16,7 @@ type pen struct {
 	members int
 	problem error
 	curved  bool
+	inPlace bool // to is known to change nothing
 	arc     []sdo.Point
 	corners []corner
 }
@@ -26,15 +27,20 @@ type corner struct {
 	bulge float64
 }
 
-func isText(e entity) bool { return e.is("TEXT") || e.is("MTEXT") }
+// isText takes the definition of an attribute that is constant, since no insert repeats it.
+func isText(e entity) bool {
+	const constant = 2
+	return e.is("TEXT") || e.is("MTEXT") || e.is("ATTDEF") && e.flags()&constant != 0
+}
 
 func isDrawn(e entity) bool {
 	switch string(e[0].text) {
-	case "POINT", "TEXT", "MTEXT", "LINE", "LWPOLYLINE", "LEADER", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "SOLID", "TRACE", "3DFACE", "HATCH":
+	case "POINT", "TEXT", "MTEXT", "LINE", "LWPOLYLINE", "LEADER", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "SOLID", "TRACE", "3DFACE", "HATCH",
+		"MULTILEADER", "MLEADER":
 		return true
 	}
 	const mesh = 16 | 64
-	return e.is("POLYLINE") && e.flags()&mesh == 0
+	return isText(e) || e.is("POLYLINE") && e.flags()&mesh == 0
 }
 
 func (p *pen) begin() {
@@ -66,7 +72,9 @@ func (p *pen) reject(message string, args ...any) {
 
 // add extends the path in hand, unless it already ends at v.
 func (p *pen) add(v vector) {
-	v = p.to.apply(v)
+	if !p.inPlace {
+		v = p.to.apply(v)
+	}
 	at := sdo.Point{X: v.x, Y: v.y}
 	if n := len(p.XY); n >= sdo.MaxVertices {
 		p.reject("the entity has more than %d vertices", sdo.MaxVertices)
@@ -89,11 +97,21 @@ func (p *pen) point(v vector) {
 	p.finish(sdo.KindPoint)
 }
 
+// label adds the point of a text, or of what a multileader points out.
+func (p *pen) label(e entity, to affine) {
+	if isMultileader(e) {
+		p.to = to
+		p.point(contentPoint(e))
+	} else {
+		p.draw(e, to)
+	}
+}
+
 // draw adds an entity that isDrawn accepts.
 func (p *pen) draw(e entity, to affine) {
 	kind, flat := sdo.KindLineString, to.after(e.plane())
 	switch p.to = to; string(e[0].text) {
-	case "TEXT":
+	case "TEXT", "ATTDEF":
 		code := 10
 		if across := e.number(72, 0); e.find(11) != nil && across != 3 && across != 5 && (across != 0 || e.number(73, 0) != 0) {
 			code = 11 // the point that it is centred on or aligned with
@@ -122,6 +140,9 @@ func (p *pen) draw(e entity, to affine) {
 		p.ellipse(e.point(10), major, minor, e.number(41, 0)*180/math.Pi, e.number(42, 2*math.Pi)*180/math.Pi)
 	case "SPLINE":
 		p.spline(e, int(e.number(71, 3)), 41, e.flags()&1 != 0)
+	case "MULTILEADER", "MLEADER":
+		p.multileader(e)
+		return
 	case "HATCH":
 		p.to = flat
 		p.hatch(e)
@@ -143,8 +164,8 @@ func (p *pen) draw(e entity, to affine) {
 // gather collects the vertices that repeat within one entity.
 func (p *pen) gather(tags []tag, height float64) []corner {
 	p.corners = p.corners[:0]
-	for _, t := range tags {
-		switch n := len(p.corners); {
+	for i := range tags {
+		switch t, n := &tags[i], len(p.corners); {
 		case t.code == 10:
 			p.corners = append(p.corners, corner{vector: vector{x: t.number, z: height}})
 		case t.code == 20 && n > 0:
@@ -177,6 +198,7 @@ func (p *pen) oldPolyline(e entity, flat affine) {
 }
 
 func (p *pen) polyline(corners []corner, closed bool) {
+	p.inPlace = p.to == identity
 	for i, c := range corners {
 		if i == 0 {
 			p.add(c.vector)
@@ -184,7 +206,10 @@ func (p *pen) polyline(corners []corner, closed bool) {
 		if i+1 == len(corners) && !closed {
 			break
 		}
-		next := corners[(i+1)%len(corners)]
+		next := &corners[0]
+		if i+1 < len(corners) {
+			next = &corners[i+1]
+		}
 		if math.Abs(c.bulge) > 1e-9 { // the tangent of a quarter of the arc's angle
 			offset := (1/c.bulge - c.bulge) / 4
 			centre := sdo.Point{X: (c.x+next.x)/2 - offset*(next.y-c.y), Y: (c.y+next.y)/2 + offset*(next.x-c.x)}
@@ -195,6 +220,7 @@ func (p *pen) polyline(corners []corner, closed bool) {
 		}
 		p.add(next.vector)
 	}
+	p.inPlace = false
 }
 
 // ellipse draws from the major axis towards the minor, between two angles in

@@ -2,7 +2,9 @@ package dxf
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strconv"
 
@@ -13,10 +15,11 @@ import (
 
 // Group codes that mean the same in every entity.
 const (
-	codeName       = 2
-	codeLayer      = 8
-	codePaperSpace = 67
-	codeComment    = 999
+	codeName        = 2
+	codeLayer       = 8
+	codePaperSpace  = 67
+	codeComment     = 999
+	codeApplication = 1001
 )
 
 const (
@@ -212,6 +215,57 @@ func (r *tagReader) advance(skimming bool) {
 	}
 }
 
+// coordinates reads the tags 10 to 39 that come next, which are most of a file. It
+// stops at any that is not written in the usual way, and leaves that to advance.
+func (r *tagReader) coordinates() {
+	const longest = 40 // of the two lines
+	rest, line := r.rest, r.line
+	for len(rest) >= longest {
+		text := (*[longest]byte)(rest)
+		head, start := binary.LittleEndian.Uint64(text[:]), 3
+		if byte(head) == ' ' {
+			head, start = head>>8, 4
+		}
+		tens, ones := byte(head)-'0', byte(head>>8)-'0'
+		if byte(head>>16) == '\r' {
+			head, start = head>>8, start+1
+		}
+		if tens-1 > 2 || ones > 9 || byte(head>>16) != '\n' {
+			break
+		}
+		end := start
+		for end+8 <= longest {
+			at := firstNewline(binary.LittleEndian.Uint64(text[end:]))
+			if end += at; at < 8 {
+				break
+			}
+		}
+		if end >= longest || text[end] != '\n' {
+			break
+		}
+		if !r.skimming {
+			value := text[start:end]
+			if text[end-1] == '\r' && end > start {
+				value = value[:len(value)-1]
+			}
+			number, ok := decimal.Parse(value)
+			if !ok || len(r.entity) > maxTags {
+				break
+			}
+			r.entity = append(r.entity, tag{code: int(10*tens + ones), line: line + 1, number: number})
+		}
+		rest, line = rest[end+1:], line+2
+	}
+	r.rest, r.line = rest, line
+}
+
+// firstNewline returns the place of the first among eight little-endian bytes, or 8.
+func firstNewline(word uint64) int {
+	const ones = 0x0101010101010101
+	word ^= '\n' * ones
+	return bits.TrailingZeros64((word-ones)&^word&(0x80*ones)) / 8
+}
+
 // next returns the next entity, or nil at the end. It is valid until the next call.
 func (r *tagReader) next() entity {
 	r.entity, r.texts, r.entityAt = r.entity[:0], r.texts[:0], r.aheadAt
@@ -230,6 +284,7 @@ func (r *tagReader) next() entity {
 		if r.entity = append(r.entity, *t); len(r.entity) > maxTags || len(r.texts) > format.MaxRecordBytes {
 			r.fail("an entity has more than %d values or %d bytes, which is the limit", maxTags, format.MaxRecordBytes)
 		}
+		r.coordinates()
 	}
 	return nil
 }

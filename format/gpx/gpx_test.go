@@ -33,6 +33,18 @@ func TestRead(t *testing.T) {
 	gistest.Equal(t, gistest.Read(t, Format, path, "routes").Rows())
 }
 
+func TestNothingIsDroppedInSilence(t *testing.T) {
+	path := gistest.File(t, "a.gpx", `<gpx><metadata><name>n</name></metadata><wpt lat="2" lon="1" speed="3.5"><desc>a <b>b</b></desc>
+		<extensions><x:sensor xmlns:x="u" hr="120" type="belt"/><x:note>before<x:by id="7">me</x:by></x:note>
+		<x:path><x:rpt lat="1"/><x:rpt lat="2"/></x:path></extensions></wpt>
+		<trk><trkseg><trkpt lat="0" lon="0" speed="1"/></trkseg></trk></gpx><gpx><wpt lat="4" lon="3"/></gpx>`)
+	l := gistest.Read(t, Format, path, "waypoints")
+	gistest.Equal(t, append(l.Rows(), l.Heading()), "a <b>b</b>|before|me|3.5|120|belt|7|1 2|POINT (1 2)", "∅|∅|∅|∅|∅|∅|∅|∅|POINT (3 4)",
+		"desc text, note text, by text, wpt_speed real, sensor_hr integer, sensor_type text, by_id integer, rpt_lat text, geometry geometry")
+	gistest.Says(t, l.Notices, "<metadata>")
+	gistest.Says(t, gistest.Read(t, Format, path, "tracks").Notices, "track_points")
+}
+
 func TestWrite(t *testing.T) {
 	path, notices := gistest.Write(t, Format, "name text, 1 <é> text, geometry geometry", "a|1|LINESTRING (0 0, 1 1)", "b|2|MULTIPOINT ((190 2), (3 1e-9))", "c|3|∅")
 	gistest.Says(t, notices, "waypoint of its own", "tracks with no points")

@@ -4,6 +4,7 @@ package gpx
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -45,8 +46,10 @@ func eachTop(path, charset string, read func(s *markup.Scanner, size int64)) err
 	if s.Child() && string(s.Name()) != "gpx" {
 		s.Fail("the file is XML, but it begins with <%.40s> and not <gpx>", s.Name())
 	}
-	for s.Child() {
-		read(s, file.Size)
+	for more := true; more; more = s.Another() && string(s.Name()) == "gpx" {
+		for s.Child() {
+			read(s, file.Size)
+		}
 	}
 	return s.Err
 }
@@ -106,6 +109,9 @@ type parser struct {
 func (p *parser) top(s *markup.Scanner, size int64) {
 	switch p.Scanner, p.size = s, size; {
 	case string(p.Name()) != layerTags[p.layer]:
+		if name := string(p.Name()); !slices.Contains(layerTags[:], name) && name != "bounds" {
+			p.table.Unread(fmt.Sprintf("elements <%.40s>, about the whole file", name), 1)
+		}
 		p.Skip()
 	case p.layer == waypoints:
 		p.point()
@@ -143,6 +149,9 @@ func (p *parser) end(line int64) {
 // path reads the children of a route, a track or a track's segment.
 func (p *parser) path() {
 	isSegment := string(p.Name()) == "trkseg"
+	if p.layer < routePoints {
+		p.table.ReadAttributes(p.Scanner, nil)
+	}
 	for p.place[2] = 0; p.Child(); {
 		switch name, start := string(p.Name()), len(p.g.XY); {
 		case name == "trkseg" && !isSegment && layerTags[p.layer] == "trk":
@@ -176,7 +185,7 @@ func (p *parser) point() {
 			p.table.Set(tagged.Standard, p.key, p.number, sdo.Integer)
 		}
 	}
-	at, height := sdo.Point{X: p.ordinate("lon", p.Attribute("lon")), Y: p.ordinate("lat", p.Attribute("lat"))}, math.NaN()
+	at, height := p.position(isRecord), math.NaN()
 	for p.Child() {
 		switch {
 		case string(p.Name()) == "ele":
@@ -207,6 +216,30 @@ func (p *parser) point() {
 	}
 }
 
+// position reads the attributes of a point.
+func (p *parser) position(isRecord bool) (at sdo.Point) {
+	var hasLon, hasLat, hasMore bool
+	p.Attributes(func(name, value []byte) {
+		switch string(name) {
+		case "lon":
+			at.X, hasLon = p.ordinate("lon", value), true
+		case "lat":
+			at.Y, hasLat = p.ordinate("lat", value), true
+		default:
+			hasMore = true
+		}
+	})
+	if (!hasLon || !hasLat) && p.problem == nil {
+		p.problem = errors.New("a point lacks its lon or lat")
+	}
+	if hasMore && isRecord {
+		p.table.ReadAttributes(p.Scanner, []string{"lon", "lat"})
+	} else if hasMore {
+		p.pointsHaveMore = true
+	}
+	return at
+}
+
 func (p *parser) ordinate(name string, text []byte) float64 {
 	v, ok := decimal.Parse(bytes.TrimSpace(text))
 	if !ok && p.problem == nil {
@@ -214,6 +247,9 @@ func (p *parser) ordinate(name string, text []byte) float64 {
 	}
 	return v
 }
+
+// ownAttributes are what the writer says of an extension's column.
+var ownAttributes = []string{"type", "column"}
 
 // value reads a child that gives the record in hand one or more values.
 func (p *parser) value() {
@@ -234,12 +270,16 @@ func (p *parser) value() {
 		})
 	case "extensions":
 		for p.Child() {
-			declared := tagged.Guess
-			if kind := p.Attribute("type"); kind != nil && declared.UnmarshalText(kind) == nil && declared >= sdo.Binary {
-				declared = sdo.Text
+			declared, ours := tagged.Guess, []string(nil)
+			if kind := p.Attribute("type"); kind != nil && declared.UnmarshalText(kind) == nil {
+				if ours = ownAttributes; declared >= sdo.Binary && declared != sdo.Decimal {
+					declared = sdo.Text
+				}
 			}
-			p.key = append(p.key[:0], p.Attribute("column")...)
-			p.Leaves(func(name, text []byte) {
+			if p.key = p.key[:0]; ours != nil {
+				p.key = append(p.key, p.Attribute("column")...)
+			}
+			p.table.ReadElement(p.Scanner, ours, func(name, text []byte) {
 				if len(p.key) > 0 {
 					name = p.key
 				}
@@ -247,10 +287,13 @@ func (p *parser) value() {
 			})
 		}
 	default:
-		declared := tagged.Guess
-		if i := slices.IndexFunc(standard[:], func(s element) bool { return s.Name == string(name) }); i >= 0 {
-			declared = standard[i].Type
+		i := slices.IndexFunc(standard[:], func(s element) bool { return s.Name == string(name) })
+		if i < 0 {
+			p.table.ReadElement(p.Scanner, nil, func(name, text []byte) { p.table.Set(tagged.Standard, name, text, tagged.Guess) })
+			return
 		}
-		p.Leaves(func(name, text []byte) { p.table.Set(tagged.Standard, name, text, declared) })
+		p.key = append(p.key[:0], name...)
+		p.table.ReadAttributes(p.Scanner, nil)
+		p.table.Set(tagged.Standard, p.key, p.Text(), standard[i].Type)
 	}
 }

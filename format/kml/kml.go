@@ -70,7 +70,7 @@ func openZipped(ctx context.Context, name string, options format.ReadOptions) (f
 				return err
 			}
 		}
-		p.unread[otherDocuments] = len(documents) - len(queue)
+		p.table.Unread("documents that nothing links to", len(documents)-len(queue))
 		return nil
 	})
 }
@@ -89,18 +89,18 @@ func readMember(member *zip.File, read func(io.Reader) error) error {
 
 func open(ctx context.Context, options format.ReadOptions, run func(*parser) error) (format.Source, error) {
 	var folders []string // that hold placemarks
+	shared := &learnt{tableColumns: map[string]int64{}}
 	return tagged.Open(ctx, "EPSG:4326", options.Notices, func(table *tagged.Table) error {
-		p := &parser{table: table, options: options, namesFolders: len(folders) > 1}
-		if err := run(p); err != nil || !table.Surveying() {
+		p := &parser{table: table, options: options, namesFolders: len(folders) > 1, learnt: shared}
+		err := run(p)
+		p.styled.Give(options.Notices, "not read: the file's styles")
+		p.joined.Give(options.Notices, "some positions have commas between them, so their values decided where each ends")
+		p.measured.Give(options.Notices, "some positions have a fourth number, which is read as M")
+		if err != nil || !table.Surveying() {
 			return err
 		}
 		if folders = p.folders; len(folders) > 1 {
 			table.Declare(tagged.Standard, []byte("folder"), sdo.Text)
-		}
-		for what, name := range [...]string{"image overlays", "links to other files", "documents that nothing links to"} {
-			if n := p.unread[what]; n > 0 {
-				table.Notify(fmt.Sprintf("not read: %d %s", n, name))
-			}
 		}
 		if options.Layer != "" && len(folders) == 0 && p.passed != nil {
 			_, err := chunks.Pick(p.passed, options.Layer)

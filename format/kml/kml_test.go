@@ -43,6 +43,57 @@ func TestRead(t *testing.T) {
 	gistest.Says(t, err, `no layer "Bars"`, "Walks")
 }
 
+func placemarks(t *testing.T, contents ...string) *gistest.Layer {
+	t.Helper()
+	text := "<kml><Placemark>" + strings.Join(contents, "</Placemark><Placemark>") + "</Placemark></kml>"
+	return gistest.Read(t, Format, gistest.File(t, "a.kml", text), "")
+}
+
+func TestPositions(t *testing.T) {
+	for text, want := range map[string]string{
+		"10,50,0,11,51,0,12,50,0":        "LINESTRING Z (10 50 0, 11 51 0, 12 50 0)",
+		"10,50,11,51,12,50":              "LINESTRING (10 50, 11 51, 12 50)",
+		"10,50,30,11,51,35":              "LINESTRING Z (10 50 30, 11 51 35)",
+		"10,50,11,51":                    "LINESTRING (10 50, 11 51)",
+		"1,2, 3,4, 5,6,":                 "LINESTRING (1 2, 3 4, 5 6)",
+		"1,2,3,\n4,5,6":                  "LINESTRING Z (1 2 3, 4 5 6)",
+		"10.5,50,3,4 11,51,5,6":          "LINESTRING ZM (10.5 50 3 4, 11 51 5 6)",
+		"1,2,3,4,5,6":                    "in doubt",
+		"10,50,0,0,11,51,0,0":            "in doubt",
+		"13,4049,52,5200 13,405,52,5201": "decimal points",
+		"13,04,52,52 13,05,52,53":        "decimal points",
+		"13,40,52,52,0":                  "decimal points",
+	} {
+		l := placemarks(t, "<LineString><coordinates>"+text+"</coordinates></LineString>")
+		gistest.Says(t, append(l.Rows(), l.Rejects...), want)
+	}
+	l := placemarks(t, "<Point><coordinates>8.5,47,400,7</coordinates></Point>", "<LineString><coordinates>1,2, 3,4</coordinates></LineString>")
+	gistest.Equal(t, l.Rows(), "POINT ZM (8.5 47 400 7)", "LINESTRING (1 2, 3 4)")
+	gistest.Says(t, l.Notices, "read as M", "commas between")
+}
+
+func TestTablesInDescriptions(t *testing.T) {
+	described := func(html string) string { return "<name>a</name><description><![CDATA[" + html + "]]></description>" }
+	l := placemarks(t,
+		described(`<table><tr><td>a</td></tr><tr><td>title</td><td><table><tr><th>Field</th><th>Value</th></tr><tr><td>name</td><td>a</td></tr>
+			<tr bgcolor="#D4E4F3"><td>WARD</td><td>North &amp; <b>East</b></td></tr><tr><td>CODE</td><td>007</td></tr><tr><td>N</td><td>&lt;Null&gt;</td></tr></table></td></tr></table>`),
+		described(`<TABLE><TR><TH>WARD:<TD>1 < 2<BR>3<TR><TH>N<TD> 5 <!-- <tr><td>x<td>y --></TABLE>`),
+		described(`<table><tr><th>WARD</th><th>CODE</th><th>N</th></tr><tr><td>South</td><td>1</td><td>6</td></tr></table>`),
+		described(`<table><tr><td>WARD</td><td>twice</td></tr></table>`)+`<ExtendedData><Data name="own"><value>x</value></Data></ExtendedData>`)
+	gistest.Equal(t, append(l.Rows("WARD", "CODE", "N"), l.Heading()), "North & East|007|∅", "1 < 2\n3|∅|5", "South|1|6", "∅|∅|∅",
+		"description text, name text, WARD text, CODE text, N integer, own text, geometry geometry")
+}
+
+func TestNothingIsDroppedInSilence(t *testing.T) {
+	l := gistest.Read(t, Format, gistest.File(t, "a.kml", `<kml><Document><Style/><description>About</description><ScreenOverlay/>
+		<Schema name="S_wells" parent="Placemark"><SimpleField name="depth" type="int"/></Schema>
+		<S_wells><name>w</name><atom:author><atom:name>Survey</atom:name></atom:author><depth>12</depth>
+		<ExtendedData><x:pump kind="hand"/></ExtendedData><MultiPoint><Point><coordinates>1,2</coordinates></Point></MultiPoint></S_wells>
+		</Document></kml><?xml version="1.0"?><kml><Placemark><name>joined</name></Placemark></kml> junk`), "")
+	gistest.Equal(t, l.Rows("name", "author_name", "depth", "pump_kind", "geometry"), "w|Survey|12|hand|MULTIPOINT ((1 2))", "joined|∅|∅|∅|∅")
+	gistest.Says(t, l.Notices, "styles", "1 elements <description>", "1 image overlays")
+}
+
 func TestLinksWithinAnArchiveAreFollowedOnce(t *testing.T) {
 	var data bytes.Buffer
 	archive := output.NewZip(&data)
@@ -71,4 +122,8 @@ func TestTextStaysText(t *testing.T) {
 	gistest.Says(t, notices, "control characters", "M is left out")
 }
 
-func FuzzRead(f *testing.F) { gistest.Fuzz(f, Format, gistest.File(f, "a.kml", sample), "") }
+func FuzzRead(f *testing.F) {
+	f.Add([]byte(`<kml><Placemark><description><table><tr><th>a</th><td>&lt;b</td></tr></table></description><x y="1">z</x>
+		<LineString><coordinates>1,2,0,3,4,0 1,2,3,4</coordinates></LineString></Placemark></kml>`))
+	gistest.Fuzz(f, Format, gistest.File(f, "a.kml", sample), "")
+}

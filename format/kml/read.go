@@ -2,22 +2,38 @@ package kml
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"cartouche/format"
+	"cartouche/format/internal/chunks"
 	"cartouche/format/internal/markup"
 	"cartouche/format/internal/tagged"
 	"cartouche/sdo"
 )
 
-// What a file may hold that is not read.
-const (
-	overlays = iota
-	links
-	otherDocuments
-)
+// maxTableColumns is how many columns the HTML tables of a file may give. Tables
+// with more names than that are prose.
+const maxTableColumns = 500
+
+// isLook reports whether an element only says how to show a feature.
+func isLook(name []byte) bool {
+	switch string(name) {
+	case "Style", "StyleMap", "CascadingStyle", "styleUrl", "LookAt", "Camera", "Region", "visibility", "open",
+		"balloonVisibility", "drawOrder", "altitudeMode", "extrude", "tessellate":
+		return true
+	}
+	return false
+}
+
+// learnt is what the runs over a file share.
+type learnt struct {
+	tableColumns             map[string]int64 // the last placemark that had each
+	placemarks               int64
+	styled, joined, measured chunks.Once
+}
 
 // parser is one run over a file.
 type parser struct {
@@ -32,11 +48,14 @@ type parser struct {
 	namesFolders bool
 	folders      []string // the first two that hold placemarks
 	passed       []string // those whose placemarks were not wanted
-	unread       [3]int
+	kinds        []string // of placemarks, which a schema of KML 2.0 names
+	*learnt
 
-	shape            shapeReader
-	key, id, name    []byte
-	hasName, isNamed bool // the placemark has a <name>; its data repeats that
+	shape                      shapeReader
+	tables                     htmlTables
+	key, id, name, description []byte
+	hasData                    bool
+	hasName, isNamed           bool // the placemark has a <name>; its data repeats that
 }
 
 func (p *parser) document(in io.Reader, size int64, follow func(string) bool) error {
@@ -48,12 +67,23 @@ func (p *parser) document(in io.Reader, size int64, follow func(string) bool) er
 		}
 		p.element()
 	}
+	for p.Another() {
+		if string(p.Name()) != "kml" {
+			p.table.Unread("elements after the end of the document", 1)
+			break
+		}
+		p.element()
+	}
 	return p.Err
 }
 
 // element reads one of the things that a document or folder can hold.
 func (p *parser) element() {
-	switch string(p.Name()) {
+	name := string(p.Name())
+	if slices.Contains(p.kinds, name) {
+		name = "Placemark"
+	}
+	switch name {
 	case "kml":
 		for p.Child() {
 			p.element()
@@ -69,6 +99,9 @@ func (p *parser) element() {
 		}
 		p.setPath(p.path[:len(p.path)-1])
 	case "Schema":
+		if string(p.Attribute("parent")) == "Placemark" && len(p.kinds) < format.MaxFields {
+			p.kinds = append(p.kinds, string(p.Attribute("name")))
+		}
 		for p.Child() {
 			if string(p.Name()) == "SimpleField" {
 				declared := declaredType(string(p.Attribute("type")))
@@ -85,14 +118,27 @@ func (p *parser) element() {
 	case "NetworkLink":
 		p.Leaves(func(name, text []byte) {
 			if string(name) == "href" && !p.follow(string(bytes.TrimSpace(text))) {
-				p.unread[links]++
+				p.table.Unread("links to other files", 1)
 			}
 		})
-	case "GroundOverlay", "PhotoOverlay":
-		p.unread[overlays]++
-		fallthrough
-	default:
+	case "GroundOverlay", "PhotoOverlay", "ScreenOverlay":
+		p.table.Unread("image overlays", 1)
 		p.Skip()
+	default:
+		p.skip()
+	}
+}
+
+// skip passes over an element of a document or folder, and counts it if it says anything.
+func (p *parser) skip() {
+	if isLook(p.Name()) {
+		p.styled.Raise(string(p.Name()) == "Style")
+		p.Skip()
+		return
+	}
+	what, says := fmt.Sprintf("elements <%.40s> outside any placemark", p.Name()), false
+	if p.Leaves(func(_, text []byte) { says = says || len(bytes.TrimSpace(text)) > 0 }); says {
+		p.table.Unread(what, 1)
 	}
 }
 
@@ -141,14 +187,18 @@ func (p *parser) set(name string, value []byte, declared sdo.Type) {
 }
 
 func (p *parser) placemark() {
-	line := p.Line
+	line, hasSchema := p.Line, string(p.Name()) != "Placemark"
 	p.id, p.hasName, p.isNamed = append(p.id[:0], p.Attribute("id")...), false, false
+	p.description, p.hasData = p.description[:0], false
 	p.shape.begin()
 	for p.Child() {
 		switch name := p.Name(); string(name) {
 		case "name":
 			p.name, p.hasName = append(p.name[:0], p.Text()...), true
-		case "description", "address", "phoneNumber", "Snippet", "snippet":
+		case "description":
+			p.description = append(p.description[:0], bytes.TrimSpace(p.Text())...)
+			p.set("description", p.description, sdo.Text)
+		case "address", "phoneNumber", "Snippet", "snippet":
 			p.key = append(p.key[:0], name...)
 			p.table.Set(tagged.Standard, p.key, bytes.TrimSpace(p.Text()), sdo.Text)
 		case "TimeStamp", "TimeSpan":
@@ -158,10 +208,20 @@ func (p *parser) placemark() {
 				}
 				p.table.Set(tagged.Standard, name, text, sdo.Instant)
 			})
-		case "ExtendedData":
+		case "ExtendedData", "Metadata":
 			p.data()
+		case "Point", "LineString", "LinearRing", "Polygon", "Model", "MultiPoint", "MultiLineString", "MultiPolygon":
+			p.shape.add(p.table.Surveying())
+		case "Track", "MultiTrack", "MultiGeometry", "GeometryCollection": // a track gives a column
+			p.shape.add(false)
 		default:
-			p.shape.add(p.table.Surveying() && !bytes.HasSuffix(name, []byte("Track")) && string(name) != "MultiGeometry")
+			if isLook(name) {
+				p.skip()
+			} else if hasSchema && string(name) != "author" {
+				p.table.ReadElement(p.Scanner, nil, p.setData)
+			} else {
+				p.foreign()
+			}
 		}
 	}
 	if p.hasName && !p.isNamed {
@@ -176,6 +236,12 @@ func (p *parser) placemark() {
 	if p.shape.end(); len(p.shape.series) > 0 {
 		p.set("track", p.shape.seriesJSON(), sdo.JSON)
 	}
+	if !p.hasData && bytes.IndexByte(p.description, '<') >= 0 {
+		p.placemarks++
+		p.tables.read(p.description, p.setFromTable)
+	}
+	p.joined.Raise(p.shape.joined)
+	p.measured.Raise(len(p.shape.M) > 0)
 	if p.Err == nil {
 		p.Err = p.table.End(&p.shape.Geometry, p.shape.problem, line, float64(p.Bytes)/float64(p.size))
 	}
@@ -200,12 +266,38 @@ func (p *parser) data() {
 				}
 			}
 		default:
-			p.Leaves(p.setData)
+			p.table.ReadElement(p.Scanner, nil, p.setData)
 		}
 	}
 }
 
+// foreign reads a child of a placemark that is neither a geometry nor a look.
+func (p *parser) foreign() {
+	prefix := ""
+	if string(p.Name()) == "author" { // whose <name> is not the placemark's
+		prefix = "author_"
+	}
+	p.table.ReadElement(p.Scanner, nil, func(name, text []byte) {
+		p.key = append(append(p.key[:0], prefix...), name...)
+		p.table.Set(tagged.Standard, p.key, text, sdo.Text)
+	})
+}
+
+// setFromTable takes the first value of each name in a description's tables.
+func (p *parser) setFromTable(name, value []byte) {
+	last, known := p.tableColumns[string(name)]
+	switch {
+	case last == p.placemarks, p.hasName && string(name) == "name" && bytes.Equal(value, p.name):
+	case !known && len(p.tableColumns) == maxTableColumns:
+		p.table.Unread("rows of HTML tables as columns, since they have too many names; they are in the description", 1)
+	default:
+		p.tableColumns[string(name)] = p.placemarks
+		p.table.Set(tagged.Standard, name, value, tagged.Guess)
+	}
+}
+
 func (p *parser) setData(name, value []byte) {
+	p.hasData = true
 	p.isNamed = p.isNamed || p.hasName && bytes.EqualFold(name, []byte("name")) && bytes.Equal(value, p.name)
 	p.table.Set(tagged.User, name, value, sdo.Text)
 }

@@ -19,6 +19,8 @@ type shapeReader struct {
 	problem error               // rejects the placemark
 	members int                 // geometries at the top
 	series  map[string][]string // a track's times and other values for each vertex
+	run     run
+	joined  bool // some positions of the file had commas between them
 }
 
 func (r *shapeReader) begin() {
@@ -26,7 +28,7 @@ func (r *shapeReader) begin() {
 	r.problem, r.members, r.series = nil, 0, nil
 }
 
-// add reads a child of a placemark, if it is a geometry and is not to be skipped.
+// add reads a geometry of a placemark, unless it is to be skipped.
 func (r *shapeReader) add(skip bool) {
 	if skip {
 		r.Skip()
@@ -39,7 +41,9 @@ func (r *shapeReader) end() {
 	if r.members > 1 {
 		r.Elements = slices.Insert(r.Elements, 0, sdo.Element{Kind: sdo.KindCollection, N: uint32(r.members)})
 	}
-	if len(r.Z) > 0 {
+	if len(r.M) > 0 {
+		r.SetDims(sdo.XYZM)
+	} else if len(r.Z) > 0 {
 		r.SetDims(sdo.XYZ)
 	}
 }
@@ -66,7 +70,7 @@ func (r *shapeReader) geometry(depth int) bool {
 		r.EndPath(sdo.KindLineString, start)
 	case "Model":
 		r.model()
-	case "MultiGeometry", "MultiTrack":
+	case "MultiGeometry", "MultiTrack", "MultiPoint", "MultiLineString", "MultiPolygon", "GeometryCollection":
 		r.group(depth)
 	default:
 		r.Skip()
@@ -99,11 +103,16 @@ func (r *shapeReader) polygon() {
 	for r.Child() {
 		isOuter := string(r.Name()) == "outerBoundaryIs"
 		if !isOuter && string(r.Name()) != "innerBoundaryIs" {
+			if string(r.Name()) == "LinearRing" || string(r.Name()) == "coordinates" {
+				r.reject("a polygon has <%s> outside any <outerBoundaryIs>", r.Name())
+			}
 			r.Skip()
 			continue
 		}
 		for r.Child() {
-			if isOuter && shell >= 0 {
+			if name := r.Name(); string(name) != "LinearRing" && string(name) != "LineString" {
+				r.reject("a polygon's boundary has <%.40s> in place of <LinearRing>", name)
+			} else if isOuter && shell >= 0 {
 				r.reject("a polygon has two outer boundaries")
 			} else if isOuter {
 				shell = len(r.Elements)
@@ -123,8 +132,11 @@ func (r *shapeReader) polygon() {
 				from += int(hole.N)
 			}
 			to := from + int(r.Elements[shell].N)
-			if r.padHeights(len(r.Z) > 0); len(r.Z) > 0 {
-				toFront(r.Z[start:to], to-from)
+			for _, values := range [...]*[]float64{&r.Z, &r.M} {
+				if len(*values) > 0 {
+					*values = padded(*values, len(r.XY))
+					toFront((*values)[start:to], to-from)
+				}
 			}
 			toFront(r.XY[start:to], to-from)
 			toFront(r.Elements[head:shell+1], 1)
@@ -140,17 +152,19 @@ func toFront[T any](items []T, n int) {
 	slices.Reverse(items[n:])
 }
 
-func (r *shapeReader) padHeights(needed bool) {
-	for needed && len(r.Z) < len(r.XY) {
-		r.Z = append(r.Z, math.NaN())
+// padded gives NaN to the first n vertices that have no value.
+func padded(values []float64, n int) []float64 {
+	for len(values) < n {
+		values = append(values, math.NaN())
 	}
+	return values
 }
 
 func (r *shapeReader) path(kind sdo.Kind) {
 	start := len(r.XY)
 	for r.Child() {
 		if string(r.Name()) == "coordinates" {
-			r.coordinates(r.Text())
+			r.coordinates(r.Text(), kind)
 		} else {
 			r.Skip()
 		}
@@ -158,49 +172,19 @@ func (r *shapeReader) path(kind sdo.Kind) {
 	r.EndPath(kind, start)
 }
 
-// coordinates reads tuples that spaces separate. It allows spaces by a comma too.
-func (r *shapeReader) coordinates(text []byte) {
-	at := 0
-	space := func() {
-		for at < len(text) && text[at] <= ' ' {
-			at++
-		}
-	}
-	for space(); at < len(text) && r.problem == nil; {
-		var tuple [3]float64
-		n, from, ok := 0, at, true
-		for more := true; more && ok; n++ {
-			start := at
-			for at < len(text) && text[at] > ' ' && text[at] != ',' {
-				at++
-			}
-			if ok = n < len(tuple); ok {
-				tuple[n], ok = decimal.Parse(text[start:at])
-			}
-			if space(); at < len(text) && text[at] == ',' {
-				at++
-				space()
-				more = at < len(text)
-			} else {
-				more = false
-			}
-		}
-		if !ok || n < 2 {
-			r.reject("%.40q is not longitude,latitude or longitude,latitude,height", text[from:])
-		}
-		r.vertex(tuple, n)
-	}
-}
-
-func (r *shapeReader) vertex(tuple [3]float64, n int) {
+// vertex takes a third number for Z and a fourth for M.
+func (r *shapeReader) vertex(numbers []float64) {
 	if len(r.XY) == sdo.MaxVertices {
 		r.reject("the geometry has more than %d vertices", sdo.MaxVertices)
 		return
 	}
-	if r.padHeights(n == 3); n == 3 {
-		r.Z = append(r.Z, tuple[2])
+	if len(numbers) > 2 {
+		r.Z = append(padded(r.Z, len(r.XY)), numbers[2])
 	}
-	r.XY = append(r.XY, sdo.Point{X: tuple[0], Y: tuple[1]})
+	if len(numbers) > 3 {
+		r.M = append(padded(r.M, len(r.XY)), numbers[3])
+	}
+	r.XY = append(r.XY, sdo.Point{X: numbers[0], Y: numbers[1]})
 }
 
 // track reads a gx:Track, or the data within one.
@@ -215,6 +199,8 @@ func (r *shapeReader) track() {
 		switch string(r.Name()) {
 		case "when":
 			note("when", r.Text())
+		case "angles":
+			note("angles", r.Text())
 		case "coord":
 			text := bytes.TrimSpace(r.Text())
 			for i := 1; i < len(text); i++ {
@@ -222,7 +208,7 @@ func (r *shapeReader) track() {
 					text[i] = ','
 				}
 			}
-			r.coordinates(text)
+			r.coordinates(text, sdo.KindPoint)
 		case "ExtendedData", "SchemaData":
 			r.track()
 		case "SimpleArrayData":
@@ -253,7 +239,7 @@ func (r *shapeReader) model() {
 		}
 	})
 	if n >= 2 {
-		r.vertex(tuple, n)
+		r.vertex(tuple[:n])
 	}
 	r.EndPath(sdo.KindPoint, start)
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"cartouche/format"
+	"cartouche/format/internal/stream"
 	"cartouche/nls"
 )
 
@@ -76,13 +77,17 @@ func (s *Scanner) Fail(message string, args ...any) {
 func (s *Scanner) until(dst []byte, end byte) []byte {
 	for s.Err == nil {
 		part, err := s.in.ReadSlice(end)
+		if size := len(dst) + len(part); size > format.MaxRecordBytes {
+			s.Fail("an element has more than %d bytes, which is the limit", format.MaxRecordBytes)
+			break
+		} else if size > cap(dst) {
+			dst = append(make([]byte, 0, max(size, stream.Longer(cap(dst)))), dst...)
+		}
 		dst, s.Bytes = append(dst, part...), s.Bytes+int64(len(part))
 		if len(part) > 1 {
 			s.Line += int64(bytes.Count(part, []byte{'\n'}))
 		}
 		switch {
-		case len(dst) > format.MaxRecordBytes:
-			s.Fail("an element has more than %d bytes, which is the limit", format.MaxRecordBytes)
 		case err == nil:
 			return dst
 		case err == io.EOF && len(s.starts) > 0:
@@ -226,13 +231,51 @@ func (s *Scanner) readTag() {
 // Child until it is false.
 func (s *Scanner) Child() bool { return s.next(false) }
 
+// Another enters a further root element, as a file that was made by joining
+// documents has. Anything else after the first is no error.
+func (s *Scanner) Another() bool {
+	if s.Err != nil {
+		return false
+	}
+	found := s.Child()
+	s.Err = nil
+	return found
+}
+
 // Name returns the name of the element just entered, without a prefix. Like the
 // other results, it is valid until the scanner moves.
-func (s *Scanner) Name() []byte { return s.name[bytes.IndexByte(s.name, ':')+1:] }
+func (s *Scanner) Name() []byte { return local(s.name) }
+
+func local(name []byte) []byte { return name[bytes.IndexByte(name, ':')+1:] }
 
 // Attribute returns an attribute of the element just entered, or nil. The next
 // call takes over its memory.
 func (s *Scanner) Attribute(name string) []byte {
+	for key, raw, at := s.attributeAt(len(s.name)); at > 0; key, raw, at = s.attributeAt(at) {
+		if string(key) == name {
+			return s.resolved(raw)
+		}
+	}
+	return nil
+}
+
+// Attributes passes on those of the element just entered, without their prefixes.
+// It leaves out the ones that only declare namespaces and schemas.
+func (s *Scanner) Attributes(each func(name, value []byte)) {
+	for key, raw, at := s.attributeAt(len(s.name)); at > 0; key, raw, at = s.attributeAt(at) {
+		if !bytes.HasPrefix(key, []byte("xmlns")) && !bytes.HasPrefix(key, []byte("xsi:")) {
+			each(s.checked(local(key)), s.resolved(raw))
+		}
+	}
+}
+
+func (s *Scanner) resolved(raw []byte) []byte {
+	s.value = unescape(s.value[:0], raw)
+	return s.checked(s.value)
+}
+
+// attributeAt returns the first attribute from a place in the tag on, and the place after it, or 0.
+func (s *Scanner) attributeAt(at int) (key, raw []byte, next int) {
 	// These pieces are too short for package bytes to be quick with them.
 	tag := s.tag
 	skip := func(i int, while func(c byte) bool) int {
@@ -241,18 +284,14 @@ func (s *Scanner) Attribute(name string) []byte {
 		}
 		return i
 	}
-	for i := len(s.name); ; i++ {
-		key := skip(i, func(c byte) bool { return c <= ' ' })
-		keyEnd := skip(key, func(c byte) bool { return c > ' ' && c != '=' })
-		quote := skip(skip(keyEnd, func(c byte) bool { return c != '=' })+1, func(c byte) bool { return c <= ' ' })
-		if quote >= len(tag) {
-			return nil
-		}
-		if i = skip(quote+1, func(c byte) bool { return c != tag[quote] }); string(tag[key:keyEnd]) == name {
-			s.value = unescape(s.value[:0], tag[quote+1:i])
-			return s.checked(s.value)
-		}
+	from := skip(at, func(c byte) bool { return c <= ' ' })
+	to := skip(from, func(c byte) bool { return c > ' ' && c != '=' })
+	quote := skip(skip(to, func(c byte) bool { return c != '=' })+1, func(c byte) bool { return c <= ' ' })
+	if quote >= len(tag) {
+		return nil, nil, 0
 	}
+	end := skip(quote+1, func(c byte) bool { return c != tag[quote] })
+	return tag[from:to], tag[quote+1 : end], end + 1
 }
 
 // Skip leaves the current element.
@@ -279,17 +318,23 @@ func (s *Scanner) Text() []byte {
 }
 
 // Leaves leaves the current element, and passes the name and text of each
-// element within it that has no children, or its own if it has none.
-func (s *Scanner) Leaves(each func(name, text []byte)) {
+// element within it that has no children, or its own if it has none. Text that
+// stands beside children is passed too, unless it is blank.
+func (s *Scanner) Leaves(each func(name, text []byte)) { s.Walk(each, func() {}) }
+
+// Walk is Leaves, and calls entered at the start of each element within the current one.
+func (s *Scanner) Walk(each func(name, text []byte), entered func()) {
 	isLeaf := true
 	s.text = s.text[:0]
 	for depth := len(s.starts); len(s.starts) >= depth && s.Err == nil; s.text = s.text[:0] {
-		isEmpty := s.isEmpty
+		isEmpty, owner := s.isEmpty, s.innermost()
 		isStart := s.next(true)
-		if isLeaf && !isStart && !isEmpty && s.Err == nil {
-			each(s.checked(s.Name()), s.checked(s.text))
+		if s.Err == nil && (isLeaf && !isStart && !isEmpty || len(bytes.TrimSpace(s.text)) > 0) {
+			each(s.checked(local(owner)), s.checked(s.text))
 		}
-		isLeaf = isStart
+		if isLeaf = isStart; isStart {
+			entered()
+		}
 	}
 }
 

@@ -7,11 +7,16 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
 	"strconv"
 
 	"cartouche/format"
 	"cartouche/format/internal/chunks"
 	"cartouche/internal/decimal"
+	"cartouche/internal/parallel"
 	"cartouche/sdo"
 )
 
@@ -48,24 +53,30 @@ type column struct {
 type Table struct {
 	// Notices is set in the first run only.
 	format.Notices
-	ctx     context.Context
-	source  *Source
-	emit    func(*format.Chunk) error // nil in the first run
-	chunk   *format.Chunk
-	records int64
-	size    int
-	key     []byte
-	err     error
+	ctx        context.Context
+	source     *Source
+	emit       func(*format.Chunk) error // nil in the first run
+	chunk      *format.Chunk
+	unread     map[string]int
+	records    int64
+	size       int
+	key        []byte
+	attributes []attribute
+	done       float64
+	err        error
 }
 
 // Open runs the parser for the first time.
 func Open(ctx context.Context, crs string, notices format.Notices, parse func(*Table) error) (format.Source, error) {
 	s := &Source{parse: parse, index: map[string]int{}}
-	t := &Table{Notices: notices, ctx: ctx, source: s}
+	t := &Table{Notices: notices, ctx: ctx, source: s, unread: map[string]int{}}
 	if err := parse(t); err != nil {
 		return nil, err
 	} else if t.err != nil {
 		return nil, t.err
+	}
+	for _, what := range slices.Sorted(maps.Keys(t.unread)) {
+		notices.Notify(fmt.Sprintf("not read: %d %s", t.unread[what], what))
 	}
 	fields := make([]sdo.Field, len(s.columns))
 	for i, c := range s.columns {
@@ -94,11 +105,49 @@ func (s *Source) Close() error { return nil }
 // Read runs the parser again.
 func (s *Source) Read(ctx context.Context, emit func(*format.Chunk) error) error {
 	t := &Table{ctx: ctx, source: s, emit: emit, chunk: chunks.New(s.schema.Fields, "line", 0)}
-	if err := s.parse(t); err != nil || len(t.chunk.Places) == 0 {
+	if err := s.parse(t); err != nil {
 		return err
 	}
-	t.chunk.Done = 1
-	return emit(t.chunk)
+	return t.flush(1)
+}
+
+// InParts has a parser read the parts of a file on all cores, each into a table of
+// its own, and keeps the records in order. The first run reads them one by one.
+// worker is as in parallel.Work.
+func InParts[Part any](t *Table, parts iter.Seq[Part], read func(worker int, part Part, into *Table) error) error {
+	if t.Surveying() {
+		for part := range parts {
+			if err := read(0, part, t); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	tasks := func(yield func(Part, error) bool) { parts(func(part Part) bool { return yield(part, nil) }) }
+	tables := make([]Table, parallel.Workers())
+	return parallel.Ordered(t.ctx, tasks, func(worker int, part Part, yield func(*format.Chunk) error) error {
+		own := &tables[worker]
+		if own.emit = yield; own.chunk == nil {
+			own.ctx, own.source, own.chunk = t.ctx, t.source, chunks.New(t.source.schema.Fields, "line", 0)
+		}
+		if err := read(worker, part, own); err != nil {
+			return err
+		}
+		return own.flush(own.done)
+	}, t.emit)
+}
+
+// Unread counts something that the file has and the layer lacks, for a notice.
+// what is in the plural.
+func (t *Table) Unread(what string, count int) {
+	const mostKinds = 20
+	if !t.Surveying() || count == 0 {
+		return
+	}
+	if t.unread[what] == 0 && len(t.unread) >= mostKinds {
+		what = "things of other kinds"
+	}
+	t.unread[what] += count
 }
 
 // Surveying reports whether this is the first run, which needs no geometries.
@@ -145,6 +194,9 @@ func (t *Table) Set(origin Origin, name, value []byte, declared sdo.Type) {
 	for i >= 0 && t.isSet(i) {
 		if s.columns[i].again == 0 {
 			next := t.add(origin, string(name), s.columns[i].declared)
+			if next < 0 {
+				return
+			}
 			s.columns[i].again = next
 		}
 		i = s.columns[i].again
@@ -239,6 +291,7 @@ func appendValue(column *sdo.Column, value []byte) (ok bool) {
 // End finishes the record that began at a line. If problem is not nil, the record
 // is rejected. done is the share of the file read. After an error, the parser stops.
 func (t *Table) End(g *sdo.Geometry, problem error, line int64, done float64) error {
+	t.setAttributes()
 	if t.records++; t.err == nil && t.records%256 == 0 {
 		t.err = t.ctx.Err()
 	}
@@ -257,11 +310,20 @@ func (t *Table) End(g *sdo.Geometry, problem error, line int64, done float64) er
 		chunk.Columns[last].Shapes.Append(g)
 	}
 	chunk.Places, t.size = append(chunk.Places, line), t.size+16*len(g.XY)
-	if len(chunk.Places) == chunks.Rows || t.size >= chunks.Bytes {
-		chunk.Done = min(done, 1)
-		t.chunk, t.size = chunks.New(t.source.schema.Fields, "line", len(chunk.Places)), 0
-		chunks.Reserve(t.chunk, min(len(chunk.Columns[last].Shapes.XY)*9/8, chunks.Bytes/8))
-		t.err = t.emit(chunk)
+	if t.done = min(done, 1); len(chunk.Places) == chunks.Rows || t.size >= chunks.Bytes {
+		t.err = t.flush(t.done)
 	}
 	return t.err
+}
+
+// flush passes on the records so far, if there are any.
+func (t *Table) flush(done float64) error {
+	chunk := t.chunk
+	if len(chunk.Places) == 0 {
+		return nil
+	}
+	chunk.Done = done
+	t.chunk, t.size = chunks.New(t.source.schema.Fields, "line", len(chunk.Places)), 0
+	chunks.Reserve(t.chunk, min(len(chunk.Columns[len(chunk.Columns)-1].Shapes.XY)*9/8, chunks.Bytes/8))
+	return t.emit(chunk)
 }
