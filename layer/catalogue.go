@@ -59,7 +59,8 @@ type column struct {
 }
 
 // createCatalogue makes a database a store, unless it is one.
-func createCatalogue(ctx context.Context, conn driver.Tx, embedded bool) error {
+func (s *session) createCatalogue(ctx context.Context) error {
+	conn := s.conn
 	if exists, err := conn.Exists(ctx, "cartouche_store"); exists || err != nil {
 		return err
 	}
@@ -73,10 +74,10 @@ func createCatalogue(ctx context.Context, conn driver.Tx, embedded bool) error {
 		return err
 	}
 	var tuning string
-	if !embedded { // blocks are short-lived, and to compress them takes longer than to make them
+	if !s.store.IsEmbedded() { // blocks are short-lived, and to compress them takes longer than to make them
 		tuning = "; alter table cartouche_records alter column data set storage external"
 	}
-	return conn.Exec(ctx, fmt.Sprintf(`create table cartouche_store (format bigint not null, site bigint not null);
+	err := conn.Exec(ctx, fmt.Sprintf(`create table cartouche_store (format bigint not null, site bigint not null);
 		insert into cartouche_store values (%d, 0);
 		create table cartouche_layers (name text primary key, id bigint not null, table_name text not null,
 			scn bigint not null, logged bigint not null, token text not null, next_gid bigint not null, definition text not null);
@@ -87,6 +88,10 @@ func createCatalogue(ctx context.Context, conn driver.Tx, embedded bool) error {
 		create table cartouche_records (last_scn bigint, place bigint, scn bigint not null, layers text not null, transaction_id bigint not null,
 			committed_at bigint not null, origin text not null, data %s not null, primary key (last_scn, place));
 		create table cartouche_readers (name text primary key, layers text not null, scn bigint not null)`, Format, conn.TypeName(sdo.Binary))+tuning)
+	if err != nil {
+		return err
+	}
+	return s.identifyRows(ctx)
 }
 
 // readFormat returns the store's format, and refuses a newer one.
@@ -150,6 +155,9 @@ func readEntry(ctx context.Context, conn driver.Tx, name string, anyCase bool) (
 }
 
 func (l *Layer) saveEntry(ctx context.Context) error {
+	if err := l.countGIDs(ctx); err != nil {
+		return err
+	}
 	l.definition.CRS, l.definition.LastColumn = l.Schema.CRS, l.definition.lastID()
 	text, err := json.Marshal(l.definition)
 	if err != nil {

@@ -127,6 +127,9 @@ func (e *Editor) newGIDs(ctx context.Context, n int) ([]int64, error) {
 		return nil, err
 	}
 	e.nextGID = max(e.nextGID, rows.Columns[0].Ints[0], rows.Columns[1].Ints[0]+1)
+	if gids, _, err := e.conn.TakeGIDs(ctx, e.attributeTable(nil), e.nextGID, n); gids != nil || err != nil {
+		return gids, err
+	}
 	numbered := sdo.NewBatch(e.Schema.Fields[:1])
 	err = e.number(numbered, n, &gidRange{math.MaxInt64, math.MinInt64})
 	return numbered.Columns[0].Ints, err

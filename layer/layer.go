@@ -29,6 +29,8 @@ type Layer struct {
 	announced outline
 	// rewritten has the ids of the columns whose values or type plain SQL has changed since.
 	rewritten []int64
+	// counted is the nextGID that the default of sdo_gid was last found to agree with.
+	counted int64
 	// pending says that the log has entries that the tiles do not reflect.
 	pending bool
 	// distrusted says that the cached pack was found damaged.
@@ -140,7 +142,8 @@ func (l *Layer) needsWatch() bool {
 
 // attributeTable describes the gid and the given fields of the attribute table.
 func (l *Layer) attributeTable(fields []sdo.Field) driver.Table {
-	table := driver.Table{Name: l.table, Fields: []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}}, Key: []int{0}, Verbatim: l.isVerbatim()}
+	table := driver.Table{Name: l.table, Fields: []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}}, Key: []int{0},
+		GIDs: l.ownGIDs(), Verbatim: l.isVerbatim()}
 	for _, c := range l.definition.Columns {
 		if slices.Contains(fields, c.Field) {
 			table.Fields = append(table.Fields, sdo.Field{Name: c.Column, Type: c.Type})
@@ -150,7 +153,7 @@ func (l *Layer) attributeTable(fields []sdo.Field) driver.Table {
 }
 
 func (l *Layer) geometryTable() driver.Table {
-	return driver.Table{Name: l.table + geomSuffix, Fields: l.classic.Fields(), Geometry: true,
+	return driver.Table{Name: l.table + geomSuffix, Fields: l.classic.Fields(), Geometry: true, GIDs: l.ownGIDs(),
 		Key: []int{sdo.ClassicGID, sdo.ClassicESeq, sdo.ClassicSeq}}
 }
 
@@ -171,7 +174,7 @@ func (l *Layer) watch(ctx context.Context) error {
 		}
 	}
 	now, err := l.conn.Inspect(ctx, l.id, l.watched()...)
-	l.definition.Marks = now.Marks
+	l.definition.Marks, l.counted = now.Marks, 0
 	return err
 }
 

@@ -13,6 +13,7 @@ import (
 // the tables of other packages too, since a program need not link those. A table that is
 // made on first use may not exist.
 var toFormat2 = []func(context.Context, *Tx) error{
+	func(ctx context.Context, tx *Tx) error { return tx.identifyRows(ctx) },
 	func(ctx context.Context, tx *Tx) error { return tx.conn.UpgradeLog(ctx) },
 	upgradeLayers,
 }
@@ -97,13 +98,7 @@ func upgradeLayer(ctx context.Context, tx *Tx, name string) error {
 	if err := tx.conn.Exec(ctx, "release cartouche_upgrade"); err != nil {
 		return err
 	}
-	l, err := tx.Layer(ctx, name)
-	if err != nil {
-		return err
-	}
 	defer tx.forget(name)
-	if err := l.watch(ctx); err != nil {
-		return err
-	}
-	return l.saveEntry(ctx)
+	_, err := tx.Layer(ctx, name) // which catches up
+	return err
 }

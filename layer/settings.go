@@ -73,7 +73,7 @@ func (tx *Tx) SetSetting(ctx context.Context, name, value string) ([]string, err
 	if err == nil && !exists {
 		create := "create table cartouche_settings (settings text not null); insert into cartouche_settings values ('[]')"
 		if !tx.store.IsEmbedded() { // or roles that were given the older tables could no longer query
-			create += "; grant select on cartouche_settings to public"
+			create += "; grant select on cartouche_settings to public; alter table cartouche_settings replica identity full"
 		}
 		err = tx.conn.Exec(ctx, create)
 	}

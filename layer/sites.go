@@ -12,6 +12,15 @@ const MaxSite = MaxGID>>siteBits - 1
 
 func gidsOf(site int64) gidRange { return gidRange{site<<siteBits + 1, (site+1)<<siteBits - 1} }
 
+// countGIDs has Cartouche and the default of sdo_gid each pass the ids that the other has given out.
+func (l *Layer) countGIDs(ctx context.Context) (err error) {
+	if l.counted != l.nextGID {
+		_, l.nextGID, err = l.conn.TakeGIDs(ctx, l.attributeTable(nil), l.nextGID, 0)
+		l.counted = l.nextGID
+	}
+	return err
+}
+
 // LastGID returns the highest gid from a site's range that a feature has, or 0.
 func (l *Layer) LastGID(ctx context.Context, site int64) (int64, error) {
 	span, err := l.gidSpan(ctx, gidsOf(site))
@@ -56,6 +65,9 @@ func (tx *Tx) SetSite(ctx context.Context, site int64) error {
 		if err == nil {
 			l.nextGID = max(l.ownGIDs()[0], used[1]+1)
 			err = l.saveEntry(ctx)
+		}
+		if err == nil { // the triggers may depend on the site
+			err = l.settle(ctx)
 		}
 	}
 	if err != nil {

@@ -31,11 +31,12 @@ func (s *Store) Begin(ctx context.Context) (*Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := createCatalogue(ctx, conn, s.IsEmbedded()); err != nil {
+	tx := &Tx{session: &session{store: s, conn: conn}}
+	if err := tx.createCatalogue(ctx); err != nil {
 		conn.Rollback()
 		return nil, err
 	}
-	return &Tx{session: &session{store: s, conn: conn}}, nil
+	return tx, nil
 }
 
 // Update runs change in a transaction on a store that exists, and commits it
@@ -73,6 +74,9 @@ func (tx *Tx) Layer(ctx context.Context, name string) (*Layer, error) {
 		return nil, err
 	}
 	if err := l.settle(ctx); err != nil {
+		return nil, err
+	}
+	if err := l.countGIDs(ctx); err != nil {
 		return nil, err
 	}
 	tx.layers = append(tx.layers, l)

@@ -83,6 +83,7 @@ type Queues struct {
 	dialect
 	// made says that the store is known to have the tables.
 	made        atomic.Bool
+	upgraded    atomic.Bool
 	definitions memo[string, *definition] // by their JSON
 	programs    memo[programKey, *program]
 	floors      memo[Source, floor]
@@ -98,6 +99,13 @@ func Open(store *layer.Store) *Queues {
 
 // begin starts a transaction of our own, which must be short.
 func (qs *Queues) begin(ctx context.Context, access driver.Access) (driver.Tx, error) {
+	if access != driver.Read && !qs.upgraded.Load() {
+		// A role with rights on the queues alone goes on with them as they are.
+		if err := qs.store.Upgrade(ctx); err != nil && !errors.Is(err, driver.ErrReadOnly) {
+			return nil, err
+		}
+		qs.upgraded.Store(true)
+	}
 	if qs.pg == nil {
 		return qs.store.Database().Begin(ctx, access)
 	}

@@ -53,6 +53,7 @@ const (
 create sequence cartouche_batches;
 create table cartouche_arrivals (queue text collate "C" not null, xid bigint not null default txid_current(),
 	rank bigint, place bigint, due bigint, at bigint not null);
+alter table cartouche_arrivals replica identity full;
 create index cartouche_arrivals_recent on cartouche_arrivals (queue, xid);
 alter table cartouche_messages` + eagerVacuum + `
 alter table cartouche_deliveries` + eagerVacuum + `

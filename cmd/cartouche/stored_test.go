@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"compress/gzip"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -24,8 +23,11 @@ const everyType = `name,n,x,ok,day,at,instant,extra,raw,wkt
 c,1,1e-300,false,,,,,,"GEOMETRYCOLLECTION (POINT EMPTY,LINESTRING (0 0,1 1,2 0))"
 d,2,,,,,,,,`
 
+// storedFolder is the folder of testdata that storedFile names the files of.
+var storedFolder = "format1"
+
 func storedFile(name string) string {
-	return filepath.Join(testenv.Root(), "cmd/cartouche/testdata/format1", name)
+	return filepath.Join(testenv.Root(), "cmd/cartouche/testdata", storedFolder, name)
 }
 
 // at returns the shell with another store.
@@ -100,63 +102,5 @@ func TestFormat1OpensWhole(t *testing.T) {
 	north.line("compare town")
 	for _, sh := range []*shell{hq, north} {
 		sh.shows("export shops --where 'sdo_gid <= 3 or sdo_gid > 8' --fields sdo_gid,staff", "sdo_gid,staff", "1,12", "2,20", "1099511627777,30")
-	}
-}
-
-// TestWriteStoredFormat makes the files of the present format, if $CARTOUCHE_WRITE_FORMAT is set.
-func TestWriteStoredFormat(t *testing.T) {
-	if os.Getenv("CARTOUCHE_WRITE_FORMAT") == "" {
-		t.Skip("the stored files stay as they are")
-	}
-	hq := newShell(t, testenv.Postgres(t))
-	north := hq.at("north.db")
-	hq.write("samples.csv", strings.Replace(everyType, "\nc,1,", "\nc,0,", 1))
-	hq.line("load shops.csv")
-	for _, sh := range []*shell{hq, north} {
-		for _, command := range []string{
-			"load samples.csv --type extra=json --type raw=binary",
-			"token issue clerk --read samples --enqueue jobs",
-			"changes samples --reader audit",
-			"queue create jobs --order priority --retention forever",
-			`queue enqueue jobs '{"job":"done"}'`, "queue dequeue jobs",
-			`queue enqueue jobs '{"job":"plain"}' --correlation a`, `queue enqueue jobs '{"job":"urgent"}' --priority -1`,
-			`queue enqueue jobs '{"job":"distant"}' --delay 30000d`, `queue enqueue jobs '{"job":"late"}' --expiration 1us`,
-			"queue create news --multiple", "queue subscribe news desk --rule 'level > 1' --transform 'level * 2 as doubled'",
-			`queue enqueue news '{"level":5}'`,
-			"fence add yard --watch samples --bbox 1.5,-1,3,0.5 --events inside --queue alerts",
-			"update samples --id 3 --set n=7", "capture run",
-			"nls set NLS_SORT=GERMAN",
-		} {
-			sh.line(command)
-		}
-	}
-	north.line("link add hq " + hq.db)
-	north.line("replicate add town shops --from hq --two-way --name north --source-name hq")
-	hq.line("update shops --id 1 --set staff=11")
-	north.line("update shops --id 1 --set staff=12")
-	north.line("sync")
-	hq.sql("update shops set staff = 20 where sdo_gid = 2; update samples set n = 1 where sdo_gid = 3")
-	north.line("add shops --set staff=30")
-	north.line("delete shops --id 3")
-	// The files name no place on the machine that made them.
-	const move = "update cartouche_replicas set state = replace(state, '%s', '%s');"
-	hq.sql(fmt.Sprintf(move, testenv.Must(filepath.Abs(north.db)), north.db))
-	address, _, _ := strings.Cut(hq.db, "?")
-	north.sql(fmt.Sprintf(move, address, "postgres://hq.example.org/gis") +
-		"update cartouche_links set address = 'postgres://hq.example.org/gis'; update samples set n = 1 where sdo_gid = 3; vacuum")
-
-	var dump, file bytes.Buffer
-	for line := range bytes.Lines(hq.runTool("pg_dump", "--no-owner", hq.db)) {
-		if !bytes.HasPrefix(line, []byte(`\restrict`)) && !bytes.HasPrefix(line, []byte(`\unrestrict`)) { // which older psql lacks
-			dump.Write(line)
-		}
-	}
-	packer := gzip.NewWriter(&file)
-	testenv.Must(io.WriteString(packer, hq.read(north.db)))
-	for _, err := range []error{packer.Close(), os.MkdirAll(storedFile(""), 0o777),
-		os.WriteFile(storedFile("hq.sql"), dump.Bytes(), 0o666), os.WriteFile(storedFile("north.db.gz"), file.Bytes(), 0o666)} {
-		if err != nil {
-			t.Fatal(err)
-		}
 	}
 }

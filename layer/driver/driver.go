@@ -91,6 +91,9 @@ type Tx interface {
 	// Watch makes triggers record a table's changes, and Unwatch stops them.
 	Watch(ctx context.Context, layer int64, table Table) error
 	Unwatch(ctx context.Context, table Table) error
+	// TakeGIDs keeps an attribute table's default, which Watch gives it, from the gids below next.
+	// It takes n from that default, unless the database cannot, and returns the first that is still free.
+	TakeGIDs(ctx context.Context, table Table, next int64, n int) (gids []int64, after int64, err error)
 	// Quietly runs work, whose changes to the tables are not recorded.
 	Quietly(ctx context.Context, layer int64, tables []Table, work func() error) error
 	// IsCustomised reports whether plain SQL has given one of the tables what could
@@ -153,6 +156,8 @@ type Table struct {
 	// Verbatim has a value refused unless its column gives it back as it is. Otherwise
 	// a column may spell it in its own way, as a uuid is in lower case.
 	Verbatim bool
+	// GIDs, in a watched table, are the first and the last that this site may give out.
+	GIDs [2]int64
 	// Marks are what Inspect gave when the table had these Fields, if that is known.
 	Marks string
 }

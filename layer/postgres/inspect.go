@@ -104,6 +104,7 @@ func (t *tx) inspect(ctx context.Context, table driver.Table, in *driver.Inspect
 	}
 	in.Marks = append(in.Marks, now.text())
 	in.Layout += now.layout()
+	in.Outdated = in.Outdated || table.Marks == "" // the triggers are those of format 1
 	in.Remarked = in.Remarked || !h.same
 	in.Watched = in.Watched && is(tableWatched, 0) && !h.unseen
 	in.Restricted = in.Restricted || is(tableRestricted, 0)

@@ -15,6 +15,10 @@ import (
 // entry. A transaction may write to several stores.
 const firstEntry = "'cartouche.first_entry_' || 'cartouche_changes'::regclass::oid"
 
+// writesLog is the end of the arguments of has_table_privilege. Any role can change a setting,
+// so the triggers heed ours only from one that could write the log itself.
+const writesLog = "'cartouche_changes'::regclass, 'insert'"
+
 // CreateLog lets the triggers run as the store's owner, so that whoever may edit
 // a layer needs no right on the log.
 //
@@ -71,6 +75,15 @@ func recordChange(asOwner string) string {
 func rowFunctions(asOwner string) string {
 	return imageFunction() + recordChange(asOwner) + `$$
 	begin
+		if not has_table_privilege(session_user, ` + writesLog + `) then
+			if current_setting('cartouche.origin', true) <> '' then
+				perform set_config('cartouche.origin', '', true);
+			end if;
+			if not exists (select from cartouche_changes where id = nullif(current_setting(` + firstEntry + `, true), '')::bigint
+					and transaction_id = txid_current() and changed_at >= now()) then
+				perform set_config(` + firstEntry + `, '', true);
+			end if;
+		end if;
 		if tg_op = 'TRUNCATE' then
 			execute format('insert into cartouche_changes (layer_id, part, operation, old_gid, old_row) select $1, $2, ''delete'', t.sdo_gid, %s from %s t',
 				case when tg_nargs > 2 then 'cartouche_image(t.*, t.tableoid)' else 'row_to_json(t.*)' end, tg_relid::regclass)
@@ -112,13 +125,20 @@ func (t *tx) Watch(ctx context.Context, layer int64, table driver.Table) error {
 		arguments += ", 'cartouche_image'"
 	}
 	always := "alter table %[1]s enable always trigger cartouche_truncate"
+	watched := fmt.Sprintf("current_setting('cartouche.unwatched', true) is distinct from '%d'", layer)
 	if !t.distributed {
 		always += ", enable always trigger cartouche_rows"
+		watched += " or not has_table_privilege(" + writesLog + ")"
+	}
+	if !table.Geometry {
+		if err := t.giveDefault(ctx, table); err != nil {
+			return err
+		}
 	}
 	return t.Exec(ctx, fmt.Sprintf(`create trigger cartouche_rows after insert or update or delete on %[1]s for each row
-			when (current_setting('cartouche.unwatched', true) is distinct from '%[2]d') execute function cartouche_record_change(%[3]s);
+			when (%[2]s) execute function cartouche_record_change(%[3]s);
 		create trigger cartouche_truncate before truncate on %[1]s execute function cartouche_record_change(%[3]s);`+always,
-		driver.Quote(table.Name), layer, arguments))
+		driver.Quote(table.Name), watched, arguments))
 }
 
 // atHome is a condition on pg_proc: the function looks for tables in its own schema.
@@ -160,7 +180,7 @@ func (t *tx) IsCustomised(ctx context.Context, tables ...driver.Table) (bool, er
 		exists (select from pg_trigger where tgrelid in %[1]s and tgname not in ('cartouche_rows', 'cartouche_truncate'))
 		or exists (select from pg_class where oid in %[1]s and (relhasrules or relrowsecurity))
 		or exists (select from pg_attribute where attrelid in %[1]s and attnum > 0 and not attisdropped
-			and (atthasdef or attidentity <> '' or atttypmod >= 0 or atttypid <> all (array[%s]::regtype[])))`, which, driver.List(typeNames[:], driver.Literal)))
+			and (atthasdef or attidentity <> '' and attnum > 1 or atttypmod >= 0 or atttypid <> all (array[%s]::regtype[])))`, which, driver.List(typeNames[:], driver.Literal)))
 	return err == nil && found.Columns[0].Ints[0] != 0, err
 }
 

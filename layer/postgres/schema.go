@@ -70,6 +70,8 @@ func (t *tx) Publish(ctx context.Context, tables ...driver.Table) error {
 		delete(t.staged, table.Name)
 		if len(table.Key) > 0 {
 			index += fmt.Sprintf("alter table %s add primary key (%s);", staged, table.Columns(table.Key))
+		} else { // or no publication would let it be updated
+			index += fmt.Sprintf("alter table %s replica identity full;", staged)
 		}
 		names, swap = append(names, name), swap+fmt.Sprintf("alter table %s rename to %s;", staged, name)
 	}

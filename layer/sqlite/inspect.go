@@ -63,6 +63,10 @@ func (t *tx) Inspect(ctx context.Context, layer int64, tables ...driver.Table) (
 	if err != nil {
 		return in, err
 	}
+	renumbers, err := t.needsRenumbering(ctx, tables[0])
+	if err != nil {
+		return in, err
+	}
 	in.Layout, in.Watched = found.digest, true
 	for _, table := range tables {
 		definition, exists := found.definitions[table.Name]
@@ -83,7 +87,7 @@ func (t *tx) Inspect(ctx context.Context, layer int64, tables ...driver.Table) (
 		}
 		in.Marks = append(in.Marks, marks)
 		in.Remarked = in.Remarked || marks != table.Marks
-		found.compare(watchers(layer, table, found.indexes[table.Name]), table.Geometry, &in)
+		found.compare(watchers(layer, table, found.indexes[table.Name], renumbers), table.Geometry, &in)
 	}
 	return in, nil
 }

@@ -34,7 +34,7 @@ type object struct {
 func (o object) sql() string { return o.head + o.middle + o.tail }
 
 // watchers returns the view and the triggers of a table with some unique indexes.
-func watchers(layer int64, table driver.Table, indexes []uniqueIndex) []object {
+func watchers(layer int64, table driver.Table, indexes []uniqueIndex, renumbers bool) []object {
 	name, view, key := driver.Quote(table.Name), triggerName(table, "rows"), table.Columns(table.Key)
 	keyOf := func(row string) string { return "(" + row + "." + strings.ReplaceAll(key, ",", ","+row+".") + ")" }
 	at := func(row string) string { return fmt.Sprintf("from %s where (%s) = %s", view, key, keyOf(row)) }
@@ -57,9 +57,15 @@ func watchers(layer int64, table driver.Table, indexes []uniqueIndex) []object {
 		updating.middle += guard + others
 		inserting.guards = append(inserting.guards, guard)
 	}
+	inserted := trigger("insert", "after insert", log("insert", "new", at("new")))
+	if renumbers {
+		before, after := renumbering(layer, table)
+		inserting.middle += before
+		inserted.middle = after
+	}
 	return []object{
 		{name: ownName(table, "rows"), head: fmt.Sprintf("CREATE VIEW %s as select %s, ", view, key), middle: rowJSON(table), tail: " image from " + name},
-		trigger("insert", "after insert", log("insert", "new", at("new"))),
+		inserted,
 		updating,
 		trigger("update", "after update", "update cartouche_changes set new_gid = new.sdo_gid, new_row = (select image "+at("new")+") where id = (select id from cartouche_changes"+
 			fmt.Sprintf(" where layer_id = %d and scn is null and old_gid = old.sdo_gid and new_gid is null and operation = 'update' order by id desc)", layer)),
@@ -141,10 +147,17 @@ func (t *tx) Watch(ctx context.Context, layer int64, table driver.Table) error {
 		return err
 	}
 	found, err := t.readSchema(ctx, table)
+	if err != nil {
+		return err
+	}
+	renumbers, err := t.needsRenumbering(ctx, table)
+	if err == nil && renumbers {
+		err = t.prepareRenumbering(ctx, layer)
+	}
 	if err == nil && !table.Geometry {
 		err = t.tagColumns(ctx, table.Name, found.definitions[table.Name])
 	}
-	for _, o := range watchers(layer, table, found.indexes[table.Name]) {
+	for _, o := range watchers(layer, table, found.indexes[table.Name], renumbers) {
 		if err == nil {
 			err = t.Exec(ctx, o.sql())
 		}
