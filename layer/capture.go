@@ -50,9 +50,6 @@ func hasUncaptured(ctx context.Context, conn driver.Tx) (bool, error) {
 func (s *Store) capture(ctx context.Context, tidying bool) error {
 	var needed bool
 	err := s.Read(ctx, func(conn driver.Tx) (err error) { needed, err = hasUncaptured(ctx, conn); return err })
-	if err == nil && needed {
-		err = s.Upgrade(ctx)
-	}
 	for try := 0; err == nil && needed; try++ {
 		var conn driver.Tx
 		if conn, err = s.db.Begin(ctx, driver.Capture); err != nil {

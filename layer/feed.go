@@ -97,7 +97,7 @@ func (s *Store) survey(ctx context.Context, layers []string) error {
 		l := snapshot.Layers[0]
 		if snapshot.Close(); l.inspection.Restricted {
 			return fmt.Errorf("%w: the changes of %s are only for a role that may read all its rows", ErrDenied, name)
-		} else if l.hasDrifted() || l.needsWatch() {
+		} else if l.hasDrifted() || !l.inspection.Watched || l.inspection.Outdated && l.format == Format {
 			if err := s.catchUp(ctx, name); err != nil && !errors.Is(err, driver.ErrBusy) && !errors.Is(err, driver.ErrReadOnly) {
 				return err
 			}

@@ -66,7 +66,6 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err := conn.Exec(ctx, "update cartouche_store set format = $1", int64(Format)); err != nil {
 		return err
 	}
-	tx.untidy = nil // a capture would come back here
 	if err := tx.Commit(ctx); err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func TestFormat1IsMigratedByTheFirstWrite(t *testing.T) {
 	}
 	for _, sh := range []*shell{hq, north} {
 		sh.readsTheSamples()
-		for _, command := range []string{"layers", "status", "token list", "queue list", "fence list", "conflicts"} {
+		for _, command := range []string{"layers", "status", "token list", "queue list", "changes samples", "conflicts"} {
 			sh.line(command)
 		}
 		sh.hasFormat("1")
@@ -100,7 +100,7 @@ func TestAPublicationOfAllTables(t *testing.T) {
 		for _, command := range []string{
 			"load shops.csv --layer stores", "load shops.csv --layer stores --replace", "index stores --level 12", "nls set NLS_SORT=FRENCH",
 			"token issue till --read stores", "link add other " + name + ".db", "fence add all --watch stores --bbox -9,50,9,60",
-			"replicate add chain stores --to other --two-way", "update stores --id 1 --set staff=9", "queue dequeue all --all", "sync chain",
+			"replicate add chain stores --to other --two-way", "update stores --id 9 --set staff=9", "queue dequeue all --all", "sync chain",
 		} {
 			sh.line(command)
 		}

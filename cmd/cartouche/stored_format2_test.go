@@ -75,7 +75,7 @@ func TestWriteStoredFormat(t *testing.T) {
 			"fence add yard --watch samples --bbox 1.5,-1,3,0.5 --events inside --queue alerts",
 			"update samples --id 3 --set n=7", "capture run",
 			"nls set NLS_SORT=GERMAN",
-			"load ledger.csv --type amount=decimal", "alter ledger --drop-column gone", "changes ledger --reader books",
+			"load ledger.csv --no-geometry --type amount=decimal", "alter ledger --drop-column gone", "changes ledger --reader books",
 		} {
 			sh.line(command)
 		}
