@@ -117,7 +117,7 @@ func TestMultileaders(t *testing.T) {
 	l := gistest.Read(t, Format, drawingOf(t, "", "", multileaders), "")
 	gistest.Equal(t, append(l.Rows("text", "geometry"), l.Notices),
 		"Oak\ntree|MULTILINESTRING ((30 35, 25 5, 40 20, 48 20), (0 0, 40 20, 48 20))", "Oak\ntree|POINT (50 22)",
-		"A7\nB8|LINESTRING (1 2, 5 5)", "A7\nB8|POINT (7 8)", "")
+		"A7\nB8|LINESTRING (1 2, 13 5)", "A7\nB8|POINT (7 8)", "")
 }
 
 func TestNothingIsDroppedInSilence(t *testing.T) {

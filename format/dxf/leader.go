@@ -64,6 +64,10 @@ func (p *pen) multileader(e entity) {
 		leader = upTo(leader, codeLeaderEnd)
 		own := upTo(leader, codeLine)
 		knee := own.point(10)
+		end := knee.plus(own.point(11).times(own.number(40, 0)))
+		if !hasLanding {
+			knee = end
+		}
 		for _, line := range split(leader, codeLine) {
 			var points []vector
 			for _, c := range p.gather(upTo(line, codeLineEnd), 0) {
@@ -82,8 +86,8 @@ func (p *pen) multileader(e entity) {
 			for _, v := range points {
 				p.add(v)
 			}
-			if hasLanding && own.find(10) != nil {
-				p.add(knee.plus(own.point(11).times(own.number(40, 0))))
+			if own.find(10) != nil {
+				p.add(end)
 			}
 			p.finish(sdo.KindLineString)
 		}

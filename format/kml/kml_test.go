@@ -89,9 +89,9 @@ func TestNothingIsDroppedInSilence(t *testing.T) {
 		<Schema name="S_wells" parent="Placemark"><SimpleField name="depth" type="int"/></Schema>
 		<S_wells><name>w</name><atom:author><atom:name>Survey</atom:name></atom:author><depth>12</depth>
 		<ExtendedData><x:pump kind="hand"/></ExtendedData><MultiPoint><Point><coordinates>1,2</coordinates></Point></MultiPoint></S_wells>
-		</Document></kml><?xml version="1.0"?><kml><Placemark><name>joined</name></Placemark></kml> junk`), "")
+		</Document></kml><?xml version="1.0"?><kml><Placemark><name>joined</name></Placemark></kml> junk<kml>`), "")
 	gistest.Equal(t, l.Rows("name", "author_name", "depth", "pump_kind", "geometry"), "w|Survey|12|hand|MULTIPOINT ((1 2))", "joined|∅|∅|∅|∅")
-	gistest.Says(t, l.Notices, "styles", "1 elements <description>", "1 image overlays")
+	gistest.Says(t, l.Notices, "styles", "1 elements <description>", "1 image overlays", "1 stray")
 }
 
 func TestLinksWithinAnArchiveAreFollowedOnce(t *testing.T) {

@@ -68,11 +68,14 @@ func (p *parser) document(in io.Reader, size int64, follow func(string) bool) er
 		p.element()
 	}
 	for p.Another() {
-		if string(p.Name()) != "kml" {
-			p.table.Unread("elements after the end of the document", 1)
-			break
+		before, isKML := p.placemarks, string(p.Name()) == "kml"
+		if isKML {
+			p.element()
 		}
-		p.element()
+		if !isKML || p.Err != nil && p.placemarks == before {
+			p.table.Unread("stray elements after the end of the document", 1)
+			return nil
+		}
 	}
 	return p.Err
 }
@@ -190,6 +193,7 @@ func (p *parser) placemark() {
 	line, hasSchema := p.Line, string(p.Name()) != "Placemark"
 	p.id, p.hasName, p.isNamed = append(p.id[:0], p.Attribute("id")...), false, false
 	p.description, p.hasData = p.description[:0], false
+	p.placemarks++
 	p.shape.begin()
 	for p.Child() {
 		switch name := p.Name(); string(name) {
@@ -237,7 +241,6 @@ func (p *parser) placemark() {
 		p.set("track", p.shape.seriesJSON(), sdo.JSON)
 	}
 	if !p.hasData && bytes.IndexByte(p.description, '<') >= 0 {
-		p.placemarks++
 		p.tables.read(p.description, p.setFromTable)
 	}
 	p.joined.Raise(p.shape.joined)
