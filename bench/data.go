@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -161,8 +159,13 @@ func layerOf(file string) string {
 
 func (w *world) write(ctx context.Context, file string) error {
 	l, lonLat := w.layers[layerOf(file)], strings.Contains(file, ".lonlat.")
-	if strings.HasSuffix(file, ".dxf") {
+	switch filepath.Ext(file) {
+	case ".dxf":
 		return w.writeDXF(ctx, l, w.path(file))
+	case ".esrijson":
+		return w.writeEsriJSON(ctx, file)
+	case ".gdb":
+		return w.writeGeodatabase(ctx, file)
 	}
 	fields := []sdo.Field{{Name: "key", Type: sdo.Integer}, {Name: "name"}, {Name: "kind"}, {Name: "amount", Type: sdo.Real},
 		{Name: sdo.GeometryField, Type: sdo.Shape}}
@@ -203,23 +206,4 @@ func (w *world) write(ctx context.Context, file string) error {
 		return nil
 	})
 	return inOrder(func() error { return err }, func() error { return writer.Write(batch) }, writer.Close)()
-}
-
-// writeDXF writes a layer of lines as a drawing, which Cartouche only reads.
-func (w *world) writeDXF(ctx context.Context, l layer, path string) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(file)
-	fmt.Fprint(out, "0\nSECTION\n2\nENTITIES\n")
-	err = w.shapes(ctx, l, func(g *sdo.Geometry) error {
-		fmt.Fprintf(out, "0\nLWPOLYLINE\n8\nlines\n90\n%d\n70\n0\n", len(g.XY))
-		for _, p := range g.XY {
-			fmt.Fprintf(out, "10\n%v\n20\n%v\n", p.X, p.Y)
-		}
-		return nil
-	})
-	fmt.Fprint(out, "0\nENDSEC\n0\nEOF\n")
-	return errors.Join(err, out.Flush(), file.Close())
 }

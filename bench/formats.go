@@ -17,6 +17,8 @@ func formatsSuite(b *bench) error {
 	for _, f := range []struct{ file, fields string }{
 		{"buildings_200k.csv", featureFields},
 		{"buildings_200k.geojsonl", featureFields},
+		{"buildings_200k.esrijson", featureFields},
+		{"buildings_200k.topojson", featureFields},
 		{"buildings_200k.fgb", featureFields},
 		{"buildings_200k.shp.zip", featureFields},
 		{"points_200k.kml", nameAndShape},
@@ -25,6 +27,9 @@ func formatsSuite(b *bench) error {
 		{"roads_100k.dxf", "geometry"},
 	} {
 		reads = append(reads, b.loadRow(f.file, f.fields))
+	}
+	if b.versions[ogr2ogr] != "" { // only GDAL writes one
+		reads = append(reads, b.loadRow("buildings_200k.gdb", featureFields))
 	}
 	for _, f := range []struct{ file, fields, options string }{
 		{"buildings_200k.csv", featureFields, "-lco GEOMETRY=AS_WKT -lco GEOMETRY_NAME=geometry"},

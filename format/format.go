@@ -88,6 +88,9 @@ type WriteOptions struct {
 	Measures map[string]Measure
 	// DMS makes such a table show longitude and latitude in degrees, minutes and seconds.
 	DMS bool
+	// Precision, unless it is nil, is how many decimal places X, Y and Z keep.
+	// files.Create rounds them, so a writer need not.
+	Precision *int
 	// Unguarded leaves text in CSV as it is, even if a spreadsheet would run it.
 	Unguarded bool
 	Notices

@@ -28,14 +28,29 @@ func writingFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "output-layer", Usage: "the `NAME` of the layer or sheet in the file", Category: category, DefaultText: "an exported layer's own, else the file's"},
 		&cli.BoolFlag{Name: "no-formula-guard", Usage: "in CSV, put no apostrophe before text that a spreadsheet would run", Category: category},
+		&cli.IntFlag{Name: "precision", Usage: "round coordinates to `DIGITS` decimal places", Category: category,
+			DefaultText: "all that they have", Action: checkPrecision},
 		&cli.BoolFlag{Name: "dms", Usage: "in a table, show points in degrees, minutes and seconds", Category: category},
 	}
+}
+
+// checkPrecision refuses the flag where no coordinates are written out.
+func checkPrecision(cx *cli.Context, _ int) error {
+	if path, name := outputPath(cx), cx.String("format"); path+name != "" {
+		if _, err := files.Lookup(path, name); err != nil {
+			return fmt.Errorf("--precision is for files of features: %w", err)
+		}
+	}
+	return cmp.Or(exclusive(cx, "precision", "count"), exclusive(cx, "precision", "into"))
 }
 
 // writeOptions returns how a query's result is to be written.
 func (c *console) writeOptions(cx *cli.Context) (format.WriteOptions, error) {
 	o := format.WriteOptions{Layer: cx.String("output-layer"), Encoding: cx.String("output-encoding"),
 		NLS: c.locale, Measures: c.measures, DMS: cx.Bool("dms"), Unguarded: cx.Bool("no-formula-guard"), Notices: c.notify}
+	if places := cx.Int("precision"); cx.IsSet("precision") {
+		o.Precision = &places
+	}
 	// Another query's result is a new thing, and must not replace the layer it came from.
 	if o.Layer == "" && cx.Command.Name == "export" && !cx.IsSet("group-by") && !cx.IsSet("dissolve") {
 		switch source := cx.Args().First(); {

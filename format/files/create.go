@@ -50,6 +50,14 @@ func Create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, 
 	if err := checkOptions(f, options); err != nil {
 		return nil, err
 	}
+	w, err := create(f, path, stdout, schema, options)
+	if err != nil || options.Precision == nil {
+		return w, err
+	}
+	return rounding(w, *options.Precision, options.Notices), nil
+}
+
+func create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, options format.WriteOptions) (format.Writer, error) {
 	packing := extension(path)
 	if f.NoCRS && path != "" && schema.CRS != "" && schema.Geometry() >= 0 {
 		code := schema.CRS
@@ -89,6 +97,9 @@ func Create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, 
 
 // checkOptions refuses an option that a format has no use for.
 func checkOptions(f *format.Format, options format.WriteOptions) error {
+	if places := options.Precision; places != nil && (*places < 0 || *places > maxPrecision) {
+		return fmt.Errorf("--precision takes 0 to %d decimal places, not %d", maxPrecision, *places)
+	}
 	if options.Unguarded && !f.Delimited {
 		return fmt.Errorf("--no-formula-guard is for CSV, and the format is %s", f.Name)
 	}

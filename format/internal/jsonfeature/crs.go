@@ -3,11 +3,36 @@ package jsonfeature
 import (
 	"cmp"
 	"encoding/json"
+	"strconv"
 	"strings"
+
+	"cartouche/sdo"
 )
 
 // WGS84 is the system of GeoJSON that names no other.
 const WGS84 = "EPSG:4326"
+
+// HasCode reports whether a system is named by an authority and a number.
+func HasCode(system string) bool {
+	_, code, _ := strings.Cut(system, ":")
+	_, err := strconv.Atoi(code)
+	return err == nil
+}
+
+// CRSMember names the schema's system as GeoJSON did before RFC 7946, with a comma
+// after it. It is empty for WGS 84. GDAL takes a whole definition for a name.
+func CRSMember(schema sdo.Schema) string {
+	name := schema.CRS
+	switch {
+	case name == WGS84 || !HasCode(name) && schema.Geometry() < 0:
+		return ""
+	case name == "":
+		return `"crs":null,`
+	case HasCode(name):
+		name = "urn:ogc:def:crs:" + strings.Replace(name, ":", "::", 1)
+	}
+	return `"crs":{"type":"name","properties":{"name":` + string(AppendString(nil, []byte(name))) + "}},"
+}
 
 // LegacyCRS reads the crs member of the GeoJSON of 2008, where null means none.
 func LegacyCRS(member []byte) string {
