@@ -127,7 +127,7 @@ func (d *drawing) read(parts []span) {
 	}
 }
 
-// feature reads an entity of model space.
+// feature reads the entity of model space that next has just given.
 func (d *drawing) feature(e entity) {
 	layer := e.layer(nil)
 	d.pen.begin()
@@ -138,12 +138,12 @@ func (d *drawing) feature(e entity) {
 		d.pen.point(e.point(10))
 	}
 	if d.pen.members > 0 || d.pen.problem != nil {
-		d.record(e, e)
+		d.record(d.brief, d.brief)
 	}
 	for _, l := range d.labels {
 		d.pen.begin()
 		d.pen.label(l.entity, l.to)
-		d.record(l.entity, e)
+		d.record(l.entity, d.brief)
 	}
 }
 

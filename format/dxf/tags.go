@@ -30,7 +30,7 @@ const (
 // tag is a group code and its value, which is a text or a number.
 type tag struct {
 	code   int
-	line   int64
+	line   int64 // unless it is a coordinate
 	text   []byte
 	number float64
 }
@@ -111,6 +111,7 @@ type tagReader struct {
 	ahead             tag   // the next; its text is in the block
 	aheadAt, entityAt int64 // where that tag begins, and the entity
 	entity            entity
+	brief             entity // the same without most coordinates, for quick searches
 	texts             []byte
 	err               error
 	// skimming leaves out all coordinates, which are most of a file.
@@ -218,7 +219,7 @@ func (r *tagReader) advance(skimming bool) {
 // coordinates reads the tags 10 to 39 that come next, which are most of a file. It
 // stops at any that is not written in the usual way, and leaves that to advance.
 func (r *tagReader) coordinates() {
-	const longest = 40 // of the two lines
+	const longest = 32 // of the two lines
 	rest, line := r.rest, r.line
 	for len(rest) >= longest {
 		text := (*[longest]byte)(rest)
@@ -233,14 +234,13 @@ func (r *tagReader) coordinates() {
 		if tens-1 > 2 || ones > 9 || byte(head>>16) != '\n' {
 			break
 		}
-		end := start
-		for end+8 <= longest {
-			at := firstNewline(binary.LittleEndian.Uint64(text[end:]))
-			if end += at; at < 8 {
-				break
-			}
+		// Numbers differ in length at random, so a branch on that would often be guessed wrong.
+		end := start + firstNewline(binary.LittleEndian.Uint64(text[start:]))
+		end += firstNewline(binary.LittleEndian.Uint64(text[start+8:])) & -((end - start) >> 3)
+		if end == start+16 {
+			end += firstNewline(binary.LittleEndian.Uint64(text[end:]))
 		}
-		if end >= longest || text[end] != '\n' {
+		if text[end] != '\n' {
 			break
 		}
 		if !r.skimming {
@@ -252,7 +252,7 @@ func (r *tagReader) coordinates() {
 			if !ok || len(r.entity) > maxTags {
 				break
 			}
-			r.entity = append(r.entity, tag{code: int(10*tens + ones), line: line + 1, number: number})
+			r.entity = append(r.entity, tag{code: int(10*tens + ones), number: number})
 		}
 		rest, line = rest[end+1:], line+2
 	}
@@ -263,12 +263,12 @@ func (r *tagReader) coordinates() {
 func firstNewline(word uint64) int {
 	const ones = 0x0101010101010101
 	word ^= '\n' * ones
-	return bits.TrailingZeros64((word-ones)&^word&(0x80*ones)) / 8
+	return bits.TrailingZeros64((word-ones)&^word&(0x80*ones)) >> 3
 }
 
 // next returns the next entity, or nil at the end. It is valid until the next call.
 func (r *tagReader) next() entity {
-	r.entity, r.texts, r.entityAt = r.entity[:0], r.texts[:0], r.aheadAt
+	r.entity, r.brief, r.texts, r.entityAt = r.entity[:0], r.brief[:0], r.texts[:0], r.aheadAt
 	for t := &r.ahead; r.err == nil; r.advance(r.skimming) {
 		if t.code == 0 {
 			if kind := string(t.text); len(r.entity) == 0 && kind == "EOF" {
@@ -284,6 +284,7 @@ func (r *tagReader) next() entity {
 		if r.entity = append(r.entity, *t); len(r.entity) > maxTags || len(r.texts) > format.MaxRecordBytes {
 			r.fail("an entity has more than %d values or %d bytes, which is the limit", maxTags, format.MaxRecordBytes)
 		}
+		r.brief = append(r.brief, *t)
 		r.coordinates()
 	}
 	return nil

@@ -3,6 +3,7 @@ package filegdb
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -46,7 +47,7 @@ func (c *cursor) float32() float32 { return math.Float32frombits(c.uint32()) }
 func (c *cursor) float64() float64 { return chunks.Double(c.fixed(8)) }
 
 func (c *cursor) uvarint() uint64 {
-	v, n := binary.Uvarint(c.data)
+	v, n := uvarint(c.data)
 	if n <= 0 {
 		c.data, c.short = nil, true
 		return 0
@@ -55,14 +56,27 @@ func (c *cursor) uvarint() uint64 {
 	return v
 }
 
+// uvarint is binary.Uvarint with no branch on the length, which among coordinates is random.
+func uvarint(data []byte) (v uint64, n int) {
+	if len(data) < 8 {
+		return binary.Uvarint(data)
+	}
+	v = le.Uint64(data)
+	last := ^v & 0x8080808080808080
+	if last == 0 {
+		return binary.Uvarint(data)
+	}
+	v &= (last ^ (last - 1)) & 0x7f7f7f7f7f7f7f7f
+	v = v&0x007f007f007f007f | v&0x7f007f007f007f00>>1
+	v = v&0x00003fff00003fff | v&0x3fff00003fff0000>>2
+	return v&0x0fffffff | v>>32<<28, bits.TrailingZeros64(last)>>3 + 1
+}
+
 // varint reads a number whose sign is the seventh bit of its first byte.
 func (c *cursor) varint() int64 {
 	v := c.uvarint()
-	size := int64(v&0x3f | v>>7<<6)
-	if v&0x40 != 0 {
-		return -size
-	}
-	return size
+	size, minus := int64(v&0x3f|v>>7<<6), -int64(v>>6&1)
+	return size ^ minus - minus
 }
 
 // sized reads bytes that follow their count.

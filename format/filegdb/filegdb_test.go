@@ -2,6 +2,7 @@ package filegdb
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"os"
@@ -69,6 +70,17 @@ func TestNewerValues(t *testing.T) {
 		column, in := sdo.Column{Type: columnTypes[c.kind]}, cursor{data: c.data}
 		gistest.Must(t, new(table).appendValue(&column, c.kind, &in))
 		gistest.Equal(t, []string{string(column.AppendText(nil, 0)) + string(in.data)}, c.want)
+	}
+}
+
+func TestVarints(t *testing.T) {
+	for shift := range 64 {
+		for _, want := range []uint64{1 << shift, 1<<shift - 1, 0x9e3779b97f4a7c15 >> shift} {
+			c := cursor{data: append(binary.AppendUvarint(nil, want), "\xff\x00 and so on"...)}
+			if got := c.uvarint(); got != want || len(c.data) != 12 {
+				t.Errorf("%d came back as %d, before %q", want, got, c.data)
+			}
+		}
 	}
 }
 
