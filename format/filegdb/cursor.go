@@ -72,9 +72,8 @@ func uvarint(data []byte) (v uint64, n int) {
 	return v&0x0fffffff | v>>32<<28, bits.TrailingZeros64(last)>>3 + 1
 }
 
-// varint reads a number whose sign is the seventh bit of its first byte.
-func (c *cursor) varint() int64 {
-	v := c.uvarint()
+// signed takes the seventh bit of a varint for its sign.
+func signed(v uint64) int64 {
 	size, minus := int64(v&0x3f|v>>7<<6), -int64(v>>6&1)
 	return size ^ minus - minus
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"cartouche/format/internal/chunks"
 	"cartouche/format/internal/esri"
 	"cartouche/sdo"
 )
@@ -140,12 +141,7 @@ func (r *shapeReader) vertices(t shapeType, hasCurves bool) error {
 	for i := uint64(0); i < parts && t.kind == multiPatch; i++ {
 		r.patches = append(r.patches, esri.Patch(r.uvarint()&0xf)) // the other bits are for drawing
 	}
-	var x, y int64
-	for range count {
-		x += r.varint()
-		y += r.varint()
-		p.XY = append(p.XY, sdo.Point{X: r.x.at(x), Y: r.y.at(y)})
-	}
+	r.points(int(count))
 	if t.dims.HasZ() {
 		p.Z = r.ordinates(p.Z, r.z)
 	}
@@ -160,6 +156,23 @@ func (r *shapeReader) vertices(t shapeType, hasCurves bool) error {
 	return nil
 }
 
+// points reads the vertices, each of which is a step from the last.
+func (r *shapeReader) points(count int) {
+	points, data := chunks.Resize(r.parts.XY, count), r.data
+	var x, y int64
+	for i := range points {
+		dx, n := uvarint(data)
+		dy, m := uvarint(data[max(n, 0):])
+		if n <= 0 || m <= 0 {
+			r.short = true
+			return
+		}
+		x, y, data = x+signed(dx), y+signed(dy), data[n+m:]
+		points[i] = sdo.Point{X: r.x.at(x), Y: r.y.at(y)}
+	}
+	r.parts.XY, r.data = points, data
+}
+
 // ordinates reads a height or a measure for each vertex, unless one byte says that there are none.
 func (r *shapeReader) ordinates(dst []float64, a axis) []float64 {
 	const none = 0x42
@@ -169,7 +182,7 @@ func (r *shapeReader) ordinates(dst []float64, a axis) []float64 {
 	}
 	var steps int64
 	for range r.parts.XY {
-		steps += r.varint()
+		steps += signed(r.uvarint())
 		dst = append(dst, a.orNone(steps))
 	}
 	return dst
