@@ -27,7 +27,7 @@ func (p *Plan) settleFurther(fields []expr.Field) (err error) {
 		}
 		fields[main].Expr = fields[main].Expr.AsShape()
 	}
-	for i := 0; i < len(fields) && p.CRS != nil; i++ {
+	for i := 0; i < len(fields) && p.CRS != nil && !p.OwnSystems; i++ {
 		if fields[i].Expr, err = fields[i].Expr.In(p.CRS); err != nil {
 			return fmt.Errorf("column %s: %w", fields[i].Name, err)
 		}

@@ -33,6 +33,8 @@ type Options struct {
 	// CRS is the system of the query's own coordinates, and of the result's. The
 	// default is the first layer's.
 	CRS *crs.CRS
+	// OwnSystems leaves further geometries in the systems of their columns, whatever CRS is.
+	OwnSystems bool
 	// LonLat asks for a result in longitude and latitude on WGS 84 if CRS is nil.
 	LonLat bool
 	// NLS rules formatting and sorting in expressions.

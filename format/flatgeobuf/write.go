@@ -19,6 +19,7 @@ type writer struct {
 	schema     sdo.Schema
 	options    format.WriteOptions
 	attributes []int
+	long       []bool // for each attribute: see noteLong
 	system     *crs.CRS
 	features   *output.Spool
 	leaves     *output.Spool // the lowest level of the index
@@ -32,6 +33,7 @@ type writer struct {
 
 func newWriter(out io.Writer, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
 	w := &writer{out: out, schema: schema, options: options, attributes: output.Attributes(schema), tally: output.NewTally()}
+	w.long = make([]bool, len(w.attributes))
 	w.builder.Builder = flatbuffers.NewBuilder(1024)
 	if w.system, err = output.CRS(schema); err != nil {
 		return nil, err
@@ -63,6 +65,7 @@ func (w *writer) Abort() {
 
 func (w *writer) Write(rows *sdo.Batch) error {
 	shapes := w.schema.Geometry()
+	w.noteLong(rows)
 	for row := range rows.Len() {
 		properties := w.buffer[:0]
 		for i, place := range w.attributes {
@@ -129,6 +132,8 @@ func (w *writer) Close() error {
 	some, all := w.tally.Ordinates()
 	if some != all {
 		w.options.Notify("in FlatGeobuf all geometries have the same ordinates: a height or measure that one lacks is written as NaN")
+	}
+	if w.settleDecimals() || some != all {
 		if err := w.level(some); err != nil {
 			return err
 		}
@@ -150,7 +155,7 @@ func (w *writer) Close() error {
 
 func (w *writer) isIndexed() bool { return !w.tally.Box.IsEmpty() }
 
-// level encodes the features again, each with these ordinates.
+// level encodes the features again, each with these ordinates, and with its decimals settled.
 func (w *writer) level(dims sdo.Dims) error {
 	old := *w
 	defer old.Abort()
@@ -162,6 +167,7 @@ func (w *writer) level(dims sdo.Dims) error {
 		return err
 	}
 	var g geometryReader
+	var properties []byte
 	for range old.count {
 		if w.buffer, err = chunks.ReadSized(in, w.buffer[:0]); err != nil {
 			return err
@@ -171,7 +177,8 @@ func (w *writer) level(dims sdo.Dims) error {
 		}
 		g.SetDims(dims)
 		feature := rootTable(w.buffer)
-		if err := w.add(&g.Geometry, feature.vector(featureProperties, 1)); err != nil {
+		properties = w.appendSettled(properties[:0], feature.vector(featureProperties, 1))
+		if err := w.add(&g.Geometry, properties); err != nil {
 			return err
 		}
 	}
@@ -205,8 +212,11 @@ func (w *writer) header(dims sdo.Dims) []byte {
 		sdo.Timestamp: typeDateTime, sdo.Instant: typeDateTime, sdo.JSON: typeJSON, sdo.Binary: typeBinary, sdo.Shape: typeString,
 		sdo.Decimal: typeString, sdo.WKB: typeString}
 	var columns []flatbuffers.UOffsetT
-	for _, place := range w.attributes {
+	for i, place := range w.attributes {
 		f := w.schema.Fields[place]
+		if w.becomesReal(i) {
+			f.Type = sdo.Real
+		}
 		name := b.CreateString(f.Name)
 		b.StartObject(columnType + 1)
 		b.PrependUOffsetTSlot(columnName, name, 0)

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"cartouche/format"
+	"cartouche/format/internal/cell"
 	"cartouche/format/internal/chunks"
 	"cartouche/format/internal/markup"
 	"cartouche/format/internal/output"
@@ -129,6 +130,8 @@ func (w *writer) appendData(dst []byte, rows *sdo.Batch, row int) []byte {
 		default:
 			if dst = values.AppendText(dst, row); values.Type == sdo.Integer && int64(int32(values.Ints[row])) != values.Ints[row] {
 				c.wide.Store(true)
+			} else if values.Type == sdo.Decimal && !cell.FitsReal(values.BytesAt(row)) {
+				c.wide.Store(true)
 			}
 		}
 		dst = append(dst, "</SimpleData>"...)
@@ -207,11 +210,11 @@ func (w *writer) document(out io.Writer) error {
 		f := w.schema.Fields[c.place]
 		kind := [...]string{sdo.Text: "string", sdo.Integer: "int", sdo.Real: "double", sdo.Boolean: "bool", sdo.Date: "xsd:date",
 			sdo.Timestamp: "xsd:dateTime", sdo.Instant: "xsd:dateTime", sdo.JSON: "json", sdo.Binary: "string", sdo.Shape: "string",
-			sdo.Decimal: "xsd:decimal", sdo.WKB: "string"}[f.Type]
+			sdo.Decimal: "double", sdo.WKB: "string"}[f.Type]
 		if c.wide.Load() {
-			kind = "xsd:long"
+			kind = map[sdo.Type]string{sdo.Integer: "xsd:long", sdo.Decimal: "xsd:decimal"}[f.Type]
 		}
-		if c.wide.Load() || f.Type > sdo.Boolean {
+		if c.wide.Load() || f.Type > sdo.Boolean && f.Type != sdo.Decimal {
 			asText = append(asText, f.Name)
 		}
 		head = fmt.Appendf(head, "<SimpleField name=\"%s\" type=\"%s\"/>\n", c.name, kind)

@@ -34,7 +34,7 @@ func (c *collection) search(r *http.Request, s *selection) (p page, err error) {
 		return p, err
 	}
 	defer done()
-	o := query.Options{Where: strings.Join(s.conditions, " AND "), Sort: s.sort, After: s.after, CRS: s.out.definition()}
+	o := query.Options{Where: strings.Join(s.conditions, " AND "), Sort: s.sort, After: s.after, CRS: s.out.definition(), OwnSystems: true}
 	if o.NLS, err = httpx.Locale(r); err != nil {
 		return p, err
 	}
@@ -75,7 +75,7 @@ func (c *collection) search(r *http.Request, s *selection) (p page, err error) {
 	}
 	// Read the features again, since a second conversion would blur them.
 	p.system = s.out.CRS
-	p.features, err = c.reread(r, p.features.Columns[0].Ints, query.Options{Sort: o.Sort, After: o.After, CRS: p.system, NLS: o.NLS})
+	p.features, err = c.reread(r, p.features.Columns[0].Ints, query.Options{Sort: o.Sort, After: o.After, CRS: p.system, OwnSystems: true, NLS: o.NLS})
 	return p, err
 }
 

@@ -57,6 +57,8 @@ const (
 type evidence struct {
 	kinds    valueKinds
 	readings cell.Readings
+	// long says that a real would round one of the numbers.
+	long bool
 }
 
 // survey is what some records say about the schema.
@@ -129,6 +131,7 @@ func (e *evidence) add(p *Property) {
 	case string(p.Raw) == "true" || string(p.Raw) == "false":
 		e.kinds |= booleanValue
 	default:
+		e.long = e.long || cell.Style{}.Rounds(p.Raw)
 		if r := cell.Classify(p.Raw, false); r.Has(cell.Point) || isNumber(p.Raw) { // else the record is rejected
 			e.kinds, e.readings = e.kinds|numberValue, e.readings&r
 		}
@@ -150,6 +153,7 @@ func (s *survey) declare(crs []byte) error {
 func (s *survey) merge(later *survey) error {
 	for i, key := range later.keys {
 		at := s.column(key)
+		s.evidence[at].long = s.evidence[at].long || later.evidence[i].long
 		s.evidence[at].kinds |= later.evidence[i].kinds
 		s.evidence[at].readings &= later.evidence[i].readings
 	}
@@ -234,6 +238,8 @@ func (e evidence) fieldType() sdo.Type {
 		return sdo.Boolean
 	case e.kinds == numberValue && e.readings.Has(cell.IntegerPoint):
 		return sdo.Integer
+	case e.kinds == numberValue && e.readings.Has(cell.RealPoint) && e.long:
+		return sdo.Decimal
 	case e.kinds == numberValue && e.readings.Has(cell.RealPoint):
 		return sdo.Real
 	case e.kinds == stringValue && e.readings.Has(cell.ISO):
