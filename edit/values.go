@@ -48,7 +48,12 @@ func (e Edit) constants(l *layer.Layer) (fields []sdo.Field, row *sdo.Batch, err
 		c := sdo.Column{Type: fields[len(fields)-1].Type}
 		if a.Text == "" && c.Type != sdo.Text {
 			c.AppendNull()
-		} else if err := c.AppendParsed(a.Text); err != nil {
+		} else if c.Type == sdo.WKB {
+			err = e.parseFurther(&c, fields[len(fields)-1], a.Text)
+		} else {
+			err = c.AppendParsed(a.Text)
+		}
+		if err != nil {
 			return nil, nil, fmt.Errorf("--set %s: %w", a.Column, err)
 		}
 		row.Columns = append(row.Columns, c)
@@ -75,13 +80,6 @@ func (e Edit) constants(l *layer.Layer) (fields []sdo.Field, row *sdo.Batch, err
 			return nil, nil, err
 		}
 	}
-	for i, field := range fields {
-		if field.Type == sdo.WKB && e.CRS != nil {
-			if err := e.projectFurther(&row.Columns[i], field); err != nil {
-				return nil, nil, fmt.Errorf("--set %s: %w", field.Name, err)
-			}
-		}
-	}
 	return fields, row, vet(fields, system, row)
 }
 
@@ -104,16 +102,22 @@ func (e Edit) project(shapes *sdo.Shapes, to *crs.CRS) error {
 	return nil
 }
 
-// projectFurther takes one further geometry from the edit's system to its column's.
-func (e Edit) projectFurther(c *sdo.Column, field sdo.Field) error {
-	transform, err := recast.Transform(e.CRS.String(), field.CRS)
+// parseFurther reads a further geometry in the edit's system, and adds it in its column's.
+func (e Edit) parseFurther(c *sdo.Column, field sdo.Field, text string) error {
+	own := field
+	if e.CRS != nil {
+		own.CRS = e.CRS.String()
+	}
+	transform, err := recast.Transform(own.CRS, field.CRS)
 	if err != nil {
 		return err
 	}
-	given := *c
-	field.CRS, *c = e.CRS.String(), sdo.Column{Type: sdo.WKB}
-	err = vet([]sdo.Field{field}, nil, &sdo.Batch{Columns: []sdo.Column{given}})
-	recast.Column(c, &given, transform, func(_ int, failure error) { err = cmp.Or(err, failure) })
+	given := sdo.NewBatch([]sdo.Field{own})
+	if err := recast.ParseOne(&given.Columns[0], text, own.CRS); err != nil {
+		return err
+	}
+	err = vet([]sdo.Field{own}, nil, given)
+	recast.Column(c, &given.Columns[0], transform, func(_ int, failure error) { err = cmp.Or(err, failure) })
 	return err
 }
 

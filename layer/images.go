@@ -248,7 +248,11 @@ func (r *rows) parse(part Part, written lcr.Row) lcr.Row {
 
 // parseValue adds null for what the model lacks, as reading the table does.
 func (r *rows) parseValue(c *sdo.Column, value []byte) {
-	if value[0] == '"' && (c.Type != sdo.JSON || r.quotedJSON) {
+	if c.Type == sdo.Decimal && r.quotedJSON && value[0] != '"' { // a float in a numeric column of SQLite
+		v, _ := decimal.Parse(value)
+		r.text = decimal.Append(r.text[:0], v)
+		value = r.text
+	} else if value[0] == '"' && (c.Type != sdo.JSON || r.quotedJSON) {
 		r.text, _ = jsontext.AppendUnquote(r.text[:0], value)
 		value = r.text
 	}

@@ -7,10 +7,8 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
-	"cartouche/internal/numeric"
 	"cartouche/sdo"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -151,24 +149,6 @@ func plainJSON(text []byte) []byte {
 		return text
 	}
 	return plain
-}
-
-// WiderNumber returns the narrowest type of number that holds the digits of a text, and
-// also the values of another type if that is a number. It is for records with no schema.
-func WiderNumber(other sdo.Type, text string) sdo.Type {
-	own := sdo.Real
-	if _, err := strconv.ParseInt(text, 10, 64); err == nil {
-		own = sdo.Integer
-	} else if exact, ok := sdo.AppendDecimal(nil, []byte(text)); ok && sdo.IsFiniteDecimal(exact) {
-		nearest, _ := strconv.ParseFloat(text, 64)
-		if !numeric.IsFloat(exact, nearest) {
-			own = sdo.Decimal
-		}
-	}
-	if other.IsNumber() {
-		return max(own, other)
-	}
-	return own
 }
 
 // Equal reports whether two rows of one schema are the same, or both are lacking.

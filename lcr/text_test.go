@@ -20,11 +20,14 @@ import (
 func awkwardRecords() []lcr.Record {
 	schema := &sdo.Schema{Fields: []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}, {Name: "a\x01<\"", Type: sdo.Text}, {Name: "r", Type: sdo.Real},
 		{Name: "R", Type: sdo.Boolean}, {Name: "d", Type: sdo.Date}, {Name: "t", Type: sdo.Timestamp}, {Name: "z", Type: sdo.Instant},
-		{Name: "j", Type: sdo.JSON}, {Name: "b", Type: sdo.Binary}, {Name: "geometry", Type: sdo.Shape}}}
+		{Name: "j", Type: sdo.JSON}, {Name: "b", Type: sdo.Binary}, {Name: "n", Type: sdo.Decimal}, {Name: "w", Type: sdo.WKB, CRS: "EPSG:27700"},
+		{Name: "e", Type: sdo.Date}, {Name: "geometry", Type: sdo.Shape}}}
 	rows := sdo.NewBatch(schema.Fields)
 	for _, row := range [][]string{
-		{"9007199254740991", " a\r\n\t]]>&é ", "-Inf", "true", "1500-03-01", "2024-02-29T23:59:59.000001", "1969-12-31T23:00:00.5Z", `{"a":[1,"<"]}`, `\x00ff`, "LINESTRING M (0 0 1,1 1 2)"},
-		{"9007199254740991", "bell\a\x00\uffff", "Inf", "false", "9999-12-31", "0001-01-01T00:00:00", "2024-01-01T00:00:00Z", `"text"`, `\x`, "POINT ZM (1 2 3 4)"},
+		{"9007199254740991", " a\r\n\t]]>&é ", "-Inf", "true", "1500-03-01", "2024-02-29T23:59:59.000001", "1969-12-31T23:00:00.5Z", `{"a":[1,"<"]}`, `\x00ff`,
+			"-12345678901234567890.10", "POINT Z (1 2 3)", "infinity", "LINESTRING M (0 0 1,1 1 2)"},
+		{"9007199254740991", "bell\a\x00\uffff", "Inf", "false", "9999-12-31", "0001-01-01T00:00:00", "2024-01-01T00:00:00Z", `"text"`, `\x`,
+			"-Infinity", "POLYGON EMPTY", "-0043-03-15", "POINT ZM (1 2 3 4)"},
 		{"9007199254740991", ""},
 	} {
 		for i, text := range row {
@@ -55,7 +58,8 @@ func TestTextHoldsItsRecords(t *testing.T) {
 		if !json.Valid(asJSON) || bytes.ContainsAny(slices.Concat(asJSON, asXML), "\r\n") {
 			t.Fatalf("not one good line each:\n%s\n%s", asJSON, asXML)
 		}
-		for i, r := range []lcr.Record{testenv.Must(lcr.ParseJSON(asJSON, want.Schema)), testenv.Must(lcr.ParseXML(asXML, want.Schema, nil)), testenv.Must(lcr.ParseXML(asXML, nil, nil))} {
+		fromBlock := testenv.Must(lcr.ReadBlock(nil, lcr.AppendBlock(nil, []lcr.Record{want})))[0]
+		for i, r := range []lcr.Record{fromBlock, testenv.Must(lcr.ParseJSON(asJSON, want.Schema)), testenv.Must(lcr.ParseXML(asXML, want.Schema, nil)), testenv.Must(lcr.ParseXML(asXML, nil, nil))} {
 			if !r.Old.Equal(want.Old) || !r.New.Equal(want.New) || !bytes.Equal(e.AppendJSON(nil, &r), asJSON) {
 				t.Errorf("reading %d gave\n%s\nwant\n%s", i, e.AppendJSON(nil, &r), asJSON)
 			}

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"cartouche/internal/numeric"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -208,7 +209,7 @@ func (d *xmlData) suggestType() sdo.Type {
 		if d.Typed.Nil {
 			return sdo.Integer
 		}
-		return WiderNumber(sdo.Integer, strings.TrimSpace(d.Typed.Text))
+		return numeric.TypeOf([]byte(strings.TrimSpace(d.Typed.Text)))
 	case "raw":
 		return sdo.Binary
 	case "date", "timestamp": // Oracle's DATE has a time of day

@@ -127,7 +127,11 @@ func (j *job) convert(one *input, transforms []*crs.Transform, chunk *format.Chu
 		rejectValue := func(row int, err error) { reject(row, fmt.Errorf("column %s: %w", field.Name, err)) }
 		if target := j.schema.Fields[place]; target.Type == sdo.WKB { // it is vetted as a geometry, in the file's system
 			field.Type, field.CRS, column = sdo.WKB, cmp.Or(one.systemOf(field), target.CRS), &sdo.Column{Type: sdo.WKB}
-			recast.Column(column, &chunk.Columns[i], nil, rejectValue)
+			if src := &chunk.Columns[i]; src.Type == sdo.Text || src.Type == sdo.Binary {
+				recast.Parse(column, src, field.CRS, rejectValue)
+			} else {
+				recast.Column(column, src, nil, rejectValue)
+			}
 		}
 		Vet([]sdo.Field{field}, one.system, &sdo.Batch{Columns: []sdo.Column{*column}}, reject)
 		recast.Column(&rows.Columns[place], column, transforms[i], rejectValue)

@@ -229,6 +229,12 @@ func (one *input) openSource(ctx context.Context, options format.ReadOptions) er
 			return slices.ContainsFunc(found, func(p partition) bool { return strings.EqualFold(p.Name, name) })
 		})
 	}
+	options.Types = maps.Clone(options.Types)
+	for name, t := range options.Types {
+		if t == sdo.WKB { // the load reads these itself, since a value may name its SRID
+			options.Types[name] = sdo.Text
+		}
+	}
 	source, err := one.file.Source(ctx, options)
 	if err != nil {
 		return err

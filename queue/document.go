@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cartouche/format/geojson"
+	"cartouche/internal/numeric"
 	"cartouche/sdo"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -145,12 +146,7 @@ func (n *node) typeOf() sdo.Type {
 		}
 		return sdo.JSON
 	}
-	if !bytes.ContainsAny(n.text, ".eE") {
-		if _, err := strconv.ParseInt(string(n.text), 10, 64); err == nil {
-			return sdo.Integer
-		}
-	}
-	return sdo.Real
+	return numeric.TypeOf(n.text)
 }
 
 // appendTo adds the value to a column of its type or, if it is text, of one that it may spell.
@@ -162,7 +158,7 @@ func (n *node) appendTo(c *sdo.Column) {
 	switch {
 	case c.Type == sdo.Shape && n.shape != nil:
 		c.Shapes.Append(n.shape)
-	case c.Type.InBytes():
+	case c.Type == sdo.Text || c.Type == sdo.JSON:
 		c.AppendBytes(text)
 	case c.AppendParsed(string(text)) != nil:
 		c.AppendNull()

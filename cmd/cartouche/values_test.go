@@ -133,6 +133,13 @@ func TestNastyValuesThroughFormats(t *testing.T) {
 		sh.ok("load", file, "--layer", extension, "--append", "--crs", "EPSG:4326")
 		sh.sameRows(file+", appended", trimmed(sh.table("export", extension, "--fields", "amount, entrance")), trimmed(want))
 	}
+	// Short decimals are numbers in every format that has any.
+	for _, file := range []string{"short.fgb", "short.kml", "short.gpkg", "short.geojson"} {
+		sh.ok("export", "nasty", "--fields", "n, n > 1 as odd, 'x' as t, cast(n as decimal) * 0.50 as half, geometry", "-o", file)
+		sh.prints("t,more x,2.5", "export", file, "--fields", "t, half + 1 as more", "--where", "n = 3 and odd")
+	}
+	sh.ok("export", "nasty", "--fields", "amount", "--where", "n = 1", "-o", "long.geojson")
+	sh.prints("amount 1234567890123.4567", "export", "long.geojson", "--fields", "amount")
 	if described := sh.ok("inspect", "out.parquet"); !strings.Contains(described, "decimal") || !strings.Contains(described, "crs EPSG:27700") {
 		t.Error(described)
 	}
@@ -272,6 +279,35 @@ func TestLoadsFitColumnsThatSQLAdded(t *testing.T) {
 	})
 }
 
+func TestSQLitesOwnNumericIsExactOrRefuses(t *testing.T) {
+	sh := embedded(t)
+	sh.ok("load", "shops.csv")
+	sh.sql("alter table shops add acct numeric(19); update shops set acct = case sdo_gid when 1 then 9007199254740993 else 0.1 + 0.2 end")
+	sh.ok("replicate", "add", "g", "shops", "--to", "there.db", "--two-way")
+	sh.ok("update", "shops", "--id", "1", "--id", "2", "--compute", "acct=trunc(acct) + 2")
+	sh.ok("--db", "there.db", "update", "shops", "--id", "3", "--set", "acct=2.50")
+	sh.exits(exitFailed, "column acct", "update", "shops", "--id", "4", "--set", "acct=1234567890123456.789")
+	sh.ok("sync")
+	sh.ok("compare", "g")
+	sh.prints("no conflicts", "--db", "there.db", "conflicts")
+	sh.prints("acct 9007199254740995 2 2.5 0.30000000000000004", "export", "shops", "--fields", "acct", "--limit", "4")
+}
+
+func TestConflictMethodsOnDecimals(t *testing.T) {
+	sh := embedded(t)
+	sh.write("books.csv", "total,best", "9007199254740993.10,9.5")
+	sh.ok("load", "books.csv", "--no-geometry", "--type", "total=decimal", "--type", "best=decimal")
+	sh.ok("replicate", "add", "g", "books", "--to", "there.db", "--two-way", "--resolve", "books:total=additive", "--resolve", "books:best=maximum")
+	sh.ok("update", "books", "--id", "1", "--compute", "total=total + 0.1", "--set", "best=10.25")
+	sh.ok("--db", "there.db", "update", "books", "--id", "1", "--compute", "total=total + 0.2", "--set", "best=9.75")
+	sh.ok("sync")
+	for _, store := range []string{sh.db, "there.db"} {
+		sh.prints("total,best 9007199254740993.40,10.25", "--db", store, "export", "books", "--fields", "total, best")
+	}
+}
+
+func TestValuesPage(t *testing.T) { embedded(t).followPage("docs/values.md") }
+
 func TestFurtherGeometriesHaveTheirOwnSystems(t *testing.T) {
 	sh := embedded(t)
 	sh.write("sites.csv", "name,plot,lon,lat", `a,"POLYGON ((500000 0,500100 0,500100 100,500000 100,500000 0))",3,0.0005`)
@@ -292,7 +328,10 @@ func TestFurtherGeometriesHaveTheirOwnSystems(t *testing.T) {
 	sh.ok("export", "web", "-o", "web.parquet")
 	sh.ok("load", "web.parquet", "--layer", "sites", "--append")
 	sh.ok("add", "sites", "--crs", "EPSG:4326", "--set", "plot=POINT (3 0)")
-	sh.prints("x 500000.0 500000.0 500000.0 500000.0", "export", "sites", "--fields", "round(xmin(plot), 3) as x")
+	sh.ok("add", "sites", "--set", "plot=SRID=4326;POINT (3 0)")
+	sh.write("dump.csv", "plot,lon,lat", "0101000020E610000000000000000008400000000000000000,3,0")
+	sh.ok("load", "dump.csv", "--layer", "sites", "--append")
+	sh.prints("x"+strings.Repeat(" 500000.0", 6), "export", "sites", "--fields", "round(xmin(plot), 3) as x")
 	sh.ok("alter", "sites", "--add-column", "middle=geometry")
 	sh.ok("update", "sites", "--id", "1", "--compute", "middle=centroid(plot)", "--compute", "plot=geometry")
 	sh.prints("m,p 3.00045,500000.0", "export", "sites", "--where", "sdo_gid = 1", "--fields", "round(x(middle), 5) as m, round(x(plot), 3) as p")

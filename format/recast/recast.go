@@ -41,10 +41,11 @@ func Column(dst, src *sdo.Column, transform *crs.Transform, reject func(row int,
 		*dst = *src
 		return
 	}
-	var c converter
-	if transform != nil {
-		c.move = reproject.Geometry(transform)
+	if dst.Type == sdo.WKB && (src.Type == sdo.Text || src.Type == sdo.Binary) {
+		Parse(dst, src, "", reject)
+		return
 	}
+	c := newConverter(transform)
 	for row := range src.Len() {
 		var err error
 		switch {
@@ -68,19 +69,29 @@ type converter struct {
 	move               reproject.Move
 }
 
-func (c *converter) geometry(dst, src *sdo.Column, row int) error {
-	g, err := src.GeometryAt(row, &c.read)
-	if c.given = g; err != nil {
+func newConverter(transform *crs.Transform) *converter {
+	if transform == nil {
+		return &converter{}
+	}
+	return &converter{move: reproject.Geometry(transform)}
+}
+
+func (c *converter) geometry(dst, src *sdo.Column, row int) (err error) {
+	if c.given, err = src.GeometryAt(row, &c.read); err != nil {
 		return err
 	}
-	if c.move == nil {
-		dst.AppendGeometry(&c.given)
-		return nil
+	return c.append(dst, &c.given)
+}
+
+func (c *converter) append(dst *sdo.Column, g *sdo.Geometry) error {
+	if c.move != nil {
+		if err := c.move(&c.moved, g); err != nil {
+			return err
+		}
+		g = &c.moved
 	}
-	if err = c.move(&c.moved, &c.given); err == nil {
-		dst.AppendGeometry(&c.moved)
-	}
-	return err
+	dst.AppendGeometry(g)
+	return nil
 }
 
 // value goes by way of the text, and holds the result's text against it.
@@ -88,11 +99,6 @@ func (c *converter) value(dst, src *sdo.Column, row int) error {
 	c.text = src.AppendText(c.text[:0], row)
 	if src.Type.IsNumber() && dst.Type.IsNumber() {
 		return c.number(dst)
-	}
-	if src.Type == sdo.Binary && dst.Type.IsGeometry() {
-		_, err := c.read.ReadWKB(src.BytesAt(row))
-		dst.AppendGeometry(&c.read)
-		return err
 	}
 	if err := dst.AppendParsed(string(c.text)); err != nil {
 		return err

@@ -292,3 +292,25 @@ func IsFloat(decimal []byte, v float64) bool {
 	var room [40]byte
 	return bytes.Equal(strconv.AppendFloat(room[:0], v, 'f', -1, 64), sdo.TrimDecimal(decimal))
 }
+
+// TypeOf returns the narrowest type that keeps the digits of a number in a document
+// with no schema. One with an exponent is real.
+func TypeOf(text []byte) sdo.Type {
+	const floatDigits = 15
+	if bytes.ContainsAny(text, "eE") {
+		return sdo.Real
+	}
+	if bytes.IndexByte(text, '.') < 0 {
+		if _, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+			return sdo.Integer
+		}
+	}
+	if len(text) <= floatDigits {
+		return sdo.Real
+	}
+	nearest, _ := strconv.ParseFloat(string(text), 64)
+	if exact, ok := sdo.AppendDecimal(nil, text); ok && !IsFloat(exact, nearest) {
+		return sdo.Decimal
+	}
+	return sdo.Real
+}

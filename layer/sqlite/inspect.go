@@ -58,6 +58,7 @@ func (t *tx) Inspect(ctx context.Context, layer int64, tables ...driver.Table) (
 	defer columns.Close()
 	for i := range columns.ColumnCount() {
 		in.Columns = append(in.Columns, sdo.Field{Name: columns.ColumnName(i), Type: typeOf(columns.ColumnDeclType(i))})
+		t.noteNumeric(tables[0].Name, columns.ColumnName(i), isWideNumeric(columns.ColumnDeclType(i)))
 	}
 	found, err := t.readSchema(ctx, tables...)
 	if err != nil {

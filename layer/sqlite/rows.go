@@ -72,6 +72,8 @@ func readValue(s *sqlite3.Stmt, i int, c *sdo.Column) error {
 		c.AppendNull()
 	case c.Type == sdo.Real && stored <= sqlite3.FLOAT:
 		c.AppendReal(s.ColumnFloat(i))
+	case c.Type == sdo.Decimal && stored == sqlite3.FLOAT:
+		appendFloat(c, s.ColumnFloat(i))
 	case c.Type == sdo.Integer && stored == sqlite3.INTEGER:
 		c.AppendInt(s.ColumnInt64(i))
 	case c.Type == sdo.Text || c.Type == sdo.Binary || c.Type == sdo.WKB && stored == sqlite3.BLOB:
@@ -95,7 +97,7 @@ const valuesPerInsert = 384
 func (t *tx) Insert(ctx context.Context, table driver.Table, batches ...*sdo.Batch) (err error) {
 	batches = slices.Clone(batches)
 	for i := range batches {
-		if batches[i], err = asStored(table, batches[i]); err != nil {
+		if batches[i], err = t.asStored(table, batches[i]); err != nil {
 			return err
 		}
 	}
@@ -132,12 +134,24 @@ func (t *tx) Insert(ctx context.Context, table driver.Table, batches ...*sdo.Bat
 	return nil
 }
 
-// asStored has further geometries as blobs. It refuses a NaN that would become null unasked.
-func asStored(table driver.Table, rows *sdo.Batch) (*sdo.Batch, error) {
+// asStored has further geometries as blobs, and decimals as text unless their column is
+// SQLite's numeric. It refuses what would be rounded, and a NaN that would become null unasked.
+func (t *tx) asStored(table driver.Table, rows *sdo.Batch) (*sdo.Batch, error) {
 	for i, c := range rows.Columns {
-		if c.Type == sdo.WKB {
+		stored := c.Type
+		switch {
+		case c.Type == sdo.WKB:
+			stored = sdo.Binary
+		case c.Type == sdo.Decimal && t.numerics[[2]string{table.Name, table.Fields[i].Name}]:
+			if err := checkNumeric(table.Name, table.Fields[i].Name, &c); err != nil {
+				return nil, err
+			}
+		case c.Type == sdo.Decimal:
+			stored = sdo.Text
+		}
+		if stored != c.Type {
 			rows = &sdo.Batch{Columns: slices.Clone(rows.Columns)}
-			rows.Columns[i].Type = sdo.Binary
+			rows.Columns[i].Type = stored
 		}
 		if table.Verbatim && slices.ContainsFunc(c.Reals, math.IsNaN) {
 			return nil, fmt.Errorf("column %s of table %s cannot take NaN, which SQLite has no real for: make it null at the other site",
@@ -176,6 +190,8 @@ func bindColumn(s *sqlite3.Stmt, place, stride int, c *sdo.Column, from, to int,
 			err = s.BindFloat(place, c.Reals[row])
 		case c.Type == sdo.Integer || c.Type == sdo.Boolean:
 			err = s.BindInt64(place, c.Ints[row])
+		case c.Type == sdo.Decimal:
+			err = bindNumeric(s, place, c, row)
 		case c.Type == sdo.Binary:
 			text = append(slices.Grow(text[:0], 1), c.BytesAt(row)...) // never nil, which would be null
 			err = s.BindBlob(place, text)

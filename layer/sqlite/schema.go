@@ -36,7 +36,7 @@ func typeOf(declared string) sdo.Type {
 		return sdo.Integer
 	case has("blob"):
 		return sdo.Binary
-	case has("num", "dec") && has("text"):
+	case has("num", "dec") && has("text"), isWideNumeric(declared):
 		return sdo.Decimal
 	case has("real", "floa", "doub", "num", "dec"):
 		return sdo.Real
@@ -65,6 +65,9 @@ func (t *tx) column(table driver.Table, f sdo.Field, comment string) string {
 }
 
 func (t *tx) Create(ctx context.Context, table driver.Table) error {
+	for _, f := range table.Fields {
+		t.noteNumeric(table.Name, f.Name, false)
+	}
 	columns := driver.List(table.Fields, func(f sdo.Field) string {
 		if table.HasAttributes() {
 			return t.column(table, f, " "+tag(slices.Index(table.Fields, f)))

@@ -25,7 +25,7 @@ func (t *tx) Hold(ctx context.Context, table driver.Table, condition string) (*s
 }
 
 func (t *tx) Update(ctx context.Context, table driver.Table, rows *sdo.Batch) (found int, err error) {
-	if rows, err = asStored(table, rows); err != nil {
+	if rows, err = t.asStored(table, rows); err != nil {
 		return 0, err
 	}
 	var sets, keys []string
@@ -69,6 +69,7 @@ func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) 
 	stored, given := "t."+driver.Quote(table.Fields[1].Name), "v.column2"
 	if values.Type == sdo.Decimal {
 		stored, given = trimmedDecimal(stored), trimmedDecimal(given)
+		values = &sdo.Column{Type: sdo.Text, Nulls: values.Nulls, Bytes: values.Bytes, Ends: values.Ends}
 	}
 	statement, _, err := t.conn.Prepare(fmt.Sprintf("select v.column1, t.sdo_gid from (values %s) v join %s t on %s = %s",
 		strings.Join(sought, ","), driver.Quote(table.Name), stored, given))
@@ -89,5 +90,5 @@ func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) 
 
 // trimmedDecimal is sdo.TrimDecimal in SQL.
 func trimmedDecimal(value string) string {
-	return fmt.Sprintf("(case when instr(%s, '.') then rtrim(rtrim(%[1]s, '0'), '.') else %[1]s end)", value)
+	return fmt.Sprintf("(case when instr(%s, '.') then rtrim(rtrim(%[1]s, '0'), '.') else cast(%[1]s as text) end)", value)
 }

@@ -130,6 +130,8 @@ type tx struct {
 	bulk     bulk
 	labels   labels
 	inserts  map[string]*sqlite3.Stmt
+	// numerics says, by table and name, whether an inspected column isWideNumeric.
+	numerics map[[2]string]bool
 }
 
 // wait pauses for another process, and reports whether to try again.

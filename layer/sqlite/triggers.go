@@ -128,6 +128,8 @@ func rowJSON(table driver.Table) string {
 				return "quote(" + value + ")"
 			case f.Type == sdo.Real:
 				return "lower(quote(" + value + "))"
+			case f.Type == sdo.Decimal:
+				return "case typeof(" + value + ") when 'real' then lower(quote(" + value + ")) else json_quote(cast(" + value + " as text)) end"
 			case f.Type == sdo.Binary || f.Type == sdo.WKB:
 				return "case when " + value + ` is null then 'null' else '"\\x'||hex(` + value + `)||'"' end`
 			default:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"cartouche/internal/numeric"
 	"cartouche/lcr"
 	"cartouche/nls"
 	"cartouche/queue"
@@ -143,7 +144,9 @@ func seenSchema(record *value) *sdo.Schema {
 			case asArray, asObject:
 				field.Type = sdo.JSON
 			case asNumber:
-				field.Type = lcr.WiderNumber(field.Type, item.text)
+				if t := numeric.TypeOf([]byte(item.text)); !field.Type.IsNumber() || t > field.Type {
+					field.Type = t
+				}
 			}
 		}
 		spatial = spatial || feature.get("geometry").kind != ""

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"cartouche/format/geojson"
+	"cartouche/format/recast"
 	"cartouche/loader"
 	"cartouche/sdo"
 )
@@ -53,6 +54,8 @@ func (c *collection) decode(f *feature, in *system, patched *sdo.Batch) (*sdo.Ba
 			err = c.appendGeometry(&column.Shapes, value, in)
 		case field.Type == sdo.JSON && patched != nil:
 			column.AppendBytes(mergePatch(patched.Columns[i].BytesAt(0), value))
+		case field.Type == sdo.WKB:
+			err = appendFurther(column, value, field.CRS)
 		default:
 			err = appendValue(column, value)
 		}
@@ -75,20 +78,26 @@ func (c *collection) appendGeometry(shapes *sdo.Shapes, text []byte, in *system)
 	return convertShapes(shapes, in.definition(), c.own)
 }
 
-// appendValue takes a value of the column's type, or text that spells one. A further
-// geometry is in its column's own system.
+// appendFurther takes WKT or a GeoJSON geometry, in the column's own system.
+func appendFurther(column *sdo.Column, value json.RawMessage, system string) error {
+	var text string
+	if json.Unmarshal(value, &text) == nil {
+		return recast.ParseOne(column, text, system)
+	}
+	g, err := geojson.ParseGeometry(value)
+	if err == nil {
+		column.AppendGeometry(&g)
+	}
+	return err
+}
+
+// appendValue takes a value of the column's type, or text that spells one.
 func appendValue(column *sdo.Column, value json.RawMessage) error {
 	text := string(value)
 	switch {
 	case column.Type == sdo.JSON:
 		column.AppendBytes(value)
 		return nil
-	case column.Type == sdo.WKB && value[0] == '{':
-		g, err := geojson.ParseGeometry(value)
-		if err == nil {
-			column.AppendGeometry(&g)
-		}
-		return err
 	case value[0] == '"':
 		if err := json.Unmarshal(value, &text); err != nil {
 			return err

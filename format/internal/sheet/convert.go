@@ -5,6 +5,7 @@ import (
 
 	"cartouche/format/internal/cell"
 	"cartouche/format/internal/chunks"
+	"cartouche/internal/geomtext"
 	"cartouche/sdo"
 )
 
@@ -12,7 +13,7 @@ import (
 type Converter struct {
 	*chunks.Builder
 	table    *Table
-	geometry geometryReader
+	geometry geomtext.Reader
 	srid     []byte
 }
 
@@ -83,10 +84,10 @@ func (v *Converter) addShape(out *sdo.Column, text []byte) error {
 		out.AppendNull()
 		return nil
 	}
-	if v.srid = sridOf(v.srid[:0], text); len(v.srid) > 0 && string(v.srid) != v.table.srid {
+	if v.srid = geomtext.AppendSRID(v.srid[:0], text); len(v.srid) > 0 && string(v.srid) != v.table.srid {
 		return fmt.Errorf("its SRID is %s, and that of the first rows is %s", v.srid, v.table.srid)
 	}
-	err := v.geometry.read(text)
+	err := v.geometry.Read(text)
 	if err == nil {
 		out.Shapes.Append(&v.geometry.Geometry)
 	}

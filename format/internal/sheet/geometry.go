@@ -1,8 +1,6 @@
 package sheet
 
 import (
-	"bytes"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +8,7 @@ import (
 	"unicode"
 
 	"cartouche/format"
+	"cartouche/internal/geomtext"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -120,47 +119,8 @@ func looksLikeGeometry(text []byte) bool {
 	if len(text) < len("POINT(0 0)") {
 		return false
 	}
-	var reader geometryReader
-	return reader.read(text) == nil
-}
-
-// geometryReader reads WKT, or WKB in hexadecimal as PostGIS prints it.
-type geometryReader struct {
-	sdo.Geometry
-	wkb []byte
-}
-
-func (r *geometryReader) read(text []byte) (err error) {
-	if text[0] != '0' {
-		return r.UnmarshalText(text)
-	}
-	if r.wkb, err = hex.AppendDecode(r.wkb[:0], text); err != nil {
-		return fmt.Errorf("%.40q is neither WKT nor hexadecimal WKB", text)
-	}
-	return r.UnmarshalBinary(r.wkb)
-}
-
-// sridOf appends the SRID that EWKT or hexadecimal EWKB declares, if any.
-func sridOf(dst, text []byte) []byte {
-	var head [9]byte
-	if len(text) > 5 && bytes.EqualFold(text[:5], []byte("SRID=")) {
-		code, _, _ := bytes.Cut(text[5:min(len(text), 16)], []byte(";"))
-		if code = bytes.TrimSpace(code); string(code) != "0" {
-			return append(dst, code...)
-		}
-	} else if len(text) >= 2*len(head) && text[0] == '0' {
-		if _, err := hex.Decode(head[:], text[:2*len(head)]); err != nil {
-			return dst
-		}
-		if head[0] == 1 {
-			slices.Reverse(head[1:5])
-			slices.Reverse(head[5:])
-		}
-		if code := int(head[6])<<16 | int(head[7])<<8 | int(head[8]); head[1]&0x20 != 0 && code != 0 {
-			return fmt.Append(dst, code)
-		}
-	}
-	return dst
+	var reader geomtext.Reader
+	return reader.Read(text) == nil
 }
 
 // axis lists the words that name a coordinate.

@@ -9,6 +9,7 @@ import (
 	"cartouche/format"
 	"cartouche/format/internal/cell"
 	"cartouche/format/internal/chunks"
+	"cartouche/internal/geomtext"
 	"cartouche/sdo"
 )
 
@@ -78,7 +79,7 @@ func (s *reinterpreted) findSRID(ctx context.Context) error {
 	err := s.Source.Read(ctx, func(chunk *format.Chunk) error {
 		for row := range chunk.Places {
 			if text := spell(nil, &chunk.Columns[s.table.wkt], row).Text; len(text) > 0 {
-				s.table.srid = string(sridOf(nil, text))
+				s.table.srid = string(geomtext.AppendSRID(nil, text))
 				return errFound
 			}
 		}

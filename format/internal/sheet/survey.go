@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"cartouche/format/internal/cell"
+	"cartouche/internal/geomtext"
 	"cartouche/nls"
 )
 
@@ -70,7 +71,7 @@ func (s *Survey) Add(row Row) {
 			return
 		}
 	} else if t.wkt >= 0 && s.srid == "" {
-		s.srid = string(sridOf(nil, at(cells, t.wkt).Text))
+		s.srid = string(geomtext.AppendSRID(nil, at(cells, t.wkt).Text))
 	}
 	s.total = 0
 	if first := cells[0].Text; len(first) == 5 && first[0]|0x20 == 't' && bytes.EqualFold(first, []byte("total")) {
