@@ -58,9 +58,14 @@ func Check(ctx context.Context, l *layer.Layer, emit func([]Finding) error) (t T
 			reader := view.NewReader()
 			p := piece{features: int64(len(slots)), last: reader.GID(slots[len(slots)-1])}
 			var g sdo.Geometry
+			checker := valid.Checker{Context: ctx}
 			for _, slot := range slots {
 				g = reader.Geometry(slot)
-				if problem, ok := valid.Check(&g); !ok {
+				problem, err := checker.Check(&g)
+				if err != nil {
+					return err
+				}
+				if problem.Reason != "" {
 					p.findings = append(p.findings, Finding{reader.GID(slot), "invalid", string(problem.Reason), problem.At.X, problem.At.Y})
 				} else if at, found := repeatedPoint(&g, tolerance); found {
 					p.findings = append(p.findings, Finding{reader.GID(slot), "minor", "repeated point", at.X, at.Y})

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -38,6 +39,9 @@ type step struct {
 // Evaluator computes one expression, in memory that it uses again for each
 // batch. Give each goroutine its own.
 type Evaluator struct {
+	// Context, unless nil, makes the functions that can take long fail soon after it ends.
+	Context context.Context
+
 	root         *step
 	batch        *sdo.Batch
 	every, zeros []int32 // 0, 1, 2, … and 0, 0, 0, …

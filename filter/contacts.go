@@ -1,9 +1,11 @@
 package filter
 
 import (
+	"math/bits"
+
+	"cartouche/filter/internal/segments"
 	"cartouche/internal/planar"
 	"cartouche/sdo"
-	"math/bits"
 )
 
 // search says what to do about segments that meet.
@@ -20,13 +22,13 @@ const (
 type segment struct {
 	p, q  sdo.Point
 	shape *Shape
-	run   *node
+	run   *segments.Node
 	k     int
 }
 
 // final reports whether q is a vertex that no other segment of the path starts at.
 func (e *segment) final() bool {
-	return e.run.last && e.run.owner < 0 && e.k+2 >= int(e.run.vertices)
+	return e.run.Last && e.run.Owner < 0 && e.k+2 >= int(e.run.Vertices)
 }
 
 // holds reports whether v is on the segment. To report each vertex once, it
@@ -35,28 +37,28 @@ func (e *segment) holds(v sdo.Point) bool {
 	if v == e.q {
 		return e.final()
 	}
-	return !beside(e.p, e.q, &sdo.Box{MinX: v.X, MinY: v.Y, MaxX: v.X, MaxY: v.Y}) && planar.Orient(e.p, e.q, v) == 0
+	return !segments.Beside(e.p, e.q, &sdo.Box{MinX: v.X, MinY: v.Y, MaxX: v.X, MaxY: v.Y}) && planar.Orient(e.p, e.q, v) == 0
 }
 
 // before returns the vertex that precedes p, or p at the start of a path.
 func (e *segment) before() sdo.Point {
-	if e.run.first && e.k == 0 {
+	if e.run.First && e.k == 0 {
 		return e.p
 	}
-	return e.shape.xy[int(e.run.from)+e.k-1]
+	return e.shape.tree.XY[int(e.run.From)+e.k-1]
 }
 
 // findContacts descends the two trees together. Like the functions that it
 // calls, it reports whether the search was stopped.
 func (t *Tester) findContacts(a, b *Shape, kind search) bool {
 	t.search = kind
-	if len(a.nodes) > len(b.nodes) {
+	if len(a.tree.Nodes) > len(b.tree.Nodes) {
 		a, b = b, a
 	}
 	// The small shape's box is the tighter test, so the large one is narrowed first.
-	var large, small siblings
-	for _, j := range b.meeting(0, len(b.nodes), &a.box, &large) {
-		for _, i := range a.meeting(0, len(a.nodes), &b.nodes[j].box, &small) {
+	var large, small segments.Siblings
+	for _, j := range b.tree.Meeting(0, len(b.tree.Nodes), &a.tree.Box, &large) {
+		for _, i := range a.tree.Meeting(0, len(a.tree.Nodes), &b.tree.Nodes[j].Box, &small) {
 			if t.descend(a, int(i), b, int(j)) {
 				return true
 			}
@@ -65,33 +67,17 @@ func (t *Tester) findContacts(a, b *Shape, kind search) bool {
 	return false
 }
 
-// siblings has room for the children of a node, and one more to be written in vain.
-type siblings [2 * fanOut]int32
-
-// meeting lists the trees in nodes[from:to] that meet a box. Which do is a coin
-// toss, so it counts them without branching.
-func (s *Shape) meeting(from, to int, box *sdo.Box, found *siblings) []int32 {
-	n := 0
-	for i := from; i < to; {
-		node := &s.nodes[i]
-		found[n%len(found)] = int32(i)
-		n += int(bit(node.box.MinX <= box.MaxX) & bit(box.MinX <= node.box.MaxX) & bit(node.box.MinY <= box.MaxY) & bit(box.MinY <= node.box.MaxY))
-		i = int(node.next)
-	}
-	return found[:n]
-}
-
 // descend splits the larger of two nodes whose boxes meet.
 func (t *Tester) descend(a *Shape, i int, b *Shape, j int) bool {
-	m, n := &a.nodes[i], &b.nodes[j]
-	if m.box.MaxX-m.box.MinX+m.box.MaxY-m.box.MinY < n.box.MaxX-n.box.MinX+n.box.MaxY-n.box.MinY {
+	m, n := &a.tree.Nodes[i], &b.tree.Nodes[j]
+	if m.Box.MaxX-m.Box.MinX+m.Box.MaxY-m.Box.MinY < n.Box.MaxX-n.Box.MinX+n.Box.MaxY-n.Box.MinY {
 		a, i, m, b, j, n = b, j, n, a, i, m
 	}
-	if m.vertices > 0 {
+	if m.Vertices > 0 {
 		return t.probeRun(a, m, b, j)
 	}
-	var children siblings
-	for _, child := range a.meeting(i+1, int(m.next), &n.box, &children) {
+	var children segments.Siblings
+	for _, child := range a.tree.Meeting(i+1, int(m.Next), &n.Box, &children) {
 		if t.descend(a, int(child), b, j) {
 			return true
 		}
@@ -100,10 +86,10 @@ func (t *Tester) descend(a *Shape, i int, b *Shape, j int) bool {
 }
 
 // probeRun tests the segments of a run of a against the tree at node j of b.
-func (t *Tester) probeRun(a *Shape, m *node, b *Shape, j int) bool {
-	run := a.run(m)
-	for segments := segmentsNear(run, &b.nodes[j].box); segments != 0; segments &= segments - 1 {
-		if k := bits.TrailingZeros32(segments); t.probe(&segment{run[k], run[min(k+1, len(run)-1)], a, m, k}, b, j) {
+func (t *Tester) probeRun(a *Shape, m *segments.Node, b *Shape, j int) bool {
+	run := a.tree.Run(m)
+	for near := segments.Near(run, &b.tree.Nodes[j].Box); near != 0; near &= near - 1 {
+		if k := bits.TrailingZeros32(near); t.probe(&segment{run[k], run[min(k+1, len(run)-1)], a, m, k}, b, j) {
 			return true
 		}
 	}
@@ -112,20 +98,20 @@ func (t *Tester) probeRun(a *Shape, m *node, b *Shape, j int) bool {
 
 func (t *Tester) probe(e *segment, b *Shape, j int) bool {
 	box := sdo.Box{MinX: min(e.p.X, e.q.X), MinY: min(e.p.Y, e.q.Y), MaxX: max(e.p.X, e.q.X), MaxY: max(e.p.Y, e.q.Y)}
-	for end := int(b.nodes[j].next); j < end; {
-		n := &b.nodes[j]
+	for end := int(b.tree.Nodes[j].Next); j < end; {
+		n := &b.tree.Nodes[j]
 		// The box of a long diagonal holds many nodes that it passes by.
-		if !box.Intersects(n.box) || (n.vertices == 0 || box.Covers(n.box)) && !lineMeets(e.p, e.q, &n.box) {
-			j = int(n.next)
+		if !box.Intersects(n.Box) || (n.Vertices == 0 || box.Covers(n.Box)) && !lineMeets(e.p, e.q, &n.Box) {
+			j = int(n.Next)
 			continue
 		}
 		j++
-		if n.vertices == 0 {
+		if n.Vertices == 0 {
 			continue
 		}
-		run := b.run(n)
-		for segments := segmentsNear(run, &box); segments != 0; segments &= segments - 1 {
-			if k := bits.TrailingZeros32(segments); t.meet(e, &segment{run[k], run[min(k+1, len(run)-1)], b, n, k}) {
+		run := b.tree.Run(n)
+		for near := segments.Near(run, &box); near != 0; near &= near - 1 {
+			if k := bits.TrailingZeros32(near); t.meet(e, &segment{run[k], run[min(k+1, len(run)-1)], b, n, k}) {
 				return true
 			}
 		}

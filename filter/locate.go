@@ -3,6 +3,7 @@ package filter
 import (
 	"math"
 
+	"cartouche/filter/internal/segments"
 	"cartouche/internal/planar"
 	"cartouche/sdo"
 )
@@ -17,7 +18,7 @@ const (
 
 // Locate says in which part of the shape p lies.
 func (s *Shape) Locate(p sdo.Point) Location {
-	if !s.box.Holds(p) {
+	if !s.tree.Box.Holds(p) {
 		return Exterior
 	}
 	if g := s.tiling.current.Load(); g != nil { // as in filling, to spare a join's inner loop the call
@@ -48,7 +49,7 @@ func (s *Shape) locateContact(p sdo.Point) Location {
 
 // filling answers from the tiles where it can, and else by a ray.
 func (s *Shape) filling(p sdo.Point) int32 {
-	if !s.box.Holds(p) {
+	if !s.tree.Box.Holds(p) {
 		return fillNone
 	}
 	g := s.tiling.current.Load()
@@ -56,7 +57,7 @@ func (s *Shape) filling(p sdo.Point) int32 {
 		if edge, inside := g.tile(p); edge == 0 {
 			return fillNone - int32(inside) // or fillSome
 		}
-	} else if s.rectangle && strictlyCovers(s.box, sdo.Box{MinX: p.X, MinY: p.Y, MaxX: p.X, MaxY: p.Y}) {
+	} else if s.rectangle && strictlyCovers(s.tree.Box, sdo.Box{MinX: p.X, MinY: p.Y, MaxX: p.X, MaxY: p.Y}) {
 		return fillSome
 	}
 	s.noteMiss(g)
@@ -82,13 +83,13 @@ func (s *Shape) cast(p sdo.Point, g *tiles) int32 {
 		r.stop = p.X
 	}
 	if g == nil || len(g.stripes) == 0 {
-		for i := 0; i < len(s.nodes); {
-			n := &s.nodes[i]
-			if r.misses(&n.box) {
-				i = int(n.next)
+		for i := 0; i < len(s.tree.Nodes); {
+			n := &s.tree.Nodes[i]
+			if r.misses(&n.Box) {
+				i = int(n.Next)
 				continue
 			}
-			if i++; n.vertices > 0 && r.pass(s, n) {
+			if i++; n.Vertices > 0 && r.pass(s, n) {
 				return fillContact
 			}
 		}
@@ -101,7 +102,7 @@ func (s *Shape) cast(p sdo.Point, g *tiles) int32 {
 	}
 	for _, e := range g.stripes[g.stripeStarts[row]:g.stripeStarts[row+1]] {
 		if e.to >= from && e.from <= to {
-			if n := &s.nodes[e.node]; !r.misses(&n.box) && r.pass(s, n) {
+			if n := &s.tree.Nodes[e.node]; !r.misses(&n.Box) && r.pass(s, n) {
 				return fillContact
 			}
 		}
@@ -115,24 +116,24 @@ func (r *ray) misses(b *sdo.Box) bool {
 
 // pass counts the edges of a run, and reports whether p is on it. The runs of
 // a polygon must come one after another.
-func (r *ray) pass(s *Shape, n *node) (on bool) {
-	run := s.run(n)
+func (r *ray) pass(s *Shape, n *segments.Node) (on bool) {
+	run := s.tree.Run(n)
 	crossed := run[0].Y > r.p.Y != (run[len(run)-1].Y > r.p.Y)
-	if n.box.MinX <= r.p.X {
-		if crossed, on = planar.Ray(r.p, run); on || n.owner == ownerPoint {
+	if n.Box.MinX <= r.p.X {
+		if crossed, on = planar.Ray(r.p, run); on || n.Owner == ownerPoint {
 			return true
 		}
 	}
-	if n.owner < 0 {
+	if n.Owner < 0 {
 		return false
 	}
-	if n.box.MaxX >= r.stop {
+	if n.Box.MaxX >= r.stop {
 		further, _ := planar.Ray(sdo.Point{X: r.stop, Y: r.p.Y}, run)
 		crossed = crossed != further
 	}
-	if n.owner != r.polygon {
+	if n.Owner != r.polygon {
 		r.add(r.polygon, r.odd)
-		if r.polygon, r.odd = n.owner, n.owner == r.beyond; r.odd {
+		if r.polygon, r.odd = n.Owner, n.Owner == r.beyond; r.odd {
 			r.beyond = fillNone
 		}
 	}
@@ -158,25 +159,25 @@ func (r *ray) end() int32 {
 
 // MeetsBox reports whether the shape shares a point with a box, which may have no area.
 func (s *Shape) MeetsBox(box sdo.Box) bool {
-	if !s.box.Intersects(box) {
+	if !s.tree.Box.Intersects(box) {
 		return false
 	}
 	if s.rectangle {
 		return true
 	}
 	box = s.clip(box) // it may have been infinite
-	for i := 0; i < len(s.nodes); {
-		n := &s.nodes[i]
-		if !n.box.Intersects(box) {
-			i = int(n.next)
+	for i := 0; i < len(s.tree.Nodes); {
+		n := &s.tree.Nodes[i]
+		if !n.Box.Intersects(box) {
+			i = int(n.Next)
 			continue
 		}
-		if box.Covers(n.box) {
+		if box.Covers(n.Box) {
 			return true
 		}
 		i++
-		for k, run := 1, s.xy[n.from:]; k < int(n.vertices); k++ {
-			if p, q := run[k-1], run[k]; !beside(p, q, &box) && lineMeets(p, q, &box) {
+		for k, run := 1, s.tree.XY[n.From:]; k < int(n.Vertices); k++ {
+			if p, q := run[k-1], run[k]; !segments.Beside(p, q, &box) && lineMeets(p, q, &box) {
 				return true
 			}
 		}
@@ -186,10 +187,10 @@ func (s *Shape) MeetsBox(box sdo.Box) bool {
 
 // clip returns the part of a box that lies in the shape's.
 func (s *Shape) clip(b sdo.Box) sdo.Box {
-	if s.box.Covers(b) {
+	if s.tree.Box.Covers(b) {
 		return b
 	}
-	return intersection(b, s.box)
+	return intersection(b, s.tree.Box)
 }
 
 func intersection(a, b sdo.Box) sdo.Box {
@@ -200,51 +201,5 @@ func strictlyCovers(b, o sdo.Box) bool {
 	return b.MinX < o.MinX && o.MaxX < b.MaxX && b.MinY < o.MinY && o.MaxY < b.MaxY
 }
 
-// beside reports whether the box around p and q misses b.
-func beside(p, q sdo.Point, b *sdo.Box) bool {
-	return outcode(p, b)&outcode(q, b) != 0
-}
-
-// outcode has a bit for each side of b that p lies beyond. It takes no branch.
-func outcode(p sdo.Point, b *sdo.Box) uint8 {
-	return bit(p.X < b.MinX) | bit(p.X > b.MaxX)<<1 | bit(p.Y < b.MinY)<<2 | bit(p.Y > b.MaxY)<<3
-}
-
-// segmentsNear has bit k set if the box of segment k of a run meets b.
-func segmentsNear(run []sdo.Point, b *sdo.Box) (segments uint32) {
-	before := outcode(run[0], b)
-	for k, q := range run[min(1, len(run)-1):] {
-		code := outcode(q, b)
-		segments, before = segments|uint32(bit(before&code == 0))<<(k&31), code
-	}
-	return segments
-}
-
-func bit(b bool) uint8 {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 // lineMeets reports whether the whole line through p and q meets b.
-func lineMeets(p, q sdo.Point, b *sdo.Box) bool { return sideOfBox(p, q, b) == 0 }
-
-// sideOfBox returns 1 if all of b lies left of the line from p to q, -1 if
-// right, and else 0. It tries the two corners that are furthest to either side.
-func sideOfBox(p, q sdo.Point, b *sdo.Box) int {
-	left, right := sdo.Point{X: b.MinX, Y: b.MaxY}, sdo.Point{X: b.MaxX, Y: b.MinY}
-	if q.Y < p.Y {
-		left.X, right.X = right.X, left.X
-	}
-	if q.X < p.X {
-		left.Y, right.Y = right.Y, left.Y
-	}
-	switch {
-	case planar.Orient(p, q, right) > 0:
-		return 1
-	case planar.Orient(p, q, left) < 0:
-		return -1
-	}
-	return 0
-}
+func lineMeets(p, q sdo.Point, b *sdo.Box) bool { return segments.SideOfBox(p, q, b) == 0 }

@@ -155,7 +155,7 @@ func TestEdgesThroughTileCorners(t *testing.T) {
 			f := float64(i) / 240
 			p := pt(line[0].X+f*(line[1].X-line[0].X), line[0].Y+f*(line[1].Y-line[0].Y))
 			p = pt(math.Nextafter(p.X, m.NormFloat64()*9), math.Nextafter(p.Y, m.NormFloat64()*9))
-			if s.box.Holds(p) && s.Classify(sdo.BoxOf([]sdo.Point{p})) != Unsure {
+			if s.tree.Box.Holds(p) && s.Classify(sdo.BoxOf([]sdo.Point{p})) != Unsure {
 				t.Fatalf("the tile at %v is not an edge tile of %v", p, g)
 			}
 		}

@@ -11,13 +11,13 @@ func TestTreeHoldsEverySegment(t *testing.T) {
 	for n := 1; n < 1200; n += 7 {
 		var g sdo.Geometry
 		g.AddPath(sdo.KindLineString, walk(newMaker(1), pt(0, 0), n, 1)...)
-		s.nodes = nil
+		s.tree.Nodes = nil
 		s.Reset(g)
 		segments := 0
-		for i, parent := range s.nodes {
-			segments += max(0, int(parent.vertices)-1)
-			for _, below := range s.nodes[i:parent.next] {
-				if !parent.box.Covers(below.box) {
+		for i, parent := range s.tree.Nodes {
+			segments += max(0, int(parent.Vertices)-1)
+			for _, below := range s.tree.Nodes[i:parent.Next] {
+				if !parent.Box.Covers(below.Box) {
 					t.Fatalf("%d vertices: node %d is too small", n, i)
 				}
 			}

@@ -2,8 +2,8 @@ package filter
 
 import (
 	"math"
-	"math/big"
 
+	"cartouche/filter/internal/segments"
 	"cartouche/internal/planar"
 	"cartouche/sdo"
 )
@@ -16,7 +16,6 @@ type site struct {
 	box      sdo.Box
 	crossing bool
 	p, q     [2]sdo.Point // the segments that cross
-	exact    *[9]big.Float
 }
 
 func (s *site) setVertex(v sdo.Point) {
@@ -91,40 +90,12 @@ func (s *site) side(a, b sdo.Point) int {
 			return 0
 		}
 	}
-	if side := sideOfBox(a, b, &s.box); side != 0 {
+	if side := segments.SideOfBox(a, b, &s.box); side != 0 {
 		return side
 	}
 	return s.exactSide(a, b)
 }
 
-// exactSide uses that f(v) = (b-a)×(v-a) is affine. With g the same function
-// for the segment q, the crossing is (g(p0)·p1 - g(p1)·p0) / (g(p0) - g(p1)),
-// and the divisor has the sign of g(p0).
 func (s *site) exactSide(a, b sdo.Point) int {
-	for _, v := range [...]sdo.Point{a, b, s.p[0], s.p[1], s.q[0], s.q[1]} {
-		if v.X-v.X != v.Y-v.Y { // not finite, which big.Float would panic over
-			return 0
-		}
-	}
-	if s.exact == nil {
-		s.exact = new([9]big.Float)
-		for i := range s.exact {
-			s.exact[i].SetPrec(big.MaxPrec) // nothing rounds; a number takes only the words it needs
-		}
-	}
-	f, g, left, right := &s.exact[0], &s.exact[1], &s.exact[2], &s.exact[3]
-	right.Mul(s.cross(f, a, b, s.p[0]), s.cross(g, s.q[0], s.q[1], s.p[1]))
-	left.Mul(s.cross(f, a, b, s.p[1]), s.cross(g, s.q[0], s.q[1], s.p[0]))
-	return left.Cmp(right) * g.Sign()
-}
-
-// cross sets z to (b-a)×(v-a). No result is also an operand, as that would allocate.
-func (s *site) cross(z *big.Float, a, b, v sdo.Point) *big.Float {
-	x, y, first, second, product := &s.exact[4], &s.exact[5], &s.exact[6], &s.exact[7], &s.exact[8]
-	first.Sub(x.SetFloat64(b.X), y.SetFloat64(a.X))
-	second.Sub(x.SetFloat64(v.Y), y.SetFloat64(a.Y))
-	product.Mul(first, second)
-	first.Sub(x.SetFloat64(b.Y), y.SetFloat64(a.Y))
-	second.Sub(x.SetFloat64(v.X), y.SetFloat64(a.X))
-	return z.Sub(product, x.Mul(first, second))
+	return planar.SideOfCrossing(a, b, s.p[0], s.p[1], s.q[0], s.q[1])
 }

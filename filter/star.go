@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"cartouche/filter/internal/segments"
 	"cartouche/internal/planar"
 	"cartouche/sdo"
 )
@@ -62,36 +63,36 @@ func (st *star) gather(shape int, s *Shape, at *site) {
 	if s.dimension == 2 {
 		ray.MaxX = math.Inf(1)
 	}
-	for i := 0; i < len(s.nodes); {
-		n := &s.nodes[i]
-		if !n.box.Intersects(ray) {
-			i = int(n.next)
+	for i := 0; i < len(s.tree.Nodes); {
+		n := &s.tree.Nodes[i]
+		if !n.Box.Intersects(ray) {
+			i = int(n.Next)
 			continue
 		}
 		i++
-		if n.vertices == 0 {
+		if n.Vertices == 0 {
 			continue
 		}
-		run := s.run(n)
+		run := s.tree.Run(n)
 		start, end := run[0], run[len(run)-1]
 		odd := false
-		if n.box.MinX > at.box.MaxX {
-			odd = n.owner >= 0 && at.compareY(start.Y) > 0 != (at.compareY(end.Y) > 0)
+		if n.Box.MinX > at.box.MaxX {
+			odd = n.Owner >= 0 && at.compareY(start.Y) > 0 != (at.compareY(end.Y) > 0)
 		} else {
 			for k := 1; k < len(run); k++ {
-				if a, b := run[k-1], run[k]; !beside(a, b, &ray) && a != b {
-					odd = odd != st.addSegment(shape, n.owner, a, b, at)
+				if a, b := run[k-1], run[k]; !segments.Beside(a, b, &ray) && a != b {
+					odd = odd != st.addSegment(shape, n.Owner, a, b, at)
 				}
 			}
 		}
-		switch n.owner {
+		switch n.Owner {
 		case ownerPoint:
 			ss.present = ss.present || at.is(start)
 		case ownerLine:
-			ss.oddEnds = ss.oddEnds != (n.first && at.is(start)) != (n.last && at.is(end))
+			ss.oddEnds = ss.oddEnds != (n.First && at.is(start)) != (n.Last && at.is(end))
 		default:
 			if odd {
-				ss.toggle(n.owner)
+				ss.toggle(n.Owner)
 			}
 		}
 	}

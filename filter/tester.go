@@ -3,6 +3,7 @@ package filter
 import (
 	"sync"
 
+	"cartouche/filter/internal/segments"
 	"cartouche/sdo"
 )
 
@@ -61,16 +62,16 @@ func (t *Tester) Holds(r Relation, a, b *Shape) bool {
 
 func (t *Tester) intersect(a, b *Shape) bool {
 	switch {
-	case !a.box.Intersects(b.box):
+	case !a.tree.Box.Intersects(b.tree.Box):
 		return false
 	case a.isPoint():
-		return b.filling(a.xy[0]) != fillNone
+		return b.filling(a.tree.XY[0]) != fillNone
 	case b.isPoint():
-		return a.filling(b.xy[0]) != fillNone
+		return a.filling(b.tree.XY[0]) != fillNone
 	case a.rectangle:
-		return b.MeetsBox(a.box)
+		return b.MeetsBox(a.tree.Box)
 	case b.rectangle:
-		return a.MeetsBox(b.box)
+		return a.MeetsBox(b.tree.Box)
 	}
 	return a.dimension == 2 && a.holdsStartOf(b) || b.dimension == 2 && b.holdsStartOf(a) || t.findContacts(a, b, anyContact)
 }
@@ -78,17 +79,17 @@ func (t *Tester) intersect(a, b *Shape) bool {
 // holdsStartOf looks for a path of o that starts in s, among those that could
 // lie wholly in it.
 func (s *Shape) holdsStartOf(o *Shape) bool {
-	if len(o.paths) == 1 {
-		return s.box.Covers(o.box) && s.filling(o.xy[0]) != fillNone
+	if len(o.tree.Spans) == 1 {
+		return s.tree.Box.Covers(o.tree.Box) && s.filling(o.tree.XY[0]) != fillNone
 	}
-	for i := 0; i < len(o.nodes); {
-		n := &o.nodes[i]
-		if !n.ends || !n.box.Intersects(s.box) {
-			i = int(n.next)
+	for i := 0; i < len(o.tree.Nodes); {
+		n := &o.tree.Nodes[i]
+		if !n.Ends || !n.Box.Intersects(s.tree.Box) {
+			i = int(n.Next)
 			continue
 		}
 		i++
-		if n.first && s.box.Covers(n.box) && s.filling(o.xy[n.from]) != fillNone {
+		if n.First && s.tree.Box.Covers(n.Box) && s.filling(o.tree.XY[n.From]) != fillNone {
 			return true
 		}
 	}
@@ -100,7 +101,7 @@ func (t *Tester) compare(list patterns, a, b *Shape) {
 	t.shapes, t.patterns, t.touched, t.ringIn = [2]*Shape{a, b}, list, false, [2][3]bool{}
 	t.have = ee*dim2 | overhang(a, b) | overhang(b, a).transpose()
 	t.may = ee*dim2 | a.outside() | b.outside().transpose()
-	near := a.box.Intersects(b.box)
+	near := a.tree.Box.Intersects(b.tree.Box)
 	if near {
 		ia, ib, ba, bb := a.dimension, b.dimension, a.boundaryDimension(), b.boundaryDimension()
 		t.may |= fact(Interior, Interior, min(ia, ib)) | fact(Interior, Boundary, min(ia, bb)) |
@@ -111,7 +112,7 @@ func (t *Tester) compare(list patterns, a, b *Shape) {
 	}
 	// The simpler shape first: once it is done, the other seldom matters.
 	first := 0
-	if b.dimension < a.dimension || b.dimension == a.dimension && len(b.xy) < len(a.xy) {
+	if b.dimension < a.dimension || b.dimension == a.dimension && len(b.tree.XY) < len(a.tree.XY) {
 		first = 1
 	}
 	t.apart = [2]apart{apartFrom(a, b), apartFrom(b, a)}
@@ -123,7 +124,7 @@ func (t *Tester) compare(list patterns, a, b *Shape) {
 // overhang returns what is certain if a reaches out of the box of b.
 func overhang(a, b *Shape) facts {
 	switch {
-	case a.dimension < 0 || b.dimension >= 0 && b.box.Covers(a.box):
+	case a.dimension < 0 || b.dimension >= 0 && b.tree.Box.Covers(a.tree.Box):
 		return 0
 	case a.hasPoints:
 		return ie
@@ -201,21 +202,21 @@ func (t *Tester) placePaths(k int) bool {
 	s, other := t.shapes[k], t.shapes[1-k]
 	inside, outside := t.apart[k].inside, t.apart[k].outside
 	wanted, ends := inside|outside, oriented(k, bi|be)
-	if t.touched && len(s.paths) == 1 { // the contacts have shown every stretch
+	if t.touched && len(s.tree.Spans) == 1 { // the contacts have shown every stretch
 		wanted &= ends
 		if !s.hasEnds {
 			wanted = 0
 		}
 	}
-	for i := 0; i < len(s.nodes) && t.open&wanted != 0; {
-		n := &s.nodes[i]
-		if !n.ends || t.open&outside == 0 && !n.box.Intersects(other.box) {
-			i = int(n.next)
+	for i := 0; i < len(s.tree.Nodes) && t.open&wanted != 0; {
+		n := &s.tree.Nodes[i]
+		if !n.Ends || t.open&outside == 0 && !n.Box.Intersects(other.tree.Box) {
+			i = int(n.Next)
 			continue
 		}
 		i++
-		if n.first && t.place(k, n, s.xy[n.from]) ||
-			n.last && n.owner == ownerLine && t.open&ends != 0 && t.place(k, n, s.run(n)[n.vertices-1]) {
+		if n.First && t.place(k, n, s.tree.XY[n.From]) ||
+			n.Last && n.Owner == ownerLine && t.open&ends != 0 && t.place(k, n, s.tree.Run(n)[n.Vertices-1]) {
 			return true
 		}
 	}
@@ -223,7 +224,7 @@ func (t *Tester) placePaths(k int) bool {
 }
 
 // place learns what shape k has at v, an end of the run n.
-func (t *Tester) place(k int, n *node, v sdo.Point) bool {
+func (t *Tester) place(k int, n *segments.Node, v sdo.Point) bool {
 	s, at := t.shapes[k], Interior
 	switch t.shapes[1-k].filling(v) {
 	case fillContact:
@@ -234,11 +235,11 @@ func (t *Tester) place(k int, n *node, v sdo.Point) bool {
 	// Whatever the path is, some of its shape's interior lies at or beside v.
 	sure, unsure := fact(Interior, at, 1), fact(Boundary, at, 0)
 	switch {
-	case n.owner == ownerPoint:
+	case n.Owner == ownerPoint:
 		sure, unsure = fact(Interior, at, 0), 0
-	case n.owner >= 0:
+	case n.Owner >= 0:
 		unsure = fact(Interior, at, 2) | fact(Boundary, at, 1) | fact(Exterior, at, 2)
-	case s.hasEnds && len(s.paths) == 1:
+	case s.hasEnds && len(s.tree.Spans) == 1:
 		sure |= unsure
 	}
 	if t.learn(oriented(k, sure)) || t.open&oriented(k, unsure) == 0 {
@@ -260,26 +261,26 @@ func (t *Tester) place(k int, n *node, v sdo.Point) bool {
 func (t *Tester) untangle(k int) bool {
 	s, other := t.shapes[k], t.shapes[1-k]
 	t.search = selfCrossings
-	for i := 0; i < len(s.nodes); {
+	for i := 0; i < len(s.tree.Nodes); {
 		anywhere := t.ringIn[k][Exterior] && t.open&t.apart[k].outside != 0
 		if !anywhere && !(t.ringIn[k][Interior] && t.open&t.apart[k].inside != 0) {
 			break
 		}
-		n := &s.nodes[i]
-		if !anywhere && !n.box.Intersects(other.box) {
-			i = int(n.next)
+		n := &s.tree.Nodes[i]
+		if !anywhere && !n.Box.Intersects(other.tree.Box) {
+			i = int(n.Next)
 			continue
 		}
 		i++
-		if n.vertices == 0 {
+		if n.Vertices == 0 {
 			continue
 		}
-		for _, v := range s.run(n) {
+		for _, v := range s.tree.Run(n) {
 			if t.site.setVertex(v); t.examine() {
 				return true
 			}
 		}
-		for j := 0; j < len(s.nodes); j = int(s.nodes[j].next) {
+		for j := 0; j < len(s.tree.Nodes); j = int(s.tree.Nodes[j].Next) {
 			if t.probeRun(s, n, s, j) {
 				return true
 			}

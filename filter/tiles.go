@@ -23,16 +23,16 @@ const (
 // looking at an edge. It is never wrong, and becomes Unsure less often the more
 // the shape is used.
 func (s *Shape) Classify(box sdo.Box) Cover {
-	if !s.box.Intersects(box) {
+	if !s.tree.Box.Intersects(box) {
 		return Outside
 	}
 	if s.rectangle {
-		if strictlyCovers(s.box, box) {
+		if strictlyCovers(s.tree.Box, box) {
 			return Inside
 		}
 		return Unsure
 	}
-	if s.dimension < 2 && len(s.nodes) > 1 && len(s.nodes) < fewLineNodes {
+	if s.dimension < 2 && len(s.tree.Nodes) > 1 && len(s.tree.Nodes) < fewLineNodes {
 		return Unsure
 	}
 	g := s.tiling.current.Load()
@@ -71,7 +71,7 @@ func (t *tiling) reset() {
 
 // noteMiss counts a miss of the tiles g, which may be nil.
 func (s *Shape) noteMiss(g *tiles) {
-	generation, due := 0, int64(24+len(s.nodes)/6)
+	generation, due := 0, int64(24+len(s.tree.Nodes)/6)
 	switch {
 	case g != nil:
 		generation, due = g.generation+1, g.due
@@ -86,9 +86,9 @@ func (s *Shape) noteMiss(g *tiles) {
 	if t.current.Load() != g {
 		return
 	}
-	finest := min(1536, 64+16*int(math.Sqrt(float64(len(s.xy)))))
+	finest := min(1536, 64+16*int(math.Sqrt(float64(len(s.tree.XY)))))
 	side := min(4*int(math.Sqrt(float64(due)))+int(due)/4, finest)
-	if !canTile(s.box) {
+	if !canTile(s.tree.Box) {
 		t.misses.Store(math.MinInt64)
 		return
 	}

@@ -5,23 +5,24 @@ import (
 	"math/bits"
 	"slices"
 
+	"cartouche/filter/internal/segments"
 	"cartouche/sdo"
 )
 
 // build makes about side² tiles, as near to square as is cheap.
 func (g *tiles) build(s *Shape, side int) {
-	width, height := s.box.MaxX-s.box.MinX, s.box.MaxY-s.box.MinY
+	width, height := s.tree.Box.MaxX-s.tree.Box.MinX, s.tree.Box.MaxY-s.tree.Box.MinY
 	stretch := min(max(math.Sqrt(width/height), 0.5), 2)
 	g.stride = int(float64(side)*stretch)/64 + 1
 	rows := int(float64(side) / stretch)
-	g.minX, g.minY = s.box.MinX, s.box.MinY
+	g.minX, g.minY = s.tree.Box.MinX, s.tree.Box.MinY
 	g.scaleX, g.scaleY = (float64(64*g.stride)-0.25)/width, (float64(rows)-0.25)/height
 	g.words, g.stripes = zeroed(g.words, rows*g.stride), g.stripes[:0]
 	g.markEdges(s)
 	if s.dimension < 2 {
 		return
 	}
-	if len(s.nodes) > 2*fanOut {
+	if len(s.tree.Nodes) > 2*segments.FanOut {
 		g.listRuns(s, rows)
 	}
 	g.spans, g.rowStarts = slices.Grow(g.spans[:0], 2*rows), append(slices.Grow(g.rowStarts[:0], rows+1), 0)
@@ -44,10 +45,10 @@ func zeroed[T any](old []T, n int) []T {
 func (g *tiles) listRuns(s *Shape, rows int) {
 	starts, total := zeroed(g.stripeStarts, rows+2), 0
 	g.stripeStarts = starts
-	for i := range s.nodes {
-		if n := &s.nodes[i]; n.vertices > 0 && n.box.MinY <= n.box.MaxY {
-			low, high := int(g.v(n.box.MinY)), int(g.v(n.box.MaxY))
-			if total += high - low + 1; total > 8*(len(s.xy)+len(g.words)) {
+	for i := range s.tree.Nodes {
+		if n := &s.tree.Nodes[i]; n.Vertices > 0 && n.Box.MinY <= n.Box.MaxY {
+			low, high := int(g.v(n.Box.MinY)), int(g.v(n.Box.MaxY))
+			if total += high - low + 1; total > 8*(len(s.tree.XY)+len(g.words)) {
 				return
 			}
 			for r := low; r <= high; r++ {
@@ -59,10 +60,10 @@ func (g *tiles) listRuns(s *Shape, rows int) {
 		starts[r+2] += starts[r+1]
 	}
 	g.stripes = zeroed(g.stripes, total)
-	for i := range s.nodes {
-		if n := &s.nodes[i]; n.vertices > 0 && n.box.MinY <= n.box.MaxY {
-			e := stripeRun{int16(g.u(n.box.MinX)), int16(g.u(n.box.MaxX)), int32(i)}
-			for r, high := int(g.v(n.box.MinY)), int(g.v(n.box.MaxY)); r <= high; r++ {
+	for i := range s.tree.Nodes {
+		if n := &s.tree.Nodes[i]; n.Vertices > 0 && n.Box.MinY <= n.Box.MaxY {
+			e := stripeRun{int16(g.u(n.Box.MinX)), int16(g.u(n.Box.MaxX)), int32(i)}
+			for r, high := int(g.v(n.Box.MinY)), int(g.v(n.Box.MaxY)); r <= high; r++ {
 				g.stripes[starts[r+1]] = e
 				starts[r+1]++ // ends as the start of the next row
 			}
@@ -71,18 +72,18 @@ func (g *tiles) listRuns(s *Shape, rows int) {
 }
 
 func (g *tiles) markEdges(s *Shape) {
-	for i := 0; i < len(s.nodes); {
-		n := &s.nodes[i]
-		u0, u1, v0, v1 := g.u(n.box.MinX), g.u(n.box.MaxX), g.v(n.box.MinY), g.v(n.box.MaxY)
+	for i := 0; i < len(s.tree.Nodes); {
+		n := &s.tree.Nodes[i]
+		u0, u1, v0, v1 := g.u(n.Box.MinX), g.u(n.Box.MaxX), g.v(n.Box.MinY), g.v(n.Box.MaxY)
 		if math.Abs(u1-u0) < 1 && math.Abs(v1-v0) < 1 {
 			for r := int(v0 - margin); r <= int(v1+margin); r++ {
 				g.mark(r, u0, u1)
 			}
-			i = int(n.next)
+			i = int(n.Next)
 			continue
 		}
 		i++
-		for k, run := 1, s.xy[n.from:]; k < int(n.vertices); k++ {
+		for k, run := 1, s.tree.XY[n.From:]; k < int(n.Vertices); k++ {
 			g.markSegment(g.u(run[k-1].X), g.v(run[k-1].Y), g.u(run[k].X), g.v(run[k].Y))
 		}
 	}

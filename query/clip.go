@@ -50,6 +50,7 @@ func (f *frame) clipper(r *run, features operand, system *crs.CRS) (func(worker 
 			clippers[worker] = &clipper{searched: features.NewReader(), own: r.views[0].NewReader(), columns: [1]sdo.Column{{Type: sdo.Shape}}}
 		}
 		c := clippers[worker]
+		c.cutter.Context = r.ctx
 		c.columns[0].Reset()
 		for _, slot := range found.slots[0] {
 			g := c.searched.Geometry(slot)
@@ -61,7 +62,10 @@ func (f *frame) clipper(r *run, features operand, system *crs.CRS) (func(worker 
 				continue
 			}
 			c.whole.Reset(g)
-			if c.cutter.Intersection(&c.cut, &c.whole, knife); back != nil {
+			if err := c.cutter.Intersection(&c.cut, &c.whole, knife); err != nil {
+				return err
+			}
+			if back != nil {
 				if err := back(&c.cut, new(c.cut.Clone())); err != nil {
 					return fmt.Errorf("feature %d of %s: %w", c.searched.GID(slot), r.layers[0].Name, err)
 				}

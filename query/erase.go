@@ -38,12 +38,12 @@ func (j *joinRun) remainders(ctx context.Context) (iter.Seq2[task, error], error
 // eraser subtracts matches, for one goroutine.
 type eraser struct {
 	*gauge
-	matches     []extsort.Item
-	rights      []uint32
-	small       []sdo.Geometry
-	united      sdo.Geometry
-	rest        [2]sdo.Geometry
-	from, taken overlay.Shape
+	matches []extsort.Item
+	rights  []uint32
+	taken   []*overlay.Shape
+	// copies keep the shapes of the matches whose figures do not last.
+	copies []*figure
+	rest   sdo.Geometry
 }
 
 func (e *eraser) eraseAll(ctx context.Context, lefts []uint32, yield func(*rows) error) error {
@@ -64,11 +64,9 @@ func (e *eraser) eraseAll(ctx context.Context, lefts []uint32, yield func(*rows)
 	return yield(&kept)
 }
 
-// erase subtracts areas last, since where they cut a line it is rounded, and may no
-// longer lie along another.
 func (e *eraser) erase(left uint32) (rest sdo.Geometry, gone bool, err error) {
-	first, _ := slices.BinarySearchFunc(e.matches, left, func(match extsort.Item, left uint32) int { return int(int64(match.Key) - int64(left)) })
-	e.rights, e.small = e.rights[:0], e.small[:0]
+	first, _ := slices.BinarySearchFunc(e.matches, uint64(left), func(match extsort.Item, left uint64) int { return cmp.Compare(match.Key, left) })
+	e.rights, e.taken = e.rights[:0], e.taken[:0]
 	for i := first; i < len(e.matches) && e.matches[i].Key == uint64(left); i++ {
 		e.rights = append(e.rights, e.matches[i].Row)
 	}
@@ -76,65 +74,33 @@ func (e *eraser) erase(left uint32) (rest sdo.Geometry, gone bool, err error) {
 		return e.sides.readers[0].Geometry(left), false, nil
 	}
 	e.sides.readers[1].SortByGID(e.rights)
-	whole, err := e.figure(0, left)
-	if err != nil {
-		return rest, false, err
+	for i, right := range e.rights {
+		f, err := e.figure(1, right)
+		if err != nil {
+			return rest, false, err
+		}
+		if f == &e.passing[1] {
+			f = e.copyOf(f, i)
+		}
+		e.taken = append(e.taken, &f.overlay)
 	}
-	rest = whole.Geometry
-	if err = cmp.Or(e.subtractAll(&rest, false), e.subtractAll(&rest, true)); err == nil {
-		rest, err = e.restore(&rest, left)
+	whole, err := e.figure(0, left)
+	if err == nil {
+		err = e.overlay.Difference(&e.rest, &whole.overlay, e.taken...)
+	}
+	if err == nil {
+		rest, err = e.restore(&e.rest, left)
 	}
 	return rest, rest.IsEmpty(), err
 }
 
-// subtractAll subtracts the matches that are areas, or those that are not: large
-// ones one by one, since they are prepared, and the others together.
-func (e *eraser) subtractAll(rest *sdo.Geometry, areas bool) error {
-	const large = 1024
-	e.small = e.small[:0]
-	for _, right := range e.rights {
-		if g := e.sides.readers[1].Geometry(right); (g.Dimension() == 2) != areas {
-			continue
-		}
-		f, err := e.figure(1, right)
-		switch {
-		case err != nil:
-			return err
-		case len(e.rights) == 1 || len(f.XY) >= large:
-			e.subtract(rest, &f.overlay)
-		default:
-			e.small = append(e.small, f.Clone())
-		}
+// copyOf returns a figure as the i-th copy.
+func (e *eraser) copyOf(f *figure, i int) *figure {
+	for len(e.copies) <= i {
+		e.copies = append(e.copies, new(figure))
 	}
-	if len(e.small) == 0 || rest.IsEmpty() {
-		return nil
-	}
-	if areas && rest.Dimension() == 2 {
-		e.overlay.Union(&e.united, e.small)
-	} else {
-		collect(&e.united, e.small)
-	}
-	e.taken.Reset(e.united)
-	e.subtract(rest, &e.taken)
-	return nil
-}
-
-func (e *eraser) subtract(rest *sdo.Geometry, taken *overlay.Shape) {
-	e.from.Reset(*rest)
-	e.rest[0], e.rest[1] = e.rest[1], e.rest[0]
-	e.overlay.Difference(&e.rest[0], &e.from, taken)
-	*rest = e.rest[0]
-}
-
-// collect sets dst to a 2-D collection of the parts of the geometries, unrounded.
-func collect(dst *sdo.Geometry, all []sdo.Geometry) {
-	dst.Reset()
-	dst.AddGroup(sdo.KindCollection, 0)
-	for _, g := range all {
-		for kind, path := range g.Paths() {
-			if dst.AddPath(kind, path...); kind != sdo.KindHole {
-				dst.Elements[0].N++
-			}
-		}
-	}
+	c := e.copies[i]
+	c.Set(&f.Geometry)
+	c.overlay.Reset(c.Geometry)
+	return c
 }

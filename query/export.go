@@ -23,6 +23,12 @@ type Export struct {
 	Summarize string
 	// Dissolve gives each group the union of its geometries.
 	Dissolve bool
+	// Reshape, unless nil, replaces the geometries of the features or groups.
+	Reshape Reshape
+	// Simplify, unless empty, then simplifies them together, by a distance such as "50m".
+	Simplify string
+	// Explode then gives a row for each part.
+	Explode bool
 	Options
 }
 
@@ -30,6 +36,9 @@ type Export struct {
 func (q Export) Plan() (*Plan, error) {
 	if q.GroupBy != "" || q.Summarize != "" || q.Dissolve {
 		return q.planGroups()
+	}
+	if q.reshapes() {
+		return q.planReshaped()
 	}
 	if q.Layer.IsRemote() && q.Sort == "" && q.After == nil {
 		return newPlan(q.Options, []*layer.Layer{q.Layer}, asFetched)

@@ -67,7 +67,9 @@ func (g *gauge) score(left, right uint32) (float64, error) {
 	if g.byDistance {
 		return -g.distance(a, b), nil
 	}
-	g.overlay.Intersection(&g.shared, &a.overlay, &b.overlay)
+	if err := g.overlay.Intersection(&g.shared, &a.overlay, &b.overlay); err != nil {
+		return 0, err
+	}
 	return g.space.Area(&g.shared), nil
 }
 
@@ -110,7 +112,10 @@ func (g *gauge) appendMeasures(columns []sdo.Column, left, right uint32) error {
 		columns[0].AppendReal(g.distance(a, b))
 		return nil
 	}
-	if g.overlay.Intersection(&g.shared, &a.overlay, &b.overlay); g.used[sharedGeometry] {
+	if err := g.overlay.Intersection(&g.shared, &a.overlay, &b.overlay); err != nil {
+		return err
+	}
+	if g.used[sharedGeometry] {
 		shared, err := g.restore(&g.shared, left)
 		if err != nil {
 			return err

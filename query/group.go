@@ -73,6 +73,14 @@ func (q Export) planGroups() (*Plan, error) {
 	if err := cmp.Or(g.features.compileParts(ofFeatures, features), p.compileParts(ofGroups, groups)); err != nil {
 		return nil, err
 	}
+	if q.reshapes() && !q.Dissolve {
+		return nil, errors.New("groups have a geometry to simplify or explode only with --dissolve")
+	}
+	if q.reshapes() {
+		if err := q.reshape(p); err != nil {
+			return nil, err
+		}
+	}
 	return p.finish(groups)
 }
 
@@ -126,7 +134,7 @@ func (plan *groupPlan) find(ctx context.Context, r *run) (iter.Seq2[task, error]
 	if plan.identity == nil {
 		g.open("")
 	}
-	dissolving := plan.dissolve && r.uses(r.computed[len(r.computed)-1].Name)
+	dissolving := plan.dissolve && (r.reshapes || r.uses(r.computed[len(r.computed)-1].Name))
 	identifiers := sync.Pool{New: func() any { return plan.identity.NewEvaluator() }}
 	err = filtered(ctx, r.enter(plan.features), features, func(p *projector, kept *rows, yield func(keyed) error) error {
 		slots := slices.Clone(kept.slots[0])
@@ -195,11 +203,11 @@ func (g *grouping) tasks(r *run, dissolving bool) iter.Seq2[task, error] {
 			}
 			if !yield(func(worker int, emit func(*rows) error) error {
 				result, err := g.rowsOf(r, groups)
+				if err == nil && dissolving {
+					err = g.unite(&result.computed[len(result.computed)-1].Shapes, r, groups, &overlays[worker])
+				}
 				if err != nil {
 					return err
-				}
-				if dissolving {
-					g.unite(&result.computed[len(result.computed)-1].Shapes, r, groups, &overlays[worker])
 				}
 				return emit(result)
 			}, nil) {
@@ -222,7 +230,8 @@ func (g *grouping) rowsOf(r *run, groups []uint32) (*rows, error) {
 	return &rows{slots: [2][]uint32{slices.Repeat([]uint32{sdo.NoRow}, len(groups))}, computed: columns}, nil
 }
 
-func (g *grouping) unite(dst *sdo.Shapes, r *run, groups []uint32, o *overlay.Overlay) {
+func (g *grouping) unite(dst *sdo.Shapes, r *run, groups []uint32, o *overlay.Overlay) error {
+	o.Context = r.ctx
 	reader := r.views[0].NewReader()
 	var parts []sdo.Geometry
 	var union sdo.Geometry
@@ -231,7 +240,10 @@ func (g *grouping) unite(dst *sdo.Shapes, r *run, groups []uint32, o *overlay.Ov
 		for _, slot := range g.members[group] {
 			parts = append(parts, reader.Geometry(slot))
 		}
-		o.Union(&union, parts)
+		if err := o.Union(&union, parts); err != nil {
+			return err
+		}
 		dst.Append(&union)
 	}
+	return nil
 }

@@ -74,6 +74,7 @@ func (j *joinRun) worker(worker int) *joinWorker {
 	if j.workers[worker] == nil {
 		p := j.paired.newProjector()
 		j.workers[worker] = &joinWorker{projector: p, gauge: gauge{figures: j.figures, sides: p}}
+		j.workers[worker].overlay.Context = j.result.ctx
 	}
 	return j.workers[worker]
 }

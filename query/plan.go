@@ -33,6 +33,8 @@ type Plan struct {
 	// inGIDOrder says that the finder gives a feature of the first layer at most one
 	// row, and these in gid order.
 	inGIDOrder bool
+	// reshapes says that the finder's geometry is needed, even if the result does not read it.
+	reshapes bool
 	// base is the scope of expressions but for their columns. It has the first
 	// layer's coordinate system.
 	base expr.Scope

@@ -42,19 +42,25 @@ func (r *run) newProjector() *projector {
 		}
 	}
 	if p.tested = p.newGatherer(r.tested); r.where != nil {
-		p.where = r.where.NewEvaluator()
+		p.where = r.evaluator(r.where)
 	}
 	if r.counting {
 		return p
 	}
 	if p.ranked, p.selected = p.newGatherer(r.ranked), p.newGatherer(r.selected); r.key != nil {
-		p.key = r.key.NewEvaluator()
+		p.key = r.evaluator(r.key)
 	}
 	for _, output := range r.outputs {
-		p.outputs = append(p.outputs, output.NewEvaluator())
+		p.outputs = append(p.outputs, r.evaluator(output))
 	}
 	p.result.Columns = make([]sdo.Column, len(p.outputs))
 	return p
+}
+
+func (r *run) evaluator(e *expr.Expr) *expr.Evaluator {
+	v := e.NewEvaluator()
+	v.Context = r.ctx
+	return v
 }
 
 func (p *projector) newGatherer(in inputs) gatherer {

@@ -21,6 +21,8 @@ import (
 // run is one attempt at a plan.
 type run struct {
 	*Plan
+	// ctx is that of the attempt, for work on one row that can take long.
+	ctx      context.Context
 	counting bool
 	views    [2]*index.View
 	// fetched is the schema of a layer that streams past, with no view.
@@ -33,7 +35,7 @@ type run struct {
 }
 
 // enter returns the run of one of the plan's stages, once the views are open.
-func (r *run) enter(stage *Plan) *run { return &run{Plan: stage, views: r.views} }
+func (r *run) enter(stage *Plan) *run { return &run{Plan: stage, ctx: r.ctx, views: r.views} }
 
 // read returns the columns that the run reads.
 func (r *run) read() inputs {
@@ -86,7 +88,7 @@ func (p *Plan) attempt(ctx context.Context, counting bool, consume func(*run, it
 	start := time.Now()
 	err := layer.Retry(p.layers, func() error {
 		p.Report = Report{Rows: p.Report.Rows}
-		r := &run{Plan: p, counting: counting}
+		r := &run{Plan: p, ctx: ctx, counting: counting}
 		defer r.report()
 		tasks, err := p.find(ctx, r)
 		if err != nil {

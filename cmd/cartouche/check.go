@@ -13,11 +13,16 @@ import (
 
 func checkCommand(c *console) *cli.Command {
 	return &cli.Command{
-		Name: "check", Usage: "list invalid geometries with their reasons and places, or repair them", ArgsUsage: "LAYER",
-		Description: "The exit status is 2 if a geometry is invalid. Repeated points are listed as minor.\n" +
+		Name: "check", Usage: "list invalid geometries, or gaps and overlaps, with their places, or repair them", ArgsUsage: "LAYER",
+		Description: "The exit status is 2 if a geometry is invalid, or a coverage has a fault. Repeated points are listed as minor.\n" +
 			"--repair --replace, with no --into, changes the stored layer itself.\n\n" +
-			examples("check parcels.zip", "check parcels -o problems.gpkg", "check parcels --repair --into parcels_valid", "check parcels --repair --replace"),
-		Flags:  queryFlags(jsonFlag(), &cli.BoolFlag{Name: "repair", Usage: "give all features, with the invalid geometries repaired"}),
+			examples("check parcels.zip", "check parcels -o problems.gpkg", "check parcels --repair --into parcels_valid", "check parcels --repair --replace",
+				"check parcels --coverage -o faults.gpkg", "check parcels --coverage --gap 2m --repair --into parcels_fitted"),
+		Flags: queryFlags(jsonFlag(),
+			&cli.BoolFlag{Name: "repair", Usage: "give all features, with the faults repaired"},
+			&cli.BoolFlag{Name: "coverage", Usage: "look for gaps, overlaps and duplicates among the polygons"},
+			&cli.StringFlag{Name: "gap", Usage: "with --coverage, the widest gap that is a fault, as a `DISTANCE` (default: list all, fill none)"},
+		),
 		Action: c.check,
 	}
 }
@@ -32,35 +37,70 @@ func (c *console) check(cx *cli.Context) error {
 	switch {
 	case err != nil:
 		return err
+	case cx.IsSet("gap") && (!cx.Bool("coverage") || cx.String("gap") == ""):
+		return errors.New("--gap goes with --coverage, and needs a distance such as 2m")
+	case cx.Bool("repair") && cx.Bool("coverage"):
+		return c.repairCoverage(cx, names)
 	case cx.Bool("repair"):
-		return c.repair(cx, names)
+		return c.repairGeometries(cx, names)
 	case cx.Bool("replace") && !cx.IsSet("into"):
 		return errors.New("--replace goes with --repair")
-	case cx.Bool("json") && !goesElsewhere(cx):
-		return c.checkAsJSON(cx, names)
+	case cx.Bool("coverage"):
+		return c.checkCoverage(cx, names)
 	}
-	var points *layer.Layer
+	return c.checkGeometries(cx, names)
+}
+
+func (c *console) checkGeometries(cx *cli.Context, names []string) error {
 	var tally edit.Tally
-	err = c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
-		return planner(func() (_ *query.Plan, err error) {
-			if points, tally, err = edit.Findings(cx.Context, layers[0]); err != nil {
-				return nil, err
-			}
-			return query.Export{Layer: points, Options: o}.Plan()
+	if cx.Bool("json") && !goesElsewhere(cx) {
+		err := c.checkAsJSON(cx, names, func(l *layer.Layer) (_ any, err error) {
+			problems := []edit.Finding{}
+			tally, err = edit.Check(cx.Context, l, func(some []edit.Finding) error {
+				problems = append(problems, some...)
+				return nil
+			})
+			return struct {
+				edit.Tally
+				Problems []edit.Finding `json:"problems"`
+			}{tally, problems}, err
 		})
+		return problemsIf(tally.Invalid > 0, err)
+	}
+	err := c.answerWithFindings(cx, names, func(l *layer.Layer, _ *query.Options) (points *layer.Layer, err error) {
+		points, tally, err = edit.Findings(cx.Context, l)
+		return points, err
 	})
-	if points != nil {
-		points.Close()
-	}
-	if err != nil {
-		return err
-	}
-	if cx.Bool("json") {
-		err = c.printJSON(tally)
-	} else {
-		c.say(fmt.Sprintf("%d checked: %d invalid, %d with repeated points", tally.Features, tally.Invalid, tally.Minor))
+	if err == nil {
+		err = c.tell(cx, tally, fmt.Sprintf("%d checked: %d invalid, %d with repeated points", tally.Features, tally.Invalid, tally.Minor))
 	}
 	return problemsIf(tally.Invalid > 0, err)
+}
+
+// answerWithFindings exports the layer that find makes of the one named.
+func (c *console) answerWithFindings(cx *cli.Context, names []string, find func(*layer.Layer, *query.Options) (*layer.Layer, error)) error {
+	var findings *layer.Layer
+	err := c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
+		return planner(func() (_ *query.Plan, err error) {
+			if findings, err = find(layers[0], &o); err != nil {
+				return nil, err
+			}
+			return query.Export{Layer: findings, Options: o}.Plan()
+		})
+	})
+	if findings != nil {
+		findings.Close()
+	}
+	return err
+}
+
+// tell ends a check with its counts: as JSON if that was asked for, and else in words.
+func (c *console) tell(cx *cli.Context, counts any, words string) error {
+	if cx.Bool("json") {
+		return c.printJSON(counts)
+	}
+	c.say(words)
+	return nil
 }
 
 // problemsIf gives a command that did its work the exit status for what it found.
@@ -84,7 +124,7 @@ func refuseShaping(cx *cli.Context, use string) error {
 	return nil
 }
 
-func (c *console) checkAsJSON(cx *cli.Context, names []string) error {
+func (c *console) checkAsJSON(cx *cli.Context, names []string, check func(*layer.Layer) (any, error)) error {
 	if err := refuseShaping(cx, "json"); err != nil {
 		return err
 	}
@@ -93,52 +133,47 @@ func (c *console) checkAsJSON(cx *cli.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	problems := []edit.Finding{}
-	tally, err := edit.Check(cx.Context, layers[0], func(some []edit.Finding) error {
-		problems = append(problems, some...)
-		return nil
+	report, err := check(layers[0])
+	if err != nil {
+		return err
+	}
+	return c.printJSON(report)
+}
+
+func (c *console) repairGeometries(cx *cli.Context, names []string) error {
+	var repaired int64
+	err := c.repair(cx, names, func(tx *layer.Tx) (err error) {
+		repaired, err = edit.Repair(cx.Context, tx, names[0])
+		return err
+	}, func(l *layer.Layer, o query.Options) (plan *query.Plan, err error) {
+		plan, repaired, err = edit.Repaired(cx.Context, l, o)
+		return plan, err
 	})
 	if err != nil {
 		return err
 	}
-	return problemsIf(tally.Invalid > 0, c.printJSON(struct {
-		edit.Tally
-		Problems []edit.Finding `json:"problems"`
-	}{tally, problems}))
+	return afterCommit(c.tell(cx, map[string]int64{"repaired": repaired}, fmt.Sprintf("%d repaired", repaired)))
 }
 
-func (c *console) repair(cx *cli.Context, names []string) (err error) {
-	var repaired int64
+// repair changes the layer itself, or exports a repaired copy, as the flags say.
+func (c *console) repair(cx *cli.Context, names []string, change func(*layer.Tx) error,
+	export func(*layer.Layer, query.Options) (*query.Plan, error)) error {
 	inPlace := cx.Bool("replace") && !cx.IsSet("into")
 	switch {
 	case inPlace && isPath(names[0]):
 		return errors.New("only a stored layer is repaired in place: write the repaired file with -o")
 	case inPlace:
-		if err = refuseShaping(cx, "replace"); err == nil {
-			err = c.store.Update(cx.Context, func(tx *layer.Tx) (err error) {
-				repaired, err = edit.Repair(cx.Context, tx, names[0])
-				return err
-			})
-		}
-	case !goesElsewhere(cx) && (cx.Bool("json") || !cx.IsSet("format") && !cx.IsSet("output")):
-		return errors.New("say where the repaired layer goes: --into NAME, -o FILE, or --replace to change it in place")
-	default:
-		if err := exclusive(cx, "repair", "fields"); err != nil {
+		if err := refuseShaping(cx, "replace"); err != nil {
 			return err
 		}
-		err = c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
-			return planner(func() (plan *query.Plan, err error) {
-				plan, repaired, err = edit.Repaired(cx.Context, layers[0], o)
-				return plan, err
-			})
-		})
+		return c.store.Update(cx.Context, change)
+	case !goesElsewhere(cx) && (cx.Bool("json") || !cx.IsSet("format") && !cx.IsSet("output")):
+		return errors.New("say where the repaired layer goes: --into NAME, -o FILE, or --replace to change it in place")
 	}
-	if err != nil {
+	if err := exclusive(cx, "repair", "fields"); err != nil {
 		return err
 	}
-	if cx.Bool("json") {
-		return afterCommit(c.printJSON(map[string]int64{"repaired": repaired}))
-	}
-	c.say(fmt.Sprintf("%d repaired", repaired))
-	return nil
+	return c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
+		return planner(func() (*query.Plan, error) { return export(layers[0], o) })
+	})
 }

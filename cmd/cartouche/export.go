@@ -16,6 +16,8 @@ func exportCommand(c *console) *cli.Command {
 			&cli.StringFlag{Name: "group-by", Usage: "give a row for each value of a `LIST` of columns and expressions", Category: category},
 			summarizeFlag("each group", category),
 			&cli.BoolFlag{Name: "dissolve", Usage: "give each group the union of its geometries", Category: category},
+			&cli.StringFlag{Name: "simplify", Usage: "drop detail below a `DISTANCE`, and keep shared borders shared", Category: "Shapes"},
+			&cli.BoolFlag{Name: "explode", Usage: "give a row for each part of a geometry", Category: "Shapes"},
 		),
 		Action: c.asking(1, named.Export),
 	}

@@ -4,18 +4,19 @@ import (
 	"math"
 	"math/cmplx"
 
+	"cartouche/filter/internal/segments"
 	"cartouche/sdo"
 )
 
 // compare measures between two leaves: on the chart if it reaches, else from an anchor.
-func (m *Measurer) compare(a, b *run) {
-	m.focus(&a.box)
-	pathA, pathB := m.a.vertices(a), m.b.vertices(b)
-	if m.Planar() && a.box.Union(b.box).Excess() != 0 {
+func (m *Measurer) compare(a, b *segments.Node) {
+	m.focus(&a.Box)
+	pathA, pathB := m.a.tree.Run(a), m.b.tree.Run(b)
+	if m.Planar() && a.Box.Union(b.Box).Excess() != 0 {
 		m.compareExtreme(pathA, pathB)
 		m.compareExtreme(pathB, pathA)
-	} else if m.period > 0 && size(a.box)+size(b.box) > m.period/2 || !m.compareOnChart(pathA, pathB, turns(&a.box, &b.box, m.period)) {
-		if m.worth(m.bound(&b.box, m.best)) {
+	} else if m.period > 0 && size(a.Box)+size(b.Box) > m.period/2 || !m.compareOnChart(pathA, pathB, turns(&a.Box, &b.Box, m.period)) {
+		if m.worth(m.bound(&b.Box, m.best)) {
 			m.compareFar(pathA, pathB)
 		}
 	}
@@ -140,8 +141,8 @@ func (m *Measurer) found(d float64) {
 // anchors the bounds there, and then the edges that may still be nearer.
 func (m *Measurer) compareFar(a, b []sdo.Point) {
 	paths := [2][]sdo.Point{a, b}
-	var lonLats [2][runLength + 1]sdo.Point
-	var gains, moves [2][runLength + 1]float64
+	var lonLats [2][segments.RunLength + 1]sdo.Point
+	var gains, moves [2][segments.RunLength + 1]float64
 	var nearest [2]int
 	for end, path := range paths {
 		for i, p := range path {

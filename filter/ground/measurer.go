@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"cartouche/filter"
+	"cartouche/filter/internal/segments"
 	"cartouche/sdo"
 )
 
@@ -29,7 +30,7 @@ type Measurer struct {
 	tester  filter.Tester
 	scratch [2]filter.Shape
 	shifted []sdo.Point
-	squares [runLength * runLength]float64 // on the chart, for each pair of two leaves' edges
+	squares [segments.RunLength * segments.RunLength]float64 // on the chart, for each pair of two leaves' edges
 }
 
 // memo remembers what was dear to work out in a projection.
@@ -75,7 +76,7 @@ func (m *Measurer) Within(a, b *Shape, distance float64) bool {
 	if len(b.geometry.XY) == 1 {
 		a, b = b, a
 	}
-	if len(a.geometry.XY) == 1 && len(b.runs) > 0 {
+	if len(a.geometry.XY) == 1 && len(b.tree.Nodes) > 0 {
 		if within, sure := m.pointWithin(a, b, distance); sure {
 			return within
 		}
@@ -86,23 +87,25 @@ func (m *Measurer) Within(a, b *Shape, distance float64) bool {
 // nearest returns the distance, or any upper bound on it that is at most
 // enough, or +Inf if it exceeds limit.
 func (m *Measurer) nearest(a, b *Shape, enough, limit float64) float64 {
-	if len(a.runs) == 0 || len(b.runs) == 0 {
+	if len(a.tree.Nodes) == 0 || len(b.tree.Nodes) == 0 {
 		return math.Inf(1)
 	}
-	if precedes(&b.runs[0].box, &a.runs[0].box) { // the same work in either order, and charts around the smaller
+	if precedes(&b.tree.Box, &a.tree.Box) { // the same work in either order, and charts around the smaller
 		a, b = b, a
 	}
 	m.a, m.b, m.enough, m.best = a, b, enough, limit*(1+1e-15)+2*m.tolerance+1e-300
-	x, y := gaps(&a.runs[0].box, &b.runs[0].box, m.period)
+	x, y := gaps(&a.tree.Box, &b.tree.Box, m.period)
 	overlap, areas := x+y == 0, a.dimension == 2 || b.dimension == 2
 	if overlap && (areas || a.dimension+b.dimension == 2) && m.intersect(a, b) {
 		return 0
 	}
-	if len(a.runs)+len(b.runs) == 2 || m.worth(m.boundRuns(0, 0)) {
-		m.search(0, 0)
+	if len(a.tree.Nodes)+len(b.tree.Nodes) == 2 {
+		m.compare(&a.tree.Nodes[0], &b.tree.Nodes[0])
+	} else if m.worth(m.boundOf(&a.tree.Box, &b.tree.Box)) {
+		m.search(a.whole(), b.whole())
 	}
 	switch {
-	case overlap && !areas && m.best > enough && m.best <= greater(1e-6, 1e-14*size(b.runs[0].box)) && m.intersect(a, b): // a point on a line, but for rounding
+	case overlap && !areas && m.best > enough && m.best <= greater(1e-6, 1e-14*size(b.tree.Box)) && m.intersect(a, b): // a point on a line, but for rounding
 		return 0
 	case m.best > limit:
 		return math.Inf(1)
@@ -152,30 +155,61 @@ func (m *Measurer) worth(bound float64) bool {
 	return m.best > m.enough && !(bound >= m.best-m.tolerance)
 }
 
-func (m *Measurer) boundRuns(i, j int32) float64 {
-	m.focus(&m.a.runs[i].box)
-	return m.bound(&m.b.runs[j].box, m.best)
+func (m *Measurer) boundOf(a, b *sdo.Box) float64 {
+	m.focus(a)
+	return m.bound(b, m.best)
 }
 
-// search descends into the larger of two runs.
-func (m *Measurer) search(i, j int32) {
-	a, b := &m.a.runs[i], &m.b.runs[j]
-	i1, j1, i2, j2 := i, j+1, i, b.second
-	switch {
-	case a.second == 0 && b.second == 0:
-		m.compare(a, b)
+// subtree is a leaf of a shape's tree, or the trees in Nodes[from:to].
+type subtree struct {
+	box      *sdo.Box
+	leaf     *segments.Node
+	from, to int32
+}
+
+func (s *Shape) whole() subtree {
+	if len(s.tree.Nodes) == 1 {
+		return s.subtree(0)
+	}
+	return subtree{box: &s.tree.Box, to: int32(len(s.tree.Nodes))}
+}
+
+func (s *Shape) subtree(node int32) subtree {
+	n := &s.tree.Nodes[node]
+	if n.Vertices > 0 {
+		return subtree{box: &n.Box, leaf: n}
+	}
+	return subtree{box: &n.Box, from: node + 1, to: n.Next}
+}
+
+// search descends into the larger of two subtrees, and takes its nearest child first.
+func (m *Measurer) search(a, b subtree) {
+	if a.leaf != nil && b.leaf != nil {
+		m.compare(a.leaf, b.leaf)
 		return
-	case b.second == 0 || a.second != 0 && size(a.box) > size(b.box):
-		i1, j1, i2, j2 = i+1, j, a.second, j
 	}
-	first, second := m.boundRuns(i1, j1), m.boundRuns(i2, j2)
-	if second < first {
-		first, second, i1, j1, i2, j2 = second, first, i2, j2, i1, j1
+	shape, split := m.b, &b
+	if b.leaf != nil || a.leaf == nil && size(*a.box) > size(*b.box) {
+		shape, split = m.a, &a
 	}
-	if m.worth(first) {
-		m.search(i1, j1)
+	type child struct {
+		bound float64
+		node  int32
 	}
-	if m.worth(second) {
-		m.search(i2, j2)
+	var children [segments.FanOut]child
+	count := 0
+	for node, end := split.from, split.to; node < end; node = shape.tree.Nodes[node].Next {
+		split.box = &shape.tree.Nodes[node].Box
+		children[count] = child{m.boundOf(a.box, b.box), node}
+		for k := count; k > 0 && children[k].bound < children[k-1].bound; k-- {
+			children[k], children[k-1] = children[k-1], children[k]
+		}
+		count++
+	}
+	for _, c := range children[:count] {
+		if m.worth(c.bound) {
+			*split = shape.subtree(c.node)
+			m.search(a, b)
+		}
 	}
 }

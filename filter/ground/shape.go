@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"cartouche/filter"
+	"cartouche/filter/internal/segments"
 	"cartouche/sdo"
 )
 
@@ -13,22 +14,12 @@ import (
 type Shape struct {
 	geometry  sdo.Geometry
 	dimension int
-	runs      []run // a binary tree, parents first
-	leaves    []run
+	tree      segments.Tree // shares the nodes of large, if that is prepared
+	own       []segments.Node
 	large     *filter.Shape // prepared only if there are over largeShape vertices
 }
 
-const (
-	runLength  = 12 // edges in a leaf
-	largeShape = 64
-)
-
-// run is the box of consecutive vertices. A leaf lies in one path.
-type run struct {
-	box         sdo.Box
-	first, last int32 // a leaf's vertices
-	second      int32 // the second child; the first comes next. 0 in a leaf
-}
+const largeShape = 64
 
 // Prepare returns the shape of g.
 func Prepare(g sdo.Geometry) *Shape {
@@ -42,28 +33,24 @@ func (s *Shape) Reset(g sdo.Geometry) {
 	if s.dimension = g.Dimension(); s.dimension == 2 {
 		g = *closed(&g)
 	}
-	s.geometry, s.runs, s.leaves = g, s.runs[:0], s.leaves[:0]
-	if len(g.Elements) == 1 && len(g.XY) > 0 && len(g.XY) <= runLength+1 {
-		s.runs = append(s.runs, run{box: g.Box(), last: int32(len(g.XY) - 1)})
-		return
-	}
-	start := 0
-	for _, path := range g.Paths() {
-		for first := 0; first == 0 || first < len(path)-1; first += runLength {
-			last := min(first+runLength, len(path)-1)
-			s.leaves = append(s.leaves, run{box: sdo.BoxOf(path[first : last+1]), first: int32(start + first), last: int32(start + last)})
-		}
-		start += len(path)
-	}
-	if len(s.leaves) > 0 {
-		s.build(s.leaves)
-	}
+	s.geometry = g
+	t := &s.tree
 	if len(g.XY) > largeShape {
 		if s.large == nil {
 			s.large = new(filter.Shape)
 		}
 		s.large.Reset(g)
+		t.Box, t.XY, t.Nodes = s.large.Box(), s.large.Tree().XY, s.large.Tree().Nodes
+		return
 	}
+	t.XY, t.Nodes, t.Spans = g.XY, s.own, t.Spans[:0]
+	from := int32(0)
+	for _, path := range g.Paths() {
+		t.Spans = append(t.Spans, segments.Span{From: from, To: from + int32(len(path))})
+		from += int32(len(path))
+	}
+	t.Build()
+	s.own = t.Nodes
 }
 
 // closed returns g or, if it has a ring that is not closed, a copy in 2-D in which
@@ -91,26 +78,13 @@ func closed(g *sdo.Geometry) *sdo.Geometry {
 	return g
 }
 
-func (s *Shape) build(leaves []run) sdo.Box {
-	node := len(s.runs)
-	if s.runs = append(s.runs, leaves[0]); len(leaves) > 1 {
-		box := s.build(leaves[:len(leaves)/2])
-		second := int32(len(s.runs))
-		box = box.Union(s.build(leaves[len(leaves)/2:]))
-		s.runs[node] = run{box: box, second: second}
-	}
-	return s.runs[node].box
-}
-
 // Box returns the smallest box around the shape.
 func (s *Shape) Box() sdo.Box {
-	if len(s.runs) == 0 {
+	if len(s.tree.Nodes) == 0 {
 		return sdo.EmptyBox()
 	}
-	return s.runs[0].box
+	return s.tree.Box
 }
-
-func (s *Shape) vertices(r *run) []sdo.Point { return s.geometry.XY[r.first : r.last+1] }
 
 // exact returns the shape for the predicates, in scratch if it is small.
 func (s *Shape) exact(scratch *filter.Shape) *filter.Shape {

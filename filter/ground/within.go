@@ -15,8 +15,8 @@ type band struct {
 // pointWithin settles Within for a point from the chart alone, as it nearly
 // always can in a join. If not, sure is false.
 func (m *Measurer) pointWithin(point, other *Shape, distance float64) (within, sure bool) {
-	box := &other.runs[0].box
-	m.focus(&point.runs[0].box)
+	box := &other.tree.Box
+	m.focus(&point.tree.Box)
 	c, far := &m.chart, (distance+m.tolerance)/(1-greatestSlack)
 	if m.Planar() || far > c.reach || m.period > 0 && box.MaxX-box.MinX > m.period/2 {
 		return false, false
@@ -26,24 +26,32 @@ func (m *Measurer) pointWithin(point, other *Shape, distance float64) (within, s
 	inner, outer := greater(0, distance-m.tolerance)*(1-slack), (distance+m.tolerance)*(1+1.5*slack)
 	b := band{chart: c, at: point.geometry.XY[0], inner: inner * inner, outer: outer * outer, shape: other}
 	b.at.X -= turns(&m.probe, box, m.period)
-	if b.reaches(0) {
+	if b.reaches() {
 		return true, true
 	}
 	return false, !b.unsure && (other.dimension < 2 || !box.Holds(b.at))
 }
 
-// reaches reports whether an edge of a run is surely within the distance.
-func (b *band) reaches(node int32) bool {
-	r := &b.shape.runs[node]
-	x := greater(greater(r.box.MinX-b.at.X, b.at.X-r.box.MaxX), 0) * b.x
-	y := greater(greater(r.box.MinY-b.at.Y, b.at.Y-r.box.MaxY), 0) * b.y
-	if x*x+y*y > b.outer {
-		return false
+// reaches reports whether an edge is surely within the distance.
+func (b *band) reaches() bool {
+	tree := &b.shape.tree
+	for i := 0; i < len(tree.Nodes); {
+		n := &tree.Nodes[i]
+		x := greater(greater(n.Box.MinX-b.at.X, b.at.X-n.Box.MaxX), 0) * b.x
+		y := greater(greater(n.Box.MinY-b.at.Y, b.at.Y-n.Box.MaxY), 0) * b.y
+		if x*x+y*y > b.outer {
+			i = int(n.Next)
+			continue
+		}
+		i++
+		if n.Vertices == 0 {
+			continue
+		}
+		square := b.toPath(b.at, tree.Run(n), 0)
+		if square < b.inner {
+			return true
+		}
+		b.unsure = b.unsure || !(square > b.outer)
 	}
-	if r.second != 0 {
-		return b.reaches(node+1) || b.reaches(r.second)
-	}
-	square := b.toPath(b.at, b.shape.vertices(r), 0)
-	b.unsure = b.unsure || !(square > b.outer)
-	return square < b.inner
+	return false
 }

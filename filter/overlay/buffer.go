@@ -3,47 +3,265 @@ package overlay
 import (
 	"fmt"
 	"math"
+	"slices"
 
-	"github.com/peterstace/simplefeatures/geom"
-
+	"cartouche/filter/ground"
+	"cartouche/filter/internal/arrangement"
 	"cartouche/filter/internal/edges"
-	"cartouche/filter/valid"
+	"cartouche/internal/parallel"
 	"cartouche/sdo"
 )
 
-// circleSides is GeoPandas's number. Such a polygon has 99.84% of its circle's area.
-const circleSides = 64
-
-// Buffer sets dst to the area within a distance of g, in its own units and
-// without Z or M. A negative distance shrinks areas, and leaves nothing of lines
-// and points. It fails only if the numbers are too large to compute with.
-func (o *Overlay) Buffer(dst, g *sdo.Geometry, distance float64) error {
-	if dst.Reset(); g.IsNull() {
+// Buffer sets dst to the area within a distance of g, in its own units and without Z or
+// M. A negative distance shrinks areas, and leaves nothing of lines and points. It fails
+// if the numbers are too large to compute with.
+func (o *Overlay) Buffer(dst, g *sdo.Geometry, distance float64, style Style) (err error) {
+	defer edges.Catch(&err)
+	o.begin(dst)
+	if g.IsNull() {
 		return nil
 	}
 	const limit = 1e100
 	if box := g.Box(); !(max(math.Abs(distance), -box.MinX, -box.MinY, box.MaxX, box.MaxY) < limit) {
 		return fmt.Errorf("cannot make a buffer with numbers beyond %g", limit)
 	}
-	if len(g.XY) == 1 && distance > 0 {
-		dst.AddPath(sdo.KindPolygon)
-		for i := range circleSides + 1 {
-			sin, cos := math.Sincos(2 * math.Pi * float64(i%circleSides) / circleSides)
-			edges.AddVertex(dst, &sdo.Geometry{}, sdo.Point{X: g.XY[0].X + distance*cos, Y: g.XY[0].Y + distance*sin}, 0, 0)
+	o.buffer(dst, g, distance, style.complete(), nil)
+	return nil
+}
+
+// buffer draws in the coordinates of g. With a metric the distance is in metres, and must
+// be within its reach.
+func (o *Overlay) buffer(dst, g *sdo.Geometry, distance float64, style Style, metric *ground.Metric) {
+	o.curves.set(style, math.Abs(distance), metric)
+	dst.Reset()
+	if len(g.XY) != 1 || !o.addLonePoint(dst, g.XY[0], distance) {
+		o.addBuffer(dst, g, distance)
+	}
+	edges.Finish(dst, sdo.KindPolygon, false)
+}
+
+// addLonePoint reports false if rounding could make the point's ring touch itself.
+func (o *Overlay) addLonePoint(dst *sdo.Geometry, p sdo.Point, distance float64) bool {
+	ring := o.curves.point(p)
+	if distance <= 0 || len(ring) == 0 {
+		return true
+	}
+	side := math.Abs(ring[1].X-ring[0].X) + math.Abs(ring[1].Y-ring[0].Y)
+	if side*o.curves.arcStep < 256*edges.Resolution(edges.Around(p, side)) {
+		return false
+	}
+	dst.AddPath(sdo.KindPolygon, ring...)
+	dst.XY = append(dst.XY, ring[0])
+	dst.Elements[0].N++
+	return true
+}
+
+// bufferedParts returns what of g has a buffer.
+func (o *Overlay) bufferedParts(g *sdo.Geometry, distance float64) (surface *area, lines *sdo.Geometry, points []sdo.Point) {
+	s := &o.scratch
+	s.Reset(*g)
+	surface, lines, points = o.areaOf(s), &s.parts[1].Geometry, s.parts[0].XY
+	switch {
+	case distance < 0 && (o.curves.Side == BothSides || s.has(2)):
+		return surface, &nothing, nil
+	case distance < 0:
+		return surface, lines, nil
+	case surface.part != &s.parts[2]: // the repair has dropped any spikes, and rings with no area
+		lines = new(lines.Clone())
+		for _, ring := range s.parts[2].Paths() {
+			lines.AddPath(sdo.KindLineString, ring...)
 		}
-		return nil
 	}
-	sound := valid.Repair(g)
-	if g.Kind() == sdo.KindCollection && distance < 0 { // members that touch must shrink as one
-		sound = sdo.Geometry{}
-		o.Union(&sound, []sdo.Geometry{*g})
+	return surface, lines, points
+}
+
+var nothing sdo.Geometry
+
+func (o *Overlay) addBuffer(dst, g *sdo.Geometry, distance float64) {
+	surface, lines, points := o.bufferedParts(g, distance)
+	if distance == 0 {
+		edges.AddAll(dst, &sdo.Geometry{Elements: surface.Elements, XY: surface.XY})
+		return
 	}
-	theirs, err := geom.UnmarshalWKB(sound.AppendWKB(nil), geom.NoValidate{})
-	if err == nil {
-		theirs, err = geom.Buffer(theirs.Force2D(), distance, geom.BufferQuadSegments(circleSides/4))
+	form := o.curves.lineOutline(distance)
+	switch alone := len(points) == 0; {
+	case alone && lines.IsEmpty() && o.addAreaAtOnce(dst, surface, distance):
+	case alone && surface.IsEmpty() && !lines.IsEmpty() &&
+		len(lines.XY) == int(lines.Elements[len(lines.Elements)-1].N) && o.addBandAtOnce(dst, o.thinned(lines.XY), form):
+	default:
+		pieces := o.areaBuffer(surface, distance)
+		pieces = o.appendBands(pieces, lines, form)
+		for _, p := range points {
+			pieces = o.appendBand(pieces, []sdo.Point{p}, form)
+		}
+		if !alone || !lines.IsEmpty() {
+			pieces = o.unite(pieces)
+		}
+		addPolygons(dst, pieces)
 	}
-	if err != nil {
-		return fmt.Errorf("cannot make the buffer: %w", err)
+}
+
+func (f *offsets) lineOutline(distance float64) outline {
+	form := outline{joins: [2]Join{f.Join, f.Join}, drawn: [2]bool{true, true}, ends: [2]End{f.End, f.End}}
+	if f.Side != BothSides {
+		onLeft := f.Side == LeftSide == (distance > 0)
+		form.drawn, form.ends = [2]bool{onLeft, !onLeft}, [2]End{FlatEnd, FlatEnd}
 	}
-	return dst.UnmarshalBinary(theirs.AsBinary())
+	return form
+}
+
+// shoreOutline is for a band along a ring that has its area on the left. On the side that
+// does not show, a mitre could come out through a thin area.
+func (f *offsets) shoreOutline(distance float64) outline {
+	form := outline{joins: [2]Join{f.Join, f.Join}, drawn: [2]bool{true, true}}
+	if f.Join == MitredJoin {
+		form.joins[shownSide(-distance)] = BevelledJoin
+	}
+	return form
+}
+
+func shownSide(distance float64) int {
+	if distance > 0 {
+		return right
+	}
+	return left
+}
+
+// thinned returns a path, in o.points, without the vertices that are too near the one
+// before for the direction between them to mean anything. On the ground it divides long
+// edges, whose offsets bend.
+func (o *Overlay) thinned(path []sdo.Point) []sdo.Point {
+	o.watch.Spend(len(path))
+	c, end := &o.curves, path[len(path)-1]
+	least, longest := 1e-6*c.distance, math.Inf(1)
+	if c.metric != nil {
+		c.moveTo(path[0])
+		least, longest = 1e-4*c.distance/c.frame.Scale(), c.metric.LongestEdge()
+	}
+	box := sdo.BoxOf(path)
+	rounding := 16 * (edges.Resolution(box) + least*1e6*0x1p-52)
+	least = max(min(least, 1e-4*max(box.MaxX-box.MinX, box.MaxY-box.MinY)), rounding)
+	kept := append(o.points[:0], path[0])
+	for _, p := range path[1:] {
+		last := kept[len(kept)-1]
+		length := max(math.Abs(p.X-last.X), math.Abs(p.Y-last.Y))
+		if length <= least {
+			continue
+		}
+		for piece, pieces := 1.0, math.Ceil(length/longest); piece < pieces; piece++ {
+			kept = append(kept, edges.Between(last, p, piece/pieces))
+		}
+		kept = append(kept, p)
+	}
+	if last := len(kept) - 1; last > 0 && kept[last-1] != end {
+		kept[last] = end
+	}
+	o.points = kept
+	return kept
+}
+
+// spokeLimit is how many pairs of spokes a path may have before it is quicker to divide it.
+func spokeLimit(path []sdo.Point) int { return 10 + len(path)/32 }
+
+// addAreaAtOnce draws one curve beside each ring. It gives up if they are too tangled.
+func (o *Overlay) addAreaAtOnce(dst *sdo.Geometry, a *area, distance float64) bool {
+	o.arrangement.Reset(&o.watch)
+	for _, r := range a.rings {
+		ring, side := o.thinned(a.XY[r.from:r.to]), shownSide(distance*float64(r.sense))
+		if len(ring) < 3 {
+			return false
+		}
+		form := outline{joins: [2]Join{o.curves.Join, o.curves.Join}, closed: true}
+		form.drawn[side] = true
+		if !o.curves.draw(ring, form, spokeLimit(ring)) {
+			return false
+		}
+		o.arrangement.AddRing(o.curves.curves[side], r.sense)
+	}
+	return o.arrangement.FillWithin(dst, arrangement.Positive, o.crossingLimit())
+}
+
+// areaBuffer returns an area with, or without, the bands along its rings.
+func (o *Overlay) areaBuffer(a *area, distance float64) []polygon {
+	var bands []polygon
+	for _, r := range a.rings {
+		ring := slices.Clone(o.thinned(a.XY[r.from:r.to]))
+		if r.sense < 0 {
+			slices.Reverse(ring)
+		}
+		bands = o.appendBand(bands, ring, o.curves.shoreOutline(distance))
+	}
+	if len(a.rings) > 1 {
+		bands = o.unite(bands)
+	}
+	o.arrangement.Reset(&o.watch)
+	o.arrangement.AddAreas(&a.Geometry, 1)
+	for i := range bands {
+		o.arrangement.AddAreas(&bands[i].Geometry, int64(math.Copysign(1, distance)))
+	}
+	result, _ := o.filled(nil, arrangement.Positive, arrangement.Unlimited)
+	return result
+}
+
+func (o *Overlay) appendBands(list []polygon, lines *sdo.Geometry, form outline) []polygon {
+	for _, line := range lines.Paths() {
+		list = o.appendBand(list, slices.Clone(o.thinned(line)), form)
+	}
+	return list
+}
+
+// appendBand appends the buffer of a thinned path.
+func (o *Overlay) appendBand(list []polygon, path []sdo.Point, form outline) []polygon {
+	return append(list, o.band(path, form, tasksPerCore*parallel.Workers())...)
+}
+
+// band divides a tangled path into halves that share a segment, and unites their bands.
+// Most of what would cross is gone before the halves meet, so the time grows as n log n.
+func (o *Overlay) band(path []sdo.Point, form outline, tasks int) []polygon {
+	var g sdo.Geometry
+	if o.addBandAtOnce(&g, path, form) {
+		return appendPolygons(nil, &g, true)
+	}
+	forms := [2]outline{form, form}
+	forms[0].ends[1], forms[1].ends[0] = FlatEnd, FlatEnd
+	if isLoop(path, form) {
+		path = append(slices.Clip(path), path[1])
+		forms[0].ends[0], forms[1].ends[1] = FlatEnd, FlatEnd
+	}
+	forms[0].open, forms[1].open = true, true
+	middle := len(path) / 2
+	halves := [2][]sdo.Point{path[:middle+1], path[middle-1:]}
+	if len(path) < 2*worthSharing {
+		tasks = 1
+	}
+	return o.merge(o.both(tasks, func(o *Overlay, half, tasks int) []polygon { return o.band(halves[half], forms[half], tasks) }))
+}
+
+// isLoop reports whether a path has a join where it closes, in place of two ends.
+func isLoop(path []sdo.Point, form outline) bool {
+	return !form.open && len(path) > 3 && path[0] == path[len(path)-1]
+}
+
+// addBandAtOnce gives up if the curves of a thinned path are too tangled.
+func (o *Overlay) addBandAtOnce(dst *sdo.Geometry, path []sdo.Point, form outline) bool {
+	const indivisible = 6
+	c := &o.curves
+	o.watch.Spend(len(path))
+	o.arrangement.Reset(&o.watch)
+	form.closed = isLoop(path, form)
+	switch {
+	case len(path) == 1:
+		o.arrangement.AddRing(c.point(path[0]), 1)
+	case !c.draw(path, form, spokeLimit(path)):
+		return false
+	case form.closed:
+		o.arrangement.AddRing(c.curves[left], -1)
+		fallthrough
+	default:
+		o.arrangement.AddRing(c.curves[right], 1)
+	}
+	if len(path) <= indivisible {
+		return o.arrangement.FillWithin(dst, arrangement.Positive, arrangement.Unlimited)
+	}
+	return o.arrangement.FillWithin(dst, arrangement.Positive, 2*o.crossingLimit())
 }

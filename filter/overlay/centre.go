@@ -1,6 +1,7 @@
 package overlay
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -10,73 +11,106 @@ import (
 )
 
 // setPoint makes dst a point, which is empty or null if g is.
-func setPoint(dst, g *sdo.Geometry, find func(*sdo.Geometry) sdo.Point) {
-	if dst.Reset(); !g.IsEmpty() {
-		n := g.Box().Excess()
-		if n != 0 {
-			g = new(g.Clone())
-			for i, p := range g.XY {
-				g.XY[i] = p.Scaled(-n)
-			}
+func (o *Overlay) setPoint(dst, g *sdo.Geometry, find func(*Shape) sdo.Point) (err error) {
+	defer edges.Catch(&err)
+	o.begin(dst)
+	if g.IsEmpty() {
+		if !g.IsNull() {
+			dst.AddPath(sdo.KindPoint)
 		}
-		dst.AddPath(sdo.KindPoint, find(g).Scaled(n))
-	} else if !g.IsNull() {
-		dst.AddPath(sdo.KindPoint)
+		return nil
 	}
+	n := g.Box().Excess()
+	if n != 0 {
+		g = new(g.Clone())
+		for i, p := range g.XY {
+			g.XY[i] = p.Scaled(-n)
+		}
+	}
+	o.scratch.Reset(*g)
+	dst.AddPath(sdo.KindPoint, find(&o.scratch).Scaled(n))
+	return nil
 }
 
 // Centroid sets dst to the centre of mass, in the plane, of the parts of g that
-// have the highest dimension.
-func (o *Overlay) Centroid(dst, g *sdo.Geometry) {
-	setPoint(dst, g, func(g *sdo.Geometry) sdo.Point {
-		o.scratch.Reset(*g)
-		return centroid(&o.scratch)
-	})
+// have the highest dimension. It lies in the box of g.
+func (o *Overlay) Centroid(dst, g *sdo.Geometry) error { return o.setPoint(dst, g, o.centroid) }
+
+// moment sums weighted places. Sums near zero lose fewer digits, so they are taken from an origin.
+type moment struct {
+	origin     sdo.Point
+	x, y, mass float64
 }
 
-func centroid(s *Shape) sdo.Point {
-	origin := s.whole.XY[0] // sums near zero lose fewer digits
-	var x, y, mass float64
-	// A piece is the segment ab or, with three corners, its triangle with the origin.
-	add := func(a, b sdo.Point, corners, weight float64) {
-		x += weight * ((a.X - origin.X) + (b.X - origin.X))
-		y += weight * ((a.Y - origin.Y) + (b.Y - origin.Y))
-		mass += corners * weight
+// add adds the segment ab or, with three corners, its triangle with the origin.
+func (m *moment) add(a, b sdo.Point, corners, weight float64) {
+	m.x += weight * ((a.X - m.origin.X) + (b.X - m.origin.X))
+	m.y += weight * ((a.Y - m.origin.Y) + (b.Y - m.origin.Y))
+	m.mass += corners * weight
+}
+
+// centre keeps to a box, which it could leave where the mass is mostly rounding.
+func (m *moment) centre(box sdo.Box) sdo.Point {
+	return sdo.Point{
+		X: max(box.MinX, min(m.origin.X+m.x/m.mass, box.MaxX)),
+		Y: max(box.MinY, min(m.origin.Y+m.y/m.mass, box.MaxY)),
 	}
-	for kind, ring := range s.areas().Paths() {
-		sign := -1.0
-		if edges.CounterClockwise(ring) == (kind == sdo.KindPolygon) {
-			sign = 1
+}
+
+func (o *Overlay) centroid(s *Shape) sdo.Point {
+	all, a := moment{origin: s.whole.XY[0]}, o.areaOf(s)
+	for _, r := range a.rings {
+		xy := a.XY[r.from:r.to]
+		ring := moment{origin: xy[0]} // a far origin would drown a sliver
+		for i, b := range xy[1:] {
+			area, _ := planar.Estimate(xy[0], xy[i], xy[0], b)
+			ring.add(xy[i], b, 3, area*float64(r.sense))
 		}
-		for i, b := range ring[1:] {
-			area, _ := planar.Estimate(origin, ring[i], origin, b)
-			add(ring[i], b, 3, sign*area)
-		}
+		all.x += ring.x + ring.mass*(xy[0].X-all.origin.X)
+		all.y += ring.y + ring.mass*(xy[0].Y-all.origin.Y)
+		all.mass += ring.mass
 	}
-	if !(mass > 0) {
-		x, y, mass = 0, 0, 0
+	if !(all.mass > 0) {
+		all = moment{origin: all.origin}
 		for _, xy := range s.whole.Paths() {
 			for i, b := range xy[1:] {
-				add(xy[i], b, 2, math.Hypot(b.X-xy[i].X, b.Y-xy[i].Y))
+				all.add(xy[i], b, 2, math.Hypot(b.X-xy[i].X, b.Y-xy[i].Y))
 			}
 		}
 	}
-	if mass == 0 {
+	if all.mass == 0 {
 		for _, p := range s.whole.XY {
-			add(p, p, 2, 1)
+			all.add(p, p, 2, 1)
 		}
 	}
-	return sdo.Point{X: origin.X + x/mass, Y: origin.Y + y/mass}
+	return all.centre(s.box)
+}
+
+// widestGap returns the X at which the paths of g go on after their widest gap, or -Inf
+// if they have none.
+func widestGap(g *sdo.Geometry) float64 {
+	var boxes []sdo.Box
+	for _, xy := range g.Paths() {
+		boxes = append(boxes, sdo.BoxOf(xy))
+	}
+	slices.SortFunc(boxes, func(a, b sdo.Box) int { return cmp.Compare(a.MinX, b.MinX) })
+	at, widest, reached := math.Inf(-1), 0.0, boxes[0].MaxX
+	for _, b := range boxes {
+		if b.MinX-reached > widest {
+			at, widest = b.MinX, b.MinX-reached
+		}
+		reached = max(reached, b.MaxX)
+	}
+	return at
 }
 
 // PointOnSurface sets dst to a point of g. For areas it is the middle of the
 // widest stretch of a line across the middle of a polygon; otherwise it is the
 // vertex nearest the centroid, and the end of a line only if there is no other.
-func (o *Overlay) PointOnSurface(dst, g *sdo.Geometry) {
-	setPoint(dst, g, func(g *sdo.Geometry) (best sdo.Point) {
-		o.scratch.Reset(*g)
+func (o *Overlay) PointOnSurface(dst, g *sdo.Geometry) error {
+	return o.setPoint(dst, g, func(s *Shape) (best sdo.Point) {
 		widest := 0.0
-		edges.Polygons(o.scratch.areas(), func(p sdo.Geometry) {
+		edges.Polygons(&o.areaOf(s).Geometry, func(p sdo.Geometry) {
 			y := o.scan(&p)
 			for i := 1; i < len(o.reals); i += 2 {
 				if width := o.reals[i] - o.reals[i-1]; width > widest {
@@ -87,8 +121,8 @@ func (o *Overlay) PointOnSurface(dst, g *sdo.Geometry) {
 		if widest > 0 {
 			return best
 		}
-		centre, bestRank, least := centroid(&o.scratch), -1, 0.0
-		for _, xy := range g.Paths() {
+		centre, bestRank, least := o.centroid(s), -1, 0.0
+		for _, xy := range s.whole.Paths() {
 			for i, p := range xy {
 				rank := min(len(xy)-1, 1) + min(i, len(xy)-1-i, 1) // a point, an end, or between
 				if d := math.Hypot(p.X-centre.X, p.Y-centre.Y); rank > bestRank || rank == bestRank && d < least {
@@ -122,34 +156,4 @@ func (o *Overlay) scan(p *sdo.Geometry) (y float64) {
 	}
 	slices.Sort(o.reals)
 	return y
-}
-
-// ConvexHull sets dst to the smallest convex polygon around g or, if that has no
-// area, to a line or a point.
-func (o *Overlay) ConvexHull(dst, g *sdo.Geometry) {
-	if dst.Reset(); g.IsNull() {
-		return
-	}
-	o.points = append(o.points[:0], g.XY...)
-	slices.SortFunc(o.points, edges.Compare)
-	sorted := slices.Compact(o.points)
-	hull := append(dst.XY, sorted[:min(1, len(sorted))]...)
-	for pass := 0; pass < 2 && len(sorted) > 1; pass++ { // the lower side, and then the upper
-		fixed := len(hull)
-		for _, p := range sorted[1:] {
-			for len(hull) > fixed && planar.Orient(hull[len(hull)-2], hull[len(hull)-1], p) <= 0 {
-				hull = hull[:len(hull)-1]
-			}
-			hull = append(hull, p)
-		}
-		slices.Reverse(sorted)
-	}
-	switch len(hull) {
-	case 1:
-		dst.AddPath(sdo.KindPoint, hull...)
-	case 3:
-		dst.AddPath(sdo.KindLineString, hull[:2]...)
-	default:
-		dst.AddPath(sdo.KindPolygon, hull...)
-	}
 }

@@ -2,9 +2,11 @@ package overlay
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"cartouche/filter/internal/edges"
+	"cartouche/filter/internal/segments"
 	"cartouche/internal/planar"
 	"cartouche/sdo"
 )
@@ -37,12 +39,13 @@ func (o *Overlay) toggle(side uint8, owner int32) {
 func (o *Overlay) covered() bool { return len(o.sides[left])+len(o.sides[right]) > 0 }
 
 // locate sets the sides for the start of the segment pq.
-func (o *Overlay) locate(area *edges.Tree, p, q sdo.Point, onBorder bool) {
+func (o *Overlay) locate(area *segments.Tree, p, q sdo.Point, onBorder bool) {
 	o.sides[left], o.sides[right] = o.sides[left][:0], o.sides[right][:0]
 	for side := uint8(left); side == left || side == right && onBorder; side++ {
-		o.found = area.Crossed(o.found, edges.Probe{From: p, Towards: q, Right: side == right})
+		o.found = edges.Crossed(area, o.found, edges.Probe{From: p, Towards: q, Right: side == right})
+		o.watch.Spend(len(o.found))
 		for _, s := range o.found {
-			o.toggle(side, area.Paths[s.Path].Shell)
+			o.toggle(side, s.Owner)
 		}
 	}
 	if !onBorder {
@@ -50,9 +53,9 @@ func (o *Overlay) locate(area *edges.Tree, p, q sdo.Point, onBorder bool) {
 	}
 }
 
-// cutter is what lines are clipped by.
+// cutter is what lines are clipped by. The owner of a segment of an area is its polygon.
 type cutter struct {
-	*edges.Tree
+	*segments.Tree
 	holds int
 }
 
@@ -83,6 +86,61 @@ func (o *Overlay) clip(dst, g *sdo.Geometry, other cutter, within bool) {
 	}
 }
 
+// clipWithin is clip for the stretches within other. Of a large part it looks only
+// at what is near.
+func (o *Overlay) clipWithin(dst *sdo.Geometry, p *part, other cutter) {
+	if len(p.XY) < largePart {
+		o.clip(dst, &p.Geometry, other, true)
+		return
+	}
+	for from, to := range o.stretchesNear(p, other.Box) {
+		o.sides[left], o.sides[right] = o.sides[left][:0], o.sides[right][:0]
+		o.clipPath(dst, &p.Geometry, from, to, other, true)
+	}
+}
+
+// stretchesNear yields, in order, ranges of a part's vertices that hold all its
+// segments in a box.
+func (o *Overlay) stretchesNear(p *part, box sdo.Box) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
+		o.near = p.exact().Tree().Search(o.near, box)
+		slices.SortFunc(o.near, func(s, t segments.Segment) int { return cmp.Compare(s.At, t.At) })
+		for rest := o.near; len(rest) > 0; {
+			n := 1
+			for n < len(rest) && rest[n].At == rest[n-1].At+1 {
+				n++
+			}
+			if !yield(int(rest[0].At), int(rest[n-1].At)+2) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// addContacts adds each point where the paths of a part meet a tree's.
+func (o *Overlay) addContacts(dst *sdo.Geometry, p *part, tree *segments.Tree) {
+	o.events = o.events[:0]
+	for from, to := range o.stretchesNear(p, tree.Box) {
+		for i := from; i < to-1; i++ {
+			start, end := p.XY[i], p.XY[i+1]
+			o.found = tree.Search(o.found, segments.Box(start, end))
+			o.watch.Spend(1 + len(o.found))
+			for _, s := range o.found {
+				a, b := tree.Ends(s)
+				if how, at, _ := edges.Meet(start, end, a, b); how != edges.Apart {
+					o.events = append(o.events, event{at: at, along: edges.Along(start, end, at), owner: int32(i)})
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(o.events, func(e, f event) int { return edges.Compare(e.at, f.at) })
+	for _, e := range slices.CompactFunc(o.events, func(e, f event) bool { return e.at == f.at }) {
+		dst.AddPath(sdo.KindPoint)
+		edges.AddVertex(dst, &p.Geometry, e.at, int(e.owner), e.along)
+	}
+}
+
 func (o *Overlay) clipPath(dst, g *sdo.Geometry, from, to int, other cutter, within bool) {
 	located, drawing := false, false
 	for i := from; i < to-1; i++ {
@@ -93,7 +151,8 @@ func (o *Overlay) clipPath(dst, g *sdo.Geometry, from, to int, other cutter, wit
 			}
 			continue
 		}
-		o.found, o.events = other.Search(o.found, edges.Box(p, q)), o.events[:0]
+		o.found, o.events = other.Search(o.found, segments.Box(p, q)), o.events[:0]
+		o.watch.Spend(1 + len(o.found))
 		if other.holds != areas {
 			o.findOverlaps(other, i, p, q)
 		} else if onBorder := o.findCrossings(other.Tree, p, q); onBorder || !located {
@@ -104,7 +163,8 @@ func (o *Overlay) clipPath(dst, g *sdo.Geometry, from, to int, other cutter, wit
 		wide := max(q.X-p.X, p.X-q.X) >= max(q.Y-p.Y, p.Y-q.Y)
 		for k := range o.events {
 			e := &o.events[k]
-			if e.along = (e.at.Y - p.Y) / (q.Y - p.Y); wide {
+			e.along = (e.at.Y - p.Y) / (q.Y - p.Y)
+			if wide {
 				e.along = (e.at.X - p.X) / (q.X - p.X)
 			}
 		}
@@ -119,7 +179,8 @@ func (o *Overlay) clipPath(dst, g *sdo.Geometry, from, to int, other cutter, wit
 				dst.AddPath(sdo.KindLineString)
 				edges.AddVertex(dst, g, last.at, i, last.along)
 			}
-			if drawing, last = wanted, next; wanted {
+			drawing, last = wanted, next
+			if wanted {
 				edges.AddVertex(dst, g, next.at, i, next.along)
 			}
 		}
@@ -132,7 +193,7 @@ func (o *Overlay) clipPath(dst, g *sdo.Geometry, from, to int, other cutter, wit
 }
 
 // findCrossings makes events of the segments found, and reports whether p is on one.
-func (o *Overlay) findCrossings(area *edges.Tree, p, q sdo.Point) (onBorder bool) {
+func (o *Overlay) findCrossings(area *segments.Tree, p, q sdo.Point) (onBorder bool) {
 	for _, s := range o.found {
 		a, b := area.Ends(s)
 		how, at, _ := edges.Meet(p, q, a, b)
@@ -143,7 +204,7 @@ func (o *Overlay) findCrossings(area *edges.Tree, p, q sdo.Point) (onBorder bool
 			onBorder = onBorder || at == p
 			continue
 		}
-		sideA, sideB, polygon := planar.Orient(p, q, a), planar.Orient(p, q, b), area.Paths[s.Path].Shell
+		sideA, sideB, polygon := planar.Orient(p, q, a), planar.Orient(p, q, b), s.Owner
 		if sideA > 0 != (sideB > 0) {
 			o.events = append(o.events, event{at: at, owner: polygon, side: left})
 		}

@@ -1,41 +1,43 @@
 package overlay
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
 
 	"cartouche/crs"
 	"cartouche/crs/geodesic"
+	"cartouche/filter/ground"
 	"cartouche/filter/internal/edges"
-	"cartouche/filter/valid"
 	"cartouche/sdo"
 )
 
-// Ground buffers and simplifies by metres on the ellipsoid. Give each goroutine its own.
-//
-// It works on an azimuthal equidistant map around the geometry. So the buffer of
-// a point is true at any size, and elsewhere distances are short by up to 0.1%
-// at 500 km from the middle of a part, and 1.6% at 2,000 km.
+// Ground buffers and simplifies by metres on the ellipsoid, and knows where the map ends.
+// The zero value is the plane. Give each goroutine its own.
 type Ground struct {
+	// Context is as for Overlay.
+	Context context.Context
+
 	overlay        Overlay
+	space          *ground.Space
+	metric         *ground.Metric
 	earth          *geodesic.Ellipsoid
 	toLonLat, back *crs.Transform
-	centre         sdo.Point
-	local, grown   sdo.Geometry
+	local          sdo.Geometry
 }
 
 // NewGround returns the ground under a coordinate system. For nil it is the
 // plane, and distances are in the coordinates' own units.
-func NewGround(c *crs.CRS) (*Ground, error) {
+func NewGround(c *crs.CRS) (_ *Ground, err error) {
 	if c == nil {
 		return &Ground{}, nil
 	}
 	g := &Ground{earth: c.Ellipsoid()}
-	if g.earth == nil {
-		return nil, fmt.Errorf("%.80q is not tied to the Earth, so it has no metres on the ground", c.Name())
+	if g.space, err = ground.NewSpace(c); err != nil {
+		return nil, err
 	}
-	var err error
+	g.metric = g.space.Metric()
 	if g.toLonLat, err = crs.NewTransform(c, c.LonLat()); err == nil {
 		g.back, err = crs.NewTransform(c.LonLat(), c)
 	}
@@ -43,177 +45,167 @@ func NewGround(c *crs.CRS) (*Ground, error) {
 }
 
 // Clone returns the same ground for another goroutine.
-func (g *Ground) Clone() *Ground { return &Ground{earth: g.earth, toLonLat: g.toLonLat, back: g.back} }
+func (g *Ground) Clone() *Ground {
+	return &Ground{Context: g.Context, space: g.space, metric: g.metric.Clone(), earth: g.earth, toLonLat: g.toLonLat, back: g.back}
+}
+
+func (g *Ground) begin(dst *sdo.Geometry) *Overlay {
+	g.overlay.Context = g.Context
+	g.overlay.begin(dst)
+	return &g.overlay
+}
 
 var errOffEarth = errors.New("the geometry is not on the Earth: is its coordinate system right?")
 
-// toMap is NaN for a point that is not on the Earth.
-func (g *Ground) toMap(p sdo.Point) sdo.Point {
-	if p = g.toLonLat.Point(p); !(math.Abs(p.Y) <= 90) {
-		return sdo.Point{X: math.NaN(), Y: math.NaN()}
+// Simplify is Overlay.Simplify with a tolerance in metres. Vertices on a pole stay, and
+// those on the meridian where a shape is cut.
+func (g *Ground) Simplify(dst, src *sdo.Geometry, tolerance float64) (err error) {
+	defer edges.Catch(&err)
+	g.begin(dst).simplify(dst, src, tolerance, g)
+	return nil
+}
+
+// measure finds the scales at the vertices of a path, and marks those that must stay.
+func (g *Ground) measure(path []sdo.Point, scales []ground.Scales, keep []bool) {
+	uniform, box := ground.Plane, sdo.BoxOf(path)
+	if g.metric != nil {
+		middle := edges.Between(sdo.Point{X: box.MinX, Y: box.MinY}, sdo.Point{X: box.MaxX, Y: box.MaxY}, 0.5)
+		small := max(box.MaxX-box.MinX, box.MaxY-box.MinY) < g.metric.LongestEdge()
+		if !small || g.metric.Reach(middle) == 0 || g.atEdge(box.MinX) || g.atEdge(box.MaxX) {
+			g.measureEach(path, scales, keep)
+			return
+		}
+		uniform = g.metric.At(middle).Scales
 	}
-	distance, azimuth, _ := g.earth.Inverse(g.centre.X, g.centre.Y, p.X, p.Y)
-	sin, cos := math.Sincos(azimuth * math.Pi / 180)
-	return sdo.Point{X: distance * sin, Y: distance * cos}
+	for i := range scales {
+		scales[i] = uniform
+	}
 }
 
-func (g *Ground) fromMap(p sdo.Point) sdo.Point {
-	lon, lat, _ := g.earth.Direct(g.centre.X, g.centre.Y, math.Atan2(p.X, p.Y)*180/math.Pi, math.Hypot(p.X, p.Y))
-	return sdo.Point{X: lon, Y: lat}
+func (g *Ground) measureEach(path []sdo.Point, scales []ground.Scales, keep []bool) {
+	onBorder := func(i int) bool {
+		return g.atEdge(path[i].X) || g.metric.Reach(path[i]) == 0 && g.atPole(path[i])
+	}
+	for i, p := range path {
+		g.overlay.watch.Spend(1)
+		frame := g.metric.At(p)
+		if math.IsNaN(frame.Scale()) {
+			edges.Stop(errOffEarth)
+		}
+		scales[i] = frame.Scales
+		if i > 0 && i < len(path)-1 && onBorder(i) {
+			straight := path[i-1].X == p.X && p.X == path[i+1].X || path[i-1].Y == p.Y && p.Y == path[i+1].Y
+			keep[i] = keep[i] || !straight
+		}
+	}
 }
 
-func (g *Ground) centreOn(src *sdo.Geometry) {
+// period returns the width of the world, or 0 if the map has none.
+func (g *Ground) period() float64 {
+	if g.space == nil {
+		return 0
+	}
+	return g.space.Period()
+}
+
+// nearEdge is how far from the edge of the world a cut may lie, as a part of its width: 40 m.
+const nearEdge = 1e-6
+
+// atEdge reports whether x is half a turn or a whole one from the middle meridian.
+func (g *Ground) atEdge(x float64) bool {
+	period := g.period()
+	turns := math.Abs(x) / period
+	return period > 0 && (math.Abs(turns-0.5) < nearEdge || math.Abs(turns-1) < nearEdge)
+}
+
+func (g *Ground) atPole(p sdo.Point) bool { return math.Abs(g.toLonLat.Point(p).Y) > 90-360*nearEdge }
+
+// spansWorld reports whether a box reaches from one edge of the map to the other.
+func (g *Ground) spansWorld(box sdo.Box) bool {
+	return g.period() > 0 && math.Abs((box.MaxX-box.MinX)/g.period()-1) < 2*nearEdge
+}
+
+// maxDistance is the widest buffer in metres, which leaves the far side of the Earth out.
+const maxDistance = 19_000_000
+
+// Buffer is Overlay.Buffer with a distance in metres, which it keeps to 0.1%. A result
+// that crosses 180° is cut there, and one around a pole is closed along the pole. Such
+// a cut in src is not taken for a border.
+func (g *Ground) Buffer(dst, src *sdo.Geometry, distance float64, style Style) (err error) {
+	defer edges.Catch(&err)
+	o := g.begin(dst)
+	if g.metric == nil || src.IsEmpty() || distance == 0 {
+		return o.Buffer(dst, src, distance, style)
+	}
+	style = style.complete()
+	reach := math.Abs(distance) * style.reach()
+	if g.framesReach(src, reach, style) {
+		o.buffer(dst, src, distance, style, g.metric)
+		return nil
+	}
+	if !(reach <= maxDistance) {
+		return fmt.Errorf("a buffer may reach %d km from its geometry at most, its mitres and corners included", maxDistance/1000)
+	}
+	return g.wideBuffer(dst, src, distance, style)
+}
+
+// framesReach reports whether the frames along a geometry hold for some metres, and the
+// map goes on that far.
+func (g *Ground) framesReach(src *sdo.Geometry, metres float64, style Style) bool {
+	if style.End != RoundEnd || style.Side != BothSides { // a straight end bends with the map
+		metres *= 4
+	}
+	longest := g.metric.LongestEdge()
+	for _, path := range src.Paths() {
+		g.overlay.watch.Spend(len(path))
+		for i, p := range path {
+			if !(g.metric.Reach(p) >= metres) {
+				return false
+			}
+			before := path[max(i-1, 0)]
+			pieces := max(math.Abs(p.X-before.X), math.Abs(p.Y-before.Y)) / longest
+			for piece := 1.0; piece < pieces; piece++ {
+				if !(g.metric.Reach(edges.Between(before, p, piece/pieces)) >= metres) {
+					return false
+				}
+			}
+		}
+	}
+	if !g.toLonLat.Identity() { // the metric knows the edges of a projection
+		return true
+	}
+	box, west := src.Box(), westOf(src)
+	frame := g.metric.At(sdo.Point{Y: max(-box.MinY, box.MaxY)})
+	margin := 1.1 * metres / frame.Metres(sdo.Point{X: 1}).X
+	return box.MinX-margin > west && box.MaxX+margin < west+360
+}
+
+// westOf returns where the longitudes of a geometry in degrees begin.
+func westOf(g *sdo.Geometry) float64 {
+	if g.Box().MaxX > 180+crs.Overshoot {
+		return 0
+	}
+	return -180
+}
+
+// Centroid is Overlay.Centroid, but first joins the parts of a shape that is cut at the
+// edge of the map.
+func (g *Ground) Centroid(dst, src *sdo.Geometry) error {
+	g.overlay.Context = g.Context
 	box := src.Box()
-	if g.centre = g.toLonLat.Point(sdo.Point{X: box.MinX/2 + box.MaxX/2, Y: box.MinY/2 + box.MaxY/2}); math.IsNaN(g.centre.X) {
-		g.centre = g.toLonLat.Point(src.XY[0])
+	if !g.spansWorld(box) {
+		return g.overlay.Centroid(dst, src)
 	}
-}
-
-// Simplify is Overlay.Simplify with a tolerance in metres.
-func (g *Ground) Simplify(dst, src *sdo.Geometry, tolerance float64) error {
-	places := src.XY
-	if g.earth != nil {
-		g.local.Reset()
-		for kind, xy := range src.Paths() {
-			g.centreOn(&sdo.Geometry{XY: xy})
-			g.local.AddPath(kind)
-			for _, p := range xy {
-				g.local.XY = append(g.local.XY, g.toMap(p))
-			}
-		}
-		if places = g.local.XY; g.local.CheckFinite() != nil {
-			return errOffEarth
+	g.local.Set(src)
+	gap := widestGap(src)
+	for i, p := range g.local.XY {
+		if p.X < gap {
+			g.local.XY[i].X += g.period()
 		}
 	}
-	g.overlay.simplify(dst, src, places, tolerance)
-	return nil
-}
-
-// mapReach is how far from the middle of its map a buffer may go, in metres:
-// just short of a quarter of the way round, so that it holds one pole at most.
-const mapReach = 9_900_000
-
-// Buffer is Overlay.Buffer with a distance in metres. A result that crosses 180°
-// is cut there, and one around a pole is closed along the pole.
-func (g *Ground) Buffer(dst, src *sdo.Geometry, distance float64) error {
-	if g.earth == nil || src.IsEmpty() || distance == 0 {
-		return g.overlay.Buffer(dst, src, distance)
+	err := g.overlay.Centroid(dst, &g.local)
+	if err == nil && dst.XY[0].X > box.MaxX {
+		dst.XY[0].X = max(dst.XY[0].X-g.period(), box.MinX)
 	}
-	if !src.Kind().IsGroup() {
-		return g.bufferPart(dst, src, distance)
-	}
-	// Parts may lie far apart, so each has its own map.
-	var whole sdo.Geometry
-	var parts []sdo.Geometry
-	g.overlay.Union(&whole, []sdo.Geometry{*src})
-	edges.Polygons(&whole, func(p sdo.Geometry) { parts = append(parts, p) })
-	for kind, xy := range whole.Paths() {
-		if !kind.IsRing() {
-			parts = append(parts, sdo.Geometry{Elements: []sdo.Element{{Kind: kind, N: uint32(len(xy))}}, XY: xy})
-		}
-	}
-	grown := make([]sdo.Geometry, len(parts))
-	for i := range parts {
-		if err := g.bufferPart(&grown[i], &parts[i], distance); err != nil {
-			return err
-		}
-	}
-	if g.overlay.Union(dst, grown); dst.IsEmpty() {
-		dst.Reset()
-		dst.AddPath(sdo.KindPolygon)
-	}
-	return nil
-}
-
-func (g *Ground) bufferPart(dst, src *sdo.Geometry, distance float64) error {
-	g.centreOn(src)
-	tolerance := max(math.Abs(distance)/2000, 0.001)
-	if project(&g.local, src, g.toMap, func(a, b, middle sdo.Point) bool { return edges.Distance(a, b, middle) > tolerance }); g.local.CheckFinite() != nil {
-		return errOffEarth
-	}
-	for _, p := range g.local.XY {
-		if !(math.Hypot(p.X, p.Y)+max(distance, 0) < mapReach) {
-			return fmt.Errorf("a buffer may reach %d km from the middle of its geometry at most", mapReach/1000)
-		}
-	}
-	if err := g.overlay.Buffer(&g.grown, &g.local, distance); err != nil {
-		return err
-	}
-	project(dst, &g.grown, g.fromMap, func(a, b, middle sdo.Point) bool {
-		east := math.Cos(middle.Y * math.Pi / 180)
-		near := func(p sdo.Point) sdo.Point {
-			return sdo.Point{X: math.Remainder(p.X-middle.X, 360) * east, Y: p.Y - middle.Y}
-		}
-		const metresPerDegree = 111_000
-		return edges.Distance(near(a), near(b), sdo.Point{})*metresPerDegree > tolerance
-	})
-	west := -180.0
-	if g.toLonLat.Identity() && src.Box().MaxX > 180 { // the layer counts from 0° to 360°
-		west = 0
-	}
-	g.wrap(dst, west)
-	if !g.back.Identity() {
-		if err := g.back.Densified(dst, dst); err != nil {
-			return err
-		}
-	}
-	*dst = valid.Repair(dst)
-	return nil
-}
-
-// project sets dst to the image of src, dividing each edge while it bends.
-func project(dst, src *sdo.Geometry, image func(sdo.Point) sdo.Point, bends func(a, b, middle sdo.Point) bool) {
-	dst.Reset()
-	rest := src.XY
-	for _, e := range src.Elements {
-		if e.Dims = sdo.XY; !e.Kind.IsGroup() && e.N > 0 {
-			first := len(dst.XY)
-			dst.XY = append(dst.XY, image(rest[0]))
-			for i := 1; i < int(e.N); i++ {
-				dst.XY = appendImage(dst.XY, rest[i-1], rest[i], image(rest[i]), image, bends, 12)
-			}
-			rest, e.N = rest[e.N:], uint32(len(dst.XY)-first)
-		}
-		dst.Elements = append(dst.Elements, e)
-	}
-}
-
-// appendImage continues xy, which ends at the image of a, to end, which is that of
-// b. It looks off the centre of the edge, where an S-shaped image shows too.
-func appendImage(xy []sdo.Point, a, b, end sdo.Point, image func(sdo.Point) sdo.Point, bends func(a, b, middle sdo.Point) bool, depth int) []sdo.Point {
-	between := edges.Between(a, b, 0.4)
-	if middle := image(between); depth > 0 && bends(xy[len(xy)-1], end, middle) {
-		xy = appendImage(xy, a, between, middle, image, bends, depth-1)
-		return appendImage(xy, between, b, end, image, bends, depth-1)
-	}
-	return append(xy, end)
-}
-
-// wrap fits polygons, whose longitudes may jump by a turn, into the 360° from west.
-func (g *Ground) wrap(dst *sdo.Geometry, west float64) {
-	world := sdo.Box{MinX: west, MinY: -90, MaxX: west + 360, MaxY: 90}
-	if box := dst.Box(); box.IsEmpty() || world.Covers(box) && box.MaxX-box.MinX < 180 {
-		return
-	}
-	var rings sdo.Geometry
-	for _, xy := range dst.Paths() {
-		ring := append([]sdo.Point(nil), xy...)
-		for i := 1; i < len(ring); i++ {
-			ring[i].X += 360 * math.Round((ring[i-1].X-ring[i].X)/360)
-		}
-		if start, end := ring[0], ring[len(ring)-1]; math.Abs(end.X-start.X) > 180 {
-			pole := math.Copysign(90, g.centre.Y)
-			ring = append(ring, sdo.Point{X: end.X, Y: pole}, sdo.Point{X: start.X, Y: pole}, start)
-		}
-		// On this grid a shift by whole turns is exact, so the copies fit together.
-		onGrid := func(x float64) float64 { return math.Round(x*0x1p40) / 0x1p40 }
-		for turn := -720.0; turn <= 720; turn += 360 {
-			rings.AddPath(sdo.KindHole, ring...)
-			for i := len(rings.XY) - len(ring); i < len(rings.XY); i++ {
-				rings.XY[i].X = onGrid(rings.XY[i].X) + turn
-			}
-		}
-	}
-	rings.Elements[0].Kind = sdo.KindPolygon // one polygon, which the even-odd rule sorts out
-	g.overlay.Intersection(dst, Prepare(rings), Prepare(world.Geometry()))
+	return err
 }

@@ -3,16 +3,20 @@
 //
 // Any geometry with finite coordinates will do, valid or not. As in package
 // filter, it is the union of its parts, and each polygon is filled by the
-// even-odd rule. Which side of an edge a vertex lies on is decided exactly;
-// only new vertices are rounded.
+// even-odd rule. Results are valid. Vertices keep every bit, a point where edges
+// cross is the nearest floats, and one overlay moves no edge by more than half
+// the spacing of the floats along either axis.
 package overlay
 
 import (
-	"slices"
+	"context"
 	"sync"
 
 	"cartouche/filter"
+	"cartouche/filter/internal/arrangement"
 	"cartouche/filter/internal/edges"
+	"cartouche/filter/internal/segments"
+	"cartouche/filter/valid"
 	"cartouche/sdo"
 )
 
@@ -21,26 +25,43 @@ import (
 //
 // A method builds its result in the memory of dst, which must not be one of its
 // inputs. A null input gives a null result. Z and M are kept, and interpolated
-// along edges; where both shapes have them, those of a line or point prevail.
+// along edges; where both shapes have them, those of a line or point prevail, and
+// then those of the first.
 type Overlay struct {
+	// Context, unless nil, makes a method fail soon after it ends. Without one, only
+	// Buffer can fail.
+	Context context.Context
+
+	watch       edges.Watch
 	tester      filter.Tester
-	arrangement edges.Arrangement
-	found       []edges.Segment
+	checker     valid.Checker
+	arrangement arrangement.Arrangement
+	drape       edges.Drape
+	found, near []segments.Segment
 	events      []event
 	sides       [2][]int32
 	points      []sdo.Point
 	reals       []float64
-	keep        []bool
-	spans       [][2]int
+	repaired    sdo.Geometry
 	scratch     Shape
+	curves      offsetter
+	simplifier  simplifier
+}
+
+// begin starts a method, which has deferred edges.Catch.
+func (o *Overlay) begin(dst *sdo.Geometry) {
+	o.watch.Context, o.checker.Context, o.drape.Watch = o.Context, o.Context, &o.watch
+	dst.Reset()
 }
 
 // Intersection sets dst to what a and b share, in the highest dimension in which
 // they meet: two areas that overlap give no line where they also touch. If they
 // do not meet, dst is empty. A part of a collection counts by itself.
-func (o *Overlay) Intersection(dst *sdo.Geometry, a, b *Shape) {
-	if dst.Reset(); a.whole.IsNull() || b.whole.IsNull() {
-		return
+func (o *Overlay) Intersection(dst *sdo.Geometry, a, b *Shape) (err error) {
+	defer edges.Catch(&err)
+	o.begin(dst)
+	if a.whole.IsNull() || b.whole.IsNull() {
+		return nil
 	}
 	results := 0
 	for i := 2; i >= 0 && a.box.Intersects(b.box); i-- {
@@ -58,8 +79,9 @@ func (o *Overlay) Intersection(dst *sdo.Geometry, a, b *Shape) {
 	}
 	edges.Finish(dst, kindOf(min(a.whole.Dimension(), b.whole.Dimension())), false)
 	if results > 1 { // parts of a collection may have given the same place twice
-		o.Union(dst, []sdo.Geometry{dst.Clone()})
+		return o.Union(dst, []sdo.Geometry{dst.Clone()})
 	}
+	return nil
 }
 
 // intersect adds what one part of a shares with a part of b that has no lower dimension.
@@ -67,74 +89,106 @@ func (o *Overlay) intersect(dst *sdo.Geometry, a *Shape, i int, b *Shape, j int)
 	before := len(dst.XY)
 	switch i {
 	case 0:
-		addPoints(dst, &a.parts[0], b, true)
+		o.addPoints(dst, &a.parts[0].Geometry, b, true)
 		return
 	case 2:
 		o.intersectAreas(dst, a, b)
 	}
 	if len(dst.XY) == before {
-		o.clip(dst, &a.parts[i], b.cutter(j), true)
+		o.clipWithin(dst, &a.parts[i], b.cutter(j))
 	}
-	if len(dst.XY) == before && i == 2 && len(b.areas().XY) != len(b.parts[2].XY) { // b may have rings with no area
-		o.clip(dst, &b.parts[2], a.cutter(areas), true)
+	if len(dst.XY) == before && i == 2 && o.areaOf(b).part != &b.parts[2] { // b may have rings with no area
+		o.clipWithin(dst, &b.parts[2], a.cutter(areas))
 	}
 	if len(dst.XY) == before {
 		o.addContacts(dst, &a.parts[i], b.cutter(j).Tree)
 	}
 }
 
-// Difference sets dst to what is left of a without b. A shape loses nothing to
-// one of lower dimension.
-func (o *Overlay) Difference(dst *sdo.Geometry, a, b *Shape) {
-	if dst.Reset(); a.whole.IsNull() || b.whole.IsNull() {
-		return
+// Difference sets dst to what is left of a without the others. A shape loses nothing
+// to one of lower dimension.
+func (o *Overlay) Difference(dst *sdo.Geometry, a *Shape, others ...*Shape) (err error) {
+	defer edges.Catch(&err)
+	o.begin(dst)
+	for _, b := range others {
+		if b.whole.IsNull() {
+			return nil
+		}
+	}
+	if a.whole.IsNull() {
+		return nil
 	}
 	if a.has(2) {
-		o.subtractAreas(dst, a, b)
+		o.subtractAreas(dst, a, others)
 	}
-	if rest := &a.parts[1]; a.has(1) {
-		if b.has(1) && b.has(2) {
-			rest = &sdo.Geometry{}
-			o.clip(rest, &a.parts[1], b.cutter(areas), false)
-		}
-		if b.has(1) {
-			o.clip(dst, rest, b.cutter(lines), false)
-		} else {
-			o.clip(dst, rest, b.cutter(areas), false)
-		}
+	if a.has(1) {
+		o.subtractFromLines(dst, &a.parts[1].Geometry, others)
 	}
-	addPoints(dst, &a.parts[0], b, false)
+	if a.has(0) {
+		o.subtractFromPoints(dst, &a.parts[0].Geometry, others)
+	}
 	edges.Finish(dst, kindOf(a.whole.Dimension()), false)
+	return nil
+}
+
+// subtractFromLines subtracts areas last, since where they cut a line it is rounded,
+// and may no longer lie along another.
+func (o *Overlay) subtractFromLines(dst, rest *sdo.Geometry, others []*Shape) {
+	for _, dimension := range [...]int{lines, areas} {
+		for _, b := range gathered(others, dimension) {
+			shorter := &sdo.Geometry{}
+			o.clip(shorter, rest, b.cutter(dimension), false)
+			edges.Finish(shorter, sdo.KindLineString, false)
+			rest = shorter
+		}
+	}
+	edges.AddAll(dst, rest)
+}
+
+// gathered returns a few shapes that have the parts of one dimension of many, unrounded.
+// Large ones stay as they are, since their trees may be built already.
+func gathered(shapes []*Shape, dimension int) (few []*Shape) {
+	const mostKept = 8
+	var rest sdo.Geometry
+	for _, s := range shapes {
+		switch p := &s.parts[dimension]; {
+		case p.IsEmpty():
+		case len(shapes) == 1 || len(p.XY) >= largePart && len(few) < mostKept:
+			few = append(few, s)
+		default:
+			edges.AddAll(&rest, &sdo.Geometry{Elements: p.Elements, XY: p.XY})
+		}
+	}
+	if rest.IsEmpty() {
+		return few
+	}
+	edges.Finish(&rest, kindOf(dimension), true)
+	return append(few, Prepare(rest))
+}
+
+func (o *Overlay) subtractFromPoints(dst, points *sdo.Geometry, others []*Shape) {
+	if len(points.XY) > 1 && len(others) > 1 {
+		others = append(append(gathered(others, 0), gathered(others, 1)...), gathered(others, 2)...)
+	}
+next:
+	for i, p := range points.XY {
+		o.watch.Spend(len(others))
+		for _, b := range others {
+			if b.holds(p) {
+				continue next
+			}
+		}
+		edges.AddRange(dst, points, sdo.KindPoint, i, i+1)
+	}
 }
 
 // addPoints adds the points that are, or are not, in a shape.
-func addPoints(dst, points *sdo.Geometry, s *Shape, within bool) {
+func (o *Overlay) addPoints(dst, points *sdo.Geometry, s *Shape, within bool) {
 	for i, p := range points.XY {
-		if (s.filter().Locate(p) != filter.Exterior) == within {
+		o.watch.Spend(1)
+		if s.holds(p) == within {
 			edges.AddRange(dst, points, sdo.KindPoint, i, i+1)
 		}
-	}
-}
-
-func (o *Overlay) intersectAreas(dst *sdo.Geometry, a, b *Shape) {
-	switch {
-	case o.covers(b, a):
-		edges.AddAll(dst, a.areas())
-	case o.covers(a, b):
-		edges.AddAll(dst, b.areas())
-	default:
-		shared := sdo.Box{MinX: max(a.box.MinX, b.box.MinX), MinY: max(a.box.MinY, b.box.MinY),
-			MaxX: min(a.box.MaxX, b.box.MaxX), MaxY: min(a.box.MaxY, b.box.MaxY)}
-		o.combine(dst, a, b, shared, true)
-	}
-}
-
-func (o *Overlay) subtractAreas(dst *sdo.Geometry, a, b *Shape) {
-	switch {
-	case !b.has(2) || !o.tester.Holds(filter.Intersects(), a.filter(), b.filter()):
-		edges.AddAll(dst, a.areas())
-	case !o.covers(b, a):
-		o.combine(dst, a, b, a.box, false)
 	}
 }
 
@@ -143,68 +197,7 @@ var covers = sync.OnceValue(func() filter.Relation {
 	return relation
 })
 
+// covers reports whether the areas of a cover those of b.
 func (o *Overlay) covers(a, b *Shape) bool {
-	return a.box.Covers(b.box) && o.tester.Holds(covers(), a.filter(), b.filter())
-}
-
-// combine adds the area of a that is, or is not, in b. It must lie within box.
-func (o *Overlay) combine(dst *sdo.Geometry, a, b *Shape, box sdo.Box, within bool) {
-	const second = 1 << 32 // the upper half of a winding number counts the rings of b
-	o.addRings(a.areas(), 1, box)
-	o.addRings(b.areas(), second, box)
-	first := len(dst.XY)
-	o.arrangement.Fill(dst, func(winding int64) bool {
-		return edges.Odd(winding) && edges.Odd((winding+second/2)>>32) == within
-	})
-	edges.Drape(dst, first, a.areas())
-	edges.Drape(dst, first, b.areas())
-}
-
-// addRings leaves out each vertex that lies, with both its neighbours, beyond one
-// side of the box. That changes no winding number inside the box. Beyond that
-// side, the shape that gave the box its side has nothing, so no harm is done.
-func (o *Overlay) addRings(g *sdo.Geometry, weight int64, box sdo.Box) {
-	beyond := func(p sdo.Point) (sides uint8) {
-		for _, out := range [4]bool{p.X < box.MinX, p.X > box.MaxX, p.Y < box.MinY, p.Y > box.MaxY} {
-			if sides <<= 1; out {
-				sides++
-			}
-		}
-		return sides
-	}
-	for _, ring := range g.Paths() {
-		o.points = append(o.points[:0], ring[0])
-		last, this := beyond(ring[0]), beyond(ring[1])
-		for i := 1; i < len(ring)-1; i++ {
-			next := beyond(ring[i+1])
-			if last&this&next == 0 {
-				o.points, last = append(o.points, ring[i]), this
-			}
-			this = next
-		}
-		o.arrangement.AddRing(o.points, weight)
-	}
-}
-
-// addContacts adds each point where the paths of g meet a tree's.
-func (o *Overlay) addContacts(dst, g *sdo.Geometry, tree *edges.Tree) {
-	o.events = o.events[:0]
-	from := 0
-	for _, xy := range g.Paths() {
-		for i := range len(xy) - 1 {
-			o.found = tree.Search(o.found, edges.Box(xy[i], xy[i+1]))
-			for _, s := range o.found {
-				a, b := tree.Ends(s)
-				if how, at, _ := edges.Meet(xy[i], xy[i+1], a, b); how != edges.Apart {
-					o.events = append(o.events, event{at: at, along: edges.Along(xy[i], xy[i+1], at), owner: int32(from + i)})
-				}
-			}
-		}
-		from += len(xy)
-	}
-	slices.SortStableFunc(o.events, func(e, f event) int { return edges.Compare(e.at, f.at) })
-	for _, e := range slices.CompactFunc(o.events, func(e, f event) bool { return e.at == f.at }) {
-		dst.AddPath(sdo.KindPoint)
-		edges.AddVertex(dst, g, e.at, int(e.owner), e.along)
-	}
+	return a.box.Covers(b.box) && o.tester.Holds(covers(), a.parts[2].exact(), b.parts[2].exact())
 }

@@ -52,7 +52,7 @@ func TestCases(t *testing.T) {
 		LINESTRING(0 0,2 2,4 0) | and | LINESTRING(0 1,4 1) | MULTIPOINT(1 1,3 1)
 		LINESTRING(0 0,4 4) | not | LINESTRING(2 2,1 1) | MULTILINESTRING((0 0,1 1),(2 2,4 4))
 		LINESTRING(1 1,1 1) | and | □ | POINT(1 1)
-		POLYGON Z((2 2 0,6 2 4,6 6 4,2 6 0,2 2 0)) | and | □ | POLYGON Z((2 4 0,2 2 0,4 2 2,4 4 NaN,2 4 0))
+		POLYGON Z((2 2 0,6 2 4,6 6 4,2 6 0,2 2 0)) | and | □ | POLYGON Z((2 2 0,4 2 2,4 4 2,2 4 0,2 2 0))
 		LINESTRING(-1 1,9 1) | and | MULTIPOLYGON(((0 0,4 0,4 4,0 4,0 0)),((2 0,6 0,6 4,2 4,2 0))) | LINESTRING(0 1,2 1,4 1,6 1)
 		GEOMETRYCOLLECTION(POINT(1 1),POINT(9 9),LINESTRING(1 1,6 1),POINT(9 9)) | or | □ | GEOMETRYCOLLECTION(□,LINESTRING(4 1,6 1),POINT(9 9))
 		LINESTRING(0 0,2 0) | or | LINESTRING(3 0,1 0) | MULTILINESTRING((0 0,2 0),(3 0,2 0))
@@ -140,8 +140,8 @@ func alike(got *sdo.Geometry, want geom.Geometry) bool {
 	if dimension != got.Dimension() || dimension < 0 {
 		return dimension == got.Dimension()
 	}
-	ours := theirs(&Prepare(*got).parts[dimension])
-	want = theirs(&Prepare(*parse(want.AsText())).parts[dimension])
+	ours := theirs(&Prepare(*got).parts[dimension].Geometry)
+	want = theirs(&Prepare(*parse(want.AsText())).parts[dimension].Geometry)
 	switch {
 	case dimension == 2:
 		return near(must(geom.SymmetricDifference(ours, want)).Area(), 0) && near(ours.Area(), want.Area())
@@ -201,7 +201,7 @@ func TestAnyInput(t *testing.T) {
 			t.Fatalf("%v is not on %v", other, a)
 		}
 		if i%10 == 0 {
-			if err := o.Buffer(&other, a, 0.5); err != nil || filter.Prepare(other).Locate(a.XY[0]) != filter.Interior && a.Dimension() < 2 {
+			if err := o.Buffer(&other, a, 0.5, Style{}); err != nil || filter.Prepare(other).Locate(a.XY[0]) != filter.Interior && a.Dimension() < 2 {
 				t.Fatalf("the buffer of %v is %v, %v", a, other, err)
 			}
 		}
@@ -213,7 +213,7 @@ func TestUnionOfMany(t *testing.T) {
 	r := shapes{Rand: rand.New(rand.NewPCG(3, 3))}
 	circles, list := make([]sdo.Geometry, 300), []geom.Geometry{}
 	for i := range circles {
-		if err := o.Buffer(&circles[i], new(sdo.NewPoint(r.point().X, r.point().Y)), 0.25); err != nil {
+		if err := o.Buffer(&circles[i], new(sdo.NewPoint(r.point().X, r.point().Y)), 0.25, Style{}); err != nil {
 			t.Fatal(err)
 		}
 		list = append(list, theirs(&circles[i]))
@@ -237,9 +237,11 @@ func TestUnionIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	}
 	var unions [2]sdo.Geometry
 	for i, cores := range []int{1, 4} {
-		for _, p := range new(Overlay).unite(polygonsOf(nil, &frames), cores) {
-			edges.AddAll(&unions[i], &p.Geometry)
+		var order []ranked
+		for _, p := range appendPolygons(nil, &frames, false) {
+			order = append(order, ranked{polygon: &p})
 		}
+		addPolygons(&unions[i], new(Overlay).uniteRanked(order, cores))
 		edges.Finish(&unions[i], sdo.KindPolygon, false)
 	}
 	if mustBeValid(t, &unions[1]); unions[0].String() != unions[1].String() {
@@ -264,7 +266,7 @@ func TestGroundBuffer(t *testing.T) {
 		{"EPSG:2263", "POLYGON((1000000 200000,1003000 200000,1000000 204000,1000000 200000))", 30, sdo.KindPolygon},
 	} {
 		system, g, got := must(crs.Parse(c.crs)), parse(c.wkt), &sdo.Geometry{}
-		if err := must(NewGround(system)).Buffer(got, g, c.distance); err != nil {
+		if err := must(NewGround(system)).Buffer(got, g, c.distance, Style{}); err != nil {
 			t.Fatal(c, err)
 		}
 		mustBeValid(t, got, c)
@@ -281,7 +283,7 @@ func TestGroundBuffer(t *testing.T) {
 			t.Errorf("%v: got a %s of %v m², want %v", c, got.Kind(), area, want)
 		}
 	}
-	if err := must(NewGround(must(crs.Parse("EPSG:4326")))).Buffer(&sdo.Geometry{}, parse("POINT(500000 4000000)"), 1); err == nil {
+	if err := must(NewGround(must(crs.Parse("EPSG:4326")))).Buffer(&sdo.Geometry{}, parse("POINT(500000 4000000)"), 1, Style{}); err == nil {
 		t.Error("metres passed for degrees")
 	}
 }

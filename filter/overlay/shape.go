@@ -2,10 +2,10 @@ package overlay
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"cartouche/filter"
 	"cartouche/filter/internal/edges"
-	"cartouche/filter/valid"
 	"cartouche/sdo"
 )
 
@@ -18,13 +18,35 @@ type Shape struct {
 	box   sdo.Box
 	// parts are the points, the lines and the areas. They are whole itself, if
 	// that is all of one kind, and else are copied to own.
-	parts, own [3]sdo.Geometry
+	parts [3]part
+	own   *[3]sdo.Geometry
 
-	treesOnce, exactOnce, soundOnce sync.Once
+	validLock sync.Mutex
+	validated atomic.Bool
+	valid     area
+}
 
-	trees [3]edges.Tree
-	exact filter.Shape
-	sound sdo.Geometry // the areas, repaired
+// part is the paths of a shape that have one dimension. Its rings are closed.
+type part struct {
+	sdo.Geometry
+	once  sync.Once
+	shape *filter.Shape
+}
+
+// largePart is the number of vertices from which a part's tree is quicker than a pass over it.
+const largePart = 128
+
+// area is a shape's polygons, valid.
+type area struct {
+	*part
+	rings    []ring
+	repaired *part
+}
+
+// ring is the vertices XY[from:to].
+type ring struct {
+	from, to int32
+	sense    int64 // as edges.Sense gives it
 }
 
 // Prepare returns the shape of g.
@@ -36,24 +58,40 @@ func Prepare(g sdo.Geometry) *Shape {
 
 // Reset makes s the shape of g, in the memory that s already has.
 func (s *Shape) Reset(g sdo.Geometry) {
-	s.whole, s.box, s.parts = g, g.Box(), [3]sdo.Geometry{}
-	s.treesOnce, s.exactOnce, s.soundOnce = sync.Once{}, sync.Once{}, sync.Once{}
-	if g.IsEmpty() {
-		return
+	s.whole, s.box = g, g.Box()
+	s.validated.Store(false)
+	for d := range s.parts {
+		s.parts[d].reset(sdo.Geometry{})
 	}
-	tidy, highest := g.Kind() != sdo.KindCollection, g.Dimension()
+	switch {
+	case g.IsEmpty():
+	case isTidy(&g):
+		s.parts[g.Dimension()].reset(g)
+	default:
+		s.separate()
+	}
+}
+
+// isTidy reports whether the paths of g have one dimension, and its rings are closed.
+func isTidy(g *sdo.Geometry) bool {
+	highest := g.Dimension()
 	for kind, xy := range g.Paths() {
-		tidy = tidy && dimension(kind, xy) == highest && (!kind.IsRing() || xy[0] == xy[len(xy)-1])
+		if dimension(kind, xy) != highest || kind.IsRing() && xy[0] != xy[len(xy)-1] {
+			return false
+		}
 	}
-	if tidy {
-		s.parts[highest] = g
-		return
+	return g.Kind() != sdo.KindCollection
+}
+
+func (s *Shape) separate() {
+	if s.own == nil {
+		s.own = new([3]sdo.Geometry)
 	}
 	for d := range s.own {
 		s.own[d].Reset()
 	}
 	from := 0
-	for kind, xy := range g.Paths() {
+	for kind, xy := range s.whole.Paths() {
 		d, to := dimension(kind, xy), from+len(xy)
 		if d == 0 {
 			kind, to = sdo.KindPoint, from+1
@@ -66,8 +104,8 @@ func (s *Shape) Reset(g sdo.Geometry) {
 	}
 	for d := range s.own {
 		edges.Finish(&s.own[d], kindOf(d), true)
+		s.parts[d].reset(s.own[d])
 	}
-	s.parts = s.own
 }
 
 // dimension counts a line of no length as a point.
@@ -94,30 +132,67 @@ func kindOf(dimension int) sdo.Kind {
 func (s *Shape) has(dimension int) bool { return !s.parts[dimension].IsEmpty() }
 
 func (s *Shape) cutter(dimension int) cutter {
-	s.treesOnce.Do(func() {
-		s.trees[1].Reset(&s.parts[1])
-		s.trees[2].Reset(&s.parts[2])
-	})
-	return cutter{&s.trees[dimension], dimension}
+	return cutter{s.parts[dimension].exact().Tree(), dimension}
 }
 
-func (s *Shape) filter() *filter.Shape {
-	s.exactOnce.Do(func() { s.exact.Reset(s.whole) })
-	return &s.exact
-}
-
-// areas returns the polygons, valid.
-func (s *Shape) areas() *sdo.Geometry {
-	if !s.has(2) {
-		return &s.parts[2]
-	}
-	s.soundOnce.Do(func() {
-		if s.sound = valid.Repair(&s.parts[2]); s.sound.Kind() == sdo.KindCollection || s.sound.Dimension() < 2 {
-			var polygons sdo.Geometry
-			edges.Polygons(&s.sound, func(polygon sdo.Geometry) { edges.AddAll(&polygons, &polygon) })
-			edges.Finish(&polygons, sdo.KindPolygon, false)
-			s.sound = polygons
+// holds reports whether p is in the shape, or on its border.
+func (s *Shape) holds(p sdo.Point) bool {
+	for d := range s.parts {
+		if s.has(d) && s.parts[d].exact().Locate(p) != filter.Exterior {
+			return true
 		}
+	}
+	return false
+}
+
+func (p *part) reset(g sdo.Geometry) { p.Geometry, p.once = g, sync.Once{} }
+
+// exact returns the part for the predicates.
+func (p *part) exact() *filter.Shape {
+	p.once.Do(func() {
+		if p.shape == nil {
+			p.shape = new(filter.Shape)
+		}
+		p.shape.Reset(p.Geometry)
 	})
-	return &s.sound
+	return p.shape
+}
+
+// areaOf returns the polygons of a shape, which it checks and repairs once.
+func (o *Overlay) areaOf(s *Shape) *area {
+	a := &s.valid
+	if s.validated.Load() {
+		return a
+	}
+	s.validLock.Lock()
+	defer s.validLock.Unlock()
+	if s.validated.Load() {
+		return a
+	}
+	a.part, a.rings = &s.parts[2], a.rings[:0]
+	if repaired := o.repair(&a.Geometry); repaired != &a.Geometry {
+		if a.repaired == nil {
+			a.repaired = new(part)
+		}
+		a.part = a.repaired
+		polygons := a.Geometry
+		polygons.Reset()
+		edges.Polygons(repaired, func(polygon sdo.Geometry) { edges.AddAll(&polygons, &polygon) })
+		edges.Finish(&polygons, sdo.KindPolygon, false)
+		a.reset(polygons)
+	}
+	from := int32(0)
+	for kind, xy := range a.Paths() {
+		a.rings = append(a.rings, ring{from, from + int32(len(xy)), edges.Sense(kind, xy)})
+		from += int32(len(xy))
+	}
+	s.validated.Store(true)
+	return a
+}
+
+// repair returns g if it is valid, and else a repaired copy that lasts until the next call.
+func (o *Overlay) repair(g *sdo.Geometry) *sdo.Geometry {
+	g, err := o.checker.Repair(&o.repaired, g)
+	edges.Stop(err)
+	return g
 }

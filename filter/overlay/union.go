@@ -5,7 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"cartouche/filter/internal/arrangement"
 	"cartouche/filter/internal/edges"
+	"cartouche/filter/internal/segments"
 	"cartouche/internal/parallel"
 	"cartouche/sdo"
 )
@@ -13,126 +15,227 @@ import (
 // Union sets dst to all the geometries in one, with no place in it twice: borders
 // between areas go, and so do lines and points that something else covers. Lines
 // are not cut where they cross. Nulls are passed over, unless all are null.
-func (o *Overlay) Union(dst *sdo.Geometry, all []sdo.Geometry) {
-	if dst.Reset(); !slices.ContainsFunc(all, func(g sdo.Geometry) bool { return !g.IsNull() }) {
-		return
+func (o *Overlay) Union(dst *sdo.Geometry, all []sdo.Geometry) (err error) {
+	defer edges.Catch(&err)
+	o.begin(dst)
+	if !slices.ContainsFunc(all, func(g sdo.Geometry) bool { return !g.IsNull() }) {
+		return nil
 	}
-	var rest [2]sdo.Geometry // points and lines
-	var polygons sdo.Geometry
-	for _, g := range all {
-		o.scratch.Reset(g)
-		edges.AddAll(&rest[0], &o.scratch.parts[0])
-		edges.AddAll(&rest[1], &o.scratch.parts[1])
-		edges.AddAll(&polygons, o.scratch.areas())
+	var points, lines, draped sdo.Geometry
+	polygons := make([]polygon, 0, len(all))
+	for i := range all {
+		o.watch.Spend(len(all[i].XY))
+		surfaces := &all[i]
+		if surfaces.Dimension() < 2 || !isTidy(surfaces) {
+			o.scratch.Reset(all[i])
+			edges.AddAll(&points, &o.scratch.parts[0].Geometry)
+			edges.AddAll(&lines, &o.scratch.parts[1].Geometry)
+			surfaces = new(o.scratch.parts[2].Clone())
+		}
+		polygons = appendPolygons(polygons, surfaces, false)
+		if len(surfaces.Z)+len(surfaces.M) > 0 {
+			edges.AddAll(&draped, surfaces)
+		}
 	}
-	edges.Finish(&rest[0], sdo.KindPoint, false) // which gives every vertex a Z and M, if any has them
-	edges.Finish(&rest[1], sdo.KindLineString, false)
-	edges.Finish(&polygons, sdo.KindPolygon, false)
-	for _, p := range o.unite(polygonsOf(nil, &polygons), parallel.Workers()) {
-		edges.AddAll(dst, &p.Geometry)
+	edges.Finish(&points, sdo.KindPoint, false) // which gives every vertex a Z and M, if any has them
+	edges.Finish(&lines, sdo.KindLineString, false)
+	edges.Finish(&draped, sdo.KindPolygon, false)
+	addPolygons(dst, o.unite(polygons))
+	o.drape.FromEdges(dst, 0, &draped, nil)
+	if !lines.IsEmpty() {
+		var united part
+		united.reset(*dst)
+		o.clip(dst, o.distinctLines(&lines), cutter{united.exact().Tree(), areas}, false)
 	}
-	edges.Drape(dst, 0, &polygons)
-	if !rest[1].IsEmpty() {
-		var tree edges.Tree
-		tree.Reset(dst)
-		o.clip(dst, o.distinctLines(&rest[1]), cutter{&tree, areas}, false)
-	}
-	if !rest[0].IsEmpty() {
+	if !points.IsEmpty() {
 		others := dst.Clone()
 		edges.Finish(&others, sdo.KindCollection, false)
-		addPoints(dst, distinctPoints(&rest[0]), Prepare(others), false)
+		o.addPoints(dst, o.distinctPoints(&points), Prepare(others), false)
 	}
 	edges.Finish(dst, sdo.KindCollection, false)
+	return nil
 }
 
+// polygon is a shell with its holes.
 type polygon struct {
 	sdo.Geometry
-	box sdo.Box
+	box   sdo.Box
+	valid bool // it is known to be
 }
 
-func polygonsOf(list []polygon, g *sdo.Geometry) []polygon {
-	edges.Polygons(g, func(p sdo.Geometry) { list = append(list, polygon{p, p.Box()}) })
+func appendPolygons(list []polygon, g *sdo.Geometry, valid bool) []polygon {
+	edges.Polygons(g, func(p sdo.Geometry) { list = append(list, polygon{p, p.Box(), valid}) })
 	return list
+}
+
+func addPolygons(dst *sdo.Geometry, polygons []polygon) {
+	for i := range polygons {
+		edges.AddAll(dst, &polygons[i].Geometry)
+	}
 }
 
 func extent(polygons []polygon) sdo.Box {
 	box := sdo.EmptyBox()
-	for _, p := range polygons {
-		box = box.Union(p.box)
+	for i := range polygons {
+		box = box.Union(polygons[i].box)
 	}
 	return box
 }
 
-// unite works on neighbours first, so that the edges of a heap of overlapping
-// polygons are mostly gone before they could all be crossed with one another.
-// The result does not depend on the number of cores that it may use.
-func (o *Overlay) unite(polygons []polygon, cores int) []polygon {
-	const atOnce, worthSharing = 32, 512
-	if len(polygons) <= atOnce {
-		return o.melt(nil, polygons)
+// worthSharing is how many polygons are worth another core.
+const worthSharing = 512
+
+// unite returns valid polygons that share no more than points. It works on neighbours
+// first, so that the edges of a heap are mostly gone before they could all be crossed
+// with one another. The result does not depend on the number of cores.
+func (o *Overlay) unite(polygons []polygon) []polygon {
+	order := make([]ranked, len(polygons))
+	for i := range order {
+		order[i].polygon = &polygons[i]
 	}
-	box := extent(polygons)
-	slices.SortStableFunc(polygons, func(p, q polygon) int {
-		if box.MaxX-box.MinX > box.MaxY-box.MinY {
-			return cmp.Compare(p.box.MinX, q.box.MinX)
-		}
-		return cmp.Compare(p.box.MinY, q.box.MinY)
-	})
-	halves := [2][]polygon{polygons[:len(polygons)/2], polygons[len(polygons)/2:]}
-	if cores < 2 || len(polygons) < worthSharing {
-		halves = [2][]polygon{o.unite(halves[0], 1), o.unite(halves[1], 1)}
-	} else if err := parallel.Each(context.Background(), 2, func(_, i int) error {
-		halves[i] = [2]*Overlay{o, new(Overlay)}[i].unite(halves[i], (cores+1)/2)
-		return nil
-	}); err != nil {
-		panic(err) // as it was on the other goroutine
-	}
-	var settled, near []polygon
-	for i, half := range halves {
-		other := extent(halves[1-i])
-		for _, p := range half {
-			if p.box.Intersects(other) {
-				near = append(near, p)
-			} else {
-				settled = append(settled, p)
-			}
-		}
-	}
-	return o.melt(settled, near)
+	return o.uniteRanked(order, tasksPerCore*parallel.Workers())
 }
 
-// melt appends the union of valid polygons to list.
-func (o *Overlay) melt(list, polygons []polygon) []polygon {
-	if len(polygons) < 2 {
-		return append(list, polygons...)
+// tasksPerCore lets one core take over from another that has the harder half.
+const tasksPerCore = 4
+
+type ranked struct {
+	key float64
+	*polygon
+}
+
+func (o *Overlay) uniteRanked(order []ranked, tasks int) []polygon {
+	const atOnce = 64
+	box, vertices := sdo.EmptyBox(), 0
+	for _, p := range order {
+		box, vertices = box.Union(p.box), vertices+len(p.XY)
 	}
-	for _, p := range polygons {
-		for kind, ring := range p.Paths() {
-			if edges.CounterClockwise(ring) == (kind == sdo.KindPolygon) {
-				o.arrangement.AddRing(ring, 1)
+	o.watch.Spend(len(order))
+	if len(order) <= atOnce {
+		if united, done := o.uniteAtOnce(order); done {
+			return united
+		}
+	}
+	for i, p := range order {
+		order[i].key = p.box.MinY/2 + p.box.MaxY/2
+		if box.MaxX-box.MinX > box.MaxY-box.MinY {
+			order[i].key = p.box.MinX/2 + p.box.MaxX/2
+		}
+	}
+	halves := [2][]ranked{order[:len(order)/2], order[len(order)/2:]}
+	o.partition(order, len(halves[0]))
+	if vertices < 16*worthSharing {
+		tasks = 1
+	}
+	return o.merge(o.both(tasks, func(o *Overlay, half, tasks int) []polygon { return o.uniteRanked(halves[half], tasks) }))
+}
+
+// partition puts the n least keys first.
+func (o *Overlay) partition(order []ranked, n int) {
+	for len(order) > 1 {
+		o.watch.Spend(len(order))
+		pivot, i, j := order[len(order)/2].key, 0, len(order)-1
+		for i <= j {
+			for order[i].key < pivot {
+				i++
+			}
+			for order[j].key > pivot {
+				j--
+			}
+			if i <= j {
+				order[i], order[j] = order[j], order[i]
+				i, j = i+1, j-1
+			}
+		}
+		switch {
+		case n <= j:
+			order = order[:j+1]
+		case n >= i:
+			order, n = order[i:], n-i
+		default:
+			return
+		}
+	}
+}
+
+// both does two halves of some work, side by side if it may use more than one task.
+func (o *Overlay) both(tasks int, work func(o *Overlay, half, tasks int) []polygon) (halves [2][]polygon) {
+	if tasks < 2 {
+		return [2][]polygon{work(o, 0, 1), work(o, 1, 1)}
+	}
+	other := &Overlay{Context: o.Context}
+	other.begin(&sdo.Geometry{})
+	other.curves.offsets = o.curves.offsets.clone()
+	edges.Stop(parallel.Each(cmp.Or(o.Context, context.Background()), 2, func(_, half int) (err error) {
+		defer edges.Catch(&err)
+		halves[half] = work([2]*Overlay{o, other}[half], half, tasks/2)
+		return nil
+	}))
+	return halves
+}
+
+// uniteAtOnce gives up on more than two polygons if they lie in a heap.
+func (o *Overlay) uniteAtOnce(order []ranked) (united []polygon, done bool) {
+	o.arrangement.Reset(&o.watch)
+	for _, p := range order {
+		g := &p.Geometry
+		if !p.valid {
+			g = o.repair(g)
+			p.valid = g == &p.Geometry
+		}
+		if len(order) == 1 && p.valid {
+			return []polygon{*p.polygon}, true
+		}
+		edges.Polygons(g, func(valid sdo.Geometry) { o.arrangement.AddAreas(&valid, 1) })
+	}
+	if len(order) <= 2 {
+		return o.filled(nil, arrangement.Positive, arrangement.Unlimited)
+	}
+	return o.filled(nil, arrangement.Positive, o.crossingLimit())
+}
+
+// filled appends the polygons that the arrangement's FillWithin gives.
+func (o *Overlay) filled(list []polygon, inside func(int64) bool, limit int) ([]polygon, bool) {
+	var g sdo.Geometry
+	if !o.arrangement.FillWithin(&g, inside, limit) {
+		return list, false
+	}
+	return appendPolygons(list, &g, true), true
+}
+
+// merge unites two results of unite. Polygons away from the other's extent stay as they are.
+func (o *Overlay) merge(halves [2][]polygon) []polygon {
+	merged := make([]polygon, 0, len(halves[0])+len(halves[1]))
+	extents := [2]sdo.Box{extent(halves[0]), extent(halves[1])}
+	o.arrangement.Reset(&o.watch)
+	for i, half := range halves {
+		o.watch.Spend(len(half))
+		for k := range half {
+			if p := &half[k]; p.box.Intersects(extents[1-i]) {
+				o.arrangement.AddAreas(&p.Geometry, 1)
 			} else {
-				o.arrangement.AddRing(ring, -1)
+				merged = append(merged, *p)
 			}
 		}
 	}
-	var united sdo.Geometry
-	o.arrangement.Fill(&united, edges.Positive)
-	return polygonsOf(list, &united)
+	merged, _ = o.filled(merged, arrangement.Positive, arrangement.Unlimited)
+	return merged
 }
 
 // distinctLines returns the lines without the stretches that earlier segments have.
 func (o *Overlay) distinctLines(lines *sdo.Geometry) *sdo.Geometry {
-	var tree edges.Tree
+	var tree segments.Tree
 	var distinct sdo.Geometry
-	tree.Reset(lines)
+	edges.BuildTree(&tree, lines)
 	o.clip(&distinct, lines, cutter{&tree, earlierLines}, false)
 	return &distinct
 }
 
-func distinctPoints(points *sdo.Geometry) *sdo.Geometry {
+func (o *Overlay) distinctPoints(points *sdo.Geometry) *sdo.Geometry {
 	var distinct sdo.Geometry
 	seen := make(map[sdo.Point]bool, len(points.XY))
 	for i, p := range points.XY {
+		o.watch.Spend(1)
 		if !seen[p] {
 			seen[p] = true
 			edges.AddRange(&distinct, points, sdo.KindPoint, i, i+1)

@@ -13,5 +13,5 @@ func Example() {
 	fmt.Println(valid.Repair(&bowTie))
 	// Output:
 	// self-intersection at 1 1 false
-	// MULTIPOLYGON (((0 2,0 0,1 1,0 2)),((1 1,2 0,2 2,1 1)))
+	// MULTIPOLYGON (((0 0,1 1,0 2,0 0)),((1 1,2 0,2 2,1 1)))
 }

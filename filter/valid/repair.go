@@ -3,6 +3,7 @@ package valid
 import (
 	"slices"
 
+	"cartouche/filter/internal/arrangement"
 	"cartouche/filter/internal/edges"
 	"cartouche/sdo"
 )
@@ -13,44 +14,67 @@ import (
 // are united. Spikes go. A polygon with no area at all becomes a line, and a
 // line with no length a point. Z and M are kept, and interpolated at new vertices.
 func Repair(g *sdo.Geometry) sdo.Geometry {
-	if _, ok := Check(g); ok {
-		return *g
+	c := checkers.Get().(*Checker)
+	defer checkers.Put(c)
+	return *c.repair(new(sdo.Geometry), g)
+}
+
+// Repair is the function Repair. It returns g if that is valid, and else dst, in whose
+// memory it builds the result.
+func (c *Checker) Repair(dst, g *sdo.Geometry) (_ *sdo.Geometry, err error) {
+	defer edges.Catch(&err)
+	return c.repair(dst, g), nil
+}
+
+func (c *Checker) repair(dst, g *sdo.Geometry) *sdo.Geometry {
+	if c.check(g).Reason == "" {
+		return g
 	}
-	clean := closedAndFinite(g)
-	var arrangement edges.Arrangement
-	var areas, result sdo.Geometry
-	edges.Polygons(&clean, func(polygon sdo.Geometry) {
+	dst.Reset()
+	c.filled.Reset()
+	closeAndClean(&c.clean, g)
+	polygons := 0
+	edges.Polygons(&c.clean, func(polygon sdo.Geometry) {
+		c.arrangement.Reset(&c.watch)
 		for _, ring := range polygon.Paths() {
-			arrangement.AddRing(ring, 1)
+			c.arrangement.AddRing(ring, 1)
 		}
-		before := len(areas.XY)
-		if arrangement.Fill(&areas, edges.Odd); len(areas.XY) == before {
-			addLine(&result, &polygon, 0, int(polygon.Elements[0].N))
+		before := len(c.filled.XY)
+		c.arrangement.Fill(&c.filled, arrangement.Odd)
+		if len(c.filled.XY) == before {
+			addLine(dst, &polygon, 0, int(polygon.Elements[0].N))
 		}
+		polygons++
 	})
 	from := 0
-	for kind, xy := range clean.Paths() {
+	for kind, xy := range c.clean.Paths() {
 		if !kind.IsRing() {
-			addLine(&result, &clean, from, from+len(xy))
+			addLine(dst, &c.clean, from, from+len(xy))
 		}
 		from += len(xy)
 	}
-	for _, ring := range areas.Paths() {
-		arrangement.AddRing(ring, 1)
+	first := len(dst.XY)
+	if polygons > 1 {
+		c.arrangement.Reset(&c.watch)
+		c.arrangement.AddAreas(&c.filled, 1)
+		c.arrangement.Fill(dst, arrangement.Positive)
+	} else {
+		edges.AddAll(dst, &c.filled)
 	}
-	first := len(result.XY)
-	arrangement.Fill(&result, edges.Positive)
-	edges.Drape(&result, first, &clean)
-	edges.Finish(&result, g.Kind(), g.Kind().IsGroup())
-	return result
+	c.drape.Watch = &c.watch
+	c.drape.FromEdges(dst, first, &c.clean, nil)
+	edges.Finish(dst, g.Kind(), g.Kind().IsGroup())
+	return dst
 }
 
-// closedAndFinite returns the paths of g, without vertices that are no place
+// closeAndClean sets clean to the paths of g, without vertices that are no place
 // and with every ring closed. A hole that has no shell becomes one.
-func closedAndFinite(g *sdo.Geometry) (clean sdo.Geometry) {
+func closeAndClean(clean, g *sdo.Geometry) {
+	clean.Reset()
 	from, hasShell := 0, false
 	for _, e := range g.Elements {
-		if hasShell = hasShell && e.Kind == sdo.KindHole; e.Kind.IsGroup() {
+		hasShell = hasShell && e.Kind == sdo.KindHole
+		if e.Kind.IsGroup() {
 			continue
 		}
 		to := from + int(e.N)
@@ -62,16 +86,15 @@ func closedAndFinite(g *sdo.Geometry) (clean sdo.Geometry) {
 			clean.AddPath(e.Kind)
 			for i := first; i < to; i++ {
 				if finite(g.XY[i]) {
-					edges.AddVertex(&clean, g, g.XY[i], i, 0)
+					edges.AddVertex(clean, g, g.XY[i], i, 0)
 				}
 			}
 			if e.Kind.IsRing() && clean.XY[len(clean.XY)-1] != g.XY[first] {
-				edges.AddVertex(&clean, g, g.XY[first], first, 0)
+				edges.AddVertex(clean, g, g.XY[first], first, 0)
 			}
 		}
 		from = to
 	}
-	return clean
 }
 
 // addLine adds a line or, if it has no length, a point.

@@ -82,7 +82,7 @@ func TestReasons(t *testing.T) {
 
 func TestRepairKeeps(t *testing.T) {
 	for wkt, want := range map[string]string{
-		"POLYGON Z((0 0 0,2 2 4,2 0 4,0 2 0,0 0 0))": "MULTIPOLYGON Z(((0 2 0,0 0 0,1 1 2,0 2 0)),((1 1 2,2 0 4,2 2 4,1 1 2)))",
+		"POLYGON Z((0 0 0,2 2 4,2 0 4,0 2 0,0 0 0))": "MULTIPOLYGON Z(((0 0 0,1 1 2,0 2 0,0 0 0)),((1 1 2,2 0 4,2 2 4,1 1 2)))",
 		"POLYGON((0 0,1 1,0 0))":                     "LINESTRING(0 0,1 1,0 0)",
 		"MULTILINESTRING((0 0,0 0),(1 1,2 2))":       "GEOMETRYCOLLECTION(POINT(0 0),LINESTRING(1 1,2 2))",
 	} {

@@ -162,7 +162,11 @@ func Nearest(v Values, names []string) (_ Question, err error) {
 
 // Export is the Reader of a query.Export.
 func Export(v Values, names []string) (Question, error) {
-	q := query.Export{GroupBy: v.String("group-by"), Summarize: v.String("summarize"), Dissolve: v.Bool("dissolve")}
+	q := query.Export{GroupBy: v.String("group-by"), Summarize: v.String("summarize"), Dissolve: v.Bool("dissolve"),
+		Simplify: v.String("simplify"), Explode: v.Bool("explode")}
+	if v.IsSet("simplify") && q.Simplify == "" {
+		return Question{}, errors.New("--simplify needs a distance, such as 50m")
+	}
 	return Question{names, func(layers []*layer.Layer, o query.Options) query.Query {
 		q.Layer, q.Options = layers[0], o
 		return q

@@ -21,13 +21,18 @@ func addOrdinate(dst []float64, at int, src []float64, i int, t float64) []float
 	if len(src) == 0 {
 		return dst
 	}
-	v := src[i]
-	if t == 1 {
-		v = src[i+1]
-	} else if t > 0 {
-		v += t * (src[i+1] - v)
+	return append(pad(dst, at), ordinate(src, i, t))
+}
+
+// ordinate returns the value that is a fraction t of the way from value i to the next.
+func ordinate(values []float64, i int, t float64) float64 {
+	switch {
+	case t == 1:
+		return values[i+1]
+	case t > 0:
+		return values[i] + t*(values[i+1]-values[i])
 	}
-	return append(pad(dst, at), v)
+	return values[i]
 }
 
 func pad(values []float64, n int) []float64 {
@@ -88,59 +93,9 @@ func Finish(g *sdo.Geometry, empty sdo.Kind, multi bool) {
 
 // Polygons calls visit with each polygon of g, which shares its memory.
 func Polygons(g *sdo.Geometry, visit func(polygon sdo.Geometry)) {
-	from := 0
-	for i := 0; i < len(g.Elements); {
-		first, to := i, from
-		if e := g.Elements[i]; !e.Kind.IsGroup() {
-			to += int(e.N)
+	for part := range g.Parts() {
+		if part.Kind() == sdo.KindPolygon {
+			visit(part)
 		}
-		for i++; i < len(g.Elements) && g.Elements[i].Kind == sdo.KindHole; i++ {
-			to += int(g.Elements[i].N)
-		}
-		if g.Elements[first].Kind == sdo.KindPolygon && to > from {
-			visit(sdo.Geometry{Elements: g.Elements[first:i], XY: g.XY[from:to],
-				Z: g.Z[min(from, len(g.Z)):min(to, len(g.Z))], M: g.M[min(from, len(g.M)):min(to, len(g.M))]})
-		}
-		from = to
 	}
-}
-
-// Drape gives the vertices of dst, from the one numbered first on, the Z and M
-// of the edges of src that they lie on. It keeps values that dst already has,
-// and leaves NaN where there is no such edge.
-func Drape(dst *sdo.Geometry, first int, src *sdo.Geometry) {
-	if len(src.Z)+len(src.M) == 0 {
-		return
-	}
-	var tree Tree
-	var found []Segment
-	var one []float64
-	tree.Reset(src)
-	reach := 1024 * resolution(src.Box()) // for the rounding of crossings
-	for v := first; v < len(dst.XY); v++ {
-		p, nearest, least := dst.XY[v], -1, reach
-		found = tree.Search(found, sdo.Box{MinX: p.X - reach, MinY: p.Y - reach, MaxX: p.X + reach, MaxY: p.Y + reach})
-		for _, s := range found {
-			if d := Distance(src.XY[s.At], src.XY[s.At+1], p); d < least {
-				nearest, least = int(s.At), d
-			}
-		}
-		fill := func(values, from []float64) []float64 {
-			if len(from) == 0 {
-				return values
-			}
-			if values = pad(values, len(dst.XY)); nearest >= 0 && math.IsNaN(values[v]) {
-				one = addOrdinate(one[:0], 0, from, nearest, Along(src.XY[nearest], src.XY[nearest+1], p))
-				values[v] = one[0]
-			}
-			return values
-		}
-		dst.Z, dst.M = fill(dst.Z, src.Z), fill(dst.M, src.M)
-	}
-}
-
-// resolution returns the widest gap between floats in a box, a power of two.
-func resolution(b sdo.Box) float64 {
-	_, exponent := math.Frexp(max(-b.MinX, -b.MinY, b.MaxX, b.MaxY))
-	return max(math.Ldexp(1, exponent-53), math.SmallestNonzeroFloat64)
 }

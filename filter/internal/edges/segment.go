@@ -2,22 +2,10 @@ package edges
 
 import (
 	"math"
-	"slices"
 
 	"cartouche/internal/planar"
 	"cartouche/sdo"
 )
-
-// Box returns the box of a segment.
-func Box(a, b sdo.Point) sdo.Box {
-	if a.X > b.X {
-		a.X, b.X = b.X, a.X
-	}
-	if a.Y > b.Y {
-		a.Y, b.Y = b.Y, a.Y
-	}
-	return sdo.Box{MinX: a.X, MinY: a.Y, MaxX: b.X, MaxY: b.Y}
-}
 
 // Compare orders points by X and then Y, and so orders the points of a line.
 func Compare(a, b sdo.Point) int {
@@ -30,18 +18,36 @@ func Compare(a, b sdo.Point) int {
 	return 1
 }
 
+// Least returns the place of the first vertex that Compare puts before all others.
+func Least(xy []sdo.Point) (at int) {
+	least := xy[0]
+	for i, p := range xy {
+		if p.X <= least.X && (p.X < least.X || p.Y < least.Y) {
+			at, least = i, p
+		}
+	}
+	return at
+}
+
 // CounterClockwise is exact for a valid ring, which is convex at its least vertex.
 func CounterClockwise(ring []sdo.Point) bool {
-	least := slices.MinFunc(ring, Compare)
-	at := slices.Index(ring, least)
+	at := Least(ring)
 	neighbour := func(step int) sdo.Point {
 		i := at
-		for ring[i] == least {
+		for ring[i] == ring[at] {
 			i = (i + step) % len(ring)
 		}
 		return ring[i]
 	}
-	return planar.Orient(neighbour(len(ring)-1), least, neighbour(1)) > 0
+	return planar.Orient(neighbour(len(ring)-1), ring[at], neighbour(1)) > 0
+}
+
+// Sense is 1 if a valid shell or hole has its polygon on its left, and else -1.
+func Sense(kind sdo.Kind, ring []sdo.Point) int64 {
+	if CounterClockwise(ring) == (kind == sdo.KindPolygon) {
+		return 1
+	}
+	return -1
 }
 
 // Probe is a point infinitely near From: a step along the way to Towards, and
@@ -110,7 +116,7 @@ func Meet(p, q, a, b sdo.Point) (how Contact, from, to sdo.Point) {
 	case sideQ == 0:
 		return Touch, q, q
 	}
-	at := crossing(p, q, a, b)
+	at := planar.Crossing(p, q, a, b)
 	return Cross, at, at
 }
 
@@ -132,28 +138,6 @@ func overlap(p, q, a, b sdo.Point) (Contact, sdo.Point, sdo.Point) {
 		return Touch, p, p
 	}
 	return Apart, p, q
-}
-
-// crossing rounds the point where two segments cross into the boxes of both.
-// It does not depend on their directions, so neighbours agree about their border.
-func crossing(p, q, a, b sdo.Point) sdo.Point {
-	if Compare(p, q) > 0 {
-		p, q = q, p
-	}
-	if Compare(a, b) > 0 {
-		a, b = b, a
-	}
-	before, _ := planar.Estimate(a, b, a, p)
-	after, _ := planar.Estimate(a, b, a, q)
-	before, whole := math.Abs(before), math.Abs(before)+math.Abs(after)
-	at := sdo.Point{X: p.X + (q.X-p.X)*before/whole, Y: p.Y + (q.Y-p.Y)*before/whole}
-	if math.IsNaN(at.X - at.X + at.Y - at.Y) { // the products overflowed or vanished
-		at = sdo.Point{X: p.X/2 + q.X/2, Y: p.Y/2 + q.Y/2}
-	}
-	for _, box := range [2]sdo.Box{Box(p, q), Box(a, b)} {
-		at = sdo.Point{X: min(max(at.X, box.MinX), box.MaxX), Y: min(max(at.Y, box.MinY), box.MaxY)}
-	}
-	return at
 }
 
 // Along returns the fraction of the way from a to b at which p is nearest.
