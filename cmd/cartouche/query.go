@@ -184,6 +184,11 @@ func (c *console) queryOptions(cx *cli.Context) (o query.Options, err error) {
 
 // output settles where a result that is not stored goes, and what that asks of the options.
 func (c *console) output(cx *cli.Context, o *query.Options) (delivery, error) {
+	for _, forFiles := range []string{"output-encoding", "output-layer", "no-formula-guard"} {
+		if err := exclusive(cx, "into", forFiles); err != nil {
+			return nil, err
+		}
+	}
 	if err := cmp.Or(exclusive(cx, "into", "count", "output"), exclusive(cx, "into", "format")); err != nil || cx.IsSet("into") {
 		return nil, err
 	}

@@ -55,6 +55,7 @@ func TestNoFlagIsAcceptedAndIgnored(t *testing.T) {
 	sh.exits(exitFailed, "--crs would have no effect", "load", "shops.csv", "--no-geometry", "--crs", "EPSG:4326")
 	sh.ok("load", "roads.gpkg", "shops.csv", "--encoding", "latin1", "--replace") // one of them has a use for it
 	sh.exits(exitFailed, "always written in UTF-8", "export", "roads", "-o", "a.kml", "--output-encoding", "latin1")
+	sh.exits(exitFailed, "--output-encoding", "export", "roads", "--into", "copy", "--output-encoding", "latin1")
 	sh.exits(exitFailed, "is for CSV", "export", "roads", "-o", "a.xlsx", "--no-formula-guard")
 }
 

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"cartouche/internal/decimal"
+	"cartouche/internal/numeric"
 	"cartouche/sdo"
 )
 
@@ -198,8 +199,7 @@ func (s Style) Rounds(text []byte) bool {
 	v, _ := decimal.Parse(exact)
 	exact = sdo.TrimDecimal(exact)
 	_, _, fraction = sdo.SplitDecimal(exact)
-	return !bytes.Equal(strconv.AppendFloat(buffer[:0], v, 'f', len(fraction), 64), exact) &&
-		!bytes.Equal(strconv.AppendFloat(buffer[:0], v, 'f', -1, 64), exact)
+	return !bytes.Equal(strconv.AppendFloat(buffer[:0], v, 'f', len(fraction), 64), exact) && !numeric.IsFloat(exact, v)
 }
 
 // FitsReal reports whether a decimal comes back from a float with the same value.
