@@ -238,10 +238,34 @@ func (qs *Queues) Subscribe(ctx context.Context, tx Tx, name string, subscriber 
 
 // Unsubscribe removes a subscriber or a recipient, and the messages that wait for it.
 func (qs *Queues) Unsubscribe(ctx context.Context, tx Tx, name, subscriber string) error {
+	return qs.unsubscribe(ctx, tx, name, subscriber, true)
+}
+
+// UnsubscribeIfDone is Unsubscribe that gives ErrBacklog where that would discard a message.
+func (qs *Queues) UnsubscribeIfDone(ctx context.Context, tx Tx, name, subscriber string) error {
+	return qs.unsubscribe(ctx, tx, name, subscriber, false)
+}
+
+// checkDone fails if a consumer has messages that are ready, delayed or leased.
+func (v *visit) checkDone(ctx context.Context, consumer string) error {
+	rows, err := v.conn.Query(ctx, driver.Fields("i"),
+		"select count(*) from cartouche_deliveries where queue = $1 and consumer = $2 and state < 3", v.Name, consumer)
+	if err == nil && rows.Columns[0].Ints[0] > 0 {
+		return fault(ErrBacklog, "queue %s still has messages for %s, %d in all", v.Name, consumer, rows.Columns[0].Ints[0])
+	}
+	return err
+}
+
+func (qs *Queues) unsubscribe(ctx context.Context, tx Tx, name, subscriber string, discard bool) error {
 	if err := checkConsumer(subscriber); err != nil {
 		return err
 	}
 	return qs.redefine(ctx, tx, name, func(v *visit) error {
+		if !discard {
+			if err := v.checkDone(ctx, subscriber); err != nil {
+				return err
+			}
+		}
 		c := v.copy()
 		n, err := v.discard(ctx, "queue = $1 and consumer = $2", name, subscriber)
 		if i := c.subscriber(subscriber); err == nil && i >= 0 {

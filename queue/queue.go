@@ -58,6 +58,7 @@ var (
 	ErrNoRecipient    = errors.New("the message has no recipient")
 	ErrNoConsumer     = errors.New("a consumer's name is needed")
 	ErrLeaseLost      = errors.New("the lease is lost")
+	ErrBacklog        = errors.New("messages are waiting")
 	ErrTooLarge       = errors.New("past a limit")
 	// ErrInvalid is any other fault in what the caller gave.
 	ErrInvalid = errors.New("invalid request")

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"runtime"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -52,14 +51,13 @@ func (m *routeMetrics) observe(status int, broken bool, took time.Duration, byte
 
 // eachConsumer passes on the counts that the summaries show, with their labels.
 func eachConsumer(all []*queues.Summary, sample func(labels string, c queue.Counts)) {
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace // %q has escapes that Prometheus lacks
 	for _, s := range all {
 		consumers := s.Consumers
 		if !s.Multiple && s.Counts != nil {
 			consumers = map[string]queue.Counts{"": *s.Counts}
 		}
 		for _, name := range slices.Sorted(maps.Keys(consumers)) {
-			sample(fmt.Sprintf(`queue="%s",consumer="%s"`, escape(s.Name), escape(name)), consumers[name])
+			sample(label("queue", s.Name)+","+label("consumer", name), consumers[name])
 		}
 	}
 }
@@ -139,12 +137,14 @@ func (s *Service) sendMetrics(w http.ResponseWriter, r *http.Request) error {
 			text = fmt.Appendf(text, "cartouche_queue_oldest_seconds{%s} %.3f\n", labels, age)
 		})
 	}
-	s.sites.WriteMetrics(r, family, func(name, labels string, value any) {
+	sample := func(name, labels string, value any) {
 		if labels != "" {
 			name += "{" + labels + "}"
 		}
 		text = fmt.Appendln(text, name, value)
-	})
+	}
+	s.writeHealth(r, family, sample)
+	s.sites.WriteMetrics(r, family, sample)
 	httpx.Send(w, "text/plain; version=0.0.4; charset=utf-8", text)
 	return nil
 }

@@ -196,9 +196,13 @@ func inspectCommand(c *console) *cli.Command {
 func dropCommand(c *console) *cli.Command {
 	return &cli.Command{
 		Name: "drop", Usage: "remove layers and their tables", ArgsUsage: "LAYER...", Description: examples("drop roads"),
+		Flags: []cli.Flag{&cli.BoolFlag{Name: "force", Usage: "drop a layer even if it has the shapes of a fence"}},
 		Action: func(cx *cli.Context) error {
 			names, err := arguments(cx, 1, math.MaxInt)
 			if err != nil {
+				return err
+			}
+			if err := c.rules().CheckDrop(cx.Context, names...); err != nil && !cx.Bool("force") {
 				return err
 			}
 			return c.store.Update(cx.Context, func(tx *layer.Tx) (err error) {

@@ -127,15 +127,15 @@ func (c *console) listPropagations(cx *cli.Context) error {
 	fields := []sdo.Field{{Name: "propagation"}, {Name: "from"}, {Name: "to"}, {Name: "status"}, {Name: "sent", Type: sdo.Integer}, {Name: "backlog", Type: sdo.Integer}}
 	rows := sdo.NewBatch(fields)
 	for _, e := range entries {
-		stats, err := queues.Stats(cx.Context, e.Queue)
+		counts, err := e.Counts(cx.Context, queues)
 		if errors.Is(err, queue.ErrNoQueue) {
 			e.Error = cmp.Or(e.Error, err.Error())
 		} else if err != nil {
 			return err
 		}
-		counts, from, status := stats.Counts, e.Queue, "ok"
+		from, status := e.Queue, "ok"
 		if e.Consumer != "" {
-			counts, from = stats.Consumers[e.Consumer], e.Queue+":"+e.Consumer
+			from += ":" + e.Consumer
 		}
 		switch {
 		case e.Error != "":

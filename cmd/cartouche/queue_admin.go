@@ -252,10 +252,18 @@ func subscribeCommand(c *console) *cli.Command {
 
 func unsubscribeCommand(c *console) *cli.Command {
 	return &cli.Command{
-		Name: "unsubscribe", Usage: "remove a subscriber and the messages that wait for it", ArgsUsage: "QUEUE SUBSCRIBER",
+		Name: "unsubscribe", Usage: "remove a subscriber", ArgsUsage: "QUEUE SUBSCRIBER",
 		Description: examples("queue unsubscribe sightings billing"),
+		Flags:       []cli.Flag{&cli.BoolFlag{Name: "force", Usage: "discard the messages that wait for it"}},
 		Action: c.onQueue(1, 1, func(cx *cli.Context, qs *queue.Queues, name string, more []string) error {
-			return qs.Unsubscribe(cx.Context, nil, name, more[0])
+			if cx.Bool("force") {
+				return qs.Unsubscribe(cx.Context, nil, name, more[0])
+			}
+			err := qs.UnsubscribeIfDone(cx.Context, nil, name, more[0])
+			if errors.Is(err, queue.ErrBacklog) {
+				return fmt.Errorf("%w: dequeue them first, or discard them with --force", err)
+			}
+			return err
 		}),
 	}
 }

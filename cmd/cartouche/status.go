@@ -5,14 +5,16 @@ import (
 	"strconv"
 	"time"
 
+	"cartouche/queue"
 	"cartouche/stream"
+	"cartouche/stream/health"
 
 	"github.com/urfave/cli/v2"
 )
 
 func statusCommand(c *console) *cli.Command {
 	return &cli.Command{
-		Name: "status", Usage: "show how far replication has come with each site", ArgsUsage: "[GROUP]",
+		Name: "status", Usage: "show how replication, rules, readers and propagation stand", ArgsUsage: "[GROUP]",
 		Flags:       []cli.Flag{siteFlag(), &cli.BoolFlag{Name: "stages", Usage: "show position, counts and lag for capture, propagation and apply"}, jsonFlag()},
 		Description: examples("status", "status town --stages"),
 		Action:      choosing(false, c.status),
@@ -21,12 +23,32 @@ func statusCommand(c *console) *cli.Command {
 
 func (c *console) status(cx *cli.Context, which stream.Choice) error {
 	s, err := c.node().Status(cx.Context, which)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case cx.Bool("json"):
-		return c.printJSON(s)
-	case s.Site == nil:
+	}
+	var report *health.Report
+	if which.Group == "" && which.Site == "" {
+		c.settleRules(cx.Context)
+		taken, err := health.Take(cx.Context, c.store, queue.Open(c.store))
+		if err != nil {
+			return err
+		}
+		report = &taken
+	}
+	if cx.Bool("json") {
+		return c.printJSON(struct {
+			stream.Status
+			*health.Report
+		}{s, report})
+	}
+	if err := c.printReplicas(cx, s); err != nil || report == nil {
+		return err
+	}
+	return c.printHealth(*report)
+}
+
+func (c *console) printReplicas(cx *cli.Context, s stream.Status) (err error) {
+	if s.Site == nil {
 		_, err = fmt.Fprintln(c.stdout, "this store replicates nothing")
 		return err
 	}

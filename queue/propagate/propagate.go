@@ -105,6 +105,15 @@ type Entry struct {
 	Status
 }
 
+// Counts tells of the messages that are for the propagation.
+func (p Propagation) Counts(ctx context.Context, queues *queue.Queues) (queue.Counts, error) {
+	stats, err := queues.Stats(ctx, p.Queue)
+	if p.Consumer != "" {
+		return stats.Consumers[p.Consumer], err
+	}
+	return stats.Counts, err
+}
+
 // List returns the propagations by name.
 func List(ctx context.Context, store *layer.Store) (entries []Entry, err error) {
 	err = store.Read(ctx, func(conn driver.Tx) (err error) {

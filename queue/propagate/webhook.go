@@ -116,7 +116,7 @@ func openWebhook(p Propagation, allowed Allowed) (*webhook, error) {
 
 func (w *webhook) close() { w.transport.CloseIdleConnections() }
 
-// deliver posts messages one by one, for as long as leaves its claim good.
+// deliver posts messages one by one, and stops after a while so that a crash repeats few.
 func (w *webhook) deliver(ctx context.Context, s Shipment) (int, error) {
 	start := time.Now()
 	for i, parcel := range s.Parcels {

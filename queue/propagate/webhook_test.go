@@ -178,3 +178,20 @@ func TestATokenHasFewNotices(t *testing.T) {
 		}
 	}
 }
+
+// The claim is what another process waits for if this one is killed.
+func TestAWebhooksClaimIsShortAndRenewed(t *testing.T) {
+	t.Parallel()
+	s, release := embedded(t, queue.Config{}), make(chan struct{})
+	hook := newReceiver(t, func(http.ResponseWriter, *http.Request, int64) bool { <-release; return true })
+	defer close(release)
+	s.add(propagate.Propagation{URL: hook.URL, Timeout: 3600}, hook.secret)
+	s.enqueue("1")
+	s.run(s.runner(hook.address()))
+	testenv.Eventually(t, "the receiver is called", func() bool { return hook.calls.Load() > 0 })
+	first := s.entry().Claimed
+	if left := time.Until(first); left > 10*time.Second {
+		t.Errorf("the claim lasts for %s more", left)
+	}
+	testenv.Eventually(t, "the claim is renewed", func() bool { return s.entry().Claimed.After(first) })
+}

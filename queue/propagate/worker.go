@@ -8,8 +8,10 @@ import (
 	"fmt"
 	mathrand "math/rand/v2"
 	"strings"
+	"sync"
 	"time"
 
+	"cartouche/internal/sleep"
 	"cartouche/layer/driver"
 	"cartouche/queue"
 )
@@ -86,13 +88,39 @@ func (w *worker) step(ctx context.Context, name string, change func(*row) error)
 		} else if (name == "claim" || name == "finish") && r.Worker != w.id && time.Now().Before(r.Claimed) {
 			return errBusy
 		}
-		term := claimTerm
-		if w.p.URL != "" { // which would see a repeat
-			term = 2*claimTerm + w.p.timeout()
-		}
-		r.Worker, r.Claimed = w.id, time.Now().UTC().Add(cmp.Or(w.term, term))
+		r.Worker, r.Claimed = w.id, time.Now().UTC().Add(w.claim())
 		return change(r)
 	})
+}
+
+// claim is how long a claim lasts. A webhook would see a repeat, so it gets more slack.
+func (w *worker) claim() time.Duration {
+	if w.p.URL != "" {
+		return cmp.Or(w.term, 2*claimTerm)
+	}
+	return cmp.Or(w.term, claimTerm)
+}
+
+// renew keeps the worker's claim alive until stop is called. A receiver may take an hour
+// to answer, and a claim as long as that would outlast a worker that dies.
+func (w *worker) renew(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for sleep.For(ctx, w.claim()/4) == nil {
+			_ = edit(ctx, w.Store, w.p.Name, func(r *row) error { // or the claim lapses
+				if r.Worker != w.id {
+					return errBusy
+				}
+				r.Claimed = time.Now().UTC().Add(w.claim())
+				return r.save(ctx, nil)
+			})
+		}
+	})
+	return func() {
+		cancel()
+		renewing.Wait()
+	}
 }
 
 // shift forwards messages until none is ready, and returns how many.
@@ -110,6 +138,9 @@ func (w *worker) shift(ctx context.Context) (sent int, err error) {
 		return 0, onStandby{err}
 	} else if err != nil {
 		return 0, err
+	}
+	if w.p.URL != "" {
+		defer w.renew(ctx)()
 	}
 	if w.p.Token != "" {
 		sent, err = w.tell(ctx, held.Told)

@@ -272,23 +272,28 @@ func (rs *Rules) Drop(ctx context.Context, name string) error {
 
 // List returns the rules by name.
 func (rs *Rules) List(ctx context.Context) (list []Status, err error) {
-	err = rs.store.Read(ctx, func(conn driver.Tx) error {
-		tracks, err := readTracks(ctx, conn, "true")
-		if err != nil {
-			return err
-		}
-		rules, err := readRules(ctx, conn, "true")
-		for _, r := range rules {
-			if at, found := slices.BinarySearchFunc(tracks, r.track, func(t track, id int64) int { return cmp.Compare(t.id, id) }); found {
-				r.name(tracks[at].names)
-				list = append(list, Status{r.Rule, max(r.since, tracks[at].reader.Position), tracks[at].Error})
-			}
+	var tracks []track
+	var rules []stored
+	err = rs.store.Read(ctx, func(conn driver.Tx) (err error) {
+		if tracks, err = readTracks(ctx, conn, "true"); err == nil {
+			rules, err = readRules(ctx, conn, "true")
 		}
 		return err
 	})
 	if errors.Is(err, driver.ErrNoTable) {
 		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if err := rs.noteMissing(ctx, tracks); err != nil {
+		return nil, err
+	}
+	for _, r := range rules {
+		if at, found := slices.BinarySearchFunc(tracks, r.track, func(t track, id int64) int { return cmp.Compare(t.id, id) }); found {
+			r.name(tracks[at].names)
+			list = append(list, Status{r.Rule, max(r.since, tracks[at].reader.Position), tracks[at].Error})
+		}
 	}
 	slices.SortFunc(list, func(a, b Status) int { return strings.Compare(a.Name, b.Name) })
-	return list, err
+	return list, nil
 }
