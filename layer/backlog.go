@@ -25,9 +25,13 @@ type Backlog struct {
 	Lag    float64 `json:"lag"`
 }
 
-// LogSize captures what it may, and then measures the log.
+// LogSize measures the log. If that has readers, it first captures what they have yet to get.
 func (s *Store) LogSize(ctx context.Context) (size LogSize, err error) {
-	if err := s.captureFor(ctx, nil); err != nil {
+	readers, err := s.Readers(ctx)
+	if len(readers) > 0 {
+		err = s.captureFor(ctx, nil)
+	}
+	if err != nil {
 		return size, err
 	}
 	err = s.Read(ctx, func(conn driver.Tx) error {

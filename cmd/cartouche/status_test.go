@@ -31,7 +31,7 @@ func TestStatusShowsWhatHasStopped(t *testing.T) {
 		sh.ok("queue", "stop", "events", "--enqueue")
 		sh.ok("update", "shops", "--id", "1", "--set", "staff=99")
 		sh.matches([]string{`fence +gate +stopped`, `reader +forgotten +behind +1 transaction`, `propagation +onward +behind +2 messages`,
-			`the change log has \d+ rows`}, "status")
+			`the change log has \d+ row`}, "status")
 		sh.matches([]string{`"replicas"`, `"problem": ?"[^"]*stopped`, `"behind": ?1`, `"bytes": ?[1-9]`}, "status", "--json")
 		sh.ok("queue", "start", "events")
 		sh.matches([]string{`fence +gate +ok`}, "status")
