@@ -176,7 +176,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func BenchmarkParse(b *testing.B) {
-	for name, text := range map[string]string{"code": "EPSG:27700", "prj": lookup(32633).ESRI(), "Esri code": "ESRI:102003"} {
+	for name, text := range map[string]string{"code": "EPSG:27700", "prj": lookup(32633).ESRI()} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				must(Parse(text))

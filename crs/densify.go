@@ -43,7 +43,7 @@ func (t *Transform) Geometry(dst, src *sdo.Geometry) error {
 	if dst != src && t.gently(dst, src) {
 		return nil
 	}
-	return t.redraw(dst, src, tracing{extend: (*densifier).reachSparingly, rimBend: outputBend})
+	return t.redraw(dst, src, tracing{extend: (*densifier).reachSparingly, rimBend: outputBend, mapBend: metre})
 }
 
 // Densified is Geometry for a shape that is to be compared with others: it adds
@@ -109,8 +109,16 @@ func (t *Transform) locate(v *vertex) {
 		return
 	}
 	lon0, lat0 := t.source.toGlobe(v.source)
+	// Both sides of 180° get the very same image, so that parts which were cut there meet again.
+	west := math.Abs(lon0+math.Pi) < 1e-12
+	if math.Abs(math.Abs(lon0)-math.Pi) < 1e-12 {
+		lon0 = math.Pi
+	}
 	lon, lat := t.shifted(lon0, lat0)
 	v.lon, v.lat = wrap(lon-t.target.meridian), lat
+	if west && t.seamed && v.lon >= math.Pi-slack {
+		v.lon = -math.Pi
+	}
 	if t.sameFrame && lon == lon0 && lat == lat0 && math.Abs(lon-t.target.meridian) <= math.Pi {
 		v.target = v.source
 	} else {
@@ -122,6 +130,7 @@ func (t *Transform) locate(v *vertex) {
 type tracing struct {
 	extend  func(*densifier, vertex) // adds an edge to the traced path
 	rimBend float64                  // how far the map's edge may bend, as a part of its length
+	mapBend float64                  // what is too little to follow on the map, whatever ground it stands for
 	arcs    *GreatCircles            // nil if edges are straight in the source
 }
 
@@ -348,7 +357,8 @@ func (d *densifier) reach(b vertex) {
 		dx = (b.lon - a.lon) * math.Cos(min(math.Abs(a.lat), math.Abs(b.lat)))
 	}
 	// Any map's straight lines curve on the ground by about 1/cos(lat) at most.
-	if length2 := dx*dx + dy*dy; d.err == nil && length2 > shortest*shortest && length2 > surelyFlat*surelyFlat*(math.Pi/2-math.Abs(a.lat)) {
+	length2, toPole := dx*dx+dy*dy, math.Pi/2-max(math.Abs(a.lat), math.Abs(b.lat))
+	if d.err == nil && length2 > shortest*shortest && length2 > surelyFlat*surelyFlat*toPole {
 		middle := d.part(&a, &b, 0.5, a.lon)
 		bends := d.arcs == nil && length2 > 1 || math.Abs(b.lon-a.lon) > 1 || d.strays(a, middle, b)
 		if !bends && length2 > oneBend*oneBend { // an S passes through its middle
@@ -390,6 +400,11 @@ func (d *densifier) strays(a, v, b vertex) bool {
 	if cross*cross*min(ground2/drawn2, 1/size2) > d.limit*d.limit*drawn2 {
 		return true
 	}
-	// A map that stretches the edge may squeeze the ground across it, as Equal Earth does at the poles.
-	return drawn2 > 4*ground2*size2 && math.Abs(cross) > d.limit*math.Sqrt(ground2)*d.target.areaScale(wrap(v.lon), v.lat)
+	// A map that stretches the edge may squeeze the ground across it, as those do that draw
+	// a pole as a line. So near the pole, what cannot be seen on the map is let pass.
+	unseen := max(bendLimit, d.mapBend)
+	if drawn2 <= 4*ground2*size2 || cross*cross <= unseen*unseen*size2*drawn2 {
+		return false
+	}
+	return math.Abs(v.lat) >= math.Pi/2 || math.Abs(cross) > d.limit*math.Sqrt(ground2)*d.target.areaScale(wrap(v.lon), v.lat)
 }

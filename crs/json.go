@@ -56,7 +56,11 @@ func readJSON(text string) (*CRS, error) {
 		return nil, err
 	}
 	if o.Type == "" && o.ID != nil { // some writers give the code alone
-		return parseCode(fmt.Sprint(o.ID.Authority, ":", o.ID.Code))
+		known, err := parseCode(fmt.Sprint(o.ID.Authority, ":", o.ID.Code))
+		if err != nil {
+			return nil, err
+		}
+		return new(*known), nil // the caller changes it
 	}
 	if !strings.HasSuffix(o.Type, "CRS") {
 		return nil, fmt.Errorf("its type is %.40q, not one of PROJJSON's systems", o.Type)

@@ -37,7 +37,11 @@ func readPROJ(text string) (*CRS, error) {
 	}
 	c := &CRS{label: label{name: strings.Join(strings.Fields(text), " ")}, area: world(), angular: unit{"degree", 1}}
 	if code, ok := p.take("init"); ok {
-		c, p.err = parseCode(code)
+		known, err := parseCode(code)
+		if err != nil {
+			return nil, err
+		}
+		*c = *known
 	} else {
 		p.readSystem(c)
 	}

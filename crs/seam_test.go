@@ -38,6 +38,7 @@ func TestOutputGainsVerticesOnlyWhereItMust(t *testing.T) {
 		{"4326", "3832", "LINESTRING(-180 10,180 10)", 4, 4},
 		{"32760", "4326", "POLYGON((8e5 81e5,85e4 81e5,85e4 815e4,8e5 815e4,8e5 81e5))", 10, 10},
 		{"4326", "8857", "POLYGON((-180 -90,180 -90,180 90,-180 90,-180 -90))", 200, 2000},
+		{"4269", "ESRI:102003", "LINESTRING(-170 -89.999,70 -89.999,70 -90,-170 -90)", 1000, 20_000}, // the pole is an arc
 		{"4326", "3031", "LINESTRING(-180 -80,180 -80)", 100, 1000},
 	} {
 		g, image := must(sdo.ParseWKT(c.wkt)), sdo.Geometry{}

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"sync"
 
 	"cartouche/sdo"
 )
@@ -151,9 +152,15 @@ func parametersOf(field string) (parameters []parameter) {
 	return parameters
 }
 
+// esriSystems remembers each by its code, since looking for its twin in EPSG takes a millisecond.
+var esriSystems sync.Map
+
 // lookupESRI returns the system that Esri gives a code. Where it lists one of
 // EPSG's, it uses EPSG's code.
 func lookupESRI(code int) (c *CRS, err error) {
+	if known, ok := esriSystems.Load(code); ok {
+		return known.(*CRS), nil
+	}
 	r := esriTable.find(code)
 	switch {
 	case r[0] == "":
@@ -174,7 +181,9 @@ func lookupESRI(code int) (c *CRS, err error) {
 		return nil, err
 	}
 	c.label, c.area = label{name: r[1], esri: r[1]}, areaOf(r[2])
-	return c.identified("ESRI:" + r[0]), nil
+	c = c.identified("ESRI:" + r[0])
+	esriSystems.Store(code, c)
+	return c, nil
 }
 
 func axisOf(field string) axis {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"strings"
 
 	"cartouche/crs"
 	"cartouche/filter/reproject"
@@ -103,7 +104,11 @@ func (o operand) converted(ctx context.Context, r *run, name string, from, to *c
 
 // noteShift names a datum shift, unless the result's own conversion will.
 func (p *Plan) noteShift(transform *crs.Transform) {
-	if note := transform.Note(); note != "" && (p.transform == nil || p.transform.Note() != note) {
+	note, later := transform.Note(), ""
+	if p.transform != nil {
+		later = p.transform.Note() // before any point is converted, it names no better grid
+	}
+	if note != "" && (later == "" || !strings.HasPrefix(note, later)) {
 		p.notify("%s", note)
 	}
 }

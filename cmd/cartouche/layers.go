@@ -67,7 +67,7 @@ func crsLabel(d layer.Description) string {
 	switch {
 	case d.CRS == nil:
 		return "none"
-	case strings.HasPrefix(*d.CRS, "EPSG:"):
+	case strings.HasPrefix(*d.CRS, "EPSG:") || strings.HasPrefix(*d.CRS, "ESRI:"):
 		return *d.CRS + " (" + d.CRSName + ")"
 	}
 	return d.CRSName

@@ -40,8 +40,9 @@ func TestValidPolygonsStayValid(t *testing.T) {
 			"((410000 5520000,411000 5521000,409000 5521000,410000 5520000)))", sdo.KindMultiPolygon, 15},
 		{"25832", "4326", "POLYGON Z((4e5 55e5 0,42e4 55e5 1,42e4 5500000.1 2,41e4 5500000.1 3,4e5 5500000.1 4,4e5 55e5 0))", sdo.KindPolygon, 0},
 		{"25832", "4326", "POLYGON((4e5 55e5,41e4 55e5,42e4 55e5,42e4 5500000.1,4e5 5500000.1,4e5 55e5))", sdo.KindPolygon, 0},
-		{"4326", "3832", "MULTIPOLYGON(((179 0,180 0,180 1,179 1,179 0)),((-180 0,-179 0,-179 1,-180 1,-180 0)))", sdo.KindMultiPolygon, 0},
+		{"4326", "3832", "MULTIPOLYGON(((179 0,180 0,180 1,179 1,179 0)),((-180 0,-179 0,-179 1,-180 1,-180 0)))", sdo.KindMultiPolygon, 7},
 		{"4326", "3031", "POLYGON((-180 -90,180 -90,180 -80,-180 -80,-180 -90))", sdo.KindPolygon, 0},
+		{"4326", "32760", "MULTIPOLYGON(((179 0,180 0,180 1,179 1,179 0)),((-180 0,-179 0,-179 1,-180 1,-180 0)))", sdo.KindMultiPolygon, 7},
 		{"3031", "4326", "POLYGON((0 0,1e5 0,0 -1e5,-1e5 0,0 0))", sdo.KindMultiPolygon, 0},
 	} {
 		g, image := testenv.Must(sdo.ParseWKT(c.wkt)), sdo.Geometry{}

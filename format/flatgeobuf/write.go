@@ -234,13 +234,14 @@ func (w *writer) header(dims sdo.Dims) []byte {
 	}
 	if w.system != nil {
 		var organization flatbuffers.UOffsetT
-		if w.system.EPSG() != 0 {
-			organization = b.CreateString("EPSG")
+		authority, code := w.system.Code()
+		if code != 0 {
+			organization = b.CreateString(authority)
 		}
 		wkt := b.CreateString(w.system.WKT())
 		b.StartObject(crsWKT + 1)
 		b.PrependUOffsetTSlot(crsOrganization, organization, 0)
-		b.PrependInt32Slot(crsCode, int32(w.system.EPSG()), 0)
+		b.PrependInt32Slot(crsCode, int32(code), 0)
 		b.PrependUOffsetTSlot(crsWKT, wkt, 0)
 		slots[headerCRS] = b.EndObject()
 	}

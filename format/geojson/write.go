@@ -50,14 +50,19 @@ func newWriter(w io.Writer, schema sdo.Schema, asLines bool, options format.Writ
 	e.droppedNumber = once("JSON has no NaN or infinity, so they are written as null")
 
 	var crs string
-	code, _ := strings.CutPrefix(schema.CRS, "EPSG:")
+	authority, code, _ := strings.Cut(schema.CRS, ":")
 	_, err := strconv.Atoi(code)
-	if err == nil && schema.CRS != wgs84 {
-		crs = `"crs":{"type":"name","properties":{"name":"urn:ogc:def:crs:EPSG::` + code + `"}},`
-	} else if err != nil && e.geometry >= 0 {
-		if crs = `"crs":null,`; schema.CRS != "" {
-			options.Notify("GeoJSON can name only an EPSG code, so these coordinates are written with no system; other programs will take them for longitude and latitude")
-		}
+	switch {
+	case schema.CRS == wgs84 || err != nil && e.geometry < 0:
+	case err == nil:
+		crs = crsMember("urn:ogc:def:crs:" + authority + "::" + code)
+	case schema.CRS == "":
+		crs = `"crs":null,`
+	case asLines:
+		crs = `"crs":null,`
+		options.Notify("a line of GeoJSON can name a system only by a code, so these coordinates are written with none; other programs will take them for longitude and latitude")
+	default:
+		crs = crsMember(schema.CRS)
 	}
 	layout := stream.Layout{Rows: e.appendRows}
 	if asLines {
@@ -70,6 +75,11 @@ func newWriter(w io.Writer, schema sdo.Schema, asLines bool, options format.Writ
 		layout.Head, layout.Joint, layout.Tail = []byte(`{"type":"FeatureCollection",`+crs+`"features":[`), 1, []byte("\n]}\n")
 	}
 	return stream.NewWriter(w, layout, "")
+}
+
+// crsMember names a system as GeoJSON did before RFC 7946. GDAL takes a whole definition for a name.
+func crsMember(name string) string {
+	return `"crs":{"type":"name","properties":{"name":` + string(appendString(nil, []byte(name))) + "}},"
 }
 
 func (e *encoder) appendRows(dst []byte, rows *sdo.Batch) ([]byte, error) {

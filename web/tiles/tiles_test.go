@@ -78,6 +78,7 @@ func TestAgainstEveryFeature(t *testing.T) {
 		{"EPSG:4326", 0, 0, 170}, {"EPSG:4326", 180, 50, 8}, {"EPSG:4326", 300, 0, 110}, {"EPSG:4269", 180, 52, 8}, {"EPSG:4277", -2, 54, 6},
 		{"EPSG:4807", 0, 52, 6}, {"EPSG:3857", 0, 0, 3e7}, {"EPSG:27700", 4e5, 5e5, 6e5}, {"EPSG:32660", 8e5, 2e6, 6e5},
 		{"EPSG:3832", 3.3e6, 0, 3e6}, {"EPSG:3413", 0, 0, 4e6}, {"EPSG:3035", 4e6, 3e6, 3e6}, {"EPSG:2263", 1e6, 2e5, 1e5},
+		{"+proj=robin +lon_0=150", 3e6, 0, 8e6},
 	} {
 		rng := rand.New(rand.NewPCG(uint64(i), 3))
 		toLonLat := testenv.Must(crs.NewTransform(testenv.Must(crs.Parse(c.crs)), lonLat))
@@ -95,7 +96,7 @@ func TestAgainstEveryFeature(t *testing.T) {
 		for trial := range 60 {
 			p, z := converted[rng.IntN(len(own))].XY[0], trial%15
 			at := maptile.At(orb.Point{math.Remainder(p.X, 360), p.Y}, maptile.Zoom(z))
-			tile := mvt.Tile{Z: z, X: int(at.X), Y: int(at.Y)}
+			tile := mvt.Tile{Z: z, X: min(int(at.X), 1<<z-1), Y: int(at.Y)} // a shape that was cut may start at 180°
 			if trial >= 45 {
 				tile.X = trial % 2 * (1<<z - 1)
 			}
