@@ -18,14 +18,14 @@ import (
 // model space that it is, or is within. columnsOf must know of every value.
 func (d *drawing) record(e, top entity) {
 	d.set(tagged.Standard, "entity", e[0].text, false)
-	d.set(tagged.Standard, "handle", top.text(5), false)
-	d.set(tagged.Standard, "linetype", e.text(6), false)
+	d.set(tagged.Standard, "handle", bytes.TrimSpace(top.text(5)), false)
+	d.set(tagged.Standard, "linetype", bytes.TrimSpace(e.text(6)), false)
 	d.setNumber("color", e, 62, sdo.Integer)
 	if rgb, ok := trueColor(e); ok {
 		d.set(tagged.Standard, "true_color", fmt.Appendf(nil, "#%06X", rgb), false)
 	}
 	if top.is("INSERT") {
-		d.set(tagged.Standard, "block", top.text(codeName), false)
+		d.set(tagged.Standard, "block", bytes.TrimSpace(top.text(codeName)), false)
 	}
 	if isText(e) {
 		text, formatted := textOf(e)
@@ -40,7 +40,7 @@ func (d *drawing) record(e, top entity) {
 	}
 	for _, attribute := range e.children("ATTRIB") {
 		text, formatted := textOf(attribute)
-		d.set(tagged.User, string(d.decode(attribute.text(codeName), false)), text, formatted)
+		d.set(tagged.User, string(d.decode(bytes.TrimSpace(attribute.text(codeName)), false)), text, formatted)
 	}
 	if data := d.extendedData(top); data != nil {
 		d.table.Set(tagged.Standard, append(d.key[:0], "xdata"...), data, sdo.JSON)

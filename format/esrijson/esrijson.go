@@ -163,11 +163,16 @@ func otherReply(open func() (*stream.Reader, error)) error {
 
 // systemOf reads a spatialReference. One that makes no sense is returned as it is, to be refused by name.
 func systemOf(member []byte) string {
-	var reference esri.Reference
-	if member != nil && json.Unmarshal(member, &reference) != nil {
+	var given struct {
+		WKID, LatestWKID json.Number // which may be in quotes
+		WKT, WKT2        string
+	}
+	if member != nil && json.Unmarshal(member, &given) != nil {
 		return string(member)
 	}
-	return reference.CRS()
+	id, _ := given.WKID.Float64() // 0 if there is none
+	latest, _ := given.LatestWKID.Float64()
+	return esri.Reference{WKID: int(id), LatestWKID: int(latest), WKT: given.WKT, WKT2: given.WKT2}.CRS()
 }
 
 // spell returns the members as JSON, each with a comma after it.

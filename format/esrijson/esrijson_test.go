@@ -47,6 +47,8 @@ func TestValuesOutrankTheirDeclaredType(t *testing.T) {
 	l := load(t, `{"fields":[{"name":"n","type":"esriFieldTypeInteger"},{"name":"at","type":"esriFieldTypeDate"},],
 		"features":[{"attributes":{"n":1.5,"at":"2024-01-31","more":true}}]}`)
 	gistest.Equal(t, append(l.Rows(), l.Heading()), "1.5|2024-01-31|true", "n real, at date, more boolean")
+	l = load(t, `{"fields":[{"name":"at","type":"esriFieldTypeDate"}],"features":[{"attributes":{"at":1000.0}},{"attributes":{"at":1706662923.004}}]}`)
+	gistest.Says(t, append(l.Rows(), l.Rejects...), "1970-01-01T00:00:01Z", "not a count of milliseconds")
 }
 
 func TestGeometries(t *testing.T) {
@@ -94,6 +96,7 @@ func TestCurves(t *testing.T) {
 
 func TestCoordinateSystems(t *testing.T) {
 	for member, want := range map[string]string{`{"wkid":4326}`: "EPSG:4326", `{"wkid":102718,"latestWkid":2263}`: "EPSG:2263",
+		`{"wkid":"4326"}`: "EPSG:4326", `{"wkid":4326.0}`: "EPSG:4326",
 		`{"wkid":999999}`: "ESRI:999999", `{"wkt":"GEOGCS[]"}`: "GEOGCS[]", `{"wkid":null}`: "", `null`: ""} {
 		within := load(t, withGeometry("", `{"x":1,"y":2,"spatialReference":`+member+`}`))
 		beside := load(t, withGeometry(`"spatialReference":`+member+",", `{"x":1,"y":2}`))

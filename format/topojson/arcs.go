@@ -14,6 +14,10 @@ import (
 // transform turns quantized positions into coordinates.
 type transform struct{ Scale, Translate []float64 }
 
+func (t *transform) isWhole() bool {
+	return len(t.Scale) == 2 && len(t.Translate) == 2
+}
+
 func (t *transform) apply(p sdo.Point) sdo.Point {
 	return sdo.Point{X: scaled(p.X, t.Scale[0]) + t.Translate[0], Y: scaled(p.Y, t.Scale[1]) + t.Translate[1]}
 }
@@ -37,7 +41,8 @@ func (t *topology) readArcs(ctx context.Context) (*arcs, error) {
 	a := new(arcs)
 	if t.transformRaw != nil {
 		err := json.Unmarshal(t.transformRaw, &a.transform)
-		if err != nil || a.transform != nil && (len(a.transform.Scale) != 2 || len(a.transform.Translate) != 2) {
+		hasGap := a.transform != nil && bytes.Contains(t.transformRaw, []byte("null"))
+		if err != nil || hasGap || a.transform != nil && !a.transform.isWhole() {
 			return nil, fmt.Errorf("the transform needs a scale and a translate of two numbers each, and is %.100q", t.transformRaw)
 		}
 	}

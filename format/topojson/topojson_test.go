@@ -55,7 +55,8 @@ func TestCoordinateSystems(t *testing.T) {
 }
 
 func TestBrokenFilesFail(t *testing.T) {
-	broken := []string{sample + sample, strings.Replace(sample, "[23,1,6]", "[23]", 1), strings.Replace(sample, "[0.01,0.01]", "[0.01]", 1)}
+	broken := []string{sample + sample, strings.Replace(sample, "[23,1,6]", "[23]", 1), strings.Replace(sample, "[0.01,0.01]", "[0.01]", 1),
+		strings.Replace(sample, "[0.01,0.01]", "[null,0.01]", 1)}
 	for size := 0; size < len(sample); size += 3 {
 		broken = append(broken, sample[:size])
 	}

@@ -226,7 +226,7 @@ func (e evidence) suits(declared sdo.Type) bool {
 	case declared == sdo.Real:
 		return e.kinds == numberValue && e.readings.Has(cell.RealPoint)
 	default:
-		return declared.IsTime() && found == sdo.Integer
+		return declared.IsTime() && e.kinds == numberValue
 	}
 }
 
