@@ -1,7 +1,7 @@
 // Package markup reads and escapes XML for KML and GPX.
 //
-// Its scanner allocates nothing for an element, where encoding/xml allocates
-// several times. It drops namespace prefixes, and expands no entity that a
+// Its scanner stands in for encoding/xml only for speed: BenchmarkAgainstLibrary
+// compares the two. It drops namespace prefixes, and expands no entity that a
 // document declares.
 package markup
 
