@@ -22,7 +22,7 @@ type term struct {
 
 	value   *sdo.Column // of one row
 	untyped bool        // the literal NULL, which takes any type
-	exact   *sdo.Column // the decimal that a real constant was written as
+	exact   *term       // the same as a decimal, for a real that comes of written numbers and integers
 	system  string      // the coordinate system of a further geometry
 
 	// isMember marks text from within JSON, which takes its type from its surroundings.
@@ -135,7 +135,7 @@ func (c *compiler) compile(n *node) *term {
 	case c.Oracle && n.literal.isText() && n.literal.text() == "":
 		t = *untypedNull()
 	case c.Exact && n.literal.exact != nil:
-		t = *constant(n.literal.exact)
+		t = *n.literal.exact
 	default:
 		t = *n.literal
 	}

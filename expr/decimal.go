@@ -12,12 +12,13 @@ import (
 
 // A number that is written in an expression is a real, as 0.1 is, but it keeps its
 // digits in term.exact. Beside a decimal it is those, so amount * 1.075 is exact.
+// Arithmetic on such numbers and integers passes that on, as in amount + quantity * 1.10.
 
 // writtenReal returns a real constant that remembers its digits.
 func writtenReal(v float64, text string) *term {
 	t, exact := constantReal(v), &sdo.Column{Type: sdo.Decimal}
 	if exact.AppendDecimal([]byte(text)) {
-		t.exact = exact
+		t.exact = constant(exact)
 	}
 	return t
 }
@@ -60,14 +61,12 @@ func (c *compiler) onDecimals(compute decimalFunc, args ...*term) *term {
 
 // withDigits gives the real result of written numbers the exact one too.
 func (c *compiler) withDigits(result *term, compute decimalFunc, args []*term) *term {
-	if !result.known() || slices.ContainsFunc(args, isRough) {
+	if slices.ContainsFunc(args, isRough) {
 		return result
 	}
-	c.meetDecimals(args)
 	c.guarded++
-	if exact := c.onDecimals(compute, args...); exact.known() {
-		result.exact = exact.value
-	}
+	c.meetDecimals(args)
+	result.exact = c.onDecimals(compute, args...)
 	c.guarded--
 	return result
 }
@@ -111,7 +110,7 @@ func roundingExactly(way numeric.Rounding) decimalFunc {
 // toDecimal converts an integer, or a real by its shortest digits.
 func (c *compiler) toDecimal(t *term) *term {
 	if t.exact != nil {
-		return constant(t.exact)
+		return t.exact
 	}
 	return c.rowwise(sdo.Decimal, func(s *step) error {
 		var room [40]byte

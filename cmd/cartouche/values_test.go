@@ -157,7 +157,7 @@ func TestDecimalsComputeAsPostgreSQLs(t *testing.T) {
 	sh.ok("load", "pairs.csv", "--no-geometry", "--type", "a=decimal", "--type", "b=decimal")
 	sh.sql("update pairs set a = 'NaN' where sdo_gid = 3")
 	ours := "a + b, a - b, a * b, a / b, a % b, -a, abs(a), floor(a), ceil(a), round(a, 3), round(a, -2), trunc(a, 1), a * (1 + 0.075), " +
-		"a + k, a < b, a = b, a > 0.1, greatest(a, b), coalesce(a, 0.50), a in (1.5, 0), cast(k as decimal) / 7"
+		"a + k, a + k * 1.10, cast(k * 1.10 as decimal), a < b, a = b, a > 0.1, greatest(a, b), coalesce(a, 0.50), a in (1.5, 0), cast(k as decimal) / 7"
 	theirs := "(" + strings.NewReplacer(", a", ")::text, (a", ", -a", ")::text, (-a", ", f", ")::text, (f", ", c", ")::text, (c",
 		", r", ")::text, (r", ", t", ")::text, (t", ", g", ")::text, (g").Replace(ours) + ")::text"
 	sh.sameRows("arithmetic", sh.table("export", "pairs", "--fields", ours), sh.sql("select "+theirs+" from pairs order by sdo_gid"))
