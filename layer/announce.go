@@ -32,10 +32,10 @@ type outline struct {
 	CRS     string   `json:"crs,omitempty"`
 	// Ordinates is 0 for a plain table.
 	Ordinates sdo.Classic `json:"ordinates,omitempty"`
-	// Where plain SQL has renamed columns, a row may have any of their names. Order has the
-	// SQL name for each place in a row, if none was dropped, and Aliases that for other names.
-	Order   []string          `json:"order,omitempty"`
-	Aliases map[string]string `json:"aliases,omitempty"`
+	// Order has the SQL name for each place in an entry's row. Without it a row is read by
+	// its own names, but for those in Unread. See logOutline.
+	Order  []string `json:"order,omitempty"`
+	Unread []string `json:"unread,omitempty"`
 }
 
 // announcement is the new row of a layerPart entry.

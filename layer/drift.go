@@ -22,35 +22,51 @@ func (l *Layer) hasDrifted() bool {
 func (l *Layer) checkDisplaced(ctx context.Context) error {
 	rows, err := l.conn.Query(ctx, driver.Fields("i"), `select (select count(*) from `+driver.Quote(l.table)+`) -
 		coalesce(sum(case operation when 'insert' then 1 when 'delete' then -1 end), 0)
-		from cartouche_changes where layer_id = $1 and scn is null and part = 'attributes'`, l.id)
-	if err == nil && rows.Columns[0].Ints[0] < l.definition.Summary.Features {
+		from cartouche_changes where layer_id = $1 and scn is null and part = 'attributes' having count(new_gid) > 0`, l.id)
+	if err == nil && rows.Len() > 0 && rows.Columns[0].Ints[0] < l.definition.Summary.Features {
 		l.inspection.Watched = false
 	}
 	return err
 }
 
+// keepsPlaces reports whether every announced column is still in its place, whatever its name.
+func (l *Layer) keepsPlaces() bool {
+	then, now := l.announced.Columns, l.definition.Columns
+	return len(then) <= len(now) && slices.EqualFunc(then, now[:len(then)], func(a, b column) bool { return a.ID == b.ID })
+}
+
+// isRenamed reports whether an announced column is there under another SQL name.
+func (l *Layer) isRenamed(c column) bool {
+	place := placeOf(l.definition.Columns, c.ID)
+	return place >= 0 && l.definition.Columns[place].Column != c.Column
+}
+
 // logOutline returns the announced outline, fit to read entries from before and after any
 // drift. For the tables, it has only the columns that they still hold, by their present SQL names.
+//
+// An entry spells each column as it was called just then, so it is read by places. After a drop
+// only names are left to go by, and a column is not read if its name may have been another's.
 func (l *Layer) logOutline(forTables bool) outline {
-	o, now := l.announced, l.definition.Columns
-	o.Columns, o.Aliases = nil, map[string]string{}
-	order, dropped := []string{sdo.GIDField}, false
+	o, now, byPlace := l.announced, l.definition.Columns, l.keepsPlaces()
+	o.Columns = nil
+	if byPlace {
+		o.Order = []string{sdo.GIDField}
+	}
 	for _, c := range l.announced.Columns {
 		place := placeOf(now, c.ID)
-		if place >= 0 && now[place].Column != c.Column {
-			alias := now[place].Column
-			if forTables {
-				alias, c.Column = c.Column, alias
-			}
-			o.Aliases[alias] = c.Column
+		doubtful := l.isRenamed(c) || slices.ContainsFunc(now, func(other column) bool { return other.Column == c.Column && other.ID != c.ID })
+		if forTables && place >= 0 {
+			c.Column = now[place].Column
 		}
 		if !forTables || place >= 0 && now[place].Type == c.Type {
 			o.Columns = append(o.Columns, c)
 		}
-		order, dropped = append(order, c.Column), dropped || place < 0
-	}
-	if len(o.Aliases) > 0 && !dropped {
-		o.Order = order
+		switch {
+		case byPlace:
+			o.Order = append(o.Order, c.Column)
+		case doubtful && (!forTables || place >= 0):
+			o.Unread = append(o.Unread, c.Column)
+		}
 	}
 	return o
 }
@@ -63,6 +79,11 @@ func (l *Layer) announceDrift(ctx context.Context, unwatched bool) error {
 	}
 	if err := l.preserve(ctx); err != nil {
 		return err
+	}
+	for _, c := range l.announced.Columns {
+		if !l.keepsPlaces() && l.isRenamed(c) { // the entries could not tell its changes
+			l.rewritten = append(l.rewritten, c.ID)
+		}
 	}
 	now := l.outline()
 	steps, filled := stepsBetween(l.announced, now, l.rewritten)

@@ -83,6 +83,14 @@ func TestARewrittenTable(t *testing.T) {
 	at = tells(s, at, "drop_column t mm; add_column t mm; t 1|100|∅|POINT (1 1) > 1|100|ten|POINT (1 1)")
 	hasIDs(s, map[string]int64{"n": 1, "m": 2})
 
+	s.SQL("create type word as enum ('ten'); alter table t alter m type word using m::word")
+	_, at = feed(s, at, "t")
+	s.Features("t")
+	s.SQL("alter type word add value 'one' before 'ten'")
+	at = tells(s, at)
+	s.SQL("alter type word rename value 'ten' to 'dix'")
+	at = tells(s, at, "drop_column t mm; add_column t mm; t 1|100|∅|POINT (1 1) > 1|100|dix|POINT (1 1)")
+
 	for _, sql := range []string{
 		"alter table t_sdogeom alter sdo_x1 type double precision using sdo_x1 + 15",
 		"alter table t_sdogeom rename sdo_x1 to x; alter table t_sdogeom rename sdo_y1 to sdo_x1; alter table t_sdogeom rename x to sdo_y1",
@@ -96,7 +104,7 @@ func TestARewrittenTable(t *testing.T) {
 			t.Errorf("after %s the tiles are as they were", sql)
 		}
 	}
-	holds(s, "t", "1|∅|∅|POINT (90 16)", "2|100|ten|POINT (90 17)", "3|101|∅|∅")
+	holds(s, "t", "1|∅|∅|POINT (90 16)", "2|100|dix|POINT (90 17)", "3|101|∅|∅")
 }
 
 func TestMaintenanceIsNoChange(t *testing.T) {

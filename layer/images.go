@@ -60,12 +60,8 @@ func newRows(o outline, embedded bool) *rows {
 			r.places[part][field.Name] = i
 		}
 	}
-	for alias, name := range o.Aliases {
-		places := r.places[AttributeRows]
-		place, known := places[name]
-		if _, taken := places[alias]; known && !taken {
-			places[alias] = place
-		}
+	for _, name := range o.Unread {
+		delete(r.places[AttributeRows], name)
 	}
 	r.reader = sdo.ClassicReader{Classic: max(o.Ordinates, 4), Rows: sdo.NewBatch(r.tables[GeometryRows])}
 	r.turnPage()

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"cartouche/layer/driver"
 	"cartouche/sdo"
@@ -21,7 +22,8 @@ const inspectionSQL = `with t as materialized (
 	select t.oid::text, created, storage, horizon, versions, watched, restricted,
 		moved or not attisdropped and has_column_privilege(t.oid, attnum, 'select') is null,
 		case when not attisdropped then attname::text end, a.xmin::text, atttypid::bigint,
-		case when not attisdropped and %s then format_type(atttypid, atttypmod) end, format_type(atttypid, -1), attgenerated <> ''
+		case when not attisdropped and %s then format_type(atttypid, atttypmod) end, format_type(atttypid, -1), attgenerated <> '',
+		(select string_agg(md5(enumlabel), ' ' order by e.oid) from pg_enum e where enumtypid = atttypid)
 	from t join pg_attribute a on attrelid = t.oid and attnum > 0 order by attnum`
 
 // The columns of inspectionSQL.
@@ -40,6 +42,7 @@ const (
 	columnDeclared
 	columnOpen
 	columnGenerated
+	columnLabels
 )
 
 func (t *tx) Inspect(ctx context.Context, _ int64, tables ...driver.Table) (in driver.Inspection, err error) {
@@ -64,7 +67,7 @@ func (t *tx) inspect(ctx context.Context, table driver.Table, in *driver.Inspect
 	if t.distributed {
 		asWatchLeft = asWatchLeftOnCitus
 	}
-	rows, err := t.Query(ctx, driver.Fields("tttttfffttittf"), fmt.Sprintf(inspectionSQL, asWatchLeft, isForeign), driver.Quote(table.Name))
+	rows, err := t.Query(ctx, driver.Fields("tttttfffttittft"), fmt.Sprintf(inspectionSQL, asWatchLeft, isForeign), driver.Quote(table.Name))
 	if err != nil {
 		return err
 	}
@@ -74,14 +77,14 @@ func (t *tx) inspect(ctx context.Context, table driver.Table, in *driver.Inspect
 	text := func(column, row int) string { return string(rows.Columns[column].BytesAt(row)) }
 	is := func(column, row int) bool { return rows.Columns[column].Ints[row] != 0 }
 	now := &state{marks: marks{Table: text(tableOID, 0), Created: text(tableCreated, 0), Storage: text(tableStorage, 0),
-		Triggers: text(tableTriggers, 0), Horizon: text(tableHorizon, 0), Versions: map[int]string{}}}
+		Triggers: text(tableTriggers, 0), Horizon: text(tableHorizon, 0), Versions: map[int]string{}, Labels: map[int][2]uint64{}}, labels: map[int][]string{}}
 	first, foreigners := in.Marks == nil, map[string]foreign{}
 	for row := range rows.Len() {
 		if is(columnMoved, row) { // a table that was rewritten after the snapshot looks empty
 			return driver.ErrMoved
 		}
 		name := text(columnName, row)
-		now.add(name, text(columnVersion, row))
+		now.add(name, text(columnVersion, row), strings.Fields(text(columnLabels, row)))
 		if name == "" || !first {
 			continue
 		}

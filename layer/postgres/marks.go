@@ -26,6 +26,8 @@ type marks struct {
 	Columns  int            `json:"columns"`
 	Dropped  []int          `json:"dropped,omitempty"`
 	Versions map[int]string `json:"versions,omitempty"`
+	// Labels has the number of an enum's labels, and their digest. ALTER TYPE can rename one.
+	Labels map[int][2]uint64 `json:"labels,omitempty"`
 	// Names is a digest of the columns' names.
 	Names uint64 `json:"names"`
 	// Horizon is a transaction before which all had ended. It alone changes with no change to the table.
@@ -36,12 +38,16 @@ type marks struct {
 type state struct {
 	marks
 	// names has the columns by attnum, from 1, with "" for a dropped one.
-	names []string
+	names  []string
+	labels map[int][]string
 }
 
-func (s *state) add(name, version string) {
+func (s *state) add(name, version string, labels []string) {
 	s.names = append(s.names, name)
 	s.Columns = len(s.names)
+	if len(labels) > 0 {
+		s.labels[s.Columns], s.Labels[s.Columns] = labels, [2]uint64{uint64(len(labels)), digest(labels)}
+	}
 	switch {
 	case name == "":
 		s.Dropped = append(s.Dropped, s.Columns)
@@ -109,6 +115,9 @@ func (t *tx) trace(ctx context.Context, table driver.Table, now *state, readable
 			if rewritten, err = t.allRowsAfter(ctx, table, cmp.Or(then.Versions[number], then.Created), then.Horizon); err != nil {
 				return h, err
 			}
+		}
+		if old, labels := then.Labels[number], now.labels[number]; old[0] > 0 && !restored {
+			rewritten = rewritten || old[1] != digest(labels[:min(int(old[0]), len(labels))])
 		}
 		switch {
 		case table.Geometry || i == 0:

@@ -95,13 +95,13 @@ func (t *tx) Inspect(ctx context.Context, layer int64, tables ...driver.Table) (
 
 // compare holds a table's view and triggers against those that it should have.
 func (s schema) compare(wanted []object, geometry bool, in *driver.Inspection) {
-	for i, o := range wanted {
+	for _, o := range wanted {
 		stored := s.definitions[o.name]
 		if stored == o.sql() {
 			continue
 		}
 		in.Outdated = true
-		if !strings.HasPrefix(stored, o.head) || !strings.HasSuffix(stored, o.tail) || geometry && i == 0 {
+		if !strings.HasPrefix(stored, o.head) || !strings.HasSuffix(stored, o.tail) || geometry && o.isView() {
 			in.Watched = false
 		}
 		if slices.ContainsFunc(o.guards, func(guard string) bool { return !strings.Contains(stored, guard) }) {

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -37,7 +38,8 @@ func columnsOf(definition string) (columns [][]token, numbers []int) {
 
 // tagColumns numbers the attributes that have no number. A comment changes nothing in
 // the rows, so this is one of the edits of sqlite_schema that SQLite's manual allows.
-func (t *tx) tagColumns(ctx context.Context, table, definition string) error {
+// After a change the caller must alter the schema too, for other connections to read it afresh.
+func (t *tx) tagColumns(ctx context.Context, table, definition string) (changed bool, err error) {
 	columns, numbers := columnsOf(definition)
 	tagged, highest := definition, slices.Max(append(numbers, 0))
 	for i := len(columns) - 1; i > 0; i-- {
@@ -46,14 +48,23 @@ func (t *tx) tagColumns(ctx context.Context, table, definition string) error {
 		}
 	}
 	if tagged == definition {
-		return nil
+		return false, nil
 	}
 	if err := t.Exec(ctx, "pragma writable_schema = on"); err != nil {
-		return err
+		return false, err
 	}
-	defer t.Exec(context.WithoutCancel(ctx), "pragma writable_schema = reset")
-	// Other connections read it afresh, since Watch goes on to make triggers.
-	return t.Exec(ctx, "update sqlite_schema set sql = $1 where type = 'table' and name = $2 collate nocase", tagged, table)
+	err = t.Exec(ctx, "update sqlite_schema set sql = $1 where type = 'table' and name = $2 collate nocase", tagged, table)
+	t.conn.retagged = true
+	return true, errors.Join(err, t.Exec(context.WithoutCancel(ctx), "pragma writable_schema = off"))
+}
+
+// Exec first reads the schema afresh if need be, since ADD COLUMN goes by where it remembers that a
+// table's definition ends. To do that after each table would take as long as the square of their number.
+func (c *connection) Exec(sql string) error {
+	if c.retagged && strings.Contains(sql, "alter table") {
+		sql, c.retagged = "pragma writable_schema = reset;"+sql, false
+	}
+	return c.Conn.Exec(sql)
 }
 
 // digestOf returns the marks of _sdogeom, in which a change to any column may move features:

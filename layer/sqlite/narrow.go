@@ -27,6 +27,8 @@ type connection struct {
 	// version is that of the schema which was last read, and narrow says that it was not all of it.
 	version int64
 	narrow  bool
+	// retagged says that tagColumns has changed a definition that SQLite has parsed.
+	retagged bool
 }
 
 func openWriter(path string, flags sqlite3.OpenFlag) (*connection, error) {

@@ -33,6 +33,15 @@ type object struct {
 
 func (o object) sql() string { return o.head + o.middle + o.tail }
 
+func (o object) isView() bool { return strings.HasPrefix(o.head, "CREATE VIEW") }
+
+func (o object) drop() string {
+	if o.isView() {
+		return "drop view if exists " + driver.Quote(o.name) + ";"
+	}
+	return "drop trigger if exists " + driver.Quote(o.name) + ";"
+}
+
 // watchers returns the view and the triggers of a table with some unique indexes.
 func watchers(layer int64, table driver.Table, indexes []uniqueIndex, renumbers bool) []object {
 	name, view, key := driver.Quote(table.Name), triggerName(table, "rows"), table.Columns(table.Key)
@@ -144,10 +153,8 @@ func rowJSON(table driver.Table) string {
 	return strings.Join(pieces, "||") + "||'}'"
 }
 
+// Watch leaves alone what is right already, since each statement reads all of sqlite_schema.
 func (t *tx) Watch(ctx context.Context, layer int64, table driver.Table) error {
-	if err := t.Unwatch(ctx, table); err != nil {
-		return err
-	}
 	found, err := t.readSchema(ctx, table)
 	if err != nil {
 		return err
@@ -156,12 +163,13 @@ func (t *tx) Watch(ctx context.Context, layer int64, table driver.Table) error {
 	if err == nil && renumbers {
 		err = t.prepareRenumbering(ctx, layer)
 	}
+	retagged := false
 	if err == nil && !table.Geometry {
-		err = t.tagColumns(ctx, table.Name, found.definitions[table.Name])
+		retagged, err = t.tagColumns(ctx, table.Name, found.definitions[table.Name])
 	}
 	for _, o := range watchers(layer, table, found.indexes[table.Name], renumbers) {
-		if err == nil {
-			err = t.Exec(ctx, o.sql())
+		if err == nil && (found.definitions[o.name] != o.sql() || retagged && o.isView()) {
+			err = t.Exec(ctx, o.drop()+o.sql())
 		}
 	}
 	return err
