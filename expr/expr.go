@@ -90,6 +90,13 @@ func Lookup(name string, names []string) (int, error) {
 // Expr is a compiled expression. Goroutines may share it.
 type Expr struct{ root *term }
 
+// MakesShapes reports whether the expression builds a geometry for each row, which is
+// dear, and can take much more memory than the row.
+func (e *Expr) MakesShapes() bool {
+	return e != nil && (e.root.typ == sdo.Shape && e.root.start != nil ||
+		slices.ContainsFunc(e.root.args, func(arg *term) bool { return (&Expr{arg}).MakesShapes() }))
+}
+
 // Compile reads an expression of any type. Its error is an *Error.
 func Compile(text string, scope Scope) (*Expr, error) {
 	return compileWhole(text, scope, func(_ *compiler, t *term) *term { return t })

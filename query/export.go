@@ -3,8 +3,10 @@ package query
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
+	"cartouche/expr"
 	"cartouche/layer"
 )
 
@@ -79,5 +81,9 @@ func everyFeature(ctx context.Context, r *run) (iter.Seq2[task, error], error) {
 	if err := r.open(ctx, 0, nil); err != nil {
 		return nil, err
 	}
-	return inTurn(r.views[0].ByGID(r.firstGID(), nil, batchRows)), nil
+	size := batchRows
+	if r.where.MakesShapes() || slices.ContainsFunc(r.outputs, (*expr.Expr).MakesShapes) {
+		size = min(max(r.views[0].Len()/64, 1), figureRows) // so that a few huge features use every core
+	}
+	return inTurn(r.views[0].ByGID(r.firstGID(), nil, size)), nil
 }

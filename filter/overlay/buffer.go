@@ -9,6 +9,7 @@ import (
 	"cartouche/filter/internal/arrangement"
 	"cartouche/filter/internal/edges"
 	"cartouche/internal/parallel"
+	"cartouche/internal/planar"
 	"cartouche/sdo"
 )
 
@@ -89,7 +90,10 @@ func (o *Overlay) addBuffer(dst, g *sdo.Geometry, distance float64) {
 	case alone && surface.IsEmpty() && !lines.IsEmpty() &&
 		len(lines.XY) == int(lines.Elements[len(lines.Elements)-1].N) && o.addBandAtOnce(dst, o.thinned(lines.XY), form):
 	default:
-		pieces := o.areaBuffer(surface, distance)
+		var pieces []polygon
+		if !surface.IsEmpty() {
+			pieces = o.areaBuffer(surface, distance)
+		}
 		pieces = o.appendBands(pieces, lines, form)
 		for _, p := range points {
 			pieces = o.appendBand(pieces, []sdo.Point{p}, form)
@@ -189,6 +193,9 @@ func (o *Overlay) areaBuffer(a *area, distance float64) []polygon {
 		if r.sense < 0 {
 			slices.Reverse(ring)
 		}
+		if o.curves.Join == RoundJoin {
+			ring = o.bridged(ring, shownSide(distance))
+		}
 		bands = o.appendBand(bands, ring, o.curves.shoreOutline(distance))
 	}
 	if len(a.rings) > 1 {
@@ -205,9 +212,45 @@ func (o *Overlay) areaBuffer(a *area, distance float64) []polygon {
 
 func (o *Overlay) appendBands(list []polygon, lines *sdo.Geometry, form outline) []polygon {
 	for _, line := range lines.Paths() {
-		list = o.appendBand(list, slices.Clone(o.thinned(line)), form)
+		list = o.appendLineBand(list, line, form)
 	}
 	return list
+}
+
+// appendLineBand appends polygons that together are the buffer of a line.
+func (o *Overlay) appendLineBand(list []polygon, line []sdo.Point, form outline) []polygon {
+	path := slices.Clone(o.thinned(line))
+	if !form.isRound(path) || len(path) < worthSharing {
+		return o.appendBand(list, path, form)
+	}
+	sides := [2][]sdo.Point{o.bridged(slices.Clone(path), left), o.bridged(slices.Clone(path), right)}
+	if len(sides[left])+len(sides[right]) > len(path)/2 {
+		return o.appendBand(list, path, form)
+	}
+	return o.appendBand(o.appendBand(list, sides[left], form), sides[right], form)
+}
+
+// isRound reports whether the buffer of a path is all that lies within the distance.
+func (form *outline) isRound(path []sdo.Point) bool {
+	return form.joins == [2]Join{} && form.drawn == [2]bool{true, true} && (isLoop(path, *form) || form.ends == [2]End{})
+}
+
+// bridged closes, in place, the inlets on one side of a path that are far narrower than the
+// distance. That moves a round buffer out by at most narrow²/8 of the distance, 0.02%.
+func (o *Overlay) bridged(path []sdo.Point, side int) []sdo.Point {
+	const narrow = 0.04
+	c, kept := &o.curves, 1
+	for _, p := range path[1:] {
+		o.watch.Spend(1)
+		c.moveTo(p)
+		for kept > 1 && p != path[kept-2] && planar.Orient(path[kept-2], path[kept-1], p) != 2*side-1 &&
+			c.direction(path[kept-2], p).length < narrow*c.distance {
+			kept--
+		}
+		path[kept] = p
+		kept++
+	}
+	return path[:kept]
 }
 
 // appendBand appends the buffer of a thinned path.

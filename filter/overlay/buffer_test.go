@@ -169,7 +169,15 @@ func TestBufferIsAsWideAsAsked(t *testing.T) {
 		if err := o.Buffer(&got, g, distance, Style{}); err != nil {
 			t.Fatal(err)
 		}
-		checkWidth(t, r, plane, g, shore, &got, distance, 3e-5)
+		checkWidth(t, r, plane, g, shore, &got, distance, 2.3e-4)
+	}
+	for seed := range uint64(8) { // lines so fine that their inlets are bridged
+		r, line := rand.New(rand.NewPCG(16, seed)), &sdo.Geometry{}
+		line.AddPath(sdo.KindLineString, tangle(r, 600)...)
+		if err := o.Buffer(&got, line, 60, Style{}); err != nil {
+			t.Fatal(err)
+		}
+		checkWidth(t, r, plane, line, line, &got, 60, 2.3e-4)
 	}
 }
 

@@ -161,7 +161,7 @@ func (w *wideBuffer) addPath(path []sdo.Point, form outline) {
 	// Round ends inside a path lie in its buffer only if that is round all over. Other
 	// stretches overlap, by more than their maps differ.
 	loop := isLoop(path, form)
-	round := form.joins == [2]Join{} && form.drawn == [2]bool{true, true} && (loop || form.ends == [2]End{})
+	round := form.isRound(path)
 	seam := RoundEnd
 	path = w.divided(path)
 	if !round {
@@ -191,7 +191,7 @@ func (w *wideBuffer) addPath(path []sdo.Point, form outline) {
 		if to < len(path)-1 || loop {
 			piece.ends[1] = seam
 		}
-		for _, p := range o.appendBand(nil, slices.Clone(o.thinned(onMap)), piece) {
+		for _, p := range o.appendLineBand(nil, onMap, piece) {
 			w.addPiece(&p.Geometry)
 		}
 		if to == len(path)-1 {

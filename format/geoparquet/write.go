@@ -1,6 +1,7 @@
 package geoparquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -24,7 +25,7 @@ import (
 // A row group ends at this many rows, or this many compressed bytes.
 const (
 	groupRows  = 1 << 17
-	groupBytes = 32 << 20
+	groupBytes = 15 << 20
 )
 
 // writer makes a page of each column of a batch, and holds one row group.
@@ -50,7 +51,7 @@ type writer struct {
 
 // pending is a column's share of the row group.
 type pending struct {
-	pages           []byte
+	pages           bytes.Buffer // which doubles, where append would add a quarter
 	nulls, unpacked int64
 }
 
@@ -317,7 +318,8 @@ func (w *writer) add(encoded []byte) error {
 			c.nulls, c.unpacked = c.nulls+int64(le.Uint32(encoded)), c.unpacked+int64(le.Uint32(encoded[4:]))
 			var page []byte
 			page, encoded = cutSized(encoded[8:])
-			c.pages, w.size = append(c.pages, page...), w.size+len(page)
+			c.pages.Write(page)
+			w.size += len(page)
 		}
 	}
 	if w.rows < groupRows && w.size < groupBytes {
@@ -331,18 +333,19 @@ func (w *writer) endGroup() error {
 		return nil
 	}
 	group := parquet.RowGroup{NumRows: w.rows, FileOffset: w.offset, TotalCompressedSize: int64(w.size), Ordinal: int16(len(w.meta.RowGroups))}
-	for i, c := range w.columns {
-		e := &w.meta.Schema[1+i]
+	for i := range w.columns {
+		c, e := &w.columns[i], &w.meta.Schema[1+i]
 		group.TotalByteSize += c.unpacked
 		group.Columns = append(group.Columns, parquet.ColumnChunk{MetaData: parquet.ColumnMetaData{
 			Type: e.Type.V, Encoding: []parquet.Encoding{parquet.Plain, parquet.RLE}, PathInSchema: []string{e.Name}, Codec: parquet.Snappy,
-			NumValues: w.rows, TotalUncompressedSize: c.unpacked, TotalCompressedSize: int64(len(c.pages)), DataPageOffset: w.offset,
+			NumValues: w.rows, TotalUncompressedSize: c.unpacked, TotalCompressedSize: int64(c.pages.Len()), DataPageOffset: w.offset,
 			Statistics: parquet.Statistics{NullCount: c.nulls},
 		}})
-		if err := w.write(c.pages); err != nil {
+		if err := w.write(c.pages.Bytes()); err != nil {
 			return err
 		}
-		w.columns[i] = pending{pages: c.pages[:0]}
+		c.pages.Reset()
+		c.nulls, c.unpacked = 0, 0
 	}
 	w.meta.RowGroups, w.meta.NumRows, w.rows, w.size = append(w.meta.RowGroups, group), w.meta.NumRows+w.rows, 0, 0
 	return nil

@@ -47,7 +47,7 @@ func (r *Arrangement) round() {
 		e, f := pair[0], pair[1]
 		p, q, a, b := r.xy[e], r.xy[e+1], r.xy[f], r.xy[f+1]
 		at := planar.Crossing(p, q, a, b)
-		r.found = r.tree.Search(r.found, sdo.Box{MinX: at.X, MinY: at.Y, MaxX: at.X, MaxY: at.Y})
+		r.found = r.tree.Passing(r.found, at)
 		r.watch.Spend(len(r.found))
 		for _, s := range r.found {
 			side := 0
@@ -129,7 +129,7 @@ func (r *Arrangement) appendVerticesNear(stops []stop, segment int32) []stop {
 	box, nodes := segments.Box(band.p, band.q), r.tree.Nodes
 	for i := 0; i < len(nodes); {
 		n := &nodes[i]
-		if !n.Box.Intersects(box) || box.Covers(n.Box) && band.misses(&n.Box) {
+		if !n.Box.Intersects(box) || box.Covers(n.Box) && band.misses(&n.Box) || r.tree.Away(i, band.p, band.q) {
 			i = int(n.Next)
 			continue
 		}

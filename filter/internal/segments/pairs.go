@@ -2,6 +2,7 @@ package segments
 
 import (
 	"math/bits"
+	"slices"
 
 	"cartouche/sdo"
 )
@@ -17,41 +18,63 @@ type Visitor interface {
 // Pairs gives v, once and in either order, each pair of segments whose boxes meet.
 // It may leave out pairs that share no point, or only the vertex between two
 // consecutive segments. It reports whether v took them all. Spans must be lines or
-// rings, with no vertex twice in a row.
+// rings, each with its own owner and no vertex twice in a row. Pairs needs the tree alone.
 func (t *Tree) Pairs(v Visitor) bool {
+	t.headings = slices.Grow(t.headings[:0], len(t.Nodes))[:len(t.Nodes)]
 	s := selfJoin{Tree: t, visitor: v}
-	return s.within(0, len(t.Nodes))
+	_, done := s.within(0, len(t.Nodes))
+	return done
 }
 
 type selfJoin struct {
 	*Tree
 	visitor Visitor
+	met     int // pairs of nodes and of segments
 }
 
-// within finds the pairs among the trees in Nodes[from:to].
-func (s *selfJoin) within(from, to int) bool {
-	var room Siblings
+// within finds the pairs among the trees in Nodes[from:to]. It returns the heading that
+// all their segments share, if they are one stretch of a span.
+func (s *selfJoin) within(from, to int) (common uint8, done bool) {
 	s.visitor.Spend(FanOut)
-	for i := from; i < to; {
+	common = everyHeading
+	for i := from; i < to; i = int(s.Nodes[i].Next) {
 		n := &s.Nodes[i]
-		if n.Vertices == 0 && !s.within(i+1, int(n.Next)) || n.Vertices > 2 && !s.withinRun(n) {
-			return false
+		if n.Vertices == 0 {
+			s.headings[i], done = s.within(i+1, int(n.Next))
+		} else {
+			s.headings[i], done = s.withinRun(n)
 		}
-		for _, j := range s.Meeting(int(n.Next), to, &n.Box, &room) {
-			if !s.between(i, int(j)) {
-				return false
+		if !done {
+			return 0, false
+		}
+		common &= s.headings[i]
+		if n.Owner != s.Nodes[from].Owner {
+			common = 0
+		}
+	}
+	for i := from; i < to && common == 0; i = int(s.Nodes[i].Next) {
+		n, heading := &s.Nodes[i], s.headings[i]
+		for j := int(n.Next); j < to; j = int(s.Nodes[j].Next) {
+			heading &= s.headings[j]
+			if s.Nodes[j].Owner != n.Owner {
+				heading = 0
+			}
+			if heading == 0 && n.Box.Intersects(s.Nodes[j].Box) && !s.between(i, j) {
+				return 0, false
 			}
 		}
-		i = int(n.Next)
 	}
-	return true
+	return common, true
 }
 
 // between splits the larger of two nodes whose boxes meet.
 func (s *selfJoin) between(i, j int) bool {
+	if s.apart(i, j) {
+		return true
+	}
 	m, n := &s.Nodes[i], &s.Nodes[j]
 	if m.Vertices > 0 && n.Vertices > 0 {
-		return s.betweenRuns(m, n)
+		return s.betweenRuns(i, j)
 	}
 	if m.Vertices > 0 || n.Vertices == 0 && girth(&m.Box) < girth(&n.Box) {
 		i, j, m, n = j, i, n, m
@@ -68,26 +91,28 @@ func (s *selfJoin) between(i, j int) bool {
 
 func girth(b *sdo.Box) float64 { return b.MaxX - b.MinX + b.MaxY - b.MinY }
 
-// heading has a bit for each of the four ways along the axes that pq advances.
+// heading has a bit for each of the four ways along the axes that pq advances. A path
+// whose segments share one cannot meet itself.
 func heading(p, q sdo.Point) uint8 {
 	return Bit(q.X > p.X) | Bit(q.X < p.X)<<1 | Bit(q.Y > p.Y)<<2 | Bit(q.Y < p.Y)<<3
 }
 
-// withinRun passes over the segments that follow one while they all advance in
-// one way, since a path that does so cannot meet itself.
-func (s *selfJoin) withinRun(n *Node) bool {
+const everyHeading = 15
+
+// withinRun is within for a leaf.
+func (s *selfJoin) withinRun(n *Node) (shared uint8, done bool) {
 	run := s.Run(n)
 	var headings [RunLength]uint8
-	common := uint8(15)
+	shared = everyHeading
 	for k, q := range run[1:] {
 		headings[k%RunLength] = heading(run[k], q)
-		common &= headings[k%RunLength]
+		shared &= headings[k%RunLength]
 	}
-	if common != 0 {
-		return true
+	if shared != 0 {
+		return shared, true
 	}
 	for k := range len(run) - 2 {
-		common = headings[k]
+		common := headings[k]
 		box := Box(run[k], run[k+1])
 		for l := k + 1; l < len(run)-1; l++ {
 			common &= headings[l]
@@ -95,28 +120,33 @@ func (s *selfJoin) withinRun(n *Node) bool {
 				continue
 			}
 			if !s.visitor.Pair(Segment{n.From + int32(k), n.Owner}, Segment{n.From + int32(l), n.Owner}) {
-				return false
+				return 0, false
 			}
 		}
 	}
-	return true
+	return 0, true
 }
 
 // mayFold reports whether one heading is the reverse of another.
 func mayFold(a, b uint8) bool { return a&5<<1|a&10>>1 == b }
 
-func (s *selfJoin) betweenRuns(m, n *Node) bool {
-	if m.From > n.From {
-		m, n = n, m
+func (s *selfJoin) betweenRuns(i, j int) bool {
+	if s.Nodes[i].From > s.Nodes[j].From {
+		i, j = j, i
 	}
+	m, n := &s.Nodes[i], &s.Nodes[j]
 	first, second := s.Run(m), s.Run(n)
 	firsts := Near(first, &n.Box)
 	if firsts == 0 {
 		return true
 	}
 	seconds := Near(second, &m.Box)
+	s.met += bits.OnesCount32(firsts) * bits.OnesCount32(seconds)
 	for ; firsts != 0; firsts &= firsts - 1 {
 		k := bits.TrailingZeros32(firsts)
+		if s.Away(j, first[k], first[k+1]) {
+			continue
+		}
 		box := Box(first[k], first[k+1])
 		for rest := seconds; rest != 0; rest &= rest - 1 {
 			l := bits.TrailingZeros32(rest)

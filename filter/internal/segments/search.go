@@ -16,11 +16,19 @@ func (t *Tree) Ends(s Segment) (a, b sdo.Point) { return t.XY[s.At], t.XY[s.At+1
 
 // Search returns, in the memory of found, the segments whose boxes meet box. Those
 // of one span come together.
-func (t *Tree) Search(found []Segment, box sdo.Box) []Segment {
+func (t *Tree) Search(found []Segment, box sdo.Box) []Segment { return t.search(found, box, false) }
+
+// Passing is Search for a point, but may leave out segments that are Away from it.
+func (t *Tree) Passing(found []Segment, p sdo.Point) []Segment {
+	return t.search(found, Box(p, p), t.strips != nil)
+}
+
+func (t *Tree) search(found []Segment, box sdo.Box, byStrips bool) []Segment {
+	corner := sdo.Point{X: box.MinX, Y: box.MinY}
 	found = found[:0]
 	for i := 0; i < len(t.Nodes); {
 		n := &t.Nodes[i]
-		if !n.Box.Intersects(box) {
+		if !n.Box.Intersects(box) || byStrips && t.Away(i, corner, corner) {
 			i = int(n.Next)
 			continue
 		}

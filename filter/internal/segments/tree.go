@@ -47,6 +47,9 @@ type Tree struct {
 	XY    []sdo.Point
 	Nodes []Node
 	Spans []Span
+
+	headings []uint8 // for Pairs, by node
+	strips   []strip // by node, if Pairs came to need them
 }
 
 // Build makes the nodes of XY and Spans, in the memory that t already has. It may
@@ -59,7 +62,7 @@ func (t *Tree) Build() {
 	for _, s := range t.Spans {
 		runs += max(1, int(s.To-s.From+RunLength-2)/RunLength)
 	}
-	t.Box, t.Nodes = sdo.EmptyBox(), t.Nodes[:0]
+	t.Box, t.Nodes, t.strips = sdo.EmptyBox(), t.Nodes[:0], nil
 	if runs > 0 {
 		t.Nodes = slices.Grow(t.Nodes, runs+runs/2) // with the parents, so that no node moves
 		t.Box, _ = t.addNodes(runs, &cursor{vertex: t.Spans[0].From})
