@@ -27,7 +27,8 @@ type index struct {
 	blocks   map[string][]entity
 	onPaper  int
 	// names has the layers with entities in model space.
-	names []string
+	names    []string
+	unlisted []*layer // with nothing that can be drawn
 	// A layer has many spellings in the file, since names ignore letter case.
 	bySpelling, byName map[string]*layer
 }
@@ -124,6 +125,11 @@ func newIndex(path string) (*index, error) {
 	if late && err == nil {
 		_, err = x.skim(file, false)
 	}
+	for _, name := range slices.Sorted(maps.Keys(x.byName)) {
+		if l := x.byName[name]; !l.listed {
+			x.unlisted = append(x.unlisted, l)
+		}
+	}
 	if x.names == nil {
 		x.names = []string{"0"}
 	}
@@ -198,10 +204,10 @@ func (x *index) note(raw []byte, drawn bool, e entity, place span) *layer {
 
 // tellOfUnlisted counts the entities on layers that have nothing to draw, and that nobody will open.
 func (x *index) tellOfUnlisted(table *tagged.Table, opened *layer) {
-	for _, name := range slices.Sorted(maps.Keys(x.byName)) {
-		if l := x.byName[name]; !l.listed && l != opened {
-			for what, count := range l.unread {
-				table.Unread(fmt.Sprintf("%s, on the layer %.40q", what, l.name), count)
+	for _, l := range x.unlisted {
+		for _, what := range slices.Sorted(maps.Keys(l.unread)) {
+			if l != opened {
+				table.Unread(fmt.Sprintf("%s, on the layer %.40q", what, l.name), l.unread[what])
 			}
 		}
 	}

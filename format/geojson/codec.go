@@ -20,9 +20,7 @@ type Codec struct {
 
 // NewCodec returns a codec, which goroutines may share.
 func NewCodec(schema sdo.Schema) *Codec {
-	e := newEncoder(schema)
-	e.opening, e.closing = `{"type":"Feature",`, "}"
-	return &Codec{schema, e}
+	return &Codec{schema, &encoder{jsonfeature.NewEncoder(schema), `{"type":"Feature",`, "}"}}
 }
 
 // Append appends one row as a Feature, on one line.
@@ -32,7 +30,7 @@ func (c *Codec) Append(dst []byte, rows *sdo.Batch, row int) []byte {
 
 // AppendProperties appends only the object that holds a row's properties.
 func (c *Codec) AppendProperties(dst []byte, rows *sdo.Batch, row int) []byte {
-	return c.encoder.appendProperties(dst, rows, row)
+	return c.encoder.AppendProperties(dst, rows, row)
 }
 
 // Read adds a Feature to rows. A field that it lacks is null, and a property that
@@ -43,12 +41,12 @@ func (c *Codec) Read(rows *sdo.Batch, feature []byte) error {
 		return err
 	}
 	n := rows.Len()
-	if at := c.encoder.geometry; at >= 0 {
+	if at := c.encoder.Geometry; at >= 0 {
 		rows.Columns[at].Shapes.Append(&p.Geometry)
 	} else if !p.Geometry.IsNull() {
 		return fmt.Errorf("it has a geometry, but there is no column for one")
 	}
-	if p.ID.Name = []byte(sdo.GIDField); c.encoder.id >= 0 && !slices.ContainsFunc(p.Properties, func(o jsonfeature.Property) bool { return string(o.Name) == sdo.GIDField }) {
+	if p.ID.Name = []byte(sdo.GIDField); c.encoder.ID >= 0 && !slices.ContainsFunc(p.Properties, func(o jsonfeature.Property) bool { return string(o.Name) == sdo.GIDField }) {
 		p.Properties = append(p.Properties, p.ID)
 	}
 	for _, property := range p.Properties {

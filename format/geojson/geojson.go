@@ -34,5 +34,3 @@ var Lines = format.Format{
 		return newWriter(w, schema, true, options)
 	},
 }
-
-const wgs84 = "EPSG:4326"

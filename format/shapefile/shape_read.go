@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"cartouche/format/internal/chunks"
+	"cartouche/format/internal/esri"
 	"cartouche/internal/planar"
 	"cartouche/sdo"
 )
@@ -146,9 +147,9 @@ func (r *shapeReader) build(base uint32, starts, partTypes []byte) error {
 		if kind = sdo.KindLineString; parts > 1 {
 			r.AddGroup(sdo.KindMultiLineString, parts)
 		}
-	case shapeMultiPatch:
-		r.AddGroup(sdo.KindMultiPolygon, 0)
 	}
+	var patches []esri.Patch
+	var ends []int
 	for part, from := 0, 0; part < parts; part++ {
 		to := points
 		if part+1 < parts {
@@ -158,50 +159,20 @@ func (r *shapeReader) build(base uint32, starts, partTypes []byte) error {
 			return fmt.Errorf("part %d of the shape does not lie among its %d points", part+1, points)
 		}
 		if base == shapeMultiPatch {
-			r.patch(le.Uint32(partTypes[4*part:]), le.Uint32(partTypes[4*max(part-1, 0):]), from, to)
+			patches, ends = append(patches, esri.Patch(le.Uint32(partTypes[4*part:]))), append(ends, to)
 		} else if to > from || base == shapeLine {
 			r.path(kind, from, to)
 		}
 		from = to
 	}
+	if base == shapeMultiPatch {
+		r.vertices(0, points)
+		return (&esri.Shape{Geometry: r.Clone(), Ends: ends}).BuildPatches(&r.Geometry, patches)
+	}
 	if r.IsNull() {
 		r.path(kind, 0, points)
 	}
 	return nil
-}
-
-// The types of a multipatch's parts.
-const (
-	triangleStrip = iota
-	triangleFan
-	outerRing
-	innerRing
-	firstRing
-	furtherRing
-)
-
-// patch adds one part of a multipatch to a multi-polygon.
-func (r *shapeReader) patch(partType, previous uint32, from, to int) {
-	switch {
-	case partType <= triangleFan:
-		for i := from + 2; i < to; i++ {
-			start, corner := len(r.XY), i-2
-			if partType == triangleFan {
-				corner = from
-			}
-			r.vertices(corner, corner+1)
-			r.vertices(i-1, i+1)
-			r.vertices(corner, corner+1)
-			r.EndPath(sdo.KindPolygon, start)
-			r.Elements[0].N++
-		}
-	case len(r.Elements) > 1 && (partType == innerRing || partType == furtherRing &&
-		(previous == firstRing || r.Elements[len(r.Elements)-1].Kind == sdo.KindHole)):
-		r.path(sdo.KindHole, from, to)
-	default:
-		r.path(sdo.KindPolygon, from, to)
-		r.Elements[0].N++
-	}
 }
 
 // arrangeRings sorts several bare rings into shells and holes. A shell should

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 
 	"cartouche/format/internal/jsonfeature"
 	"cartouche/sdo"
@@ -34,6 +35,7 @@ func scaled(steps, scale float64) float64 {
 type arcs struct {
 	sdo.Geometry
 	ends      []int
+	beyond    bool       // some vertex is not a longitude and latitude
 	transform *transform // nil if the topology is not quantized
 }
 
@@ -63,6 +65,7 @@ func (t *topology) readArcs(ctx context.Context) (*arcs, error) {
 	if c.Err != nil {
 		return nil, fmt.Errorf("after arc %d: %w", len(a.ends)-1, c.Err)
 	}
+	a.beyond = slices.ContainsFunc(a.XY, isNoLonLat)
 	return a, nil
 }
 

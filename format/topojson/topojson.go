@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -210,7 +209,7 @@ func (t *topology) layer(ctx context.Context, i int, options format.ReadOptions)
 		return r, nil
 	}
 	var beyond atomic.Bool
-	beyond.Store(slices.ContainsFunc(t.arcs.XY, isNoLonLat))
+	beyond.Store(t.arcs.beyond)
 	s, err := jsonfeature.Survey(ctx, text, jsonfeature.Dialect{
 		NewParser: func() jsonfeature.Parser { return &parser{arcs: t.arcs, beyond: &beyond} },
 		CRS: func(member []byte) string {
