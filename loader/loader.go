@@ -171,7 +171,8 @@ func (in *inputs) jobsByName(arguments []string) (jobs []*job, _ error) {
 			})
 		}
 		if i := slices.IndexFunc(jobs, func(j *job) bool { return j.name == name }); i >= 0 {
-			return nil, fmt.Errorf("%s and %s would both be layer %s: load them apart, or together with --layer", jobs[i].inputs[0].label(), one.label(), name)
+			return nil, fmt.Errorf("%s and %s would both be layer %s: load them apart, or together with --layer",
+				jobs[i].inputs[0].label(), one.label(), name)
 		}
 		if one.isAside && one.options.NoGeometry {
 			one.options.Notify("no column holds a geometry, so it is loaded as a plain table")

@@ -149,7 +149,8 @@ func (e *encoder) appendCell(dst []byte, c *sdo.Column, row int, local *nls.Form
 	case sdo.WKB:
 		return e.appendText(dst, c.AppendText(nil, row), false)
 	case sdo.Decimal:
-		if dst = append(dst, c.BytesAt(row)...); local != nil {
+		dst = append(dst, c.BytesAt(row)...)
+		if local != nil {
 			local.ChangeDecimal(dst[start:])
 		}
 		return dst

@@ -158,7 +158,8 @@ func expand(path string) (found []string, err error) {
 			case !entry.IsDir() && isLayerFile(file) && !isSideFile(file):
 				found = append(found, file)
 			case entry.IsDir() && entry.Name() == "_delta_log":
-				return fmt.Errorf("%s is a Delta Lake table, whose files also hold deleted rows: export it to plain Parquet", filepath.Dir(file))
+				return fmt.Errorf("%s is a Delta Lake table, whose files also hold deleted rows: export it to plain Parquet",
+					filepath.Dir(file))
 			case entry.IsDir() && file != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "_temporary"):
 				return filepath.SkipDir
 			}

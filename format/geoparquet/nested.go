@@ -168,7 +168,8 @@ func (a *assembler) appendLeaf(dst []byte, n *node) []byte {
 	switch {
 	case i < 0, n.value == sdo.Real && math.IsNaN(values.Reals[i]):
 		return append(dst, "null"...)
-	case n.value == sdo.Decimal, n.value == sdo.Integer, n.value == sdo.Boolean, n.value == sdo.JSON, n.value == sdo.Real && !math.IsInf(values.Reals[i], 0):
+	case n.value == sdo.Decimal, n.value == sdo.Integer, n.value == sdo.Boolean, n.value == sdo.JSON,
+		n.value == sdo.Real && !math.IsInf(values.Reals[i], 0):
 		return values.AppendText(dst, i)
 	}
 	a.text = values.AppendText(a.text[:0], i)

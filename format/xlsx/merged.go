@@ -80,7 +80,8 @@ func (s *source) findTallCells(ctx context.Context, merges []sheet.Merge, notice
 		}
 		s.tall[len(s.tall)-1] = append(s.tall[len(s.tall)-1], tallCell{Merge: m})
 	}
-	notices.Notify(fmt.Sprintf("a cell that is merged down, as %s%d is, gives its value to each of its rows", lettersOf(merges[0].Left), merges[0].Top))
+	notices.Notify(fmt.Sprintf("a cell that is merged down, as %s%d is, gives its value to each of its rows",
+		lettersOf(merges[0].Left), merges[0].Top))
 	return eachBlock(ctx, s, func(_ int, b *block, yield func(sheet.Row) error) error {
 		for row := range s.rowsOf(b) {
 			starts := slices.ContainsFunc(s.tall, func(column []tallCell) bool {

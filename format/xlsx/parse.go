@@ -57,7 +57,8 @@ func (w *workbook) rowsOf(b *block) iter.Seq[sheet.Row] {
 				}
 				cells[c.column] = sheet.Cell{Text: text[c.from:c.to:c.to], Mark: c.mark}
 			}
-			if start = row.end; !yield(sheet.Row{Cells: cells, Place: row.place}) {
+			start = row.end
+			if !yield(sheet.Row{Cells: cells, Place: row.place}) {
 				return
 			}
 		}

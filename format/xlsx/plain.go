@@ -129,7 +129,8 @@ func (s *plainScanner) cell(c *cellXML) {
 	*c = cellXML{style: -1}
 	s.expect("<c")
 	reference, isEmpty := s.attributes(c)
-	if c.column = columnOf(reference); isEmpty {
+	c.column = columnOf(reference)
+	if isEmpty {
 		return
 	}
 	if c.hasFormula = s.accept("<f"); c.hasFormula {

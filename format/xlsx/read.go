@@ -192,7 +192,8 @@ func (s *source) survey(ctx context.Context, notices format.Notices) error {
 		}
 		return yield(finding{survey, b})
 	}, func(found finding) error {
-		if uncomputed = cmp.Or(uncomputed, found.uncomputed); len(found.rows) > 0 {
+		uncomputed = cmp.Or(uncomputed, found.uncomputed)
+		if len(found.rows) > 0 {
 			s.lastPlace = found.rows[len(found.rows)-1].place
 		}
 		return all.Merge(found.Survey)

@@ -140,13 +140,15 @@ func findPosition(names []string, rows []Row) (found geometryColumns, err error)
 		case 2*seen.positions <= seen.filled:
 			continue
 		case found.x >= 0:
-			return found, fmt.Errorf("the position could be in %s: choose with --lat-lon or --lon-lat", quoteNames(names, []int{found.x, i}))
+			return found, fmt.Errorf("the position could be in %s: choose with --lat-lon or --lon-lat",
+				quoteNames(names, []int{found.x, i}))
 		case isOrdered:
 			found.lonFirst = lon < lat
 		case seen.wideFirst != seen.wideSecond:
 			found.lonFirst = seen.wideFirst
 		case seen.bracketed: // GeoJSON's order is not that of people
-			return found, fmt.Errorf("column %q could have the latitude or the longitude first: say which with --lat-lon %[1]s or --lon-lat %[1]s", name)
+			return found, fmt.Errorf("column %q could have the latitude or the longitude first: "+
+				"say which with --lat-lon %[1]s or --lon-lat %[1]s", name)
 		default:
 			found.orderAssumed = !seen.lettered
 		}

@@ -46,7 +46,8 @@ func Reinterpret(ctx context.Context, source format.Source, options format.ReadO
 		}
 		s.kept, t.schema.Fields = append(s.kept, i), append(t.schema.Fields, f)
 	}
-	if t.schema.CRS = stored.CRS; !options.NamesGeometry() {
+	t.schema.CRS = stored.CRS
+	if !options.NamesGeometry() {
 		return s, nil
 	}
 	if stored.Geometry() >= 0 {

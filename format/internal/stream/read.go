@@ -145,7 +145,8 @@ func (r *Reader) fill(size int) error {
 	if r.AtEnd || len(r.Data) >= size {
 		return nil
 	}
-	if *r.buffer = (*r.buffer)[:0]; cap(*r.buffer) < size {
+	*r.buffer = (*r.buffer)[:0]
+	if cap(*r.buffer) < size {
 		*r.buffer = make([]byte, 0, size)
 	}
 	r.Data = append(*r.buffer, r.Data...)
