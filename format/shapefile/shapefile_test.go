@@ -102,6 +102,7 @@ func record(code uint32, types []uint32, parts ...[]sdo.Point) []byte {
 }
 
 func TestRingsFindTheirShells(t *testing.T) {
+	const triangleFan, firstRing, furtherRing = 1, 4, 5
 	square := func(low, high float64, clockwise bool) []sdo.Point {
 		ring := []sdo.Point{{X: low, Y: low}, {X: low, Y: high}, {X: high, Y: high}, {X: high, Y: low}, {X: low, Y: low}}
 		if !clockwise {
