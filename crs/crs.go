@@ -167,7 +167,8 @@ func parseCode(text string) (*CRS, error) {
 	case err == nil && strings.Contains(authority, "esri"):
 		return lookupESRI(code)
 	case err != nil || authority != "" && !strings.Contains(authority, "epsg"):
-		return nil, fmt.Errorf("%.60q is not a coordinate system: give an EPSG code such as EPSG:4326, an ESRI code, WKT, PROJJSON or a PROJ string", text)
+		return nil, fmt.Errorf("%.60q is not a coordinate system: give an EPSG code such as EPSG:4326, "+
+			"an ESRI code, WKT, PROJJSON or a PROJ string", text)
 	}
 	if c := lookup(code); c != nil {
 		return c, nil

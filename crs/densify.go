@@ -202,7 +202,8 @@ func (d *densifier) member(c *cursor, inMulti bool) int {
 	}
 	if torn && d.err == nil { // its outline would enclose the wrong side
 		p := d.paths[0][0].source
-		d.err = fmt.Errorf("the polygon at (%.6g %.6g) in %s covers more of the Earth than %s can show", p.X, p.Y, d.from.title(), d.to.title())
+		d.err = fmt.Errorf("the polygon at (%.6g %.6g) in %s covers more of the Earth than %s can show",
+			p.X, p.Y, d.from.title(), d.to.title())
 	}
 	if d.err != nil {
 		return 1

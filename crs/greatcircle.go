@@ -32,7 +32,8 @@ var cutAt180 = sync.OnceValue(func() *Transform { return cutAt(-180) })
 // is closed along the pole. Src and dst may be one geometry.
 func (c *GreatCircles) Straighten(dst, src *sdo.Geometry) error {
 	// What is not in degrees is left for the reader's caller to refuse, with advice.
-	if src.Dimension() < 1 || slices.ContainsFunc(src.XY, func(p sdo.Point) bool { return !(math.Abs(p.X) <= 720 && math.Abs(p.Y) <= 90+Overshoot) }) {
+	offEarth := func(p sdo.Point) bool { return !(math.Abs(p.X) <= 720 && math.Abs(p.Y) <= 90+Overshoot) }
+	if src.Dimension() < 1 || slices.ContainsFunc(src.XY, offEarth) {
 		if dst != src {
 			dst.Set(src)
 		}
@@ -58,8 +59,8 @@ func (d *densifier) reachByArc(b vertex) {
 	}
 	switch {
 	case length > math.Pi-1e-7:
-		d.err = cmp.Or(d.err, fmt.Errorf("(%.12g %.12g) and (%.12g %.12g) are on opposite sides of the Earth, so no one great circle joins them: put a vertex between them",
-			a.source.X, a.source.Y, b.source.X, b.source.Y))
+		d.err = cmp.Or(d.err, fmt.Errorf("(%.12g %.12g) and (%.12g %.12g) are on opposite sides of the Earth, "+
+			"so no one great circle joins them: put a vertex between them", a.source.X, a.source.Y, b.source.X, b.source.Y))
 	case atPole(b.source):
 		b.source.X = a.source.X
 		d.place(&b, a.lon)

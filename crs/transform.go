@@ -56,7 +56,8 @@ func NewTransform(from, to *CRS) (*Transform, error) {
 	moves := len(t.gridWays) > 0 || slices.ContainsFunc(t.steps, func(s *step) bool {
 		return slices.ContainsFunc(s.shifts, func(s *shift) bool { return !s.null })
 	})
-	t.identity = !moves && (t.sameFrame || from.hasOwnShift() != to.hasOwnShift() && from.datum.same(&to.datum) && from.sameCoordinates(to))
+	onlyStatesShift := from.hasOwnShift() != to.hasOwnShift() && from.datum.same(&to.datum) && from.sameCoordinates(to)
+	t.identity = !moves && (t.sameFrame || onlyStatesShift)
 	t.findTears()
 	return t, nil
 }

@@ -41,6 +41,7 @@ func TestDatumShiftsAgainstPROJ(t *testing.T) {
 		{"3857", "32633", [2]float64{1600000.0, 6000000.0}, [2]float64{452650.897, 5244661.803}, ""},
 		{withShift(27700, "375,-111,431"), "27700", [2]float64{530000, 180000}, [2]float64{530000, 180000}, ""},
 		{"27700", "+proj=longlat +ellps=GRS80", [2]float64{530000, 180000}, [2]float64{-0.12835394, 51.503990828}, "accurate to 2 m; no datum shift"},
+		{"4326", "+proj=longlat +datum=WGS84 +pm=180", [2]float64{-170, 10}, [2]float64{10, 10}, "TOWGS84"},
 		{siteGrid, "4326", [2]float64{530000, 180000}, [2]float64{-0.12835394, 51.503990828}, "TOWGS84"},
 	} {
 		transform := transformOf(c.from, c.to)

@@ -84,16 +84,19 @@ func (f *figures) chooseSystem(ctx context.Context, r *run) (system *crs.CRS, er
 		}
 	}
 	var errs [3]error
-	f.moves[0], errs[0] = moveBetween(own[0], system)
-	f.moves[1], errs[1] = moveBetween(own[1], system)
-	f.back, errs[2] = moveBetween(system, own[0])
+	f.moves[0], errs[0] = moveBetween(own[0], system, forComparing)
+	f.moves[1], errs[1] = moveBetween(own[1], system, forComparing)
+	f.back, errs[2] = moveBetween(system, own[0], reproject.Densified)
 	if inDegrees(system) && !f.byDistance {
 		f.alignLongitudes(r)
 	}
 	return system, cmp.Or(errs[:]...)
 }
 
-func moveBetween(from, to *crs.CRS) (reproject.Move, error) {
+// forComparing is the move of shapes that are not written, and so need not stay valid.
+func forComparing(transform *crs.Transform) reproject.Move { return transform.Densified }
+
+func moveBetween(from, to *crs.CRS, how func(*crs.Transform) reproject.Move) (reproject.Move, error) {
 	if from.Equal(to) {
 		return nil, nil
 	}
@@ -101,7 +104,7 @@ func moveBetween(from, to *crs.CRS) (reproject.Move, error) {
 	if err != nil || transform.Identity() {
 		return nil, err
 	}
-	return reproject.Densified(transform), nil
+	return how(transform), nil
 }
 
 // alignLongitudes brings both sides into one turn of the world, if together they

@@ -10,7 +10,6 @@ import (
 	"cartouche/crs"
 	"cartouche/filter"
 	"cartouche/filter/overlay"
-	"cartouche/filter/reproject"
 	"cartouche/index"
 	"cartouche/layer"
 	"cartouche/sdo"
@@ -156,7 +155,7 @@ func (o *outline) convert(system *crs.CRS) (*crs.Transform, error) {
 		return transform, err
 	}
 	o.unbroken = sdo.Geometry{}
-	_, err = reproject.Move(transform.Densified).Replace(&o.parts)
+	_, err = forComparing(transform).Replace(&o.parts)
 	return transform, err
 }
 

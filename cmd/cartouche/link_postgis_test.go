@@ -145,6 +145,10 @@ func (g gis) testGeometries() {
 		g.ok("export", "systems", "--fields", "geometry", "--crs", own, "--into", "gis:own", mode)
 	}
 	g.has("910000 POINT(1 2)", "select distinct st_srid(geom), st_astext(st_transform(geom, 4326), 6) from own")
+	for _, mode := range []string{"--replace", "--append"} {
+		g.ok("export", "systems", "--fields", "geometry", "--crs", "ESRI:54009", "--into", "gis:esri", mode)
+	}
+	g.has("54009 POINT(1 2)", "select distinct st_srid(geom), st_astext(st_transform(geom, 4326), 6) from esri")
 }
 
 // A window gives the same features, with the same gids, as a whole reading does.
@@ -171,6 +175,8 @@ func (g gis) testWindows() {
 		"44,-59.4,46,-59.2": " arc", "44,-51,46,-49": "", "-180,-90,180,90": " fiji cap arc"} {
 		g.prints("name"+want, "window", "gis:globe", "--bbox", box, "--fields", "name", "--sort", "sdo_gid")
 	}
+	g.run(`create table nad as select 'SRID=4269;LINESTRING(-120 50,-70 50)'::geography(LineString, 4269) geom`)
+	g.prints("1", "window", "gis:nad", "--bbox", "-96,52,-94,54", "--count")
 	// A limit ends the reading, and so does a fault; the bad file is read afresh.
 	g.run(`create view endless as select generate_series(1, 2e9::int) as n;
 		create table faulty as select case n when 2 then 'SRID=3857;POINT (0 0)'::geometry else geom end as geom from grid, generate_series(1, 9)`)

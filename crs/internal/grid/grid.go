@@ -12,7 +12,7 @@ import (
 	"slices"
 )
 
-// maxNodes bounds the nodes in a file. The largest that is published has about 30 million.
+// maxNodes bounds the nodes in a file, far above those of any national grid.
 const maxNodes = 200_000_000
 
 // File is the grids in one file. It is safe for concurrent use.
@@ -63,7 +63,8 @@ func parse(data []byte) (*File, error) {
 // allocate checks a grid's extent, and makes room for its offsets out of the nodes that are left.
 func (g *grid) allocate(left *int) error {
 	width, height := g.stepX*float64(g.width-1), g.stepY*float64(g.rows-1)
-	if g.width < 2 || g.rows < 2 || !(g.stepX > 0 && g.stepY > 0 && width < 400 && height < 200 && math.Abs(g.west) < 720 && math.Abs(g.south) < 100) {
+	onEarth := width < 400 && height < 200 && math.Abs(g.west) < 720 && math.Abs(g.south) < 100
+	if g.width < 2 || g.rows < 2 || !(g.stepX > 0 && g.stepY > 0 && onEarth) {
 		return errors.New("its extent is not one of longitudes and latitudes")
 	}
 	if g.width > *left/g.rows {

@@ -133,10 +133,11 @@ type layout struct {
 // eachRun passes all of a band to visit, a part of a row at a time.
 func (m *image) eachRun(band int, visit func(x, y int, values []float64)) error {
 	width, length := m.integer(tagWidth, 0), m.integer(tagLength, 0)
-	l := layout{order: m.order, size: m.integer(tagBitsPerSample, 1) / 8, format: m.integer(tagSampleFormat, 1), predictor: m.integer(tagPredictor, 1),
-		width: m.integer(tagTileWidth, width), stride: m.integer(tagSamplesPerPixel, 1), inner: band}
+	l := layout{order: m.order, size: m.integer(tagBitsPerSample, 1) / 8, format: m.integer(tagSampleFormat, 1),
+		predictor: m.integer(tagPredictor, 1), width: m.integer(tagTileWidth, width), stride: m.integer(tagSamplesPerPixel, 1), inner: band}
 	rows := m.integer(tagTileLength, min(length, m.integer(tagRowsPerStrip, length)))
-	offsets, counts := append(m.numbers(tagTileOffsets), m.numbers(tagStripOffsets)...), append(m.numbers(tagTileByteCounts), m.numbers(tagStripByteCounts)...)
+	offsets := append(m.numbers(tagTileOffsets), m.numbers(tagStripOffsets)...)
+	counts := append(m.numbers(tagTileByteCounts), m.numbers(tagStripByteCounts)...)
 	if l.size != 4 && (l.size != 2 || l.format == 3) || l.format < 1 || l.format > 3 || l.predictor < 1 || l.predictor > 3 {
 		return errors.New("its samples are not 32-bit floats, nor integers of 16 or 32 bits")
 	}
