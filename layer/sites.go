@@ -21,6 +21,12 @@ func (l *Layer) countGIDs(ctx context.Context) (err error) {
 	return err
 }
 
+// FirstGID returns the lowest gid that a site gives out.
+func FirstGID(site int64) int64 { return gidsOf(site)[0] }
+
+// SiteOf returns the site in whose range a gid lies.
+func SiteOf(gid int64) int64 { return gid >> siteBits }
+
 // LastGID returns the highest gid from a site's range that a feature has, or 0.
 func (l *Layer) LastGID(ctx context.Context, site int64) (int64, error) {
 	span, err := l.gidSpan(ctx, gidsOf(site))

@@ -18,10 +18,13 @@ import (
 const EveryLayer, EveryQueue = "*", "*"
 
 // Rights names the layers that someone may read and write, and the queues that
-// they may use. Writing implies reading; no other right implies another.
+// they may use. Altering implies writing, and writing reading; no other right
+// implies another.
 type Rights struct {
 	Read  []string `json:"read,omitempty"`
 	Write []string `json:"write,omitempty"`
+	// Alter lists the layers that may be dropped, renamed or given other columns.
+	Alter []string `json:"alter,omitempty"`
 	// Enqueue lists queues. Dequeue, which covers browsing, lists queues, and
 	// single consumers of a queue as "QUEUE:CONSUMER".
 	Enqueue []string `json:"enqueue,omitempty"`
@@ -30,6 +33,9 @@ type Rights struct {
 	// site, as far as the other rights go. With Relay it may speak for other sites too.
 	Replicate []string `json:"replicate,omitempty"`
 	Relay     bool     `json:"relay,omitempty"`
+	// Replica, unless empty, is the id of the one copy that the holder may be. It
+	// then reaches what that copy's rules let through, and needs no right on a layer.
+	Replica string `json:"replica,omitempty"`
 }
 
 // MayReplicate reports whether the holder may be a site of the group.
@@ -38,8 +44,11 @@ func (r Rights) MayReplicate(group string) bool { return lists(r.Replicate, grou
 // MayRead reports whether the layer may be read.
 func (r Rights) MayRead(layer string) bool { return lists(r.Read, layer) || r.MayWrite(layer) }
 
-// MayWrite reports whether the layer may be changed.
-func (r Rights) MayWrite(layer string) bool { return lists(r.Write, layer) }
+// MayWrite reports whether the layer's features may be changed.
+func (r Rights) MayWrite(layer string) bool { return lists(r.Write, layer) || r.MayAlter(layer) }
+
+// MayAlter reports whether the layer may be dropped, renamed or given other columns.
+func (r Rights) MayAlter(layer string) bool { return lists(r.Alter, layer) }
 
 // MayEnqueue reports whether messages may be added to the queue.
 func (r Rights) MayEnqueue(queue string) bool { return lists(r.Enqueue, queue) }

@@ -77,11 +77,15 @@ func AddIn(ctx context.Context, tx *layer.Tx, name string, l Link) (Link, error)
 	return added.renew(l)
 }
 
-// check refuses a link that could never be used.
 func (l Link) check(name string) error {
 	if !IsName(name) {
 		return errName
 	}
+	return l.Check()
+}
+
+// Check refuses a link that could never be used.
+func (l Link) Check() error {
 	if plain, err := Parse(l.Address); err != nil || plain.Address != l.Address || plain.Kind != l.Kind {
 		return errors.New("a link must come from Parse")
 	}
@@ -112,20 +116,23 @@ func (l Link) renew(from Link) (Link, error) {
 	return l, nil
 }
 
-// Drop removes a link, and this user's secret for it.
+// Drop is DropIn in a transaction of its own.
 func Drop(ctx context.Context, store *layer.Store, name string) error {
-	return store.Update(ctx, func(tx *layer.Tx) error {
-		links, err := read(ctx, tx.Conn())
-		if err != nil {
-			return err
-		}
-		l, err := find(links, name)
-		if err != nil {
-			return err
-		}
-		tx.AfterCommit(l.forgetSecret)
-		return tx.Conn().Exec(ctx, "delete from cartouche_links where name = $1", name)
-	})
+	return store.Update(ctx, func(tx *layer.Tx) error { return DropIn(ctx, tx, name) })
+}
+
+// DropIn removes a link, and this user's secret for it.
+func DropIn(ctx context.Context, tx *layer.Tx, name string) error {
+	links, err := read(ctx, tx.Conn())
+	if err != nil {
+		return err
+	}
+	l, err := find(links, name)
+	if err != nil {
+		return err
+	}
+	tx.AfterCommit(l.forgetSecret)
+	return tx.Conn().Exec(ctx, "delete from cartouche_links where name = $1", name)
 }
 
 // List returns the links by name. A store that does not exist has none. A link

@@ -103,6 +103,12 @@ func (s *Schema) Equal(other *Schema) bool {
 	return s == other || s.CRS == other.CRS && slices.Equal(s.Fields, other.Fields)
 }
 
+// HasFieldsOf is Equal, whatever the order of the fields.
+func (s *Schema) HasFieldsOf(other *Schema) bool {
+	lacked := func(f Field) bool { return !slices.Contains(s.Fields, f) }
+	return s.CRS == other.CRS && len(s.Fields) == len(other.Fields) && !slices.ContainsFunc(other.Fields, lacked)
+}
+
 // CRSOf returns the coordinate system of the geometry field at a place.
 func (s Schema) CRSOf(place int) string {
 	if s.Fields[place].Type == Shape {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"maps"
@@ -77,6 +76,11 @@ func (n *Node) accept(ctx context.Context, r Request, in Stream) (reply Reply, e
 	if err := r.by.admit(ctx, d, terms, p, grant); err != nil {
 		return reply, err
 	}
+	former := d.Number
+	edits, err := d.retire(ctx, terms, grant, p, r.Cursor)
+	if err != nil {
+		return reply, err
+	}
 	if err := d.settle(ctx, terms, grant, p); err != nil {
 		return reply, err
 	}
@@ -95,6 +99,9 @@ func (n *Node) accept(ctx context.Context, r Request, in Stream) (reply Reply, e
 	}
 	for ps.advance(); ps.has(lcr.Create) && covers(p.Group.Layers, ps.Records[0].Layer) && terms.copies(); {
 		name := ps.Records[0].Layer
+		if err := d.makeWay(ctx, r.by, p, &ps.Records[0]); err != nil {
+			return reply, err
+		}
 		if err = d.loadLayer(ctx, terms, ps, &reply.Counts); err == nil && grant.Used[name] > 0 {
 			err = d.SkipGIDs(ctx, name, grant.Used[name])
 		}
@@ -113,8 +120,75 @@ func (n *Node) accept(ctx context.Context, r Request, in Stream) (reply Reply, e
 	if err := d.install(ctx, p, r.via); err != nil {
 		return reply, err
 	}
-	reply.Cursor = grant.Cursor
+	if err := d.SetOrigin(ctx, ""); err != nil {
+		return reply, err
+	}
+	reply.HandedIn, err = d.handIn(ctx, p, edits, grant, former)
+	if err != nil {
+		return reply, err
+	}
+	reply.Cursor, reply.Counts.Conflicts = grant.Cursor, d.conflicts
 	return reply, d.commit(ctx)
+}
+
+// retire ends an earlier set-up of the group, and returns the edits that it leaves
+// stranded. The cursor is how far the source has applied them.
+func (d *desk) retire(ctx context.Context, terms *Proposal, grant *Grant, p *peer, applied *Cursor) (edits map[string]*stranded, err error) {
+	old, err := d.node.readPeer(ctx, d.Conn(), Request{Group: p.Group.Name, Peer: cmp.Or(terms.Supersedes, p.Site.ID)})
+	if errors.Is(err, errNoPeer) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	p.Counts, p.Link = old.Counts, old.Link
+	if old.Group.Mode.bothWays() {
+		edits, err = d.strandedEdits(ctx, old, terms, grant, applied)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return edits, d.remove(ctx, old)
+}
+
+// makeWay prepares for the copy of a layer, which starts with a Create.
+func (d *desk) makeWay(ctx context.Context, by *visit, p *peer, create *lcr.Record) error {
+	if !p.Group.Delivery.applies() {
+		return nil
+	}
+	l, err := d.Layer(ctx, create.Layer)
+	if err != nil && !layer.IsNotFound(err) {
+		return err
+	}
+	if !by.mayReshape(l, create) {
+		return by.refuse("may not give layer %.255q other columns: that takes one that was issued with --alter", create.Layer)
+	}
+	d.copied = append(d.copied, create.Layer)
+	delete(d.Former, create.Layer)
+	if p.Group.Mode != TwoWay {
+		d.noteGiven(create.Layer, create)
+	}
+	if l == nil || !p.Group.Mode.bothWays() {
+		return nil
+	}
+	// The rest is for this site's own copies.
+	for _, a := range d.renames {
+		if a.Layer != l.Name || l.Schema.Index(a.From) <= 0 {
+			continue
+		}
+		if l.Schema.Index(a.To) > 0 {
+			err = d.DropColumn(ctx, l.Name, a.To)
+		}
+		if err == nil {
+			err = d.RenameColumn(ctx, l.Name, a.From, a.To)
+		}
+		if err == nil {
+			err = d.remember(ctx, alteration{Operation: lcr.RenameColumn, Layer: l.Name, From: a.From, To: a.To})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return d.remember(ctx, alteration{Operation: lcr.Replace, Layer: l.Name, Fields: create.Schema.Fields})
 }
 
 // settle makes the store what a grant says, all but for the rows.
@@ -122,12 +196,6 @@ func (d *desk) settle(ctx context.Context, terms *Proposal, grant *Grant, p *pee
 	g, isNew := &p.Group, d.ID == ""
 	if err := cmp.Or(d.become(ctx, grant.Destination), d.prepareDelivery(ctx, g.Delivery)); err != nil {
 		return err
-	}
-	if old, err := d.node.readPeer(ctx, d.Conn(), p.about("")); err == nil {
-		p.Counts, p.Link = old.Counts, old.Link
-		if err := errors.Join(d.clearFailure(ctx, old), d.Unfollow(ctx, old.reader())); err != nil {
-			return err
-		}
 	}
 	if g.Mode != OneWay {
 		if err := d.register(ctx, p); err != nil {
@@ -144,6 +212,7 @@ func (d *desk) settle(ctx context.Context, terms *Proposal, grant *Grant, p *pee
 	if terms.Join {
 		return nil
 	}
+	maps.DeleteFunc(d.Spoilt, func(name, _ string) bool { return covers(g.Layers, name) || g.Mode != OneWay && d.Former[name] != "" })
 	p.Applied, p.Drained = grant.Cursor, time.Now()
 	switch {
 	case terms.Enrol:
@@ -171,9 +240,8 @@ func (d *desk) learn(ctx context.Context, grant *Grant, p *peer) error {
 		if !covers(p.Group.Layers, name) {
 			continue
 		}
-		if theirs := cmp.Or(grant.Lore.Layers[name], newTracked()); lags(theirs.Seen, t.Seen) {
-			return fmt.Errorf("%s has edits to %s that have not reached %s, and a new copy would lose them: sync first or, to give them up, run `cartouche replicate drop %s` there",
-				d.Name, name, p.Site.Name, p.Group.Name)
+		if p.Group.Mode == TwoWay {
+			d.renames = append(d.renames, d.realign(name, &grant.Lore)...)
 		}
 		if err := d.forgetVersions(ctx, t); err != nil {
 			return err
@@ -182,16 +250,42 @@ func (d *desk) learn(ctx context.Context, grant *Grant, p *peer) error {
 	}
 	for name, theirs := range grant.Lore.Layers {
 		if t := d.track(name); theirs != nil && covers(p.Group.Layers, name) {
-			if raise(t.Seen, theirs.Seen); p.Group.Mode == TwoWay {
+			raise(t.Seen, theirs.Seen)
+			t.Purged = theirs.Purged
+			if p.Group.Mode == TwoWay {
 				maps.Copy(t.Columns, theirs.Columns)
 				maps.Copy(t.Former, theirs.Former)
-				t.LastKey, t.Purged = theirs.LastKey, theirs.Purged
+				t.LastKey, t.Types, t.Copied = theirs.LastKey, maps.Clone(theirs.Types), maps.Clone(theirs.Seen)
+			}
+		}
+	}
+	now, err := d.now(ctx)
+	if err != nil {
+		return err
+	}
+	for name, k := range d.Clocks {
+		if covers(p.Group.Layers, name) { // the site has now seen what the source has, and no more
+			clear(k.Seen)
+			if k.Now > now.Add(2*MaxSkew).UnixMicro() {
+				k.Now = 0
 			}
 		}
 	}
 	for name, k := range grant.Cursor.Clocks {
 		d.Clocks.raise(name, k)
-		p.Sent.Clocks.raise(name, d.Clocks[name])
+	}
+	p.Sent.Clocks = d.clocksOf(p.Group.Layers)
+	for i := range d.History {
+		if covers(p.Group.Layers, d.History[i].Layer) {
+			d.History[i].Dots = nil
+		}
+	}
+	d.History = slices.DeleteFunc(d.History, func(a alteration) bool { return a.Dots == nil && a.SCN == inherited })
+	for _, a := range grant.Lore.History {
+		if covers(p.Group.Layers, a.Layer) {
+			a.SCN = inherited
+			d.History = append(d.History, a)
+		}
 	}
 	maps.Copy(d.Names, grant.Lore.Names)
 	if d.replaceMethods(p.Group.Layers, grant.Lore.Methods); len(grant.Lore.Priority) > 0 {

@@ -29,6 +29,17 @@ func (rc *receiver) alter(ctx context.Context, name string, c change, following 
 	if err != nil && !layer.IsNotFound(err) {
 		return err
 	}
+	made := r.SCN == rc.peer.Dropped || opensRewrite(&r)
+	if rc.merges() && !made {
+		made, err = rc.reconcile(name, c)
+		if err != nil {
+			return err
+		}
+	}
+	if !made && !rc.by.mayReshape(l, &r) {
+		a := alterationOf(&r)
+		return rc.needsRecopy("%s %s, which token %s may not do without --alter", r.Origin, &a, rc.by.token)
+	}
 	// A layer's own records cannot have a tag, so a trace passes the edit on.
 	pass := func(name string) error {
 		if _, err := rc.Layer(ctx, name); !rc.merges() || layer.IsNotFound(err) {
@@ -36,6 +47,9 @@ func (rc *receiver) alter(ctx context.Context, name string, c change, following 
 		}
 		original := *c.Record
 		original.Tag = nil
+		if original.Operation != lcr.Rename {
+			original.Layer = name
+		}
 		t := tag{nature: relayed, Dot: c.Dot, via: rc.peer.Site.Number, original: lcr.AppendBlock(nil, []lcr.Record{original})}
 		return rc.Apply(ctx, name, []lcr.Record{{Time: r.Time, Origin: r.Origin, Tag: t.append(nil)}})
 	}
@@ -44,13 +58,13 @@ func (rc *receiver) alter(ctx context.Context, name string, c change, following 
 			return err
 		}
 	}
-	if r.SCN != rc.peer.Dropped {
+	if !made {
 		if err := rc.SetOrigin(ctx, origin); err != nil {
 			return err
 		}
 		done, err := rc.reshape(ctx, l, &r, following)
 		if err == nil && done && !oneWay {
-			err = rc.follow(ctx, &r)
+			err = rc.follow(ctx, &r, c.Dot, 0)
 		}
 		if err == nil {
 			err = rc.SetOrigin(ctx, "")
@@ -59,7 +73,23 @@ func (rc *receiver) alter(ctx context.Context, name string, c change, following 
 			return err
 		}
 	}
+	if !rc.merges() {
+		rc.noteGiven(name, &r)
+		rc.noteEarlier()
+	}
+	if r.Operation == lcr.Replace {
+		rc.noteReplacement(name, r.SCN)
+	}
 	return pass(r.Layer)
+}
+
+// noteEarlier has an updatable copy remember that its edits so far were made before the
+// transaction's changes to layers.
+func (rc *receiver) noteEarlier() {
+	p := rc.peer
+	if p.sends() && rc.head > p.Sent.SCN && (len(p.Earlier) == 0 || p.Earlier[len(p.Earlier)-1].Through < rc.head) {
+		p.Earlier = append(p.Earlier, earlier{Through: rc.head, Applied: p.Applied.SCN})
+	}
 }
 
 // reshape does to a layer, which may be nil, what a record says, and reports
@@ -81,6 +111,10 @@ func (rc *receiver) reshape(ctx context.Context, l *layer.Layer, r *lcr.Record, 
 		at := r.Schema.Index(r.Column)
 		if at < 0 {
 			return false, lcr.ErrDamaged
+		}
+		// A copy may have one of its own, whose values the master has kept as conflicts.
+		if has(r.Column) && (r.IsRewrite() || rc.peer.isCopy()) {
+			return true, rc.RewriteColumn(ctx, l.Name, r.Schema.Fields[at])
 		}
 		return true, rc.widen(ctx, l, r.Schema.Fields[at])
 	case r.Operation == lcr.DropColumn && has(r.Column):
@@ -109,13 +143,15 @@ func (rc *receiver) widen(ctx context.Context, l *layer.Layer, field sdo.Field) 
 }
 
 // create makes a layer with a record's schema. The source's own features have been
-// deleted one by one; any that other sites have added meanwhile stay.
+// deleted one by one; any that other sites have added meanwhile stay, and so do the
+// destination's own columns.
 func (rc *receiver) create(ctx context.Context, l *layer.Layer, r *lcr.Record, following []lcr.Record) error {
 	full, err := hasFeatures(ctx, l)
 	if err != nil {
 		return err
 	}
-	if !full {
+	isOwn := func(field sdo.Field) bool { return r.Operation == lcr.Replace && rc.isOwn(r, field) }
+	if !full && (l == nil || !slices.ContainsFunc(l.Schema.Fields[1:], isOwn)) {
 		var sample []*sdo.Batch
 		for _, next := range following {
 			if next.Layer == r.Layer && next.Operation == lcr.Insert && next.Schema.Equal(r.Schema) && !slices.Contains(sample, next.New.Batch) {
@@ -128,8 +164,11 @@ func (rc *receiver) create(ctx context.Context, l *layer.Layer, r *lcr.Record, f
 	if r.Operation == lcr.Create && !rc.merges() || l.HasGeometry() != (r.Schema.Geometry() >= 0) {
 		return unfit{fmt.Errorf("another layer %s is in the way: rename it or drop it", r.Layer)}
 	}
+	if full && !rc.peer.isCopy() && !sameSystem(l.Schema.CRS, r.Schema.CRS) {
+		return unfit{fmt.Errorf("layer %s was replaced in another coordinate system, and features that %s added are in the old one: delete them", r.Layer, rc.Name)}
+	}
 	for _, field := range slices.Clone(l.Schema.Fields[1:]) {
-		if r.Operation == lcr.Replace && field.Type != sdo.Shape && !slices.Contains(r.Schema.Fields, field) {
+		if r.Operation == lcr.Replace && field.Type != sdo.Shape && !isOwn(field) && !slices.Contains(r.Schema.Fields, field) {
 			if err := rc.DropColumn(ctx, l.Name, field.Name); err != nil {
 				return err
 			}
@@ -146,6 +185,18 @@ func (rc *receiver) create(ctx context.Context, l *layer.Layer, r *lcr.Record, f
 		return nil
 	}
 	return rc.SetCRS(ctx, l.Name, r.Schema.CRS)
+}
+
+// isOwn reports whether a field is one that the destination added, and that a Replace does not have.
+func (rc *receiver) isOwn(r *lcr.Record, field sdo.Field) bool {
+	given := rc.Given[r.Layer]
+	switch {
+	case rc.merges() || field.Type == sdo.Shape:
+		return false
+	case given == nil:
+		return !rc.peer.isCopy() && r.Schema.Index(field.Name) < 0
+	}
+	return given.Index(field.Name) < 0 && (r.Schema.Index(field.Name) < 0 || !rc.peer.isCopy())
 }
 
 func hasFeatures(ctx context.Context, l *layer.Layer) (bool, error) {

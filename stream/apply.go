@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"cartouche/layer"
@@ -18,6 +19,15 @@ type applier struct {
 	schema   *sdo.Schema
 	resolver *conflict.Resolver
 	fit      *fitting
+	// missed is what the peer did not know of, and foreign says that its coordinates are of another system.
+	missed  []*alteration
+	foreign bool
+	// earlier is for the rows of a turnover.
+	earlier *fitting
+	// sifted has the lengths of the batches that have been held against the rules.
+	sifted map[*sdo.Batch]int
+	// refused says that the change in hand is only kept as a conflict.
+	refused bool
 	// isCopy says that a master has the last word on the layer.
 	isCopy bool
 	purged int64
@@ -31,7 +41,14 @@ func (rc *receiver) features(ctx context.Context, name string, changes []change)
 	} else if err != nil {
 		return err
 	}
-	a := applier{receiver: rc, name: name, schema: &l.Schema, isCopy: covers(rc.Copies, name)}
+	a := applier{receiver: rc, name: name, schema: &l.Schema, isCopy: covers(rc.Copies, name), sifted: map[*sdo.Batch]int{}}
+	a.missed = rc.missed(name, changes[0].Layer)
+	if !rc.merges() {
+		rc.noteGiven(name, changes[len(changes)-1].Record)
+	}
+	if rc.sieve != nil {
+		defer rc.sieve.forget()
+	}
 	gids := gidsOf(changes, (*change).gid)
 	rows, err := present(ctx, l, gids)
 	if err != nil {
@@ -60,7 +77,11 @@ func (rc *receiver) features(ctx context.Context, name string, changes []change)
 		if err := a.apply(c, v, &r); err != nil {
 			return err
 		}
-		if rows[at] = r.New; rc.merges() || !r.Old.Equal(r.New) {
+		if err := a.turnOver(c, &r); err != nil {
+			return err
+		}
+		rows[at] = r.New
+		if rc.merges() || !r.Old.Equal(r.New) {
 			records = append(records, r)
 		}
 	}
@@ -90,11 +111,21 @@ func (rc *receiver) withoutLayer(name string, changes []change) error {
 // apply sets r.New, which starts as the feature is now, and r.Tag.
 func (a *applier) apply(c *change, v *conflict.Version, r *lcr.Record) error {
 	if !a.fit.suits(c.Schema) {
-		a.fit = a.fitting(a.name, c.Schema, a.schema)
+		a.fit = a.fitting(a.name, a.missed, c.Schema, a.schema)
+		a.foreign = a.merges() && !sameSystem(c.Schema.CRS, a.schema.CRS) &&
+			!slices.ContainsFunc(a.missed, func(a *alteration) bool { return a.Operation == lcr.SetCRS && a.To == "" })
 	}
-	dropped := c.SCN == a.peer.Dropped
-	if a.fit.clash != "" && !dropped {
+	reaches, err := a.reaches(c.GID, v, r.Old)
+	if err != nil {
+		return err
+	}
+	dropped := c.SCN == a.peer.Dropped || !reaches
+	a.refused = dropped
+	if a.fit.clash != "" && !dropped && a.missed == nil && a.handing == nil {
 		return unfit{fmt.Errorf("column %s of layer %s has another type at %s", a.fit.clash, a.name, a.peer.Site.Name)}
+	}
+	if a.foreign && !dropped && c.New.Exists() && c.Schema.Geometry() >= 0 {
+		return unfit{fmt.Errorf("layer %s has another coordinate system at %s", a.name, a.peer.Site.Name)}
 	}
 	if g := c.New.Geometry(); !dropped && (c.GID < 0 || c.GID >= layer.MaxGID || g.CheckFinite() != nil) {
 		return unfit{fmt.Errorf("feature %d of layer %s has an id or a coordinate that is out of range", c.GID, a.name)}
@@ -135,7 +166,7 @@ func (a *applier) merge(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 	t := tag{nature: relayed, Dot: c.Dot, via: a.peer.Site.Number, seen: c.seen}
 	var losses []conflict.Loss
 	switch {
-	case c.SCN == a.peer.Dropped:
+	case a.refused:
 	case c.tag.Time <= a.purged:
 		return unfit{fmt.Errorf("an edit of %s to layer %s is older than the versions that were purged here", c.Origin, a.name)}
 	default:
@@ -144,6 +175,12 @@ func (a *applier) merge(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 	}
 	if a.isCopy {
 		v.Pending = c.Dot
+	}
+	if a.handing != nil {
+		t.via = a.Number
+		if a.isCopy {
+			losses = nil // the master will tell
+		}
 	}
 	for _, loss := range losses {
 		verdict := Verdict{Kind: loss.Kind, Method: loss.Method, Columns: a.names(loss.Columns), LostSite: a.siteOf(loss.Loser), KeptSite: a.siteOf(loss.Winner)}
@@ -161,7 +198,7 @@ func (a *applier) merge(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 				own.Fields = append(own.Fields, field)
 			}
 		}
-		fit := newFitting(a.schema, &own, func(column string) string { return column })
+		fit := newFitting(a.schema, &own, sameName)
 		t.original = blockOf(lcr.Record{Schema: &own, GID: r.GID}, fit.row(e.Old), fit.row(e.New))
 	}
 	r.Tag = a.tags.add(t)
@@ -199,7 +236,7 @@ func (a *applier) adopt(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 	}
 	for _, loss := range c.losses {
 		if lost, err := readOne(loss.Block); err == nil {
-			a.lose(*r, loss.Verdict, e.New, a.fitting(a.name, lost.Schema, a.schema).row(lost.New))
+			a.lose(*r, loss.Verdict, e.New, a.fitting(a.name, nil, lost.Schema, a.schema).row(lost.New))
 		}
 	}
 	r.Tag = a.tags.add(tag{nature: adopted, now: c.now})

@@ -30,6 +30,14 @@ type book struct {
 	// Clocks are as of the position of stampReader, which last ran at Stamped.
 	Clocks  clocks    `json:"clocks"`
 	Stamped time.Time `json:"stamped,omitzero"`
+	// Misdated corrects the times of local edits.
+	Misdated []misdating `json:"misdated,omitempty"`
+	// Given has the layers of a destination that is no master, as its source last had
+	// them, and Spoilt says how a copy has lost some of that.
+	Given  map[string]*sdo.Schema `json:"given,omitempty"`
+	Spoilt map[string]string      `json:"spoilt,omitempty"`
+	// Departed has the addresses of sites that have left, by the names that they may take again.
+	Departed map[string]string `json:"departed,omitempty"`
 }
 
 // Lore is what a new master must know beside the rows and their versions.
@@ -38,6 +46,7 @@ type Lore struct {
 	Methods  []conflict.Rule     `json:"methods,omitempty"`
 	Priority []string            `json:"priority,omitempty"`
 	Layers   map[string]*tracked `json:"layers"`
+	History  []alteration        `json:"history,omitempty"`
 }
 
 func (b *book) rank(site int64) int {
@@ -59,7 +68,8 @@ func createTables(ctx context.Context, conn driver.Tx) error {
 
 // readBook returns a book with no ID if the store is no site yet.
 func readBook(ctx context.Context, conn driver.Tx) (*book, []byte, error) {
-	b := &book{Lore: Lore{Names: map[int64]string{}, Layers: map[string]*tracked{}}, Former: map[string]string{}, Clocks: clocks{}}
+	b := &book{Lore: Lore{Names: map[int64]string{}, Layers: map[string]*tracked{}}, Former: map[string]string{}, Clocks: clocks{},
+		Given: map[string]*sdo.Schema{}, Spoilt: map[string]string{}, Departed: map[string]string{}}
 	rows, err := conn.Query(ctx, driver.Fields("t"), "select state from cartouche_replicas where group_name = ''")
 	if err != nil || rows.Len() == 0 {
 		return b, nil, err
@@ -108,7 +118,8 @@ func (n *Node) readPeer(ctx context.Context, conn driver.Tx, r Request) (*peer, 
 }
 
 func (n *Node) unknown(r Request) error {
-	return fmt.Errorf("%s %w of group %.80s: it was dropped there, or that store was replaced or restored", n.store.Location(), errNoPeer, r.Group)
+	return fmt.Errorf("%s %w of group %.80s: it was dropped there, or that store was replaced or restored. "+
+		"`cartouche replicate recopy %[3]s` sets it up again, and keeps the edits that wait", n.store.Location(), errNoPeer, r.Group)
 }
 
 // isAbsent reports whether an error means that nothing was ever replicated here.

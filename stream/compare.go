@@ -51,6 +51,14 @@ func (n *Node) rows(ctx context.Context, r Request, out func(Parcel) error) erro
 	if !covers(p.layers(readers), r.Layer) {
 		return nil
 	}
+	s := newSieve(&Subset{}, Naming{})
+	if p.Source {
+		naming, _, err := p.namingAt(ctx, n.store.Changes, p.layers(readers), 0)
+		if err != nil {
+			return err
+		}
+		s = newSieve(&p.Group.Subset, naming)
+	}
 	snapshot, err := n.store.Snapshot(ctx, r.Layer)
 	if layer.IsNotFound(err) {
 		return nil
@@ -58,10 +66,6 @@ func (n *Node) rows(ctx context.Context, r Request, out func(Parcel) error) erro
 		return err
 	}
 	defer snapshot.Close()
-	s := newSieve(&Subset{}, nil)
-	if p.Source {
-		s = newSieve(&p.Group.Subset, p.Sent.Former)
-	}
 	return scanLayer(ctx, snapshot.Layers[0], s, out)
 }
 
@@ -150,7 +154,7 @@ func (c *Comparison) run(here, there *side, p *peer, examples int) {
 		return
 	}
 	ours, theirs := here.Records[0].Schema, there.Records[0].Schema
-	fit := newFitting(theirs, ours, func(column string) string { return column })
+	fit := newFitting(theirs, ours, sameName)
 	switch masters := p.Group.Mode == TwoWay; {
 	case fit.clash != "":
 		c.Problem = "column " + fit.clash + " has two types"

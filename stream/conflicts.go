@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"cartouche/format/recast"
 	"cartouche/layer/driver"
 	"cartouche/lcr"
 	"cartouche/sdo"
@@ -235,6 +236,9 @@ func (d *desk) restore(ctx context.Context, c Conflict) (int64, error) {
 	if !c.Lost.Exists() {
 		return c.GID, d.Delete(ctx, l.Name, []int64{c.GID})
 	}
+	if c.Kind == Refused && !sameSystem(c.Schema.CRS, l.Schema.CRS) && (c.Columns == nil || slices.Contains(c.Columns, c.Schema.Fields[len(c.Schema.Fields)-1].Name)) {
+		return 0, fmt.Errorf("its geometry is in another coordinate system than layer %s", l.Name)
+	}
 	existing, err := l.Feature(ctx, c.GID)
 	if err != nil {
 		return 0, err
@@ -246,11 +250,6 @@ func (d *desk) restore(ctx context.Context, c Conflict) (int64, error) {
 		}
 		return column
 	})
-	for _, i := range fit.surplus {
-		if name := c.Schema.Fields[i].Name; slices.Contains(c.Columns, name) {
-			return 0, fmt.Errorf("layer %s has no column %s of type %s: add it first", l.Name, name, c.Schema.Fields[i].Type)
-		}
-	}
 	var schema sdo.Schema
 	rows := &sdo.Batch{}
 	for i, place := range fit.places {
@@ -259,6 +258,22 @@ func (d *desk) restore(ctx context.Context, c Conflict) (int64, error) {
 			column.AppendFrom(&c.Lost.Batch.Columns[place], c.Lost.At)
 			schema.Fields, rows.Columns = append(schema.Fields, l.Schema.Fields[i]), append(rows.Columns, column)
 		}
+	}
+	for _, i := range fit.surplus { // whose type may have changed since
+		name := c.Schema.Fields[i].Name
+		at := l.Schema.Index(name)
+		if named := slices.Contains(c.Columns, name); at <= 0 && named {
+			return 0, fmt.Errorf("layer %s has no column %s of type %s: add it first", l.Name, name, c.Schema.Fields[i].Type)
+		} else if at <= 0 || !named && existing != nil && c.Columns != nil {
+			continue
+		}
+		lost, column := sdo.Column{Type: c.Schema.Fields[i].Type}, sdo.Column{Type: l.Schema.Fields[at].Type}
+		lost.AppendFrom(&c.Lost.Batch.Columns[i], c.Lost.At)
+		recast.Column(&column, &lost, nil, func(_ int, rejection error) { err = rejection })
+		if err != nil {
+			return 0, fmt.Errorf("column %s of layer %s: %w", name, l.Name, err)
+		}
+		schema.Fields, rows.Columns = append(schema.Fields, l.Schema.Fields[at]), append(rows.Columns, column)
 	}
 	if existing != nil && !anew {
 		return c.GID, d.Update(ctx, l.Name, schema, rows)

@@ -3,7 +3,6 @@ package stream
 import (
 	"encoding/binary"
 	"encoding/json"
-	"maps"
 	"math/bits"
 	"strings"
 
@@ -24,14 +23,12 @@ type Cursor struct {
 	Transactions int64  `json:"transactions"`
 	Records      int64  `json:"records"`
 	Clocks       clocks `json:"clocks,omitempty"`
-	// Former leads from the new names of layers and columns to those in a Subset.
-	Former map[string]string `json:"former,omitempty"`
+	Naming
 }
 
 func (c *Cursor) clone() *Cursor {
 	twin := *c
-	twin.Clocks, twin.Former = c.Clocks.clone(), map[string]string{}
-	maps.Copy(twin.Former, c.Former)
+	twin.Clocks, twin.Naming = c.Clocks.clone(), c.Naming.clone()
 	return &twin
 }
 
@@ -43,55 +40,6 @@ func (c *Cursor) hash(r *lcr.Record) {
 	for _, v := range [...]int64{r.SCN, r.Time.UnixMicro(), r.GID} {
 		c.History = int64(bits.RotateLeft64(uint64(c.History^v)*0x9e3779b97f4a7c15, 29))
 	}
-}
-
-// clock is a layer's hybrid clock. It follows from the feed alone, so every reader
-// of a site gives a local edit the same dot.
-type clock struct {
-	Now int64 `json:"now"`
-	// Seen has the time of each site's last edit.
-	Seen map[int64]int64 `json:"seen"`
-}
-
-type clocks map[string]*clock
-
-func (c clocks) of(layer string) *clock {
-	if c[layer] == nil || c[layer].Seen == nil {
-		c[layer] = &clock{Seen: map[int64]int64{}}
-	}
-	return c[layer]
-}
-
-func (c clocks) clone() clocks {
-	twin := clocks{}
-	for name, k := range c {
-		twin.raise(name, k)
-	}
-	return twin
-}
-
-// raise puts a layer's clock forward to another.
-func (c clocks) raise(layer string, to *clock) {
-	if k := c.of(layer); to != nil {
-		k.Now = max(k.Now, to.Now)
-		raise(k.Seen, to.Seen)
-	}
-}
-
-func raise(seen, to map[int64]int64) {
-	for site, time := range to {
-		seen[site] = max(seen[site], time)
-	}
-}
-
-// lags reports whether one site has yet to see something that another has.
-func lags(seen, other map[int64]int64) bool {
-	for site, time := range other {
-		if seen[site] < time {
-			return true
-		}
-	}
-	return false
 }
 
 // Records that cannot have a tag say in their origin that they are no local edit:
@@ -198,20 +146,4 @@ func classify(r *lcr.Record) tag {
 		return tag{nature: byproduct}
 	}
 	return tag{nature: local}
-}
-
-// tick classifies the next record of a site's feed, and gives a local edit its dot:
-// the time of its commit, or just past everything that the site had seen by then.
-func (c clocks) tick(r *lcr.Record, site int64) tag {
-	t, k := classify(r), c.of(r.Layer)
-	if r.Operation == lcr.Rename {
-		c.raise(r.Layer, c[r.From])
-	}
-	if t.nature == local {
-		t.Dot, t.via = conflict.Dot{Time: max(r.Time.UnixMicro(), k.Now+1), Site: site}, site
-	}
-	if k.Now = max(k.Now, t.Time, t.now); t.nature.isEdit() {
-		k.Seen[t.Site] = max(k.Seen[t.Site], t.Time)
-	}
-	return t
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"time"
 
 	"cartouche/layer"
 	"cartouche/sdo"
@@ -21,6 +22,12 @@ type desk struct {
 	conflicts int64
 	// journal, unless nil, gets the rows that are written to cartouche_versions, by their key.
 	journal map[int64][]*sdo.Batch
+	// began is what now has read, and head the position that stamp has reached.
+	began time.Time
+	head  int64
+	// copied are the layers that a new copy has brought, and renames what must first be done to their columns.
+	copied  []string
+	renames []alteration
 }
 
 // begin starts a transaction. With first set, the store need not be a site yet.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -21,6 +22,18 @@ const ErrorQueue = "replication_errors"
 type unfit struct{ error }
 
 func (u unfit) Unwrap() error { return u.error }
+
+// final marks an unfit error that passing over the transaction cannot mend.
+type final struct{ error }
+
+// needsRecopy returns such an error, with the way out.
+func (rc *receiver) needsRecopy(format string, args ...any) error {
+	command := "cartouche replicate recopy " + rc.peer.Group.Name
+	if rc.peer.Group.Mode == TwoWay {
+		command += " --from SITE"
+	}
+	return unfit{final{fmt.Errorf("%s. `%s` copies the layers again, and keeps the other site's edits", fmt.Sprintf(format, args...), command)}}
+}
 
 func isUnfit(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
@@ -40,6 +53,8 @@ type Failure struct {
 	Reason string    `json:"reason"`
 	// Correlation is that of its records on the ErrorQueue.
 	Correlation string `json:"correlation"`
+	// Final says that it may not be dropped, since the sites would differ for good.
+	Final bool `json:"final,omitempty"`
 }
 
 func (n *Node) fail(ctx context.Context, r Request, rc *receiver, fault error) (failure *Failure, err error) {
@@ -48,9 +63,10 @@ func (n *Node) fail(ctx context.Context, r Request, rc *receiver, fault error) (
 			return nil // another process was here first
 		}
 		failure = &Failure{SCN: rc.first, Time: time.Now().UTC(), Reason: fault.Error(), Correlation: p.Epoch}
-		if p.Failure = failure; err == nil {
-			err = d.ensureQueue(ctx, ErrorQueue)
-		}
+		_, marked := errors.AsType[final](fault)
+		failure.Final = marked || rc.altered && p.Group.Mode != OneWay
+		p.Failure = failure
+		err := d.ensureQueue(ctx, ErrorQueue)
 		if err == nil {
 			_, err = n.queues.Enqueue(ctx, d.Tx, ErrorQueue, messagesOf(rc.sample, queue.Message{Correlation: p.Epoch}), queue.EnqueueOptions{})
 		}
@@ -119,7 +135,10 @@ func (n *Node) release(ctx context.Context, which Choice, drop bool) (released i
 		if p.Failure != nil && err == nil {
 			released++
 			err = n.amend(ctx, p.about(""), func(d *desk, p *peer) error {
-				if drop && p.Failure != nil {
+				if drop && p.Failure != nil && p.Failure.Final {
+					return fmt.Errorf("without the transaction from %s, the sites would differ for good: mend the cause and use --retry, or run `cartouche replicate recopy %s`",
+						p.Site.Name, p.Group.Name)
+				} else if drop && p.Failure != nil {
 					p.Dropped = p.Failure.SCN
 				}
 				return d.clearFailure(ctx, p)

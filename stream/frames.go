@@ -79,7 +79,7 @@ func (p Parcel) Frames(limit int64, write func(Frame) error) error {
 		return fmt.Errorf("feature %d of %s takes %d bytes, which is %w: start the service with a larger --max-body", p.Records[0].GID, p.Records[0].Layer, len(f), ErrTooLarge)
 	}
 	half := len(p.Records) / 2
-	if err := (Parcel{Envelope: Envelope{From: p.From}, Records: p.Records[:half]}).Frames(limit, write); err != nil {
+	if err := (Parcel{Envelope: Envelope{From: p.From, Knew: p.Knew}, Records: p.Records[:half]}).Frames(limit, write); err != nil {
 		return err
 	}
 	p.Records = p.Records[half:]

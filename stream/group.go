@@ -79,6 +79,14 @@ type Peer struct {
 func (p *Peer) sends() bool    { return p.Source || p.Group.Mode.bothWays() }
 func (p *Peer) receives() bool { return !p.Source || p.Group.Mode.bothWays() }
 
+// sendsEdits reports whether the peer's changes are merged here, and isCopy whether this site is a copy of the peer.
+func (p *Peer) sendsEdits() bool {
+	return p.Group.Mode == TwoWay || p.Group.Mode == Updatable && p.Source
+}
+func (p *Peer) isCopy() bool {
+	return !p.Source && (p.Group.Mode == Updatable || p.Group.Mode == ReadOnly)
+}
+
 // peer is a row of cartouche_replicas.
 type peer struct {
 	Peer
@@ -90,7 +98,13 @@ type peer struct {
 	// far this site is in the peer's.
 	Sent    *Cursor `json:"sent,omitempty"`
 	Applied *Cursor `json:"applied,omitempty"`
-	Counts  Counts  `json:"counts"`
+	// Opening is the first that Sent was, where edits go both ways.
+	Opening *Cursor `json:"opening,omitempty"`
+	// Heard is how far a copy had applied this site's feed, at the last of its own that has come.
+	Heard int64 `json:"heard,omitempty"`
+	// Earlier tells, at a copy, what its unconfirmed edits knew of the master's layers.
+	Earlier []earlier `json:"earlier,omitempty"`
+	Counts  Counts    `json:"counts"`
 	// Delay is how long the last applied change took to get here.
 	Delay time.Duration `json:"delay,omitempty"`
 	// Failure stops the apply, and Dropped is the SCN of one that is to be passed over.
@@ -105,6 +119,23 @@ type peer struct {
 	// site numbers that the peer was given for others.
 	Token string   `json:"token,omitempty"`
 	Spare [2]int64 `json:"spare,omitzero"`
+}
+
+// earlier says that a copy's feed came up to Through before it took a change to a
+// layer, when it had applied its master's up to Applied.
+type earlier struct {
+	Through int64 `json:"through"`
+	Applied int64 `json:"applied"`
+}
+
+// appliedAt returns an SCN of the master's, with just the changes to layers that a copy had at one of its own.
+func (p *peer) appliedAt(scn int64) int64 {
+	for _, e := range p.Earlier {
+		if scn <= e.Through {
+			return e.Applied
+		}
+	}
+	return p.Applied.SCN
 }
 
 // heartbeat is how stale Contact and Drained may get while nothing changes.

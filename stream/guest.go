@@ -47,15 +47,23 @@ func (g *guest) Call(ctx context.Context, r Request, in Stream, out func(Parcel)
 	if err != nil {
 		return Reply{}, err
 	}
-	v := &visit{guest: g, names: names}
+	v := &visit{guest: new(*g), names: names}
+	r.by = v
 	if r.Terms != nil { // which are changed below
 		r.Terms = new(*r.Terms)
+	}
+	r.Address += v.addressSuffix()
+	if v.isConfined() {
+		if err := v.confineTo(ctx, &r); err != nil {
+			return Reply{}, err
+		}
 	}
 	switch {
 	case r.Verb == Describe:
 		return v.describe(ctx, r.Terms)
 	case (r.Verb == Offer || r.Verb == Accept) && r.Terms != nil:
-		if r.by, err = v, v.checkTerms(r.Terms, r.Verb == Offer); err == nil && r.Verb == Offer && out != nil {
+		err = v.checkTerms(r.Terms, r.Verb == Offer)
+		if err == nil && r.Verb == Offer && out != nil {
 			out = discreet(out, r.Terms.Group.Mode)
 		}
 	default:
@@ -206,8 +214,21 @@ func (v *visit) checkTerms(terms *Proposal, source bool) error {
 	case terms.Number != 0:
 		return v.needsRelay("choose its site number")
 	}
-	party.Address += " (token " + v.token + ")" // no other's unfinished set-up has this address
+	party.Address += v.addressSuffix()
+	terms.Supersedes = ""
 	return nil
+}
+
+// addressSuffix keeps a guest from giving another's address.
+func (v *visit) addressSuffix() string { return " (token " + v.token + ")" }
+
+// mayReshape reports whether a change may be made to a layer, which is nil if there is
+// none. The right to write is enough to make one, or to replace it with the same columns.
+func (v *visit) mayReshape(l *layer.Layer, r *lcr.Record) bool {
+	if v == nil || l == nil || v.rights.MayAlter(l.Name) {
+		return true
+	}
+	return (r.Operation == lcr.Create || r.Operation == lcr.Replace) && l.Schema.HasFieldsOf(r.Schema)
 }
 
 // admit refuses a new peer that would pass for another site, or change how others
@@ -258,13 +279,13 @@ func (v *visit) admit(ctx context.Context, d *desk, terms *Proposal, p *peer, gr
 		return v.refuse("may not take the rank of site %s: that takes a token of that name", site.Name)
 	}
 	if grant != nil {
-		return v.confine(d, grant, g)
+		return v.trim(d, grant, g)
 	}
 	return nil
 }
 
-// confine takes out of a grant what is not about the group's layers.
-func (v *visit) confine(d *desk, grant *Grant, g *Group) error {
+// trim takes out of a grant what is not about the group's layers.
+func (v *visit) trim(d *desk, grant *Grant, g *Group) error {
 	if to := grant.Destination; !link.IsName(to.ID) || !link.IsName(to.Name) || !isPlain(to.Network, 63) || d.ID != "" && to.Name != d.Name || grant.Spare[1] > lastSpare {
 		return errors.New("the grant is damaged, or would rename this site")
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -174,4 +175,21 @@ func refused(t *testing.T, err error, text string) {
 	if err == nil || !strings.Contains(err.Error(), text) {
 		t.Fatalf("the error is %v, want one with %q", err, text)
 	}
+}
+
+// backUp copies an embedded store's file, and returns the copy's path.
+func (s *site) backUp() string {
+	path := filepath.Join(s.T.TempDir(), "backup.db")
+	s.SQL("vacuum into '" + path + "'")
+	return path
+}
+
+// restore puts a backup in the place of an embedded store's file.
+func (s *site) restore(backup string) {
+	s.Close()
+	for _, suffix := range [...]string{"-wal", "-shm"} {
+		s.Check(os.RemoveAll(s.Location + suffix))
+	}
+	s.Check(os.Rename(backup, s.Location))
+	*s = *siteAt(s.T, s.name, s.Location)
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"cartouche/layer"
 	"cartouche/layer/driver"
+	"cartouche/sdo"
 	"cartouche/stream/conflict"
 )
 
@@ -41,7 +43,7 @@ func (n *Node) Drop(ctx context.Context, which Choice, force bool) (untold []str
 		}
 		site, err := n.reach(ctx, p)
 		if err == nil {
-			_, err = site.Call(ctx, Request{Verb: Leave, Group: p.Group.Name, Peer: b.ID, Cursor: p.Applied}, nil, nil)
+			_, err = site.Call(ctx, Request{Verb: Leave, Group: p.Group.Name, Peer: b.ID, Cursor: p.Applied, Address: n.store.Location()}, nil, nil)
 			site.Close()
 		}
 		if err != nil {
@@ -54,7 +56,8 @@ func (n *Node) Drop(ctx context.Context, which Choice, force bool) (untold []str
 	return untold, err
 }
 
-// leave forgets a peer, unless the request's cursor shows that it comes from a stale twin.
+// leave forgets a peer, unless the request comes from a stale twin: a store that is
+// behind what the peer has confirmed, and is not where the peer was.
 func (n *Node) leave(ctx context.Context, r Request) error {
 	if _, _, err := n.look(ctx, r); errors.Is(err, errNoPeer) {
 		return nil
@@ -66,7 +69,7 @@ func (n *Node) leave(ctx context.Context, r Request) error {
 		if err != nil {
 			return err
 		}
-		if c := r.Cursor; c != nil && p.Sent != nil && !p.Sent.First && p.Confirmed && (c.Epoch != p.Epoch || c.SCN < p.Sent.SCN) {
+		if c := r.Cursor; c != nil && r.Address != p.Address && p.Sent != nil && !p.Sent.First && p.Confirmed && (c.Epoch != p.Epoch || c.SCN < p.Sent.SCN) {
 			return forked(p.Site.Name, d.Name, p)
 		}
 		if err := d.remove(ctx, p); err != nil {
@@ -77,6 +80,9 @@ func (n *Node) leave(ctx context.Context, r Request) error {
 }
 
 func (d *desk) remove(ctx context.Context, p *peer) error {
+	if p.Source && p.Group.Mode.bothWays() {
+		d.Departed[p.Site.Name] = p.Address
+	}
 	return errors.Join(d.clearFailure(ctx, p), d.Unfollow(ctx, p.reader()),
 		d.Conn().Exec(ctx, "delete from cartouche_replicas where group_name = $1 and site = $2", p.Group.Name, p.Site.ID))
 }
@@ -87,7 +93,7 @@ func (d *desk) retrack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var layers []string
+	var layers, given []string
 	d.Copies, d.Frozen = nil, nil
 	for _, p := range peers {
 		reader, err := d.Reader(ctx, p.reader())
@@ -98,7 +104,10 @@ func (d *desk) retrack(ctx context.Context) error {
 		if mode.bothWays() || mode == ReadOnly && !p.Source {
 			layers = union(layers, own)
 		}
-		if !p.Source && (mode == Updatable || mode == ReadOnly) {
+		if !p.Source && mode != TwoWay {
+			given = union(given, own)
+		}
+		if p.isCopy() {
 			d.Copies = union(d.Copies, own)
 		}
 		if !p.Source && mode == ReadOnly {
@@ -111,6 +120,9 @@ func (d *desk) retrack(ctx context.Context) error {
 			delete(d.Layers, name)
 		}
 	}
+	maps.DeleteFunc(d.Given, func(name string, _ *sdo.Schema) bool { return !covers(given, name) })
+	maps.DeleteFunc(d.Spoilt, func(name, _ string) bool { return !covers(d.Copies, name) })
+	d.History = slices.DeleteFunc(d.History, func(a alteration) bool { return !covers(layers, a.Layer) })
 	d.Methods = slices.DeleteFunc(d.Methods, func(r conflict.Rule) bool { return r.Layer != "" && !covers(layers, r.Layer) })
 	if len(layers) > 0 {
 		return errors.Join(err, d.Refollow(ctx, stampReader, layers...))

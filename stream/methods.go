@@ -59,7 +59,7 @@ func checkRules(p *peer, s *sieve, layers []*layer.Layer) error {
 		named = append(named, cmp.Or(r.Layer, layer.EveryLayer))
 	}
 	for _, name := range named {
-		if name != layer.EveryLayer && len(s.former) == 0 && !slices.ContainsFunc(layers, func(l *layer.Layer) bool { return l.Name == name }) {
+		if name != layer.EveryLayer && len(s.Former) == 0 && !slices.ContainsFunc(layers, func(l *layer.Layer) bool { return l.Name == name }) {
 			return fmt.Errorf("a rule names %s, which is not a layer of group %s", name, p.Group.Name)
 		}
 	}

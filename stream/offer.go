@@ -26,6 +26,8 @@ type Grant struct {
 	Lore   Lore     `json:"lore"`
 	// Used has each layer's highest gid from the destination's range, which a subset may leave out.
 	Used map[string]int64 `json:"used,omitempty"`
+	// Changed has the columns of each layer that the destination's edits may mean otherwise.
+	Changed map[string][]string `json:"changed,omitempty"`
 }
 
 // lastSpare is the highest site number that a network gives out. Those above it
@@ -58,7 +60,8 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Parcel) error) err
 	if err := r.by.admit(ctx, d, terms, p, nil); err != nil {
 		return err
 	}
-	if err := d.admit(ctx, terms, p); err != nil {
+	old, err := d.admit(ctx, terms, p, r.via != nil)
+	if err != nil {
 		return err
 	}
 	names, err := n.store.Names(ctx)
@@ -70,7 +73,7 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Parcel) error) err
 		return err
 	}
 	defer snapshot.Close()
-	s := newSieve(&p.Group.Subset, p.Sent.Former)
+	s := newSieve(&p.Group.Subset, p.Sent.Naming)
 	if err := checkRules(p, s, snapshot.Layers); err != nil {
 		return err
 	}
@@ -83,10 +86,10 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Parcel) error) err
 	}
 	if grant.Destination = p.Site; p.Group.Mode.bothWays() {
 		d.Names[p.Site.Number], grant.Lore.Methods = p.Site.Name, rulesFor(d.Methods, p.Group.Layers)
-		for name, t := range d.Layers {
-			if covers(p.Group.Layers, name) {
-				grant.Lore.Layers[name] = t
-			}
+		d.tell(grant, p)
+		if old != nil {
+			grant.Changed = d.changedColumns(old, s)
+			maps.DeleteFunc(grant.Changed, func(name string, _ []string) bool { return !covers(p.Group.Layers, name) })
 		}
 	}
 	grant.Used = map[string]int64{}
@@ -118,10 +121,28 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Parcel) error) err
 	return out(Parcel{Envelope: Envelope{End: true}})
 }
 
-// admit makes the store a source for a peer, and freezes the layers at p.Sent.
-func (d *desk) admit(ctx context.Context, terms *Proposal, p *peer) (err error) {
+// tell adds to a grant what is known of the edits to the group's layers. A copy needs only how far they go.
+func (d *desk) tell(grant *Grant, p *peer) {
+	for name, t := range d.Layers {
+		if p.Group.Mode != TwoWay {
+			t = &tracked{Seen: t.Seen, Purged: t.Purged}
+		}
+		if covers(p.Group.Layers, name) {
+			grant.Lore.Layers[name] = t
+		}
+	}
+	for _, a := range d.History {
+		if p.Group.Mode == TwoWay && covers(p.Group.Layers, a.Layer) {
+			grant.Lore.History = append(grant.Lore.History, a)
+		}
+	}
+}
+
+// admit makes the store a source for a peer, and freezes the layers at p.Sent. It returns
+// the earlier set-up with that site, if any. Connects says that this site has the link.
+func (d *desk) admit(ctx context.Context, terms *Proposal, p *peer, connects bool) (old *peer, err error) {
 	if err := d.become(ctx, terms.Source.Identity); err != nil {
-		return err
+		return nil, err
 	}
 	if d.Network == "" { // the first site of a network has all its numbers
 		d.Network, d.Spare = rand.Text(), [2]int64{1, lastSpare}
@@ -131,41 +152,62 @@ func (d *desk) admit(ctx context.Context, terms *Proposal, p *peer) (err error) 
 	}
 	peers, err := readPeers(ctx, d.Conn())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var former map[string]string
+	naming := Naming{}.clone()
 	var others []Peer
 	for _, o := range peers {
 		switch same := o.Group.Name == p.Group.Name; {
 		case same && o.Site.ID == p.Site.ID:
-			if p.Applied, p.Counts, p.Link = o.Applied, o.Counts, o.Link; o.Sent != nil && o.Group.Subset.hasRulesOf(&p.Group.Subset) {
-				former = o.Sent.Former
-			}
-			err = errors.Join(err, d.clearFailure(ctx, o), d.Unfollow(ctx, o.reader()))
-		case same && !o.Confirmed && o.Address == p.Address: // an attempt that was killed
-			if err = errors.Join(err, d.remove(ctx, o)); o.Group.Mode.bothWays() {
+			old, others = o, append(others, o.Peer)
+			naming, err = d.supersede(ctx, o, p)
+		case same && o.Address == p.Address && (!o.Confirmed || connects && o.Link != ""):
+			// An attempt that was killed, or a site that the store at that address no longer is.
+			err = d.remove(ctx, o)
+			if !o.Confirmed && o.Group.Mode.bothWays() {
 				delete(d.Names, o.Site.Number)
 			}
-			continue
+			d.Departed[o.Site.Name] = o.Address
+		default:
+			others = append(others, o.Peer)
 		}
-		others = append(others, o.Peer)
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err = cmp.Or(err, terms.vetSource(others)); err != nil {
-		return err
+	if err := terms.vetSource(others); err != nil {
+		return nil, err
 	}
 	if terms.Destination.Network == "" {
 		p.Site.Name = sdo.UniqueName(p.Site.Name, func(name string) bool {
 			return slices.ContainsFunc(others, func(o Peer) bool { return o.Site.Name == name && o.Site.ID != p.Site.ID }) ||
-				terms.Enrol && slices.Contains(slices.Collect(maps.Values(d.Names)), name)
+				terms.Enrol && d.Departed[name] != p.Address && slices.Contains(slices.Collect(maps.Values(d.Names)), name)
 		})
 	}
+	delete(d.Departed, p.Site.Name)
 	if err := d.register(ctx, p); err != nil {
-		return err
+		return nil, err
 	}
-	if p.Sent.Former = former; !p.Group.Mode.bothWays() {
-		return nil
+	p.Sent.Naming, p.Heard = naming, p.Sent.SCN
+	if !p.Group.Mode.bothWays() {
+		return old, nil
 	}
-	return d.setMethods(p, others)
+	return old, d.setMethods(p, others)
+}
+
+// supersede has a new set-up take over from an earlier one. It returns the present
+// naming of the earlier rules, if the new ones are the same.
+func (d *desk) supersede(ctx context.Context, old, p *peer) (Naming, error) {
+	p.Applied, p.Counts, p.Link = old.Applied, old.Counts, old.Link
+	naming := Naming{}.clone()
+	reader, err := d.Reader(ctx, old.reader())
+	if err == nil && old.Group.Subset.hasRulesOf(&p.Group.Subset) {
+		naming, _, err = old.namingAt(ctx, d.Changes, union(old.Group.Layers, reader.Layers), 0)
+	}
+	if err != nil && !errors.Is(err, layer.ErrNoReader) && !errors.Is(err, layer.ErrTrimmed) {
+		return naming, err
+	}
+	return naming, errors.Join(d.clearFailure(ctx, old), d.Unfollow(ctx, old.reader()))
 }
 
 // become gives the store an identity, unless it has one.
@@ -194,11 +236,7 @@ func (d *desk) register(ctx context.Context, p *peer) error {
 	if p.Group.Mode == OneWay || p.Group.Mode == ReadOnly && p.Source {
 		return nil
 	}
-	for name, k := range d.Clocks {
-		if covers(p.Group.Layers, name) {
-			p.Sent.Clocks.raise(name, k)
-		}
-	}
+	p.Sent.Clocks = d.clocksOf(p.Group.Layers)
 	stamper, err := d.Reader(ctx, stampReader)
 	if err != nil && !errors.Is(err, layer.ErrNoReader) {
 		return err
@@ -241,18 +279,25 @@ func (d *desk) enrol(ctx context.Context, terms *Proposal, site *Identity, layer
 	return spare, err
 }
 
+// keepLink stores the link to a peer.
+func (d *desk) keepLink(ctx context.Context, p *peer, via link.Link) error {
+	p.Link = cmp.Or(via.Name, sdo.UniqueName(p.Site.Name, func(name string) bool {
+		l, err := link.GetIn(ctx, d.Conn(), name)
+		return err == nil && l.Address != via.Address
+	}))
+	_, err := link.AddIn(ctx, d.Tx, p.Link, via)
+	return err
+}
+
 // install stores a new peer, and the link to it if there is one.
 func (d *desk) install(ctx context.Context, p *peer, via *link.Link) error {
 	if via != nil {
-		if p.Link = via.Name; via.Name == "" {
-			p.Link = sdo.UniqueName(p.Site.Name, func(name string) bool {
-				l, err := link.GetIn(ctx, d.Conn(), name)
-				return err == nil && l.Address != via.Address
-			})
-		}
-		if _, err := link.AddIn(ctx, d.Tx, p.Link, *via); err != nil {
+		if err := d.keepLink(ctx, p, *via); err != nil {
 			return err
 		}
+	}
+	if p.Group.Mode.bothWays() {
+		p.Opening = p.Sent
 	}
 	if err := d.save(ctx, p); err != nil {
 		return err

@@ -174,14 +174,24 @@ func (p *Proposal) isMaster(peers []Peer) bool {
 func (p *pairing) vet(from, to *Profile) error {
 	g := &p.Group
 	at := slices.IndexFunc(to.Peers, func(o Peer) bool { return o.Group.Name == g.Name && o.Site.ID == p.Source.ID })
-	if p.again = at >= 0; p.again && !p.Replace {
+	if at < 0 { // the source may have been restored to a time before it was that site
+		at = slices.IndexFunc(to.Peers, func(o Peer) bool { return o.Group.Name == g.Name && !o.Source && o.Address == p.Source.Address })
+	}
+	p.again = at >= 0
+	if p.again && to.Peers[at].Site.ID != p.Source.ID {
+		p.Supersedes = to.Peers[at].Site.ID
+	}
+	p.Forgotten = p.again && !slices.ContainsFunc(from.Peers, func(o Peer) bool { return o.Group.Name == g.Name && o.Site.ID == p.Destination.ID })
+	if p.again && !p.Replace {
 		return fmt.Errorf("%s has group %s with %s already: use `cartouche sync`, or --replace to start it afresh", to.Address, g.Name, p.Source.Name)
 	} else if p.again && to.Peers[at].Group.Mode != g.Mode {
 		return fmt.Errorf("group %s is %s at %s: to make it %s, run `cartouche replicate drop %[1]s` there first", g.Name, to.Peers[at].Group.Mode, to.Address, g.Mode)
 	}
 	sameNetwork := to.Site.Network != "" && to.Site.Network == from.Site.Network
 	p.Join = !p.again && g.Mode == TwoWay && sameNetwork && p.isMaster(from.Peers) && p.isMaster(to.Peers)
-	p.Enrol = g.Mode.bothWays() && !sameNetwork
+	// A source that has forgotten the destination may have given its number to another.
+	numberNeeded := slices.ContainsFunc(to.Peers, func(o Peer) bool { return o.Group.Mode.bothWays() && !p.isEarlier(o) })
+	p.Enrol = g.Mode.bothWays() && (!sameNetwork || p.Forgotten && !numberNeeded)
 	if p.Join && (len(g.Methods) > 0 || len(g.Priority) > 0) {
 		return fmt.Errorf("both sites have group %s already, and its methods with it", g.Name)
 	}
@@ -205,14 +215,16 @@ func (p *Proposal) vetSource(peers []Peer) error {
 	return nil
 }
 
+// isEarlier reports whether a peer of the destination's is the set-up that this one replaces.
+func (p *Proposal) isEarlier(o Peer) bool {
+	return o.Group.Name == p.Group.Name && o.Site.ID == cmp.Or(p.Supersedes, p.Source.ID)
+}
+
 func (p *Proposal) vetDestination(to *Profile) error {
-	g, again := &p.Group, false
-	for _, o := range to.Peers {
-		again = again || o.Group.Name == g.Name && o.Site.ID == p.Source.ID
-	}
+	g, again := &p.Group, slices.ContainsFunc(to.Peers, p.isEarlier)
 	for _, o := range to.Peers {
 		switch name := overlap(o.Group.Layers, g.Layers); {
-		case o.Group.Name == g.Name && o.Site.ID == p.Source.ID:
+		case p.isEarlier(o):
 		case p.Enrol && o.Group.Mode.bothWays():
 			return fmt.Errorf("%s and %s have their site numbers from different networks, so their ids could collide: drop group %s at %[1]s, or go one way",
 				p.Destination.Name, p.Source.Name, o.Group.Name)

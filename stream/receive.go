@@ -14,29 +14,29 @@ import (
 )
 
 func (n *Node) position(ctx context.Context, r Request) (Reply, error) {
-	_, p, err := n.look(ctx, r)
+	b, p, err := n.look(ctx, r)
 	if err != nil {
 		return Reply{}, err
 	}
-	reply := Reply{Cursor: p.Applied, Suspended: p.Suspended, Failure: p.Failure}
+	reply := Reply{Cursor: p.Applied, Suspended: p.Suspended, Failure: p.Failure, Spoilt: b.spoilt(p)}
+	if p.Group.Mode.bothWays() {
+		reply.Now, err = n.now(ctx)
+	}
 	if p.Group.Mode != ReadOnly || p.Source || p.Suspended {
-		return reply, nil
+		return reply, err
 	}
 	// Local edits are undone even if the master has nothing to say.
-	readers, err := n.store.Readers(ctx)
-	if err != nil {
+	moved, _, err := n.unstamped(ctx, p.Group.Layers)
+	if err != nil || !moved {
 		return reply, err
 	}
-	head, err := n.store.Position(ctx)
-	if err != nil || !slices.ContainsFunc(readers, func(r layer.Reader) bool { return r.Name == stampReader && r.Position < head }) {
-		return reply, err
-	}
-	return reply, n.amend(ctx, r, func(d *desk, p *peer) error {
+	err = n.amend(ctx, r, func(d *desk, p *peer) error {
 		err := d.stamp(ctx)
-		reply.Counts.Conflicts = d.conflicts
+		reply.Counts.Conflicts, reply.Spoilt = d.conflicts, d.spoilt(p)
 		p.Counts.add(reply.Counts)
 		return err
 	})
+	return reply, err
 }
 
 // receiver applies one peer's changes, in a transaction for each run of parcels
@@ -47,6 +47,16 @@ type receiver struct {
 	// layers are those that the peer may change.
 	layers []string
 	sieve  *sieve
+	// by, unless nil, is the token's holder who sends the changes.
+	by *visit
+	// knowledge is what the peer knew at the record in hand, if it sends edits and says so.
+	knowledge *Knowledge
+	// handing is set if the edits are this site's own stranded ones, and not the peer's.
+	handing *stranded
+	// turnovers are by layer.
+	turnovers map[string]*turnover
+	// altered says that the records have a change to a layer.
+	altered bool
 	// held says that the layers are frozen, and their versions up to date.
 	held bool
 	// first and last are the SCNs of the records so far, and sample the first of them.
@@ -71,6 +81,12 @@ func (n *Node) receive(ctx context.Context, r Request, in Stream) (reply Reply, 
 		}
 	}()
 	err = in(func(parcel Parcel) (err error) {
+		if r.Applied != nil && len(parcel.Records) > 0 {
+			if err := n.checkPast(ctx, r); err != nil {
+				return err
+			}
+			r.Applied = nil
+		}
 		if rc == nil {
 			if rc, err = n.newReceiver(ctx, r, parcel.From, &reply); err != nil {
 				return err
@@ -78,6 +94,15 @@ func (n *Node) receive(ctx context.Context, r Request, in Stream) (reply Reply, 
 		}
 		if fault = rc.take(ctx, parcel); fault != nil || parcel.Through == nil {
 			return fault
+		}
+		fault = rc.endTurnovers()
+		if fault != nil {
+			return fault
+		}
+		if parcel.Knew != nil {
+			rc.peer.Heard = parcel.Knew.SCN
+		} else if rc.peer.Sent != nil {
+			rc.peer.Heard = rc.peer.Sent.SCN
 		}
 		rc.counts.Conflicts = rc.conflicts
 		rc.peer.Counts.add(rc.counts)
@@ -112,6 +137,20 @@ func (n *Node) receive(ctx context.Context, r Request, in Stream) (reply Reply, 
 		return reply, err
 	}
 	return reply, n.amend(ctx, r, func(_ *desk, p *peer) error { p.Drained, p.Contact = started, time.Now(); return nil })
+}
+
+// checkPast refuses edits that build on changes which this site, having been restored, no longer has.
+func (n *Node) checkPast(ctx context.Context, r Request) error {
+	b, p, err := n.look(ctx, r)
+	if err != nil || !p.sendsEdits() || r.Applied.Epoch != p.Epoch || r.Applied.SCN <= p.Sent.SCN {
+		return err
+	}
+	readers, err := n.store.Readers(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = n.recognise(ctx, b, p, append(p.layers(readers), layer.Traces), r.Applied)
+	return err
 }
 
 func (n *Node) newReceiver(ctx context.Context, r Request, from *Cursor, reply *Reply) (_ *receiver, err error) {
@@ -155,11 +194,7 @@ func (n *Node) newReceiver(ctx context.Context, r Request, from *Cursor, reply *
 			}
 		}
 	}
-	rc := &receiver{desk: d, peer: p, layers: p.layers(readers)}
-	if p.Source && !p.Group.Subset.IsWhole() {
-		rc.sieve = newSieve(&p.Group.Subset, p.Sent.Former)
-	}
-	return rc, nil
+	return &receiver{desk: d, peer: p, by: r.by, layers: p.layers(readers), turnovers: map[string]*turnover{}}, nil
 }
 
 func (d *desk) awaits(name string, seen map[int64]int64) bool {
@@ -172,9 +207,10 @@ func (d *desk) awaits(name string, seen map[int64]int64) bool {
 }
 
 // merges reports whether the peer sends edits, and not rows.
-func (rc *receiver) merges() bool {
-	return rc.peer.Group.Mode == TwoWay || rc.peer.Source
-}
+func (rc *receiver) merges() bool { return rc.peer.sendsEdits() || rc.handing != nil }
+
+// servesCopy reports whether the edits are those of a copy of this site.
+func (rc *receiver) servesCopy() bool { return rc.peer.Source && rc.peer.Group.Mode == Updatable }
 
 // isAnswer reports whether a change is what a master made of this site's own edit.
 func (rc *receiver) isAnswer(c change) bool { return c.Dot.Time != 0 && !rc.merges() }
@@ -183,51 +219,105 @@ func (rc *receiver) isAnswer(c change) bool { return c.Dot.Time != 0 && !rc.merg
 const sampleSize = 1000
 
 func (rc *receiver) take(ctx context.Context, parcel Parcel) error {
-	records := parcel.Records
-	if len(records) == 0 {
+	rc.learn(parcel.Knew)
+	if len(parcel.Records) > 0 {
+		if err := rc.takeRecords(ctx, parcel); err != nil {
+			return err
+		}
+	}
+	if parcel.Replaced != nil {
+		name, _ := rc.layerMeant(parcel.Replaced.Layer)
+		rc.noteReplacement(name, parcel.Replaced.SCN)
+	}
+	return nil
+}
+
+// learn adds to what the peer knew.
+func (rc *receiver) learn(k *Knowledge) {
+	if k == nil || !rc.merges() {
+		return
+	}
+	if rc.knowledge == nil {
+		rc.knowledge = &Knowledge{Clocks: clocks{}}
+	}
+	rc.knowledge.SCN = k.SCN
+	for name, clock := range k.Clocks {
+		rc.knowledge.Clocks.raise(name, clock)
+	}
+}
+
+// hold freezes the layers, and brings their versions and the history up to date.
+func (rc *receiver) hold(ctx context.Context) error {
+	rc.held = true
+	if rc.peer.Group.Mode == OneWay {
 		return nil
 	}
+	if err := rc.stamp(ctx); err != nil {
+		return err
+	}
+	if reason := rc.spoilt(rc.peer); reason != "" {
+		return errSpoilt(reason, rc.peer.Group.Name)
+	}
+	if own, err := rc.Reader(ctx, rc.peer.reader()); err == nil { // a layer may have been renamed just now
+		rc.layers = union(rc.layers, own.Layers)
+	}
+	if rc.peer.Source && !rc.peer.Group.Subset.IsWhole() {
+		rc.sieve = rc.presentSieve(rc.peer)
+	}
+	if !rc.merges() {
+		return nil
+	}
+	_, err := rc.now(ctx)
+	return err
+}
+
+func (rc *receiver) takeRecords(ctx context.Context, parcel Parcel) error {
+	records := parcel.Records
 	if rc.first == 0 {
 		rc.first = records[0].SCN
 	}
-	if rc.last = records[len(records)-1].SCN; rc.sample == nil {
+	rc.last = records[len(records)-1].SCN
+	if rc.sample == nil {
 		rc.sample = records[:min(len(records), sampleSize)]
 	}
 	if err := parcel.vet(rc.peer.Dropped); err != nil {
 		return err
 	}
-	if !rc.held && rc.peer.Group.Mode != OneWay {
-		if err := rc.stamp(ctx); err != nil {
+	if !rc.held {
+		if err := rc.hold(ctx); err != nil {
 			return err
 		}
-		if own, err := rc.Reader(ctx, rc.peer.reader()); err == nil { // a layer may have been renamed just now
-			rc.layers = union(rc.layers, own.Layers)
-		}
 	}
-	rc.held = true
 	var pending runs
 	var fresh []lcr.Record
 	for i := range records {
-		c, name, err := rc.admit(&records[i])
-		if err != nil {
-			return err
-		} else if name == "" {
-			continue
-		}
-		if rc.peer.Group.Delivery != (Delivery{}) && c.SCN != rc.peer.Dropped && !c.IsTrace() && !rc.isAnswer(c) {
-			fresh = append(fresh, *c.Record)
-		}
-		switch {
-		case !rc.peer.Group.Delivery.applies():
-		case c.Operation.OnFeature():
-			pending.add(name, c)
-		default:
+		if !records[i].Operation.OnFeature() {
+			rc.altered = true
 			if err := pending.flush(ctx, rc.features); err != nil {
 				return err
 			}
-			if err := rc.alter(ctx, name, c, records[i+1:]); err != nil {
-				return err
-			}
+		}
+		c, name, err := rc.admit(&records[i])
+		if err != nil {
+			return err
+		}
+		if name != "" && rc.peer.Group.Delivery != (Delivery{}) && c.SCN != rc.peer.Dropped && !c.IsTrace() && !rc.isAnswer(c) {
+			fresh = append(fresh, *c.Record)
+		}
+		switch {
+		case name == "" || !rc.peer.Group.Delivery.applies():
+		case !c.Operation.OnFeature():
+			err = rc.alter(ctx, name, c, records[i+1:])
+		case c.dropped != nil:
+			err = rc.withoutLayer(name, []change{c})
+		default:
+			pending.add(name, c)
+		}
+		if err != nil {
+			return err
+		}
+		if rc.knowledge != nil && !c.Operation.OnFeature() {
+			rc.knowledge.Clocks.see(c.Record, c.Dot)
 		}
 	}
 	if err := pending.flush(ctx, rc.features); err != nil {
@@ -244,11 +334,12 @@ func (rc *receiver) admit(r *lcr.Record) (c change, name string, err error) {
 		name = r.From
 	}
 	mode, known := rc.peer.Group.Mode, covers(rc.layers, name)
-	if mode != OneWay && r.Operation != lcr.Create {
+	name, c.dropped = rc.layerMeant(name)
+	if mode != OneWay && r.Operation != lcr.Create && c.dropped == nil {
 		name = current(rc.Former, name)
 	}
 	switch {
-	case !known && !covers(rc.layers, name) || rc.peer.Source && mode == Updatable && !r.Operation.OnFeature():
+	case !known && !covers(rc.layers, name) || rc.servesCopy() && !r.Operation.OnFeature():
 		if r.SCN == rc.peer.Dropped {
 			return c, "", nil
 		}
@@ -256,8 +347,14 @@ func (rc *receiver) admit(r *lcr.Record) (c change, name string, err error) {
 	case r.Operation == lcr.Rename && !slices.Contains(rc.layers, layer.EveryLayer):
 		rc.layers, rc.peer.Group.Layers = append(rc.layers, r.Layer), union(rc.peer.Group.Layers, []string{r.Layer})
 	}
+	if rc.by != nil && name != r.Layer {
+		if err := rc.by.mayUse(name, true); err != nil {
+			return c, "", err
+		}
+	}
 	var tagged bool
-	if c.tag, tagged = readTag(r.Tag); rc.merges() {
+	c.tag, tagged = readTag(r.Tag)
+	if rc.merges() {
 		if !tagged || c.nature != relayed || r.IsTrace() || strings.HasPrefix(r.Origin, copyPrefix) {
 			return c, "", lcr.ErrDamaged
 		}
@@ -265,27 +362,44 @@ func (rc *receiver) admit(r *lcr.Record) (c change, name string, err error) {
 		if c.tag.Time <= seen[c.Site] {
 			return c, "", nil
 		}
-		if seen[c.Site] = c.tag.Time; rc.Names[c.Site] == "" {
+		if err := rc.checkDot(name, c); err != nil {
+			return c, "", err
+		}
+		seen[c.Site] = c.tag.Time
+		if rc.Names[c.Site] == "" {
 			rc.Names[c.Site] = r.Origin
 		}
 	}
 	if !rc.isAnswer(c) {
-		if rc.counts.Records++; r.SCN != rc.counted {
+		rc.counts.Records++
+		if r.SCN != rc.counted {
 			rc.counted, rc.counts.Transactions = r.SCN, rc.counts.Transactions+1
 		}
 	}
 	return c, name, nil
 }
 
-// fitting returns the way to show the peer's rows in a layer's schema.
-func (rc *receiver) fitting(name string, from, to *sdo.Schema) *fitting {
+// fitting returns the way to show the peer's rows in the schema of a layer, to which
+// it has missed some alterations.
+func (rc *receiver) fitting(name string, missed []*alteration, from, to *sdo.Schema) *fitting {
+	ours := map[string]string{} // by the peer's names
+	for _, field := range to.Fields {
+		theirs := nameBefore(missed, field)
+		if theirs != "" && rc.sieve != nil {
+			theirs = rc.sieve.outwardAs(name, field.Name, theirs)
+		}
+		if theirs != "" && (rc.handing == nil || !slices.Contains(rc.handing.changed, theirs)) {
+			ours[theirs] = field.Name
+		}
+	}
 	return newFitting(from, to, func(column string) string {
-		if rc.sieve != nil {
-			column = rc.sieve.inward(name, to, column)
+		if ours[column] != "" || len(missed) > 0 || rc.handing != nil || rc.peer.Group.Mode == OneWay {
+			return ours[column]
 		}
-		if rc.peer.Group.Mode == OneWay || to.Index(column) >= 0 {
-			return column
+		// The rename may be older than the history, or the peer may not say what it knew.
+		if now := current(rc.track(name).Former, column); from.Index(now) < 0 {
+			return ours[now]
 		}
-		return current(rc.track(name).Former, column)
+		return ""
 	})
 }

@@ -26,7 +26,7 @@ func (s *site) linkFor(other *site) link.Link {
 		for _, name := range strings.Fields("a b c field shop kiosk office s0 s1 s2 s3 s4 s5 s6 other sql go queued") {
 			all := []string{"*"}
 			s.tokens[name] = testenv.Must(s.IssueToken(s.ctx(), layer.Token{Name: name,
-				Rights: layer.Rights{Write: all, Replicate: all, Relay: strings.Contains(s.T.Name(), "relaying")}}))
+				Rights: layer.Rights{Alter: all, Replicate: all, Relay: strings.Contains(s.T.Name(), "relaying")}}))
 		}
 		service := testenv.Must(web.New(s.ctx(), s.Store.Store, web.Options{NoBackground: true, MaxBody: 64 << 10, Log: slog.New(slog.DiscardHandler)}))
 		server := httptest.NewUnstartedServer(service)
@@ -58,6 +58,8 @@ func TestOverHTTP(t *testing.T) {
 		"copy of a copy": TestACopyOfACopy, "read-only": TestAReadOnlyCopyUndoesEdits, "one-way": TestOneWayKeepsLocalChanges,
 		"errors": TestTheErrorQueue, "cut": TestALargeTransactionComesInPiecesAndCountsWhole, "twin": TestACopiedFileIsRefused,
 		"recopy": TestWhatHasNoRecordsIsReportedAndRecopied, "status": TestSuspendAndStatus, "numbers": TestSitesNeverShareANumber,
+		"swapped": TestAnEditMeansTheColumnThatItSaw, "two changes": TestChangesAtTwoMastersCommuteOrStop, "replaced": TestAReplacementInACopyKeepsWhatItNeverHad,
+		"restored": TestARestoredSiteKeepsItsNewEdits, "future": TestAnEditFromTheFutureGainsNothing,
 		"columns":          TestAnEditOfSeveralColumnsArrivesWhole,
 		"layers, relaying": TestChangesToLayersTravel, "meshes, relaying": TestSitesConverge, "servers": TestSeveralServersApplyEachChangeOnce,
 		"upload": cutUpload, "upload by HTTP2": cutUpload, "errors by HTTP2": TestTheErrorQueue,

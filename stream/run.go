@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -35,7 +36,7 @@ func (n *Node) Run(ctx context.Context, log *slog.Logger) error {
 		}
 		wanted := map[string]bool{}
 		for _, p := range peers {
-			key := p.reader() + p.Epoch
+			key := fmt.Sprint(p.reader(), p.Link, p.Group.Every)
 			if wanted[key] = p.Link != "" && !p.Suspended; wanted[key] && running[key] == nil {
 				var own context.Context
 				own, running[key] = context.WithCancel(ctx)
@@ -84,6 +85,12 @@ func (n *Node) attend(ctx context.Context, self string, p *peer, log *slog.Logge
 		}
 		if conflicts := e.Sent.Conflicts + e.Received.Conflicts; conflicts > 0 {
 			log.Warn("edits were in conflict; `cartouche conflicts` has the losing versions", "here", e.Received.Conflicts, "there", e.Sent.Conflicts)
+		}
+		if e.Misdated > 0 {
+			log.Warn("edits were dated in the future, and count as made at their site's last exchange; check its clock", "edits", e.Misdated)
+		}
+		if e.Recopied != "" {
+			log.Warn("a read-only copy was made again", "reason", e.Recopied)
 		}
 		switch trouble = e.Problem; {
 		case trouble != "":

@@ -1,11 +1,9 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sort"
 	"strings"
@@ -28,6 +26,14 @@ type sender struct {
 	// last is the SCN of the last record that was sent.
 	last int64
 	tags tagBuffer
+	// reload, unless nil, reads the book and the peer again. With stamp set it first stamps the local edits.
+	reload func(stamp bool) error
+	// now is the time by the site's clock, if edits are to be checked against it.
+	now time.Time
+	// misdated counts the edits that went with a corrected time.
+	misdated int64
+	// altered says that a copy has changed a layer.
+	altered bool
 }
 
 var errEnough = errors.New("no more is wanted")
@@ -40,6 +46,16 @@ func (n *Node) send(ctx context.Context, r Request, out func(Parcel) error) (Rep
 	if !p.sends() {
 		return Reply{}, fmt.Errorf("%s sends nothing to %s in group %s", b.Name, p.Site.Name, p.Group.Name)
 	}
+	var now time.Time
+	if p.Group.Mode.bothWays() {
+		now, err = n.now(ctx)
+	}
+	if err == nil && !now.IsZero() && !r.Now.IsZero() {
+		err = checkSkew(b, p, now, r.Now)
+	}
+	if err != nil {
+		return Reply{}, err
+	}
 	readers, err := n.store.Readers(ctx)
 	if err != nil {
 		return Reply{}, err
@@ -50,15 +66,28 @@ func (n *Node) send(ctx context.Context, r Request, out func(Parcel) error) (Rep
 		return Reply{}, err
 	}
 	s := newSender(b, p, from)
+	s.now = now
+	s.reload = func(stamp bool) (err error) {
+		if stamp {
+			err = n.update(ctx, func(d *desk) error { return d.stampAside(ctx) })
+		}
+		if err == nil {
+			s.book, s.peer, err = n.look(ctx, r)
+		}
+		return err
+	}
 	err = s.run(ctx, n.store, layers, r.Until, out)
-	return Reply{Cursor: s.settled}, err
+	if err == nil && s.altered { // which may have spoilt the copy
+		err = s.reload(true)
+	}
+	return Reply{Cursor: s.settled, Misdated: s.misdated}, err
 }
 
 func newSender(b *book, p *peer, from *Cursor) *sender {
 	s := &sender{book: b, peer: p, cursor: from.clone(), settled: from}
 	s.cursor.First = false
 	if p.Source && !p.Group.Subset.IsWhole() {
-		s.sieve = newSieve(&p.Group.Subset, s.cursor.Former)
+		s.sieve = newSieve(&p.Group.Subset, s.cursor.Naming)
 	}
 	s.ranked = p.Group.Mode == TwoWay && slices.ContainsFunc(b.Methods, func(r conflict.Rule) bool { return r.Method == conflict.Priority })
 	return s
@@ -100,8 +129,12 @@ func (n *Node) recognise(ctx context.Context, b *book, p *peer, layers []string,
 }
 
 func forked(site, other string, p *peer) error {
+	command := "cartouche replicate recopy " + p.Group.Name
+	if p.Group.Mode == TwoWay {
+		command += " --from " + other
+	}
 	return fmt.Errorf("%s is not as %s last knew it: it was restored from a backup, or its file was copied and both were used. "+
-		"To go on could lose or repeat edits. Save what `cartouche compare %s` shows that you need, run `cartouche replicate drop %[3]s` at the copy, and set it up again", site, other, p.Group.Name)
+		"Run `%s`, which hands in the edits that wait and copies the layers again", site, other, command)
 }
 
 // gapError means that a layer has changed in a way that has no records.
@@ -117,6 +150,11 @@ func (s *sender) run(ctx context.Context, store *layer.Store, layers []string, u
 	_, err := store.Changes(ctx, s.cursor.SCN, layers, func(page layer.Page) (stop error) {
 		if until > 0 && page.Through >= until {
 			page.Through, stop = until, errEnough
+		}
+		if s.reload != nil && !s.now.IsZero() && slices.ContainsFunc(page.Records, s.isFromFuture) {
+			if err := s.reload(true); err != nil {
+				return err
+			}
 		}
 		for i := range page.Records {
 			if r := &page.Records[i]; until == 0 || r.SCN <= until {
@@ -148,6 +186,14 @@ func (s *sender) run(ctx context.Context, store *layer.Store, layers []string, u
 	return err
 }
 
+func (s *sender) isFromFuture(r lcr.Record) bool {
+	if r.Time.Sub(s.now) <= MaxSkew || classify(&r).nature != local {
+		return false
+	}
+	_, corrected := s.book.dateOf(&r)
+	return !corrected
+}
+
 func (s *sender) isOwnCopy(r *lcr.Record) bool {
 	epoch, copied := strings.CutPrefix(r.Origin, copyPrefix)
 	return copied && epoch == s.peer.Epoch
@@ -162,21 +208,62 @@ func (s *sender) gapAt(r *lcr.Record, layers *[]string) error {
 	case r.Operation == lcr.Rename:
 		*layers = append(*layers, r.Layer)
 	case r.Operation == lcr.Bulk:
-		return s.gap(fmt.Sprintf("layer %s was changed with its triggers off", r.Layer))
+		return s.gap(fmt.Sprintf("layer %s was changed with its triggers off, or rewritten,", r.Layer))
 	case strings.HasPrefix(r.Origin, copyPrefix) && s.peer.Group.Mode == TwoWay:
 		return s.gap(fmt.Sprintf("layer %s was copied anew", r.Layer))
 	}
 	return nil
 }
 
-// pack sends records, which end a transaction unless through is 0.
+// knowledge returns what this site knew of the peer's changes to layers, at the next
+// record. It is nil if the peer gets rows, and not edits.
+func (s *sender) knowledge(scn int64) *Knowledge {
+	switch {
+	case s.peer.Group.Mode == TwoWay:
+		return &Knowledge{Clocks: s.cursor.Clocks.clone()}
+	case s.peer.isCopy():
+		return &Knowledge{SCN: s.peer.appliedAt(scn)}
+	}
+	return nil
+}
+
+// pack sends records, which end a transaction unless through is 0. A parcel ends
+// where this site learnt of a change to a layer that the peer does not get from it.
 func (s *sender) pack(records []lcr.Record, through int64, out func(Parcel) error) error {
 	p := Parcel{Envelope: Envelope{From: s.settled}, Records: records[:0:len(records)]}
+	cut := func() error {
+		part := p
+		part.Records = slices.Clip(p.Records)
+		p.Records, p.Knew, p.Replaced = p.Records[len(p.Records):], nil, nil
+		if len(part.Records) == 0 && part.Replaced == nil {
+			return nil
+		}
+		return out(part)
+	}
 	s.tags = nil
+	isCopy := s.peer.isCopy()
 	for i := range records {
 		r := &records[i]
 		s.cursor.hash(r)
-		if wanted, err := s.convert(r); err != nil {
+		if isCopy && p.Knew != nil && p.Knew.SCN != s.peer.appliedAt(r.SCN) {
+			if err := cut(); err != nil {
+				return err
+			}
+		}
+		if p.Knew == nil {
+			p.Knew = s.knowledge(r.SCN)
+		}
+		onLayer := !r.Operation.OnFeature() || r.IsTrace() && r.GID == 0
+		if isCopy && !r.Operation.OnFeature() {
+			if err := s.noteLayerChange(r, &p); err != nil {
+				return err
+			}
+		}
+		wanted, err := s.convert(r)
+		if err == nil && !wanted && onLayer && p.Knew != nil && (isCopy || r.IsTrace()) {
+			err = cut()
+		}
+		if err != nil {
 			return err
 		} else if !wanted {
 			continue
@@ -193,104 +280,28 @@ func (s *sender) pack(records []lcr.Record, through int64, out func(Parcel) erro
 		s.cursor.SCN = through
 		s.settled = s.cursor.clone()
 		p.Through = s.settled
+		if p.Knew == nil {
+			p.Knew = s.knowledge(through)
+		}
 	} else if len(p.Records) == 0 {
 		return nil
 	}
 	return out(p)
 }
 
-// convert makes a record what the peer gets, and reports whether it gets it.
-func (s *sender) convert(r *lcr.Record) (bool, error) {
-	mode := s.peer.Group.Mode
-	if !mode.bothWays() {
-		return s.mirror(r, tag{})
-	}
-	t := s.cursor.Clocks.tick(r, s.book.Number)
-	if mode == Updatable && s.peer.Source {
-		return s.mirror(r, t)
-	}
-	if other := s.peer.Site.Number; !t.nature.isEdit() || t.Site == other || t.via == other {
-		return false, nil
-	}
-	if t.nature == local {
-		if r.Origin = s.book.Name; s.ranked {
-			t.seen = maps.Clone(s.cursor.Clocks[r.Layer].Seen)
+// noteLayerChange deals with one in a copy's feed, which its master does not get.
+func (s *sender) noteLayerChange(r *lcr.Record, p *Parcel) error {
+	if classify(r).nature != local {
+		if s.reload == nil {
+			return nil
 		}
-	} else if t.original != nil {
-		original, err := readOne(t.original)
-		if err != nil {
-			return false, err
-		}
-		if original.Operation.OnFeature() {
-			original.Layer = r.Layer
-		}
-		original.SCN, original.Transaction, original.Time, original.Origin = r.SCN, r.Transaction, r.Time, r.Origin
-		*r = original
+		return s.reload(false) // it may have been applied just now
 	}
-	r.Tag = s.tags.add(tag{nature: relayed, Dot: t.Dot, seen: t.seen})
-	return mode == TwoWay || r.Operation.OnFeature(), nil // a copy has no say in what a layer is
-}
-
-func readOne(block []byte) (lcr.Record, error) {
-	records, err := lcr.ReadBlock(nil, block)
-	if err != nil || len(records) != 1 {
-		return lcr.Record{}, lcr.ErrDamaged
+	s.altered = true
+	if r.Operation == lcr.Replace {
+		p.Replaced = &Replacement{Layer: r.Layer, SCN: r.SCN}
 	}
-	return records[0], nil
-}
-
-// blockOf encodes a pair of rows, either of which may be lacking.
-func blockOf(r lcr.Record, before, after lcr.Row) []byte {
-	return lcr.AppendBlock(nil, []lcr.Record{{Layer: r.Layer, Schema: r.Schema, GID: r.GID, Operation: between(before, after), Old: before, New: after}})
-}
-
-func between(before, after lcr.Row) lcr.Operation {
-	if !after.Exists() {
-		return lcr.Delete
-	}
-	return lcr.Between(before, after)
-}
-
-// mirror converts a record for a peer that takes this site's rows as they are. An
-// updatable copy also gets an answer to each of its edits, and hears of those that lost.
-func (s *sender) mirror(r *lcr.Record, t tag) (wanted bool, err error) {
-	if r.Origin = cmp.Or(strings.TrimPrefix(r.Origin, viaPrefix), s.book.Name); strings.HasPrefix(r.Origin, copyPrefix) {
-		r.Origin = s.book.Name
-	}
-	var m *mesh
-	if s.sieve != nil && (r.Operation.OnFeature() || s.sieve.follow(r)) {
-		if r.Operation != lcr.Drop {
-			if m, err = s.sieve.mesh(r.Layer, r.Schema); err != nil {
-				return false, err
-			}
-			r.Old, r.New, r.Schema = m.sift(r.Old), m.sift(r.New), m.to
-		}
-	} else if s.sieve != nil {
-		return false, nil
-	}
-	if r.Tag, wanted = nil, true; r.Operation.OnFeature() {
-		r.Operation, wanted = between(r.Old, r.New), !r.Old.Equal(r.New)
-	}
-	if s.peer.Group.Mode != Updatable {
-		return wanted, nil
-	}
-	answer := tag{nature: adopted, now: s.cursor.Clocks[r.Layer].Now}
-	if t.nature == relayed && t.via == s.peer.Site.Number {
-		answer.Dot, wanted = t.Dot, true
-	}
-	for _, loss := range t.losses {
-		if lost, err := readOne(loss.Block); err == nil && loss.Site == s.peer.Site.Number {
-			if m != nil && m.suits(lost.Schema) {
-				loss.Block, loss.Columns = blockOf(*r, lcr.Row{}, m.row(lost.New)), slices.Clone(loss.Columns)
-				for i, column := range loss.Columns {
-					loss.Columns[i] = s.sieve.outward(r.Layer, column)
-				}
-			}
-			answer.losses, wanted = append(answer.losses, loss), true
-		}
-	}
-	r.Tag = s.tags.add(answer)
-	return wanted, nil
+	return nil
 }
 
 // acknowledge lets the log go, as far as the peer has applied it.
@@ -310,7 +321,9 @@ func (n *Node) acknowledge(ctx context.Context, r Request) error {
 		if r.Cursor.Records-p.Sent.Records > 20_000 {
 			due = 10 * time.Minute
 		}
-		if p.Sent = r.Cursor; time.Since(d.Stamped) > due {
+		p.Sent = r.Cursor
+		p.Earlier = slices.DeleteFunc(p.Earlier, func(e earlier) bool { return e.Through <= p.Sent.SCN })
+		if time.Since(d.Stamped) > due {
 			if err := d.stampAside(ctx); err != nil {
 				return err
 			}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -55,6 +54,10 @@ type Proposal struct {
 	// Join connects two masters that have the layers already, by way of others.
 	Join    bool `json:"join,omitempty"`
 	Replace bool `json:"replace,omitempty"`
+	// Forgotten says that only the destination has the group already. Supersedes, unless
+	// empty, is the id under which it knew the source.
+	Forgotten  bool   `json:"forgotten,omitempty"`
+	Supersedes string `json:"supersedes,omitempty"`
 }
 
 // Party is one end of a Proposal.
@@ -109,6 +112,12 @@ type Outcome struct {
 	// Features were copied, unless Joined says that both sites had them.
 	Features int64 `json:"features"`
 	Joined   bool  `json:"joined,omitempty"`
+	// HandedIn counts the destination's edits that could reach the source only by way of the
+	// new copy, and Conflicts those that the destination keeps as such.
+	HandedIn  int64 `json:"handed_in,omitempty"`
+	Conflicts int64 `json:"conflicts,omitempty"`
+	// Link, after CheckoutVia, is the name of the file's link to the service.
+	Link string `json:"link,omitempty"`
 }
 
 // pairing is a set-up in progress.
@@ -136,12 +145,13 @@ func (n *Node) Add(ctx context.Context, s Setup) (Outcome, error) {
 		return Outcome{}, err
 	}
 	atSource, atDestination := Request{Group: p.Group.Name, Peer: p.Destination.ID}, Request{Group: p.Group.Name, Peer: p.Source.ID}
-	if p.again {
-		if err := n.collect(ctx, p, atSource, atDestination); err != nil {
+	offer, accept := Request{Verb: Offer, Terms: &p.Proposal}, Request{Verb: Accept, Terms: &p.Proposal}
+	if p.again && !p.Forgotten && p.Group.Mode.bothWays() {
+		accept.Cursor, err = p.collect(ctx, atSource, atDestination)
+		if err != nil {
 			return Outcome{}, err
 		}
 	}
-	offer, accept := Request{Verb: Offer, Terms: &p.Proposal}, Request{Verb: Accept, Terms: &p.Proposal}
 	if s.Pull {
 		accept.via = &s.Link
 	} else {
@@ -166,8 +176,23 @@ func (n *Node) Add(ctx context.Context, s Setup) (Outcome, error) {
 		return Outcome{}, err
 	}
 	outcome.Features, atSource.Cursor = reply.Counts.Records, reply.Cursor
+	outcome.HandedIn, outcome.Conflicts = reply.HandedIn, reply.Counts.Conflicts
 	_, err = p.source.Call(ctx, atSource.to(Acknowledge), nil, nil)
-	return outcome, err
+	if err != nil || outcome.HandedIn == 0 {
+		return outcome, err
+	}
+	own := atSource
+	if s.Pull {
+		own = atDestination
+	}
+	b, peer, err := n.look(ctx, own)
+	if err != nil {
+		return outcome, err
+	}
+	if e := n.exchange(ctx, b.ID, peer, other); e.Problem != "" {
+		return outcome, fmt.Errorf("the layers were copied, and the edits of %s wait for the next sync: %s", outcome.Destination.Name, e.Problem)
+	}
+	return outcome, nil
 }
 
 // Checkout makes a file a copy of the store that s.Link leads to: of all its layers,
@@ -207,19 +232,21 @@ func (r Request) to(verb Verb) Request {
 	return r
 }
 
-// collect gets a destination's edits to the source, before a new copy replaces them.
-func (n *Node) collect(ctx context.Context, p *pairing, atSource, atDestination Request) error {
-	profile, err := p.source.Call(ctx, Request{Verb: Describe}, nil, nil)
-	if err != nil || !slices.ContainsFunc(profile.Profile.Peers, func(o Peer) bool {
-		return o.Group.Name == p.Group.Name && o.Site.ID == p.Destination.ID && o.receives()
-	}) {
-		return err // Accept refuses if there are any
+// collect gets a destination's edits to the source, before a new copy replaces them, and
+// returns how far the source has come. Accept carries over those that it cannot get there.
+func (p *pairing) collect(ctx context.Context, atSource, atDestination Request) (*Cursor, error) {
+	at, err := p.destination.Call(ctx, atDestination.to(Position), nil, nil)
+	if err != nil {
+		return nil, err
 	}
+	atSource.Applied = at.Cursor
+	_, err = transfer(ctx, p.destination, p.source, atDestination, atSource)
 	// What only a new copy mends must not prevent one. From afar, an error is only its text.
-	if _, err = transfer(ctx, p.destination, p.source, atDestination, atSource); err != nil && !strings.Contains(err.Error(), "replicate recopy") {
-		return fmt.Errorf("the edits of %s must reach %s first: %w", p.Destination.Name, p.Source.Name, err)
+	if err != nil && !strings.Contains(err.Error(), "replicate recopy") {
+		return nil, fmt.Errorf("the edits of %s must reach %s first: %w", p.Destination.Name, p.Source.Name, err)
 	}
-	return nil
+	at, err = p.source.Call(ctx, atSource.to(Position), nil, nil)
+	return at.Cursor, err
 }
 
 // Steps says what Add would do, and changes nothing.

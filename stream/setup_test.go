@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -104,11 +103,7 @@ func TestACopySkipsIdsThatItCannotSee(t *testing.T) {
 }
 
 // twin copies an embedded store's file.
-func (s *site) twin() *site {
-	path := filepath.Join(s.T.TempDir(), "twin.db")
-	s.SQL("vacuum into '" + path + "'")
-	return siteAt(s.T, s.name, path)
-}
+func (s *site) twin() *site { return siteAt(s.T, s.name, s.backUp()) }
 
 func TestACopiedFileIsRefused(t *testing.T) {
 	a := newSite(t, "a").filled(2)
@@ -187,9 +182,6 @@ func TestALayerThatTakesAnothersNameIsRecopied(t *testing.T) {
 
 func TestNewRulesGoByPresentNames(t *testing.T) {
 	a := newSite(t, "a").filled(1)
-	hiding := func(column string) func(*stream.Setup) {
-		return func(s *stream.Setup) { s.Group.Subset.Drop = map[string][]string{"t": {column}} }
-	}
 	b := a.feeds(newSite(t, "b"), stream.OneWay, hiding("m"))
 	a.Check(a.Write(func(tx *layer.Tx) error { return tx.RenameColumn(a.ctx(), "t", "m", "cost") }))
 	b.sync()

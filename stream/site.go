@@ -14,6 +14,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"time"
 
 	"cartouche/internal/parallel"
 	"cartouche/layer"
@@ -62,10 +63,16 @@ type Request struct {
 	Until int64     `json:"until,omitempty"`
 	Layer string    `json:"layer,omitempty"`
 	Terms *Proposal `json:"terms,omitempty"`
+	// Now, in a Send, is the time by the peer's clock.
+	Now time.Time `json:"now,omitzero"`
+	// Applied, in a Receive, is how far the sender is in this site's feed.
+	Applied *Cursor `json:"applied,omitempty"`
+	// Address, in a Leave, is where the peer's store is.
+	Address string `json:"address,omitempty"`
 
 	// via is the link to keep for the peer. Only a site's own Node can give one.
 	via *link.Link
-	// by, unless nil, is the token's holder who asks for a set-up.
+	// by, unless nil, is the token's holder who asks.
 	by *visit
 }
 
@@ -82,6 +89,14 @@ type Reply struct {
 	// Waiting says that earlier changes have yet to arrive by way of another site.
 	Waiting bool     `json:"waiting,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
+	// Now is the time by the site's clock, where edits go both ways.
+	Now time.Time `json:"now,omitzero"`
+	// Spoilt says why a copy must be made again.
+	Spoilt string `json:"spoilt,omitempty"`
+	// Misdated counts the edits that were sent with their times corrected.
+	Misdated int64 `json:"misdated,omitempty"`
+	// HandedIn counts the destination's edits that were carried over to a new copy.
+	HandedIn int64 `json:"handed_in,omitempty"`
 }
 
 // Counts measure a flow of changes.
@@ -109,6 +124,10 @@ type Envelope struct {
 	// end with a whole one too.
 	From    *Cursor `json:"from,omitempty"`
 	Through *Cursor `json:"through,omitempty"`
+	// Knew, for edits, is what their site knew at the first of them. It learns the changes to layers among them.
+	Knew *Knowledge `json:"knew,omitempty"`
+	// Replaced comes after the records.
+	Replaced *Replacement `json:"replaced,omitempty"`
 	// Grant starts a copy, and End ends it.
 	Grant *Grant `json:"grant,omitempty"`
 	End   bool   `json:"end,omitempty"`

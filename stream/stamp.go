@@ -16,6 +16,8 @@ import (
 type change struct {
 	*lcr.Record
 	tag
+	// dropped is set if the record's layer was dropped here, unknown to its site.
+	dropped *alteration
 }
 
 func (c *change) gid() int64 { return c.GID }
@@ -63,25 +65,39 @@ func (d *desk) stampAside(ctx context.Context) error {
 	return d.stampFrom(ctx, d.Store().Changes)
 }
 
-func (d *desk) stampFrom(ctx context.Context, feed func(context.Context, int64, []string, func(layer.Page) error) (int64, error)) error {
+func (d *desk) stampFrom(ctx context.Context, changes feed) error {
 	reader, err := d.Reader(ctx, stampReader)
-	if d.Stamped = time.Now(); errors.Is(err, layer.ErrNoReader) {
+	stamped := d.Stamped
+	d.Stamped = time.Now()
+	if errors.Is(err, layer.ErrNoReader) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	var edits, strays runs
-	head, err := feed(ctx, reader.Position, append(reader.Layers, layer.Traces), func(page layer.Page) error {
+	d.head, err = changes(ctx, reader.Position, append(reader.Layers, layer.Traces), func(page layer.Page) error {
 		for i := range page.Records {
-			c := change{&page.Records[i], d.Clocks.tick(&page.Records[i], d.Number)}
+			c := change{Record: &page.Records[i]}
+			if classify(c.Record).nature == local {
+				if err := d.checkDate(ctx, c.Record, stamped); err != nil {
+					return err
+				}
+			}
+			c.tag = d.Clocks.tick(c.Record, d.book)
+			if c.nature == local && covers(d.Copies, c.Layer) || c.Operation == lcr.Rename && c.nature == local && covers(d.Copies, c.From) {
+				d.checkCopy(c.Record)
+			}
 			switch {
 			case c.nature != local:
+				if !c.Operation.OnFeature() {
+					d.placeAlterations(c.SCN)
+				}
 				continue
 			case !c.Operation.OnFeature():
 				if err := edits.flush(ctx, d.note); err != nil {
 					return err
 				}
-				if err := d.follow(ctx, c.Record); err != nil {
+				if err := d.follow(ctx, c.Record, c.Dot, c.SCN); err != nil {
 					return err
 				}
 			case covers(d.Frozen, c.Layer):
@@ -101,7 +117,8 @@ func (d *desk) stampFrom(ctx context.Context, feed func(context.Context, int64, 
 	if err != nil {
 		return err
 	}
-	return d.Advance(ctx, stampReader, head)
+	d.placeAlterations(d.head)
+	return d.Advance(ctx, stampReader, d.head)
 }
 
 // note gives versions to local edits.

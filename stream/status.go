@@ -109,6 +109,15 @@ func (n *Node) Status(ctx context.Context, which Choice) (Status, error) {
 				r.Apply.Position = p.Applied.SCN
 			}
 		}
+		edited := false
+		if reason := b.spoilt(p); reason != "" {
+			r.Problem = errSpoilt(reason, p.Group.Name).Error()
+		} else if p.isCopy() && p.Group.Mode == ReadOnly {
+			_, edited, err = n.unstamped(ctx, p.Group.Layers)
+			if err != nil {
+				r.Problem = err.Error()
+			}
+		}
 		if p.Failure != nil {
 			r.Errors, r.Problem = 1, "a transaction cannot be applied: "+p.Failure.Reason+"; see `cartouche errors`"
 		}
@@ -121,7 +130,7 @@ func (n *Node) Status(ctx context.Context, which Choice) (Status, error) {
 			r.State = Stopped
 		case time.Since(p.Contact) > 24*time.Hour+p.Group.Every:
 			r.State = Silent
-		case r.Capture != nil && (r.Capture.Records > 0 || r.Capture.More):
+		case edited, r.Capture != nil && (r.Capture.Records > 0 || r.Capture.More):
 			r.State = Behind
 		}
 		s.Replicas = append(s.Replicas, r)
@@ -152,6 +161,7 @@ func (n *Node) backlog(ctx context.Context, r Request) (s Stage, err error) {
 		return nil
 	})
 	s.Transactions, s.Records = sender.cursor.Transactions-p.Sent.Transactions, sender.cursor.Records-p.Sent.Records
+	s.More = s.More || sender.altered && s.Records == 0
 	if errors.Is(err, errEnough) {
 		err = nil
 	}

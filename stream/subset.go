@@ -84,6 +84,8 @@ func newFitting(from, to *sdo.Schema, rename func(string) string) *fitting {
 	return f
 }
 
+func sameName(column string) string { return column }
+
 // suits reports whether the fitting, which may be nil, is for rows of a schema.
 func (f *fitting) suits(schema *sdo.Schema) bool {
 	if f == nil || !f.from.Equal(schema) {
@@ -115,8 +117,7 @@ func (f *fitting) row(row lcr.Row) lcr.Row {
 // sieve applies a subset to the records of a feed.
 type sieve struct {
 	*Subset
-	// former is a Cursor's.
-	former map[string]string
+	Naming
 	meshes map[string]*mesh
 }
 
@@ -130,72 +131,56 @@ type mesh struct {
 	shape  filter.Shape
 }
 
-func newSieve(s *Subset, former map[string]string) *sieve {
-	return &sieve{s, former, map[string]*mesh{}}
+// newSieve returns one that changes the naming as it goes.
+func newSieve(s *Subset, naming Naming) *sieve {
+	return &sieve{s, naming, map[string]*mesh{}}
 }
 
-func (s *sieve) layerOf(name string) string { return cmp.Or(s.former[name], name) }
-
-func (s *sieve) columnOf(layer, column string) string {
-	return cmp.Or(s.former[s.layerOf(layer)+"\n"+column], column)
-}
-
-// outward returns a column's name at the destination, or "" if it stays behind.
-func (s *sieve) outward(layer, column string) string {
-	original := s.columnOf(layer, column)
-	if slices.Contains(s.Drop[s.layerOf(layer)], original) {
-		return ""
+// compile returns the rule for a layer, or nil if it has none. No column counts as
+// the one that the subset calls without.
+func (s *sieve) compile(name string, schema *sdo.Schema, system *crs.CRS, without string) (*expr.Evaluator, error) {
+	condition := cmp.Or(s.Where[s.layerOf(name)], s.Where[layer.EveryLayer])
+	if condition == "" {
+		return nil, nil
 	}
-	return cmp.Or(s.Rename[s.layerOf(layer)][original], column)
-}
-
-// inward is the reverse of outward, for a layer with a schema.
-func (s *sieve) inward(layer string, schema *sdo.Schema, column string) string {
-	for _, field := range schema.Fields {
-		if s.outward(layer, field.Name) == column {
-			return field.Name
+	named := sdo.Schema{Fields: slices.Clone(schema.Fields)}
+	for i, field := range schema.Fields {
+		original := s.columnOf(name, field.Name)
+		displaced := original == field.Name && slices.ContainsFunc(schema.Fields, func(f sdo.Field) bool { return f.Name != original && s.columnOf(name, f.Name) == original })
+		if displaced || original == without {
+			original = ""
 		}
+		named.Fields[i].Name = original
 	}
-	if schema.Index(column) >= 0 {
-		return "" // the copy's own, which has the name of one that it may not have
+	scope := expr.SchemaScope(named)
+	scope.CRS = system
+	compiled, err := expr.CompileCondition(condition, scope)
+	if err != nil {
+		return nil, fmt.Errorf("the rule for layer %s: %w", name, err)
 	}
-	return column
+	return compiled.NewEvaluator(), nil
 }
 
-// follow takes note of a change to a layer, and puts it in the destination's terms.
-// It reports whether anything is left of it.
-func (s *sieve) follow(r *lcr.Record) bool {
-	delete(s.meshes, r.Layer)
-	switch key := s.layerOf(r.Layer) + "\n"; r.Operation {
-	case lcr.Rename:
-		s.former[r.Layer] = s.layerOf(r.From)
-	case lcr.RenameColumn:
-		before := s.outward(r.Layer, r.From)
-		s.former[key+r.Column] = s.columnOf(r.Layer, r.From)
-		delete(s.former, key+r.From)
-		return before != s.outward(r.Layer, r.Column)
-	case lcr.AddColumn, lcr.DropColumn:
-		name := r.Column
-		if r.Column = s.outward(r.Layer, name); r.Operation == lcr.DropColumn {
-			delete(s.former, key+name)
-		}
-		return r.Column != ""
-	case lcr.SetCRS:
-		if r.Column != "" {
-			r.Column = s.outward(r.Layer, r.Column)
-			return r.Column != ""
-		}
+// upsets reports whether a change to a layer changes which features pass, with no records of them.
+func (s *sieve) upsets(r *lcr.Record) bool {
+	if r.Operation == lcr.DropColumn {
+		system, _ := crs.Parse(r.Schema.CRS) // nil if there is none
+		_, err := s.compile(r.Layer, r.Schema, system, s.columnOf(r.Layer, r.Column))
+		return err != nil
 	}
-	return true
+	return r.Operation == lcr.SetCRS && r.Column == "" && len(s.Region) > 0 && s.RegionCRS != ""
 }
 
 func (s *sieve) mesh(name string, schema *sdo.Schema) (*mesh, error) {
 	if m := s.meshes[name]; m != nil && m.suits(schema) {
 		return m, nil
 	}
-	to, named := &sdo.Schema{CRS: schema.CRS}, sdo.Schema{Fields: slices.Clone(schema.Fields)}
+	if err := s.checkColumns(name, schema); err != nil {
+		return nil, err
+	}
+	to := &sdo.Schema{CRS: schema.CRS}
 	for i, field := range schema.Fields {
-		if named.Fields[i].Name = s.columnOf(name, field.Name); i > 0 && field.Type != sdo.Shape {
+		if i > 0 && field.Type != sdo.Shape {
 			field.Name = s.outward(name, field.Name)
 		}
 		if to.Index(field.Name) >= 0 {
@@ -212,14 +197,9 @@ func (s *sieve) mesh(name string, schema *sdo.Schema) (*mesh, error) {
 			return nil, fmt.Errorf("the coordinate system of %s: %w", name, err)
 		}
 	}
-	if condition := cmp.Or(s.Where[s.layerOf(name)], s.Where[layer.EveryLayer]); condition != "" {
-		scope := expr.SchemaScope(named)
-		scope.CRS = system
-		compiled, err := expr.CompileCondition(condition, scope)
-		if err != nil {
-			return nil, fmt.Errorf("the rule for layer %s: %w", name, err)
-		}
-		m.where = compiled.NewEvaluator()
+	m.where, err = s.compile(name, schema, system, "")
+	if err != nil {
+		return nil, err
 	}
 	if len(s.Region) > 0 && schema.Geometry() >= 0 {
 		if m.region, err = s.regionIn(system); err != nil {
@@ -256,9 +236,13 @@ func (s *sieve) forget() {
 
 // sift returns a row as the destination has it, which may be not at all.
 func (m *mesh) sift(row lcr.Row) lcr.Row {
-	if !row.Exists() {
-		return row
+	if !row.Exists() || !m.passes(row) {
+		return lcr.Row{}
 	}
+	return m.row(row)
+}
+
+func (m *mesh) passes(row lcr.Row) bool {
 	if m.where != nil {
 		passed, known := m.passed[row.Batch]
 		if !known {
@@ -266,27 +250,21 @@ func (m *mesh) sift(row lcr.Row) lcr.Row {
 			m.passed[row.Batch] = passed
 		}
 		if _, found := slices.BinarySearch(passed, int32(row.At)); !found {
-			return lcr.Row{}
+			return false
 		}
 	}
-	if m.region != nil {
-		if m.shape.Reset(row.Geometry()); !m.tester.Holds(filter.Intersects(), &m.shape, m.region) {
-			return lcr.Row{}
-		}
+	if m.region == nil {
+		return true
 	}
-	return m.row(row)
+	m.shape.Reset(row.Geometry())
+	return m.tester.Holds(filter.Intersects(), &m.shape, m.region)
 }
 
 // check refuses a subset that does not suit a layer.
 func (s *sieve) check(name string, schema *sdo.Schema) error {
-	var known []string
-	for _, field := range schema.Fields[1:] {
-		if field.Type != sdo.Shape {
-			known = append(known, field.Name)
-		}
-	}
+	known := attributesOf(schema)
 	for _, column := range slices.Concat(s.Drop[name], slices.Collect(maps.Keys(s.Rename[name]))) {
-		if len(s.former) == 0 && !slices.Contains(known, column) {
+		if len(s.Former) == 0 && !slices.Contains(known, column) {
 			return fmt.Errorf("the attributes of layer %s: %w", name, expr.NoSuchColumn(column, known))
 		}
 	}

@@ -97,6 +97,11 @@ type Exchange struct {
 	Suspended bool   `json:"suspended,omitempty"`
 	// Waiting says that earlier changes have yet to come by way of another site.
 	Waiting bool `json:"waiting,omitempty"`
+	// Misdated counts the edits, of either site, that were dated more than MaxSkew ahead
+	// of its clock. They count as made when it last exchanged changes.
+	Misdated int64 `json:"misdated,omitempty"`
+	// Recopied says why a read-only copy was made again, if it was.
+	Recopied string `json:"recopied,omitempty"`
 	// Problem says what went wrong, if anything did.
 	Problem string `json:"problem,omitempty"`
 
@@ -123,6 +128,7 @@ func (n *Node) Sync(ctx context.Context, which Choice) ([]Exchange, error) {
 		}
 		e.Sent.add(exchanges[i].Sent)
 		e.Received.add(exchanges[i].Received)
+		e.Misdated, e.Recopied = e.Misdated+exchanges[i].Misdated, cmp.Or(e.Recopied, exchanges[i].Recopied)
 		exchanges[i] = e
 	}
 	last := 0 // that brought news, which those before it have yet to hear
@@ -152,6 +158,14 @@ func (n *Node) exchange(ctx context.Context, self string, p *peer, site Site) Ex
 	var problems []string
 	run := func(from, to Site, atFrom, atTo Request, place string) (Counts, *Cursor) {
 		reply, err := transfer(ctx, from, to, atFrom, atTo)
+		e.Misdated += reply.Misdated
+		if reply.Spoilt != "" && err == nil && p.Group.Mode == ReadOnly {
+			var outcome Outcome
+			outcome, err = n.Recopy(ctx, Choice{p.Group.Name, p.Site.Name}, "")
+			e.Recopied, reply.Counts.Records, reply.Failure = reply.Spoilt, outcome.Features, nil
+		} else if reply.Spoilt != "" && err == nil {
+			err = errSpoilt(reply.Spoilt, p.Group.Name)
+		}
 		if f := reply.Failure; f != nil && err == nil {
 			err = fmt.Errorf("a transaction cannot be applied %s, and later ones wait for it: %s; see `cartouche errors` %[1]s", place, f.Reason)
 		}
@@ -162,6 +176,7 @@ func (n *Node) exchange(ctx context.Context, self string, p *peer, site Site) Ex
 		return reply.Counts, reply.Cursor
 	}
 	if p.sends() {
+		there.Applied = p.Applied
 		e.Sent, e.here = run(n, site, here, there, "at "+p.Site.Name)
 	}
 	if p.receives() {
@@ -180,12 +195,16 @@ var errSuspended = errors.New("the group is suspended")
 func transfer(ctx context.Context, from, to Site, atFrom, atTo Request) (total Reply, err error) {
 	for {
 		at, err := to.Call(ctx, atTo.to(Position), nil, nil)
-		if total.Counts.add(at.Counts); err != nil || at.Suspended || at.Failure != nil {
+		total.Counts.add(at.Counts)
+		if err != nil || at.Suspended || at.Failure != nil || at.Spoilt != "" {
 			total.Suspended, total.Failure = at.Suspended, at.Failure
+			if !at.Suspended {
+				total.Spoilt = at.Spoilt
+			}
 			return total, err
 		}
 		var sent Reply
-		atFrom.Cursor, atFrom.Until = at.Cursor, atTo.Until
+		atFrom.Cursor, atFrom.Until, atFrom.Now = at.Cursor, atTo.Until, at.Now
 		changes := streamOf(ctx, from, atFrom.to(Send), &sent)
 		got, err := to.Call(ctx, atTo.to(Receive), func(each func(Parcel) error) error {
 			if err := changes(each); err != nil || !sent.Suspended {
@@ -194,6 +213,7 @@ func transfer(ctx context.Context, from, to Site, atFrom, atTo Request) (total R
 			return errSuspended
 		}, nil)
 		total.Counts.add(got.Counts)
+		total.Misdated = max(total.Misdated, sent.Misdated)
 		total.Suspended, total.Waiting, total.Failure, total.Cursor = sent.Suspended || got.Suspended, got.Waiting, got.Failure, sent.Cursor
 		if total.Suspended {
 			return total, nil

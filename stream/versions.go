@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -19,11 +20,15 @@ type tracked struct {
 	Key     int64            `json:"key"`
 	Columns map[string]int64 `json:"columns"`
 	LastKey int64            `json:"last_key"`
+	// Types tells a column from one that has replaced it under its name.
+	Types map[int64]sdo.Type `json:"types,omitempty"`
 	// Former leads from the old names of columns to the new.
 	Former map[string]string `json:"former"`
 	// Seen has the time of each site's last edit. A site's edits arrive in order
 	// by every path, so an earlier one has been applied already.
 	Seen map[int64]int64 `json:"seen"`
+	// Copied is what Seen was when the layer came by a copy, whose edits are in no feed here.
+	Copied map[int64]int64 `json:"copied,omitempty"`
 	// Purged is the time up to which versions are gone.
 	Purged int64 `json:"purged,omitempty"`
 }
@@ -57,26 +62,61 @@ func noteRename(former map[string]string, from, to string) {
 	delete(former, to)
 }
 
-func (b *book) resolver(name string, schema *sdo.Schema) *conflict.Resolver {
-	t, keys := b.track(name), make([]int64, len(schema.Fields))
+// keys returns those of a schema's fields. That of the geometry is 0.
+func (t *tracked) keys(schema *sdo.Schema) []int64 {
+	keys := make([]int64, len(schema.Fields))
+	if t.Types == nil {
+		t.Types = map[int64]sdo.Type{}
+	}
 	for i, field := range schema.Fields {
 		if field.Type == sdo.Shape || i == 0 {
-			continue // the geometry's key is 0
+			continue
 		}
-		if t.Columns[field.Name] == 0 {
+		key := t.Columns[field.Name]
+		if was, known := t.Types[key]; key == 0 || known && was != field.Type {
+			delete(t.Types, key)
 			t.LastKey++
-			t.Columns[field.Name] = t.LastKey
+			key = t.LastKey
 		}
-		keys[i] = t.Columns[field.Name]
+		keys[i], t.Columns[field.Name], t.Types[key] = key, key, field.Type
 	}
-	return conflict.NewResolver(b.Methods, name, schema, keys, b.rank)
+	return keys
 }
 
-// follow keeps the book in step with a change to a layer.
-func (d *desk) follow(ctx context.Context, r *lcr.Record) error {
+func (t *tracked) forgetColumn(name string) {
+	delete(t.Types, t.Columns[name])
+	delete(t.Columns, name)
+}
+
+func (b *book) resolver(name string, schema *sdo.Schema) *conflict.Resolver {
+	return conflict.NewResolver(b.Methods, name, schema, b.track(name).keys(schema), b.rank)
+}
+
+// follow keeps the book in step with a change to a layer. The dot is zero at a
+// copy, and the SCN if the change is being applied.
+func (d *desk) follow(ctx context.Context, r *lcr.Record, dot conflict.Dot, scn int64) error {
+	if opensRewrite(r) {
+		return nil
+	}
+	a := alterationOf(r)
+	a.SCN = scn
+	if dot.Time != 0 {
+		a.Dots = []conflict.Dot{dot}
+	}
+	if err := d.remember(ctx, a); err != nil {
+		return err
+	}
 	switch t := d.track(r.Layer); r.Operation {
 	case lcr.Create:
 		delete(d.Former, r.Layer)
+		clear(t.Former)
+	case lcr.Replace:
+		for name := range t.Columns {
+			if r.Schema.Index(name) < 0 {
+				t.forgetColumn(name)
+			}
+		}
+		t.keys(r.Schema)
 	case lcr.Drop:
 		return d.forgetVersions(ctx, t)
 	case lcr.Rename:
@@ -92,8 +132,11 @@ func (d *desk) follow(ctx context.Context, r *lcr.Record) error {
 		}
 	case lcr.AddColumn:
 		delete(t.Former, r.Column)
+		if r.IsRewrite() {
+			t.forgetColumn(r.Column)
+		}
 	case lcr.DropColumn:
-		delete(t.Columns, r.Column)
+		t.forgetColumn(r.Column)
 	case lcr.RenameColumn:
 		t.Columns[r.Column] = t.Columns[r.From]
 		delete(t.Columns, r.From)
@@ -126,6 +169,7 @@ func versionTable() driver.Table {
 type versions struct {
 	layer  string
 	schema *sdo.Schema
+	keys   []int64
 	gids   []int64
 	all    []conflict.Version
 	stored []int64
@@ -147,6 +191,7 @@ func (vs *versions) place(gid int64) int {
 
 func (d *desk) readVersions(ctx context.Context, name string, schema *sdo.Schema, gids []int64) (*versions, error) {
 	t, vs := d.track(name), &versions{layer: name, schema: schema, gids: gids, all: make([]conflict.Version, len(gids))}
+	vs.keys = t.keys(schema)
 	for some := range slices.Chunk(gids, 10_000) {
 		rows, err := d.Conn().Query(ctx, driver.Fields("ib"), fmt.Sprintf("select sdo_gid, data from cartouche_versions where layer_key = %d and sdo_gid %s", t.Key, d.Conn().OneOf(some)))
 		if err != nil {
@@ -159,7 +204,7 @@ func (d *desk) readVersions(ctx context.Context, name string, schema *sdo.Schema
 			if err == nil && len(rest) > 0 {
 				var buried lcr.Record
 				if buried, err = readOne(rest); err == nil {
-					v.Buried = newFitting(buried.Schema, schema, func(column string) string { return current(t.Former, column) }).row(buried.Old)
+					v.Buried = t.unbury(buried, schema, vs.keys)
 				}
 			}
 			if err != nil {
@@ -170,11 +215,31 @@ func (d *desk) readVersions(ctx context.Context, name string, schema *sdo.Schema
 	return vs, nil
 }
 
+// unbury returns a deleted feature's row in a schema with some keys. The record's
+// tag has the keys of its own fields, except in stored format 1, where names must do.
+func (t *tracked) unbury(buried lcr.Record, schema *sdo.Schema, keys []int64) lcr.Row {
+	names, rest := map[string]string{}, buried.Tag
+	for _, field := range buried.Schema.Fields {
+		key, n := binary.Varint(rest)
+		rest = rest[max(n, 0):]
+		if n <= 0 {
+			names[field.Name] = current(t.Former, field.Name)
+		} else if at := slices.Index(keys, key); at > 0 {
+			names[field.Name] = schema.Fields[at].Name
+		}
+	}
+	return newFitting(buried.Schema, schema, func(column string) string { return names[column] }).row(buried.Old)
+}
+
 // writeVersions stores all but the zero ones.
 func (d *desk) writeVersions(ctx context.Context, vs *versions) error {
 	key, table := d.track(vs.layer).Key, versionTable()
 	if err := d.deleteVersions(ctx, key, vs.stored); err != nil {
 		return err
+	}
+	var keys []byte
+	for _, key := range vs.keys {
+		keys = binary.AppendVarint(keys, key)
 	}
 	rows := sdo.NewBatch(table.Fields)
 	for i, gid := range vs.gids {
@@ -186,7 +251,7 @@ func (d *desk) writeVersions(ctx context.Context, vs *versions) error {
 			rows.Columns[column].AppendInt(value)
 		}
 		if data.Bytes = v.Append(data.Bytes); v.Buried.Exists() {
-			data.Bytes = lcr.AppendBlock(data.Bytes, []lcr.Record{{Operation: lcr.Delete, Schema: vs.schema, GID: gid, Old: v.Buried}})
+			data.Bytes = lcr.AppendBlock(data.Bytes, []lcr.Record{{Operation: lcr.Delete, Schema: vs.schema, GID: gid, Old: v.Buried, Tag: keys}})
 		}
 		data.EndValue()
 	}

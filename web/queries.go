@@ -228,7 +228,7 @@ func (q *request) label(body *resultBody) {
 func (s *Service) store(w http.ResponseWriter, r *http.Request, q *request, layers map[string]*layer.Layer) error {
 	var answer []byte
 	err := s.live.Update(r.Context(), []string{q.into}, func(tx *layer.Tx) (err error) {
-		answer, err = q.key.Do(r.Context(), tx, func() ([]byte, error) { return q.store(r.Context(), tx, layers) })
+		answer, err = q.key.Do(r.Context(), tx, func() ([]byte, error) { return q.storeWithinRights(r, tx, layers) })
 		return err
 	})
 	if err == nil {
@@ -236,6 +236,25 @@ func (s *Service) store(w http.ResponseWriter, r *http.Request, q *request, laye
 		httpx.Send(w, "application/json", append(answer, '\n'))
 	}
 	return err
+}
+
+// storeWithinRights refuses to give a layer other columns, unless the request may alter it.
+func (q *request) storeWithinRights(r *http.Request, tx *layer.Tx, layers map[string]*layer.Layer) ([]byte, error) {
+	l, err := tx.Layer(r.Context(), q.into)
+	if layer.IsNotFound(err) {
+		return q.store(r.Context(), tx, layers)
+	} else if err != nil {
+		return nil, err
+	}
+	before := l.Schema
+	answer, err := q.store(r.Context(), tx, layers)
+	if err == nil {
+		l, err = tx.Layer(r.Context(), q.into)
+	}
+	if err == nil && !l.Schema.HasFieldsOf(&before) {
+		err = httpx.MayAlter(r, q.into)
+	}
+	return answer, err
 }
 
 func (q *request) store(ctx context.Context, tx *layer.Tx, layers map[string]*layer.Layer) (answer []byte, err error) {

@@ -21,10 +21,12 @@ func checkoutCommand(c *console) *cli.Command {
 	return &cli.Command{
 		Name: "checkout", Usage: "make a copy of one area in a file, to edit offline and sync later", ArgsUsage: "FILE",
 		Description: examples(`checkout --in districts --where "name = 'Centre'" field.db`, "--db field.db sync",
-			"checkout --layers roads,shops --bbox 4.85,52.35,4.92,52.39 --read-only --every 1h kiosk.db"),
+			"checkout --layers roads,shops --bbox 4.85,52.35,4.92,52.39 --read-only --every 1h kiosk.db",
+			"checkout --bbox 4.85,52.35,4.92,52.39 --drop shops:rent --via https://maps.example.org van-7.db"),
 		Flags: setupFlags(
 			&cli.StringFlag{Name: "layers", Usage: "the layers: `NAME,…`", DefaultText: "all"},
-			&cli.StringFlag{Name: "from", Usage: "the master, if it is not this store: a `LINK` or a URL"}),
+			&cli.StringFlag{Name: "from", Usage: "the master, if it is not this store: a `LINK` or a URL"},
+			&cli.StringFlag{Name: "via", Usage: "have the copy sync through this store's service at a `URL`, and print a token that reaches only the copy's area and columns"}),
 		Action: c.checkout,
 	}
 }
@@ -32,6 +34,9 @@ func checkoutCommand(c *console) *cli.Command {
 func (c *console) checkout(cx *cli.Context) error {
 	args, err := arguments(cx, 1, 1)
 	if err != nil {
+		return err
+	}
+	if err := exclusive(cx, "from", "via"); err != nil {
 		return err
 	}
 	file := args[0]
@@ -52,20 +57,45 @@ func (c *console) checkout(cx *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := stream.Checkout(cx.Context, file, s, c.nodeOptions())
+	outcome, token, err := c.makeCheckout(cx, file, s)
 	if err != nil {
 		return err
 	}
 	if cx.Bool("json") {
-		return c.printJSON(outcome)
+		return c.printJSON(struct {
+			stream.Outcome
+			Token string `json:"token,omitempty"`
+		}{outcome, token})
 	}
+	c.reportHandedIn(outcome)
 	next := "Edit it, and exchange changes"
 	if outcome.Mode == stream.ReadOnly {
 		next = "It is read-only. Refresh it"
 	}
-	_, err = fmt.Fprintln(c.stdout, harmless(fmt.Sprintf("%s has %s of %s. %s with: cartouche --db %s sync",
-		file, counted(outcome.Features, "feature"), strings.Join(outcome.Layers, ", "), next, shellWords(args))))
+	done := fmt.Sprintf("%s has %s of %s. %s with: cartouche --db %s sync",
+		file, counted(outcome.Features, "feature"), strings.Join(outcome.Layers, ", "), next, shellWords(args))
+	if token == "" {
+		_, err = fmt.Fprintln(c.stdout, harmless(done))
+		return err
+	}
+	c.notify(done)
+	c.notify(fmt.Sprintf("the file does not hold this token; on another machine, give it to: cartouche --db %s link add %s --secret-stdin",
+		shellWords(args), shellWords([]string{outcome.Link, cx.String("via")})))
+	_, err = fmt.Fprintln(c.stdout, token)
 	return err
+}
+
+// makeCheckout also returns the token of --via.
+func (c *console) makeCheckout(cx *cli.Context, file string, s stream.Setup) (stream.Outcome, string, error) {
+	if !cx.IsSet("via") {
+		outcome, err := stream.Checkout(cx.Context, file, s, c.nodeOptions())
+		return outcome, "", err
+	}
+	service, err := link.Parse(cx.String("via"))
+	if err != nil {
+		return stream.Outcome{}, "", err
+	}
+	return c.node().CheckoutVia(cx.Context, file, s, service)
 }
 
 // subset reads the rules and transformations of setupFlags.

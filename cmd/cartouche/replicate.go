@@ -74,7 +74,7 @@ func replicateCommand(c *console) *cli.Command {
 			Name: "resume", Usage: "go on with a suspended group", ArgsUsage: "[GROUP]", Description: examples("replicate resume town"), Flags: []cli.Flag{siteFlag()},
 			Action: choosing(false, func(cx *cli.Context, which stream.Choice) error { return c.node().Suspend(cx.Context, which, false) }),
 		}, {
-			Name: "recopy", Usage: "copy a group's layers again, when a site is out of step", ArgsUsage: "GROUP", Description: examples("replicate recopy town --site north --from hq"),
+			Name: "recopy", Usage: "hand in a site's edits and copy the layers again, when it is out of step or either was restored", ArgsUsage: "GROUP", Description: examples("replicate recopy town --site north --from hq"),
 			Flags: []cli.Flag{siteFlag(), &cli.StringFlag{Name: "from", Usage: "the master that has the right rows: its `NAME`"}, jsonFlag()},
 			Action: choosing(true, func(cx *cli.Context, which stream.Choice) error {
 				outcome, err := c.node().Recopy(cx.Context, which, cx.String("from"))
@@ -213,8 +213,18 @@ func (c *console) reportSetup(cx *cli.Context, o stream.Outcome) error {
 	if o.Joined {
 		done = fmt.Sprintf("%s and %s have the layers already, and are now connected", o.Source.Name, o.Destination.Name)
 	}
+	c.reportHandedIn(o)
 	_, err := fmt.Fprintln(c.stdout, harmless(fmt.Sprintf("group %s (%s): %s", o.Group, o.Mode, done)))
 	return err
+}
+
+func (c *console) reportHandedIn(o stream.Outcome) {
+	if o.HandedIn > 0 {
+		c.notify(fmt.Sprintf("%s has handed in %s that %s lacked", o.Destination.Name, counted(o.HandedIn, "edit"), o.Source.Name))
+	}
+	if o.Conflicts > 0 {
+		c.notify(fmt.Sprintf("%s keeps %s: see `cartouche conflicts` there", o.Destination.Name, counted(o.Conflicts, "conflict")))
+	}
 }
 
 func counted(n int64, noun string) string {

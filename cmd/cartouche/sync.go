@@ -47,6 +47,11 @@ func (c *console) reportExchanges(exchanges []stream.Exchange) error {
 		note(e.Received.Conflicts > 0, counted(e.Received.Conflicts, "conflict")+" here (see `cartouche conflicts`)")
 		note(e.Suspended, "suspended")
 		note(e.Waiting, "waiting for earlier changes to come by way of another site")
+		note(e.Recopied != "", "copied afresh, since "+e.Recopied)
+		if e.Misdated > 0 {
+			c.notify(fmt.Sprintf("%s with %s: a clock was over %.0f minutes ahead for %s, which count as made at their site's last exchange",
+				e.Group, e.Site, stream.MaxSkew.Minutes(), counted(e.Misdated, "edit")))
+		}
 		if parts != nil {
 			fmt.Fprintln(c.stdout, harmless(fmt.Sprintf("%s with %s: %s", e.Group, e.Site, strings.Join(parts, "; "))))
 		}

@@ -26,7 +26,8 @@ func tokenCommand(c *console) *cli.Command {
 				"token issue dispatcher --enqueue jobs --dequeue closures:dispatch", "token issue van-7 --replicate '*' --write trees"),
 			Flags: []cli.Flag{
 				&cli.StringSliceFlag{Name: "read", Usage: "let it read a `LAYER`, or every one with *"},
-				&cli.StringSliceFlag{Name: "write", Usage: "let it read and change a `LAYER`, or every one with *"},
+				&cli.StringSliceFlag{Name: "write", Usage: "let it read and change the features of a `LAYER`, or of every one with *"},
+				&cli.StringSliceFlag{Name: "alter", Usage: "let it also drop or rename a `LAYER` and change its columns, or every one with *"},
 				&cli.StringSliceFlag{Name: "enqueue", Usage: "let it add messages to a `QUEUE`, or to every one with *"},
 				&cli.StringSliceFlag{Name: "dequeue", Usage: "let it browse and receive from a `QUEUE`, or every one with *; QUEUE:CONSUMER for one consumer only"},
 				&cli.StringSliceFlag{Name: "replicate", Usage: "let it replicate or check out its layers in a `GROUP`, or in any with *"},
@@ -58,6 +59,8 @@ func (c *console) issueToken(cx *cli.Context) error {
 	}
 	token := layer.Token{Name: names[0], Rights: layer.Rights{Read: cx.StringSlice("read"), Write: cx.StringSlice("write"),
 		Enqueue: cx.StringSlice("enqueue"), Dequeue: cx.StringSlice("dequeue"), Replicate: cx.StringSlice("replicate"), Relay: cx.Bool("relay")}}
+	token.Alter = cx.StringSlice("alter")
+	token.Write = slices.Compact(slices.Sorted(slices.Values(slices.Concat(token.Write, token.Alter))))
 	granted := slices.Concat(token.Read, token.Write)
 	if len(granted)+len(token.Enqueue)+len(token.Dequeue) == 0 {
 		return errors.New("say what the token may do, with --read, --write, --enqueue or --dequeue; --read '*' is every layer")
@@ -129,7 +132,7 @@ func (c *console) listTokens(cx *cli.Context) error {
 		return c.printJSON(append([]layer.Token{}, tokens...))
 	}
 	table := aligned(c.stdout)
-	fmt.Fprintln(table, "name\tread\twrite\tenqueue\tdequeue\treplicate\tissued\texpires")
+	fmt.Fprintln(table, "name\tread\twrite\talter\tenqueue\tdequeue\treplicate\tissued\texpires")
 	for _, t := range tokens {
 		expires := "never"
 		if !t.Expires.IsZero() {
@@ -139,7 +142,10 @@ func (c *console) listTokens(cx *cli.Context) error {
 		if t.Relay {
 			t.Replicate = append(t.Replicate, "(relay)")
 		}
-		for _, names := range [][]string{t.Read, t.Write, t.Enqueue, t.Dequeue, t.Replicate} {
+		if t.Replica != "" {
+			t.Replicate = append(t.Replicate, "(its checkout only)")
+		}
+		for _, names := range [][]string{t.Read, t.Write, t.Alter, t.Enqueue, t.Dequeue, t.Replicate} {
 			cells = append(cells, cmp.Or(strings.Join(names, ","), "-"))
 		}
 		fmt.Fprintln(table, harmless(strings.Join(append(cells, t.Created.Format(time.DateOnly), expires), "\t")))

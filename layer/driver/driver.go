@@ -81,6 +81,8 @@ type Tx interface {
 	// keeps that one's rights, indexes, constraints and triggers, or else fails.
 	Create(ctx context.Context, table Table) error
 	Publish(ctx context.Context, tables ...Table) error
+	// Retype empties a column of a table that is not watched, and gives it a field's type.
+	Retype(ctx context.Context, table Table, f sdo.Field) error
 	// Exists reports whether anything has one of the names.
 	Exists(ctx context.Context, names ...string) (bool, error)
 

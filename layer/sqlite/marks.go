@@ -50,12 +50,17 @@ func (t *tx) tagColumns(ctx context.Context, table, definition string) (changed 
 	if tagged == definition {
 		return false, nil
 	}
+	return true, t.redefine(ctx, table, tagged)
+}
+
+// redefine replaces the statement that made a table.
+func (t *tx) redefine(ctx context.Context, table, definition string) error {
 	if err := t.Exec(ctx, "pragma writable_schema = on"); err != nil {
-		return false, err
+		return err
 	}
-	err = t.Exec(ctx, "update sqlite_schema set sql = $1 where type = 'table' and name = $2 collate nocase", tagged, table)
+	err := t.Exec(ctx, "update sqlite_schema set sql = $1 where type = 'table' and name = $2 collate nocase", definition, table)
 	t.conn.retagged = true
-	return true, errors.Join(err, t.Exec(context.WithoutCancel(ctx), "pragma writable_schema = off"))
+	return errors.Join(err, t.Exec(context.WithoutCancel(ctx), "pragma writable_schema = off"))
 }
 
 // Exec first reads the schema afresh if need be, since ADD COLUMN goes by where it remembers that a

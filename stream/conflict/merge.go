@@ -159,6 +159,11 @@ func (r *Resolver) Merge(v *Version, present lcr.Row, e Edit) (result lcr.Row, l
 	case !result.Exists():
 		if result = cmp.Or(e.New, e.Old); !e.Old.Exists() {
 			v.inserted, v.columns = e.Dot, nil
+			for i, lacks := range e.Lacks {
+				if lacks {
+					v.write(r.keys[i], Dot{})
+				}
+			}
 		} else if e.New.Exists() {
 			result, _ = r.update(v, e.Old, &e)
 		}
@@ -185,8 +190,8 @@ func (r *Resolver) insert(v *Version, here lcr.Row, e *Edit, alive bool) (lcr.Ro
 	var winner, loser Dot
 	var lost, displaced bool
 	for i := 1; i < len(r.take); i++ {
-		d, differs := v.dot(r.keys[i]), !here.Same(e.New, i)
-		if r.wins(r.method, e, d, alive) {
+		d, differs := v.dot(r.keys[i]), !e.lacks(i) && !here.Same(e.New, i)
+		if !e.lacks(i) && r.wins(r.method, e, d, alive) {
 			if r.take[i] = theirs; differs && alive {
 				displaced, loser = true, d
 			}
@@ -335,7 +340,7 @@ func (r *Resolver) Repeats(e Edit, before, after lcr.Row) bool {
 		return false
 	}
 	if !before.Exists() || !after.Exists() {
-		return before.Equal(e.Old) && after.Equal(e.New)
+		return e.Lacks == nil && before.Equal(e.Old) && after.Equal(e.New)
 	}
 	for _, g := range r.groups {
 		if e.writes(g.columns) && (slices.ContainsFunc(g.columns, e.lacks) || e.differ(before, e.Old, g.columns) || e.differ(after, e.New, g.columns)) {

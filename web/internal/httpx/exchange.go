@@ -133,6 +133,14 @@ func MayWrite(r *http.Request, name string) error {
 	return nil
 }
 
+// MayAlter is MayRead for changing a layer's columns or coordinate system.
+func MayAlter(r *http.Request, name string) error {
+	if x := From(r); !x.Rights.MayAlter(name) {
+		return x.refuse("alter", name)
+	}
+	return nil
+}
+
 func (x *Exchange) refuse(verb, name string) error {
 	if x.Token == "" {
 		return Errorf(http.StatusUnauthorized, "to %s layer %s, send a token with that right (see cartouche token --help)", verb, name)
