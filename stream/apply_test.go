@@ -268,6 +268,17 @@ func TestTheErrorQueue(t *testing.T) {
 	}
 }
 
+func TestAValueThatADestinationCannotHoldGoesToTheErrorQueue(t *testing.T) {
+	a := siteAt(t, "a", testenv.Postgres(t)).filled(1)
+	a.SQL("alter table t add r float8")
+	b := a.feeds(newSite(t, "b"), stream.OneWay)
+	a.SQL("update t set r = 'NaN'")
+	b.fails("cannot be applied")
+	if failed := testenv.Must(b.node.Errors(t.Context(), stream.Choice{})); len(failed) != 1 || !strings.Contains(failed[0].Reason, "NaN") {
+		t.Errorf("the errors are %+v", failed)
+	}
+}
+
 func TestHandlers(t *testing.T) {
 	ctx, a := t.Context(), newSite(t, "a").filled(1)
 	to := func(d stream.Delivery) func(*stream.Setup) { return func(s *stream.Setup) { s.Group.Delivery = d } }

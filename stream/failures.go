@@ -41,7 +41,8 @@ func isUnfit(err error) bool {
 		return !slices.Contains([]string{"08", "25", "28", "40", "53", "55", "57", "58", "XX"}, refusal.Code[:2]) && refusal.Code != "42501"
 	}
 	_, marked := errors.AsType[unfit](err)
-	return marked && !errors.Is(err, driver.ErrBusy) || errors.Is(err, sqlite3.CONSTRAINT)
+	_, misfit := errors.AsType[driver.ValueError](err)
+	return misfit || marked && !errors.Is(err, driver.ErrBusy) || errors.Is(err, sqlite3.CONSTRAINT)
 }
 
 // Failure is a transaction that could not be applied. Later ones from its site wait

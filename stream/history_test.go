@@ -116,9 +116,9 @@ func TestChangesAtTwoMastersCommuteOrStop(t *testing.T) {
 	_, err := b.node.DropErrors(ctx, stream.Choice{})
 	refused(t, err, "differ for good")
 	b.recopy("a")
-	a.has("t", "1|6|1|∅|∅|POINT (1 1)")
+	a.has("t", "1|6|5|∅|∅|POINT (1 1)")
 	b.equals(a, "t")
-	b.lost("1 refused b: y=5")
+	b.lost()
 }
 
 func TestAnEditMissesALayerThatWasMadeAnew(t *testing.T) {

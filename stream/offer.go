@@ -64,11 +64,11 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Parcel) error) err
 	if err != nil {
 		return err
 	}
-	names, err := n.store.Names(ctx)
+	names, err := d.LayerNames(ctx)
 	if err != nil {
 		return err
 	}
-	snapshot, err := n.store.Snapshot(ctx, slices.DeleteFunc(names, func(name string) bool { return !covers(p.Group.Layers, name) })...)
+	snapshot, err := d.Snapshot(ctx, slices.DeleteFunc(names, func(name string) bool { return !covers(p.Group.Layers, name) })...)
 	if err != nil {
 		return err
 	}
@@ -103,8 +103,11 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Parcel) error) err
 	if err := d.install(ctx, p, r.via); err != nil {
 		return err
 	}
-	if err := d.commit(ctx); err != nil {
-		return err
+	// A transaction that is alone has the snapshot's layers itself, and must last until they are copied.
+	if snapshot.Conn() != nil {
+		if err := d.commit(ctx); err != nil {
+			return err
+		}
 	}
 	err = out(Parcel{Envelope: Envelope{Grant: grant}})
 	for _, l := range snapshot.Layers {
@@ -114,6 +117,9 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Parcel) error) err
 		if t := d.Layers[l.Name]; err == nil && terms.copies() && p.Group.Mode == TwoWay && t != nil {
 			err = scanVersions(ctx, l, t.Key, d.journal[t.Key], out)
 		}
+	}
+	if err == nil && snapshot.Conn() == nil {
+		err = d.commit(ctx)
 	}
 	if err != nil {
 		return err

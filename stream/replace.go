@@ -48,7 +48,7 @@ func (a *applier) turnOver(c *change, r *lcr.Record) error {
 		if err := a.endTurnover(a.name); err != nil {
 			return err
 		}
-		t = &turnover{scn: c.SCN, deleted: map[int64]lcr.Row{}, schema: a.schema}
+		t = &turnover{scn: c.SCN, deleted: map[int64]lcr.Row{}, schema: new(*a.schema)}
 		a.turnovers[a.name] = t
 	}
 	row, deleted := t.deleted[c.GID]

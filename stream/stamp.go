@@ -59,7 +59,11 @@ func (d *desk) stamp(ctx context.Context) error { return d.stampFrom(ctx, d.Chan
 // stampAside is stamp for a transaction that will merge nothing. Where it can, it
 // holds up no writer.
 func (d *desk) stampAside(ctx context.Context) error {
-	if d.Store().IsEmbedded() || len(d.Frozen) > 0 {
+	alone, err := d.IsAlone(ctx)
+	if err != nil {
+		return err
+	}
+	if alone || d.Store().IsEmbedded() || len(d.Frozen) > 0 {
 		return d.stamp(ctx)
 	}
 	return d.stampFrom(ctx, d.Store().Changes)

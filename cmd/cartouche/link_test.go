@@ -170,7 +170,7 @@ func TestAServiceKeepsToItsRightsAndLendsNoLink(t *testing.T) {
 	sh.ok("--db", "private.db", "load", "shops.csv")
 	sh.ok("--db", "served.db", "link", "add", "private", "private.db")
 	address, token := sh.linkToService("all", "served.db", "--write", "*")
-	sh.linkToService("web", "served.db", "--read", "shops", "--write", "copy")
+	sh.linkToService("web", "served.db", "--read", "shops", "--alter", "copy")
 	sh.exits(exitFailed, "404", "export", "all:private:shops")
 	for _, path := range []string{"/export/private:shops", "/window/cities?in=private:shops", "/join/cities/private:shops", "/collections/private:shops/items"} {
 		request := testenv.Must(http.NewRequest("GET", address+path, nil))

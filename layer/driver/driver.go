@@ -28,6 +28,12 @@ var (
 // ErrInDoubt means that a commit got no answer, and the database could not be asked.
 var ErrInDoubt = errors.New("it is not known whether the change was made")
 
+// ValueError means that a column cannot hold a value as it is.
+type ValueError struct{ error }
+
+// ValueErrorf returns a ValueError.
+func ValueErrorf(format string, args ...any) error { return ValueError{fmt.Errorf(format, args...)} }
+
 // Unsuited is the error for something of a replaced table that the new one cannot be given.
 func Unsuited(table, what string, reason error) error {
 	return fmt.Errorf("table %s has %s, which does not suit what would replace it: mend the data, or drop that with SQL (%w)", table, what, reason)

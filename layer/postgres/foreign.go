@@ -125,11 +125,11 @@ func (t *tx) converted(ctx context.Context, table driver.Table, f sdo.Field, val
 	for row := range changed.Len() {
 		from, to := changed.Columns[0].BytesAt(row), changed.Columns[1].BytesAt(row)
 		if changed.Columns[2].Ints[row] != 0 || c.losesDigits(from, to) {
-			return "", fmt.Errorf("column %s of table %s is %s, which would round %.80s: round the value first, or widen the column",
+			return "", driver.ValueErrorf("column %s of table %s is %s, which would round %.80s: round the value first, or widen the column",
 				f.Name, table.Name, c.declared, from)
 		}
 		if table.Verbatim {
-			return "", fmt.Errorf("column %s of table %s is %s, which would turn %.80q into %.80q: write it so at the other site",
+			return "", driver.ValueErrorf("column %s of table %s is %s, which would turn %.80q into %.80q: write it so at the other site",
 				f.Name, table.Name, c.declared, from, to)
 		}
 	}
