@@ -141,6 +141,9 @@ func (d *desk) retire(ctx context.Context, terms *Proposal, grant *Grant, p *pee
 		return nil, err
 	}
 	p.Counts, p.Link = old.Counts, old.Link
+	if u := old.Unfinished; u != nil { // a copy the other way, which never arrived
+		old.Epoch, old.Sent, old.Opening = u.Sent.Epoch, u.Sent, u.Opening
+	}
 	if old.Group.Mode.bothWays() {
 		edits, err = d.strandedEdits(ctx, old, terms, grant, applied)
 	}
@@ -170,9 +173,19 @@ func (d *desk) makeWay(ctx context.Context, by *visit, p *peer, create *lcr.Reco
 	if l == nil || !p.Group.Mode.bothWays() {
 		return nil
 	}
-	// The rest is for this site's own copies.
-	for _, a := range d.renames {
-		if a.Layer != l.Name || l.Schema.Index(a.From) <= 0 {
+	return d.realign(ctx, l, create.Schema)
+}
+
+// realign has this site's own copies hear how a layer that is about to be replaced
+// differs from the new one, since they would take its columns by name.
+func (d *desk) realign(ctx context.Context, l *layer.Layer, schema *sdo.Schema) (err error) {
+	kept := schema.Fields
+	for _, a := range d.diverged[l.Name] {
+		if a.Operation != lcr.RenameColumn && a.isOnColumn() {
+			changed := columnsOf(d.diverged[l.Name]...)
+			kept = slices.DeleteFunc(slices.Clone(kept), func(f sdo.Field) bool { return slices.Contains(changed, f.Name) })
+		}
+		if a.Operation != lcr.RenameColumn || l.Schema.Index(a.From) <= 0 {
 			continue
 		}
 		if l.Schema.Index(a.To) > 0 {
@@ -188,7 +201,7 @@ func (d *desk) makeWay(ctx context.Context, by *visit, p *peer, create *lcr.Reco
 			return err
 		}
 	}
-	return d.remember(ctx, alteration{Operation: lcr.Replace, Layer: l.Name, Fields: create.Schema.Fields})
+	return d.remember(ctx, alteration{Operation: lcr.Replace, Layer: l.Name, Fields: kept})
 }
 
 // settle makes the store what a grant says, all but for the rows.
@@ -239,9 +252,6 @@ func (d *desk) learn(ctx context.Context, grant *Grant, p *peer) error {
 	for name, t := range d.Layers {
 		if !covers(p.Group.Layers, name) {
 			continue
-		}
-		if p.Group.Mode == TwoWay {
-			d.renames = append(d.renames, d.realign(name, &grant.Lore)...)
 		}
 		if err := d.forgetVersions(ctx, t); err != nil {
 			return err

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"cartouche/layer"
+	"cartouche/layer/driver"
 	"cartouche/lcr"
 	"cartouche/sdo"
+	"cartouche/stream/conflict"
 )
 
 // alter applies a change to a layer, which is called name here. The records that
@@ -39,6 +42,11 @@ func (rc *receiver) alter(ctx context.Context, name string, c change, following 
 	if !made && !rc.by.mayReshape(l, &r) {
 		a := alterationOf(&r)
 		return rc.needsRecopy("%s %s, which token %s may not do without --alter", r.Origin, &a, rc.by.token)
+	}
+	if !made && l != nil && rc.merges() {
+		if err := rc.keepUnseen(ctx, l, c); err != nil {
+			return err
+		}
 	}
 	// A layer's own records cannot have a tag, so a trace passes the edit on.
 	pass := func(name string) error {
@@ -81,6 +89,55 @@ func (rc *receiver) alter(ctx context.Context, name string, c change, following 
 		rc.noteReplacement(name, r.SCN)
 	}
 	return pass(r.Layer)
+}
+
+// keepUnseen keeps as conflicts the values that another master's change to a layer is
+// about to remove, if that master had not heard of the edits that wrote them.
+func (rc *receiver) keepUnseen(ctx context.Context, l *layer.Layer, c change) error {
+	t, since := rc.track(l.Name), int64(math.MaxInt64)
+	for site, time := range t.Seen {
+		if rc.knowledge != nil && site != c.Site && !rc.knowledge.Clocks.has(c.Layer, conflict.Dot{Time: time, Site: site}) {
+			since = min(since, rc.knowledge.Clocks.of(c.Layer).Seen[site])
+		}
+	}
+	a := alterationOf(c.Record)
+	doomed := func(f sdo.Field) bool {
+		return a.Operation == lcr.Drop || f.Type != sdo.Shape && nameBefore([]*alteration{&a}, f) == ""
+	}
+	if since == math.MaxInt64 || a.Operation == lcr.RenameColumn || !slices.ContainsFunc(l.Schema.Fields[1:], doomed) {
+		return nil
+	}
+	found, err := rc.Conn().Query(ctx, driver.Fields("i"), "select sdo_gid from cartouche_versions where layer_key = $1 and edited_at > $2 order by sdo_gid", t.Key, since)
+	if err != nil {
+		return err
+	}
+	for gids := range slices.Chunk(found.Columns[0].Ints, 10_000) {
+		vs, err := rc.readVersions(ctx, l.Name, &l.Schema, gids)
+		if err != nil {
+			return err
+		}
+		rows, err := present(ctx, l, gids)
+		if err != nil {
+			return err
+		}
+		for at, row := range rows {
+			verdict := Verdict{Kind: Refused, KeptSite: c.Origin}
+			for i := 1; row.Exists() && i < len(l.Schema.Fields); i++ {
+				dot := vs.all[at].Writer(vs.keys[i])
+				if doomed(l.Schema.Fields[i]) && dot.Time != 0 && dot.Site != c.Site && !rc.knowledge.Clocks.has(c.Layer, dot) && !row.Batch.Columns[i].IsNull(row.At) {
+					verdict.Columns = append(verdict.Columns, l.Schema.Fields[i].Name)
+					verdict.LostSite, verdict.LostAt = rc.siteOf(dot), time.UnixMicro(dot.Time).UTC()
+				}
+			}
+			if verdict.Columns != nil {
+				rc.lose(lcr.Record{Layer: l.Name, Schema: &l.Schema, GID: gids[at]}, verdict, lcr.Row{}, row)
+			}
+		}
+		if err := rc.keepLosses(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // noteEarlier has an updatable copy remember that its edits so far were made before the

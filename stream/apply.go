@@ -77,7 +77,7 @@ func (rc *receiver) features(ctx context.Context, name string, changes []change)
 		if err := a.apply(c, v, &r); err != nil {
 			return err
 		}
-		if err := a.turnOver(c, &r); err != nil {
+		if err := a.turnOver(ctx, c, &r); err != nil {
 			return err
 		}
 		rows[at] = r.New
@@ -121,7 +121,7 @@ func (a *applier) apply(c *change, v *conflict.Version, r *lcr.Record) error {
 	}
 	dropped := c.SCN == a.peer.Dropped || !reaches
 	a.refused = dropped
-	if a.fit.clash != "" && !dropped && a.missed == nil && a.handing == nil {
+	if a.fit.clash != "" && !dropped && !slices.ContainsFunc(a.missed, (*alteration).isTotal) && a.handing == nil {
 		return unfit{fmt.Errorf("column %s of layer %s has another type at %s", a.fit.clash, a.name, a.peer.Site.Name)}
 	}
 	if a.foreign && !dropped && c.New.Exists() && c.Schema.Geometry() >= 0 {

@@ -25,9 +25,9 @@ type desk struct {
 	// began is what now has read, and head the position that stamp has reached.
 	began time.Time
 	head  int64
-	// copied are the layers that a new copy has brought, and renames what must first be done to their columns.
-	copied  []string
-	renames []alteration
+	// copied are the layers that a new copy has brought, and diverged how a master's differed from those.
+	copied   []string
+	diverged map[string][]alteration
 }
 
 // begin starts a transaction. With first set, the store need not be a site yet.

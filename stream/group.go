@@ -100,6 +100,8 @@ type peer struct {
 	Applied *Cursor `json:"applied,omitempty"`
 	// Opening is the first that Sent was, where edits go both ways.
 	Opening *Cursor `json:"opening,omitempty"`
+	// Unfinished has a master's cursors from before a new copy that is not yet confirmed.
+	Unfinished *cursors `json:"unfinished,omitempty"`
 	// Heard is how far a copy had applied this site's feed, at the last of its own that has come.
 	Heard int64 `json:"heard,omitempty"`
 	// Earlier tells, at a copy, what its unconfirmed edits knew of the master's layers.
@@ -119,6 +121,11 @@ type peer struct {
 	// site numbers that the peer was given for others.
 	Token string   `json:"token,omitempty"`
 	Spare [2]int64 `json:"spare,omitzero"`
+}
+
+type cursors struct {
+	Sent    *Cursor `json:"sent"`
+	Opening *Cursor `json:"opening,omitempty"`
 }
 
 // earlier says that a copy's feed came up to Through before it took a change to a

@@ -32,6 +32,8 @@ type stranded struct {
 
 type strandedEdit struct {
 	change
+	// outcome is what the edit made of the feature here, where it may have lost.
+	outcome *lcr.Record
 	// own says that it is to go as this site's, and doubtful that the source may have had it.
 	own, doubtful bool
 }
@@ -52,6 +54,12 @@ func (d *desk) strandedEdits(ctx context.Context, old *peer, terms *Proposal, gr
 				name, d.Name, old.Site.Name, old.Group.Name)
 		}
 	}
+	d.diverged = map[string][]alteration{}
+	for _, a := range slices.Concat(d.History, grant.Lore.History) {
+		if _, done := d.diverged[a.Layer]; !done && old.Group.Mode == TwoWay && covers(terms.Group.Layers, a.Layer) {
+			d.diverged[a.Layer] = d.divergence(a.Layer, grant)
+		}
+	}
 	from := cmp.Or(old.Opening, old.Sent)
 	if applied != nil && applied.Epoch == old.Epoch {
 		from = applied
@@ -60,7 +68,7 @@ func (d *desk) strandedEdits(ctx context.Context, old *peer, terms *Proposal, gr
 		if from.SCN > old.Sent.SCN {
 			continue
 		}
-		g := gatherer{sender: newSender(d.book, old, from), terms: terms, grant: grant, layers: map[string]*stranded{}}
+		g := gatherer{sender: newSender(d.book, old, from), terms: terms, grant: grant, diverged: d.diverged, layers: map[string]*stranded{}}
 		_, err = d.Changes(ctx, from.SCN, append(union(old.Group.Layers, reader.Layers), layer.Traces), func(page layer.Page) error {
 			for i := range page.Records {
 				if err := g.take(&page.Records[i]); err != nil {
@@ -93,14 +101,15 @@ func (g *Grant) seen(name string) map[int64]int64 {
 // gatherer picks the stranded edits out of the feed.
 type gatherer struct {
 	*sender
-	terms  *Proposal
-	grant  *Grant
-	layers map[string]*stranded
+	terms    *Proposal
+	grant    *Grant
+	diverged map[string][]alteration
+	layers   map[string]*stranded
 }
 
 func (g *gatherer) of(name string) *stranded {
 	if g.layers[name] == nil {
-		g.layers[name] = &stranded{arrived: map[int64]bool{}, changed: g.grant.Changed[name]}
+		g.layers[name] = &stranded{arrived: map[int64]bool{}, changed: union(g.grant.Changed[name], columnsOf(g.diverged[name]...))}
 	}
 	return g.layers[name]
 }
@@ -116,26 +125,22 @@ func (g *gatherer) take(r *lcr.Record) error {
 		st.arrived[r.GID] = true
 	case wanted && r.Operation.OnFeature():
 		t, _ := readTag(r.Tag)
-		g.add(st, change{Record: r, tag: t})
+		g.add(st, change{Record: r, tag: t}, &before)
 	}
 	return err
 }
 
 func (g *gatherer) noteChange(st *stranded, r *lcr.Record) {
-	switch a := alterationOf(r); {
-	case a.isOnColumn():
-		st.changed = union(st.changed, []string{a.From, a.To})
-	case r.Operation == lcr.Rename:
-		g.of(r.From).changed, st.changed = []string{layer.EveryLayer}, []string{layer.EveryLayer}
-	case r.Operation != lcr.Bulk:
-		st.changed = []string{layer.EveryLayer}
+	st.changed = union(st.changed, columnsOf(alterationOf(r)))
+	if r.Operation == lcr.Rename {
+		g.of(r.From).changed = st.changed
 	}
 	for n := len(st.edits); r.Operation == lcr.Replace && n > 0 && st.edits[n-1].SCN == r.SCN && !st.edits[n-1].New.Exists(); n-- {
 		st.edits = st.edits[:n-1] // the deletes that made room
 	}
 }
 
-func (g *gatherer) add(st *stranded, c change) {
+func (g *gatherer) add(st *stranded, c change, outcome *lcr.Record) {
 	self, source := g.book.Identity, g.grant
 	sameNetwork := source.Source.Network == self.Network
 	// A source that was restored may have forgotten this site, and given its number to another.
@@ -147,7 +152,7 @@ func (g *gatherer) add(st *stranded, c change) {
 		return
 	}
 	doubtful := has || confirmed && g.terms.Forgotten && !forgotten
-	st.edits = append(st.edits, strandedEdit{change: c, own: own, doubtful: doubtful})
+	st.edits = append(st.edits, strandedEdit{change: c, outcome: outcome, own: own, doubtful: doubtful})
 }
 
 // handIn merges stranded edits into the new copy, and returns how many will travel.
@@ -241,14 +246,14 @@ func (st *stranded) sure(schema *sdo.Schema, gids []int64, rows []lcr.Row) (sure
 // the new copy has just that. Its schema is nil if it lacks the layer.
 func (d *desk) keepDoubtful(st *stranded, schema *sdo.Schema, gids []int64, rows []lcr.Row) {
 	type net struct {
-		last     *strandedEdit
+		last     *lcr.Record
 		inserted bool
 		columns  []string
 	}
 	nets := map[int64]*net{}
 	keep := func(n *net) {
 		e, row := n.last, rowOf(gids, rows, n.last.GID)
-		verdict := Verdict{Kind: Refused, Columns: n.columns, LostSite: e.Origin, LostAt: e.Record.Time}
+		verdict := Verdict{Kind: Refused, Columns: n.columns, LostSite: cmp.Or(e.Origin, d.Name), LostAt: e.Time}
 		if n.inserted || !e.New.Exists() {
 			verdict.Columns = nil
 		}
@@ -260,12 +265,12 @@ func (d *desk) keepDoubtful(st *stranded, schema *sdo.Schema, gids []int64, rows
 		case row.Exists() && e.New.Exists() && st.arrived[e.GID]:
 			verdict.Kind = conflict.Unique
 		}
-		d.lose(*e.Record, verdict, lcr.Row{}, e.New)
+		d.lose(*e, verdict, lcr.Row{}, e.New)
 	}
 	for i := range st.edits {
-		e := &st.edits[i]
+		e := st.edits[i].outcome
 		n := nets[e.GID]
-		if !e.doubtful {
+		if !st.edits[i].doubtful || e.Old.Equal(e.New) {
 			continue
 		} else if n != nil && !n.last.Schema.Equal(e.Schema) {
 			keep(n)

@@ -98,10 +98,12 @@ func TestEditsThatCameByACopyAreNotCopiedOver(t *testing.T) {
 	b, c := a.feeds(newSite(t, "b"), stream.TwoWay), a.feeds(newSite(t, "c"), stream.TwoWay)
 	b.SQL("update t set n = 5")
 	testenv.Must(b.node.Recopy(t.Context(), stream.Choice{}, "b"))
+	c.insert(7)
 	_, err := c.node.Recopy(t.Context(), stream.Choice{}, "c")
 	refused(t, err, "--from a")
-	c.recopy("a")
-	c.hasValues("5")
+	c.recopy("a") // which must not forget the edit that the refused copy would have brought
+	c.hasValues("5 7")
+	a.hasValues("5 7")
 }
 
 func TestASiteThatStartsAfreshLeavesNoOldReplica(t *testing.T) {

@@ -35,6 +35,9 @@ type alteration struct {
 	SCN int64 `json:"scn"`
 }
 
+// refill is the operation of an alteration in which a copy replaced a layer's features.
+const refill = lcr.Insert
+
 // inherited is the SCN of an alteration that came with a copy of the layers.
 const inherited = -1
 
@@ -67,7 +70,7 @@ func (a *alteration) String() string {
 	switch a.Operation {
 	case lcr.Create:
 		return "made layer " + a.Layer
-	case lcr.Replace:
+	case lcr.Replace, refill:
 		return "replaced layer " + a.Layer
 	case lcr.Drop:
 		return "dropped layer " + a.Layer
@@ -260,9 +263,9 @@ func (rc *receiver) reconcile(name string, c change) (made bool, err error) {
 	return made, nil
 }
 
-// lacking returns the renames of a layer's columns in one site's history that another
-// has not had. That one has a history too, which may have been cut short, and has seen some edits.
-func lacking(history []alteration, name string, others []alteration, seen map[int64]int64) (renames []alteration) {
+// lacking returns the changes to a layer in one master's history that another has not
+// had. That one has a history too, which may have been cut short, and has seen some edits.
+func lacking(history []alteration, name string, others []alteration, seen map[int64]int64) (lacked []alteration) {
 	oldest := int64(math.MaxInt64)
 	var had []conflict.Dot
 	for _, a := range others {
@@ -275,42 +278,47 @@ func lacking(history []alteration, name string, others []alteration, seen map[in
 	}
 	for _, a := range history {
 		known := slices.ContainsFunc(a.Dots, func(dot conflict.Dot) bool {
-			return slices.Contains(had, dot) || dot.Time < oldest && dot.Time <= seen[dot.Site]
+			return slices.Contains(had, dot) || (dot.Time < oldest || a.Operation == refill) && dot.Time <= seen[dot.Site]
 		})
-		if a.Layer == name && a.Operation == lcr.RenameColumn && len(a.Dots) > 0 && !known {
-			renames = append(renames, a)
+		if a.Layer == name && len(a.Dots) > 0 && !known {
+			lacked = append(lacked, a)
 		}
 	}
-	return renames
+	return lacked
 }
 
-// realign returns the renames that give a master's columns the names that they have at the
-// source of a new copy. Its own copies follow those, as they could not a replacement.
-func (b *book) realign(name string, source *Lore) (renames []alteration) {
-	var seen map[int64]int64
-	if t := source.Layers[name]; t != nil {
-		seen = t.Seen
+// divergence returns the changes that lead from a master's layer to that of the source
+// of a new copy: its own that the source lacks, undone, and then the source's.
+func (b *book) divergence(name string, source *Grant) []alteration {
+	steps := lacking(b.History, name, source.Lore.History, source.seen(name))
+	slices.Reverse(steps)
+	for i := range steps {
+		if a := &steps[i]; a.Operation == lcr.RenameColumn {
+			a.From, a.To = a.To, a.From
+		}
 	}
-	for _, a := range slices.Backward(lacking(b.History, name, source.History, seen)) {
-		a.From, a.To = a.To, a.From
-		renames = append(renames, a)
-	}
-	return append(renames, lacking(source.History, name, b.History, b.track(name).Seen)...)
+	return append(steps, lacking(source.Lore.History, name, b.History, b.track(name).Seen)...)
 }
 
-// changedColumns returns, for a destination that gets a new copy, the columns of each
-// layer that may not be those of its edits any more. layer.EveryLayer stands for all.
-func (b *book) changedColumns(old *peer, s *sieve) map[string][]string {
-	changed, knowledge := map[string][]string{}, old.knows()
-	for i := range b.History {
-		switch a := &b.History[i]; {
-		case old.knew(knowledge, a, a.Layer):
-		case a.isOnColumn():
-			changed[a.Layer] = union(changed[a.Layer], []string{a.From, a.To, s.outward(a.Layer, a.To)})
-		case a.Operation == lcr.Rename:
-			changed[a.From], changed[a.To] = []string{layer.EveryLayer}, []string{layer.EveryLayer}
-		default:
-			changed[a.Layer] = []string{layer.EveryLayer}
+// columnsOf returns the names that some alterations bear on, with layer.EveryLayer for all.
+func columnsOf(alterations ...alteration) (names []string) {
+	for _, a := range alterations {
+		if a.isOnColumn() {
+			names = union(names, []string{a.From, a.To})
+		} else if a.Operation != lcr.Bulk {
+			names = union(names, []string{layer.EveryLayer})
+		}
+	}
+	return names
+}
+
+// changedColumns returns the columns of each layer that have changed since a copy last
+// heard from this site, under the names of both.
+func (b *book) changedColumns(heard int64, s *sieve) map[string][]string {
+	changed := map[string][]string{}
+	for _, a := range b.History {
+		if a.SCN == 0 || a.SCN > heard {
+			changed[a.Layer] = union(changed[a.Layer], append(columnsOf(a), s.outward(a.Layer, a.To)))
 		}
 	}
 	return changed

@@ -84,6 +84,9 @@ func TestAnEditMeansTheColumnThatItSaw(t *testing.T) {
 		b.sync()
 		a.has("t", "1|7|8|∅|POINT (1 1)", "2|9|2|new|POINT (2 2)")
 		a.lost("1 refused b: s=old")
+		if mode == stream.TwoWay {
+			b.lost("1 refused b: s=old")
+		}
 		b.equals(a, "t")
 	}
 }

@@ -26,7 +26,7 @@ type Grant struct {
 	Lore   Lore     `json:"lore"`
 	// Used has each layer's highest gid from the destination's range, which a subset may leave out.
 	Used map[string]int64 `json:"used,omitempty"`
-	// Changed has the columns of each layer that the destination's edits may mean otherwise.
+	// Changed has the columns of each layer that a copy's edits may mean otherwise.
 	Changed map[string][]string `json:"changed,omitempty"`
 }
 
@@ -87,8 +87,12 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Parcel) error) err
 	if grant.Destination = p.Site; p.Group.Mode.bothWays() {
 		d.Names[p.Site.Number], grant.Lore.Methods = p.Site.Name, rulesFor(d.Methods, p.Group.Layers)
 		d.tell(grant, p)
-		if old != nil {
-			grant.Changed = d.changedColumns(old, s)
+		if p.Group.Mode == Updatable && (old != nil || terms.Forgotten) {
+			var heard int64 // either may have been restored
+			if old != nil && r.Cursor != nil {
+				heard = min(old.Sent.SCN, r.Cursor.SCN)
+			}
+			grant.Changed = d.changedColumns(heard, s)
 			maps.DeleteFunc(grant.Changed, func(name string, _ []string) bool { return !covers(p.Group.Layers, name) })
 		}
 	}
@@ -205,6 +209,9 @@ func (d *desk) admit(ctx context.Context, terms *Proposal, p *peer, connects boo
 // naming of the earlier rules, if the new ones are the same.
 func (d *desk) supersede(ctx context.Context, old, p *peer) (Naming, error) {
 	p.Applied, p.Counts, p.Link = old.Applied, old.Counts, old.Link
+	if old.Group.Mode == TwoWay {
+		p.Unfinished = cmp.Or(old.Unfinished, &cursors{old.Sent, old.Opening})
+	}
 	naming := Naming{}.clone()
 	reader, err := d.Reader(ctx, old.reader())
 	if err == nil && old.Group.Subset.hasRulesOf(&p.Group.Subset) {

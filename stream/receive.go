@@ -95,7 +95,7 @@ func (n *Node) receive(ctx context.Context, r Request, in Stream) (reply Reply, 
 		if fault = rc.take(ctx, parcel); fault != nil || parcel.Through == nil {
 			return fault
 		}
-		fault = rc.endTurnovers()
+		fault = rc.endTurnovers(ctx)
 		if fault != nil {
 			return fault
 		}

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,14 +29,17 @@ type turnover struct {
 	// peer lacks have their rows, which are of the schema.
 	deleted map[int64]lcr.Row
 	schema  *sdo.Schema
-	// missed counts the deletes that removed nothing, and the others the inserts.
-	missed, added, returned int
+	// missed counts the deletes that removed nothing, and added and returned the inserts.
+	deletes, missed, added, returned int
+	// dot is that of the first delete, and overtaken says that it did not know of another replacement.
+	dot       conflict.Dot
+	overtaken bool
 }
 
 // turnOver takes note of a delete or an insert that has made r, if that is of use:
 // at a master for its copy, and at a one-way destination that has columns of its own.
 // These get their values back if the same transaction inserts the feature again.
-func (a *applier) turnOver(c *change, r *lcr.Record) error {
+func (a *applier) turnOver(ctx context.Context, c *change, r *lcr.Record) error {
 	oneWay := a.peer.Group.Mode == OneWay
 	if oneWay && a.fit.lacks == nil || !oneWay && !a.servesCopy() || c.Operation == lcr.Update || c.IsTrace() || c.SCN == a.peer.Dropped {
 		return nil
@@ -45,16 +49,23 @@ func (a *applier) turnOver(c *change, r *lcr.Record) error {
 		if c.Operation == lcr.Insert {
 			return nil
 		}
-		if err := a.endTurnover(a.name); err != nil {
+		if err := a.endTurnover(ctx, a.name); err != nil {
 			return err
 		}
-		t = &turnover{scn: c.SCN, deleted: map[int64]lcr.Row{}, schema: new(*a.schema)}
+		t = &turnover{scn: c.SCN, deleted: map[int64]lcr.Row{}, schema: new(*a.schema), dot: c.Dot}
+		t.overtaken = slices.ContainsFunc(a.missed, func(a *alteration) bool { return a.isTotal() || a.Operation == refill })
 		a.turnovers[a.name] = t
 	}
 	row, deleted := t.deleted[c.GID]
+	if c.Operation == lcr.Delete {
+		t.deletes++
+	}
 	switch {
-	case c.Operation == lcr.Delete && (!r.Old.Exists() || r.New.Exists()):
+	case c.Operation == lcr.Delete && !r.Old.Exists():
 		t.missed++
+	case c.Operation == lcr.Delete && r.New.Exists():
+		t.missed++
+		t.deleted[c.GID] = lcr.Row{}
 	case c.Operation == lcr.Delete && a.fit.lacksValues(r.Old) && t.schema.Equal(a.schema):
 		t.deleted[c.GID] = r.Old
 	case c.Operation == lcr.Delete:
@@ -90,9 +101,9 @@ func (rc *receiver) noteReplacement(name string, scn int64) {
 	}
 }
 
-func (rc *receiver) endTurnovers() error {
+func (rc *receiver) endTurnovers(ctx context.Context) error {
 	for name := range rc.turnovers {
-		if err := rc.endTurnover(name); err != nil {
+		if err := rc.endTurnover(ctx, name); err != nil {
 			return err
 		}
 	}
@@ -102,7 +113,7 @@ func (rc *receiver) endTurnovers() error {
 // endTurnover judges a replacement. A one-way destination keeps its own values as
 // conflicts. A master refuses one that brings every feature under a new id, if that
 // would lose withheld values or add to another replacement.
-func (rc *receiver) endTurnover(name string) error {
+func (rc *receiver) endTurnover(ctx context.Context, name string) error {
 	t := rc.turnovers[name]
 	delete(rc.turnovers, name)
 	if t == nil || !t.replaced {
@@ -116,12 +127,13 @@ func (rc *receiver) endTurnover(name string) error {
 			verdict := Verdict{Kind: conflict.Delete, LostSite: rc.Name, KeptSite: site}
 			rc.lose(lcr.Record{Layer: name, Schema: t.schema, GID: gid}, verdict, lcr.Row{}, t.deleted[gid])
 		}
-	case t.added > 0 && t.missed > len(t.deleted)+t.returned:
-		return unfit{fmt.Errorf("%s replaced layer %s, most of which had been replaced or changed here, so features would be doubled. "+
+		return nil
+	case t.added > 0 && t.missed > 0 && (t.overtaken || 2*t.missed > t.deletes):
+		return unfit{fmt.Errorf("%s replaced layer %s, which had been replaced or changed here, so features would be doubled. "+
 			"`cartouche replicate recopy %s` at %[1]s keeps its own as conflicts", site, name, group)}
 	case t.added > 0 && t.returned == 0 && len(valued) > 0:
 		return unfit{fmt.Errorf("%s replaced layer %s by features with new ids, which would lose the columns that it does not have. "+
 			"Run `cartouche replicate recopy %s` at %[1]s, and then load a file that has sdo_gid, or use --key", site, name, group)}
 	}
-	return nil
+	return rc.remember(ctx, alteration{Operation: refill, Layer: name, Dots: []conflict.Dot{t.dot}})
 }

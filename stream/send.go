@@ -312,7 +312,11 @@ func (n *Node) acknowledge(ctx context.Context, r Request) error {
 		return err
 	}
 	return n.amend(ctx, r, func(d *desk, p *peer) error {
-		if p.Contact, p.Confirmed = time.Now(), p.Confirmed || r.Cursor.Epoch == p.Epoch; !news(p) {
+		p.Contact = time.Now()
+		if r.Cursor.Epoch == p.Epoch {
+			p.Confirmed, p.Unfinished = true, nil
+		}
+		if !news(p) {
 			return nil
 		}
 		// A site that only sends must stamp too, or it would keep its log for ever. It does

@@ -147,7 +147,7 @@ func (n *Node) Add(ctx context.Context, s Setup) (Outcome, error) {
 	atSource, atDestination := Request{Group: p.Group.Name, Peer: p.Destination.ID}, Request{Group: p.Group.Name, Peer: p.Source.ID}
 	offer, accept := Request{Verb: Offer, Terms: &p.Proposal}, Request{Verb: Accept, Terms: &p.Proposal}
 	if p.again && !p.Forgotten && p.Group.Mode.bothWays() {
-		accept.Cursor, err = p.collect(ctx, atSource, atDestination)
+		offer.Cursor, accept.Cursor, err = p.collect(ctx, atSource, atDestination)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -233,20 +233,20 @@ func (r Request) to(verb Verb) Request {
 }
 
 // collect gets a destination's edits to the source, before a new copy replaces them, and
-// returns how far the source has come. Accept carries over those that it cannot get there.
-func (p *pairing) collect(ctx context.Context, atSource, atDestination Request) (*Cursor, error) {
+// returns how far each has come in the other's feed. Accept carries over what cannot get there.
+func (p *pairing) collect(ctx context.Context, atSource, atDestination Request) (destination, source *Cursor, err error) {
 	at, err := p.destination.Call(ctx, atDestination.to(Position), nil, nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	atSource.Applied = at.Cursor
 	_, err = transfer(ctx, p.destination, p.source, atDestination, atSource)
 	// What only a new copy mends must not prevent one. From afar, an error is only its text.
 	if err != nil && !strings.Contains(err.Error(), "replicate recopy") {
-		return nil, fmt.Errorf("the edits of %s must reach %s first: %w", p.Destination.Name, p.Source.Name, err)
+		return nil, nil, fmt.Errorf("the edits of %s must reach %s first: %w", p.Destination.Name, p.Source.Name, err)
 	}
 	at, err = p.source.Call(ctx, atSource.to(Position), nil, nil)
-	return at.Cursor, err
+	return atSource.Applied, at.Cursor, err
 }
 
 // Steps says what Add would do, and changes nothing.

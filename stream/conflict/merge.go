@@ -113,7 +113,7 @@ func (r *Resolver) write(v *Version, e *Edit, g group) {
 
 func (r *Resolver) dot(v *Version, g group) (d Dot) {
 	for _, i := range g.columns {
-		if o := v.dot(r.keys[i]); o.After(d) {
+		if o := v.Writer(r.keys[i]); o.After(d) {
 			d = o
 		}
 	}
@@ -190,7 +190,7 @@ func (r *Resolver) insert(v *Version, here lcr.Row, e *Edit, alive bool) (lcr.Ro
 	var winner, loser Dot
 	var lost, displaced bool
 	for i := 1; i < len(r.take); i++ {
-		d, differs := v.dot(r.keys[i]), !e.lacks(i) && !here.Same(e.New, i)
+		d, differs := v.Writer(r.keys[i]), !e.lacks(i) && !here.Same(e.New, i)
 		if !e.lacks(i) && r.wins(r.method, e, d, alive) {
 			if r.take[i] = theirs; differs && alive {
 				displaced, loser = true, d

@@ -35,7 +35,8 @@ type written struct {
 	Dot
 }
 
-func (v *Version) dot(key int64) Dot {
+// Writer returns the edit that last wrote the column with a key.
+func (v *Version) Writer(key int64) Dot {
 	for _, w := range v.columns {
 		if w.key == key {
 			return w.Dot
