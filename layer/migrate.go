@@ -16,6 +16,7 @@ var toFormat2 = []func(context.Context, *Tx) error{
 	func(ctx context.Context, tx *Tx) error { return tx.identifyRows(ctx) },
 	func(ctx context.Context, tx *Tx) error { return tx.conn.UpgradeLog(ctx) },
 	upgradeLayers,
+	indexMemos,
 }
 
 // Upgrade migrates a store of an earlier format, in one transaction. Begin calls it, and
@@ -43,6 +44,17 @@ func (s *Store) Upgrade(ctx context.Context) error {
 	}
 	s.upgraded.Store(err == nil)
 	return err
+}
+
+// IsOutdated reports whether the store has an earlier format, which any write would migrate.
+func (s *Store) IsOutdated(ctx context.Context) bool {
+	outdated := false
+	_ = s.Read(ctx, func(conn driver.Tx) error { // whoever goes on to use the store hears why it cannot be read
+		format, err := readFormat(ctx, conn)
+		outdated = err == nil && format < Format
+		return err
+	})
+	return outdated
 }
 
 func (s *Store) migrate(ctx context.Context) error {

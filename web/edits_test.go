@@ -71,7 +71,7 @@ func TestATransactionIsAllOrNothing(t *testing.T) {
 		s.send(403, "POST /transactions", strings.Replace(fmt.Sprintf(edits, 1), "areas", "other", 1), token, asJSON)
 		s.get("/collections/towns").has(`"itemCount":4`)
 		s.get("/collections/areas/items/1")
-		s.send(200, "POST /transactions", fmt.Sprintf(edits, 1), token, asJSON).has(`"id":5`)
+		s.send(200, "POST /transactions", fmt.Sprintf(edits, 1), token, asJSON).has(`"created":true`)
 		s.get("/collections/towns").has(`"itemCount":5`)
 		s.get("/collections/towns/items/1").has(`"people":7,"height":7.0`)
 		s.send(404, "GET /collections/areas/items/1", "")

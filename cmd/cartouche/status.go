@@ -28,7 +28,9 @@ func (c *console) status(cx *cli.Context, which stream.Choice) error {
 	}
 	var report *health.Report
 	if which.Group == "" && which.Site == "" {
-		c.settleRules(cx.Context)
+		if !c.store.IsOutdated(cx.Context) { // a mere look must not migrate it
+			c.settleRules(cx.Context)
+		}
 		taken, err := health.Take(cx.Context, c.store, queue.Open(c.store))
 		if err != nil {
 			return err

@@ -18,8 +18,9 @@ const (
 	pause = time.Second
 	// refusedPause is the time between tries where the store may not be written.
 	refusedPause = 30 * time.Second
-	// longestRest is the most that a steady stream of changes adds to the time between rounds.
-	longestRest = 100 * time.Millisecond
+	// After a round of steadyStream transactions, the next waits for up to longestRest.
+	steadyStream = 3
+	longestRest  = 100 * time.Millisecond
 	// idleEvery is how often tracks with no records move on, so that the log can be trimmed.
 	idleEvery = 10 * time.Second
 )
@@ -35,17 +36,18 @@ func (rs *Rules) CatchUp(ctx context.Context, queue string) (failures []string, 
 // Run is CatchUp at each change, until ctx ends or the store fails. Any number of
 // processes may run it. A rule's failure goes to the store's Notify.
 func (rs *Rules) Run(ctx context.Context, queue string) error {
-	var retried, ended time.Time
+	var retried time.Time
+	last := int64(-1)
 	for {
 		retry := time.Since(retried) >= pause
 		start := time.Now()
 		reached, _, err := rs.round(ctx, queue, retry)
-		// A round costs much the same for one change as for a hundred, so under a
+		// A round costs much the same for one transaction as for a hundred, so under a
 		// steady stream of them it leaves most of the time to the writers.
-		if start.Sub(ended) < longestRest/2 {
+		if last >= 0 && reached-last >= steadyStream {
 			sleep.For(ctx, min(8*time.Since(start), longestRest))
 		}
-		ended = time.Now()
+		last = reached
 		if retry {
 			retried = time.Now()
 		}

@@ -254,6 +254,13 @@ func (a *api) applyInOrder(ctx context.Context, opened []*layer.Editor, edits []
 			return nil, err
 		}
 	}
+	if len(firstRun(edits, longest)) < len(edits) {
+		for _, e := range opened {
+			if err := holdAhead(ctx, e, edits); err != nil {
+				return nil, err
+			}
+		}
+	}
 	var results []outcome
 	for len(results) < len(edits) {
 		run := firstRun(edits[len(results):], longest)
@@ -271,6 +278,24 @@ func (a *api) applyInOrder(ctx context.Context, opened []*layer.Editor, edits []
 		}
 	}
 	return json.Marshal(object{"results": results})
+}
+
+// holdAhead locks the features that edits name by id, in the order of ids, so that
+// two transactions seldom deadlock.
+func holdAhead(ctx context.Context, opened *layer.Editor, edits []*edit) error {
+	var gids []int64
+	for _, e := range edits {
+		if gid, err := e.ID.Int64(); err == nil && e.Collection == opened.Name && e.Action != insert {
+			gids = append(gids, gid)
+		}
+	}
+	slices.Sort(gids)
+	for some := range slices.Chunk(gids, maxRun) {
+		if _, err := opened.Hold(ctx, some); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // firstRun returns the first edits that do the same to different features of one layer.

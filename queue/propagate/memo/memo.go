@@ -1,4 +1,4 @@
-// Package memo keeps what the network side of queues must remember between
+// Package memo keeps what the service and propagation must remember between
 // transactions, in the table cartouche_queue_memos: how far each sender has come,
 // idempotency keys, and IDAP's sessions. A memo has a topic, a key, a value, an
 // expiry and any number of later parts, which expire with it.
@@ -49,7 +49,8 @@ func provide(ctx context.Context, conn driver.Tx) error {
 		return err
 	}
 	return conn.Exec(ctx, fmt.Sprintf(`create table if not exists %s (topic text, key text, part bigint,
-		expires bigint not null, value %s not null, primary key (topic, key, part))`, table, conn.TypeName(sdo.Binary)))
+		expires bigint not null, value %s not null, primary key (topic, key, part));
+		create index if not exists %[1]s_by_expiry on %[1]s (expires) where part = 0`, table, conn.TypeName(sdo.Binary)))
 }
 
 // In returns the memo with the same key in another topic, under the same lock.
