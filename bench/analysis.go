@@ -39,6 +39,11 @@ func analysisSuite(b *bench) error {
 			b.psql("select a.key, count(b.key) from counties a left join points b on st_intersects(a.geom, b.geom) group by a.key", "counties", "points"),
 		},
 	}, {
+		name: "exact sums of decimals, by kind of point",
+		ours: b.query(b.embedded(), []string{"points"}, "export", "points", "--group-by", "kind",
+			"--summarize", "sum:cast(amount as decimal) * 1.075 as total"),
+		rivals: []entry{b.psql("select kind, sum(amount::numeric * 1.075) as total from points group by kind", "points")},
+	}, {
 		name: "counties with points in Web Mercator",
 		ours: query("counties", "mercator", "join", "counties", "mercator", "--fields", "left.key,right.key"),
 		// The peers move the smaller layer, and only its vertices, which bends its edges.

@@ -3,6 +3,7 @@ package expr
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"slices"
 	"strconv"
 
@@ -113,8 +114,15 @@ func (c *compiler) toDecimal(t *term) *term {
 		return t.exact
 	}
 	return c.rowwise(sdo.Decimal, func(s *step) error {
-		var room [40]byte
-		s.out.AppendDecimal(s.in[0].AppendText(room[:0], s.row(0)))
+		start := len(s.out.Bytes)
+		s.out.Bytes = s.in[0].AppendText(s.out.Bytes, s.row(0))
+		if size := math.Abs(s.in[0].Float(s.row(0))); size >= 1e-6 && size < 1e21 { // plain digits already
+			s.out.EndValue()
+			return nil
+		}
+		text := slices.Clone(s.out.Bytes[start:])
+		s.out.Bytes = s.out.Bytes[:start]
+		s.out.AppendDecimal(text)
 		return nil
 	}, t)
 }

@@ -20,15 +20,15 @@ var ErrTooLarge = errors.New("the result has too many digits for a decimal")
 // Number is a decimal to compute with. The zero value is 0. An operation changes
 // its receiver, may rescale its argument, and uses their memory again.
 type Number struct {
-	// The value is units / 10^scale, unless endless is NaN or an infinity.
+	// The value is units / 10^scale, unless endless is NaN or an infinity. Until the
+	// number isLarge, the units are in small.
+	small   int64
+	isLarge bool
 	units   big.Int
 	scale   int
 	endless float64
 	spare   big.Int
 }
-
-// wordDigits is how many digits always fit in an int64.
-const wordDigits = 18
 
 // smallPowers spares the usual powers of ten an allocation.
 var smallPowers = sync.OnceValue(func() (powers []*big.Int) {
@@ -49,8 +49,11 @@ func power(n int) *big.Int {
 
 // Set reads a value of a Decimal column, and returns x. No bytes, as in a null, are 0.
 func (x *Number) Set(decimal []byte) *Number {
-	x.endless, x.scale = 0, 0
-	if len(decimal) > 0 && !sdo.IsFiniteDecimal(decimal) {
+	if x.setSmall(decimal) {
+		return x
+	}
+	x.endless, x.scale, x.isLarge = 0, 0, true
+	if !sdo.IsFiniteDecimal(decimal) {
 		x.endless, _ = strconv.ParseFloat(string(decimal), 64)
 		return x
 	}
@@ -68,7 +71,8 @@ func (x *Number) Set(decimal []byte) *Number {
 			word, digits = 10*word+uint64(digit-'0'), digits+1
 		}
 	}
-	if x.push(word, digits); negative {
+	x.push(word, digits)
+	if negative {
 		x.units.Neg(&x.units)
 	}
 	return x
@@ -86,13 +90,17 @@ func (x *Number) push(word uint64, digits int) {
 
 // SetInt makes x an integer, and returns it.
 func (x *Number) SetInt(v int64) *Number {
-	x.endless, x.scale = 0, 0
+	x.endless, x.scale, x.isLarge = 0, 0, true
 	x.units.SetInt64(v)
 	return x
 }
 
 // Append appends x as a Decimal column holds it.
 func (x *Number) Append(dst []byte) ([]byte, error) {
+	if !x.isLarge && x.scale <= wordDigits {
+		return x.appendSmall(dst), nil
+	}
+	enlarge(x)
 	if x.endless != 0 {
 		dst, _ = sdo.AppendDecimal(dst, strconv.AppendFloat(nil, x.endless, 'g', -1, 64))
 		return dst, nil
@@ -123,7 +131,10 @@ func (x *Number) Append(dst []byte) ([]byte, error) {
 }
 
 // IsZero reports whether x is 0.
-func (x *Number) IsZero() bool { return x.endless == 0 && x.units.Sign() == 0 }
+func (x *Number) IsZero() bool {
+	enlarge(x)
+	return x.endless == 0 && x.units.Sign() == 0
+}
 
 // rough is a float that behaves as x does beside NaN or an infinity.
 func (x *Number) rough() float64 {
@@ -150,6 +161,10 @@ func (x *Number) isFiniteWith(y *Number) bool { return x.endless == 0 && y.endle
 
 // Add adds y to x.
 func (x *Number) Add(y *Number) {
+	if x.addSmall(y) {
+		return
+	}
+	enlarge(x, y)
 	if !x.isFiniteWith(y) {
 		x.endless = x.rough() + y.rough()
 		return
@@ -167,11 +182,15 @@ func (x *Number) Subtract(y *Number) {
 
 func (x *Number) negate() {
 	x.units.Neg(&x.units)
-	x.endless = -x.endless
+	x.small, x.endless = -x.small, -x.endless
 }
 
 // Multiply multiplies x by y.
 func (x *Number) Multiply(y *Number) {
+	if x.multiplySmall(y) {
+		return
+	}
+	enlarge(x, y)
 	if !x.isFiniteWith(y) {
 		x.endless = x.rough() * y.rough()
 		return
@@ -183,6 +202,7 @@ func (x *Number) Multiply(y *Number) {
 // Divide divides x by y, which is not zero. The result has at least 16 significant
 // digits, and no fewer decimals than either, up to 1,000.
 func (x *Number) Divide(y *Number) {
+	enlarge(x, y)
 	if x.divideEndless(y) {
 		return
 	}
@@ -200,6 +220,7 @@ func (x *Number) Divide(y *Number) {
 
 // DivideFinely is Divide as Oracle has it: to 38 significant decimals, less the zeros that end them.
 func (x *Number) DivideFinely(y *Number) {
+	enlarge(x, y)
 	const digits = 38
 	x.widen(x.scale + digits + y.units.BitLen()/3)
 	x.Divide(y)
@@ -240,6 +261,7 @@ func (x *Number) leadingGroup() (weight, first int) {
 
 // Quotient is Divide that drops the fraction.
 func (x *Number) Quotient(y *Number) {
+	enlarge(x, y)
 	if x.divideEndless(y) {
 		return
 	}
@@ -250,6 +272,7 @@ func (x *Number) Quotient(y *Number) {
 
 // Remainder leaves what Quotient drops, which has the sign of x.
 func (x *Number) Remainder(y *Number) {
+	enlarge(x, y)
 	switch {
 	case x.endless != 0 || math.IsNaN(y.endless):
 		x.endless = math.NaN()
@@ -272,8 +295,10 @@ const (
 
 // Round gives x so many decimals. Fewer than none round to tens, hundreds and so on.
 func (x *Number) Round(places int, way Rounding) {
+	enlarge(x)
 	places = min(max(places, -sdo.MaxWholeDigits-1), sdo.MaxScale)
-	if x.widen(places); x.endless != 0 || x.scale == places {
+	x.widen(places)
+	if x.endless != 0 || x.scale == places {
 		return
 	}
 	unit, rest := power(x.scale-places), &x.spare
