@@ -11,6 +11,7 @@ import (
 	"mime"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cartouche/format"
@@ -32,7 +33,7 @@ var mediaTypes = [...][2]string{
 	{"table", "text/plain"}, {"fgb", "application/flatgeobuf"}, {"parquet", "application/vnd.apache.parquet"},
 	{"gpkg", "application/geopackage+sqlite3"}, {"shapefile", "application/zip"}, {"gpx", "application/gpx+xml"},
 	{"kml", "application/vnd.google-earth.kml+xml"}, {"kmz", "application/vnd.google-earth.kmz"},
-	{"xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"},
+	{"topojson", "application/topo+json"}, {"xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"},
 }
 
 // request is a query and what is to become of its result.
@@ -67,6 +68,13 @@ func readRequest(r *http.Request, read named.Reader) (q request, err error) {
 	}
 	q.writing = format.WriteOptions{Layer: cmp.Or(p.String("output-layer"), strings.Join(names, "_")), Encoding: p.String("output-encoding"),
 		NLS: q.options.NLS, DMS: p.Bool("dms")}
+	if p.IsSet("precision") {
+		places, err := strconv.Atoi(p.String("precision"))
+		if err != nil {
+			return q, fmt.Errorf("precision is a number of decimal places, not %.40q", p.String("precision"))
+		}
+		q.writing.Precision = &places
+	}
 	if q.format, err = files.Lookup("", cmp.Or(p.String("format"), p.String("f"), accepted(r))); err != nil {
 		return q, err
 	}
@@ -83,7 +91,8 @@ func readRequest(r *http.Request, read named.Reader) (q request, err error) {
 	if q.into == "" && (p.IsSet("into") || q.mode != layer.Create) {
 		return q, errors.New("into needs a layer's name, and append and replace go with it")
 	}
-	return q, cmp.Or(named.Exclusive(p, "append", "replace"), named.Exclusive(p, "into", "count"), named.Exclusive(p, "format", "f"), p.check())
+	return q, cmp.Or(named.Exclusive(p, "append", "replace"), named.Exclusive(p, "into", "count"), named.Exclusive(p, "format", "f"),
+		named.Exclusive(p, "precision", "into", "count"), p.check())
 }
 
 // accepted returns the format of the first media type in Accept, or else the default.

@@ -37,6 +37,8 @@ func TestQueries(t *testing.T) {
 			t.Errorf("%s gives %q, want %q", path, got, want)
 		}
 	}
+	s.get("/export/towns?format=topojson&precision=1").has(`"coordinates":[74,469]`).with("Content-Type", "application/topo+json")
+	s.send(400, "GET /export/towns?precision=16", "").has("0 to 15")
 	s.get("/export/towns?format=table", "Accept-Language: de").has("430.000")
 	s.get("/export/towns", "Accept-Language: de", "Accept: text/csv").has("430000,").with("Content-Type", "text/csv; charset=utf-8")
 	s.get("/join/towns/areas?explain").has("primary filter")
