@@ -146,9 +146,9 @@ func (g gis) testGeometries() {
 	}
 	g.has("910000 POINT(1 2)", "select distinct st_srid(geom), st_astext(st_transform(geom, 4326), 6) from own")
 	for _, mode := range []string{"--replace", "--append"} {
-		g.ok("export", "systems", "--fields", "geometry", "--crs", "ESRI:54009", "--into", "gis:esri", mode)
+		g.ok("export", "systems", "--fields", "geometry", "--crs", "ESRI:54009", "--into", "gis:mollweide", mode)
 	}
-	g.has("54009 POINT(1 2)", "select distinct st_srid(geom), st_astext(st_transform(geom, 4326), 6) from esri")
+	g.has("54009 POINT(1 2)", "select distinct st_srid(geom), st_astext(st_transform(geom, 4326), 6) from mollweide")
 }
 
 // A window gives the same features, with the same gids, as a whole reading does.
