@@ -27,6 +27,13 @@ func TestBehindAPoolOfOne(t *testing.T) {
 	}
 	sh.ok("join", "shops", "districts", "--fields", "left.name", "--into", "placed")
 	sh.prints("7\n", "export", "placed", "--count")
+
+	sh.ok("checkout", "--layers", "districts", "van.db")
+	sh.ok("--db", "van.db", "delete", "districts", "--id", "1")
+	sh.ok("delete", "districts", "--id", "2")
+	sh.ok("--db", "van.db", "sync")
+	sh.prints("2", "export", "districts", "--count")
+	sh.prints("2", "--db", "van.db", "export", "districts", "--count")
 }
 
 func TestARoleWithNoTempRight(t *testing.T) {
