@@ -107,7 +107,8 @@ func (rc *receiver) keepUnseen(ctx context.Context, l *layer.Layer, c change) er
 	if since == math.MaxInt64 || a.Operation == lcr.RenameColumn || !slices.ContainsFunc(l.Schema.Fields[1:], doomed) {
 		return nil
 	}
-	found, err := rc.Conn().Query(ctx, driver.Fields("i"), "select sdo_gid from cartouche_versions where layer_key = $1 and edited_at > $2 order by sdo_gid", t.Key, since)
+	found, err := rc.Conn().Query(ctx, driver.Fields("i"),
+		"select sdo_gid from cartouche_versions where layer_key = $1 and edited_at > $2 order by sdo_gid", t.Key, since)
 	if err != nil {
 		return err
 	}
@@ -124,7 +125,8 @@ func (rc *receiver) keepUnseen(ctx context.Context, l *layer.Layer, c change) er
 			verdict := Verdict{Kind: Refused, KeptSite: c.Origin}
 			for i := 1; row.Exists() && i < len(l.Schema.Fields); i++ {
 				dot := vs.all[at].Writer(vs.keys[i])
-				if doomed(l.Schema.Fields[i]) && dot.Time != 0 && dot.Site != c.Site && !rc.knowledge.Clocks.has(c.Layer, dot) && !row.Batch.Columns[i].IsNull(row.At) {
+				unseen := dot.Time != 0 && dot.Site != c.Site && !rc.knowledge.Clocks.has(c.Layer, dot)
+				if unseen && doomed(l.Schema.Fields[i]) && !row.Batch.Columns[i].IsNull(row.At) {
 					verdict.Columns = append(verdict.Columns, l.Schema.Fields[i].Name)
 					verdict.LostSite, verdict.LostAt = rc.siteOf(dot), time.UnixMicro(dot.Time).UTC()
 				}
@@ -222,7 +224,8 @@ func (rc *receiver) create(ctx context.Context, l *layer.Layer, r *lcr.Record, f
 		return unfit{fmt.Errorf("another layer %s is in the way: rename it or drop it", r.Layer)}
 	}
 	if full && !rc.peer.isCopy() && !sameSystem(l.Schema.CRS, r.Schema.CRS) {
-		return unfit{fmt.Errorf("layer %s was replaced in another coordinate system, and features that %s added are in the old one: delete them", r.Layer, rc.Name)}
+		return unfit{fmt.Errorf("layer %s was replaced in another coordinate system, "+
+			"and features that %s added are in the old one: delete them", r.Layer, rc.Name)}
 	}
 	for _, field := range slices.Clone(l.Schema.Fields[1:]) {
 		if r.Operation == lcr.Replace && field.Type != sdo.Shape && !isOwn(field) && !slices.Contains(r.Schema.Fields, field) {

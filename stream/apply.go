@@ -112,7 +112,7 @@ func (rc *receiver) withoutLayer(name string, changes []change) error {
 func (a *applier) apply(c *change, v *conflict.Version, r *lcr.Record) error {
 	if !a.fit.suits(c.Schema) {
 		a.fit = a.fitting(a.name, a.missed, c.Schema, a.schema)
-		a.foreign = a.merges() && !sameSystem(c.Schema.CRS, a.schema.CRS) &&
+		a.foreign = a.merges() && c.Schema.CRS != "" && !sameSystem(c.Schema.CRS, a.schema.CRS) &&
 			!slices.ContainsFunc(a.missed, func(a *alteration) bool { return a.Operation == lcr.SetCRS && a.To == "" })
 	}
 	reaches, err := a.reaches(c.GID, v, r.Old)

@@ -141,7 +141,8 @@ func (d *desk) checkDate(ctx context.Context, r *lcr.Record, stamped time.Time) 
 	d.Misdated = slices.DeleteFunc(d.Misdated, func(m misdating) bool {
 		return !slices.ContainsFunc(peers, func(p *peer) bool { return p.Sent != nil && p.Sent.SCN < m.Last })
 	})
-	d.Misdated = append(d.Misdated, misdating{First: r.SCN, Last: r.SCN, Beyond: beyond, At: min(stamped.UnixMicro(), now.UnixMicro())})
+	at := min(stamped.UnixMicro(), now.UnixMicro())
+	d.Misdated = append(d.Misdated, misdating{First: r.SCN, Last: r.SCN, Beyond: beyond, At: at})
 	return err
 }
 
@@ -193,7 +194,8 @@ func (rc *receiver) checkDot(name string, c change) error {
 	if ahead <= 2*MaxSkew.Microseconds() {
 		return nil
 	}
-	return rc.needsRecopy("an edit of %s to layer %s is dated %s, so its clock was wrong", c.Origin, name, time.UnixMicro(c.tag.Time).UTC().Format(time.DateTime))
+	return rc.needsRecopy("an edit of %s to layer %s is dated %s, so its clock was wrong",
+		c.Origin, name, time.UnixMicro(c.tag.Time).UTC().Format(time.DateTime))
 }
 
 func spellSpan(d time.Duration) string {

@@ -104,7 +104,8 @@ func (v *visit) confineTo(ctx context.Context, r *Request) error {
 	own := Request{Group: v.rights.Replicate[0], Peer: v.rights.Replica}
 	b, p, err := v.look(ctx, own)
 	if errors.Is(err, errNoPeer) || err == nil && (p.Token != v.token || !p.Source) {
-		return v.refuse("is for a checkout that this site no longer has: make it again here, with `cartouche checkout --replace --via`")
+		return v.refuse("is for a checkout that this site no longer has: " +
+			"make it again here, with `cartouche checkout --replace --via`")
 	} else if err != nil {
 		return err
 	}
@@ -124,7 +125,8 @@ func (v *visit) confineTo(ctx context.Context, r *Request) error {
 		asked, set := &t.Group.Subset, &p.Group.Subset
 		if t.Destination.ID != own.Peer || t.Enrol || t.Group.Mode != p.Group.Mode || len(t.Group.Methods)+len(t.Group.Priority) > 0 ||
 			!asked.hasRulesOf(set) || !bytes.Equal(asked.Region, set.Region) || asked.RegionCRS != set.RegionCRS {
-			return v.refuse("reaches only the area and the columns of its checkout: to copy them again, run `cartouche replicate recopy %s`", own.Group)
+			return v.refuse("reaches only the area and the columns of its checkout: "+
+				"to copy them again, run `cartouche replicate recopy %s`", own.Group)
 		}
 	case r.Verb == Accept || r.Peer != own.Peer:
 		return v.refuse("is only for its own checkout")

@@ -236,7 +236,8 @@ func (d *desk) restore(ctx context.Context, c Conflict) (int64, error) {
 	if !c.Lost.Exists() {
 		return c.GID, d.Delete(ctx, l.Name, []int64{c.GID})
 	}
-	if c.Kind == Refused && !sameSystem(c.Schema.CRS, l.Schema.CRS) && (c.Columns == nil || slices.Contains(c.Columns, c.Schema.Fields[len(c.Schema.Fields)-1].Name)) {
+	moves := c.Columns == nil || slices.Contains(c.Columns, c.Schema.Fields[len(c.Schema.Fields)-1].Name)
+	if moves && c.Kind == Refused && c.Schema.CRS != "" && !sameSystem(c.Schema.CRS, l.Schema.CRS) {
 		return 0, fmt.Errorf("its geometry is in another coordinate system than layer %s", l.Name)
 	}
 	existing, err := l.Feature(ctx, c.GID)

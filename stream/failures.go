@@ -32,7 +32,8 @@ func (rc *receiver) needsRecopy(format string, args ...any) error {
 	if rc.peer.Group.Mode == TwoWay {
 		command += " --from SITE"
 	}
-	return unfit{final{fmt.Errorf("%s. `%s` copies the layers again, and keeps the other site's edits", fmt.Sprintf(format, args...), command)}}
+	reason := fmt.Sprintf(format, args...)
+	return unfit{final{fmt.Errorf("%s. `%s` copies the layers again, and keeps the other site's edits", reason, command)}}
 }
 
 func isUnfit(err error) bool {
@@ -137,7 +138,8 @@ func (n *Node) release(ctx context.Context, which Choice, drop bool) (released i
 			released++
 			err = n.amend(ctx, p.about(""), func(d *desk, p *peer) error {
 				if drop && p.Failure != nil && p.Failure.Final {
-					return fmt.Errorf("without the transaction from %s, the sites would differ for good: mend the cause and use --retry, or run `cartouche replicate recopy %s`",
+					return fmt.Errorf("without the transaction from %s, the sites would differ for good: "+
+						"mend the cause and use --retry, or run `cartouche replicate recopy %s`",
 						p.Site.Name, p.Group.Name)
 				} else if drop && p.Failure != nil {
 					p.Dropped = p.Failure.SCN

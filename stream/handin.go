@@ -50,7 +50,8 @@ func (d *desk) strandedEdits(ctx context.Context, old *peer, terms *Proposal, gr
 	}
 	for name, t := range d.Layers {
 		if old.Group.Mode == TwoWay && !terms.Forgotten && covers(old.Group.Layers, name) && lags(grant.seen(name), t.Copied) {
-			return nil, fmt.Errorf("layer %s was copied to %s with edits that %s lacks, and they would be lost: run `cartouche replicate recopy %s --from %[2]s`",
+			return nil, fmt.Errorf("layer %s was copied to %s with edits that %s lacks, and they would be lost: "+
+				"run `cartouche replicate recopy %s --from %[2]s`",
 				name, d.Name, old.Site.Name, old.Group.Name)
 		}
 	}
@@ -68,7 +69,7 @@ func (d *desk) strandedEdits(ctx context.Context, old *peer, terms *Proposal, gr
 		if from.SCN > old.Sent.SCN {
 			continue
 		}
-		g := gatherer{sender: newSender(d.book, old, from), terms: terms, grant: grant, diverged: d.diverged, layers: map[string]*stranded{}}
+		g := gatherer{newSender(d.book, old, from), terms, grant, d.diverged, map[string]*stranded{}}
 		_, err = d.Changes(ctx, from.SCN, append(union(old.Group.Layers, reader.Layers), layer.Traces), func(page layer.Page) error {
 			for i := range page.Records {
 				if err := g.take(&page.Records[i]); err != nil {

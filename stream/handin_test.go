@@ -106,6 +106,30 @@ func TestEditsThatCameByACopyAreNotCopiedOver(t *testing.T) {
 	a.hasValues("5 7")
 }
 
+func TestARingIsCopiedAgainWithOneLinkDropped(t *testing.T) {
+	a := newSite(t, "a").filled(1)
+	b := a.feeds(newSite(t, "b"), stream.TwoWay)
+	c := b.feeds(newSite(t, "c"), stream.TwoWay)
+	a.feeds(c, stream.TwoWay)
+	a.SQL("alter table t rename m to x")
+	b.SQL("alter table t rename m to y")
+	b.SQL("insert into t (sdo_gid, n) values (12, 2)")
+	c.SQL("insert into t (sdo_gid, n) values (13, 3)")
+	b.fails("before either knew")
+	testenv.Must(c.node.Drop(t.Context(), stream.Choice{Site: "a"}, false))
+	b.recopy("a")
+	c.recopy("b")
+	a.feeds(c, stream.TwoWay).SQL("insert into t (sdo_gid, n) values (14, 4)")
+	b.sync()
+	if e := c.sync(); e.Waiting {
+		t.Error("the new link waits")
+	}
+	b.sync()
+	for _, s := range []*site{a, b, c} {
+		s.hasValues("1 2 3 4")
+	}
+}
+
 func TestASiteThatStartsAfreshLeavesNoOldReplica(t *testing.T) {
 	for _, pull := range []bool{false, true} {
 		ctx, a, b := t.Context(), newSite(t, "a").filled(1), newSite(t, "b")

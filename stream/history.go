@@ -179,7 +179,8 @@ func (d *desk) remember(ctx context.Context, a alteration) error {
 	peers, err := readPeers(ctx, d.Conn())
 	old := slices.DeleteFunc(slices.Clone(d.History[:spare]), func(a alteration) bool {
 		return !slices.ContainsFunc(peers, func(p *peer) bool {
-			shared := covers(p.Group.Layers, a.Layer) || slices.ContainsFunc(p.Group.Layers, func(name string) bool { return current(d.Former, name) == a.Layer })
+			shared := covers(p.Group.Layers, a.Layer) ||
+				slices.ContainsFunc(p.Group.Layers, func(name string) bool { return current(d.Former, name) == a.Layer })
 			return shared && p.sendsEdits() && (a.SCN > p.Sent.SCN || !p.knew(p.knows(), &a, a.Layer))
 		})
 	})

@@ -190,6 +190,21 @@ func TestAWithheldColumnStaysAtHome(t *testing.T) {
 	})
 }
 
+func TestAWithheldColumnStaysAtHomeInALayerThatTakesTheName(t *testing.T) {
+	ctx, a := t.Context(), newSite(t, "a").filled(1)
+	shop := a.feeds(newSite(t, "shop"), stream.OneWay, hiding("m"))
+	a.alter(func(tx *layer.Tx) error {
+		return errors.Join(tx.RenameColumn(ctx, "t", "m", "cost"), tx.Rename(ctx, "t", "old"))
+	})
+	schema := schemaOfT()
+	schema.Fields[1].Name = "cost"
+	a.Check(a.TryLoad("t", layer.Create, schema, rowsOf(5, 1)))
+	a.SQL("alter table t rename n to spare; alter table t rename cost to n; alter table t rename spare to cost; update old set n = 3")
+	shop.sync()
+	shop.has("t", "1|5|∅|POINT (5 5)")
+	shop.has("old", "1|3|∅|POINT (1 1)")
+}
+
 func TestARewriteOfTheRulesColumnStopsTheGroup(t *testing.T) {
 	a := siteAt(t, "a", testenv.Postgres(t)).filled(2)
 	shop := a.feeds(newSite(t, "shop"), stream.OneWay, hiding("m"), func(s *stream.Setup) { s.Group.Subset.Where = map[string]string{"t": "m > 1"} })

@@ -43,7 +43,8 @@ func (n *Node) Drop(ctx context.Context, which Choice, force bool) (untold []str
 		}
 		site, err := n.reach(ctx, p)
 		if err == nil {
-			_, err = site.Call(ctx, Request{Verb: Leave, Group: p.Group.Name, Peer: b.ID, Cursor: p.Applied, Address: n.store.Location()}, nil, nil)
+			leave := Request{Verb: Leave, Group: p.Group.Name, Peer: b.ID, Cursor: p.Applied, Address: n.store.Location()}
+			_, err = site.Call(ctx, leave, nil, nil)
 			site.Close()
 		}
 		if err != nil {
@@ -69,7 +70,9 @@ func (n *Node) leave(ctx context.Context, r Request) error {
 		if err != nil {
 			return err
 		}
-		if c := r.Cursor; c != nil && r.Address != p.Address && p.Sent != nil && !p.Sent.First && p.Confirmed && (c.Epoch != p.Epoch || c.SCN < p.Sent.SCN) {
+		c := r.Cursor
+		behind := c != nil && p.Sent != nil && !p.Sent.First && p.Confirmed && (c.Epoch != p.Epoch || c.SCN < p.Sent.SCN)
+		if behind && r.Address != p.Address {
 			return forked(p.Site.Name, d.Name, p)
 		}
 		if err := d.remove(ctx, p); err != nil {

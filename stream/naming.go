@@ -65,9 +65,7 @@ func (s *sieve) follow(r *lcr.Record) (bool, error) {
 	case lcr.Drop:
 		return true, nil
 	case lcr.Rename:
-		moved := s.keyOf(r.From)
-		s.Former[r.From] = fmt.Sprint(s.layerOf(r.From), "\n", r.SCN) // the rules, without this layer's columns
-		s.Former[r.Layer] = moved
+		s.followRename(r)
 		return true, nil
 	case lcr.Create, lcr.Replace:
 		return true, s.checkColumns(r.Layer, r.Schema)
@@ -97,6 +95,21 @@ func (s *sieve) follow(r *lcr.Record) (bool, error) {
 	return wanted, nil
 }
 
+// followRename moves a layer's key to its new name. The old name gets a key of its own,
+// with the same rules and withheld names, for any layer that takes it.
+func (s *sieve) followRename(r *lcr.Record) {
+	moved, left := s.keyOf(r.From), fmt.Sprint(s.layerOf(r.From), "\n", r.SCN)
+	for _, column := range s.Columns[moved] {
+		if s.outward(r.From, column) == "" {
+			s.Former[left+"\n"+column] = s.columnOf(r.From, column)
+		}
+	}
+	if s.Columns[moved] != nil {
+		s.Columns[left] = s.Columns[moved]
+	}
+	s.Former[r.From], s.Former[r.Layer] = left, moved
+}
+
 func attributesOf(schema *sdo.Schema) (names []string) {
 	for _, field := range schema.Fields[1:] {
 		if field.Type != sdo.Shape {
@@ -119,7 +132,8 @@ func (s *sieve) checkColumns(name string, schema *sdo.Schema) error {
 	gone := slices.IndexFunc(known, func(column string) bool { return s.outward(name, column) == "" && !slices.Contains(now, column) })
 	come := slices.IndexFunc(now, func(column string) bool { return s.outward(name, column) != "" && !slices.Contains(known, column) })
 	if gone >= 0 && come >= 0 {
-		return fmt.Errorf("layer %s has lost the withheld column %s and gained %s, which may be the same: set the group up again with --replace, and name the columns to --drop",
+		return fmt.Errorf("layer %s has lost the withheld column %s and gained %s, which may be the same: "+
+			"set the group up again with --replace, and name the columns to --drop",
 			name, known[gone], now[come])
 	}
 	s.noteColumns(name, schema)
@@ -142,8 +156,9 @@ func (p *peer) namingAt(ctx context.Context, changes feed, layers []string, unti
 			case until > 0 && r.SCN > until:
 				return errEnough
 			case !r.Operation.OnFeature():
-				if r.Operation == lcr.Rename && !slices.Contains(layers, r.From) && s.Former[r.From] == "" && slices.Contains(layers, r.Layer) {
-					continue // a layer from outside takes the rules of the name
+				fromOutside := r.Operation == lcr.Rename && !slices.Contains(layers, r.From) && s.Former[r.From] == ""
+				if fromOutside && slices.Contains(layers, r.Layer) {
+					continue // it takes the rules of the name
 				}
 				if _, err := s.follow(r); err != nil {
 					return err
@@ -161,11 +176,11 @@ func (p *peer) namingAt(ctx context.Context, changes feed, layers []string, unti
 // presentSieve returns a copy's subset, for the layers as they are in the transaction.
 func (d *desk) presentSieve(p *peer) *sieve {
 	s := newSieve(&p.Group.Subset, p.Sent.Naming.clone())
-	clear(s.Columns) // only sending needs them
+	bare := &sdo.Schema{Fields: make([]sdo.Field, 1)}
 	for _, renames := range [...]lcr.Operation{lcr.Rename, lcr.RenameColumn} {
 		for _, a := range d.History {
 			if a.Operation == renames && (a.SCN == 0 || a.SCN > p.Sent.SCN) {
-				r := lcr.Record{Operation: renames, SCN: a.SCN, Layer: a.Layer, From: a.From, Column: a.To, Schema: &sdo.Schema{Fields: make([]sdo.Field, 1)}}
+				r := lcr.Record{Operation: renames, SCN: a.SCN, Layer: a.Layer, From: a.From, Column: a.To, Schema: bare}
 				if renames == lcr.Rename {
 					r.Layer = a.To
 				}
@@ -173,5 +188,6 @@ func (d *desk) presentSieve(p *peer) *sieve {
 			}
 		}
 	}
+	clear(s.Columns) // only sending needs them
 	return s
 }

@@ -175,13 +175,17 @@ func (p *pairing) vet(from, to *Profile) error {
 	g := &p.Group
 	at := slices.IndexFunc(to.Peers, func(o Peer) bool { return o.Group.Name == g.Name && o.Site.ID == p.Source.ID })
 	if at < 0 { // the source may have been restored to a time before it was that site
-		at = slices.IndexFunc(to.Peers, func(o Peer) bool { return o.Group.Name == g.Name && !o.Source && o.Address == p.Source.Address })
+		at = slices.IndexFunc(to.Peers, func(o Peer) bool {
+			return o.Group.Name == g.Name && !o.Source && o.Address == p.Source.Address
+		})
 	}
 	p.again = at >= 0
 	if p.again && to.Peers[at].Site.ID != p.Source.ID {
 		p.Supersedes = to.Peers[at].Site.ID
 	}
-	p.Forgotten = p.again && !slices.ContainsFunc(from.Peers, func(o Peer) bool { return o.Group.Name == g.Name && o.Site.ID == p.Destination.ID })
+	p.Forgotten = p.again && !slices.ContainsFunc(from.Peers, func(o Peer) bool {
+		return o.Group.Name == g.Name && o.Site.ID == p.Destination.ID
+	})
 	if p.again && !p.Replace {
 		return fmt.Errorf("%s has group %s with %s already: use `cartouche sync`, or --replace to start it afresh", to.Address, g.Name, p.Source.Name)
 	} else if p.again && to.Peers[at].Group.Mode != g.Mode {

@@ -41,7 +41,8 @@ type turnover struct {
 // These get their values back if the same transaction inserts the feature again.
 func (a *applier) turnOver(ctx context.Context, c *change, r *lcr.Record) error {
 	oneWay := a.peer.Group.Mode == OneWay
-	if oneWay && a.fit.lacks == nil || !oneWay && !a.servesCopy() || c.Operation == lcr.Update || c.IsTrace() || c.SCN == a.peer.Dropped {
+	useful := a.servesCopy() || oneWay && a.fit.lacks != nil
+	if !useful || c.Operation == lcr.Update || c.IsTrace() || c.SCN == a.peer.Dropped {
 		return nil
 	}
 	t := a.turnovers[a.name]

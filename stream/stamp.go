@@ -88,7 +88,7 @@ func (d *desk) stampFrom(ctx context.Context, changes feed) error {
 				}
 			}
 			c.tag = d.Clocks.tick(c.Record, d.book)
-			if c.nature == local && covers(d.Copies, c.Layer) || c.Operation == lcr.Rename && c.nature == local && covers(d.Copies, c.From) {
+			if c.nature == local && (covers(d.Copies, c.Layer) || c.Operation == lcr.Rename && covers(d.Copies, c.From)) {
 				d.checkCopy(c.Record)
 			}
 			switch {

@@ -146,7 +146,9 @@ func (s *sieve) compile(name string, schema *sdo.Schema, system *crs.CRS, withou
 	named := sdo.Schema{Fields: slices.Clone(schema.Fields)}
 	for i, field := range schema.Fields {
 		original := s.columnOf(name, field.Name)
-		displaced := original == field.Name && slices.ContainsFunc(schema.Fields, func(f sdo.Field) bool { return f.Name != original && s.columnOf(name, f.Name) == original })
+		displaced := original == field.Name && slices.ContainsFunc(schema.Fields, func(f sdo.Field) bool {
+			return f.Name != original && s.columnOf(name, f.Name) == original
+		})
 		if displaced || original == without {
 			original = ""
 		}

@@ -251,7 +251,8 @@ func (d *desk) writeVersions(ctx context.Context, vs *versions) error {
 			rows.Columns[column].AppendInt(value)
 		}
 		if data.Bytes = v.Append(data.Bytes); v.Buried.Exists() {
-			data.Bytes = lcr.AppendBlock(data.Bytes, []lcr.Record{{Operation: lcr.Delete, Schema: vs.schema, GID: gid, Old: v.Buried, Tag: keys}})
+			buried := lcr.Record{Operation: lcr.Delete, Schema: vs.schema, GID: gid, Old: v.Buried, Tag: keys}
+			data.Bytes = lcr.AppendBlock(data.Bytes, []lcr.Record{buried})
 		}
 		data.EndValue()
 	}
