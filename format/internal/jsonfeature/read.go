@@ -115,11 +115,11 @@ func (s *Source) survey(b stream.Block) (*survey, error) {
 		return nil, err
 	}
 	found, parser := &survey{dialect: &s.dialect}, s.dialect.NewParser()
-	parser.record().Surveying = true
+	parser.Parsed().Surveying = true
 	for record, line := range s.Framing.records(b) {
 		found.records++
 		if found.lastLine = line; parser.Parse(record) == nil {
-			if err := found.add(parser.record()); err != nil {
+			if err := found.add(parser.Parsed()); err != nil {
 				return nil, err
 			}
 		}
@@ -164,7 +164,7 @@ func (s *Source) Read(ctx context.Context, emit func(*format.Chunk) error) error
 
 func (s *Source) convert(c *converter, record []byte) error {
 	c.record++
-	i, r := -1, c.parser.record()
+	i, r := -1, c.parser.Parsed()
 	if err := c.parser.Parse(record); err != nil {
 		c.Reject(err)
 		r.Properties = r.Properties[:0]

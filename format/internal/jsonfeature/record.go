@@ -35,10 +35,11 @@ type Record struct {
 // Parser reads the records of one format, for one goroutine. It embeds a Record.
 type Parser interface {
 	Parse(text []byte) error
-	record() *Record
+	Parsed() *Record
 }
 
-func (r *Record) record() *Record { return r }
+// Parsed returns what Parse found.
+func (r *Record) Parsed() *Record { return r }
 
 // Start begins a record.
 func (r *Record) Start(text []byte) {
