@@ -24,6 +24,7 @@ type answer []digest
 type digest struct {
 	Hash    uint64  // of what must be equal
 	Measure float64 // what need only be close: a distance, or a cut shape's length
+	Rough   bool    // Measure may differ by roughTolerance
 	Key     float64 // the first column, to point at a row that differs
 }
 
@@ -38,6 +39,12 @@ type check struct {
 // tolerance is the share by which two measures may differ, beside the last
 // digits of a very small one.
 const tolerance = 1e-4
+
+// A column named roughly is measured on the ground by one side, and on a map by the other.
+const (
+	roughly        = "roughly"
+	roughTolerance = 0.02
+)
 
 func (c check) readFile(path string) (answer, error) {
 	file, err := os.Open(path)
@@ -96,8 +103,8 @@ func (c check) read(r io.Reader) (a answer, err error) {
 				} else {
 					d.Hash = mix(d.Hash, hash)
 				}
-			case header[place] == "distance":
-				d.Measure = number
+			case header[place] == "distance" || header[place] == roughly:
+				d.Measure, d.Rough = number, header[place] == roughly
 			case isNumber:
 				d.Hash = mix(d.Hash, math.Float64bits(number))
 			default:
@@ -164,7 +171,11 @@ func compare(ours, theirs answer, slack float64) (differing int, err error) {
 		case len(a) == 0 || b[0].Hash < a[0].Hash:
 			missing, b = append(missing, b[0].Key), b[1:]
 		default:
-			if !(math.Abs(a[0].Measure-b[0].Measure) <= tolerance*b[0].Measure+1e-9) {
+			share := tolerance
+			if b[0].Rough {
+				share = roughTolerance
+			}
+			if !(math.Abs(a[0].Measure-b[0].Measure) <= share*b[0].Measure+1e-9) {
 				apart = append(apart, a[0].Key)
 			}
 			a, b = a[1:], b[1:]

@@ -81,7 +81,7 @@ func TestShapesAreValid(t *testing.T) {
 			if box := g.Box(); l.crs == "" && (math.Max(-box.MinX, box.MaxX) > 180 || math.Max(-box.MinY, box.MaxY) > 85) {
 				t.Errorf("%s leaves the map at %v", name, box)
 			}
-			if problem, ok := valid.Check(g); !ok {
+			if problem, ok := valid.Check(g); !ok && !l.invalid {
 				return fmt.Errorf("invalid: %v", problem)
 			}
 			return nil

@@ -32,11 +32,12 @@ type world struct {
 // A layer is count drawn shapes, or those of a user's file. Every layer has the
 // same attributes. Of two with one drawing, the smaller is the other's start.
 type layer struct {
-	count  int
-	stream string // names the random numbers
-	draw   drawing
-	crs    string // EPSG:4326 if empty
-	path   string
+	count   int
+	stream  string // names the random numbers
+	draw    drawing
+	crs     string // EPSG:4326 if empty
+	path    string
+	invalid bool // its polygons cross themselves
 }
 
 func newWorld(work string, scale float64, seed uint64) *world {
@@ -66,6 +67,7 @@ func newWorld(work string, scale float64, seed uint64) *world {
 		"transects": {count: 50, stream: "transects", draw: diagonal},
 		"pile":      {count: w.scaled(1_000_000), draw: pile},
 	}
+	w.addGridLayers()
 	return w
 }
 

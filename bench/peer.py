@@ -1,7 +1,7 @@
 """GeoPandas' side of the benchmark.
 
 Each line of standard input is a job in JSON, and gets a line in reply. A job
-is timed from reading its GeoParquet files to writing the last row of its CSV.
+is timed from reading its GeoParquet files to writing the last row of its result.
 """
 
 import json
@@ -75,6 +75,15 @@ def read(path: str) -> Frame:
     return geopandas.read_parquet(path, columns=["key", "geometry"])
 
 
+def write_shapes(job: dict[str, str]) -> None:
+    """Write what an expression of the benchmark makes of the layers a and b."""
+    layers = {"a": read(job["Left"])}
+    if job["Right"] != job["Left"]:
+        layers["b"] = read(job["Right"])
+    result = eval(job["Expression"], layers)
+    geopandas.GeoDataFrame(geometry=result.geometry).to_parquet(job["Out"])
+
+
 def do(job: dict[str, str]) -> dict[str, float | str]:
     if job["Task"] == "version":
         return {
@@ -86,6 +95,9 @@ def do(job: dict[str, str]) -> dict[str, float | str]:
         Path(job["Right"]).read_bytes()
         return {}
     began = time.perf_counter()
+    if job["Task"] == "shapes":
+        write_shapes(job)
+        return {"Seconds": time.perf_counter() - began}
     left, right = read(job["Left"]), read(job["Right"])
     columns = TASKS[job["Task"]](left, right, job["Predicate"])
     pyarrow.csv.write_csv(pyarrow.table(columns), job["Out"])

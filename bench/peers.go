@@ -113,7 +113,7 @@ type python struct {
 	replies *json.Decoder
 }
 
-type pythonJob struct{ Task, Left, Right, Predicate, Out string }
+type pythonJob struct{ Task, Left, Right, Predicate, Expression, Out string }
 
 type pythonReply struct {
 	Seconds float64
@@ -165,7 +165,11 @@ func (b *bench) askPython(ctx context.Context, job pythonJob) (reply pythonReply
 
 // pandas is a task of peer.py on two layers, which it reads from GeoParquet.
 func (b *bench) pandas(task, left, predicate, right string) entry {
-	job := pythonJob{task, b.world.path(left + ".parquet"), b.world.path(right + ".parquet"), predicate, b.answerFile()}
+	return b.pandasJob(pythonJob{Task: task, Predicate: predicate, Out: b.answerFile()}, left, right)
+}
+
+func (b *bench) pandasJob(job pythonJob, left, right string) entry {
+	job.Left, job.Right = b.world.path(left+".parquet"), b.world.path(right+".parquet")
 	return entry{
 		name: geoPandas, job: fmt.Sprint(job, script),
 		stock: b.world.made(b.ctx, left+".parquet", right+".parquet"),

@@ -88,7 +88,7 @@ func (o *Overlay) addBuffer(dst, g *sdo.Geometry, distance float64) {
 	switch alone := len(points) == 0; {
 	case alone && lines.IsEmpty() && o.addAreaAtOnce(dst, surface, distance):
 	case alone && surface.IsEmpty() && !lines.IsEmpty() &&
-		len(lines.XY) == int(lines.Elements[len(lines.Elements)-1].N) && o.addBandAtOnce(dst, o.thinned(lines.XY), form):
+		len(lines.XY) == int(lines.Elements[len(lines.Elements)-1].N) && o.addBandAtOnce(dst, o.thinned(lines.XY), &form):
 	default:
 		var pieces []polygon
 		if !surface.IsEmpty() {
@@ -101,7 +101,7 @@ func (o *Overlay) addBuffer(dst, g *sdo.Geometry, distance float64) {
 		if !alone || !lines.IsEmpty() {
 			pieces = o.unite(pieces)
 		}
-		addPolygons(dst, pieces)
+		o.addPolygons(dst, pieces)
 	}
 }
 
@@ -164,8 +164,8 @@ func (o *Overlay) thinned(path []sdo.Point) []sdo.Point {
 	return kept
 }
 
-// spokeLimit is how many pairs of spokes a path may have before it is quicker to divide it.
-func spokeLimit(path []sdo.Point) int { return 10 + len(path)/32 }
+// curveCrossingLimit is how many crossings among offset curves show that it is quicker to divide them.
+func (o *Overlay) curveCrossingLimit() int { return 4 * o.crossingLimit() }
 
 // addAreaAtOnce draws one curve beside each ring. It gives up if they are too tangled.
 func (o *Overlay) addAreaAtOnce(dst *sdo.Geometry, a *area, distance float64) bool {
@@ -177,12 +177,12 @@ func (o *Overlay) addAreaAtOnce(dst *sdo.Geometry, a *area, distance float64) bo
 		}
 		form := outline{joins: [2]Join{o.curves.Join, o.curves.Join}, closed: true}
 		form.drawn[side] = true
-		if !o.curves.draw(ring, form, spokeLimit(ring)) {
+		if !o.curves.draw(ring, form) {
 			return false
 		}
 		o.arrangement.AddRing(o.curves.curves[side], r.sense)
 	}
-	return o.arrangement.FillWithin(dst, arrangement.Positive, o.crossingLimit())
+	return o.arrangement.FillWithin(dst, arrangement.Positive, o.curveCrossingLimit())
 }
 
 // areaBuffer returns an area with, or without, the bands along its rings.
@@ -262,7 +262,7 @@ func (o *Overlay) appendBand(list []polygon, path []sdo.Point, form outline) []p
 // Most of what would cross is gone before the halves meet, so the time grows as n log n.
 func (o *Overlay) band(path []sdo.Point, form outline, tasks int) []polygon {
 	var g sdo.Geometry
-	if o.addBandAtOnce(&g, path, form) {
+	if o.addBandAtOnce(&g, path, &form) {
 		return appendPolygons(nil, &g, true)
 	}
 	forms := [2]outline{form, form}
@@ -285,26 +285,30 @@ func isLoop(path []sdo.Point, form outline) bool {
 	return !form.open && len(path) > 3 && path[0] == path[len(path)-1]
 }
 
-// addBandAtOnce gives up if the curves of a thinned path are too tangled.
-func (o *Overlay) addBandAtOnce(dst *sdo.Geometry, path []sdo.Point, form outline) bool {
+// addBandAtOnce gives up if the curves of a thinned path are too tangled, and notes in
+// the outline if that was because the path comes back on itself.
+func (o *Overlay) addBandAtOnce(dst *sdo.Geometry, path []sdo.Point, form *outline) bool {
 	const indivisible = 6
-	c := &o.curves
+	c, drawn := &o.curves, *form
 	o.watch.Spend(len(path))
 	o.arrangement.Reset(&o.watch)
-	form.closed = isLoop(path, form)
+	drawn.closed = isLoop(path, drawn)
 	switch {
 	case len(path) == 1:
 		o.arrangement.AddRing(c.point(path[0]), 1)
-	case !c.draw(path, form, spokeLimit(path)):
+	case !c.draw(path, drawn):
 		return false
-	case form.closed:
+	case drawn.closed:
 		o.arrangement.AddRing(c.curves[left], -1)
 		fallthrough
 	default:
 		o.arrangement.AddRing(c.curves[right], 1)
 	}
+	limit := o.curveCrossingLimit()
 	if len(path) <= indivisible {
-		return o.arrangement.FillWithin(dst, arrangement.Positive, arrangement.Unlimited)
+		limit = arrangement.Unlimited
 	}
-	return o.arrangement.FillWithin(dst, arrangement.Positive, 2*o.crossingLimit())
+	done := o.arrangement.FillWithin(dst, arrangement.Positive, limit)
+	form.heaped = form.heaped || !done
+	return done
 }

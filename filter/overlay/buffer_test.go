@@ -3,6 +3,7 @@ package overlay
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,6 +37,7 @@ func TestBufferStyles(t *testing.T) {
 		{bend, -1, "", 0},
 		{bend, 0, "", 0},
 		{"LINESTRING(0 0,10 0,0 0)", 1, "", 20 + 4*quarter},
+		{"LINESTRING(0 0,10 0,0 0)", 1, "endcap=flat join=mitre", 20},
 		{"LINESTRING(0 0,10 0,10 10,0 10,0 0)", 1, "endcap=flat join=mitre", 144 - 64},
 		{"LINESTRING(0 0,10 0,10 10,0 10,0 0)", 7, "join=mitre", 24 * 24},
 		{"LINESTRING(0 0,10 0,10 10,0 10,0 0)", 1, "side=left", 36},
@@ -185,6 +187,7 @@ func TestBufferIsAsWideAsAsked(t *testing.T) {
 func TestDividedBuffersAreTheSame(t *testing.T) {
 	var o Overlay
 	var got, want sdo.Geometry
+	compared := 0
 	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(7, seed))
 		style := Style{End: End(r.IntN(3)), Join: Join(r.IntN(3)), Side: Side(r.IntN(5) % 3 * r.IntN(2))}
@@ -192,12 +195,18 @@ func TestDividedBuffersAreTheSame(t *testing.T) {
 		xy := tangle(r, 20+r.IntN(30))
 		line.AddPath(sdo.KindLineString, append(xy, xy[:r.IntN(2)]...)...)
 		distance := 0.1 + 3*r.Float64()
-		if err := o.Buffer(&got, &line, distance, style); err != nil {
-			t.Fatal(err)
-		}
-		path, form := o.thinned(line.XY), o.curves.lineOutline(distance)
+		o.curves.set(style.complete(), distance, nil)
+		path, form := slices.Clone(o.thinned(line.XY)), o.curves.lineOutline(distance)
+		form.heaped = true
+		got.Reset()
+		o.addPolygons(&got, o.appendBand(nil, path, form))
+		edges.Finish(&got, sdo.KindPolygon, false)
+		form.heaped = false
 		form.closed = isLoop(path, form)
-		o.curves.draw(path, form, math.MaxInt)
+		if !o.curves.draw(path, form) {
+			continue
+		}
+		compared++
 		o.arrangement.Reset(&o.watch)
 		if o.arrangement.AddRing(o.curves.curves[right], 1); form.closed {
 			o.arrangement.AddRing(o.curves.curves[left], -1)
@@ -207,6 +216,9 @@ func TestDividedBuffersAreTheSame(t *testing.T) {
 		if mustBeValid(t, &got, line, style); math.Abs(plane.Area(&got)/plane.Area(&want)-1) > 1e-6 {
 			t.Fatalf("%v by %v in %+v: the area is %v, and undivided %v", line, distance, style, plane.Area(&got), plane.Area(&want))
 		}
+	}
+	if compared < 150 {
+		t.Errorf("only %d could be drawn whole", compared)
 	}
 }
 

@@ -53,6 +53,7 @@ type outline struct {
 	ends   [2]End
 	closed bool // it has a join where it closes, and no ends
 	open   bool // it is a piece of a longer one, and has ends even if they meet
+	heaped bool // it, or the longer one, comes back on itself again and again
 }
 
 // offsetter draws raw offset curves, for one goroutine.
@@ -61,6 +62,8 @@ type offsetter struct {
 	// curves are those on the left and the right, each in the direction of the path.
 	curves [2][]sdo.Point
 	spokes [2]int
+	// tangle is about how often the spokes cross: each as often as it is longer than its segments.
+	tangle float64
 	at     sdo.Point    // the vertex being drawn around
 	frame  ground.Frame // there
 }
@@ -136,10 +139,16 @@ func (c *offsetter) point(p sdo.Point) []sdo.Point {
 }
 
 // draw draws the curves of a path, which has no vertex twice in a row. An open path gets
-// one counter-clockwise ring, as the right curve. It gives up, and reports false, if that
-// would take more than some pairs of spokes.
-func (c *offsetter) draw(path []sdo.Point, form outline, spokes int) bool {
+// one counter-clockwise ring, as the right curve. It gives up, and reports false, if the
+// spokes would cross so often that it is quicker to divide the path.
+func (c *offsetter) draw(path []sdo.Point, form outline) bool {
 	c.curves, c.spokes = [2][]sdo.Point{c.curves[left][:0], c.curves[right][:0]}, [2]int{}
+	const fewSpokes, crossingsPerVertex, whenHeaped = 10, 8, 0.1
+	limit := crossingsPerVertex * float64(len(path))
+	if form.heaped {
+		limit = whenHeaped * float64(len(path))
+	}
+	c.tangle = 0
 	last := len(path) - 1
 	if !form.closed {
 		c.moveTo(path[0])
@@ -147,7 +156,7 @@ func (c *offsetter) draw(path []sdo.Point, form outline, spokes int) bool {
 	}
 	for i := 1; i < last; i++ {
 		c.corner(path[i-1], path[i], path[i+1], &form, false)
-		if c.spokes[left]+c.spokes[right] > spokes {
+		if c.tangle > limit && c.spokes[left]+c.spokes[right] > fewSpokes {
 			return false
 		}
 	}
@@ -207,6 +216,7 @@ func (c *offsetter) corner(before, at, after sdo.Point, form *outline, closing b
 			c.curves[side] = append(c.curves[side], at)
 			c.add(side, second)
 			c.spokes[side]++
+			c.tangle += 1 + 2*c.distance/(in.length+out.length)
 		}
 	}
 }
@@ -234,7 +244,7 @@ func (c *offsetter) join(side int, join Join, normals, units [2]sdo.Point, sin, 
 		return
 	}
 	beyond := 0.0
-	if join == MitredJoin {
+	if join == MitredJoin && sin > 1e-12 { // a path that turns right back has no mitre
 		beyond = max(0, c.MitreLimit-cosHalf) / math.Sqrt((1-cos)/2)
 	}
 	c.add(side, sum(1, normals[0], beyond, units[0]))

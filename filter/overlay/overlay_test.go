@@ -241,7 +241,7 @@ func TestUnionIsTheSameOnAnyNumberOfCores(t *testing.T) {
 		for _, p := range appendPolygons(nil, &frames, false) {
 			order = append(order, ranked{polygon: &p})
 		}
-		addPolygons(&unions[i], new(Overlay).uniteRanked(order, cores))
+		new(Overlay).addPolygons(&unions[i], new(Overlay).uniteRanked(order, cores))
 		edges.Finish(&unions[i], sdo.KindPolygon, false)
 	}
 	if mustBeValid(t, &unions[1]); unions[0].String() != unions[1].String() {

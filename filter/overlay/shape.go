@@ -183,6 +183,7 @@ func (o *Overlay) areaOf(s *Shape) *area {
 	}
 	from := int32(0)
 	for kind, xy := range a.Paths() {
+		o.watch.Spend(len(xy))
 		a.rings = append(a.rings, ring{from, from + int32(len(xy)), edges.Sense(kind, xy)})
 		from += int32(len(xy))
 	}

@@ -40,7 +40,7 @@ func (o *Overlay) Union(dst *sdo.Geometry, all []sdo.Geometry) (err error) {
 	edges.Finish(&points, sdo.KindPoint, false) // which gives every vertex a Z and M, if any has them
 	edges.Finish(&lines, sdo.KindLineString, false)
 	edges.Finish(&draped, sdo.KindPolygon, false)
-	addPolygons(dst, o.unite(polygons))
+	o.addPolygons(dst, o.unite(polygons))
 	o.drape.FromEdges(dst, 0, &draped, nil)
 	if !lines.IsEmpty() {
 		var united part
@@ -68,8 +68,14 @@ func appendPolygons(list []polygon, g *sdo.Geometry, valid bool) []polygon {
 	return list
 }
 
-func addPolygons(dst *sdo.Geometry, polygons []polygon) {
+func (o *Overlay) addPolygons(dst *sdo.Geometry, polygons []polygon) {
+	vertices := 0
 	for i := range polygons {
+		vertices += len(polygons[i].XY)
+	}
+	dst.XY = slices.Grow(dst.XY, vertices)
+	for i := range polygons {
+		o.watch.Spend(len(polygons[i].XY))
 		edges.AddAll(dst, &polygons[i].Geometry)
 	}
 }

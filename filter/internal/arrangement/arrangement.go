@@ -50,6 +50,9 @@ func (r *Arrangement) AddRing(vertices []sdo.Point, weight int64) int {
 		return -1
 	}
 	from := len(r.xy)
+	if cap(r.xy) <= from+len(vertices) { // doubling, where append adds a quarter
+		r.xy = append(make([]sdo.Point, 0, 2*from+len(vertices)+1), r.xy...)
+	}
 	r.xy = append(append(r.xy, vertices...), vertices[0])
 	distinct := slices.Compact(r.xy[from:])
 	if len(distinct) < 3 {

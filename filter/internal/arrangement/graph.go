@@ -56,7 +56,11 @@ func (g *graph) towards(h int32) sdo.Point {
 
 // cutChains writes the rings with their stops, and cuts them at each junction.
 func (r *Arrangement) cutChains() {
-	r.noded, r.chains = slices.Grow(r.noded[:0], len(r.xy)+len(r.ordered)), r.chains[:0]
+	junctions := len(r.rings) + len(r.ordered)
+	for _, junction := range r.junction {
+		junctions += int(segments.Bit(junction))
+	}
+	r.noded, r.chains = resized(r.noded, len(r.xy)+len(r.ordered))[:0], resized(r.chains, junctions)[:0]
 	next := int32(0) // the next stop
 	for i := range r.rings {
 		ring := &r.rings[i]
@@ -109,7 +113,7 @@ func (g *graph) nodeAt(p sdo.Point) int32 {
 func (r *Arrangement) link() {
 	r.table = resized(r.table, 2<<bits.Len(uint(len(r.chains))))
 	clear(r.table)
-	r.nodes, r.halves = r.nodes[:0], resized(r.halves, 2*len(r.chains))
+	r.nodes, r.halves = resized(r.nodes, len(r.chains))[:0], resized(r.halves, 2*len(r.chains))
 	for i, c := range r.chains {
 		r.watch.Spend(1)
 		if i > 0 && r.chains[i-1].to == c.from {
@@ -122,6 +126,7 @@ func (r *Arrangement) link() {
 	r.nodeEnds = resized(r.nodeEnds, len(r.nodes)+1)
 	clear(r.nodeEnds)
 	for _, h := range r.halves {
+		r.watch.Spend(1)
 		r.nodeEnds[h.node+1]++
 	}
 	for i := 1; i < len(r.nodeEnds); i++ {
@@ -129,6 +134,7 @@ func (r *Arrangement) link() {
 	}
 	r.around = resized(r.around, len(r.halves))
 	for i, h := range r.halves {
+		r.watch.Spend(1)
 		r.around[r.nodeEnds[h.node]] = int32(i)
 		r.nodeEnds[h.node]++
 	}

@@ -43,6 +43,7 @@ func (b *band) misses(box *sdo.Box) bool {
 
 // round makes stops of the crossings, and groups all stops by segment.
 func (r *Arrangement) round() {
+	r.stops = slices.Grow(r.stops, 2*len(r.crossings))
 	for _, pair := range r.crossings {
 		e, f := pair[0], pair[1]
 		p, q, a, b := r.xy[e], r.xy[e+1], r.xy[f], r.xy[f+1]

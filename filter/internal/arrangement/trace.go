@@ -39,7 +39,7 @@ func (r *Arrangement) Trace(labels []int32, into func(label int32) *sdo.Geometry
 		}
 	}
 	r.traced, r.onWalk = filled(r.traced, len(r.halves), false), filled(r.onWalk, len(r.nodes), 0)
-	r.loopXY, r.loops = r.loopXY[:0], r.loops[:0]
+	r.loopXY, r.loops = resized(r.loopXY, len(r.noded))[:0], r.loops[:0]
 	for h := range int32(len(r.halves)) {
 		r.watch.Spend(1)
 		if !r.traced[h] && r.stands(h) && r.bounds(h) {
@@ -88,6 +88,7 @@ func (r *Arrangement) addLoop(halves []int32, region int32) {
 	for _, h := range halves {
 		r.onWalk[r.halves[h].node] = 0
 		c, at := &r.chains[h/2], len(r.loopXY)
+		r.watch.Spend(int(c.to - c.from))
 		r.loopXY = append(r.loopXY, r.noded[c.from+h&1:c.to+h&1]...)
 		if h&1 != 0 {
 			slices.Reverse(r.loopXY[at:])
@@ -116,8 +117,11 @@ func (r *Arrangement) addPolygon(dst *sdo.Geometry, first int32) {
 // addRing adds a closed ring, from its least vertex on.
 func addRing(dst *sdo.Geometry, kind sdo.Kind, ring []sdo.Point, reversed bool) {
 	least, first := edges.Least(ring), len(dst.XY)
+	if cap(dst.XY)-first < len(ring) {
+		dst.XY = append(make([]sdo.Point, 0, 2*first+len(ring)), dst.XY...)
+	}
 	dst.Elements = append(dst.Elements, sdo.Element{Kind: kind, N: uint32(len(ring))})
-	dst.XY = append(append(slices.Grow(dst.XY, len(ring)), ring[least:]...), ring[1:least+1]...)
+	dst.XY = append(append(dst.XY, ring[least:]...), ring[1:least+1]...)
 	if reversed {
 		slices.Reverse(dst.XY[first:])
 	}
