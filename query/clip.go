@@ -42,7 +42,10 @@ func (f *frame) clipper(r *run, features operand, system *crs.CRS) (func(worker 
 		}
 		back = reproject.Densified(transform)
 	}
-	union := unionOf(&f.shapes)
+	union, err := unionOf(r.ctx, &f.shapes)
+	if err != nil {
+		return nil, err
+	}
 	window, knife := filter.Prepare(union), overlay.Prepare(union)
 	clippers := make([]*clipper, parallel.Workers())
 	return func(worker int, found *rows) error {

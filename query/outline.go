@@ -125,26 +125,34 @@ func boxShape(b sdo.Box, system *crs.CRS) (shape, unbroken sdo.Geometry, err err
 }
 
 // unite makes the parts one.
-func (o *outline) unite() {
-	if o.parts.Len() != 1 {
-		o.replace(unionOf(&o.parts))
+func (o *outline) unite(ctx context.Context) error {
+	if o.parts.Len() == 1 {
+		return nil
 	}
+	union, err := unionOf(ctx, &o.parts)
+	o.replace(union)
+	return err
 }
 
-func unionOf(shapes *sdo.Shapes) (union sdo.Geometry) {
+func emptyShape() (g sdo.Geometry) {
+	g.AddGroup(sdo.KindCollection, 0)
+	return g
+}
+
+func unionOf(ctx context.Context, shapes *sdo.Shapes) (union sdo.Geometry, err error) {
 	all := make([]sdo.Geometry, shapes.Len())
 	for i := range all {
 		all[i] = shapes.At(i)
 	}
 	switch len(all) {
 	case 0:
-		union.AddGroup(sdo.KindCollection, 0)
+		union = emptyShape()
 	case 1:
 		union = all[0]
 	default:
-		new(overlay.Overlay).Union(&union, all)
+		err = (&overlay.Overlay{Context: ctx}).Union(&union, all)
 	}
-	return union
+	return union, err
 }
 
 func (o *outline) replace(shape sdo.Geometry) { *o = *outlineOf(shape, o.system) }
@@ -203,7 +211,7 @@ func (o *outline) settle(ctx context.Context, l *layer.Layer, own *crs.CRS, cont
 		}
 	}
 	if contact {
-		*o = *outlineOf(unionOf(&sdo.Shapes{}), own)
+		*o = *outlineOf(emptyShape(), own)
 	}
 	return contact, nil
 }
@@ -225,9 +233,9 @@ func (o *outline) surroundings(ctx context.Context, l *layer.Layer) (extent, ima
 // trimTo leaves the part of a united outline that is around a layer.
 func (o *outline) trimTo(ctx context.Context, l *layer.Layer) error {
 	_, image, err := o.surroundings(ctx, l)
-	trimmed := unionOf(&sdo.Shapes{})
+	trimmed := emptyShape()
 	if err == nil && !image.IsEmpty() {
-		new(overlay.Overlay).Intersection(&trimmed, overlay.Prepare(o.parts.At(0)), overlay.Prepare(image.Geometry()))
+		err = (&overlay.Overlay{Context: ctx}).Intersection(&trimmed, overlay.Prepare(o.parts.At(0)), overlay.Prepare(image.Geometry()))
 	}
 	o.replace(trimmed)
 	return err

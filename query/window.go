@@ -82,10 +82,13 @@ func (q *Window) Shape(ctx context.Context, system *crs.CRS) (sdo.Geometry, erro
 		return sdo.Geometry{}, err
 	}
 	o, err := draw(ctx)
+	if err == nil {
+		err = o.unite(ctx)
+	}
 	if err != nil {
 		return sdo.Geometry{}, err
 	}
-	if o.unite(); system != nil && !system.Equal(o.system) {
+	if system != nil && !system.Equal(o.system) {
 		if !shows(system, o.system, sdo.BoxOf(o.parts.XY)) {
 			err = o.trimTo(ctx, q.Layer)
 		}
@@ -106,7 +109,9 @@ func (q Window) find(ctx context.Context, r *run, o *outline) (iter.Seq2[task, e
 	}
 	// A feature meets the union, or is near it, just when it is so with a part.
 	if q.Clip || q.Relation.String() != filter.Intersects().String() {
-		o.unite()
+		if err := o.unite(ctx); err != nil {
+			return nil, err
+		}
 	}
 	apart := !q.PrimaryOnly && q.Relation.AllowsDisjoint()
 	layerMoves, err := o.meet(ctx, r, !apart && q.Within == "")

@@ -95,23 +95,16 @@ func (p *partition) takeAreas(all []sdo.Geometry) (invalid []int) {
 			continue
 		}
 		if g.Kind() == sdo.KindCollection { // whose members may overlap
-			g = polygonsOf(g, true)
+			g = new(edges.Areas(g, true))
 		}
 		sound, err := checker.Repair(&repaired, g)
 		edges.Stop(err)
 		if sound != g {
-			invalid, sound = append(invalid, feature), polygonsOf(sound, false)
+			invalid, sound = append(invalid, feature), new(edges.Areas(sound, false))
 		}
 		p.areas[feature] = *sound
 	}
 	return invalid
-}
-
-func polygonsOf(g *sdo.Geometry, multi bool) *sdo.Geometry {
-	polygons := new(sdo.Geometry)
-	edges.Polygons(g, func(p sdo.Geometry) { edges.AddAll(polygons, &p) })
-	edges.Finish(polygons, sdo.KindPolygon, multi)
-	return polygons
 }
 
 // findOwners goes from face to face: crossing a ring enters or leaves its feature.

@@ -175,11 +175,7 @@ func (o *Overlay) areaOf(s *Shape) *area {
 			a.repaired = new(part)
 		}
 		a.part = a.repaired
-		polygons := a.Geometry
-		polygons.Reset()
-		edges.Polygons(repaired, func(polygon sdo.Geometry) { edges.AddAll(&polygons, &polygon) })
-		edges.Finish(&polygons, sdo.KindPolygon, false)
-		a.reset(polygons)
+		a.reset(edges.Areas(repaired, false))
 	}
 	from := int32(0)
 	for kind, xy := range a.Paths() {

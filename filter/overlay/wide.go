@@ -83,8 +83,7 @@ func (g *Ground) wideBuffer(dst, src *sdo.Geometry, distance float64, style Styl
 	if err := g.back.Densified(&g.local, &g.local); err != nil {
 		return err
 	}
-	edges.Polygons(o.repair(&g.local), func(p sdo.Geometry) { edges.AddAll(dst, &p) })
-	edges.Finish(dst, sdo.KindPolygon, false)
+	*dst = edges.Areas(o.repair(&g.local), false)
 	return nil
 }
 

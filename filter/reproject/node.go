@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cartouche/crs"
+	"cartouche/filter/internal/edges"
 	"cartouche/internal/planar"
 	"cartouche/sdo"
 
@@ -25,21 +26,21 @@ func node(t *crs.Transform, g *sdo.Geometry) (noded sdo.Geometry) {
 	var stops []stop
 	from := 0
 	for _, e := range g.Elements {
-		start := len(noded.XY)
-		for i := from; i < from+int(e.N) && !e.Kind.IsGroup(); i++ {
+		noded.Elements = append(noded.Elements, e)
+		if e.Kind.IsGroup() {
+			continue
+		}
+		noded.Elements[len(noded.Elements)-1].N = 0
+		for i := from; i < from+int(e.N); i++ {
 			if i > from && e.Kind.IsRing() && len(noded.XY) < room {
 				stops = stopsOn(stops[:0], g.XY[i-1], g.XY[i], bend(t, g.XY[i-1], g.XY[i]), &vertices)
 				for _, s := range stops {
-					addVertex(&noded, g, s.at, i-1, s.part)
+					edges.AddVertex(&noded, g, s.at, i-1, s.part)
 				}
 			}
-			addVertex(&noded, g, g.XY[i], i, 0)
+			edges.AddVertex(&noded, g, g.XY[i], i, 0)
 		}
-		if !e.Kind.IsGroup() {
-			from += int(e.N)
-			e.N = uint32(len(noded.XY) - start)
-		}
-		noded.Elements = append(noded.Elements, e)
+		from += int(e.N)
 	}
 	return noded
 }
@@ -86,21 +87,4 @@ func bend(t *crs.Transform, a, b sdo.Point) float64 {
 		return most
 	}
 	return widest
-}
-
-// addVertex adds p, with the height and measure of the point a part of the way on from a vertex of src.
-func addVertex(dst, src *sdo.Geometry, p sdo.Point, vertex int, part float64) {
-	dst.XY = append(dst.XY, p)
-	at := func(values []float64) float64 {
-		if part == 0 {
-			return values[vertex]
-		}
-		return values[vertex] + (values[vertex+1]-values[vertex])*part
-	}
-	if src.Dims().HasZ() {
-		dst.Z = append(dst.Z, at(src.Z))
-	}
-	if src.Dims().HasM() {
-		dst.M = append(dst.M, at(src.M))
-	}
 }

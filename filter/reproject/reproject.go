@@ -4,6 +4,7 @@ package reproject
 
 import (
 	"cartouche/crs"
+	"cartouche/filter/internal/edges"
 	"cartouche/filter/valid"
 	"cartouche/sdo"
 )
@@ -63,7 +64,7 @@ func keepingValid(t *crs.Transform, convert Move) Move {
 		return convert
 	}
 	return func(dst, src *sdo.Geometry) error {
-		if err := convert(dst, src); err != nil || src.Dimension() < 2 || isStar(dst) || isValid(dst) || !isValid(src) {
+		if err := convert(dst, src); err != nil || src.Dimension() < 2 || isValid(dst) || !isValid(src) {
 			return err
 		}
 		// A straight edge has passed a vertex that the true, bent one does not.
@@ -87,25 +88,9 @@ func isValid(g *sdo.Geometry) bool {
 
 // areasOf drops the lines that a repair leaves of collapsed parts, so that a
 // geometry of this kind stays one of polygons.
-func areasOf(g sdo.Geometry, kind sdo.Kind) (areas sdo.Geometry) {
+func areasOf(g sdo.Geometry, kind sdo.Kind) sdo.Geometry {
 	if kind == sdo.KindCollection || g.Kind() == sdo.KindPolygon || g.Kind() == sdo.KindMultiPolygon {
 		return g
 	}
-	areas.AddGroup(sdo.KindMultiPolygon, 0)
-	from := 0
-	for kind, path := range g.Paths() {
-		if kind == sdo.KindPolygon {
-			areas.Elements[0].N++
-		}
-		if kind.IsRing() {
-			areas.AddPath(kind)
-			areas.Elements[len(areas.Elements)-1].N = uint32(len(path))
-			for i := range path {
-				addVertex(&areas, &g, path[i], from+i, 0)
-			}
-		}
-		from += len(path)
-	}
-	areas.Elements[0].Dims = g.Dims()
-	return areas
+	return edges.Areas(&g, true)
 }

@@ -114,25 +114,6 @@ func TestLatticePolygonsKeepValidityAndGround(t *testing.T) {
 	}
 }
 
-func TestStarsAreValid(t *testing.T) {
-	r, stars := rand.New(rand.NewPCG(5, 6)), 0
-	for range 20_000 {
-		ring := make([]sdo.Point, 3+r.IntN(5))
-		for i := range ring {
-			ring[i] = sdo.Point{X: float64(r.IntN(5)), Y: float64(r.IntN(5))}
-		}
-		var g sdo.Geometry
-		if g.AddPath(sdo.KindPolygon, append(ring, ring[0])...); isStar(&g) {
-			if stars++; !isValid(&g) {
-				t.Fatal(g)
-			}
-		}
-	}
-	if stars < 1000 {
-		t.Errorf("only %d stars", stars)
-	}
-}
-
 func BenchmarkPolygon(b *testing.B) {
 	transform := transformOf("25832", "4326")
 	for name, wkt := range map[string]string{

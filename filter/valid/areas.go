@@ -79,7 +79,7 @@ func (c *areaChecker) addRing(kind sdo.Kind, xy []sdo.Point) {
 // checkRings checks the rings gathered so far, and forgets them.
 func (c *areaChecker) checkRings() Problem {
 	c.problem, c.disconnected = Problem{}, Problem{}
-	if len(c.rings) > 1 || len(c.rings) == 1 && !isConvex(c.tree.XY) {
+	if len(c.rings) > 1 || len(c.rings) == 1 && !isStar(c.tree.XY) {
 		c.tree.Spans = c.tree.Spans[:0]
 		for i, r := range c.rings {
 			c.tree.Spans = append(c.tree.Spans, segments.Span{From: r.from, To: r.to, Owner: int32(i)})
@@ -100,20 +100,26 @@ func (c *areaChecker) checkRings() Problem {
 	return c.problem
 }
 
-// isConvex reports whether a ring turns one way at every vertex, and goes round once.
-func isConvex(ring []sdo.Point) bool {
-	before := ring[len(ring)-2]
-	turn, reversals := planar.Orient(before, ring[0], ring[1]), 0
-	for i, p := range ring[:len(ring)-1] {
-		if planar.Orient(before, p, ring[i+1]) != turn {
+// isStar reports whether a ring goes once around the mean of its vertices, and never turns
+// back as seen from there. Such a ring is valid, and most small ones are so.
+func isStar(ring []sdo.Point) bool {
+	var middle sdo.Point
+	for _, p := range ring[1:] {
+		middle.X += p.X
+		middle.Y += p.Y
+	}
+	middle.X /= float64(len(ring) - 1)
+	middle.Y /= float64(len(ring) - 1)
+	side, crossings := planar.Orient(middle, ring[0], ring[1]), 0
+	for i, b := range ring[1:] {
+		if planar.Orient(middle, ring[i], b) != side {
 			return false
 		}
-		if edges.Compare(before, p) != edges.Compare(p, ring[i+1]) {
-			reversals++
+		if ring[i].Y > middle.Y != (b.Y > middle.Y) {
+			crossings++
 		}
-		before = p
 	}
-	return turn != 0 && reversals == 2
+	return side != 0 && crossings == 2 && finite(middle)
 }
 
 func (c *areaChecker) Spend(steps int) { c.watch.Spend(steps) }

@@ -119,6 +119,28 @@ func TestCheckAgainstSimpleFeatures(t *testing.T) {
 	}
 }
 
+func TestStarsAreValid(t *testing.T) {
+	r, stars := rand.New(rand.NewPCG(5, 6)), 0
+	for range 20_000 {
+		ring := make([]sdo.Point, 3+r.IntN(5))
+		for i := range ring {
+			ring[i] = sdo.Point{X: float64(r.IntN(5)), Y: float64(r.IntN(5))}
+		}
+		var g sdo.Geometry
+		g.AddPath(sdo.KindPolygon, append(ring, ring[0])...)
+		if !isStar(g.XY) {
+			continue
+		}
+		stars++
+		if _, err := geom.UnmarshalWKT(g.String()); err != nil {
+			t.Fatal(g, err)
+		}
+	}
+	if stars < 1000 {
+		t.Errorf("only %d stars", stars)
+	}
+}
+
 func TestRepairIsValidAndHoldsTheSamePoints(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for _, place := range []func(x, y float64) sdo.Point{

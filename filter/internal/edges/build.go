@@ -91,6 +91,13 @@ func Finish(g *sdo.Geometry, empty sdo.Kind, multi bool) {
 	g.SetDims(dims)
 }
 
+// Areas returns a copy of the polygons of g. Multi is as for Finish.
+func Areas(g *sdo.Geometry, multi bool) (areas sdo.Geometry) {
+	Polygons(g, func(polygon sdo.Geometry) { AddAll(&areas, &polygon) })
+	Finish(&areas, sdo.KindPolygon, multi)
+	return areas
+}
+
 // Polygons calls visit with each polygon of g, which shares its memory.
 func Polygons(g *sdo.Geometry, visit func(polygon sdo.Geometry)) {
 	for part := range g.Parts() {
