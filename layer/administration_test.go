@@ -64,6 +64,27 @@ func TestPlainSQLGetsIDsOfItsOwnSite(t *testing.T) {
 	})
 }
 
+func TestAnEditorAndPlainSQLShareNoID(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *storetest.Store) {
+		testenv.NeedFeed(t, s.Location)
+		s.Load("t", "", sdo.NewPoint(1, 1))
+		live := testenv.Must(s.Live(t.Context()))
+		defer live.Close()
+		schema, rows := storetest.Numbered("", sdo.NewPoint(0, 0))
+		for _, sql := range []string{"insert into t (n) values (1)", "insert into t values (20, 2)", "insert into t (n) values (3)"} {
+			s.SQL(sql)
+			var patience layer.Patience
+			s.Check(live.Edit(t.Context(), []string{"t"}, patience, func(_ *layer.Tx, editors []*layer.Editor) error {
+				_, err := editors[0].Insert(t.Context(), schema, rows)
+				return err
+			}))
+		}
+		if got := fmt.Sprint(s.SQL("select sdo_gid from t order by 1")); got != "[[1] [2] [3] [20] [21] [22] [23]]" {
+			t.Errorf("the ids are %s", got)
+		}
+	})
+}
+
 func TestAWriterCannotHideItsEdits(t *testing.T) {
 	admin := storetest.Open(t, testenv.Postgres(t))
 	testenv.NeedFeed(t, admin.Location)

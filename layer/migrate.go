@@ -2,9 +2,7 @@ package layer
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 
 	"cartouche/layer/driver"
 )
@@ -25,16 +23,15 @@ func (s *Store) Upgrade(ctx context.Context) error {
 	if s.upgraded.Load() {
 		return nil
 	}
-	conn, err := s.db.Begin(ctx, driver.Read)
-	if err != nil {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
+	var format int64
+	err := s.Read(ctx, func(conn driver.Tx) error {
+		exists, err := conn.Exists(ctx, "cartouche_store")
+		if exists {
+			format, err = readFormat(ctx, conn)
 		}
 		return err
-	}
-	format, err := readFormat(ctx, conn)
-	conn.Rollback()
-	if errors.Is(err, driver.ErrNoTable) {
+	})
+	if IsNoStore(err) || err == nil && format == 0 {
 		return nil
 	}
 	if err == nil && format < Format {
