@@ -125,7 +125,7 @@ func TestNastyValuesThroughFormats(t *testing.T) {
 		}
 		return rows
 	}
-	for _, extension := range []string{"parquet", "csv", "geojson", "geojsonl", "gpkg", "fgb", "shp", "xlsx", "kml", "gpx"} {
+	for _, extension := range []string{"parquet", "csv", "geojson", "geojsonl", "gpkg", "fgb", "shp", "xlsx", "kml", "gpx", "topojson"} {
 		file := "out." + extension
 		sh.ok("export", "nasty", "--fields", "n, amount, entrance, geometry", "-o", file)
 		sh.sameRows(file, trimmed(sh.table("export", file, "--type", "amount=decimal", "--fields", "amount, entrance")), trimmed(want))
