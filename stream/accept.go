@@ -150,7 +150,25 @@ func (d *desk) retire(ctx context.Context, terms *Proposal, grant *Grant, p *pee
 	if err != nil {
 		return nil, err
 	}
-	return edits, d.remove(ctx, old)
+	if err := d.remove(ctx, old); err != nil {
+		return nil, err
+	}
+	return edits, d.outdateMasters(ctx)
+}
+
+// outdateMasters stops the edits of the other masters of layers whose columns a new copy
+// changes. Those edits come with the new copies that these masters need in turn.
+func (d *desk) outdateMasters(ctx context.Context) error {
+	peers, err := readPeers(ctx, d.Conn())
+	for _, o := range peers {
+		for name, steps := range d.diverged {
+			o.Outdated = o.Outdated || len(steps) > 0 && o.Group.Mode == TwoWay && d.shares(o, name)
+		}
+		if err == nil && o.Outdated {
+			err = d.save(ctx, o)
+		}
+	}
+	return err
 }
 
 // makeWay prepares for the copy of a layer, which starts with a Create.

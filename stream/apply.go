@@ -172,6 +172,9 @@ func (a *applier) merge(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 	default:
 		r.New, losses = a.resolver.Merge(v, r.Old, e)
 		a.loseSurplus(c)
+		if losses == nil && a.missed != nil && r.Old.Exists() && !r.New.Exists() {
+			losses = a.unseenByDelete(v, r.Old, c.Dot)
+		}
 	}
 	if a.isCopy {
 		v.Pending = c.Dot
@@ -202,6 +205,18 @@ func (a *applier) merge(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 		t.original = blockOf(lcr.Record{Schema: &own, GID: r.GID}, fit.row(e.Old), fit.row(e.New))
 	}
 	r.Tag = a.tags.add(t)
+	return nil
+}
+
+// unseenByDelete returns the loss of a deleted row, if it has a value in a column that came unknown to the peer.
+func (a *applier) unseenByDelete(v *conflict.Version, row lcr.Row, by conflict.Dot) []conflict.Loss {
+	for i, lacks := range a.fit.lacks {
+		withheld := a.sieve != nil && a.sieve.outward(a.name, a.schema.Fields[i].Name) == ""
+		if lacks && !withheld && !row.Batch.Columns[i].IsNull(row.At) {
+			writer := v.Writer(a.track(a.name).keys(a.schema)[i])
+			return []conflict.Loss{{Kind: conflict.Delete, Row: row, Loser: writer, Winner: by}}
+		}
+	}
 	return nil
 }
 

@@ -102,6 +102,8 @@ type peer struct {
 	Opening *Cursor `json:"opening,omitempty"`
 	// Unfinished has a master's cursors from before a new copy that is not yet confirmed.
 	Unfinished *cursors `json:"unfinished,omitempty"`
+	// Outdated says that a new copy has given this site other columns than the peer, a master, knows.
+	Outdated bool `json:"outdated,omitempty"`
 	// Heard is how far a copy had applied this site's feed, at the last of its own that has come.
 	Heard int64 `json:"heard,omitempty"`
 	// Earlier tells, at a copy, what its unconfirmed edits knew of the master's layers.

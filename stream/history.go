@@ -179,13 +179,17 @@ func (d *desk) remember(ctx context.Context, a alteration) error {
 	peers, err := readPeers(ctx, d.Conn())
 	old := slices.DeleteFunc(slices.Clone(d.History[:spare]), func(a alteration) bool {
 		return !slices.ContainsFunc(peers, func(p *peer) bool {
-			shared := covers(p.Group.Layers, a.Layer) ||
-				slices.ContainsFunc(p.Group.Layers, func(name string) bool { return current(d.Former, name) == a.Layer })
-			return shared && p.sendsEdits() && (a.SCN > p.Sent.SCN || !p.knew(p.knows(), &a, a.Layer))
+			return d.shares(p, a.Layer) && p.sendsEdits() && (a.SCN > p.Sent.SCN || !p.knew(p.knows(), &a, a.Layer))
 		})
 	})
 	d.History = append(old, d.History[spare:]...)
 	return err
+}
+
+// shares reports whether a peer's group has a layer, perhaps under a former name.
+func (b *book) shares(p *peer, name string) bool {
+	return covers(p.Group.Layers, name) ||
+		slices.ContainsFunc(p.Group.Layers, func(former string) bool { return current(b.Former, former) == name })
 }
 
 // placeAlterations gives an SCN to those of the last transaction that applied any.

@@ -124,6 +124,32 @@ func TestChangesAtTwoMastersCommuteOrStop(t *testing.T) {
 	b.lost()
 }
 
+func TestADeleteKeepsAValueInAColumnThatItDidNotKnow(t *testing.T) {
+	a := newSite(t, "a").filled(1)
+	b := a.feeds(newSite(t, "b"), stream.Updatable)
+	a.SQL("alter table t add column k bigint; update t set k = 4")
+	testenv.Must(a.Changes(t.Context(), layer.Oldest, []string{"t"}, func(layer.Page) error { return nil }))
+	b.later("delete from t; delete from t_sdogeom")
+	b.sync()
+	a.has("t")
+	a.lost("1 delete a: n=1, m=1, s=, k=4, geometry=POINT (1 1)")
+}
+
+func TestAMasterSendsNothingByColumnsThatWereGivenUp(t *testing.T) {
+	a := newSite(t, "a").filled(1)
+	b, c := a.feeds(newSite(t, "b"), stream.TwoWay), a.feeds(newSite(t, "c"), stream.TwoWay)
+	a.SQL("alter table t rename n to spare; alter table t rename m to n; alter table t rename spare to m")
+	c.sync()
+	c.SQL("update t set m = 7")
+	b.SQL("alter table t rename m to k; alter table t add column m bigint")
+	b.fails("before either knew")
+	testenv.Must(b.node.Recopy(t.Context(), stream.Choice{}, "b"))
+	c.fails("with other columns")
+	c.recopy("a")
+	a.has("t", "1|1|1|∅|∅|POINT (1 1)")
+	c.lost("1 refused c: m=7")
+}
+
 func TestAnEditMissesALayerThatWasMadeAnew(t *testing.T) {
 	a := newSite(t, "a").filled(1)
 	b := a.feeds(newSite(t, "b"), stream.TwoWay)

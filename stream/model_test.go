@@ -43,6 +43,8 @@ type column struct {
 	born     string
 	site     *site
 	withheld bool
+	// shared says that it is one with a column that another site has added or rewritten likewise.
+	shared bool
 }
 
 // table is a site's t: the values of its rows by the names of their columns.
@@ -292,8 +294,8 @@ func (m *model) misdate(s *site, gid, name, text string) {
 }
 
 // fill gives a new or emptied column a life of its own, and values.
-func (m *model) fill(s *site, t table, name string, withheld bool, rows []map[string]string) string {
-	c, cases := &column{born: name, site: s, withheld: withheld}, "case sdo_gid"
+func (m *model) fill(s *site, name string, withheld bool, rows []map[string]string) string {
+	c, cases := &column{born: name, site: s, withheld: withheld, shared: name[0] == 'p' || len(rows) > 1}, "case sdo_gid"
 	for _, row := range rows {
 		cases += fmt.Sprintf(" when %s then %s", row["sdo_gid"], m.write(s, c, row["tag"]))
 	}
@@ -318,22 +320,22 @@ func (m *model) alter(s *site, gentle bool) {
 		m.sql(s, "alter table t rename column %s to spare; alter table t rename column %s to %[1]s; alter table t rename column spare to %[2]s", name, other)
 	case choice == 2 && testenv.IsPostgres(s.Location):
 		m.settle(t.rows, name)
-		m.sql(s, "alter table t alter column %s type %s using %s", name, pick(m, []string{"text", "bigint"}), m.fill(s, t, name, withheld, t.rows))
+		m.sql(s, "alter table t alter column %s type %s using %s", name, pick(m, []string{"text", "bigint"}), m.fill(s, name, withheld, t.rows))
 	case choice == 2:
 		m.settle(t.rows, name)
-		m.change(s, "rewrite "+name, name, m.fill(s, t, name, withheld, t.rows), func(tx *layer.Tx) error {
+		m.change(s, "rewrite "+name, name, m.fill(s, name, withheld, t.rows), func(tx *layer.Tx) error {
 			return tx.RewriteColumn(ctx, "t", sdo.Field{Name: name, Type: pick(m, []sdo.Type{sdo.Text, sdo.Integer})})
 		})
 	case choice == 3:
 		m.settle(t.rows, name)
-		m.change(s, "drop and add "+name, name, m.fill(s, t, name, withheld || name == "cost", head), func(tx *layer.Tx) error {
+		m.change(s, "drop and add "+name, name, m.fill(s, name, withheld || name == "cost", head), func(tx *layer.Tx) error {
 			return errors.Join(tx.DropColumn(ctx, "t", name), tx.AddColumn(ctx, "t", sdo.Field{Name: name, Type: sdo.Integer}))
 		})
 	case slices.Contains(t.columns, extra):
 		m.settle(t.rows, extra)
 		m.change(s, "drop "+extra, "", "", func(tx *layer.Tx) error { return tx.DropColumn(ctx, "t", extra) })
 	default:
-		m.sql(s, "alter table t add column %s bigint; update t set %[1]s = %s", extra, m.fill(s, t, extra, false, head))
+		m.sql(s, "alter table t add column %s bigint; update t set %[1]s = %s", extra, m.fill(s, extra, false, head))
 	}
 }
 
@@ -519,7 +521,7 @@ func (m *model) checkValue(t table, row map[string]string, name string) {
 	if v == nil {
 		return
 	}
-	addedAtBoth := v.column.born == c.born && v.column.site != c.site && name[0] == 'p'
+	addedAtBoth := v.column.born == c.born && v.column.site != c.site && v.column.shared && c.shared
 	if v.tag != row["tag"] || v.column != c && !addedAtBoth {
 		m.fail("the value %s is in column %s of %s, where it does not belong", row[name], name, row["tag"])
 	}

@@ -178,6 +178,9 @@ func (n *Node) newReceiver(ctx context.Context, r Request, from *Cursor, reply *
 	switch reply.Suspended, reply.Failure = p.Suspended, p.Failure; {
 	case p.Suspended || p.Failure != nil:
 		return nil, errOvertaken
+	case p.Outdated:
+		return nil, fmt.Errorf("%s was copied anew with other columns, so %s is out of step. Run `cartouche replicate recopy %s --from %[1]s`",
+			d.Name, p.Site.Name, p.Group.Name)
 	case from.same(p.Applied):
 	case from.Epoch != p.Epoch:
 		return nil, fmt.Errorf("a new copy between %s and %s was cut short: finish it with `cartouche replicate recopy %s`", d.Name, p.Site.Name, p.Group.Name)

@@ -134,7 +134,7 @@ func (rc *receiver) endTurnover(ctx context.Context, name string) error {
 			"`cartouche replicate recopy %s` at %[1]s keeps its own as conflicts", site, name, group)}
 	case t.added > 0 && t.returned == 0 && len(valued) > 0:
 		return unfit{fmt.Errorf("%s replaced layer %s by features with new ids, which would lose the columns that it does not have. "+
-			"Run `cartouche replicate recopy %s` at %[1]s, and then load a file that has sdo_gid, or use --key", site, name, group)}
+			"Run `cartouche replicate recopy %s` at %[1]s, and then load a file that has sdo_gid, or use --upsert", site, name, group)}
 	}
 	return rc.remember(ctx, alteration{Operation: refill, Layer: name, Dots: []conflict.Dot{t.dot}})
 }
