@@ -48,11 +48,14 @@ func (t *Transform) Geometry(dst, src *sdo.Geometry) error {
 
 // Densified is Geometry for a shape that is to be compared with others: it adds
 // vertices wherever an edge bends by more than about a centimetre on the ground.
-func (t *Transform) Densified(dst, src *sdo.Geometry) error {
+func (t *Transform) Densified(dst, src *sdo.Geometry) error { return t.DensifiedWithin(dst, src, 0) }
+
+// DensifiedWithin is Densified, but lets an edge bend by some metres if that is more.
+func (t *Transform) DensifiedWithin(dst, src *sdo.Geometry, metres float64) error {
 	if t.identity || src.Dimension() < 1 {
 		return t.vertices(dst, src)
 	}
-	return t.redraw(dst, src, tracing{extend: (*densifier).reach})
+	return t.redraw(dst, src, tracing{extend: (*densifier).reach, groundBend: metres * metre})
 }
 
 // vertices converts each vertex by itself.
@@ -132,6 +135,8 @@ type tracing struct {
 	rimBend float64                  // how far the map's edge may bend, as a part of its length
 	mapBend float64                  // what is too little to follow on the map, whatever ground it stands for
 	arcs    *GreatCircles            // nil if edges are straight in the source
+	// groundBend is how far an edge may bend, if that is more than bendLimit.
+	groundBend float64
 }
 
 // densifier holds the memory for redrawing one geometry.
@@ -258,7 +263,7 @@ func surrounds(ring []sdo.Point, p sdo.Point) bool { return planar.Locate(p, rin
 func (d *densifier) trace(c *cursor) []vertex {
 	e := c.Elements[c.element]
 	start, end := len(d.traced), c.vertex+int(e.N)
-	d.limit = bendLimit
+	d.limit = max(bendLimit, d.groundBend)
 	for c.element++; c.vertex < end; c.vertex++ {
 		v := vertex{source: c.XY[c.vertex]}
 		if d.dims.HasZ() {

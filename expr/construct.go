@@ -2,6 +2,7 @@ package expr
 
 import (
 	"strconv"
+	"strings"
 
 	"cartouche/filter/overlay"
 	"cartouche/filter/valid"
@@ -103,7 +104,19 @@ func buffer(c *compiler, args []*term) *term {
 	}
 	return byDistance(func(on *overlay.Ground, dst, g *sdo.Geometry, distance float64) error {
 		return on.Buffer(dst, g, distance, style)
-	})(c, args)
+	})(c, []*term{args[0], c.signedDistance(args[1])})
+}
+
+// signedDistance is distance, but also takes text such as '-2km'.
+func (c *compiler) signedDistance(t *term) *term {
+	if t.isText() {
+		if size, negative := strings.CutPrefix(strings.TrimSpace(t.text()), "-"); negative {
+			metres, err := c.space().ParseDistance(size)
+			check(t.at, err)
+			return constantReal(-metres)
+		}
+	}
+	return c.distance(t)
 }
 
 func centroid(c *compiler, args []*term) *term {

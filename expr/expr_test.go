@@ -212,6 +212,7 @@ func TestGround(t *testing.T) {
 	scope.CRS = mustCRS(t, "EPSG:4326")
 	expectValues(t, scope, b, `
 		round(area(buffer(POINT(8 47), '1km')), -4) → 3140000
+		round(area(buffer(buffer(POINT(8 47), '3km'), '-2km')), -5) → 3100000
 		round(area(difference(st_union(envelope(geometry), geometry), geometry))) > 0 → false|true|~
 		invalid_reason(POLYGON((0 0, 2 2, 2 0, 0 2, 0 0))) → self-intersection at 1 1
 		round(length(LINESTRING(0 0, 1 0))) → 111319

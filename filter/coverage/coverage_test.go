@@ -140,3 +140,36 @@ func TestRepairKeepsHeights(t *testing.T) {
 		t.Errorf("got %s, %v, %v", got, changed, err)
 	}
 }
+
+func TestAStrayFeatureLeavesTheOthersAlone(t *testing.T) {
+	for _, stray := range []string{"POINT(-3.4e38 -3.4e38)", "POLYGON((1e38 0,2e38 0,1e38 1e38,1e38 0))"} {
+		cells := mosaic(rand.New(rand.NewPCG(3, 0)), 2)
+		far, _ := sdo.ParseWKT(stray)
+		all := append(cells, far)
+		if _, err := Repair(t.Context(), nil, all, 0); err != nil {
+			t.Fatal(err)
+		}
+		if err := Simplify(t.Context(), nil, all, 0.1); err != nil {
+			t.Fatal(err)
+		}
+		if area, _ := mustFit(t, all[:len(cells)]); math.Abs(area-400) > 1e-6 {
+			t.Errorf("beside %s the area is %v", stray, area)
+		}
+	}
+}
+
+func TestLinesOfAHubAreSnappedAlike(t *testing.T) {
+	all := make([]sdo.Geometry, 100)
+	for i := range all {
+		hub := sdo.Point{X: 1 + float64(i%2)*0x1p-52, Y: 1}
+		all[i].AddPath(sdo.KindLineString, hub, sdo.Point{X: float64(i), Y: 5})
+	}
+	if err := Simplify(t.Context(), nil, all, 0.1); err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range all {
+		if len(line.XY) != 2 || line.XY[0] != (sdo.Point{X: 1, Y: 1}) {
+			t.Fatal(line)
+		}
+	}
+}

@@ -56,15 +56,38 @@ func hasRepeats(g *sdo.Geometry) bool {
 	return false
 }
 
+// snapReach returns how far apart two borders may be. It goes by the greatest coordinate,
+// but not by strays far beyond most paths, such as the -3.4e38 that stands for no data.
+func snapReach(g *sdo.Geometry) float64 {
+	const stray = 1024
+	var spacings []float64
+	for _, xy := range g.Paths() {
+		if box := sdo.BoxOf(xy); box.MinX < box.MaxX || box.MinY < box.MaxY {
+			spacings = append(spacings, edges.Resolution(box))
+		}
+	}
+	if len(spacings) == 0 {
+		return 0
+	}
+	slices.Sort(spacings)
+	return snapUlps * min(spacings[len(spacings)-1], stray*spacings[(len(spacings)-1)/2])
+}
+
 // findSnaps returns where each vertex is to be, which is at the least of those beside it,
 // and in order what the segments gain.
 func findSnaps(watch *edges.Watch, g *sdo.Geometry) (places []sdo.Point, insertions []insertion) {
 	var tree segments.Tree
 	var found []segments.Segment
 	edges.BuildTree(&tree, g)
-	reach := snapUlps * edges.Resolution(tree.Box)
+	reach := snapReach(g)
 	places = slices.Clone(g.XY)
+	const crowd = 32
+	hubs := map[sdo.Point]sdo.Point{} // the places of vertices among a crowd of segments, which may come as often
 	for v, p := range g.XY {
+		if place, known := hubs[p]; known {
+			places[v] = place
+			continue
+		}
 		around, first := edges.Around(p, reach), len(insertions)
 		found = tree.Search(found, around)
 		watch.Spend(len(found))
@@ -82,6 +105,9 @@ func findSnaps(watch *edges.Watch, g *sdo.Geometry) (places []sdo.Point, inserti
 		for i := first; i < len(insertions); i++ {
 			s := &insertions[i]
 			s.at, s.along = places[v], edges.Along(g.XY[s.segment], g.XY[s.segment+1], places[v])
+		}
+		if len(found) > crowd {
+			hubs[p] = places[v]
 		}
 	}
 	slices.SortFunc(insertions, func(a, b insertion) int {

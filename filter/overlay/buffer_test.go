@@ -280,6 +280,33 @@ func TestBuffersAcrossTheWorld(t *testing.T) {
 	}
 }
 
+// Many files stop a few metres short of 180°, or of a pole.
+func TestGrowingFillsTheSlitOfACut(t *testing.T) {
+	on := must(NewGround(must(crs.Parse("EPSG:4326"))))
+	for wkt, probe := range map[string]sdo.Point{
+		"MULTIPOLYGON(((179 0,179.9999 0,179.9999 1,179 1,179 0)),((-179 0,-180 0,-180 1,-179 1,-179 0)))": {X: 179.99995, Y: 0.5},
+		"POLYGON((-180 -89.9999,180 -89.9999,180 -89,-180 -89,-180 -89.9999))":                             {X: 10, Y: -89.99995},
+	} {
+		for _, join := range []Join{RoundJoin, MitredJoin} {
+			var got sdo.Geometry
+			if err := on.Buffer(&got, parse(wkt), 1000, Style{Join: join}); err != nil {
+				t.Fatal(err)
+			}
+			if mustBeValid(t, &got); filter.Prepare(got).Locate(probe) != filter.Interior {
+				t.Errorf("the buffer of %s, with join %d, lacks %v", wkt, join, probe)
+			}
+		}
+	}
+}
+
+func TestWideBuffersInAProjectionHaveFewVertices(t *testing.T) {
+	var got sdo.Geometry
+	err := must(NewGround(must(crs.Parse("EPSG:32633")))).Buffer(&got, parse("POINT(500000 5000000)"), 200_000, Style{})
+	if err != nil || len(got.XY) > 130 {
+		t.Errorf("%d vertices, %v", len(got.XY), err)
+	}
+}
+
 func TestWideBuffersInOtherStyles(t *testing.T) {
 	system := must(crs.Parse("EPSG:4326"))
 	space := must(ground.NewSpace(system))

@@ -53,12 +53,12 @@ func (g *Ground) wideBuffer(dst, src *sdo.Geometry, distance float64, style Styl
 	for _, line := range lines.Paths() {
 		w.addPath(line, o.curves.lineOutline(distance))
 	}
-	for _, shore := range g.shores(surface) {
+	for _, shore := range g.shores(surface, distance > 0) {
 		w.addPath(shore, o.curves.shoreOutline(distance))
 	}
 	bands := o.unite(w.pieces)
 	var land sdo.Geometry
-	if err := g.toLonLat.Densified(&land, &surface.Geometry); err != nil {
+	if err := g.toLonLat.DensifiedWithin(&land, &surface.Geometry, w.tolerance); err != nil {
 		return errOffEarth
 	}
 	o.arrangement.Reset(&o.watch)
@@ -80,7 +80,7 @@ func (g *Ground) wideBuffer(dst, src *sdo.Geometry, distance float64, style Styl
 		return winding > worldWeight
 	})
 	edges.Finish(&g.local, sdo.KindPolygon, false)
-	if err := g.back.Densified(&g.local, &g.local); err != nil {
+	if err := g.back.DensifiedWithin(&g.local, &g.local, w.tolerance); err != nil {
 		return err
 	}
 	*dst = edges.Areas(o.repair(&g.local), false)
@@ -89,10 +89,13 @@ func (g *Ground) wideBuffer(dst, src *sdo.Geometry, distance float64, style Styl
 
 // shores returns the borders of an area, with that on their left. An edge along a pole
 // is none, and nor is a cut where the area goes on at the other edge of the map.
-func (g *Ground) shores(a *area) (shores [][]sdo.Point) {
+// Either may stop a little short, and a growing area must fill that slit: then they are
+// returned too, but each by itself, so that they make no corner with a true shore.
+func (g *Ground) shores(a *area, growing bool) (shores [][]sdo.Point) {
 	box := a.Box()
 	cut, slack := g.spansWorld(box), 2*nearEdge*g.period()
 	var seams [2][][2]sdo.Point // the edges along the west and the east of the map
+	var slits [][]sdo.Point
 	for _, r := range a.rings {
 		ring := slices.Clone(a.XY[r.from:r.to])
 		if r.sense < 0 {
@@ -111,6 +114,9 @@ func (g *Ground) shores(a *area) (shores [][]sdo.Point) {
 			case !g.atPole(p) || !g.atPole(q):
 				continue
 			}
+			if growing && !g.onPole(p, ring[i+1]) {
+				slits = append(slits, ring[i:i+2])
+			}
 			if i > from {
 				shores = append(shores, ring[from:i+1])
 			}
@@ -122,7 +128,16 @@ func (g *Ground) shores(a *area) (shores [][]sdo.Point) {
 			shores = append(shores, last)
 		}
 	}
-	return append(append(shores, unmatched(seams[0], seams[1])...), unmatched(seams[1], seams[0])...)
+	if growing {
+		return append(shores, slits...)
+	}
+	return slices.Concat(shores, unmatched(seams[0], seams[1]), unmatched(seams[1], seams[0]))
+}
+
+// onPole reports whether an edge is all at a pole, and so has no length.
+func (g *Ground) onPole(p, q sdo.Point) bool {
+	from, to := g.toLonLat.Point(p).Y, g.toLonLat.Point(q).Y
+	return from == to && math.Abs(from) >= 90
 }
 
 // unmatched returns the pieces of edges along one side of the map that face no edge on the other.
