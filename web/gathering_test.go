@@ -168,6 +168,28 @@ func TestUpsert(t *testing.T) {
 	})
 }
 
+func TestUpsertsThatMeetAddAKeyOnce(t *testing.T) {
+	onEachStore(t, func(s *site) {
+		token := s.bearer("editor", writer)
+		s.start(web.Options{NoBackground: true})
+		feature := func(properties string) string { return `{"type":"Feature","properties":{` + properties + `}}` }
+		upsert := func(key, properties string) []string {
+			return []string{"POST /collections/towns/items?upsert=" + key, feature(properties)}
+		}
+		statuses := s.crowd("towns", token, []string{"PATCH /collections/towns/items/1", moved(1)},
+			upsert("people", `"people":7000001`), upsert("people", `"people":"7000001"`),
+			upsert("people", `"people":7000002,"name":"N"`), upsert("name", `"people":7000002,"name":"N"`))
+		if want := []int{204, 201, 204, 201, 204}; !slices.Equal(statuses, want) {
+			s.T.Errorf("the statuses are %v, want %v", statuses, want)
+		}
+		edit := func(height string) string {
+			return `{"action":"upsert","collection":"towns","key":"height","feature":` + feature(`"people":7000003,"height":`+height) + "}"
+		}
+		s.send(200, "POST /transactions", `{"edits":[`+edit(`"1.50"`)+","+edit("1.5")+"]}", token, asJSON)
+		s.hasRows("select count(*) from towns where people between 7000001 and 7000003", "[[3]]")
+	})
+}
+
 func TestARepeatedRequestChangesNothing(t *testing.T) {
 	onEachStore(t, func(s *site) {
 		token, another := s.bearer("editor", writer), s.bearer("another", writer)

@@ -14,6 +14,7 @@ import (
 
 	"cartouche/internal/suggest"
 	"cartouche/layer"
+	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
 	"cartouche/web/internal/once"
 
@@ -46,6 +47,8 @@ type edit struct {
 	// feature is Feature parsed, unless that is malformed.
 	feature   *feature
 	malformed error
+	// sought is the one value that an upsert looks for.
+	sought *sdo.Column
 	// An edit that has been tried has an outcome or a refusal.
 	outcome outcome
 	refusal error
@@ -71,14 +74,12 @@ func (e *edit) parse(r *http.Request) {
 }
 
 // claim names the edit's feature as far as the request does, or is empty for a new one.
-// Values of a key that the database might take for equal are spelled alike.
+// Edits with different claims may still be of one feature: see errSameFeature.
 func (e *edit) claim() string {
 	if e.Action != upsert || e.feature == nil {
 		return string(e.ID)
 	}
-	var value any
-	_ = json.Unmarshal(e.feature.Properties[e.Key], &value) // or the edit is refused
-	return e.Key + "=" + strings.ToLower(strings.TrimSpace(fmt.Sprint(value)))
+	return e.Key + "=" + string(e.feature.Properties[e.Key])
 }
 
 func readJSON(r *http.Request) ([]byte, error) {

@@ -59,6 +59,9 @@ func (c editor) apply(ctx context.Context, edits []*edit) error {
 			return err
 		}
 	}
+	if err := c.checkAddedOnce(ctx, edits); err != nil {
+		return err
+	}
 	// Defaults, triggers and column types have a say in what is stored.
 	stored, err := c.hold(ctx, edits, func(e *edit) bool { return e.Action != remove })
 	for _, e := range edits {
@@ -120,7 +123,7 @@ func (c editor) match(ctx context.Context, key string, edits []*edit) error {
 			e.refusal = httpx.BadRequest(err)
 			continue
 		}
-		values.Type, sought = value.Type, append(sought, e)
+		e.sought, values.Type, sought = value, value.Type, append(sought, e)
 		values.AppendFrom(value, 0)
 	}
 	if sought == nil {
@@ -139,6 +142,34 @@ func (c editor) match(ctx context.Context, key string, edits []*edit) error {
 		}
 	}
 	return err
+}
+
+// checkAddedOnce fails if another edit of the run gave a feature the key that an upsert
+// found missing. Only the database knows which spellings of a key are equal.
+func (c editor) checkAddedOnce(ctx context.Context, edits []*edit) error {
+	if len(edits) == 1 {
+		return nil
+	}
+	added := map[string]*sdo.Column{} // by key
+	for _, e := range edits {
+		if e.Action != upsert || !e.outcome.Created || e.refusal != nil {
+			continue
+		}
+		if added[e.Key] == nil {
+			added[e.Key] = &sdo.Column{Type: e.sought.Type}
+		}
+		added[e.Key].AppendFrom(e.sought, 0)
+	}
+	for key, values := range added {
+		found, err := c.Match(ctx, c.Schema.Fields[c.Schema.Index(key)], values)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(found, func(gids []int64) bool { return len(gids) > 1 }) {
+			return errSameFeature
+		}
+	}
+	return nil
 }
 
 // keyOf returns the value that an upsert goes by.
