@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/url"
 	"os/exec"
 	"slices"
 	"strings"
@@ -32,6 +33,29 @@ func (g gis) has(want, sql string) {
 	if got := g.run(sql); got != want {
 		g.Errorf("%s\ngives %s\nwant  %s", sql, got, want)
 	}
+}
+
+func TestAppendingNeedsNoTemporaryTable(t *testing.T) {
+	g := newGIS(t)
+	role := g.run("select current_database()") + "_clerk"
+	g.run(fmt.Sprintf(`create role %s; revoke temp on database %s from public;
+		create table source as select n, repeat('x', 1000000) note, st_point(n, 0, 4326) geom from generate_series(1, 20) n;
+		insert into source values (21, null, null);
+		create table target (n smallint check (n < 21), note text, geom geometry(Point, 4326));
+		grant select, insert on source, target to %[1]s`, role, g.run("select current_database()")))
+	t.Cleanup(func() { g.run(fmt.Sprintf("drop owned by %s; drop role %[1]s", role)) })
+	address := testenv.Must(url.Parse(g.url))
+	query := address.Query()
+	query.Set("role", role)
+	address.RawQuery = query.Encode()
+	g.ok("link", "add", "clerk", address.String())
+
+	// The rows take two statements, and the last is refused.
+	appending := []string{"export", "gis:source", "--fields", "n, note, geometry", "--into", "clerk:target", "--append"}
+	g.exits(exitFailed, "target_n_check", appending...)
+	g.run("alter table target drop constraint target_n_check")
+	g.ok(appending...)
+	g.has("21 20000000 210", "select count(*), sum(length(note)), sum(st_x(geom)) from target")
 }
 
 func TestPostGIS(t *testing.T) {

@@ -1,9 +1,11 @@
 package postgres
 
 import (
+	"bufio"
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -59,10 +61,9 @@ func (t *tx) inArrays(ctx context.Context, table driver.Table, rows *sdo.Batch, 
 
 // encodeArrays takes rows from start on, and returns the row that it stopped at.
 func encodeArrays(rows *sdo.Batch, places []int, start int) (args []any, end int) {
-	const header = 20
 	encoded := make([][]byte, len(places))
 	for i := range encoded {
-		encoded[i] = make([]byte, header, header+12*min(rows.Len()-start, 1024))
+		encoded[i] = make([]byte, arrayHeader, arrayHeader+12*min(rows.Len()-start, 1024))
 	}
 	var one []byte
 	end = start
@@ -74,13 +75,60 @@ func encodeArrays(rows *sdo.Batch, places []int, start int) (args []any, end int
 		}
 	}
 	for i, array := range encoded {
-		// One dimension, perhaps with nulls; the type; the length, and the first subscript.
-		for word, v := range [...]uint32{1, 1, typeOIDs[rows.Columns[places[i]].Type], uint32(end - start), 1} {
-			binary.BigEndian.PutUint32(array[4*word:], v)
-		}
-		args = append(args, array)
+		args = append(args, withHeader(array, rows.Columns[places[i]].Type, end-start))
 	}
 	return args, end
+}
+
+// arrayHeader is the room that an array has before its elements.
+const arrayHeader = 20
+
+func withHeader(array []byte, element sdo.Type, length int) []byte {
+	// One dimension, perhaps with nulls; the type; the length, and the first subscript.
+	for word, v := range [...]uint32{1, 1, typeOIDs[element], uint32(length), 1} {
+		binary.BigEndian.PutUint32(array[4*word:], v)
+	}
+	return array
+}
+
+// ReadArrays reads rows that AppendRow made, and passes them on in runs that one statement
+// can take, as an argument for each column. The arguments are good until use returns.
+func ReadArrays(rows io.Reader, types []sdo.Type, use func(args []any) error) error {
+	in, arrays := bufio.NewReaderSize(rows, 1<<16), make([][]byte, len(types))
+	for i := range arrays {
+		arrays[i] = make([]byte, arrayHeader)
+	}
+	for {
+		n, size := 0, 0
+		for ; size < arrayBytes; n++ {
+			if _, err := in.Discard(2); err == io.EOF { // the number of fields
+				break
+			} else if err != nil {
+				return err
+			}
+			for i := range arrays {
+				length, err := in.Peek(4)
+				if err != nil {
+					return err
+				}
+				start, field := len(arrays[i]), 4+max(0, int(int32(binary.BigEndian.Uint32(length))))
+				arrays[i], size = slices.Grow(arrays[i], field)[:start+field], size+field
+				if _, err := io.ReadFull(in, arrays[i][start:]); err != nil {
+					return err
+				}
+			}
+		}
+		if n == 0 {
+			return nil
+		}
+		args := make([]any, len(arrays))
+		for i, array := range arrays {
+			args[i], arrays[i] = withHeader(array, types[i], n), array[:arrayHeader]
+		}
+		if err := use(args); err != nil {
+			return err
+		}
+	}
 }
 
 func (t *tx) Update(ctx context.Context, table driver.Table, rows *sdo.Batch) (found int, err error) {

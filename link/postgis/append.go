@@ -7,26 +7,29 @@ import (
 	"strings"
 
 	"cartouche/layer/driver"
+	"cartouche/layer/postgres"
 	"cartouche/sdo"
 )
 
-// prepareAppend matches the fields with the table's columns. The rows go through a
-// temporary table, so that PostgreSQL converts them and enforces its own limits.
+// prepareAppend matches the fields with the table's columns. The rows go as
+// arrays of their own types, so that PostgreSQL converts them and enforces its own limits.
 func (w *writing) prepareAppend(ctx context.Context) (finish func(context.Context) error, err error) {
 	columns, err := columnsOf(ctx, w.conn, w.relation)
 	if err != nil {
 		return nil, err
 	}
 	var staged, targets, values []string
-	var checks []func(context.Context) error
+	var types []sdo.Type
+	var checks []func(ctx context.Context, arrays []any) error
 	for i, f := range w.schema.Fields {
 		name, place := fmt.Sprint("c", i), placeOf(columns, f.Name)
+		sent, cast := f.Type, ""
 		switch {
 		case f.Type == sdo.Shape:
 			if place, err = w.appendedGeometry(ctx, columns); err != nil {
 				return nil, err
 			}
-			staged = append(staged, name+" geometry")
+			sent, cast = sdo.Binary, "::geometry"
 		case f.Type == sdo.WKB && place >= 0 && columns[place].isSpatial():
 			srid, _, err := sridOf(ctx, w.conn, w.relation, columns[place])
 			if err == nil {
@@ -35,12 +38,12 @@ func (w *writing) prepareAppend(ctx context.Context) (finish func(context.Contex
 			if err != nil {
 				return nil, err
 			}
-			staged = append(staged, name+" geometry")
+			sent, cast = sdo.Binary, "::geometry"
 		case f.Type == sdo.WKB:
-			staged, w.further = append(staged, name+" text"), append(w.further, &further{place: i, asText: true})
-		default:
-			staged = append(staged, name+" "+w.conn.TypeName(f.Type))
+			sent, w.further = sdo.Text, append(w.further, &further{place: i, asText: true})
 		}
+		types = append(types, sent)
+		staged = append(staged, fmt.Sprintf("unnest($%d::%s[])%s %s", i+1, w.conn.TypeName(sent), cast, name))
 		switch isGID := f.Name == sdo.GIDField || f.Name == "source_gid"; {
 		case isGID && (place < 0 || columns[place].automatic):
 			continue
@@ -52,7 +55,7 @@ func (w *writing) prepareAppend(ctx context.Context) (finish func(context.Contex
 			return nil, fmt.Errorf("column %s of %s is %s, which would not keep a value of type %s: convert it in --fields", c.name, w.relation, c.cast, f.Type)
 		}
 		if f.Type == sdo.Decimal && c.holder().IsNumber() {
-			checks = append(checks, func(ctx context.Context) error { return w.checkDigits(ctx, name, c) })
+			checks = append(checks, func(ctx context.Context, arrays []any) error { return w.checkDigits(ctx, arrays[i], c) })
 		}
 		value := name + "::" + c.cast
 		if c.nested && f.Type == sdo.JSON { // which has no cast to an array or a row
@@ -63,29 +66,27 @@ func (w *writing) prepareAppend(ctx context.Context) (finish func(context.Contex
 	if len(targets) == 0 {
 		return nil, fmt.Errorf("the result has no column for %s", w.relation)
 	}
+	insert := fmt.Sprintf("insert into %s (%s) select %s from (select %s) staged",
+		w.relation.sql(), strings.Join(targets, ","), strings.Join(values, ","), strings.Join(staged, ","))
 	return func(ctx context.Context) error {
-		if err := w.conn.Exec(ctx, "create temporary table appended ("+strings.Join(staged, ",")+") on commit drop"); err != nil {
-			return err
-		}
-		if err := w.copyRows(ctx, w.spooled(), "pg_temp.appended", ""); err != nil {
-			return err
-		}
-		for _, check := range checks {
-			if err := check(ctx); err != nil {
-				return err
+		return postgres.ReadArrays(w.spooled(), types, func(arrays []any) error {
+			for _, check := range checks {
+				if err := check(ctx, arrays); err != nil {
+					return err
+				}
 			}
-		}
-		return w.conn.Exec(ctx, fmt.Sprintf("insert into %s (%s) select %s from pg_temp.appended", w.relation.sql(), strings.Join(targets, ","), strings.Join(values, ",")))
+			return w.conn.Exec(ctx, insert, arrays...)
+		})
 	}, nil
 }
 
-// checkDigits refuses the decimals in a staged column if a column of numbers would round one.
-func (w *writing) checkDigits(ctx context.Context, staged string, c column) error {
+// checkDigits refuses an array of decimals if a column of numbers would round one.
+func (w *writing) checkDigits(ctx context.Context, decimals any, c column) error {
 	declared, err := text(ctx, w.conn, "select format_type($1::regtype, $2::int)", c.base, int64(c.typmod))
 	if err != nil {
 		return err
 	}
-	rounded, err := text(ctx, w.conn, fmt.Sprintf("select %s::text from pg_temp.appended where %[1]s::%s::text::numeric <> %[1]s limit 1", staged, declared))
+	rounded, err := text(ctx, w.conn, "select v::text from unnest($1::numeric[]) v where v::"+declared+"::text::numeric <> v limit 1", decimals)
 	if err == nil && rounded != "" {
 		err = fmt.Errorf("column %s is %s, which would round %.80s: round it in --fields", c.name, declared, rounded)
 	}
