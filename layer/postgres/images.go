@@ -9,7 +9,7 @@ import (
 
 // A log entry must spell a foreign value as reading the table does, by its cast to text.
 // row_to_json does that for most types. A table with a column of another has its images
-// made by cartouche_image, which is several times slower.
+// made by cartouche_image, with dynamic SQL.
 
 // unlikeJSON is a condition on pg_attribute and pg_type: an array, a composite, a domain,
 // an extension's type, "char", xml, inet or char(n).
