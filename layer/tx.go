@@ -91,12 +91,20 @@ func (l *Layer) settle(ctx context.Context) error {
 	return l.catchUp(ctx)
 }
 
-// Drop removes a layer and its tables.
-func (tx *Tx) Drop(ctx context.Context, name string) error {
+// Drop removes a layer and its tables. It gives a FencedError for one that has a fence's shapes.
+func (tx *Tx) Drop(ctx context.Context, name string) error { return tx.drop(ctx, name, false) }
+
+// ForceDrop is Drop with no regard for fences.
+func (tx *Tx) ForceDrop(ctx context.Context, name string) error { return tx.drop(ctx, name, true) }
+
+func (tx *Tx) drop(ctx context.Context, name string, force bool) error {
 	if err := tx.conn.Lock(ctx, name); err != nil {
 		return err
 	}
 	e, _, err := readEntry(ctx, tx.conn, name, false) // the layer need not be whole
+	if err == nil && !force {
+		err = tx.checkUnfenced(ctx, name)
+	}
 	if err != nil {
 		return err
 	}

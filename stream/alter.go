@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -160,7 +161,11 @@ func (rc *receiver) reshape(ctx context.Context, l *layer.Layer, r *lcr.Record, 
 		return true, rc.create(ctx, l, r, following)
 	case l == nil:
 	case r.Operation == lcr.Drop:
-		return true, rc.Drop(ctx, l.Name)
+		err := rc.Drop(ctx, l.Name)
+		if _, fenced := errors.AsType[*layer.FencedError](err); fenced {
+			err = unfit{err}
+		}
+		return true, err
 	case r.Operation == lcr.Rename && r.From != r.Layer:
 		if _, err := rc.Layer(ctx, r.Layer); err == nil {
 			return false, unfit{fmt.Errorf("layer %s cannot become %s, since there is one already", r.From, r.Layer)}

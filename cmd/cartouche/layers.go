@@ -202,12 +202,13 @@ func dropCommand(c *console) *cli.Command {
 			if err != nil {
 				return err
 			}
-			if err := c.rules().CheckDrop(cx.Context, names...); err != nil && !cx.Bool("force") {
-				return err
+			drop := (*layer.Tx).Drop
+			if cx.Bool("force") {
+				drop = (*layer.Tx).ForceDrop
 			}
 			return c.store.Update(cx.Context, func(tx *layer.Tx) (err error) {
 				for i := 0; i < len(names) && err == nil; i++ {
-					err = tx.Drop(cx.Context, names[i])
+					err = drop(tx, cx.Context, names[i])
 				}
 				return err
 			})

@@ -3,6 +3,7 @@ package capture_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -273,7 +274,7 @@ func TestALayerOfFencesChanges(t *testing.T) {
 		w.do(func(ctx context.Context, tx *layer.Tx) error { return tx.Rename(ctx, "zones", "areas") })
 		w.put("areas", 5, square(30, 30, 1))
 		w.put("boats", 1, "POINT (30 30)")
-		w.do(func(ctx context.Context, tx *layer.Tx) error { return tx.Drop(ctx, "areas") })
+		w.do(func(ctx context.Context, tx *layer.Tx) error { return tx.ForceDrop(ctx, "areas") })
 		w.put("boats", 1, "POINT (30.5 30)")
 		w.expect("q", `1 enter z/2{"twice":2}`, `1 enter z/5{"twice":4}`, `1 enter z/5{"twice":4}`)
 
@@ -285,6 +286,33 @@ func TestALayerOfFencesChanges(t *testing.T) {
 		w.Check(w.rules.Alter(t.Context(), "z", func(r *capture.Rule) error { r.Fence.Fields = "n"; return nil }))
 		w.put("boats", 1, "")
 		w.expect("q", `1 leave z/2{"n":1}`)
+	})
+}
+
+func TestALayerOfFencesIsNotDropped(t *testing.T) {
+	eachWorld(t, "", func(w *world) {
+		ctx := w.T.Context()
+		drop := func(name string) error { return w.Write(func(tx *layer.Tx) error { return tx.Drop(ctx, name) }) }
+		refuses := func(name string) {
+			w.T.Helper()
+			if fenced, _ := errors.AsType[*layer.FencedError](drop(name)); fenced == nil || *fenced != (layer.FencedError{Layer: name, Fence: "z"}) {
+				w.T.Fatalf("dropping %s gives %v", name, fenced)
+			}
+		}
+		w.Load("zones", "", storetest.Parse(square(0, 0, 5))...)
+		w.add(fence("z", capture.Fence{Layer: "zones"}))
+		refuses("zones")
+
+		// The fence has heard of neither rename, and the feed only of the first.
+		w.do(func(ctx context.Context, tx *layer.Tx) error { return tx.Rename(ctx, "zones", "areas") })
+		testenv.Must(w.Position(ctx))
+		w.do(func(ctx context.Context, tx *layer.Tx) error {
+			return errors.Join(tx.Rename(ctx, "areas", "places"), tx.Rename(ctx, "boats", "zones"))
+		})
+		refuses("places")
+		w.Check(drop("zones"))
+		w.Check(w.rules.Drop(ctx, "z"))
+		w.Check(drop("places"))
 	})
 }
 
