@@ -99,6 +99,9 @@ func (p *partition) takeAreas(all []sdo.Geometry) (invalid []int) {
 		}
 		sound, err := checker.Repair(&repaired, g)
 		edges.Stop(err)
+		if sound.Dimension() < 2 { // it has no area, and is passed over as a line is
+			continue
+		}
 		if sound != g {
 			invalid, sound = append(invalid, feature), new(edges.Areas(sound, false))
 		}

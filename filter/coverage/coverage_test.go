@@ -173,3 +173,13 @@ func TestLinesOfAHubAreSnappedAlike(t *testing.T) {
 		}
 	}
 }
+
+func TestRepairPassesOverAPolygonWithNoArea(t *testing.T) {
+	const wall = "POLYGON Z ((40 0 0,41 0 0,41 0 5,40 0 5,40 0 0))"
+	all := make([]sdo.Geometry, 2)
+	all[0], _ = sdo.ParseWKT("POLYGON((0 0,9 0,9 9,0 0))")
+	all[1], _ = sdo.ParseWKT(wall)
+	if changed, err := Repair(t.Context(), nil, all, 0); err != nil || len(changed) > 0 || all[1].String() != wall {
+		t.Errorf("got %v, %v, %v", all[1], changed, err)
+	}
+}

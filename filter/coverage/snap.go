@@ -56,18 +56,29 @@ func hasRepeats(g *sdo.Geometry) bool {
 	return false
 }
 
+// spansWithLength leaves out points, which are no borders, and may lie in heaps.
+func spansWithLength(g *sdo.Geometry) (spans []segments.Span) {
+	from := int32(0)
+	for _, xy := range g.Paths() {
+		to := from + int32(len(xy))
+		if slices.ContainsFunc(xy, func(p sdo.Point) bool { return p != xy[0] }) {
+			spans = append(spans, segments.Span{From: from, To: to, Owner: int32(len(spans))})
+		}
+		from = to
+	}
+	return spans
+}
+
 // snapReach returns how far apart two borders may be. It goes by the greatest coordinate,
 // but not by strays far beyond most paths, such as the -3.4e38 that stands for no data.
-func snapReach(g *sdo.Geometry) float64 {
+func snapReach(tree *segments.Tree) float64 {
 	const stray = 1024
-	var spacings []float64
-	for _, xy := range g.Paths() {
-		if box := sdo.BoxOf(xy); box.MinX < box.MaxX || box.MinY < box.MaxY {
-			spacings = append(spacings, edges.Resolution(box))
-		}
-	}
-	if len(spacings) == 0 {
+	if len(tree.Spans) == 0 {
 		return 0
+	}
+	spacings := make([]float64, len(tree.Spans))
+	for i, span := range tree.Spans {
+		spacings[i] = edges.Resolution(sdo.BoxOf(tree.XY[span.From:span.To]))
 	}
 	slices.Sort(spacings)
 	return snapUlps * min(spacings[len(spacings)-1], stray*spacings[(len(spacings)-1)/2])
@@ -78,8 +89,9 @@ func snapReach(g *sdo.Geometry) float64 {
 func findSnaps(watch *edges.Watch, g *sdo.Geometry) (places []sdo.Point, insertions []insertion) {
 	var tree segments.Tree
 	var found []segments.Segment
-	edges.BuildTree(&tree, g)
-	reach := snapReach(g)
+	tree.XY, tree.Spans = g.XY, spansWithLength(g)
+	tree.Build()
+	reach := snapReach(&tree)
 	places = slices.Clone(g.XY)
 	const crowd = 32
 	hubs := map[sdo.Point]sdo.Point{} // the places of vertices among a crowd of segments, which may come as often

@@ -307,6 +307,22 @@ func TestWideBuffersInAProjectionHaveFewVertices(t *testing.T) {
 	}
 }
 
+func TestWideBuffersInAMirroredSystem(t *testing.T) {
+	system := must(crs.Parse("EPSG:2065"))
+	on, got := must(NewGround(system)), &sdo.Geometry{}
+	square := parse("POLYGON((1100000 700000,1110000 700000,1110000 710000,1100000 710000,1100000 700000))")
+	err := on.Buffer(got, square, 100_000, Style{Join: MitredJoin})
+	if area := must(ground.NewSpace(system)).Area(got); err != nil || math.Abs(area/(210e3*210e3)-1) > 0.002 {
+		t.Errorf("the area is %v, %v", area, err)
+	}
+	for _, distance := range []float64{100, 100_000} {
+		err := on.Buffer(got, parse("LINESTRING(1100000 700000,1110000 700000)"), distance, Style{Side: LeftSide})
+		if box := got.Box(); err != nil || box.MaxY < 700_000+distance/2 {
+			t.Errorf("%v m to the left is %v, %v", distance, box, err)
+		}
+	}
+}
+
 func TestWideBuffersInOtherStyles(t *testing.T) {
 	system := must(crs.Parse("EPSG:4326"))
 	space := must(ground.NewSpace(system))

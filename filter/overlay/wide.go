@@ -8,6 +8,7 @@ import (
 	"cartouche/filter/internal/arrangement"
 	"cartouche/filter/internal/edges"
 	"cartouche/filter/internal/segments"
+	"cartouche/internal/planar"
 	"cartouche/sdo"
 )
 
@@ -178,6 +179,9 @@ func (w *wideBuffer) addPath(path []sdo.Point, form outline) {
 	round := form.isRound(path)
 	seam := RoundEnd
 	path = w.divided(path)
+	if w.isMirrored(path[0]) { // so that what is on its left in the layer is so on the map
+		slices.Reverse(path)
+	}
 	if !round {
 		seam = FlatEnd
 	}
@@ -213,6 +217,20 @@ func (w *wideBuffer) addPath(path []sdo.Point, form outline) {
 		}
 		from = max(next, from+1)
 	}
+}
+
+// isMirrored reports whether the layer's axes turn the other way than east and north, as
+// Krovak's do. It looks both ways from p, since one may lead over the edge of the map.
+func (w *wideBuffer) isMirrored(p sdo.Point) bool {
+	p = w.lonLat(p)
+	p.Y = max(-89, min(p.Y, 89))
+	at := w.back.Point(p)
+	turnsRight := func(step float64) bool {
+		east, north := w.back.Point(sdo.Point{X: p.X + step, Y: p.Y}), w.back.Point(sdo.Point{X: p.X, Y: p.Y + step})
+		cross, _ := planar.Estimate(at, east, at, north)
+		return cross < 0
+	}
+	return turnsRight(1e-3) && turnsRight(-1e-3)
 }
 
 // divided returns a path with no edge longer than about 30 km.
