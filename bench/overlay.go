@@ -78,10 +78,14 @@ type making struct {
 }
 
 var makings = []making{
-	{"buffer 200k points", "points", "", "--fields=buffer(geometry,200)", "a.buffer(200)", "select st_buffer(geom, 200, 16) g from a", true},
-	{"buffer 30k roads", "roads", "", "--fields=buffer(geometry,30)", "a.buffer(30)", "select st_buffer(geom, 30, 16) g from a", true},
-	{"buffer 100k buildings", "buildings", "", "--fields=buffer(geometry,5)", "a.buffer(5)", "select st_buffer(geom, 5, 16) g from a", true},
-	{"buffer a coast of 150k vertices", "coast", "", "--fields=buffer(geometry,2000)", "a.buffer(2000)", "select st_buffer(geom, 2000, 16) g from a", true},
+	{"buffer 200k points", "points", "", "--fields=buffer(geometry,200)", "a.buffer(200)",
+		"select st_buffer(geom, 200, 16) g from a", true},
+	{"buffer 30k roads", "roads", "", "--fields=buffer(geometry,30)", "a.buffer(30)",
+		"select st_buffer(geom, 30, 16) g from a", true},
+	{"buffer 100k buildings", "buildings", "", "--fields=buffer(geometry,5)", "a.buffer(5)",
+		"select st_buffer(geom, 5, 16) g from a", true},
+	{"buffer a coast of 150k vertices", "coast", "", "--fields=buffer(geometry,2000)", "a.buffer(2000)",
+		"select st_buffer(geom, 2000, 16) g from a", true},
 	{"dissolve counties", "counties", "", "--dissolve", "a.dissolve()", "select st_union(geom) g from a", false},
 	{"dissolve 30k discs", "discs", "", "--dissolve", "a.dissolve()", "select st_union(geom) g from a", false},
 	{"intersect counties with discs", "counties", "discs", "--intersection --fields=geometry", "a.overlay(b, make_valid=False)",
@@ -90,9 +94,12 @@ var makings = []making{
 		"select coalesce(st_difference(geom, (select st_union(b.geom) from b where st_intersects(a.geom, b.geom))), geom) g from a", false},
 	{"erase discs from the coast", "coast", "discs", "--erase --fields=geometry", "a.difference(b.union_all())",
 		"select st_difference(geom, (select st_union(geom) from b)) g from a", false},
-	{"simplify roads", "roads", "", "--fields=simplify(geometry,40)", "a.simplify(40)", "select st_simplifypreservetopology(geom, 40) g from a", true},
-	{"hulls of roads", "roads", "", "--fields=convex_hull(geometry)", "a.convex_hull", "select st_convexhull(geom) g from a", false},
-	{"repair 20k scribbles", "scribbles", "", "--fields=make_valid(geometry)", "a.make_valid()", "select st_makevalid(geom) g from a", false},
+	{"simplify roads", "roads", "", "--fields=simplify(geometry,40)", "a.simplify(40)",
+		"select st_simplifypreservetopology(geom, 40) g from a", true},
+	{"hulls of roads", "roads", "", "--fields=convex_hull(geometry)", "a.convex_hull",
+		"select st_convexhull(geom) g from a", false},
+	{"repair 20k scribbles", "scribbles", "", "--fields=make_valid(geometry)", "a.make_valid()",
+		"select st_makevalid(geom) g from a", false},
 }
 
 func shapesSuite(b *bench) error {

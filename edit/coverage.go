@@ -131,8 +131,10 @@ func (c Coverage) Misfits(ctx context.Context, l *layer.Layer) (*layer.Layer, Co
 	if err != nil {
 		return nil, t, err
 	}
-	schema := sdo.Schema{CRS: l.Schema.CRS, Fields: []sdo.Field{{Name: "problem"}, {Name: "features"}, {Name: "area", Type: sdo.Real},
-		{Name: "x", Type: sdo.Real}, {Name: "y", Type: sdo.Real}, {Name: sdo.GeometryField, Type: sdo.Shape}}}
+	schema := sdo.Schema{CRS: l.Schema.CRS, Fields: []sdo.Field{
+		{Name: "problem"}, {Name: "features"}, {Name: "area", Type: sdo.Real},
+		{Name: "x", Type: sdo.Real}, {Name: "y", Type: sdo.Real}, {Name: sdo.GeometryField, Type: sdo.Shape},
+	}}
 	places, err := layer.Transient(ctx, l.Name, schema, func(add func(*sdo.Batch) error) error {
 		for some := range slices.Chunk(misfits, batchRows) {
 			rows := sdo.NewBatch(schema.Fields)

@@ -65,7 +65,9 @@ func (e *eraser) eraseAll(ctx context.Context, lefts []uint32, yield func(*rows)
 }
 
 func (e *eraser) erase(left uint32) (rest sdo.Geometry, gone bool, err error) {
-	first, _ := slices.BinarySearchFunc(e.matches, uint64(left), func(match extsort.Item, left uint64) int { return cmp.Compare(match.Key, left) })
+	first, _ := slices.BinarySearchFunc(e.matches, uint64(left), func(match extsort.Item, left uint64) int {
+		return cmp.Compare(match.Key, left)
+	})
 	e.rights, e.taken = e.rights[:0], e.taken[:0]
 	for i := first; i < len(e.matches) && e.matches[i].Key == uint64(left); i++ {
 		e.rights = append(e.rights, e.matches[i].Row)

@@ -109,7 +109,8 @@ func reshapeAll(ctx context.Context, r *run, tasks iter.Seq2[task, error], resha
 	var held []*rows
 	var all []sdo.Geometry
 	last := len(r.computed) - 1
-	err := filtered(ctx, r.enter(&Plan{layers: r.layers}), tasks, func(_ *projector, found *rows, yield func(*rows) error) error {
+	unfiltered := r.enter(&Plan{layers: r.layers})
+	err := filtered(ctx, unfiltered, tasks, func(_ *projector, found *rows, yield func(*rows) error) error {
 		copied := (&sdo.Batch{Columns: found.computed}).Clone()
 		return yield(&rows{slots: [2][]uint32{slices.Clone(found.slots[0])}, computed: copied.Columns})
 	}, func(found *rows) error {

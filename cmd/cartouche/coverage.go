@@ -33,7 +33,8 @@ func (c *console) checkCoverage(cx *cli.Context, names []string) error {
 		return places, err
 	})
 	if err == nil {
-		err = c.tell(cx, tally, fmt.Sprintf("%d checked; gaps: %d, overlaps: %d, duplicates: %d", tally.Features, tally.Gaps, tally.Overlaps, tally.Duplicates))
+		err = c.tell(cx, tally, fmt.Sprintf("%d checked; gaps: %d, overlaps: %d, duplicates: %d",
+			tally.Features, tally.Gaps, tally.Overlaps, tally.Duplicates))
 	}
 	return problemsIf(found(), err)
 }

@@ -105,7 +105,8 @@ func (m *Measurer) nearest(a, b *Shape, enough, limit float64) float64 {
 		m.search(a.whole(), b.whole())
 	}
 	switch {
-	case overlap && !areas && m.best > enough && m.best <= greater(1e-6, 1e-14*size(b.tree.Box)) && m.intersect(a, b): // a point on a line, but for rounding
+	// A point on a line, but for rounding.
+	case overlap && !areas && m.best > enough && m.best <= greater(1e-6, 1e-14*size(b.tree.Box)) && m.intersect(a, b):
 		return 0
 	case m.best > limit:
 		return math.Inf(1)

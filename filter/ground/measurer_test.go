@@ -274,6 +274,17 @@ func TestKnownDistances(t *testing.T) {
 	}
 }
 
+// The parallels of Equal Earth are straight, but no one width of it is a turn of the world.
+func TestAnOvalMapHasNoPeriod(t *testing.T) {
+	s := spaceOf("8857")
+	west, east := sdo.Point{X: -14.5e6}, sdo.Point{X: 15e6}
+	from, to := s.lonLat(west), s.lonLat(east)
+	got := s.Measurer().Distance(shapeOf("LINESTRING(-14500000 0,-14400000 0)"), shapeOf("LINESTRING(13000000 0,15000000 0)"))
+	if want := s.earth.Distance(from.X, from.Y, to.X, to.Y); s.Period() != 0 || math.Abs(got-want) > 0.001 {
+		t.Errorf("the period is %v, and the distance %v for %v", s.Period(), got, want)
+	}
+}
+
 func circle(x, y, radius float64, vertices int) (g sdo.Geometry) {
 	ring := make([]sdo.Point, vertices+1)
 	for i := range ring {

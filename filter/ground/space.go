@@ -56,8 +56,10 @@ func NewSpace(c *crs.CRS) (*Space, error) {
 		return nil, fmt.Errorf("cannot measure on the ground: %w", err)
 	}
 	s.period, s.radian = 0, s.earth.A/c.Unit()
-	p := [...]sdo.Point{{X: 0, Y: 10}, {X: 0, Y: 50}, {X: 10, Y: 50}, {X: 20, Y: 50}}
-	if s.back.Points(p[:]); p[0].X == p[1].X && p[0].Y < p[1].Y && p[1].Y == p[2].Y && p[2].Y == p[3].Y {
+	// Two meridians are tried, since the middle one is straight on an oval map too.
+	p := [...]sdo.Point{{X: 0, Y: 10}, {X: 0, Y: 50}, {X: 10, Y: 50}, {X: 20, Y: 50}, {X: 20, Y: 10}}
+	s.back.Points(p[:])
+	if p[0].X == p[1].X && p[3].X == p[4].X && p[0].Y < p[1].Y && p[1].Y == p[2].Y && p[2].Y == p[3].Y {
 		step := p[2].X - p[1].X
 		if next := p[3].X - p[2].X; math.Abs(next) < math.Abs(step) { // the first step crossed the edge of the map
 			step = next

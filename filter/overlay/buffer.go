@@ -277,7 +277,9 @@ func (o *Overlay) band(path []sdo.Point, form outline, tasks int) []polygon {
 	if len(path) < 2*worthSharing {
 		tasks = 1
 	}
-	return o.merge(o.both(tasks, func(o *Overlay, half, tasks int) []polygon { return o.band(halves[half], forms[half], tasks) }))
+	return o.merge(o.both(tasks, func(o *Overlay, half, tasks int) []polygon {
+		return o.band(halves[half], forms[half], tasks)
+	}))
 }
 
 // isLoop reports whether a path has a join where it closes, in place of two ends.

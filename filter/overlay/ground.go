@@ -46,7 +46,8 @@ func NewGround(c *crs.CRS) (_ *Ground, err error) {
 
 // Clone returns the same ground for another goroutine.
 func (g *Ground) Clone() *Ground {
-	return &Ground{Context: g.Context, space: g.space, metric: g.metric.Clone(), earth: g.earth, toLonLat: g.toLonLat, back: g.back}
+	return &Ground{Context: g.Context, space: g.space, metric: g.metric.Clone(),
+		earth: g.earth, toLonLat: g.toLonLat, back: g.back}
 }
 
 func (g *Ground) begin(dst *sdo.Geometry) *Overlay {

@@ -158,7 +158,9 @@ func sortAlong(stops []stop, p, q sdo.Point) {
 		return a.at.Y != b.at.Y && a.at.Y < b.at.Y == (p.Y < q.Y)
 	}
 	if len(stops) > 12 {
-		slices.SortFunc(stops, func(a, b stop) int { return int(segments.Bit(before(&b, &a))) - int(segments.Bit(before(&a, &b))) })
+		slices.SortFunc(stops, func(a, b stop) int {
+			return int(segments.Bit(before(&b, &a))) - int(segments.Bit(before(&a, &b)))
+		})
 		return
 	}
 	for i := 1; i < len(stops); i++ {
