@@ -14,7 +14,7 @@ import (
 
 // release is the version that this source is, or is on its way to being. Only a
 // clean checkout of its tag builds a program that goes by it with no "-dev".
-const release = "0.1.0"
+const release = "0.2.0"
 
 // build says what the program was made from. What Go did not record is left out.
 type build struct {
