@@ -723,14 +723,14 @@ ALTER TABLE ONLY public.shops_sdolayer REPLICA IDENTITY FULL;
 --
 
 COPY public.cartouche_arrivals (queue, xid, rank, place, due, at) FROM stdin;
-jobs	733	0	131072	9223372036854775807	1798905799490756
-jobs	736	9223372036854775807	9223372036854775807	4613484924226902462	1798905799514558
-jobs	737	0	262144	9223372036854775807	1798905799529879
-jobs	739	-1	393216	9223372036854775807	1798905799562079
-jobs	741	9223372036854775807	9223372036854775807	4390905799576597	1798905799576597
-jobs	743	0	655360	1798905799610249	1798905799610248
-news	750	0	786432	9223372036854775807	1798905799676074
-alerts	757	0	917504	9223372036854775807	1798905799810629
+jobs	733	0	131072	9223372036854775807	1798909321710690
+jobs	736	9223372036854775807	9223372036854775807	4613484927749134182	1798909321746278
+jobs	737	0	262144	9223372036854775807	1798909321769566
+jobs	739	-1	393216	9223372036854775807	1798909321794242
+jobs	741	9223372036854775807	9223372036854775807	4390909321824915	1798909321824915
+jobs	743	0	655360	1798909321852732	1798909321852731
+news	750	0	786432	9223372036854775807	1798909321936527
+alerts	757	0	917504	9223372036854775807	1798909322201777
 \.
 
 
@@ -748,16 +748,16 @@ COPY public.cartouche_capture (scn, horizon, place, last_entry) FROM stdin;
 --
 
 COPY public.cartouche_changes (id, layer_id, scn, part, operation, old_gid, new_gid, old_row, new_row, transaction_id, origin, changed_at) FROM stdin;
-7	887583876055083	2	attributes	update	3	3	{"sdo_gid":3,"name":"c","n":0,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null}	{"sdo_gid":3,"name":"c","n":7,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null}	755	\N	2027-01-02 16:03:19.782566+00
-8	5848632046202335	0	layer	create	\N	0	\N	{"name":"ledger","columns":[{"name":"gone","type":"text","column":"gone","id":1},{"name":"amount","type":"decimal","column":"amount","id":2}]}	760	\N	2027-01-02 16:03:19.852465+00
-9	5848632046202335	1	\N	load	1	1	\N	\N	760	\N	2027-01-02 16:03:19.86545+00
-10	5848632046202335	0	layer	bulk	\N	0	\N	{"name":"ledger","columns":[{"name":"gone","type":"text","column":"gone","id":1},{"name":"amount","type":"decimal","column":"amount","id":2}]}	760	\N	2027-01-02 16:03:19.8704+00
-11	5848632046202335	0	layer	drop_column	\N	0	\N	{"name":"ledger","columns":[{"name":"amount","type":"decimal","column":"amount","id":2}],"column":"gone"}	761	\N	2027-01-02 16:03:19.916976+00
-12	7322773491207018	2	attributes	update	1	1	{"sdo_gid":1,"name":"Corner Bakery","kind":"bakery","staff":4}	{"sdo_gid":1,"name":"Corner Bakery","kind":"bakery","staff":11}	768	\N	2027-01-02 16:03:20.610577+00
-13	7322773491207018	0	layer	records	\N	1	\N	{"name":"shops","columns":null}	770	\N	2027-01-02 16:03:20.678311+00
-14	7322773491207018	3	\N	load	1	1	\N	\N	770	\N	2027-01-02 16:03:20.679476+00
-15	7322773491207018	\N	attributes	update	2	2	{"sdo_gid":2,"name":"Market Grocer","kind":"grocer","staff":9}	{"sdo_gid":2,"name":"Market Grocer","kind":"grocer","staff":20}	774	\N	2027-01-02 16:03:20.718649+00
-16	887583876055083	\N	attributes	update	3	3	{"sdo_gid":3,"name":"c","n":7,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null}	{"sdo_gid":3,"name":"c","n":1,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null}	774	\N	2027-01-02 16:03:20.721923+00
+7	4758951748513395	2	attributes	update	3	3	{"sdo_gid":3,"name":"c","n":0,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null}	{"sdo_gid":3,"name":"c","n":7,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null}	755	\N	2027-01-02 17:02:02.131853+00
+8	4796583676543317	0	layer	create	\N	0	\N	{"name":"ledger","columns":[{"name":"gone","type":"text","column":"gone","id":1},{"name":"amount","type":"decimal","column":"amount","id":2}]}	760	\N	2027-01-02 17:02:02.263921+00
+9	4796583676543317	1	\N	load	1	1	\N	\N	760	\N	2027-01-02 17:02:02.310063+00
+10	4796583676543317	0	layer	bulk	\N	0	\N	{"name":"ledger","columns":[{"name":"gone","type":"text","column":"gone","id":1},{"name":"amount","type":"decimal","column":"amount","id":2}]}	760	\N	2027-01-02 17:02:02.310474+00
+11	4796583676543317	0	layer	drop_column	\N	0	\N	{"name":"ledger","columns":[{"name":"amount","type":"decimal","column":"amount","id":2}],"column":"gone"}	761	\N	2027-01-02 17:02:02.364975+00
+12	3866826813407497	2	attributes	update	1	1	{"sdo_gid":1,"name":"Corner Bakery","kind":"bakery","staff":4}	{"sdo_gid":1,"name":"Corner Bakery","kind":"bakery","staff":11}	768	\N	2027-01-02 17:02:03.37793+00
+13	3866826813407497	0	layer	records	\N	1	\N	{"name":"shops","columns":null}	770	\N	2027-01-02 17:02:03.54104+00
+14	3866826813407497	3	\N	load	1	1	\N	\N	770	\N	2027-01-02 17:02:03.550393+00
+15	3866826813407497	\N	attributes	update	2	2	{"sdo_gid":2,"name":"Market Grocer","kind":"grocer","staff":9}	{"sdo_gid":2,"name":"Market Grocer","kind":"grocer","staff":20}	774	\N	2027-01-02 17:02:03.63842+00
+16	4758951748513395	\N	attributes	update	3	3	{"sdo_gid":3,"name":"c","n":7,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null}	{"sdo_gid":3,"name":"c","n":1,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null}	774	\N	2027-01-02 17:02:03.639165+00
 \.
 
 
@@ -766,7 +766,7 @@ COPY public.cartouche_changes (id, layer_id, scn, part, operation, old_gid, new_
 --
 
 COPY public.cartouche_commits (id, first_entry, transaction_id, committed_at) FROM stdin;
-8	15	774	2027-01-02 16:03:20.722076+00
+8	15	774	2027-01-02 17:02:03.639368+00
 \.
 
 
@@ -775,7 +775,7 @@ COPY public.cartouche_commits (id, first_entry, transaction_id, committed_at) FR
 --
 
 COPY public.cartouche_conflicts (id, layer, sdo_gid, found_at, restored, verdict, data) FROM stdin;
-1	shops	1	1798905800686980	0	{"kind":"update","method":"latest","columns":["staff"],"lost_site":"hq","kept_site":"north","lost_at":"2027-01-02T16:03:20.614087Z"}	\\x010102000000000012455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d6574727902011a436f726e65722042616b657279010c62616b6572790118012a0101000000c66d3480b7c0f7bf5704ff5bc91a4b400202011602
+1	shops	1	1798909323555311	0	{"kind":"update","method":"latest","columns":["staff"],"lost_site":"hq","kept_site":"north","lost_at":"2027-01-02T17:02:03.38446Z"}	\\x010102000000000012455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d6574727902011a436f726e65722042616b657279010c62616b6572790118012a0101000000c66d3480b7c0f7bf5704ff5bc91a4b400202011602
 \.
 
 
@@ -784,13 +784,13 @@ COPY public.cartouche_conflicts (id, layer, sdo_gid, found_at, restored, verdict
 --
 
 COPY public.cartouche_deliveries (message, rank, place, nudge, state, size, enqueued, due, expires, attempts, lease, consumed, shared, blocking, queue, consumer, recipient, original_queue, reason) FROM stdin;
-06641865-29bd-0044-80f3-a293ca000000	0	131072	0	3	14	1798905799490756	4613484924226902462	\N	1	\N	1798905799514558	f	\N	jobs			\N	\N
-06641865-2a55-f629-d0d4-b4b979000000	0	262144	0	0	15	1798905799529879	\N	\N	\N	\N	\N	f	\N	jobs			\N	\N
-06641865-2ad3-e29c-08c8-d8a504000000	-1	393216	0	0	16	1798905799562079	\N	\N	\N	\N	\N	f	\N	jobs			\N	\N
-06641865-2b0c-62a3-a891-addcbf000000	0	524288	0	1	17	1798905799576597	4390905799576597	\N	\N	\N	\N	f	\N	jobs			\N	\N
-06641865-2b90-08e0-87e1-eaa804000000	0	655360	0	0	14	1798905799610248	1798905799610249	1798905799610249	\N	\N	\N	f	\N	jobs			\N	\N
-06641865-2c91-0c9f-e976-caf289000000	0	786432	0	0	11	1798905799676074	\N	\N	\N	\N	\N	f	\N	news	desk	desk	\N	\N
-06641865-2e9e-8dea-241b-ff6e93000000	0	917504	0	0	792	1798905799810629	\N	\N	\N	\N	\N	f	\N	alerts			\N	\N
+06641937-1a8c-bebd-b354-68f1e9000000	0	131072	0	3	14	1798909321710690	4613484927749134182	\N	1	\N	1798909321746278	f	\N	jobs			\N	\N
+06641937-1b72-bb5a-480d-c5a7ba000000	0	262144	0	0	15	1798909321769566	\N	\N	\N	\N	\N	f	\N	jobs			\N	\N
+06641937-1bd3-20ba-2db6-fa98c6000000	-1	393216	0	0	16	1798909321794242	\N	\N	\N	\N	\N	f	\N	jobs			\N	\N
+06641937-1c4a-f787-495b-f16d2e000000	0	524288	0	1	17	1798909321824915	4390909321824915	\N	\N	\N	\N	f	\N	jobs			\N	\N
+06641937-1cb7-938e-8cf6-bb7614000000	0	655360	0	0	14	1798909321852731	1798909321852732	1798909321852732	\N	\N	\N	f	\N	jobs			\N	\N
+06641937-1dfe-ef98-698d-406dd4000000	0	786432	0	0	11	1798909321936527	\N	\N	\N	\N	\N	f	\N	news	desk	desk	\N	\N
+06641937-220b-162d-4261-86dec1000000	0	917504	0	0	792	1798909322201777	\N	\N	\N	\N	\N	f	\N	alerts			\N	\N
 \.
 
 
@@ -807,9 +807,9 @@ COPY public.cartouche_fences (track, gid, min_y, max_y, min_x, max_x, shape, pro
 --
 
 COPY public.cartouche_layers (name, id, table_name, scn, logged, token, next_gid, definition) FROM stdin;
-samples	887583876055083	samples	2	2	4ENHWDCFKAGC53MXIKB342YSAW	5	{"columns":[{"name":"name","type":"text","column":"name","id":1},{"name":"n","type":"integer","column":"n","id":2},{"name":"x","type":"real","column":"x","id":3},{"name":"ok","type":"boolean","column":"ok","id":4},{"name":"day","type":"date","column":"day","id":5},{"name":"at","type":"timestamp","column":"at","id":6},{"name":"instant","type":"timestamptz","column":"instant","id":7},{"name":"extra","type":"json","column":"extra","id":8},{"name":"raw","type":"binary","column":"raw","id":9}],"last_column":9,"marks":["{\\"table\\":\\"16489\\",\\"created\\":\\"726\\",\\"triggers\\":\\"726 726\\",\\"columns\\":10,\\"names\\":2557124077952591357,\\"horizon\\":\\"755\\"}","{\\"table\\":\\"16494\\",\\"created\\":\\"726\\",\\"triggers\\":\\"726 726\\",\\"columns\\":18,\\"names\\":8477033690507769495,\\"horizon\\":\\"755\\"}"],"tiling":{"X":{"Low":-1.7976931348623157e+308,"High":1.7976931348623157e+308,"Tolerance":5e-10},"Y":{"Low":-1.7976931348623157e+308,"High":1.7976931348623157e+308,"Tolerance":5e-10},"Level":9},"summary":{"features":4,"vertices":17,"extent":[0,0,21,21],"geometry_types":["GeometryCollection","MultiPolygon","Point ZM"]},"exact":false}
-ledger	5848632046202335	ledger	2	1	IDG5D25FYB4CKU7KSRQTPYJD5O	2	{"columns":[{"name":"amount","type":"decimal","column":"amount","id":2}],"last_column":2,"marks":["{\\"table\\":\\"16590\\",\\"created\\":\\"760\\",\\"triggers\\":\\"761 761\\",\\"columns\\":3,\\"dropped\\":[2],\\"names\\":2314948924198847646,\\"horizon\\":\\"761\\"}"],"tiling":null,"summary":{"features":1,"vertices":0,"extent":null,"geometry_types":null},"exact":true}
-shops	7322773491207018	shops	3	4	OBYHJIJAVT7Q4HIKZCVU4T2OAT	9	{"columns":[{"name":"name","type":"text","column":"name","id":1},{"name":"kind","type":"text","column":"kind","id":2},{"name":"staff","type":"integer","column":"staff","id":3}],"last_column":3,"marks":["{\\"table\\":\\"16453\\",\\"created\\":\\"725\\",\\"triggers\\":\\"725 725\\",\\"columns\\":4,\\"names\\":14607209009255467627,\\"horizon\\":\\"768\\"}","{\\"table\\":\\"16458\\",\\"created\\":\\"725\\",\\"triggers\\":\\"725 725\\",\\"columns\\":12,\\"names\\":13227088320041973114,\\"horizon\\":\\"768\\"}"],"crs":"EPSG:4326","tiling":{"X":{"Low":-180,"High":180,"Tolerance":5e-10},"Y":{"Low":-90,"High":90,"Tolerance":5e-10},"Level":29},"summary":{"features":8,"vertices":8,"extent":[-1.4934,54.20378,-1.467,54.21161],"geometry_types":["Point"]},"exact":false}
+samples	4758951748513395	samples	2	2	3ELCRQBG6J6T6UXDCCZVYVQQN2	5	{"columns":[{"name":"name","type":"text","column":"name","id":1},{"name":"n","type":"integer","column":"n","id":2},{"name":"x","type":"real","column":"x","id":3},{"name":"ok","type":"boolean","column":"ok","id":4},{"name":"day","type":"date","column":"day","id":5},{"name":"at","type":"timestamp","column":"at","id":6},{"name":"instant","type":"timestamptz","column":"instant","id":7},{"name":"extra","type":"json","column":"extra","id":8},{"name":"raw","type":"binary","column":"raw","id":9}],"last_column":9,"marks":["{\\"table\\":\\"16489\\",\\"created\\":\\"726\\",\\"triggers\\":\\"726 726\\",\\"columns\\":10,\\"names\\":2557124077952591357,\\"horizon\\":\\"755\\"}","{\\"table\\":\\"16494\\",\\"created\\":\\"726\\",\\"triggers\\":\\"726 726\\",\\"columns\\":18,\\"names\\":8477033690507769495,\\"horizon\\":\\"755\\"}"],"tiling":{"X":{"Low":-1.7976931348623157e+308,"High":1.7976931348623157e+308,"Tolerance":5e-10},"Y":{"Low":-1.7976931348623157e+308,"High":1.7976931348623157e+308,"Tolerance":5e-10},"Level":9},"summary":{"features":4,"vertices":17,"extent":[0,0,21,21],"geometry_types":["GeometryCollection","MultiPolygon","Point ZM"]},"exact":false}
+ledger	4796583676543317	ledger	2	1	7QX3NOL24PE3HOJLCHXWVHPWJF	2	{"columns":[{"name":"amount","type":"decimal","column":"amount","id":2}],"last_column":2,"marks":["{\\"table\\":\\"16590\\",\\"created\\":\\"760\\",\\"triggers\\":\\"761 761\\",\\"columns\\":3,\\"dropped\\":[2],\\"names\\":2314948924198847646,\\"horizon\\":\\"761\\"}"],"tiling":null,"summary":{"features":1,"vertices":0,"extent":null,"geometry_types":null},"exact":true}
+shops	3866826813407497	shops	3	4	ZQWSRMZYOB2KUFRO5SKIUNLMDG	9	{"columns":[{"name":"name","type":"text","column":"name","id":1},{"name":"kind","type":"text","column":"kind","id":2},{"name":"staff","type":"integer","column":"staff","id":3}],"last_column":3,"marks":["{\\"table\\":\\"16453\\",\\"created\\":\\"725\\",\\"triggers\\":\\"725 725\\",\\"columns\\":4,\\"names\\":14607209009255467627,\\"horizon\\":\\"768\\"}","{\\"table\\":\\"16458\\",\\"created\\":\\"725\\",\\"triggers\\":\\"725 725\\",\\"columns\\":12,\\"names\\":13227088320041973114,\\"horizon\\":\\"768\\"}"],"crs":"EPSG:4326","tiling":{"X":{"Low":-180,"High":180,"Tolerance":5e-10},"Y":{"Low":-90,"High":90,"Tolerance":5e-10},"Level":29},"summary":{"features":8,"vertices":8,"extent":[-1.4934,54.20378,-1.467,54.21161],"geometry_types":["Point"]},"exact":false}
 \.
 
 
@@ -818,13 +818,13 @@ shops	7322773491207018	shops	3	4	OBYHJIJAVT7Q4HIKZCVU4T2OAT	9	{"columns":[{"name
 --
 
 COPY public.cartouche_messages (id, queue, kind, priority, correlation, sender, exception_queue, payload, raw) FROM stdin;
-06641865-29bd-0044-80f3-a293ca000000	jobs	json	0	\N	\N	\N	{"job":"done"}	\N
-06641865-2a55-f629-d0d4-b4b979000000	jobs	json	0	a	\N	\N	{"job":"plain"}	\N
-06641865-2ad3-e29c-08c8-d8a504000000	jobs	json	-1	\N	\N	\N	{"job":"urgent"}	\N
-06641865-2b0c-62a3-a891-addcbf000000	jobs	json	0	\N	\N	\N	{"job":"distant"}	\N
-06641865-2b90-08e0-87e1-eaa804000000	jobs	json	0	\N	\N	\N	{"job":"late"}	\N
-06641865-2c91-0c9f-e976-caf289000000	news	json	0	\N	\N	\N	{"level":5}	\N
-06641865-2e9e-8dea-241b-ff6e93000000	alerts	change	0	yard	\N	\N	{"scn":3,"transaction":755,"time":"2027-01-02T16:03:19.786486Z","origin":null,"layer":"samples","operation":"update","crs":null,"gid":3,"changed":["n"],"old":{"type":"Feature","id":3,"properties":{"sdo_gid":3,"name":"c","n":0,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null},"geometry":{"type":"GeometryCollection","geometries":[{"type":"Point","coordinates":[]},{"type":"LineString","coordinates":[[0,0],[1,1],[2,0]]}]}},"new":{"type":"Feature","id":3,"properties":{"sdo_gid":3,"name":"c","n":7,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null},"geometry":{"type":"GeometryCollection","geometries":[{"type":"Point","coordinates":[]},{"type":"LineString","coordinates":[[0,0],[1,1],[2,0]]}]}},"event":"inside","fence":"yard"}	\N
+06641937-1a8c-bebd-b354-68f1e9000000	jobs	json	0	\N	\N	\N	{"job":"done"}	\N
+06641937-1b72-bb5a-480d-c5a7ba000000	jobs	json	0	a	\N	\N	{"job":"plain"}	\N
+06641937-1bd3-20ba-2db6-fa98c6000000	jobs	json	-1	\N	\N	\N	{"job":"urgent"}	\N
+06641937-1c4a-f787-495b-f16d2e000000	jobs	json	0	\N	\N	\N	{"job":"distant"}	\N
+06641937-1cb7-938e-8cf6-bb7614000000	jobs	json	0	\N	\N	\N	{"job":"late"}	\N
+06641937-1dfe-ef98-698d-406dd4000000	news	json	0	\N	\N	\N	{"level":5}	\N
+06641937-220b-162d-4261-86dec1000000	alerts	change	0	yard	\N	\N	{"scn":3,"transaction":755,"time":"2027-01-02T17:02:02.136854Z","origin":null,"layer":"samples","operation":"update","crs":null,"gid":3,"changed":["n"],"old":{"type":"Feature","id":3,"properties":{"sdo_gid":3,"name":"c","n":0,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null},"geometry":{"type":"GeometryCollection","geometries":[{"type":"Point","coordinates":[]},{"type":"LineString","coordinates":[[0,0],[1,1],[2,0]]}]}},"new":{"type":"Feature","id":3,"properties":{"sdo_gid":3,"name":"c","n":7,"x":1e-300,"ok":false,"day":null,"at":null,"instant":null,"extra":null,"raw":null},"geometry":{"type":"GeometryCollection","geometries":[{"type":"Point","coordinates":[]},{"type":"LineString","coordinates":[[0,0],[1,1],[2,0]]}]}},"event":"inside","fence":"yard"}	\N
 \.
 
 
@@ -851,7 +851,7 @@ changes/audit	["samples"]	2
 rules/1	["samples"]	3
 changes/books	["ledger"]	5
 replication	["shops"]	6
-replica town A5V3APWN6VY5ICCPWQ3QKWYJ4M	["shops"]	7
+replica town C2DFI5M7FMVSEGYN7ILZURDXXN	["shops"]	7
 \.
 
 
@@ -860,11 +860,11 @@ replica town A5V3APWN6VY5ICCPWQ3QKWYJ4M	["shops"]	7
 --
 
 COPY public.cartouche_records (last_scn, place, scn, layers, transaction_id, committed_at, origin, data) FROM stdin;
-2	0	1	["shops","samples"]	0	1798905799354258		\\x01030202aa0ba49ebdd28c86b2060a73686f70730012455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d6574727900000b020000000a73686f70730212455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d6574727900000302020286d1020e73616d706c65730400160e73646f5f6769640e696e7465676572086e616d650874657874026e0e696e74656765720278087265616c046f6b0e626f6f6c65616e0664617908646174650461741274696d657374616d700e696e7374616e741674696d657374616d70747a0a6578747261086a736f6e067261770c62696e6172791067656f6d657472791067656f6d6574727900000b020000000e73616d706c65730600160e73646f5f6769640e696e7465676572086e616d650874657874026e0e696e74656765720278087265616c046f6b0e626f6f6c65616e0664617908646174650461741274696d657374616d700e696e7374616e741674696d657374616d70747a0a6578747261086a736f6e067261770c62696e6172791067656f6d657472791067656f6d657472790000
-3	4	3	["samples"]	0	1798905799786486		\\x01010206e60becfff1d28c86b2060e73616d706c65730000160e73646f5f6769640e696e7465676572086e616d650874657874026e0e696e74656765720278087265616c046f6b0e626f6f6c65616e0664617908646174650461741274696d657374616d700e696e7374616e741674696d657374616d70747a0a6578747261086a736f6e067261770c62696e6172791067656f6d657472791067656f6d657472790601026301000159f3f8c21f6ea5010100000000000001ae010107000000020000000101000000000000000000f87f000000000000f87f01020000000300000000000000000000000000000000000000000000000000f03f000000000000f03f0000000000000040000000000000000002010e0202000000000002
-5	5	4	["ledger"]	0	1798905799873334		\\x01030208f00becccfcd28c86b2060c6c65646765720000060e73646f5f6769640e696e746567657208676f6e6508746578740c616d6f756e740e646563696d616c00000b020000000c6c65646765720200060e73646f5f6769640e696e746567657208676f6e6508746578740c616d6f756e740e646563696d616c000008020202e4e1060c6c65646765720400040e73646f5f6769640e696e74656765720c616d6f756e740e646563696d616c08676f6e6500
-6	8	6	["shops"]	0	1798905800614087		\\x0101020c800c8e83d7d38c86b2060a73686f70730012455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d6574727902011a436f726e65722042616b657279010c62616b6572790108012a0101000000c66d3480b7c0f7bf5704ff5bc91a4b400202011602
-7	9	7	["shops"]	770	1798905800688771		\\x0101070000c0dfd7d38c86b2060a6e6f727468e40701c0dfd7d38c86b206020200009a02010102000000000012455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d6574727902011a436f726e65722042616b657279010c62616b6572790108012a0101000000c66d3480b7c0f7bf5704ff5bc91a4b4002020118025b7b226b696e64223a22757064617465222c226d6574686f64223a226c6174657374222c22636f6c756d6e73223a5b227374616666225d2c226c6f73745f73697465223a226871222c226b6570745f73697465223a226e6f727468222c226c6f73745f6174223a22323032372d30312d30325431363a30333a32302e3631343038375a222c2273697465223a302c22626c6f636b223a224151414341414141436e4e6f6233427a41424a4655464e484f6a517a4d6a594b446e4e6b6231396e6157514f615735305a57646c636768755957316c4348526c6548514961326c755a4168305a586830436e4e3059575a6d446d6c756447566e5a5849515a32567662575630636e6b515a32567662575630636e6b434152704462334a755a584967516d46725a584a35415178695957746c636e6b424667457141514541414144476254534174384433763163452f31764a476b7441227d5d0a73686f70730012455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d6574727902011a436f726e65722042616b657279010c62616b6572790116012a0101000000c66d3480b7c0f7bf5704ff5bc91a4b400202011802
+2	0	1	["shops","samples"]	0	1798909321536287		\\x01030202aa0bbe8cbff1a686b2060a73686f70730012455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d6574727900000b020000000a73686f70730212455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d65747279000003020202c8c2040e73616d706c65730400160e73646f5f6769640e696e7465676572086e616d650874657874026e0e696e74656765720278087265616c046f6b0e626f6f6c65616e0664617908646174650461741274696d657374616d700e696e7374616e741674696d657374616d70747a0a6578747261086a736f6e067261770c62696e6172791067656f6d657472791067656f6d6574727900000b020000000e73616d706c65730600160e73646f5f6769640e696e7465676572086e616d650874657874026e0e696e74656765720278087265616c046f6b0e626f6f6c65616e0664617908646174650461741274696d657374616d700e696e7374616e741674696d657374616d70747a0a6578747261086a736f6e067261770c62696e6172791067656f6d657472791067656f6d657472790000
+3	4	3	["samples"]	0	1798909322136854		\\x01010206e60bacb488f2a686b2060e73616d706c65730000160e73646f5f6769640e696e7465676572086e616d650874657874026e0e696e74656765720278087265616c046f6b0e626f6f6c65616e0664617908646174650461741274696d657374616d700e696e7374616e741674696d657374616d70747a0a6578747261086a736f6e067261770c62696e6172791067656f6d657472791067656f6d657472790601026301000159f3f8c21f6ea5010100000000000001ae010107000000020000000101000000000000000000f87f000000000000f87f01020000000300000000000000000000000000000000000000000000000000f03f000000000000f03f0000000000000040000000000000000002010e0202000000000002
+5	5	4	["ledger"]	0	1798909322322820		\\x01030208f00b888e9ff2a686b2060c6c65646765720000060e73646f5f6769640e696e746567657208676f6e6508746578740c616d6f756e740e646563696d616c00000b020000000c6c65646765720200060e73646f5f6769640e696e746567657208676f6e6508746578740c616d6f756e740e646563696d616c000008020202e4c6080c6c65646765720400040e73646f5f6769640e696e74656765720c616d6f756e740e646563696d616c08676f6e6500
+6	8	6	["shops"]	0	1798909323384460		\\x0101020c800c98daa0f3a686b2060a73686f70730012455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d6574727902011a436f726e65722042616b657279010c62616b6572790108012a0101000000c66d3480b7c0f7bf5704ff5bc91a4b400202011602
+7	9	7	["shops"]	770	1798909323558616		\\x0101070000c091a1f3a686b2060a6e6f727468e20701c091a1f3a686b206020200009a02010102000000000012455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d6574727902011a436f726e65722042616b657279010c62616b6572790108012a0101000000c66d3480b7c0f7bf5704ff5bc91a4b4002020118025b7b226b696e64223a22757064617465222c226d6574686f64223a226c6174657374222c22636f6c756d6e73223a5b227374616666225d2c226c6f73745f73697465223a226871222c226b6570745f73697465223a226e6f727468222c226c6f73745f6174223a22323032372d30312d30325431373a30323a30332e33383434365a222c2273697465223a302c22626c6f636b223a224151414341414141436e4e6f6233427a41424a4655464e484f6a517a4d6a594b446e4e6b6231396e6157514f615735305a57646c636768755957316c4348526c6548514961326c755a4168305a586830436e4e3059575a6d446d6c756447566e5a5849515a32567662575630636e6b515a32567662575630636e6b434152704462334a755a584967516d46725a584a35415178695957746c636e6b424667457141514541414144476254534174384433763163452f31764a476b7441227d5d0a73686f70730012455053473a343332360a0e73646f5f6769640e696e7465676572086e616d650874657874086b696e6408746578740a73746166660e696e74656765721067656f6d657472791067656f6d6574727902011a436f726e65722042616b657279010c62616b6572790116012a0101000000c66d3480b7c0f7bf5704ff5bc91a4b400202011802
 \.
 
 
@@ -873,8 +873,8 @@ COPY public.cartouche_records (last_scn, place, scn, layers, transaction_id, com
 --
 
 COPY public.cartouche_replicas (group_name, site, state, region) FROM stdin;
-		{"id":"DUAF64ZL2JQ2VHAMBIFQRIXQBH","name":"hq","number":0,"network":"YRFVTYGF5UOQ6EP3XRTUUHCTIO","spare":[2,7871],"names":{"0":"hq","1":"north"},"layers":{"shops":{"key":299917392269675,"columns":{"kind":2,"name":1,"staff":3},"last_key":3,"former":{},"seen":{"0":1798905800614087,"1":1798905800620000}}},"clocks":{"shops":{"now":1798905800614087,"seen":{"0":1798905800614087}}},"stamped":"2027-01-02T16:03:20.654922445Z"}	\N
-town	A5V3APWN6VY5ICCPWQ3QKWYJ4M	{"group":{"name":"town","id":"JXLYQSWDMM5AHCEREFB5XUAYUJ","mode":"two-way","layers":["shops"]},"site":{"id":"A5V3APWN6VY5ICCPWQ3QKWYJ4M","name":"north","number":1,"network":"YRFVTYGF5UOQ6EP3XRTUUHCTIO"},"address":"north.db","source":true,"epoch":"FQE5IEIYLIJVPOVRRFD75R4XJC","confirmed":true,"sent":{"scn":7,"epoch":"FQE5IEIYLIJVPOVRRFD75R4XJC","history":-6771006558904536703,"transactions":1,"records":1,"clocks":{"shops":{"now":1798905800620000,"seen":{"0":1798905800614087,"1":1798905800620000}}}},"applied":{"scn":6,"epoch":"FQE5IEIYLIJVPOVRRFD75R4XJC","history":-5648858027702653022,"transactions":1,"records":1,"clocks":{"shops":{"now":1798905800620000,"seen":{"1":1798905800620000}}}},"counts":{"transactions":1,"records":1,"conflicts":1},"delay":67423450,"contact":"2027-01-02T16:03:20.702555729Z","drained":"2027-01-02T16:03:20.647614956Z","spare":[7872,8127]}	\\x
+		{"id":"CFC5HKOWMKREVSUIGPD23DAGFI","name":"hq","number":0,"network":"PDCZCNFWMBHIZTBTLQQ6XLAUN6","spare":[2,7871],"names":{"0":"hq","1":"north"},"layers":{"shops":{"key":2864757793830488,"columns":{"kind":2,"name":1,"staff":3},"last_key":3,"types":{"1":"text","2":"text","3":"integer"},"former":{},"seen":{"0":1798909323384460,"1":1798909323388000}}},"clocks":{"shops":{"now":1798909323384460,"seen":{"0":1798909323384460}}},"stamped":"2027-01-02T17:02:03.457583182Z"}	\N
+town	C2DFI5M7FMVSEGYN7ILZURDXXN	{"group":{"name":"town","id":"MNW7MILH72HMTC6C4KRL6LMSUD","mode":"two-way","layers":["shops"]},"site":{"id":"C2DFI5M7FMVSEGYN7ILZURDXXN","name":"north","number":1,"network":"PDCZCNFWMBHIZTBTLQQ6XLAUN6"},"address":"north.db","source":true,"epoch":"HCVUP5DYLG37VGCKJJDUKB4G2T","confirmed":true,"sent":{"scn":7,"epoch":"HCVUP5DYLG37VGCKJJDUKB4G2T","history":2097101342081397847,"transactions":1,"records":1,"clocks":{"shops":{"now":1798909323388000,"seen":{"0":1798909323384460,"1":1798909323388000}}}},"applied":{"scn":6,"epoch":"HCVUP5DYLG37VGCKJJDUKB4G2T","history":49984715420760591,"transactions":1,"records":1,"clocks":{"shops":{"now":1798909323388000,"seen":{"1":1798909323388000}}}},"opening":{"scn":5,"epoch":"HCVUP5DYLG37VGCKJJDUKB4G2T","first":true,"history":0,"transactions":0,"records":0},"counts":{"transactions":1,"records":1,"conflicts":1},"delay":169057187,"contact":"2027-01-02T17:02:03.595094148Z","drained":"2027-01-02T17:02:03.44631121Z","spare":[7872,8127]}	\\x
 \.
 
 
@@ -901,12 +901,12 @@ COPY public.cartouche_settings (settings) FROM stdin;
 --
 
 COPY public.cartouche_states (layer_id, scn, logged, token) FROM stdin;
-7322773491207018	1	1	B3WEA25F4KDMSTUYZ3YSAOZIAV
-887583876055083	1	1	LFHJTJM4SZG3HFS4WK3SV7FFO4
-887583876055083	2	2	4ENHWDCFKAGC53MXIKB342YSAW
-5848632046202335	2	1	IDG5D25FYB4CKU7KSRQTPYJD5O
-7322773491207018	2	2	HAX5ABZ7NT6DAPKZGHHR7EWC7I
-7322773491207018	3	4	OBYHJIJAVT7Q4HIKZCVU4T2OAT
+3866826813407497	1	1	4RQH5OSAWCATGRX6FYVZXVQ27C
+4758951748513395	1	1	BTQDBHSMDNPK44IWEIBBU2Y7WV
+4758951748513395	2	2	3ELCRQBG6J6T6UXDCCZVYVQQN2
+4796583676543317	2	1	7QX3NOL24PE3HOJLCHXWVHPWJF
+3866826813407497	2	2	YO2R5IGH4LHEXBLGMAD6TJYKFV
+3866826813407497	3	4	ZQWSRMZYOB2KUFRO5SKIUNLMDG
 \.
 
 
@@ -924,7 +924,7 @@ COPY public.cartouche_store (format, site) FROM stdin;
 --
 
 COPY public.cartouche_tokens (name, hash, definition) FROM stdin;
-clerk	2e41f2e8c9a04cf08727ab4bfc65f9533edd448bc5f2babaa7b78239d2cc27a6	{"name":"clerk","read":["samples"],"enqueue":["jobs"],"created":"2027-01-02T16:03:19Z"}
+clerk	f3a5ddaa211d8a74909154346290e73dfd9dd08631bbc07b75fa8ff7a6c65ec8	{"name":"clerk","read":["samples"],"enqueue":["jobs"],"created":"2027-01-02T17:02:01Z"}
 \.
 
 
@@ -933,7 +933,7 @@ clerk	2e41f2e8c9a04cf08727ab4bfc65f9533edd448bc5f2babaa7b78239d2cc27a6	{"name":"
 --
 
 COPY public.cartouche_tracks (id, version, state) FROM stdin;
-1	8281426687952771121	{"layer":"samples"}
+1	8678131116483349659	{"layer":"samples"}
 \.
 
 
@@ -942,7 +942,7 @@ COPY public.cartouche_tracks (id, version, state) FROM stdin;
 --
 
 COPY public.cartouche_versions (layer_key, sdo_gid, edited_at, data) FROM stdin;
-299917392269675	1	1798905800620000	\\xc0dfd7d38c86b206020000000002060102
+2864757793830488	1	1798909323388000	\\xc091a1f3a686b206020000000002060102
 \.
 
 
@@ -1187,75 +1187,75 @@ ALTER TABLE ONLY public.cartouche_messages
 
 
 --
--- Name: samples_sdoindex cartouche_new_18974a8622e06d46_pkey; Type: CONSTRAINT; Schema: public; Owner: -
---
-
-ALTER TABLE ONLY public.samples_sdoindex
-    ADD CONSTRAINT cartouche_new_18974a8622e06d46_pkey PRIMARY KEY (sdo_code, sdo_gid);
-
-
---
--- Name: samples cartouche_new_3768ed4853778a07_pkey; Type: CONSTRAINT; Schema: public; Owner: -
+-- Name: samples cartouche_new_1513357faad34d73_pkey; Type: CONSTRAINT; Schema: public; Owner: -
 --
 
 ALTER TABLE ONLY public.samples
-    ADD CONSTRAINT cartouche_new_3768ed4853778a07_pkey PRIMARY KEY (sdo_gid);
+    ADD CONSTRAINT cartouche_new_1513357faad34d73_pkey PRIMARY KEY (sdo_gid);
 
 
 --
--- Name: samples_sdogeom cartouche_new_6bb14b23c0ec7338_pkey; Type: CONSTRAINT; Schema: public; Owner: -
+-- Name: samples_sdogeom cartouche_new_19bc8d5ccf918e5b_pkey; Type: CONSTRAINT; Schema: public; Owner: -
 --
 
 ALTER TABLE ONLY public.samples_sdogeom
-    ADD CONSTRAINT cartouche_new_6bb14b23c0ec7338_pkey PRIMARY KEY (sdo_gid, sdo_eseq, sdo_seq);
+    ADD CONSTRAINT cartouche_new_19bc8d5ccf918e5b_pkey PRIMARY KEY (sdo_gid, sdo_eseq, sdo_seq);
 
 
 --
--- Name: shops_sdogeom cartouche_new_811a2f812634a3cc_pkey; Type: CONSTRAINT; Schema: public; Owner: -
+-- Name: samples_sdoindex cartouche_new_52160a9c83e57fa8_pkey; Type: CONSTRAINT; Schema: public; Owner: -
 --
 
-ALTER TABLE ONLY public.shops_sdogeom
-    ADD CONSTRAINT cartouche_new_811a2f812634a3cc_pkey PRIMARY KEY (sdo_gid, sdo_eseq, sdo_seq);
-
-
---
--- Name: shops_sdoindex cartouche_new_8345f9e035e586a4_pkey; Type: CONSTRAINT; Schema: public; Owner: -
---
-
-ALTER TABLE ONLY public.shops_sdoindex
-    ADD CONSTRAINT cartouche_new_8345f9e035e586a4_pkey PRIMARY KEY (sdo_code, sdo_gid);
+ALTER TABLE ONLY public.samples_sdoindex
+    ADD CONSTRAINT cartouche_new_52160a9c83e57fa8_pkey PRIMARY KEY (sdo_code, sdo_gid);
 
 
 --
--- Name: shops_sdodim cartouche_new_85e8c5b6fb9bd0e_pkey; Type: CONSTRAINT; Schema: public; Owner: -
+-- Name: shops_sdodim cartouche_new_7c93ee522df2e715_pkey; Type: CONSTRAINT; Schema: public; Owner: -
 --
 
 ALTER TABLE ONLY public.shops_sdodim
-    ADD CONSTRAINT cartouche_new_85e8c5b6fb9bd0e_pkey PRIMARY KEY (sdo_dimnum);
+    ADD CONSTRAINT cartouche_new_7c93ee522df2e715_pkey PRIMARY KEY (sdo_dimnum);
 
 
 --
--- Name: ledger cartouche_new_a297e62a181be1de_pkey; Type: CONSTRAINT; Schema: public; Owner: -
---
-
-ALTER TABLE ONLY public.ledger
-    ADD CONSTRAINT cartouche_new_a297e62a181be1de_pkey PRIMARY KEY (sdo_gid);
-
-
---
--- Name: shops cartouche_new_c26b784ff5e5cc39_pkey; Type: CONSTRAINT; Schema: public; Owner: -
+-- Name: shops cartouche_new_9aeead75436ed096_pkey; Type: CONSTRAINT; Schema: public; Owner: -
 --
 
 ALTER TABLE ONLY public.shops
-    ADD CONSTRAINT cartouche_new_c26b784ff5e5cc39_pkey PRIMARY KEY (sdo_gid);
+    ADD CONSTRAINT cartouche_new_9aeead75436ed096_pkey PRIMARY KEY (sdo_gid);
 
 
 --
--- Name: samples_sdodim cartouche_new_e2daf5c7a20bae75_pkey; Type: CONSTRAINT; Schema: public; Owner: -
+-- Name: samples_sdodim cartouche_new_b76736a54e1650f6_pkey; Type: CONSTRAINT; Schema: public; Owner: -
 --
 
 ALTER TABLE ONLY public.samples_sdodim
-    ADD CONSTRAINT cartouche_new_e2daf5c7a20bae75_pkey PRIMARY KEY (sdo_dimnum);
+    ADD CONSTRAINT cartouche_new_b76736a54e1650f6_pkey PRIMARY KEY (sdo_dimnum);
+
+
+--
+-- Name: shops_sdoindex cartouche_new_c1b6cf737880a454_pkey; Type: CONSTRAINT; Schema: public; Owner: -
+--
+
+ALTER TABLE ONLY public.shops_sdoindex
+    ADD CONSTRAINT cartouche_new_c1b6cf737880a454_pkey PRIMARY KEY (sdo_code, sdo_gid);
+
+
+--
+-- Name: shops_sdogeom cartouche_new_e3e3332c4fa31a5c_pkey; Type: CONSTRAINT; Schema: public; Owner: -
+--
+
+ALTER TABLE ONLY public.shops_sdogeom
+    ADD CONSTRAINT cartouche_new_e3e3332c4fa31a5c_pkey PRIMARY KEY (sdo_gid, sdo_eseq, sdo_seq);
+
+
+--
+-- Name: ledger cartouche_new_f1d858c540f3ff07_pkey; Type: CONSTRAINT; Schema: public; Owner: -
+--
+
+ALTER TABLE ONLY public.ledger
+    ADD CONSTRAINT cartouche_new_f1d858c540f3ff07_pkey PRIMARY KEY (sdo_gid);
 
 
 --
@@ -1403,7 +1403,7 @@ ALTER TABLE public.cartouche_changes ENABLE ALWAYS TRIGGER cartouche_commit;
 -- Name: ledger cartouche_rows; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cartouche_rows AFTER INSERT OR DELETE OR UPDATE ON public.ledger FOR EACH ROW WHEN (((current_setting('cartouche.unwatched'::text, true) IS DISTINCT FROM '5848632046202335'::text) OR (NOT has_table_privilege(('public.cartouche_changes'::regclass)::oid, 'insert'::text)))) EXECUTE FUNCTION public.cartouche_record_change('5848632046202335', 'attributes');
+CREATE TRIGGER cartouche_rows AFTER INSERT OR DELETE OR UPDATE ON public.ledger FOR EACH ROW WHEN (((current_setting('cartouche.unwatched'::text, true) IS DISTINCT FROM '4796583676543317'::text) OR (NOT has_table_privilege(('public.cartouche_changes'::regclass)::oid, 'insert'::text)))) EXECUTE FUNCTION public.cartouche_record_change('4796583676543317', 'attributes');
 
 ALTER TABLE public.ledger ENABLE ALWAYS TRIGGER cartouche_rows;
 
@@ -1412,7 +1412,7 @@ ALTER TABLE public.ledger ENABLE ALWAYS TRIGGER cartouche_rows;
 -- Name: samples cartouche_rows; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cartouche_rows AFTER INSERT OR DELETE OR UPDATE ON public.samples FOR EACH ROW WHEN (((current_setting('cartouche.unwatched'::text, true) IS DISTINCT FROM '887583876055083'::text) OR (NOT has_table_privilege(('public.cartouche_changes'::regclass)::oid, 'insert'::text)))) EXECUTE FUNCTION public.cartouche_record_change('887583876055083', 'attributes');
+CREATE TRIGGER cartouche_rows AFTER INSERT OR DELETE OR UPDATE ON public.samples FOR EACH ROW WHEN (((current_setting('cartouche.unwatched'::text, true) IS DISTINCT FROM '4758951748513395'::text) OR (NOT has_table_privilege(('public.cartouche_changes'::regclass)::oid, 'insert'::text)))) EXECUTE FUNCTION public.cartouche_record_change('4758951748513395', 'attributes');
 
 ALTER TABLE public.samples ENABLE ALWAYS TRIGGER cartouche_rows;
 
@@ -1421,7 +1421,7 @@ ALTER TABLE public.samples ENABLE ALWAYS TRIGGER cartouche_rows;
 -- Name: samples_sdogeom cartouche_rows; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cartouche_rows AFTER INSERT OR DELETE OR UPDATE ON public.samples_sdogeom FOR EACH ROW WHEN (((current_setting('cartouche.unwatched'::text, true) IS DISTINCT FROM '887583876055083'::text) OR (NOT has_table_privilege(('public.cartouche_changes'::regclass)::oid, 'insert'::text)))) EXECUTE FUNCTION public.cartouche_record_change('887583876055083', 'geometry');
+CREATE TRIGGER cartouche_rows AFTER INSERT OR DELETE OR UPDATE ON public.samples_sdogeom FOR EACH ROW WHEN (((current_setting('cartouche.unwatched'::text, true) IS DISTINCT FROM '4758951748513395'::text) OR (NOT has_table_privilege(('public.cartouche_changes'::regclass)::oid, 'insert'::text)))) EXECUTE FUNCTION public.cartouche_record_change('4758951748513395', 'geometry');
 
 ALTER TABLE public.samples_sdogeom ENABLE ALWAYS TRIGGER cartouche_rows;
 
@@ -1430,7 +1430,7 @@ ALTER TABLE public.samples_sdogeom ENABLE ALWAYS TRIGGER cartouche_rows;
 -- Name: shops cartouche_rows; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cartouche_rows AFTER INSERT OR DELETE OR UPDATE ON public.shops FOR EACH ROW WHEN (((current_setting('cartouche.unwatched'::text, true) IS DISTINCT FROM '7322773491207018'::text) OR (NOT has_table_privilege(('public.cartouche_changes'::regclass)::oid, 'insert'::text)))) EXECUTE FUNCTION public.cartouche_record_change('7322773491207018', 'attributes');
+CREATE TRIGGER cartouche_rows AFTER INSERT OR DELETE OR UPDATE ON public.shops FOR EACH ROW WHEN (((current_setting('cartouche.unwatched'::text, true) IS DISTINCT FROM '3866826813407497'::text) OR (NOT has_table_privilege(('public.cartouche_changes'::regclass)::oid, 'insert'::text)))) EXECUTE FUNCTION public.cartouche_record_change('3866826813407497', 'attributes');
 
 ALTER TABLE public.shops ENABLE ALWAYS TRIGGER cartouche_rows;
 
@@ -1439,7 +1439,7 @@ ALTER TABLE public.shops ENABLE ALWAYS TRIGGER cartouche_rows;
 -- Name: shops_sdogeom cartouche_rows; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cartouche_rows AFTER INSERT OR DELETE OR UPDATE ON public.shops_sdogeom FOR EACH ROW WHEN (((current_setting('cartouche.unwatched'::text, true) IS DISTINCT FROM '7322773491207018'::text) OR (NOT has_table_privilege(('public.cartouche_changes'::regclass)::oid, 'insert'::text)))) EXECUTE FUNCTION public.cartouche_record_change('7322773491207018', 'geometry');
+CREATE TRIGGER cartouche_rows AFTER INSERT OR DELETE OR UPDATE ON public.shops_sdogeom FOR EACH ROW WHEN (((current_setting('cartouche.unwatched'::text, true) IS DISTINCT FROM '3866826813407497'::text) OR (NOT has_table_privilege(('public.cartouche_changes'::regclass)::oid, 'insert'::text)))) EXECUTE FUNCTION public.cartouche_record_change('3866826813407497', 'geometry');
 
 ALTER TABLE public.shops_sdogeom ENABLE ALWAYS TRIGGER cartouche_rows;
 
@@ -1448,7 +1448,7 @@ ALTER TABLE public.shops_sdogeom ENABLE ALWAYS TRIGGER cartouche_rows;
 -- Name: ledger cartouche_truncate; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cartouche_truncate BEFORE TRUNCATE ON public.ledger FOR EACH STATEMENT EXECUTE FUNCTION public.cartouche_record_change('5848632046202335', 'attributes');
+CREATE TRIGGER cartouche_truncate BEFORE TRUNCATE ON public.ledger FOR EACH STATEMENT EXECUTE FUNCTION public.cartouche_record_change('4796583676543317', 'attributes');
 
 ALTER TABLE public.ledger ENABLE ALWAYS TRIGGER cartouche_truncate;
 
@@ -1457,7 +1457,7 @@ ALTER TABLE public.ledger ENABLE ALWAYS TRIGGER cartouche_truncate;
 -- Name: samples cartouche_truncate; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cartouche_truncate BEFORE TRUNCATE ON public.samples FOR EACH STATEMENT EXECUTE FUNCTION public.cartouche_record_change('887583876055083', 'attributes');
+CREATE TRIGGER cartouche_truncate BEFORE TRUNCATE ON public.samples FOR EACH STATEMENT EXECUTE FUNCTION public.cartouche_record_change('4758951748513395', 'attributes');
 
 ALTER TABLE public.samples ENABLE ALWAYS TRIGGER cartouche_truncate;
 
@@ -1466,7 +1466,7 @@ ALTER TABLE public.samples ENABLE ALWAYS TRIGGER cartouche_truncate;
 -- Name: samples_sdogeom cartouche_truncate; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cartouche_truncate BEFORE TRUNCATE ON public.samples_sdogeom FOR EACH STATEMENT EXECUTE FUNCTION public.cartouche_record_change('887583876055083', 'geometry');
+CREATE TRIGGER cartouche_truncate BEFORE TRUNCATE ON public.samples_sdogeom FOR EACH STATEMENT EXECUTE FUNCTION public.cartouche_record_change('4758951748513395', 'geometry');
 
 ALTER TABLE public.samples_sdogeom ENABLE ALWAYS TRIGGER cartouche_truncate;
 
@@ -1475,7 +1475,7 @@ ALTER TABLE public.samples_sdogeom ENABLE ALWAYS TRIGGER cartouche_truncate;
 -- Name: shops cartouche_truncate; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cartouche_truncate BEFORE TRUNCATE ON public.shops FOR EACH STATEMENT EXECUTE FUNCTION public.cartouche_record_change('7322773491207018', 'attributes');
+CREATE TRIGGER cartouche_truncate BEFORE TRUNCATE ON public.shops FOR EACH STATEMENT EXECUTE FUNCTION public.cartouche_record_change('3866826813407497', 'attributes');
 
 ALTER TABLE public.shops ENABLE ALWAYS TRIGGER cartouche_truncate;
 
@@ -1484,7 +1484,7 @@ ALTER TABLE public.shops ENABLE ALWAYS TRIGGER cartouche_truncate;
 -- Name: shops_sdogeom cartouche_truncate; Type: TRIGGER; Schema: public; Owner: -
 --
 
-CREATE TRIGGER cartouche_truncate BEFORE TRUNCATE ON public.shops_sdogeom FOR EACH STATEMENT EXECUTE FUNCTION public.cartouche_record_change('7322773491207018', 'geometry');
+CREATE TRIGGER cartouche_truncate BEFORE TRUNCATE ON public.shops_sdogeom FOR EACH STATEMENT EXECUTE FUNCTION public.cartouche_record_change('3866826813407497', 'geometry');
 
 ALTER TABLE public.shops_sdogeom ENABLE ALWAYS TRIGGER cartouche_truncate;
 
