@@ -126,18 +126,20 @@ func Parse(text string) (*CRS, error) {
 	return c.identified(text), nil
 }
 
+// disputedCylinder is why a projection is refused that Esri draws on a sphere, and PROJ 9.8 on the ellipsoid.
+const disputedCylinder = "is an equidistant cylinder that some programs draw on a sphere and others on the ellipsoid, " +
+	"up to 37 km apart: give it as +proj=eqc, with +R=6378137 for the sphere of Esri and of PROJ before 9.8"
+
 // identified returns the EPSG system that a definition describes, or else the definition under this text.
 func (c *CRS) identified(text string) *CRS {
-	// Esri draws this projection on a sphere, and PROJ 9.8 on the ellipsoid.
-	disputed := c.method.name == "Equidistant_Cylindrical" || c.method.code == 1029 && strings.HasPrefix(text, "ESRI:")
+	disputed := c.method.name == "Equidistant_Cylindrical"
 	switch known := c.identify(); {
 	case known != nil && c.shiftsLike(known):
 		return known
 	case known != nil:
 		c.datum, c.area = known.datum, known.area
 	case disputed && c.datum.inverseFlattening != 0:
-		c.refusal = "is an equidistant cylinder that some programs draw on a sphere and others on the ellipsoid, up to 37 km apart: " +
-			"give it as +proj=eqc, with +R for the sphere"
+		c.refusal = disputedCylinder
 	}
 	if c.datum.code == wgs84Datum && c.hasOwnShift() && !c.shiftsLike(lookup(wgs84)) {
 		c.refusal = "is on WGS 84 and yet has a shift to WGS 84: remove the shift, or rename the datum"

@@ -197,7 +197,7 @@ func (t *Transform) waysByGrid(find func(names string) *gridFile) (ways []way) {
 	for _, s := range out[b.greenwich] {
 		ways = append(ways, way{{a, b, []*shift{s}}})
 	}
-	if ways == nil && len(out)+len(in) > 0 && (len(t.steps) != 1 || !t.related) {
+	if ways == nil && len(out)+len(in) > 0 && (len(t.steps) != 1 || t.gap != nil) {
 		ways = t.waysByThirdDatum(out, in)
 	}
 	// Of two that are as good, the more local and then the later one is first.

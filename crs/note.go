@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Note names the datum shift and its accuracy, or is empty if none is needed.
+// Note names the datum shift and its accuracy, and is mostly empty if none is needed.
 // Where the shift depends on the place, it names those used so far, so ask
 // after converting. It also names a grid that would do better.
 func (t *Transform) Note() string {
@@ -23,24 +23,23 @@ func (t *Transform) Note() string {
 	if used != nil {
 		notes = append(notes, "datum shift "+strings.Join(used, "; elsewhere "))
 	}
-	if !t.related && !t.onlyGrids {
+	if t.gap != nil && !t.onlyGrids {
 		notes = append(notes, t.unrelated())
 	}
 	if better := t.betterGrid(); better != "" {
 		notes = append(notes, better)
+	}
+	if !t.identity && (t.from.method.code == lambertBelgium || t.to.method.code == lambertBelgium) {
+		notes = append(notes, "the Belgian cone is turned as EPSG defines it, which PROJ leaves out: "+
+			"coordinates that GDAL or PostGIS computed in that system are 760 m off")
 	}
 	return strings.Join(notes, "; ")
 }
 
 // unrelated tells of the part of the way for which no shift is known.
 func (t *Transform) unrelated() string {
-	from, to, hub := &t.from.datum, &t.to.datum, &lookup(wgs84).datum
-	if len(t.steps) > 0 && from.old() {
-		from = hub
-	} else if len(t.steps) > 0 {
-		to = hub
-	}
-	off, where := "a few metres", ""
+	from, to := t.gap[0], t.gap[1]
+	off, where := "a few metres if both datums are centred on the Earth, and else by up to hundreds", ""
 	if t.farOff() {
 		off = "hundreds of metres"
 	} else if !from.modern() || !to.modern() {

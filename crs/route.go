@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// modern reports whether a datum has the ellipsoid of the satellite age. Such
-// datums lie within a few metres of one another.
+// modern reports whether a datum has the ellipsoid of the satellite age. Most such
+// datums lie within a few metres of one another, but Greece's is 300 m from the rest.
 func (d *datum) modern() bool {
 	return d.sameFigure(&datum{a: 6378137, inverseFlattening: 298.257222101})
 }
@@ -31,7 +31,9 @@ func route(from, to *CRS) (way, bool) {
 	}
 	out, in := shiftsFrom(a, false), shiftsFrom(b, true)
 	direct := out[b.greenwich]
-	if b.code != b.greenwich {
+	if b.code == 0 {
+		direct = in[a.greenwich]
+	} else if b.code != b.greenwich {
 		direct = append(direct, out[b.code]...)
 	}
 	if s := newStep(a, b, direct, from.area, to.area); s != nil {
@@ -93,17 +95,27 @@ func throughWGS84(from, to *CRS) (steps way, ok bool) {
 	return steps, true
 }
 
-// nearly joins an old datum, by way of WGS 84, to one with no known shift that can pass for WGS 84.
-func nearly(from, to *CRS) (steps way) {
+// nearly joins datums that route cannot. It takes each as far as WGS 84 if it can, and
+// returns the datums between which no shift is known, or nil. It gives no steps if
+// one of those is old.
+func nearly(from, to *CRS) (steps way, gap []*datum) {
+	hub := lookup(wgs84)
+	out, knownOut := route(from, hub)
+	in, knownIn := route(hub, to)
+	gap = []*datum{&from.datum, &to.datum}
 	switch {
-	case !from.datum.old():
-		steps, _ = route(lookup(wgs84), to)
-	case !to.datum.old():
-		steps, _ = route(from, lookup(wgs84))
+	case knownOut && knownIn:
+		gap = nil
+	case knownOut && !to.datum.old():
+		gap[0] = &hub.datum
+	case knownIn && !from.datum.old():
+		gap[1] = &hub.datum
+	default:
+		return nil, gap
 	}
-	return steps
+	return append(out, in...), gap
 }
 
-// old reports whether doing without a datum's shift can cost more than a few metres.
+// old reports whether doing without a datum's shift usually costs more than a few metres.
 // A sphere is no survey's datum: by custom it takes latitudes as they are.
 func (d *datum) old() bool { return !d.modern() && d.flattening() != 0 }

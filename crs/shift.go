@@ -23,9 +23,14 @@ type shift struct {
 	inverse  bool          // of the grids
 	// used is a place where the shift was applied, in radians, or nil.
 	used atomic.Pointer[sdo.Point]
+	// strayed says that it was applied outside its area, where its accuracy does not hold.
+	strayed atomic.Bool
 }
 
-const unknownAccuracy = 999
+const (
+	unknownAccuracy = 999
+	firstESRIShift  = 100_000
+)
 
 // newShift takes translations, rotations (in radians, as position vectors),
 // the scale difference and the pivot.
@@ -56,7 +61,9 @@ func newShift(v [10]float64, fullMatrix, inverse bool) *shift {
 
 func (s *shift) String() string {
 	name := s.name
-	if s.code != 0 {
+	if s.code >= firstESRIShift {
+		name += fmt.Sprintf(" (ESRI:%d)", s.code)
+	} else if s.code != 0 {
 		name += fmt.Sprintf(" (EPSG:%d)", s.code)
 	}
 	if len(s.grids) == 1 && s.code != 0 {
@@ -65,7 +72,11 @@ func (s *shift) String() string {
 	if s.accuracy == unknownAccuracy {
 		return name + ", of unknown accuracy"
 	}
-	return fmt.Sprintf("%s, accurate to %g m", name, s.accuracy)
+	name += fmt.Sprintf(", accurate to %g m", s.accuracy)
+	if s.strayed.Load() {
+		name += " in its area, and of unknown accuracy for the points outside it"
+	}
+	return name
 }
 
 // step leads from one datum to another by the first shift whose area holds the
@@ -106,6 +117,9 @@ func (w way) shifted(lon, lat float64) (float64, float64) {
 		lon, lat = s.apply(by, lon, lat)
 		if by.used.Load() == nil && finite(lon) { // a store for every point would make the cores queue
 			by.used.Store(new(before))
+		}
+		if !by.holds(before.X, before.Y) && !by.strayed.Load() && finite(lon) {
+			by.strayed.Store(true)
 		}
 	}
 	return lon, lat
@@ -168,35 +182,51 @@ func sharedLongitudes(west, east float64, areas []sdo.Box) float64 {
 	return sharedLongitudes(max(west, a.MinX), min(east, a.MaxX), rest)
 }
 
-// shiftsFrom returns EPSG's Helmert shifts from a datum, or else to it, by the datum at their other end.
+// shiftsFrom returns the Helmert shifts from a datum, or else to it, by the datum at their other end.
+// They are EPSG's, or Esri's for a datum that only Esri lists.
 func shiftsFrom(d *datum, towards bool) map[int][]*shift {
-	return shiftTable.shifts(d, towards, func(r row, inverse bool) *shift {
-		var v [10]float64
-		numbers(v[:], r[7])
-		v[3], v[4], v[5] = v[3]*degree, v[4]*degree, v[5]*degree
-		s := newShift(v, r[8] == "1", inverse)
-		s.offshore = r[6] == "1"
-		return s
-	})
+	if d.code != 0 {
+		return shiftTable.shifts(d, towards, helmertOf)
+	}
+	found, key := map[int][]*shift{}, datumKey(d.name)
+	for r := range esriShiftTable.containing("") {
+		end := slices.IndexFunc(r[:2], func(name string) bool { return integer(name) == 0 })
+		if math.Abs(number(r[9])-d.a) < 1 && datumKey(r[end]) == key {
+			addShift(found, r, end, helmertOf(r, (end == 1) != towards))
+		}
+	}
+	return found
 }
 
-// shifts is shiftsFrom for either table of shifts. Read may pass over a row by returning nil.
+func helmertOf(r row, inverse bool) *shift {
+	var v [10]float64
+	numbers(v[:], r[7])
+	v[3], v[4], v[5] = v[3]*degree, v[4]*degree, v[5]*degree
+	s := newShift(v, r[8] == "1", inverse)
+	s.offshore = r[6] == "1"
+	return s
+}
+
+// shifts is shiftsFrom for either of EPSG's tables. Read may pass over a row by returning nil.
 func (t table) shifts(d *datum, towards bool, read func(r row, inverse bool) *shift) map[int][]*shift {
 	found := map[int][]*shift{}
 	for _, code := range slices.Compact([]int{d.code, d.greenwich}) {
 		key := strconv.Itoa(code)
 		for r := range t.containing(key + "\t") {
-			end := slices.Index(r[:2], key)
-			if end < 0 {
-				continue
-			}
-			if s := read(r, (end == 1) != towards); s != nil {
-				s.label, s.accuracy, s.area = label{code: integer(r[2]), name: r[3]}, number(r[4]), areaOf(r[5])
-				found[integer(r[1-end])] = append(found[integer(r[1-end])], s)
+			if end := slices.Index(r[:2], key); end >= 0 {
+				addShift(found, r, end, read(r, (end == 1) != towards))
 			}
 		}
 	}
 	return found
+}
+
+// addShift lists a row's shift, if there is one, under the datum that is not at this end.
+func addShift(found map[int][]*shift, r row, end int, s *shift) {
+	if s != nil {
+		s.label, s.accuracy, s.area = label{code: integer(r[2]), name: r[3]}, number(r[4]), areaOf(r[5])
+		found[integer(r[1-end])] = append(found[integer(r[1-end])], s)
+	}
 }
 
 // newStep keeps the shifts that apply in the areas and orders them as PROJ

@@ -102,11 +102,6 @@ func namesAll(note, description string) bool {
 func TestDefinitionsAgainstPROJ(t *testing.T) {
 	counts := map[string]int{}
 	all := records(t)
-	reason := map[string]string{
-		"EPSG:31300": "PROJ leaves out the turn of the Belgian cone",
-		"EPSG:32662": "PROJ 9.8 draws the spherical plate carrée on the ellipsoid",
-	}
-	reason["ESRI:54001"] = reason["EPSG:32662"]
 	var byCode record
 	for _, r := range all {
 		outcome, metres := r.outcome()
@@ -115,8 +110,8 @@ func TestDefinitionsAgainstPROJ(t *testing.T) {
 		} else if r.points = byCode.points; outcome == "" && strings.HasPrefix(first(r.outcome()), "within") {
 			outcome = "within 1 cm of PROJ for the code, where PROJ misreads its own text"
 		}
-		if outcome == "" && reason[r.code] != "" {
-			outcome = "differs, since " + reason[r.code]
+		if outcome == "" && r.code == "EPSG:31300" { // see TestBelgianCone
+			outcome = "differs, since PROJ leaves out the turn of the Belgian cone"
 		}
 		if outcome == "" {
 			t.Errorf("%s as %s is %.3f m from PROJ: %s", r.code, r.form, metres, r.text)

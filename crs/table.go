@@ -24,6 +24,8 @@ var (
 	gridTable table
 	//go:embed table/esri.tsv
 	esriTable table
+	//go:embed table/esri_shifts.tsv
+	esriShiftTable table
 	//go:embed table/terms.tsv
 	termTable table
 )

@@ -16,10 +16,10 @@ type Transform struct {
 	from, to       *CRS
 	source, target frame
 	steps          way
-	gridWays       []way // each has a grid, and serves where it is more accurate than steps
-	onlyGrids      bool  // there is no other way
-	related        bool  // the datums are the same, or a shift is known
-	sameFrame      bool  // only the datum can make a difference
+	gridWays       []way    // each has a grid, and serves where it is more accurate than steps
+	onlyGrids      bool     // there is no other way
+	gap            []*datum // two on the way between which no shift is known, or nil
+	sameFrame      bool     // only the datum can make a difference
 	identity       bool
 	// seamed says that the target is cut open along the meridian opposite its
 	// own. Otherwise it is torn at the points in torn, in source coordinates.
@@ -34,7 +34,7 @@ func NewTransform(from, to *CRS) (*Transform, error) {
 	if from == nil || to == nil {
 		return nil, errors.New("cannot convert coordinates that have no coordinate system")
 	}
-	t := &Transform{from: from, to: to, related: true, identity: from.Equal(to)}
+	t := &Transform{from: from, to: to, identity: from.Equal(to)}
 	if t.identity {
 		return t, nil
 	}
@@ -44,6 +44,11 @@ func NewTransform(from, to *CRS) (*Transform, error) {
 	for _, err := range [...]error{errFrom, errTo} {
 		if err != nil {
 			return nil, fmt.Errorf("cannot convert coordinates: %w", err)
+		}
+	}
+	for _, c := range [...]*CRS{from, to} {
+		if (c.method.code == 1029 || c.method.code == 9823) && c.datum.inverseFlattening != 0 {
+			return nil, fmt.Errorf("cannot convert coordinates: %s %s", c.title(), disputedCylinder)
 		}
 	}
 	if math.Abs(from.datum.a/to.datum.a-1) > 0.01 {
@@ -64,17 +69,17 @@ func NewTransform(from, to *CRS) (*Transform, error) {
 
 // findWays settles the datum shifts.
 func (t *Transform) findWays() error {
-	t.steps, t.related = route(t.from, t.to)
+	var related bool
+	if t.steps, related = route(t.from, t.to); !related {
+		t.steps, t.gap = nearly(t.from, t.to)
+	}
 	if err := t.steps.missingGrid(); err != nil {
 		return err
 	}
-	if len(t.steps) > 0 || !t.related {
+	if len(t.steps) > 0 || t.gap != nil {
 		if folder := gridFolder(); len(folder) > 0 {
 			t.gridWays = t.waysByGrid(folder.find)
 		}
-	}
-	if t.farOff() {
-		t.steps = nearly(t.from, t.to)
 	}
 	if !t.farOff() || os.Getenv(ballpark) == "1" {
 		return nil
@@ -93,10 +98,8 @@ func (t *Transform) findWays() error {
 // ballpark names the variable by which a user accepts a conversion that is far off.
 const ballpark = "CARTOUCHE_BALLPARK"
 
-// farOff reports whether the lack of a datum shift can cost more than a few metres.
-func (t *Transform) farOff() bool {
-	return !t.related && len(t.steps) == 0 && (t.from.datum.old() || t.to.datum.old())
-}
+// farOff reports whether the lack of a datum shift is likely to cost more than a few metres.
+func (t *Transform) farOff() bool { return slices.ContainsFunc(t.gap, (*datum).old) }
 
 // LonLat returns longitude and latitude in degrees on the system's own datum.
 // Converting to it involves no datum shift.

@@ -38,6 +38,10 @@ func TestDatumShiftsAgainstPROJ(t *testing.T) {
 		{"4248", "4326", [2]float64{-66, 8}, [2]float64{-66.001822402, 7.99682243}, "PSAD56"},
 		{"4247", "4189", [2]float64{-66, 8}, [2]float64{-66.001822402, 7.99682243}, "La Canoa to REGVEN"},
 		{"9000", "4326", [2]float64{10, 50}, [2]float64{10.0, 50.0}, "a few metres"},
+		{"ESRI:104050", "4258", [2]float64{0, 51.5}, [2]float64{0.000352019, 51.499715160}, "Xrail84"},
+		{"4258", "ESRI:104050", [2]float64{0.000352019, 51.499715160}, [2]float64{0, 51.5}, "(ESRI:"},
+		{"4121", "9000", [2]float64{24, 38}, [2]float64{24.001703505, 38.002594873}, `accurate to 1 m; no datum shift is known from "World Geodetic`},
+		{"9000", "+proj=longlat +ellps=GRS80 +towgs84=-199.87,74.79,246.62", [2]float64{24.001703505, 38.002594873}, [2]float64{24, 38}, "TOWGS84"},
 		{"3857", "32633", [2]float64{1600000.0, 6000000.0}, [2]float64{452650.897, 5244661.803}, ""},
 		{withShift(27700, "375,-111,431"), "27700", [2]float64{530000, 180000}, [2]float64{530000, 180000}, ""},
 		{"27700", "+proj=longlat +ellps=GRS80", [2]float64{530000, 180000}, [2]float64{-0.12835394, 51.503990828}, "accurate to 2 m; no datum shift"},
@@ -55,6 +59,35 @@ func TestDatumShiftsAgainstPROJ(t *testing.T) {
 	}
 }
 
+// The point is the example in EPSG's guidance note 7-2.
+func TestBelgianCone(t *testing.T) {
+	transform := transformOf("4313", "31300")
+	p := transform.Point(sdo.Point{X: 5 + 48.0/60 + 26.533/3600, Y: 50 + 40.0/60 + 46.461/3600})
+	if !(math.Hypot(p.X-251763.20, p.Y-153034.13) < 0.03) || !strings.Contains(transform.Note(), "760 m") {
+		t.Errorf("%v, with the note %q", p, transform.Note())
+	}
+}
+
+func TestAccuracyIsClaimedOnlyInTheArea(t *testing.T) {
+	transform := transformOf("4326", "27700")
+	for _, c := range []struct {
+		lon     float64
+		outside bool
+	}{{-1, false}, {9, true}} {
+		transform.Point(sdo.Point{X: c.lon, Y: 52})
+		if note := transform.Note(); strings.Contains(note, "outside") != c.outside {
+			t.Errorf("after %v°: %q", c.lon, note)
+		}
+	}
+}
+
+func TestMissingGridOnAPartOfTheWay(t *testing.T) {
+	_, err := NewTransform(must(Parse("+proj=longlat +ellps=bessel +nadgrids=absent.gsb")), lookup(9000))
+	if err == nil || !strings.Contains(err.Error(), "absent.gsb") {
+		t.Error(err)
+	}
+}
+
 func TestTransformRefuses(t *testing.T) {
 	for from, want := range map[string]string{vanDerGrinten: "Van_der_Grinten_I", "27200": "New Zealand Map Grid", "4978": "neither", `LOCAL_CS["drawing"]`: "drawing",
 		strings.Replace(siteGrid, `UNIT["metre"`, `PARAMETER["tilt",3],UNIT["metre"`, 1):                           "tilt = 3",
@@ -62,7 +95,7 @@ func TestTransformRefuses(t *testing.T) {
 		strings.Replace(siteGrid, `"metre",1]`, `"metre",1],EXTENSION["PROJ4","+proj=igh"]`, 1):                    "igh",
 		strings.Replace(siteGrid, ",0.842,-20.489", "", 1):                                                         "5 numbers",
 		strings.Replace(must(Parse(siteGrid)).PROJJSON(), "Scale difference", "Ordinate 1 of evaluation point", 1): "datum shift",
-		withShift(32633, "1,2,3"): "and yet", "ESRI:54002": "sphere",
+		withShift(32633, "1,2,3"): "and yet", "ESRI:54002": "sphere", "ESRI:54001": "+R=6378137", "32662": "+R=6378137",
 	} {
 		c := must(Parse(from))
 		if _, err := NewTransform(c, lookup(wgs84)); err == nil || !strings.Contains(err.Error(), want) {

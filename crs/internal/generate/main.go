@@ -41,7 +41,7 @@ func run(database, folder string) error {
 	if err := db.Exec("PRAGMA temp_store = MEMORY;" + query("views")); err != nil {
 		return err
 	}
-	for _, name := range []string{"systems", "datums", "shifts", "grids", "esri", "terms", "version"} {
+	for _, name := range []string{"systems", "datums", "shifts", "grids", "esri", "esri_shifts", "terms", "version"} {
 		rows, err := dump(db, query(name))
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)

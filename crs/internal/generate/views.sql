@@ -32,6 +32,21 @@ SELECT g.code, g.datum_code AS datum, iif(g.type = 'geographic 3D', coalesce(
 FROM geodetic_crs g WHERE g.auth_name = 'EPSG';
 CREATE INDEX temp.flat_code ON flat (code);
 
+-- The shifts that do not depend on time, with rotations turned to the position vector convention.
+CREATE TEMP TABLE helmert AS
+WITH h AS (
+    SELECT *, iif(method_name LIKE '%Coordinate Frame%' OR method_name LIKE '%(CF%', -1, 1) AS turn
+    FROM helmert_transformation
+    WHERE auth_name IN ('EPSG', 'ESRI') AND NOT deprecated AND method_code IN (1031, 1032, 1033, 1063, 1133, 9603, 9606, 9607, 9636))
+SELECT h.*,
+       concat_ws(' ', measure(tx, tu.code, tu.type, tu.factor), measure(ty, tu.code, tu.type, tu.factor), measure(tz, tu.code, tu.type, tu.factor),
+           measure(turn * rx, ru.code, ru.type, ru.factor), measure(turn * ry, ru.code, ru.type, ru.factor), measure(turn * rz, ru.code, ru.type, ru.factor),
+           measure(scale_difference, su.code, su.type, su.factor), px, py, pz) AS numbers
+FROM h JOIN unit tu ON tu.code = h.translation_uom_code
+LEFT JOIN unit ru ON ru.code = h.rotation_uom_code LEFT JOIN unit su ON su.code = h.scale_difference_uom_code
+WHERE NOT EXISTS (SELECT 1 FROM supersession WHERE superseded_table_name = 'helmert_transformation' AND superseded_auth_name = h.auth_name
+                  AND superseded_code = h.code AND replacement_table_name = 'helmert_transformation' AND same_source_target_crs);
+
 CREATE TEMP TABLE any_parameter AS
 WITH c AS (SELECT * FROM conversion WHERE auth_name IN ('EPSG', 'ESRI'))
 SELECT auth_name AS authority, code AS conversion, 1 AS place, param1_code AS code, param1_name AS name, param1_value AS value,
