@@ -132,6 +132,9 @@ func open(ctx context.Context, path string, options format.ReadOptions) (format.
 		declared = append(declared, fields...)
 		spatial = spatial || bytes.Contains(members["geometryType"], []byte("esriGeometry"))
 	}
+	if len(s.Collections) > 0 && bytes.Contains(s.Collections[0]["fields"], []byte(`"codedValues"`)) {
+		options.Notify("not read: the descriptions of the codes in fields that have a domain")
+	}
 	if err := s.Settle(declared, spatial, options); err != nil {
 		return nil, err
 	}

@@ -153,3 +153,9 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte(withGeometry(`"hasM":true,`, `{"curveRings":[[[0,0,1],{"c":[[2,0],[1,1]]},{"b":[[1,0],[0,1],[1,1]]},{"a":[[0,2],[0,0],0,1,1,2,0.5]}],[]]}`)))
 	gistest.Fuzz(f, Format, gistest.File(f, "a.json", sample), "")
 }
+
+func TestDomainsAreNamed(t *testing.T) {
+	const text = `{"fields":[{"name":"k","type":"esriFieldTypeInteger","domain":{"codedValues":[{"name":"Oak","code":1}]}}],
+"features":[{"attributes":{"k":1}}]}`
+	gistest.Says(t, gistest.Read(t, Format, gistest.File(t, "a.json", text), "").Notices, "descriptions of the codes")
+}

@@ -41,12 +41,22 @@ func IsFolder(path string) bool {
 	})
 }
 
+// Parts returns the paths of the files in a geodatabase's folder.
+func Parts(folder string) (paths []string) {
+	files, _ := os.ReadDir(folder) // opening it reports the error
+	for _, file := range files {
+		paths = append(paths, filepath.Join(folder, file.Name()))
+	}
+	return paths
+}
+
 // database is what the system tables say.
 type database struct {
 	files   map[string]string // paths, by names in lower case
 	entries []entry
 	// definitions has the XML of each table and feature dataset, from ArcGIS 10 on.
 	definitions map[string]string
+	domains     map[string]domain
 }
 
 // entry is a user's table.
@@ -61,6 +71,7 @@ type definition struct {
 	CatalogPath, DatasetType string
 	IsTimeInUTC              bool
 	SpatialReference         esri.Reference
+	coding
 }
 
 func layers(path string) ([]string, error) {
@@ -104,6 +115,11 @@ func (d *database) open(_ context.Context, _ string, options format.ReadOptions)
 	wanted := options.Layer
 	i := slices.IndexFunc(d.entries, func(e entry) bool { return strings.EqualFold(e.name, wanted) })
 	if i < 0 {
+		for _, name := range names {
+			if strings.EqualFold(name+codesSuffix, wanted) {
+				return d.codes(d.definition(name).coding), nil
+			}
+		}
 		picked, err := chunks.Pick(names, wanted)
 		if err != nil {
 			return nil, errors.Join(append(unread, err)...)
@@ -118,6 +134,7 @@ func (d *database) open(_ context.Context, _ string, options format.ReadOptions)
 		options.Notify("not read: " + why.Error())
 	}
 	defined := d.definition(e.name)
+	d.codes(defined.coding).announce(e.name, options.Notices)
 	if dataset, _, ok := strings.Cut(strings.TrimPrefix(defined.CatalogPath, `\`), `\`); ok {
 		common := d.definition(dataset).SpatialReference
 		if ours, theirs := defined.SpatialReference.CRS(), common.CRS(); theirs != "" && ours != theirs {
@@ -151,7 +168,7 @@ func openDatabase(ctx context.Context, folder string) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &database{files: map[string]string{}, definitions: map[string]string{}}
+	d := &database{files: map[string]string{}, definitions: map[string]string{}, domains: map[string]domain{}}
 	for _, file := range files {
 		d.files[strings.ToLower(file.Name())] = filepath.Join(folder, file.Name())
 	}
@@ -166,8 +183,12 @@ func openDatabase(ctx context.Context, folder string) (*database, error) {
 	}
 	if items := ids["gdb_items"]; d.file(items, ".gdbtable") != "" {
 		err = d.eachRow(ctx, items, func(_ int64, text func(string) string) {
-			if xml := text("Definition"); strings.Contains(xml, "<DatasetType>") {
-				d.definitions[strings.ToLower(text("Name"))] = xml
+			var coded domain
+			switch defined := text("Definition"); {
+			case strings.Contains(defined, "<DatasetType>"):
+				d.definitions[strings.ToLower(text("Name"))] = defined
+			case strings.Contains(defined, "<CodedValues") && xml.Unmarshal([]byte(defined), &coded) == nil:
+				d.domains[text("Name")] = coded
 			}
 		})
 		if err != nil {

@@ -157,6 +157,30 @@ func TestEditedTablesAgreeWithGDAL(t *testing.T) {
 		"5|so long that the row must move|POINT (5 0)", "8|n8|POINT (8 0)", "1005000|n5000|POINT (0 50)")
 }
 
+func TestCodes(t *testing.T) {
+	folder, source := newFolder(t), filepath.Join(t.TempDir(), "a.gpkg")
+	gistest.Run(t, "ogr2ogr", source, gistest.File(t, "trees.csv", "kind,n\nq,1\n"))
+	for _, sql := range []string{
+		"CREATE TABLE gpkg_data_columns (table_name, column_name, name, title, description, mime_type, constraint_name)",
+		"CREATE TABLE gpkg_data_column_constraints (constraint_name, constraint_type, value, min, min_is_inclusive, max, max_is_inclusive, description)",
+		"INSERT INTO gpkg_data_columns (table_name, column_name, constraint_name) VALUES ('trees', 'kind', 'kinds')",
+		"INSERT INTO gpkg_data_column_constraints (constraint_name, constraint_type, value, description) VALUES ('kinds', 'enum', 'q', 'Oak & cork')",
+	} {
+		gistest.Run(t, "ogrinfo", source, "-sql", sql)
+	}
+	gistest.Run(t, "ogr2ogr", "-f", "OpenFileGDB", folder, source)
+	gistest.Says(t, gistest.Read(t, Format, folder, "").Notices, `["kind"] hold codes`, "trees__CODES")
+	gistest.Equal(t, gistest.Read(t, Format, folder, "trees__codes").Rows(), "kind|∅|q|Oak & cork")
+
+	// GDAL writes no subtypes.
+	d, err := openDatabase(t.Context(), folder)
+	gistest.Must(t, err)
+	d.definitions["trees"] = `<DETableInfo><SubtypeFieldName>n</SubtypeFieldName><Subtypes><Subtype><SubtypeName>Old</SubtypeName>
+<SubtypeCode>1</SubtypeCode><FieldInfos><SubtypeFieldInfo><FieldName>kind</FieldName><DomainName>kinds</DomainName>
+</SubtypeFieldInfo></FieldInfos></Subtype></Subtypes></DETableInfo>`
+	gistest.Equal(t, []string{fmt.Sprint(d.codes(d.definition("trees").coding))}, "[[n  1 Old] [kind 1 q Oak & cork]]")
+}
+
 func TestRefusals(t *testing.T) {
 	whole := newFolder(t)
 	add(t, whole, "curves", "WKT,Integer", curved, "-nlt", "MULTISURFACE")

@@ -182,8 +182,11 @@ func isSideFile(path string) bool {
 }
 
 // Parts returns the files that hold what is read at a path: itself, and for a
-// Shapefile its side files.
+// Shapefile its side files. Those of a File Geodatabase are all in its folder.
 func Parts(path string) []string {
+	if filegdb.IsFolder(path) {
+		return filegdb.Parts(path)
+	}
 	if byExtension(path) != &shapefile.Format || unwrapped(path) != path {
 		return []string{path}
 	}

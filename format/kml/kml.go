@@ -96,6 +96,8 @@ func open(ctx context.Context, options format.ReadOptions, run func(*parser) err
 		p.styled.Give(options.Notices, "not read: the file's styles")
 		p.joined.Give(options.Notices, "some positions have commas between them, so their values decided where each ends")
 		p.measured.Give(options.Notices, "some positions have a fourth number, which is read as M")
+		p.aboveGround.Give(options.Notices, "not read: altitudeMode, by which some heights are above the ground or sea floor, and not above sea level")
+		p.aboveSea.Give(options.Notices, "not read: altitudeMode, by which some heights are above sea level; without it, viewers draw shapes on the ground")
 		if err != nil || !table.Surveying() {
 			return err
 		}

@@ -49,6 +49,21 @@ func placemarks(t *testing.T, contents ...string) *gistest.Layer {
 	return gistest.Read(t, Format, gistest.File(t, "a.kml", text), "")
 }
 
+func TestAltitudeModes(t *testing.T) {
+	const ring = "<outerBoundaryIs><LinearRing><coordinates>0,0,9 1,0,9 1,1,9</coordinates></LinearRing></outerBoundaryIs>"
+	for shape, want := range map[string]string{
+		"<Point><altitudeMode>clampToGround</altitudeMode><coordinates>1,2,0</coordinates></Point>": "",
+		"<Point><altitudeMode>absolute</altitudeMode><coordinates>1,2</coordinates></Point>":        "",
+		"<Point><altitudeMode>absolute</altitudeMode><coordinates>1,2,3</coordinates></Point>":      "are above sea level",
+		"<Polygon><altitudeMode>relativeToGround</altitudeMode>" + ring + "</Polygon>":              "above the ground",
+		"<Track><gx:altitudeMode>relativeToSeaFloor</gx:altitudeMode><coord>1 2 3</coord></Track>":  "above the ground",
+	} {
+		if got := placemarks(t, shape).Notices; !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s: the notices are %q", shape, got)
+		}
+	}
+}
+
 func TestPositions(t *testing.T) {
 	for text, want := range map[string]string{
 		"10,50,0,11,51,0,12,50,0":        "LINESTRING Z (10 50 0, 11 51 0, 12 50 0)",

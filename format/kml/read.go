@@ -33,6 +33,7 @@ type learnt struct {
 	tableColumns             map[string]int64 // the last placemark that had each
 	placemarks               int64
 	styled, joined, measured chunks.Once
+	aboveGround, aboveSea    chunks.Once
 }
 
 // parser is one run over a file.
@@ -212,6 +213,8 @@ func (p *parser) placemark() {
 				}
 				p.table.Set(tagged.Standard, name, text, sdo.Instant)
 			})
+		case "altitudeMode":
+			p.shape.other()
 		case "ExtendedData", "Metadata":
 			p.data()
 		case "Point", "LineString", "LinearRing", "Polygon", "Model", "MultiPoint", "MultiLineString", "MultiPolygon":
@@ -244,6 +247,8 @@ func (p *parser) placemark() {
 		p.tables.read(p.description, p.setFromTable)
 	}
 	p.joined.Raise(p.shape.joined)
+	p.aboveGround.Raise(p.shape.aboveGround && len(p.shape.Z) > 0)
+	p.aboveSea.Raise(p.shape.aboveSea && len(p.shape.Z) > 0)
 	p.measured.Raise(len(p.shape.M) > 0)
 	if p.Err == nil {
 		p.Err = p.table.End(&p.shape.Geometry, p.shape.problem, line, float64(p.Bytes)/float64(p.size))

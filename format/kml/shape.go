@@ -21,6 +21,8 @@ type shapeReader struct {
 	series  map[string][]string // a track's times and other values for each vertex
 	run     run
 	joined  bool // some positions of the file had commas between them
+	// What the file's altitude modes say that heights count from.
+	aboveGround, aboveSea bool
 }
 
 func (r *shapeReader) begin() {
@@ -54,6 +56,21 @@ func (r *shapeReader) reject(message string, args ...any) {
 	}
 }
 
+// other passes over an element that has no positions, and notes an altitude mode.
+func (r *shapeReader) other() {
+	if string(r.Name()) == "altitudeMode" {
+		r.noteMode(r.Text())
+	} else {
+		r.Skip()
+	}
+}
+
+func (r *shapeReader) noteMode(mode []byte) {
+	mode = bytes.TrimSpace(mode)
+	r.aboveGround = r.aboveGround || bytes.HasPrefix(mode, []byte("relativeTo"))
+	r.aboveSea = r.aboveSea || string(mode) == "absolute"
+}
+
 // geometry reads the current element, and reports whether it was a geometry.
 func (r *shapeReader) geometry(depth int) bool {
 	switch start := len(r.XY); string(r.Name()) {
@@ -73,7 +90,7 @@ func (r *shapeReader) geometry(depth int) bool {
 	case "MultiGeometry", "MultiTrack", "MultiPoint", "MultiLineString", "MultiPolygon", "GeometryCollection":
 		r.group(depth)
 	default:
-		r.Skip()
+		r.other()
 		return false
 	}
 	return true
@@ -106,7 +123,7 @@ func (r *shapeReader) polygon() {
 			if string(r.Name()) == "LinearRing" || string(r.Name()) == "coordinates" {
 				r.reject("a polygon has <%s> outside any <outerBoundaryIs>", r.Name())
 			}
-			r.Skip()
+			r.other()
 			continue
 		}
 		for r.Child() {
@@ -166,7 +183,7 @@ func (r *shapeReader) path(kind sdo.Kind) {
 		if string(r.Name()) == "coordinates" {
 			r.coordinates(r.Text(), kind)
 		} else {
-			r.Skip()
+			r.other()
 		}
 	}
 	r.EndPath(kind, start)
@@ -216,7 +233,7 @@ func (r *shapeReader) track() {
 				note(name, r.Text())
 			}
 		default:
-			r.Skip()
+			r.other()
 		}
 	}
 }
@@ -236,6 +253,8 @@ func (r *shapeReader) model() {
 			if tuple[i], n = v, max(n, i+1); !ok {
 				r.reject("a model's %s is %.40q", name, text)
 			}
+		} else if string(name) == "altitudeMode" {
+			r.noteMode(text)
 		}
 	})
 	if n >= 2 {

@@ -22,8 +22,8 @@ func (r Reference) CRS() string {
 			continue
 		}
 		name := nameOf(id)
-		if _, err := crs.Parse(name); err == nil {
-			return name
+		if known, err := crs.Parse(name); err == nil {
+			return known.String()
 		}
 		unknown = cmp.Or(unknown, name)
 	}
@@ -32,10 +32,7 @@ func (r Reference) CRS() string {
 
 // nameOf knows that Esri takes over EPSG's numbers, and keeps its own above them.
 func nameOf(id int) string {
-	switch {
-	case id == 102100 || id == 102113 || id == 900913:
-		return "EPSG:3857"
-	case id <= 32767:
+	if id <= 32767 {
 		return "EPSG:" + strconv.Itoa(id)
 	}
 	return "ESRI:" + strconv.Itoa(id)
