@@ -55,7 +55,7 @@ func (x *index) open(ctx context.Context, path string, options format.ReadOption
 		}
 	}
 	var curves chunks.Once
-	return tagged.Open(ctx, "", options.Notices, func(table *tagged.Table) error {
+	return tagged.Open(ctx, "", options, func(table *tagged.Table) error {
 		file, err := x.reopen(path)
 		if err != nil {
 			return err

@@ -82,7 +82,7 @@ func open(ctx context.Context, path string, options format.ReadOptions) (_ forma
 	if err != nil {
 		return nil, err
 	}
-	return tagged.Open(ctx, "EPSG:4326", options.Notices, func(table *tagged.Table) error {
+	return tagged.Open(ctx, "EPSG:4326", options, func(table *tagged.Table) error {
 		p := &parser{table: table, layer: slices.Index(layerNames[:], names[picked])}
 		err := eachTop(path, options.Encoding, p.top)
 		if p.pointsHaveMore {

@@ -90,7 +90,7 @@ func readMember(member *zip.File, read func(io.Reader) error) error {
 func open(ctx context.Context, options format.ReadOptions, run func(*parser) error) (format.Source, error) {
 	var folders []string // that hold placemarks
 	shared := &learnt{tableColumns: map[string]int64{}}
-	return tagged.Open(ctx, "EPSG:4326", options.Notices, func(table *tagged.Table) error {
+	return tagged.Open(ctx, "EPSG:4326", options, func(table *tagged.Table) error {
 		p := &parser{table: table, options: options, namesFolders: len(folders) > 1, learnt: shared}
 		err := run(p)
 		p.styled.Give(options.Notices, "not read: the file's styles")

@@ -10,6 +10,7 @@ import (
 	"cartouche/format"
 	"cartouche/format/internal/gistest"
 	"cartouche/format/internal/output"
+	"cartouche/sdo"
 )
 
 const sample = `<?xml version="1.0" encoding="ISO-8859-1"?>
@@ -62,6 +63,17 @@ func TestAltitudeModes(t *testing.T) {
 			t.Errorf("%s: the notices are %q", shape, got)
 		}
 	}
+}
+
+func TestGuessedNumbersKeepTheirDigits(t *testing.T) {
+	text := "<kml>"
+	for _, row := range [][3]string{{"12345678901234567.89", "9007199254740993", "1.10"}, {"1.", "0.5", ""}} {
+		text += "<Placemark><description><![CDATA[<table><tr><td>a<td>" + row[0] + "<tr><td>b<td>" + row[1] +
+			"<tr><td>c<td>" + row[2] + "</table>]]></description></Placemark>"
+	}
+	l, err := gistest.Load(Format, gistest.File(t, "a.kml", text+"</kml>"), format.ReadOptions{Types: map[string]sdo.Type{"c": sdo.Text}})
+	gistest.Must(t, err)
+	gistest.Equal(t, l.Rows("a", "b", "c"), "12345678901234567.89|9007199254740993|1.10", "1|0.5|∅")
 }
 
 func TestPositions(t *testing.T) {

@@ -183,7 +183,8 @@ func (s Style) Decimal(dst, text []byte) ([]byte, bool) {
 // program printed with many digits has none.
 func (s Style) Rounds(text []byte) bool {
 	const shortFraction = 4
-	if len(text) <= exactDigits+1 || bytes.ContainsAny(text, "eE") {
+	isShort := len(text) <= exactDigits || len(text) == exactDigits+1 && bytes.ContainsAny(text, ".,")
+	if isShort || bytes.ContainsAny(text, "eE") {
 		return false
 	}
 	var exactBuffer, buffer [64]byte

@@ -14,6 +14,7 @@ import (
 	"strconv"
 
 	"cartouche/format"
+	"cartouche/format/internal/cell"
 	"cartouche/format/internal/chunks"
 	"cartouche/internal/decimal"
 	"cartouche/internal/parallel"
@@ -47,6 +48,7 @@ type column struct {
 	declared, found sdo.Type
 	again           int   // the column for a further value of this name in a record, or 0
 	record          int64 // the last that set it, from 1
+	long            bool  // a real would round one of its guessed numbers
 }
 
 // Table receives the records of one run of a parser.
@@ -67,16 +69,16 @@ type Table struct {
 }
 
 // Open runs the parser for the first time.
-func Open(ctx context.Context, crs string, notices format.Notices, parse func(*Table) error) (format.Source, error) {
+func Open(ctx context.Context, crs string, options format.ReadOptions, parse func(*Table) error) (format.Source, error) {
 	s := &Source{parse: parse, index: map[string]int{}}
-	t := &Table{Notices: notices, ctx: ctx, source: s, unread: map[string]int{}}
+	t := &Table{Notices: options.Notices, ctx: ctx, source: s, unread: map[string]int{}}
 	if err := parse(t); err != nil {
 		return nil, err
 	} else if t.err != nil {
 		return nil, t.err
 	}
 	for _, what := range slices.Sorted(maps.Keys(t.unread)) {
-		notices.Notify(fmt.Sprintf("not read: %d %s", t.unread[what], what))
+		options.Notify(fmt.Sprintf("not read: %d %s", t.unread[what], what))
 	}
 	fields := make([]sdo.Field, len(s.columns))
 	for i, c := range s.columns {
@@ -92,8 +94,18 @@ func Open(ctx context.Context, crs string, notices format.Notices, parse func(*T
 		fields[i] = sdo.Field{Name: c.name, Type: c.found}
 	}
 	var err error
-	s.schema, err = chunks.Schema(fields, true, crs, nil)
-	return s, err
+	if s.schema, err = chunks.Schema(fields, true, crs, nil); err != nil {
+		return nil, err
+	}
+	for i, c := range s.columns {
+		switch f := &s.schema.Fields[i]; {
+		case f.Type.IsNumber() && chunks.WantsText(options, f.Name): // 1.10 is not 1.1
+			f.Type = sdo.Text
+		case f.Type == sdo.Real && c.long:
+			f.Type = sdo.Decimal
+		}
+	}
+	return s, nil
 }
 
 // Schema has the columns in the order that the file first gives them.
@@ -212,6 +224,13 @@ func (t *Table) Set(origin Origin, name, value []byte, declared sdo.Type) {
 	}
 	if t.Surveying() {
 		c.record, c.found = t.records+1, chunks.Widen(c.found, typeOf(value, c.declared))
+		if c.declared == Guess && c.found.IsNumber() && (cell.Style{}).Rounds(value) {
+			if _, c.long = sdo.AppendDecimal(nil, value); !c.long {
+				c.found = sdo.Text
+			}
+		}
+	} else if len(value) == 0 && c.found.IsNumber() { // even if it is read as text
+		t.chunk.Columns[i].AppendNull()
 	} else if t.size += len(value); !appendValue(&t.chunk.Columns[i], value) {
 		t.err = errChanged
 	}
