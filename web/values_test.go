@@ -2,8 +2,10 @@ package web_test
 
 import (
 	"net/http"
+	"net/url"
 	"testing"
 
+	"cartouche/internal/testenv"
 	"cartouche/layer"
 	"cartouche/sdo"
 	"cartouche/web"
@@ -33,5 +35,23 @@ func TestDecimalsAndFurtherGeometriesOverHTTP(t *testing.T) {
 		s.get(items+"?debt=1.5", token).has(`"numberMatched":1`, `"debt":1.50,"hall":"POINT (0 0)"`)
 		s.get(items+"?sortby=debt&limit=2", token).has(`"debt":1.50`, `"debt":15,"hall":"POINT (1 2)"`)
 		s.get("/collections/towns/schema", token).has(`"type":"number","format":"decimal"`)
+	})
+}
+
+func TestAnEditIsNeverRounded(t *testing.T) {
+	onEachStore(t, func(s *site) {
+		testenv.NeedDatabase(s.T, s.Location)
+		s.SQL("alter table towns add column debt numeric(30, 2)")
+		token := s.bearer("clerk", writer)
+		s.start(web.Options{NoBackground: true})
+		const items, tooFine = "/collections/towns/items", `{"type":"Feature","properties":{"debt":1234567890123456.789}}`
+		for range 3 { // the later edits know the layer
+			s.send(http.StatusNoContent, "PATCH "+items+"/1", `{"properties":{"debt":100000000000000000000}}`, token, asJSON)
+			for _, line := range []string{"PATCH " + items + "/1", "POST " + items, "POST " + items + "?upsert=debt"} {
+				s.send(http.StatusConflict, line, tooFine, token, asJSON).has("would round")
+			}
+		}
+		s.send(http.StatusNoContent, "POST "+items+"?upsert=debt", `{"type":"Feature","properties":{"debt":1e20}}`, token, asJSON)
+		s.send(http.StatusConflict, "POST /export/towns?into=towns&append&fields="+url.QueryEscape("1234567890123456.789 * cast(1 as decimal) as debt"), "", token)
 	})
 }

@@ -220,7 +220,7 @@ func translate(err error) error {
 		return fmt.Errorf("%w (%w)", driver.ErrNoTable, err)
 	case "54000":
 		if failure.File == "hio.c" || failure.File == "rewriteheap.c" {
-			return fmt.Errorf("a feature is too wide for PostgreSQL, where a row holds about 1,000 numbers or 450 long texts: "+
+			return driver.ValueErrorf("a feature is too wide for PostgreSQL, where a row holds about 1,000 numbers or 450 long texts: "+
 				"split the columns among layers, or use an embedded store (%s)", failure.Message)
 		}
 	case "55P03":

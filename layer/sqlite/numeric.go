@@ -7,6 +7,7 @@ import (
 
 	"cartouche/internal/decimal"
 	"cartouche/internal/numeric"
+	"cartouche/layer/driver"
 	"cartouche/sdo"
 
 	"github.com/ncruces/go-sqlite3"
@@ -44,7 +45,7 @@ func checkNumeric(table, column string, c *sdo.Column) error {
 			continue
 		}
 		if !sdo.IsFiniteDecimal(c.BytesAt(row)) || !numeric.IsFloat(c.BytesAt(row), c.Float(row)) {
-			return fmt.Errorf("column %s of table %s is SQLite's numeric, which would round %.80s: round the value first, "+
+			return driver.ValueErrorf("column %s of table %s is SQLite's numeric, which would round %.80s: round the value first, "+
 				"or use a column of type `decimal text`", column, table, c.BytesAt(row))
 		}
 	}

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,7 +15,15 @@ import (
 
 func (t *tx) Share(context.Context, ...driver.Table) error { return nil }
 func (t *tx) Await(context.Context) error                  { return nil }
-func (t *tx) Inspected() func(driver.Tx)                   { return func(driver.Tx) {} }
+
+func (t *tx) Inspected() func(driver.Tx) {
+	known := maps.Clone(t.numerics)
+	return func(other driver.Tx) {
+		for column := range known {
+			other.(*tx).noteNumeric(column[0], column[1], true)
+		}
+	}
+}
 
 func (t *tx) Revision(...driver.Table) string {
 	return "(select schema_version from pragma_schema_version)"
@@ -67,9 +76,12 @@ func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) 
 	}
 	t.conn.SetInterrupt(ctx)
 	stored, given := "t."+driver.Quote(table.Fields[1].Name), "v.column2"
-	if values.Type == sdo.Decimal {
+	bound, err := t.asStored(driver.Table{Name: table.Name, Fields: table.Fields[1:]}, &sdo.Batch{Columns: []sdo.Column{*values}})
+	if err != nil {
+		return nil, err
+	}
+	if values.Type == sdo.Decimal && bound.Columns[0].Type == sdo.Text {
 		stored, given = trimmedDecimal(stored), trimmedDecimal(given)
-		values = &sdo.Column{Type: sdo.Text, Nulls: values.Nulls, Bytes: values.Bytes, Ends: values.Ends}
 	}
 	statement, _, err := t.conn.Prepare(fmt.Sprintf("select v.column1, t.sdo_gid from (values %s) v join %s t on %s = %s",
 		strings.Join(sought, ","), driver.Quote(table.Name), stored, given))
@@ -77,7 +89,7 @@ func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) 
 		return nil, translate(err)
 	}
 	defer statement.Close()
-	if _, err := bindColumn(statement, 1, 1, values, 0, values.Len(), nil); err != nil {
+	if _, err := bindColumn(statement, 1, 1, &bound.Columns[0], 0, values.Len(), nil); err != nil {
 		return nil, translate(err)
 	}
 	matches := sdo.NewBatch(driver.Fields("ii"))

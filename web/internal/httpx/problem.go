@@ -11,6 +11,7 @@ import (
 	"cartouche/index"
 	"cartouche/internal/parallel"
 	"cartouche/layer"
+	"cartouche/layer/driver"
 	"cartouche/nls"
 )
 
@@ -67,6 +68,9 @@ func explain(err error) (int, error) {
 	if missing, ok := errors.AsType[*layer.NotFoundError](err); ok {
 		return http.StatusNotFound, missing
 	}
+	if misfit, ok := errors.AsType[driver.ValueError](err); ok {
+		return http.StatusConflict, misfit
+	}
 	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over the limit of %d bytes", large.Limit)
 	}
@@ -90,7 +94,7 @@ func explain(err error) (int, error) {
 }
 
 // Fail answers with application/problem+json (RFC 9457). Only a Problem's text,
-// or that of a missing layer, reaches the client; the rest goes to the log. If
+// or that of a missing layer or a misfit value, reaches the client; the rest goes to the log. If
 // the response has begun, Fail breaks the connection by panicking with
 // http.ErrAbortHandler, so that it cannot look complete.
 func Fail(w http.ResponseWriter, r *http.Request, err error) {
