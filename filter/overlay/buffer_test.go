@@ -323,6 +323,32 @@ func TestWideBuffersInAMirroredSystem(t *testing.T) {
 	}
 }
 
+func TestShapesCutAtTheRimOfAnOvalMap(t *testing.T) {
+	degrees, got := must(crs.Parse("EPSG:4326")), &sdo.Geometry{}
+	for name, wkt := range map[string]string{
+		"EPSG:8857": "POLYGON((178 40,184 40,184 44,178 44,178 40))",
+		"EPSG:8859": "POLYGON((-32 40,-26 40,-26 44,-32 44,-32 40))",
+	} {
+		system, whole, cut := must(crs.Parse(name)), parse(wkt), &sdo.Geometry{}
+		toMap, on := must(crs.NewTransform(degrees, system)), must(NewGround(system))
+		if err := toMap.Densified(cut, whole); err != nil || cut.Kind() != sdo.KindMultiPolygon {
+			t.Fatal(cut.Kind(), err)
+		}
+		middle := toMap.Point(sdo.Point{X: whole.XY[0].X + 3, Y: 42})
+		if err := on.Centroid(got, cut); err != nil || math.Hypot(got.XY[0].X-middle.X, got.XY[0].Y-middle.Y) > 10 {
+			t.Errorf("%s: the centroid is %v for %v, %v", name, got, middle, err)
+		}
+		if err := must(NewGround(degrees)).Buffer(got, whole, -50_000, Style{}); err != nil {
+			t.Fatal(err)
+		}
+		want := must(ground.NewSpace(degrees)).Area(got)
+		err := on.Buffer(got, cut, -50_000, Style{})
+		if area := must(ground.NewSpace(system)).Area(got); err != nil || math.Abs(area/want-1) > 0.001 {
+			t.Errorf("%s: the area is %v for %v, %v", name, area, want, err)
+		}
+	}
+}
+
 func TestWideBuffersInOtherStyles(t *testing.T) {
 	system := must(crs.Parse("EPSG:4326"))
 	space := must(ground.NewSpace(system))

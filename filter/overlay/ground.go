@@ -101,31 +101,6 @@ func (g *Ground) measureEach(path []sdo.Point, scales []ground.Scales, keep []bo
 	}
 }
 
-// period returns the width of the world, or 0 if the map has none.
-func (g *Ground) period() float64 {
-	if g.space == nil {
-		return 0
-	}
-	return g.space.Period()
-}
-
-// nearEdge is how far from the edge of the world a cut may lie, as a part of its width: 40 m.
-const nearEdge = 1e-6
-
-// atEdge reports whether x is half a turn or a whole one from the middle meridian.
-func (g *Ground) atEdge(x float64) bool {
-	period := g.period()
-	turns := math.Abs(x) / period
-	return period > 0 && (math.Abs(turns-0.5) < nearEdge || math.Abs(turns-1) < nearEdge)
-}
-
-func (g *Ground) atPole(p sdo.Point) bool { return math.Abs(g.toLonLat.Point(p).Y) > 90-360*nearEdge }
-
-// spansWorld reports whether a box reaches from one edge of the map to the other.
-func (g *Ground) spansWorld(box sdo.Box) bool {
-	return g.period() > 0 && math.Abs((box.MaxX-box.MinX)/g.period()-1) < 2*nearEdge
-}
-
 // maxDistance is the widest buffer in metres, which leaves the far side of the Earth out.
 const maxDistance = 19_000_000
 
@@ -187,26 +162,4 @@ func westOf(g *sdo.Geometry) float64 {
 		return 0
 	}
 	return -180
-}
-
-// Centroid is Overlay.Centroid, but first joins the parts of a shape that is cut at the
-// edge of the map.
-func (g *Ground) Centroid(dst, src *sdo.Geometry) error {
-	g.overlay.Context = g.Context
-	box := src.Box()
-	if !g.spansWorld(box) {
-		return g.overlay.Centroid(dst, src)
-	}
-	g.local.Set(src)
-	gap := widestGap(src)
-	for i, p := range g.local.XY {
-		if p.X < gap {
-			g.local.XY[i].X += g.period()
-		}
-	}
-	err := g.overlay.Centroid(dst, &g.local)
-	if err == nil && dst.XY[0].X > box.MaxX {
-		dst.XY[0].X = max(dst.XY[0].X-g.period(), box.MinX)
-	}
-	return err
 }

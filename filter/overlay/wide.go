@@ -1,7 +1,6 @@
 package overlay
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -86,88 +85,6 @@ func (g *Ground) wideBuffer(dst, src *sdo.Geometry, distance float64, style Styl
 	}
 	*dst = edges.Areas(o.repair(&g.local), false)
 	return nil
-}
-
-// shores returns the borders of an area, with that on their left. An edge along a pole
-// is none, and nor is a cut where the area goes on at the other edge of the map.
-// Either may stop a little short, and a growing area must fill that slit: then they are
-// returned too, but each by itself, so that they make no corner with a true shore.
-func (g *Ground) shores(a *area, growing bool) (shores [][]sdo.Point) {
-	box := a.Box()
-	cut, slack := g.spansWorld(box), 2*nearEdge*g.period()
-	var seams [2][][2]sdo.Point // the edges along the west and the east of the map
-	var slits [][]sdo.Point
-	for _, r := range a.rings {
-		ring := slices.Clone(a.XY[r.from:r.to])
-		if r.sense < 0 {
-			slices.Reverse(ring)
-		}
-		first, from := len(shores), 0
-		for i, p := range ring[:len(ring)-1] {
-			g.overlay.watch.Spend(1)
-			switch q := ring[i+1]; {
-			case p == q:
-				continue
-			case cut && max(p.X, q.X) < box.MinX+slack:
-				seams[0] = append(seams[0], [2]sdo.Point{p, q})
-			case cut && min(p.X, q.X) > box.MaxX-slack:
-				seams[1] = append(seams[1], [2]sdo.Point{p, q})
-			case !g.atPole(p) || !g.atPole(q):
-				continue
-			}
-			if growing && !g.onPole(p, ring[i+1]) {
-				slits = append(slits, ring[i:i+2])
-			}
-			if i > from {
-				shores = append(shores, ring[from:i+1])
-			}
-			from = i + 1
-		}
-		if last := ring[from:]; from > 0 && len(shores) > first && shores[first][0] == ring[0] {
-			shores[first] = slices.Concat(last, shores[first][1:])
-		} else if len(last) > 1 {
-			shores = append(shores, last)
-		}
-	}
-	if growing {
-		return append(shores, slits...)
-	}
-	return slices.Concat(shores, unmatched(seams[0], seams[1]), unmatched(seams[1], seams[0]))
-}
-
-// onPole reports whether an edge is all at a pole, and so has no length.
-func (g *Ground) onPole(p, q sdo.Point) bool {
-	from, to := g.toLonLat.Point(p).Y, g.toLonLat.Point(q).Y
-	return from == to && math.Abs(from) >= 90
-}
-
-// unmatched returns the pieces of edges along one side of the map that face no edge on the other.
-func unmatched(seam, other [][2]sdo.Point) (pieces [][]sdo.Point) {
-	var covered []sdo.Box
-	for _, e := range other {
-		covered = append(covered, segments.Box(e[0], e[1]))
-	}
-	slices.SortFunc(covered, func(a, b sdo.Box) int { return cmp.Compare(a.MinY, b.MinY) })
-	for _, e := range seam {
-		add := func(low, high float64) {
-			if e[0].Y > e[1].Y {
-				low, high = high, low
-			}
-			pieces = append(pieces, []sdo.Point{{X: e[0].X, Y: low}, {X: e[0].X, Y: high}})
-		}
-		low, high := min(e[0].Y, e[1].Y), max(e[0].Y, e[1].Y)
-		next, _ := slices.BinarySearchFunc(covered, low, func(b sdo.Box, y float64) int { return cmp.Compare(b.MaxY, y) })
-		for ; next < len(covered) && covered[next].MinY < high; next++ {
-			if covered[next].MinY > low {
-				add(low, covered[next].MinY)
-			}
-			low = max(low, covered[next].MaxY)
-		}
-		if low < high {
-			add(low, high)
-		}
-	}
-	return pieces
 }
 
 // addPath adds the pieces of a path's buffer.
