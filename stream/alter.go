@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"cartouche/layer"
-	"cartouche/layer/driver"
 	"cartouche/lcr"
 	"cartouche/sdo"
 	"cartouche/stream/conflict"
@@ -108,39 +107,20 @@ func (rc *receiver) keepUnseen(ctx context.Context, l *layer.Layer, c change) er
 	if since == math.MaxInt64 || a.Operation == lcr.RenameColumn || !slices.ContainsFunc(l.Schema.Fields[1:], doomed) {
 		return nil
 	}
-	found, err := rc.Conn().Query(ctx, driver.Fields("i"),
-		"select sdo_gid from cartouche_versions where layer_key = $1 and edited_at > $2 order by sdo_gid", t.Key, since)
-	if err != nil {
-		return err
-	}
-	for gids := range slices.Chunk(found.Columns[0].Ints, 10_000) {
-		vs, err := rc.readVersions(ctx, l.Name, &l.Schema, gids)
-		if err != nil {
-			return err
-		}
-		rows, err := present(ctx, l, gids)
-		if err != nil {
-			return err
-		}
-		for at, row := range rows {
-			verdict := Verdict{Kind: Refused, KeptSite: c.Origin}
-			for i := 1; row.Exists() && i < len(l.Schema.Fields); i++ {
-				dot := vs.all[at].Writer(vs.keys[i])
-				unseen := dot.Time != 0 && dot.Site != c.Site && !rc.knowledge.Clocks.has(c.Layer, dot)
-				if unseen && doomed(l.Schema.Fields[i]) && !row.Batch.Columns[i].IsNull(row.At) {
-					verdict.Columns = append(verdict.Columns, l.Schema.Fields[i].Name)
-					verdict.LostSite, verdict.LostAt = rc.siteOf(dot), time.UnixMicro(dot.Time).UTC()
-				}
-			}
-			if verdict.Columns != nil {
-				rc.lose(lcr.Record{Layer: l.Name, Schema: &l.Schema, GID: gids[at]}, verdict, lcr.Row{}, row)
+	schema := new(l.Schema)
+	return rc.editedSince(ctx, l, since, func(gid int64, row lcr.Row, writers []conflict.Dot) {
+		verdict := Verdict{Kind: Refused, KeptSite: c.Origin}
+		for i, dot := range writers {
+			unseen := i > 0 && dot.Time != 0 && dot.Site != c.Site && !rc.knowledge.Clocks.has(c.Layer, dot)
+			if unseen && doomed(schema.Fields[i]) && !row.Batch.Columns[i].IsNull(row.At) {
+				verdict.Columns = append(verdict.Columns, schema.Fields[i].Name)
+				verdict.LostSite, verdict.LostAt = rc.siteOf(dot), time.UnixMicro(dot.Time).UTC()
 			}
 		}
-		if err := rc.keepLosses(ctx); err != nil {
-			return err
+		if verdict.Columns != nil {
+			rc.lose(lcr.Record{Layer: l.Name, Schema: schema, GID: gid}, verdict, lcr.Row{}, row)
 		}
-	}
-	return nil
+	})
 }
 
 // noteEarlier has an updatable copy remember that its edits so far were made before the

@@ -48,13 +48,6 @@ func (d *desk) strandedEdits(ctx context.Context, old *peer, terms *Proposal, gr
 	if err := d.stamp(ctx); err != nil {
 		return nil, err
 	}
-	for name, t := range d.Layers {
-		if old.Group.Mode == TwoWay && !terms.Forgotten && covers(old.Group.Layers, name) && lags(grant.seen(name), t.Copied) {
-			return nil, fmt.Errorf("layer %s was copied to %s with edits that %s lacks, and they would be lost: "+
-				"run `cartouche replicate recopy %s --from %[2]s`",
-				name, d.Name, old.Site.Name, old.Group.Name)
-		}
-	}
 	d.diverged = map[string][]alteration{}
 	for _, a := range slices.Concat(d.History, grant.Lore.History) {
 		if _, done := d.diverged[a.Layer]; !done && old.Group.Mode == TwoWay && covers(terms.Group.Layers, a.Layer) {
@@ -70,6 +63,9 @@ func (d *desk) strandedEdits(ctx context.Context, old *peer, terms *Proposal, gr
 			continue
 		}
 		g := gatherer{newSender(d.book, old, from), terms, grant, d.diverged, map[string]*stranded{}}
+		if err := d.gatherCopied(ctx, &g); err != nil {
+			return nil, err
+		}
 		_, err = d.Changes(ctx, from.SCN, append(union(old.Group.Layers, reader.Layers), layer.Traces), func(page layer.Page) error {
 			for i := range page.Records {
 				if err := g.take(&page.Records[i]); err != nil {
@@ -115,6 +111,36 @@ func (g *gatherer) of(name string) *stranded {
 	return g.layers[name]
 }
 
+// gatherCopied takes the features with edits that came to a master by an earlier copy, and that
+// the source lacks. They have no records here, so they can only be kept as conflicts.
+func (d *desk) gatherCopied(ctx context.Context, g *gatherer) error {
+	for name, t := range d.Layers {
+		seen := g.grant.seen(name)
+		if !covers(g.terms.Group.Layers, name) || !lags(seen, t.Copied) {
+			continue
+		}
+		l, err := d.Layer(ctx, name)
+		if layer.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		st, schema := g.of(name), new(l.Schema)
+		err = d.editedSince(ctx, l, 0, func(gid int64, row lcr.Row, writers []conflict.Dot) {
+			at := slices.IndexFunc(writers, func(dot conflict.Dot) bool { return dot.Time > seen[dot.Site] && dot.Time <= t.Copied[dot.Site] })
+			if at >= 0 {
+				outcome := &lcr.Record{Layer: name, Schema: schema, GID: gid, New: row, Origin: d.siteOf(writers[at])}
+				edit := change{Record: &lcr.Record{Schema: schema, GID: gid, Old: row, New: row}}
+				st.edits = append(st.edits, strandedEdit{change: edit, outcome: outcome, doubtful: true})
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (g *gatherer) take(r *lcr.Record) error {
 	st, before := g.of(r.Layer), *r
 	wanted, err := g.convert(r)
@@ -122,7 +148,7 @@ func (g *gatherer) take(r *lcr.Record) error {
 	case err != nil || g.isOwnCopy(&before):
 	case !before.Operation.OnFeature():
 		g.noteChange(st, &before)
-	case !wanted && before.Operation == lcr.Insert:
+	case !wanted && before.Operation == lcr.Insert && classify(&before).nature != copied:
 		st.arrived[r.GID] = true
 	case wanted && r.Operation.OnFeature():
 		t, _ := readTag(r.Tag)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"cartouche/internal/testenv"
+	"cartouche/layer"
 	"cartouche/link"
 	"cartouche/stream"
 )
@@ -93,17 +94,29 @@ func TestARestoredSiteKeepsItsNewEdits(t *testing.T) {
 	}
 }
 
-func TestEditsThatCameByACopyAreNotCopiedOver(t *testing.T) {
+func TestEditsThatCameByACopyAreKeptFromTheNext(t *testing.T) {
 	a := newSite(t, "a").filled(1)
 	b, c := a.feeds(newSite(t, "b"), stream.TwoWay), a.feeds(newSite(t, "c"), stream.TwoWay)
 	b.SQL("update t set n = 5")
 	testenv.Must(b.node.Recopy(t.Context(), stream.Choice{}, "b"))
-	c.insert(7)
-	_, err := c.node.Recopy(t.Context(), stream.Choice{}, "c")
-	refused(t, err, "--from a")
-	c.recopy("a") // which must not forget the edit that the refused copy would have brought
-	c.hasValues("5 7")
-	a.hasValues("5 7")
+	testenv.Must(c.node.Recopy(t.Context(), stream.Choice{}, "c"))
+	a.hasValues("1")
+	a.lost("1 refused b: n=5, m=1, s=, geometry=POINT (1 1)")
+}
+
+func TestACopyThatFailsForgetsNoEdit(t *testing.T) {
+	a, b := newSite(t, "a").filled(1), newSite(t, "b")
+	left := b.wired(a)
+	a.feeds(b, stream.TwoWay).SQL("alter table t rename m to y")
+	a.alter(func(tx *layer.Tx) error { return tx.RenameColumn(t.Context(), "t", "m", "x") })
+	a.SQL("insert into t (sdo_gid, n) values (2, 7)")
+	b.fails("before either knew")
+	*left = 2
+	_, err := b.node.Recopy(t.Context(), stream.Choice{}, "a")
+	refused(t, err, errCut.Error())
+	testenv.Must(b.node.Recopy(t.Context(), stream.Choice{}, "b"))
+	a.hasValues("1 7")
+	b.hasValues("1 7")
 }
 
 func TestARingIsCopiedAgainWithOneLinkDropped(t *testing.T) {

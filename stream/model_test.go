@@ -430,11 +430,6 @@ func (m *model) sync(link [2]*site) bool {
 	m.calm = false
 	m.recopies++
 	outcome, err := s.node.Recopy(s.ctx(), stream.Choice{Site: source.name}, from)
-	if named := advice.FindStringSubmatch(fmt.Sprint(err)); named != nil {
-		m.note("%v", err)
-		from = named[1]
-		outcome, err = s.node.Recopy(s.ctx(), stream.Choice{Site: source.name}, from)
-	}
 	m.note("%s: recopy from %s: %d handed in, %d conflicts", s.name, from, outcome.HandedIn, outcome.Conflicts)
 	if err != nil {
 		m.fail("%v", err)

@@ -215,6 +215,36 @@ func (d *desk) readVersions(ctx context.Context, name string, schema *sdo.Schema
 	return vs, nil
 }
 
+// editedSince passes to each the features of a layer that were edited after a time, with
+// the edit that last wrote each field.
+func (d *desk) editedSince(ctx context.Context, l *layer.Layer, since int64, each func(int64, lcr.Row, []conflict.Dot)) error {
+	found, err := d.Conn().Query(ctx, driver.Fields("i"),
+		"select sdo_gid from cartouche_versions where layer_key = $1 and edited_at > $2 order by sdo_gid", d.track(l.Name).Key, since)
+	if err != nil {
+		return err
+	}
+	writers := make([]conflict.Dot, len(l.Schema.Fields))
+	for gids := range slices.Chunk(found.Columns[0].Ints, 10_000) {
+		vs, err := d.readVersions(ctx, l.Name, &l.Schema, gids)
+		if err != nil {
+			return err
+		}
+		rows, err := present(ctx, l, gids)
+		if err != nil {
+			return err
+		}
+		for at, row := range rows {
+			for i, key := range vs.keys {
+				writers[i] = vs.all[at].Writer(key)
+			}
+			if row.Exists() {
+				each(gids[at], row, writers)
+			}
+		}
+	}
+	return nil
+}
+
 // unbury returns a deleted feature's row in a schema with some keys. The record's
 // tag has the keys of its own fields, except in stored format 1, where names must do.
 func (t *tracked) unbury(buried lcr.Record, schema *sdo.Schema, keys []int64) lcr.Row {
