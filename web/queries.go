@@ -247,10 +247,11 @@ func (s *Service) store(w http.ResponseWriter, r *http.Request, q *request, laye
 	return err
 }
 
-// storeWithinRights refuses to give a layer other columns, unless the request may alter it.
+// storeWithinRights refuses to replace a layer by one with other columns, unless the request
+// may alter it. An append can only add columns, which takes nothing away.
 func (q *request) storeWithinRights(r *http.Request, tx *layer.Tx, layers map[string]*layer.Layer) ([]byte, error) {
 	l, err := tx.Layer(r.Context(), q.into)
-	if layer.IsNotFound(err) {
+	if layer.IsNotFound(err) || err == nil && q.mode == layer.Append {
 		return q.store(r.Context(), tx, layers)
 	} else if err != nil {
 		return nil, err

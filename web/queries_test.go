@@ -86,9 +86,7 @@ func TestInto(t *testing.T) {
 		s.send(409, "POST"+query+"swiss", "", token)
 		s.send(200, "POST /export/swiss?where=capital&into=swiss&replace", "", token)
 		s.get("/collections/swiss/items").has("Bern").lacks("Zürich")
-		for _, mode := range []string{"replace", "append"} {
-			s.send(403, "POST /export/swiss?fields=1+as+other&into=swiss&"+mode, "", token).has("may not alter")
-		}
+		s.send(403, "POST /export/swiss?fields=1+as+other&into=swiss&replace", "", token).has("may not alter")
 		s.get("/collections/swiss/items").has("Bern").lacks("other")
 	})
 }
