@@ -28,6 +28,8 @@ type Format struct {
 	NoCRS bool
 	// MoreLayers says that Open takes names that Layers does not list.
 	MoreLayers bool
+	// NamesLayer says that a written file holds the name of its layer.
+	NamesLayer bool
 	// Unicode says that the format fixes the encoding of its text.
 	Unicode bool
 	// Sheet says that a file is rows of cells under a header, so that Open itself

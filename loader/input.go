@@ -71,7 +71,7 @@ type inputs struct {
 	files []*files.File
 	// partitions has the types of the columns that folders name.
 	partitions map[string]sdo.Type
-	// merged says that several files make one layer, so that any format has such columns.
+	// merged says that the user names one layer for all files, so that any format has such columns.
 	merged bool
 	// noGeometry is the complaint about the first CSV file or sheet that is set aside.
 	noGeometry error
@@ -94,7 +94,7 @@ func (in *inputs) openAll(ctx context.Context, arguments []string, r Reading) er
 	if err != nil {
 		return err
 	}
-	in.partitions, in.merged = partitionTypes(paths), in.merged && len(paths) > 1
+	in.partitions = partitionTypes(paths)
 	r.Several = r.Several || len(paths) > 1
 	for _, path := range paths {
 		if err := in.open(ctx, path, r, !slices.Contains(arguments, path)); err != nil {

@@ -2,6 +2,7 @@ package loader
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -135,4 +136,21 @@ func (s *partitioned) Read(ctx context.Context, emit func(*format.Chunk) error) 
 		chunk.Columns = slices.Insert(chunk.Columns, s.place, columns...)
 		return emit(chunk)
 	})
+}
+
+// makeBadFolder returns where an input's bad file goes, or "" for the working folder.
+// Records that are copied as they stand need the folders that give their other
+// columns, so those of lake/year=2024 go in lake.bad/year=2024.
+func (one *input) makeBadFolder() (string, error) {
+	found, root := partitionsOf(one.path)
+	if found == nil || one.partitions == nil || one.excerpter == nil {
+		return "", nil
+	}
+	below, errBelow := filepath.Rel(root, filepath.Dir(one.path))
+	root, errRoot := filepath.Abs(root)
+	if err := errors.Join(errBelow, errRoot); err != nil {
+		return "", err
+	}
+	folder := filepath.Join(strings.Trim(filepath.Base(root), `/\`)+".bad", below)
+	return folder, os.MkdirAll(folder, 0o777)
 }

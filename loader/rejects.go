@@ -72,7 +72,11 @@ func (result *Result) saveRejects(ctx context.Context, store *layer.Store, all [
 		write := func(w io.Writer) error { return excerpter.Excerpt(ctx, w, records) }
 		var path string
 		if o.Bad == "" { // an earlier load's rejects may be nowhere else
-			path = free(one.stem()+".bad", excerpter.ExcerptExtension(), differsFrom(write))
+			folder, err := one.makeBadFolder()
+			if err != nil {
+				return fmt.Errorf("saving the rejected records (choose a place with --bad): %w", err)
+			}
+			path = free(filepath.Join(folder, one.stem()+".bad"), excerpter.ExcerptExtension(), differsFrom(write))
 		} else {
 			path = free(strings.TrimSuffix(o.Bad, filepath.Ext(o.Bad)), filepath.Ext(o.Bad), nil)
 		}

@@ -185,7 +185,7 @@ func (c *console) queryOptions(cx *cli.Context) (o query.Options, err error) {
 // output settles where a result that is not stored goes, and what that asks of the options.
 func (c *console) output(cx *cli.Context, o *query.Options) (delivery, error) {
 	for _, forFiles := range []string{"output-encoding", "output-layer", "no-formula-guard"} {
-		if err := exclusive(cx, "into", forFiles); err != nil {
+		if err := cmp.Or(exclusive(cx, "into", forFiles), exclusive(cx, "count", forFiles)); err != nil {
 			return nil, err
 		}
 	}
@@ -240,6 +240,10 @@ func (c *console) write(cx *cli.Context, plan *query.Plan, out *format.Format) e
 	options, err := c.writeOptions(cx)
 	if err != nil {
 		return err
+	}
+	// A Shapefile that goes to a stream is a zip archive, whose files take the name.
+	if cx.IsSet("output-layer") && !out.NamesLayer && (outputPath(cx) != "" || out.NewWriter != nil) {
+		return fmt.Errorf("--output-layer would have no effect: the format %s holds no name of a layer", out.Name)
 	}
 	if c.linkedName != "" && options.Layer != "" && !cx.IsSet("output-layer") {
 		options.Layer = c.linkedName

@@ -56,6 +56,13 @@ func TestNoFlagIsAcceptedAndIgnored(t *testing.T) {
 	sh.ok("load", "roads.gpkg", "shops.csv", "--encoding", "latin1", "--replace") // one of them has a use for it
 	sh.exits(exitFailed, "always written in UTF-8", "export", "roads", "-o", "a.kml", "--output-encoding", "latin1")
 	sh.exits(exitFailed, "--output-encoding", "export", "roads", "--into", "copy", "--output-encoding", "latin1")
+	for _, path := range []string{"a.csv", "a.geojson", "a.shp", "a.parquet", "a.png"} {
+		sh.exits(exitFailed, "--output-layer would have no effect", "export", "roads", "-o", path, "--output-layer", "b")
+	}
+	for _, path := range []string{"a.kmz", "a.fgb", "a.topojson", "a.xlsx"} {
+		sh.ok("export", "roads", "-o", path, "--output-layer", "b")
+	}
+	sh.exits(exitFailed, "--output-layer", "export", "roads", "--count", "--output-layer", "b")
 	sh.exits(exitFailed, "is for CSV", "export", "roads", "-o", "a.xlsx", "--no-formula-guard")
 }
 
@@ -79,6 +86,20 @@ func TestFoldersOfADataSetAreColumns(t *testing.T) {
 		t.Fatal(err)
 	}
 	sh.exits(exitFailed, "Delta Lake", "load", "lake", "--replace")
+}
+
+func TestRejectsOfADataSetKeepTheirFolders(t *testing.T) {
+	sh := embedded(t)
+	if err := os.MkdirAll("lake/year=2024", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	sh.write("lake/year=2024/p.csv", "n,lon,lat", "1,2,3", "2,4,99")
+	sh.exits(exitProblems, "lake.bad", "load", "lake", "--layer", "lake")
+	sh.write("lake.bad/year=2024/p.bad.csv", "n,lon,lat", "2,4,9")
+	sh.ok("load", "lake.bad/year=2024/p.bad.csv", "--layer", "lake", "--append")
+	if got := sh.ok("export", "lake", "--where", "year = 2024", "--count"); strings.TrimSpace(got) != "2" {
+		t.Errorf("%s rows have the year", got)
+	}
 }
 
 func TestADeliveryWithLookupTables(t *testing.T) {

@@ -13,7 +13,8 @@ import (
 )
 
 // Format is FlatGeobuf.
-var Format = format.Format{Name: "fgb", Extensions: []string{".fgb"}, Unicode: true, Open: open, NewWriter: newWriter}
+var Format = format.Format{Name: "fgb", Extensions: []string{".fgb"}, NamesLayer: true,
+	Unicode: true, Open: open, NewWriter: newWriter}
 
 var le = binary.LittleEndian
 

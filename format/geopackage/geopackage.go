@@ -18,7 +18,7 @@ import (
 )
 
 // Format is the GeoPackage.
-var Format = format.Format{Name: "gpkg", Extensions: []string{".gpkg"}, Unicode: true,
+var Format = format.Format{Name: "gpkg", Extensions: []string{".gpkg"}, NamesLayer: true, Unicode: true,
 	Layers: layers, Open: open, Create: create}
 
 // The flags in the header of a geometry.

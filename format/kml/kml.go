@@ -19,8 +19,10 @@ import (
 
 // The two forms.
 var (
-	Format = format.Format{Name: "kml", Extensions: []string{".kml"}, LonLat: true, MoreLayers: true, Open: openPlain, NewWriter: newPlainWriter}
-	KMZ    = format.Format{Name: "kmz", Extensions: []string{".kmz"}, LonLat: true, MoreLayers: true, Open: openZipped, NewWriter: newZippedWriter}
+	Format = format.Format{Name: "kml", Extensions: []string{".kml"}, NamesLayer: true,
+		LonLat: true, MoreLayers: true, Open: openPlain, NewWriter: newPlainWriter}
+	KMZ = format.Format{Name: "kmz", Extensions: []string{".kmz"}, NamesLayer: true,
+		LonLat: true, MoreLayers: true, Open: openZipped, NewWriter: newZippedWriter}
 )
 
 func openPlain(ctx context.Context, name string, options format.ReadOptions) (format.Source, error) {

@@ -20,7 +20,7 @@ import (
 )
 
 // Format is TopoJSON. Its files are often named .json: see Recognize.
-var Format = format.Format{Name: "topojson", Extensions: []string{".topojson"}, LonLat: true,
+var Format = format.Format{Name: "topojson", Extensions: []string{".topojson"}, NamesLayer: true, LonLat: true,
 	Layers: layers, Open: open, Index: indexed, NewWriter: newWriter}
 
 // Recognize reports whether JSON that begins so is a topology.

@@ -10,7 +10,8 @@ import (
 )
 
 // Format is the Office Open XML workbook.
-var Format = format.Format{Name: "xlsx", Extensions: []string{".xlsx", ".xlsm"}, NoCRS: true, MoreLayers: true,
+var Format = format.Format{Name: "xlsx", Extensions: []string{".xlsx", ".xlsm"}, NamesLayer: true,
+	NoCRS: true, MoreLayers: true,
 	Unicode: true, Sheet: true, Layers: layers, Open: open, NewWriter: newWriter}
 
 // Excel's limits.
