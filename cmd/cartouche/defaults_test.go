@@ -92,6 +92,8 @@ func TestColumnsOfOtherTypes(t *testing.T) {
 	sh.ok("add", "shops", "--set", "name=Newer", "--set", "floors=3")
 	sh.ok("update", "shops", "--where", "name = 'Newer'", "--set", "share=0.1", "--set", "code="+code, "--set", "rent=0.07")
 	sh.ok("load", "more.csv", "--layer", "shops", "--upsert", "name")
+	sh.ok("update", "shops", "--id", "1", "--set", "tags=", "--set", "rent=")
+	sh.ok("export", "shops", "--where", "sdo_gid = 1", "--into", "shops", "--append")
 	sh.prints("2", "export", "shops", "--where", "share = 0.1 and code = '"+code+"'", "--count")
 	for value, text := range map[string]string{"rent=1.234": "would round 1.234", "share=0.123456789": "would round", "floors=40000": "out of range", "zip=123456": "too long", "code=x": "uuid"} {
 		sh.exits(exitFailed, text, "add", "shops", "--set", value)

@@ -105,7 +105,7 @@ func (t *tx) converted(ctx context.Context, table driver.Table, f sdo.Field, val
 	case f.Type != sdo.JSON && f.Type != sdo.Binary && f.Type != sdo.WKB:
 		changes = kept + "::" + own + " <> v"
 	case f.Type == sdo.JSON:
-		changes = kept + " is null" // which tries the cast
+		changes = "v is not null and " + kept + " is null" // which tries the cast
 	}
 	rounds := "true"
 	if f.Type == sdo.Text && c.declared != c.open {
