@@ -219,7 +219,11 @@ func (r *rows) split(values [][]byte, part Part, image []byte) [][]byte {
 		}
 		if value, err = r.decoder.ReadValue(); known && err == nil {
 			end := int(r.decoder.InputOffset())
-			values[place] = image[end-len(value) : end]
+			start := end - len(value)
+			if value[0] == 'n' && image[start-1] <= ' ' && r.tables[part][place].Type == sdo.JSON { // JSON's own null, and not SQL's
+				start--
+			}
+			values[place] = image[start:end]
 		}
 	}
 	return values

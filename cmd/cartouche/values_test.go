@@ -354,3 +354,29 @@ func (g gis) testValues() {
 	g.run("create table narrow (amount numeric(30,2))")
 	g.exits(exitFailed, "would round", "export", "nasty", "--fields", "amount", "--into", "gis:narrow", "--append")
 }
+
+func TestJSONsNullIsNotSQLs(t *testing.T) {
+	sh := newShell(t, testenv.Postgres(t))
+	sh.ok("load", "shops.csv")
+	sh.ok("replicate", "add", "g", "shops", "--to", "there.db", "--two-way")
+	for _, typeName := range []string{"json", "jsonb", "text[]"} {
+		column := "of_" + strings.Trim(typeName, "[]")
+		sh.sql("alter table shops add " + column + " " + typeName)
+		sh.ok("sync")
+		if typeName == "text[]" { // with which every row's image is made in another way
+			column = "of_json"
+		}
+		for _, edits := range []string{
+			"update shops set C = 'null' where sdo_gid < 4; update shops set C = 'null ' where sdo_gid = 4",
+			"update shops set C = null where sdo_gid in (1, 4); update shops set C = '1' where sdo_gid = 2",
+			"update shops set C = 'null' where sdo_gid = 5; update shops set C = null where sdo_gid = 3",
+		} {
+			sh.sql(strings.ReplaceAll(edits, "C", column))
+			sh.ok("sync")
+			sh.ok("compare")
+		}
+	}
+	sh.sql("delete from shops where sdo_gid = 5; delete from shops_sdogeom where sdo_gid = 5")
+	sh.ok("sync")
+	sh.prints("[]", "--db", "there.db", "conflicts", "--json")
+}

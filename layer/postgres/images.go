@@ -3,13 +3,30 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"cartouche/layer/driver"
+	"cartouche/sdo"
 )
 
 // A log entry must spell a foreign value as reading the table does, by its cast to text.
 // row_to_json does that for most types. A table with a column of another has its images
-// made by cartouche_image, with dynamic SQL.
+// made by cartouche_image, with dynamic SQL. So has a row with JSON's own null, which
+// row_to_json spells as it does SQL's: cartouche_image puts a space before it.
+
+// A trigger's third argument says which rows need cartouche_image.
+const (
+	allRows      = "cartouche_image"
+	rowsWithNull = "json"
+)
+
+// holdsJSON is a condition on pg_attribute.
+const holdsJSON = "atttypid in (114, 3802)"
+
+// needsImage is a trigger's condition on a row. In a record's text, SQL's null is empty.
+func needsImage(row string) string {
+	return fmt.Sprintf(`(tg_argv[2] = '%s' or %s::text ~ '[(,]("\s*null\s*"|null)[,)]')`, allRows, row)
+}
 
 // unlikeJSON is a condition on pg_attribute and pg_type: an array, a composite, a domain,
 // an extension's type, "char", xml, inet or char(n).
@@ -31,37 +48,37 @@ func imageFunction() string {
 	declare image json;
 	begin
 		execute (select format('select row_to_json(columns.*) from (select %s) columns', string_agg(
-				format('($1).%I%s as %1$I', attname, case when ` + unlikeJSON + ` then '::text' end), ',' order by attnum))
+				format(case when ` + unlikeJSON + ` then '($1).%I::text'
+					when ` + holdsJSON + ` then 'case json_typeof(($1).%I::json) when ''null'' then '' null'' else ($1).%1$I::json end'
+					else '($1).%I' end || ' as %1$I', attname), ',' order by attnum))
 			from ` + columnsAndTypes + ` where attrelid = relation) into image using one;
 		return image;
 	end $$;`
 }
 
-// needsImageFunction reports whether row_to_json would misspell a column of the table.
-func (t *tx) needsImageFunction(ctx context.Context, table driver.Table) (bool, error) {
+// imageArgument returns the third argument that a table's triggers need, if any, and whether they lack it.
+func (t *tx) imageArgument(ctx context.Context, table driver.Table) (argument string, lacking bool, err error) {
 	if table.Geometry || t.distributed {
-		return false, nil
+		return "", false, nil
 	}
-	return t.hasColumnUnlikeJSON(ctx, table, "true")
+	found, err := t.Query(ctx, driver.Fields("tf"), fmt.Sprintf(`select argument, argument is not null and not exists (select from pg_trigger
+			where tgrelid = $1::regclass and tgname = 'cartouche_rows' and position(argument::bytea in tgargs) > 0)
+		from (select case when bool_or(%s) then '%s' when bool_or(%s) then '%s' end argument from %s where attrelid = $1::regclass) needed`,
+		unlikeJSON, allRows, holdsJSON, rowsWithNull, columnsAndTypes), driver.Quote(table.Name))
+	if err != nil {
+		return "", false, err
+	}
+	return string(found.Columns[0].BytesAt(0)), found.Columns[1].Ints[0] != 0, nil
 }
 
-// lacksImageFunction reports whether an inspected table has gained such a column since Watch.
-func (t *tx) lacksImageFunction(ctx context.Context, table driver.Table) (bool, error) {
-	if len(t.foreign[table.Name]) == 0 || t.distributed {
-		return false, nil
-	}
-	return t.hasColumnUnlikeJSON(ctx, table, "not exists (select from pg_trigger where tgrelid = attrelid and tgname = 'cartouche_rows' and tgnargs > 2)")
-}
-
-func (t *tx) hasColumnUnlikeJSON(ctx context.Context, table driver.Table, condition string) (bool, error) {
-	found, err := t.Query(ctx, driver.Fields("f"), fmt.Sprintf("select exists (select from %s where attrelid = $1::regclass and %s and %s)",
-		columnsAndTypes, unlikeJSON, condition), driver.Quote(table.Name))
-	return err == nil && found.Columns[0].Ints[0] != 0, err
+// mayNeedImages reports whether an inspected table has a column that row_to_json could misspell.
+func (t *tx) mayNeedImages(table string, columns []sdo.Field) bool {
+	return !t.distributed && (len(t.foreign[table]) > 0 || slices.ContainsFunc(columns, func(f sdo.Field) bool { return f.Type == sdo.JSON }))
 }
 
 func (t *tx) Images(table driver.Table) string {
 	image := "row_to_json(t.*)"
-	if len(t.foreign[table.Name]) > 0 && !t.distributed {
+	if t.mayNeedImages(table.Name, table.Fields) {
 		image = "cartouche_image(t.*, t.tableoid)"
 	}
 	return fmt.Sprintf("(select t.sdo_gid, %s image from %s t) images", image, driver.Quote(table.Name))

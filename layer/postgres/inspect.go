@@ -101,8 +101,10 @@ func (t *tx) inspect(ctx context.Context, table driver.Table, in *driver.Inspect
 	if first {
 		in.Descents = h.descents
 		t.setForeign(table.Name, foreigners)
-		if in.Outdated, err = t.lacksImageFunction(ctx, table); err != nil {
-			return err
+		if t.mayNeedImages(table.Name, in.Columns) {
+			if _, in.Outdated, err = t.imageArgument(ctx, table); err != nil {
+				return err
+			}
 		}
 	}
 	in.Marks = append(in.Marks, now.text())

@@ -88,7 +88,7 @@ func rowFunctions(asOwner string) string {
 			execute format('insert into cartouche_changes (layer_id, part, operation, old_gid, old_row) select $1, $2, ''delete'', t.sdo_gid, %s from %s t',
 				case when tg_nargs > 2 then 'cartouche_image(t.*, t.tableoid)' else 'row_to_json(t.*)' end, tg_relid::regclass)
 				using tg_argv[0]::bigint, tg_argv[1];
-		elsif tg_nargs > 2 then
+		elsif tg_nargs > 2 and (` + needsImage("old") + ` or ` + needsImage("new") + `) then
 			insert into cartouche_changes (layer_id, part, operation, old_gid, new_gid, old_row, new_row)
 			values (tg_argv[0]::bigint, tg_argv[1], lower(tg_op), old.sdo_gid, new.sdo_gid,
 				case when tg_op <> 'INSERT' then cartouche_image(old, tg_relid) end, case when tg_op <> 'DELETE' then cartouche_image(new, tg_relid) end);
@@ -119,10 +119,10 @@ func (t *tx) Watch(ctx context.Context, layer int64, table driver.Table) error {
 		return err
 	}
 	arguments := fmt.Sprintf("%d, '%s'", layer, table.Part())
-	if needed, err := t.needsImageFunction(ctx, table); err != nil {
+	if third, _, err := t.imageArgument(ctx, table); err != nil {
 		return err
-	} else if needed {
-		arguments += ", 'cartouche_image'"
+	} else if third != "" {
+		arguments += ", " + driver.Literal(third)
 	}
 	always := "alter table %[1]s enable always trigger cartouche_truncate"
 	watched := fmt.Sprintf("current_setting('cartouche.unwatched', true) is distinct from '%d'", layer)
