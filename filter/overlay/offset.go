@@ -223,13 +223,13 @@ func (c *offsetter) corner(before, at, after sdo.Point, form *outline, closing b
 
 // mayCutShort reports whether the shorter segment of a corner is long enough for its
 // rectangle to cover the kite between the spokes. Past a right angle the kite reaches
-// behind the segments, where the other side's rectangles must lie, or a little of an area.
+// behind the segments, where the other side's rectangles must lie, or else an area.
 func (c *offsetter) mayCutShort(form *outline, length, sin, cos float64) bool {
 	sharpest := 0.0
 	if form.drawn[left] && form.drawn[right] {
 		sharpest = -0.999
 	} else if c.Side == BothSides {
-		sharpest = -0.05
+		sharpest = -0.5
 	}
 	back := c.distance * max(sin, sin/(1+cos))
 	return cos >= sharpest && 1.02*back < length && (c.metric == nil || c.frame.Bend()*back*back < 2e-4*c.distance)

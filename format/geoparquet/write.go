@@ -1,7 +1,6 @@
 package geoparquet
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -51,8 +50,23 @@ type writer struct {
 
 // pending is a column's share of the row group.
 type pending struct {
-	pages           bytes.Buffer // which doubles, where append would add a quarter
+	// pages are kept apart, since one growing buffer would touch twice the memory.
+	pages           [][]byte
+	packed          int64
 	nulls, unpacked int64
+}
+
+// keep copies a page, into the memory of an earlier row group if there is any.
+func (c *pending) keep(page []byte) {
+	const piece = 256 << 10 // small pages are written together
+	n := len(c.pages)
+	if n == 0 || len(c.pages[n-1]) >= piece {
+		c.pages = slices.Grow(c.pages, 1)[:n+1]
+		c.pages[n] = c.pages[n][:0]
+	}
+	last := &c.pages[len(c.pages)-1]
+	*last = append(*last, page...)
+	c.packed += int64(len(page))
 }
 
 func newWriter(out io.Writer, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
@@ -318,7 +332,7 @@ func (w *writer) add(encoded []byte) error {
 			c.nulls, c.unpacked = c.nulls+int64(le.Uint32(encoded)), c.unpacked+int64(le.Uint32(encoded[4:]))
 			var page []byte
 			page, encoded = cutSized(encoded[8:])
-			c.pages.Write(page)
+			c.keep(page)
 			w.size += len(page)
 		}
 	}
@@ -338,14 +352,15 @@ func (w *writer) endGroup() error {
 		group.TotalByteSize += c.unpacked
 		group.Columns = append(group.Columns, parquet.ColumnChunk{MetaData: parquet.ColumnMetaData{
 			Type: e.Type.V, Encoding: []parquet.Encoding{parquet.Plain, parquet.RLE}, PathInSchema: []string{e.Name}, Codec: parquet.Snappy,
-			NumValues: w.rows, TotalUncompressedSize: c.unpacked, TotalCompressedSize: int64(c.pages.Len()), DataPageOffset: w.offset,
+			NumValues: w.rows, TotalUncompressedSize: c.unpacked, TotalCompressedSize: c.packed, DataPageOffset: w.offset,
 			Statistics: parquet.Statistics{NullCount: c.nulls},
 		}})
-		if err := w.write(c.pages.Bytes()); err != nil {
-			return err
+		for _, pages := range c.pages {
+			if err := w.write(pages); err != nil {
+				return err
+			}
 		}
-		c.pages.Reset()
-		c.nulls, c.unpacked = 0, 0
+		*c = pending{pages: c.pages[:0]}
 	}
 	w.meta.RowGroups, w.meta.NumRows, w.rows, w.size = append(w.meta.RowGroups, group), w.meta.NumRows+w.rows, 0, 0
 	return nil
