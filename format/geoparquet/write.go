@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"slices"
 	"sync"
 
@@ -39,6 +40,9 @@ type writer struct {
 	rows    int64 // in the row group
 	size    int
 	buffer  []byte
+	// waiting has the pages of a finished row group. They are written bit by bit as the next
+	// one fills, since one long write would hold up the goroutines that encode.
+	waiting, written [][]byte
 	// spool holds the pages until Close if there are decimals, whose scale all rows decide.
 	spool *output.Spool
 
@@ -56,17 +60,31 @@ type pending struct {
 	nulls, unpacked int64
 }
 
-// keep copies a page, into the memory of an earlier row group if there is any.
-func (c *pending) keep(page []byte) {
+// keep copies a page to a column, in the memory of an earlier row group if there is any.
+func (w *writer) keep(c *pending, page []byte) {
 	const piece = 256 << 10 // small pages are written together
-	n := len(c.pages)
-	if n == 0 || len(c.pages[n-1]) >= piece {
-		c.pages = slices.Grow(c.pages, 1)[:n+1]
-		c.pages[n] = c.pages[n][:0]
+	if len(c.pages) == 0 || len(c.pages[len(c.pages)-1]) >= piece {
+		var memory []byte
+		if last := len(w.written) - 1; last >= 0 {
+			memory, w.written = w.written[last], w.written[:last]
+		}
+		c.pages = append(c.pages, memory)
 	}
 	last := &c.pages[len(c.pages)-1]
 	*last = append(*last, page...)
 	c.packed += int64(len(page))
+}
+
+// writeWaiting writes at least some bytes of the finished row groups, or all.
+func (w *writer) writeWaiting(size int) error {
+	for size > 0 && len(w.waiting) > 0 {
+		pages := w.waiting[0]
+		if _, err := w.out.Write(pages); err != nil {
+			return err
+		}
+		w.waiting, w.written, size = w.waiting[1:], append(w.written, pages[:0]), size-len(pages)
+	}
+	return nil
 }
 
 func newWriter(out io.Writer, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
@@ -325,6 +343,9 @@ func (w *writer) packDecimals(dst, encoded []byte, b *pageBuffers) (_ []byte, er
 
 // add takes finished pages into the row group.
 func (w *writer) add(encoded []byte) error {
+	if err := w.writeWaiting(len(encoded)); err != nil {
+		return err
+	}
 	for len(encoded) > 0 {
 		w.rows, encoded = w.rows+int64(le.Uint32(encoded)), encoded[4:]
 		for i := range w.columns {
@@ -332,19 +353,19 @@ func (w *writer) add(encoded []byte) error {
 			c.nulls, c.unpacked = c.nulls+int64(le.Uint32(encoded)), c.unpacked+int64(le.Uint32(encoded[4:]))
 			var page []byte
 			page, encoded = cutSized(encoded[8:])
-			c.keep(page)
+			w.keep(c, page)
 			w.size += len(page)
 		}
 	}
-	if w.rows < groupRows && w.size < groupBytes {
-		return nil
+	if w.rows >= groupRows || w.size >= groupBytes {
+		w.endGroup()
 	}
-	return w.endGroup()
+	return nil
 }
 
-func (w *writer) endGroup() error {
+func (w *writer) endGroup() {
 	if w.rows == 0 {
-		return nil
+		return
 	}
 	group := parquet.RowGroup{NumRows: w.rows, FileOffset: w.offset, TotalCompressedSize: int64(w.size), Ordinal: int16(len(w.meta.RowGroups))}
 	for i := range w.columns {
@@ -355,15 +376,10 @@ func (w *writer) endGroup() error {
 			NumValues: w.rows, TotalUncompressedSize: c.unpacked, TotalCompressedSize: c.packed, DataPageOffset: w.offset,
 			Statistics: parquet.Statistics{NullCount: c.nulls},
 		}})
-		for _, pages := range c.pages {
-			if err := w.write(pages); err != nil {
-				return err
-			}
-		}
+		w.waiting, w.offset = append(w.waiting, c.pages...), w.offset+c.packed
 		*c = pending{pages: c.pages[:0]}
 	}
 	w.meta.RowGroups, w.meta.NumRows, w.rows, w.size = append(w.meta.RowGroups, group), w.meta.NumRows+w.rows, 0, 0
-	return nil
 }
 
 // Abort leaves a file without its footer, which is plainly not whole.
@@ -380,7 +396,8 @@ func (w *writer) Close() error {
 			return err
 		}
 	}
-	if err := w.endGroup(); err != nil {
+	w.endGroup()
+	if err := w.writeWaiting(math.MaxInt); err != nil {
 		return err
 	}
 	geo := geoMetadata{Version: "1.1.0", Columns: map[string]geoColumn{}}
