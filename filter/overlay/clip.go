@@ -144,6 +144,9 @@ func (o *Overlay) addContacts(dst *sdo.Geometry, p *part, tree *segments.Tree) {
 func (o *Overlay) clipPath(dst, g *sdo.Geometry, from, to int, other cutter, within bool) {
 	located, drawing := false, false
 	for i := from; i < to-1; i++ {
+		if (i-from)%segments.RunLength == 0 { // one search serves a run of segments
+			o.beside = other.Search(o.beside, sdo.BoxOf(g.XY[i:min(i+segments.RunLength+1, to)]))
+		}
 		p, q := g.XY[i], g.XY[i+1]
 		if p == q {
 			if drawing {
@@ -151,8 +154,14 @@ func (o *Overlay) clipPath(dst, g *sdo.Geometry, from, to int, other cutter, wit
 			}
 			continue
 		}
-		o.found, o.events = other.Search(o.found, segments.Box(p, q)), o.events[:0]
-		o.watch.Spend(1 + len(o.found))
+		o.found, o.events = o.found[:0], o.events[:0]
+		box := segments.Box(p, q)
+		for _, s := range o.beside {
+			if segments.Box(other.Ends(s)).Intersects(box) {
+				o.found = append(o.found, s)
+			}
+		}
+		o.watch.Spend(1 + len(o.beside))
 		if other.holds != areas {
 			o.findOverlaps(other, i, p, q)
 		} else if onBorder := o.findCrossings(other.Tree, p, q); onBorder || !located {

@@ -38,6 +38,7 @@ type Overlay struct {
 	arrangement arrangement.Arrangement
 	drape       edges.Drape
 	found, near []segments.Segment
+	beside      []segments.Segment
 	events      []event
 	sides       [2][]int32
 	points      []sdo.Point
