@@ -144,7 +144,8 @@ func (c *offsetter) point(p sdo.Point) []sdo.Point {
 func (c *offsetter) draw(path []sdo.Point, form outline) bool {
 	c.curves, c.spokes = [2][]sdo.Point{c.curves[left][:0], c.curves[right][:0]}, [2]int{}
 	const fewSpokes, crossingsPerVertex, whenHeaped = 10, 8, 0.1
-	limit := crossingsPerVertex * float64(len(path))
+	const mostAtOnce = 40_000 // more take much memory, and leave the other cores idle
+	limit := min(crossingsPerVertex*float64(len(path)), mostAtOnce+float64(len(path)))
 	if form.heaped {
 		limit = whenHeaped * float64(len(path))
 	}
