@@ -16,6 +16,7 @@ type site struct {
 	box      sdo.Box
 	crossing bool
 	p, q     [2]sdo.Point // the segments that cross
+	exact    planar.Scratch
 }
 
 func (s *site) setVertex(v sdo.Point) {
@@ -97,5 +98,5 @@ func (s *site) side(a, b sdo.Point) int {
 }
 
 func (s *site) exactSide(a, b sdo.Point) int {
-	return planar.SideOfCrossing(a, b, s.p[0], s.p[1], s.q[0], s.q[1])
+	return planar.SideOfCrossing(&s.exact, a, b, s.p[0], s.p[1], s.q[0], s.q[1])
 }

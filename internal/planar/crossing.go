@@ -75,8 +75,9 @@ func exactCrossing(p, q, a, b xy) xy {
 	if !finite(p, q, a, b) {
 		return p
 	}
-	n := exactNumbers.Get().(*numbers)
-	defer exactNumbers.Put(n)
+	s := scratches.Get().(*Scratch)
+	defer scratches.Put(s)
+	n := s.numbers()
 	before, after := n.cross(&n[0], a, b, p), n.cross(&n[1], a, b, q)
 	whole := n[2].Sub(before, after)
 	along := func(from, to float64) float64 {
@@ -95,13 +96,13 @@ func exactCrossing(p, q, a, b xy) xy {
 
 // SideOfCrossing is Orient(c, d, v) for the exact point v where pq and ab cross,
 // which must be inside both.
-func SideOfCrossing[P Point](c, d, p, q, a, b P) int {
-	return sideOfCrossing(xy(c), xy(d), xy(p), xy(q), xy(a), xy(b))
+func SideOfCrossing[P Point](s *Scratch, c, d, p, q, a, b P) int {
+	return sideOfCrossing(s, xy(c), xy(d), xy(p), xy(q), xy(a), xy(b))
 }
 
 // sideOfCrossing uses that f(v) = (d-c)×(v-c) is affine, so that at the crossing it
 // has the sign of |g(q)|·f(p) + |g(p)|·f(q).
-func sideOfCrossing(c, d, p, q, a, b xy) int {
+func sideOfCrossing(s *Scratch, c, d, p, q, a, b xy) int {
 	sideP, sideQ := turn(c, d, c, p), turn(c, d, c, q)
 	if sideP*sideQ >= 0 {
 		return max(-1, min(sideP+sideQ, 1))
@@ -125,8 +126,7 @@ func sideOfCrossing(c, d, p, q, a, b xy) int {
 	case !finite(c, d, p, q, a, b):
 		return 0
 	}
-	n := exactNumbers.Get().(*numbers)
-	defer exactNumbers.Put(n)
+	n := s.numbers()
 	exactLeft := n[2].Mul(n.cross(&n[0], c, d, p), n.cross(&n[1], a, b, q))
 	exactRight := n[3].Mul(n.cross(&n[0], c, d, q), n.cross(&n[1], a, b, p))
 	return exactLeft.Abs(exactLeft).Cmp(exactRight.Abs(exactRight)) * sideP
@@ -143,13 +143,20 @@ func finite(points ...xy) bool {
 // numbers never round, and take only the words that they need.
 type numbers [9]big.Float
 
-var exactNumbers = sync.Pool{New: func() any {
-	n := new(numbers)
-	for i := range n {
-		n[i].SetPrec(big.MaxPrec)
+// Scratch is memory for exact arithmetic, for one goroutine. The zero value is ready.
+type Scratch struct{ n *numbers }
+
+var scratches = sync.Pool{New: func() any { return new(Scratch) }}
+
+func (s *Scratch) numbers() *numbers {
+	if s.n == nil {
+		s.n = new(numbers)
+		for i := range s.n {
+			s.n[i].SetPrec(big.MaxPrec)
+		}
 	}
-	return n
-}}
+	return s.n
+}
 
 // cross sets z to (b-a)×(v-a), and uses the numbers from the fifth on. No result is also
 // an operand, as that would allocate.

@@ -49,7 +49,7 @@ func TestCrossingsAgainstRationals(t *testing.T) {
 				t.Fatalf("%v %v crosses %v %v at %v, not %v", p, q, a, b, want, got)
 			}
 			for _, end := range []xy{d, want} {
-				if got := SideOfCrossing(c, end, p, q, a, b); got != rationalCross(c, end, x, y).Sign() {
+				if got := SideOfCrossing(new(Scratch), c, end, p, q, a, b); got != rationalCross(c, end, x, y).Sign() {
 					t.Fatalf("the crossing of %v %v and %v %v is not on side %d of %v %v", p, q, a, b, got, c, end)
 				}
 			}

@@ -17,6 +17,7 @@ type noder struct {
 	ordered   []stop
 	ends      []int32 // for each segment: where its stops end in ordered
 	found     []segments.Segment
+	exact     planar.Scratch
 }
 
 // stop is a point that a segment must go through, or must keep to one side of.

@@ -57,7 +57,7 @@ func (r *Arrangement) round() {
 				if !third.holds(at) {
 					continue
 				}
-				side = planar.SideOfCrossing(third.p, third.q, p, q, a, b)
+				side = planar.SideOfCrossing(&r.exact, third.p, third.q, p, q, a, b)
 			}
 			r.stops = append(r.stops, stop{at: at, segment: s.At, vertex: -1, side: int8(side), rounded: true})
 		}
