@@ -2,12 +2,12 @@ package nls
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"cartouche/internal/option"
 
 	"golang.org/x/text/feature/plural"
 	"golang.org/x/text/language"
@@ -21,34 +21,34 @@ type Message uint8
 // messageLanguages gives the order of the translations in the catalogue.
 var messageLanguages = [...]string{"en", "de", "fr", "es", "ja"}
 
-// messages is the catalogue, built when it is first needed.
-var messages = sync.OnceValue(func() catalog.Catalog {
+// catalog returns a catalogue of one translation of the message, with its options spelt.
+func (m Message) catalog(base string, spelling option.Spelling) catalog.Catalog {
+	text := spelling.Format(translations[m][slices.Index(messageLanguages[:], base)])
+	var compiled catalog.Message = catalog.String(text)
+	if one, other, varies := strings.Cut(text, "|"); varies {
+		compiled = plural.Selectf(1, "", plural.One, one, plural.Other, other)
+	}
 	builder := catalog.NewBuilder()
-	for i, base := range messageLanguages {
-		tag := language.Make(base)
-		for m := range translations {
-			var compiled catalog.Message = catalog.String(translations[m][i])
-			if one, other, varies := strings.Cut(translations[m][i], "|"); varies {
-				compiled = plural.Selectf(1, "", plural.One, one, plural.Other, other)
-			}
-			if err := builder.Set(tag, Message(m).key(), compiled); err != nil {
-				panic(err) // a fault in translations, which the tests would show
-			}
-		}
+	if err := builder.Set(language.Make(base), m.key(), compiled); err != nil {
+		panic(err) // a fault in translations, which the tests would show
 	}
 	return builder
-})
+}
 
 func (m Message) key() string { return strconv.Itoa(int(m)) }
 
 // Sprintf returns a message in the user's language, or else in English. An int or
 // int64 is a count, and is grouped; an error is translated as by ErrorText.
 func (l *Locale) Sprintf(m Message, args ...any) string {
+	return l.sprintf(l.printer(option.Flag), m, args)
+}
+
+func (l *Locale) sprintf(p option.Printer, m Message, args []any) string {
 	base := l.ForPeople().language.base()
 	if !slices.Contains(messageLanguages[:], base) {
 		base = messageLanguages[0]
 	}
-	args = slices.Clone(args)
+	args = p.Args(args)
 	for i, arg := range args {
 		switch v := arg.(type) {
 		case int:
@@ -56,10 +56,10 @@ func (l *Locale) Sprintf(m Message, args ...any) string {
 		case int64:
 			args[i] = count{v, l}
 		case error:
-			args[i] = l.ErrorText(v)
+			args[i] = v.Error()
 		}
 	}
-	return message.NewPrinter(language.Make(base), message.Catalog(messages())).Sprintf(m.key(), args...)
+	return message.NewPrinter(language.Make(base), message.Catalog(m.catalog(base, p.Spelling))).Sprintf(m.key(), args...)
 }
 
 // A count chooses a plural form, and prints with the locale's marks.
@@ -87,6 +87,9 @@ func Errorf(m Message, args ...any) error { return &Error{m, args} }
 // Error returns the English text.
 func (e *Error) Error() string { return Default().Sprintf(e.Message, e.Args...) }
 
+// TextFor returns the English text for a reader who spells options in another way.
+func (e *Error) TextFor(p option.Printer) string { return Default().sprintf(p, e.Message, e.Args) }
+
 // Unwrap returns the arguments that are errors.
 func (e *Error) Unwrap() (wrapped []error) {
 	for _, arg := range e.Args {
@@ -111,18 +114,23 @@ func HasMessage(err error, m Message) bool {
 // ErrorText returns an error's text with every *Error in it translated, however
 // deeply wrapped. The operating system's error for a missing file becomes
 // FileNotFound. Other text stays as it is.
-func (l *Locale) ErrorText(err error) string {
-	if e, ok := err.(*Error); ok {
-		return l.Sprintf(e.Message, e.Args...)
-	}
-	if e, ok := err.(*fs.PathError); ok && errors.Is(e, fs.ErrNotExist) {
-		return l.Sprintf(FileNotFound, e.Path)
-	}
-	text := fmt.Sprint(err)
-	for _, cause := range causes(err) {
-		text = strings.Replace(text, cause.Error(), l.ErrorText(cause), 1)
-	}
-	return text
+func (l *Locale) ErrorText(err error) string { return l.SpeltText(err, option.Flag) }
+
+// SpeltText is ErrorText for a reader who does not spell options as flags.
+func (l *Locale) SpeltText(err error, spelling option.Spelling) string {
+	return l.printer(spelling).Text(err)
+}
+
+func (l *Locale) printer(spelling option.Spelling) option.Printer {
+	return option.Printer{Spelling: spelling, Translate: func(err error, p option.Printer) (string, bool) {
+		if e, ok := err.(*Error); ok {
+			return l.sprintf(p, e.Message, e.Args), true
+		}
+		if e, ok := err.(*fs.PathError); ok && errors.Is(e, fs.ErrNotExist) {
+			return l.sprintf(p, FileNotFound, []any{e.Path}), true
+		}
+		return "", false
+	}}
 }
 
 func causes(err error) []error {

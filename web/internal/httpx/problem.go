@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"cartouche/index"
+	"cartouche/internal/option"
 	"cartouche/internal/parallel"
 	"cartouche/layer"
 	"cartouche/layer/driver"
@@ -129,7 +130,7 @@ func problemOf(err error, locale *nls.Locale) (status int, body []byte) {
 		Title  string `json:"title"`
 		Status int    `json:"status"`
 		Detail string `json:"detail"`
-	}{http.StatusText(status), status, locale.ErrorText(told)})
+	}{http.StatusText(status), status, locale.SpeltText(told, option.Parameter)})
 	return status, append(body, '\n')
 }
 
