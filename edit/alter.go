@@ -2,10 +2,10 @@ package edit
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"cartouche/crs"
+	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/sdo"
 )
@@ -87,7 +87,7 @@ func setCRS(ctx context.Context, tx *layer.Tx, l *layer.Layer, text string) erro
 		var corners sdo.Geometry
 		corners.AddPath(sdo.KindLineString, sdo.Point{X: e[0], Y: e[1]}, sdo.Point{X: e[2], Y: e[3]})
 		if vetGeometry(&corners, system) != nil {
-			return fmt.Errorf("the coordinates of %s run from (%.10g %.10g) to (%.10g %.10g), so they cannot be in %s: "+
+			return option.Errorf("the coordinates of %s run from (%.10g %.10g) to (%.10g %.10g), so they cannot be in %s: "+
 				"--set-crs says what they are already, and export --crs converts them", l.Name, e[0], e[1], e[2], e[3], system.Name())
 		}
 	}
@@ -114,7 +114,7 @@ func setColumnCRS(ctx context.Context, tx *layer.Tx, l *layer.Layer, column, tex
 		return vet([]sdo.Field{field}, nil, &sdo.Batch{Columns: features.Columns[place : place+1]})
 	})
 	if err != nil {
-		return fmt.Errorf("--set-crs says what the coordinates are already: %w", err)
+		return option.Errorf("--set-crs says what the coordinates are already: %w", err)
 	}
 	return tx.SetColumnCRS(ctx, l.Name, field.Name, field.CRS)
 }

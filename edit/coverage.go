@@ -9,6 +9,7 @@ import (
 	"cartouche/crs"
 	"cartouche/filter/coverage"
 	"cartouche/filter/ground"
+	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/layer/driver"
 	"cartouche/query"
@@ -59,7 +60,7 @@ func (c Coverage) widestGap(system *crs.CRS) (float64, error) {
 	}
 	widest, err := space.ParseDistance(c.Gap)
 	if err != nil {
-		return 0, fmt.Errorf("--gap: %w", err)
+		return 0, option.Errorf("--gap: %w", err)
 	}
 	return widest, nil
 }

@@ -14,6 +14,7 @@ import (
 	"cartouche/crs"
 	"cartouche/format/recast"
 	"cartouche/internal/extsort"
+	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/layer/driver"
 	"cartouche/loader"
@@ -64,7 +65,7 @@ func Add(ctx context.Context, tx *layer.Tx, name string, e Edit) (int64, error) 
 		return 0, err
 	}
 	if len(gids) == 0 {
-		return 0, errors.New("give the new feature a geometry or a value, with --wkt or --set")
+		return 0, option.Errorf("give the new feature a geometry or a value, with --wkt or --set")
 	}
 	return gids[0], nil
 }
@@ -89,12 +90,12 @@ func Update(ctx context.Context, tx *layer.Tx, name string, e Edit) (int64, erro
 			computations[i], err = e.compute(l, fields[len(fields)-1], a.Text)
 		}
 		if err != nil {
-			return 0, fmt.Errorf("--compute %s: %w", a.Column, err)
+			return 0, option.Errorf("--compute %s: %w", a.Column, err)
 		}
 		list += fmt.Sprintf("%s as value%d, ", computations[i].text, i)
 	}
 	if len(fields) == 0 {
-		return 0, errors.New("say what to change, with --set, --compute or --wkt")
+		return 0, option.Errorf("say what to change, with --set, --compute or --wkt")
 	}
 	schema := sdo.Schema{Fields: append(fields, l.Schema.Fields[0])}
 	return e.each(ctx, l, list, func(found *sdo.Batch) (failure error) {
@@ -138,7 +139,7 @@ const spoolBudget = 64 << 20
 // features. It reads them all first, so that no change affects the choice.
 func (e Edit) each(ctx context.Context, l *layer.Layer, list string, change func(*sdo.Batch) error) (int64, error) {
 	if (len(e.IDs) == 0) == (e.Where == "") {
-		return 0, errors.New("choose the features with either --id or --where (--where true chooses all)")
+		return 0, option.Errorf("choose the features with either --id or --where (--where true chooses all)")
 	}
 	for _, id := range e.IDs {
 		if found, err := l.HasGIDs(ctx, id, id); err != nil {

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"cartouche/format/geojson"
+	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/queue"
 	"cartouche/sdo"
@@ -46,7 +46,7 @@ func fromJSON(l *layer.Layer, text []byte) (e Edit, err error) {
 	}
 	switch fields, _, err := e.constants(l); {
 	case err != nil:
-		return e, errors.New(strings.Replace(err.Error(), "--set", "member", 1))
+		return e, errors.New(option.Printer{Spelling: func(option.Name) string { return "member" }}.Text(err))
 	case len(fields) == 0:
 		return e, errors.New("the payload has no value")
 	}

@@ -2,7 +2,6 @@ package edit
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -10,6 +9,7 @@ import (
 	"cartouche/expr"
 	"cartouche/filter/reproject"
 	"cartouche/format/recast"
+	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/loader"
 	"cartouche/sdo"
@@ -43,7 +43,7 @@ func (e Edit) constants(l *layer.Layer) (fields []sdo.Field, row *sdo.Batch, err
 	row = &sdo.Batch{}
 	for _, a := range e.Set {
 		if fields, err = appendTarget(fields, l, a.Column); err != nil {
-			return nil, nil, fmt.Errorf("--set %s: %w", a.Column, err)
+			return nil, nil, option.Errorf("--set %s: %w", a.Column, err)
 		}
 		c := sdo.Column{Type: fields[len(fields)-1].Type}
 		if a.Text == "" && c.Type != sdo.Text {
@@ -54,7 +54,7 @@ func (e Edit) constants(l *layer.Layer) (fields []sdo.Field, row *sdo.Batch, err
 			err = c.AppendParsed(a.Text)
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("--set %s: %w", a.Column, err)
+			return nil, nil, option.Errorf("--set %s: %w", a.Column, err)
 		}
 		row.Columns = append(row.Columns, c)
 	}
@@ -74,7 +74,7 @@ func (e Edit) constants(l *layer.Layer) (fields []sdo.Field, row *sdo.Batch, err
 	}
 	if place := (sdo.Schema{Fields: fields}).Geometry(); place >= 0 && e.CRS != nil && !e.CRS.Equal(system) {
 		if system == nil {
-			return nil, nil, fmt.Errorf("layer %s has no coordinate system: leave out --crs, or give it one with `cartouche alter --set-crs`", l.Name)
+			return nil, nil, option.Errorf("layer %s has no coordinate system: leave out --crs, or give it one with `cartouche alter --set-crs`", l.Name)
 		}
 		if err := e.project(&row.Columns[place].Shapes, system); err != nil {
 			return nil, nil, err
@@ -145,7 +145,7 @@ type computed struct {
 // the user's own text.
 func (e Edit) compute(l *layer.Layer, target sdo.Field, text string) (c computed, err error) {
 	if target.Type.IsGeometry() && e.CRS != nil {
-		return c, errors.New("a geometry is computed in the layer's own coordinates: leave out --crs")
+		return c, option.Errorf("a geometry is computed in the layer's own coordinates: leave out --crs")
 	}
 	scope := expr.SchemaScope(l.Schema)
 	if scope.CRS, err = l.System(); err != nil {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 
+	"cartouche/internal/option"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -107,13 +108,17 @@ const (
 	SquareMetres
 )
 
-// Notices receives what a user should know but that stops nothing.
-type Notices func(message string)
+// Notices receives what a user should know but that stops nothing. A notice has the
+// type of an error so that, like one, it can be translated and have its options spelt.
+type Notices func(notice error)
 
 // Notify passes on a message, if anyone listens.
-func (n Notices) Notify(message string) {
+func (n Notices) Notify(message string) { n.Notifyf("%s", message) }
+
+// Notifyf is Notify for a message that option.Errorf makes.
+func (n Notices) Notifyf(format string, args ...any) {
 	if n != nil {
-		n(message)
+		n(option.Errorf(format, args...))
 	}
 }
 

@@ -53,7 +53,8 @@ func (j *job) read(ctx context.Context, one *input, reject rejecter, add func(*s
 		rows, faults := j.convert(one, transforms, chunk)
 		for _, row := range slices.Sorted(maps.Keys(faults)) {
 			j.counts.Read, j.counts.Rejected = j.counts.Read+1, j.counts.Rejected+1
-			r := Reject{File: one.label(), Unit: chunk.Unit, Place: chunk.Places[row], Reason: faults[row].Error(), record: record + int64(row)}
+			r := Reject{File: one.label(), Unit: chunk.Unit, Place: chunk.Places[row], Reason: faults[row].Error(),
+				record: record + int64(row), cause: faults[row]}
 			if stopped = reject(one, r); stopped != nil {
 				return stopped
 			}

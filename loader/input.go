@@ -12,6 +12,7 @@ import (
 	"cartouche/expr"
 	"cartouche/format"
 	"cartouche/format/files"
+	"cartouche/internal/option"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -135,7 +136,7 @@ func (in *inputs) open(ctx context.Context, path string, r Reading, isFound bool
 		if system, err := crs.Parse(r.CRS); r.CRS != "" && err == nil {
 			one.options.Degrees = system.Geographic()
 		}
-		one.options.Notices = func(message string) { r.Notify(one.label() + ": " + message) }
+		one.options.Notices = func(notice error) { r.Notifyf("%s: %w", one.label(), notice) }
 		in.list = append(in.list, one)
 		mayBeAside := len(names) > 1 || isFound && !in.merged
 		err := in.start(ctx, one, r)
@@ -166,7 +167,7 @@ func (in *inputs) withoutAsides() []*input {
 
 func (in *inputs) adopt(source Source, r Reading) error {
 	one := &input{path: source.Label, name: source.Name, source: source.Source, options: r.ReadOptions, systems: r.Systems}
-	one.options.Notices = func(message string) { r.Notify(one.label() + ": " + message) }
+	one.options.Notices = func(notice error) { r.Notifyf("%s: %w", one.label(), notice) }
 	one.stored, in.list = one.source, append(in.list, one)
 	r.Used.Add("type", "no-geometry")
 	return inFile(one.label(), one.check(r))
@@ -259,7 +260,7 @@ func (one *input) check(r Reading) (err error) {
 	schema := one.source.Schema()
 	for name := range one.options.Types {
 		if schema.IndexFold(name) < 0 {
-			return fmt.Errorf("--type: %w", expr.NoSuchColumn(name, fieldNames(schema)))
+			return option.Errorf("--type: %w", expr.NoSuchColumn(name, fieldNames(schema)))
 		}
 	}
 	switch {
@@ -270,7 +271,7 @@ func (one *input) check(r Reading) (err error) {
 		one.system, err = crs.Parse(system)
 	case schema.Geometry() >= 0 && schema.CRS != "":
 		if one.system, err = crs.Parse(schema.CRS); err != nil {
-			err = fmt.Errorf("%w; say what the coordinates are with --crs EPSG:n, or --crs none", err)
+			err = option.Errorf("%w; say what the coordinates are with --crs EPSG:n, or --crs none", err)
 		}
 	}
 	return err

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"cartouche/format/files"
+	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/nls"
 	"cartouche/sdo"
@@ -125,7 +126,7 @@ func (o Options) maxErrors() int64 {
 // jobs opens the files and groups their layers by where they go.
 func (in *inputs) jobs(ctx context.Context, paths []string, o Options) ([]*job, error) {
 	if slices.Contains(paths, files.Stdin) && o.Into == "" {
-		return nil, errors.New("standard input has no name: give the layer one with --layer")
+		return nil, option.Errorf("standard input has no name: give the layer one with --layer")
 	}
 	o.Used, in.merged = Used{}, o.Into != ""
 	if err := in.openAll(ctx, paths, o.Reading); err != nil {
@@ -146,7 +147,7 @@ func (in *inputs) jobs(ctx context.Context, paths []string, o Options) ([]*job, 
 	list := in.withoutAsides()
 	for i, one := range list[1:] {
 		if one.file != nil && one.file == list[i].file {
-			return nil, severalLayers(one, ", or leave out --layer to load them all")
+			return nil, option.Errorf("%w, or leave out --layer to load them all", severalLayers(one))
 		}
 	}
 	return []*job{{name: o.Into, inputs: list}}, nil
@@ -171,7 +172,7 @@ func (in *inputs) jobsByName(arguments []string) (jobs []*job, _ error) {
 			})
 		}
 		if i := slices.IndexFunc(jobs, func(j *job) bool { return j.name == name }); i >= 0 {
-			return nil, fmt.Errorf("%s and %s would both be layer %s: load them apart, or together with --layer",
+			return nil, option.Errorf("%s and %s would both be layer %s: load them apart, or together with --layer",
 				jobs[i].inputs[0].label(), one.label(), name)
 		}
 		if one.isAside && one.options.NoGeometry {
@@ -185,8 +186,8 @@ func (in *inputs) jobsByName(arguments []string) (jobs []*job, _ error) {
 	return jobs, nil
 }
 
-func severalLayers(one *input, alternative string) error {
-	return fmt.Errorf("%s has the layers %s: pick one with --source-layer%s", one.path, strings.Join(one.file.Layers(), ", "), alternative)
+func severalLayers(one *input) error {
+	return option.Errorf("%s has the layers %s: pick one with --source-layer", one.path, strings.Join(one.file.Layers(), ", "))
 }
 
 func (j *job) run(ctx context.Context, tx *layer.Tx, o Options, reject rejecter) error {
@@ -215,7 +216,7 @@ func (j *job) run(ctx context.Context, tx *layer.Tx, o Options, reject rejecter)
 		return j.upsert(ctx, tx, produce)
 	}
 	if _, err = tx.Load(ctx, j.name, j.schema, o.Mode, produce); err == nil && guarded && j.counts.Read == 0 {
-		return fmt.Errorf("%s has no records, so layer %s was not replaced: to empty it, add --errors 0", j.inputs[0].label(), j.name)
+		return option.Errorf("%s has no records, so layer %s was not replaced: to empty it, add --errors 0", j.inputs[0].label(), j.name)
 	}
 	return err
 }
@@ -259,7 +260,7 @@ func (in *inputs) only(ctx context.Context, path string, r Reading) (*job, error
 	if len(list) == 0 {
 		return nil, fmt.Errorf("there is no layer in %s", path)
 	} else if len(list) > 1 {
-		return nil, severalLayers(list[0], "")
+		return nil, severalLayers(list[0])
 	}
 	j := &job{name: list[0].name, inputs: list}
 	return j, j.settle(ctx, nil, r.Notices)
@@ -268,6 +269,7 @@ func (in *inputs) only(ctx context.Context, path string, r Reading) (*job, error
 // strictly produces the job's records, and fails on one that a load would reject.
 func (j *job) strictly(ctx context.Context) layer.Producer {
 	return j.inGIDOrder(ctx, j.produce(ctx, func(_ *input, r Reject) error {
-		return fmt.Errorf("%s; mend it, or use `cartouche load`, which sets bad records aside", strings.ReplaceAll(r.String(), "--crs", "--source-crs"))
+		return fmt.Errorf("%s, %s %d: %w; mend it, or use `cartouche load`, which sets bad records aside",
+			r.File, r.Unit, r.Place, r.cause)
 	}))
 }

@@ -19,6 +19,7 @@ import (
 	"cartouche/format"
 	"cartouche/format/files"
 	"cartouche/format/geojson"
+	"cartouche/internal/option"
 	"cartouche/internal/scratch"
 	"cartouche/layer"
 	"cartouche/sdo"
@@ -32,6 +33,7 @@ type Reject struct {
 	Place  int64  `json:"place"`
 	Reason string `json:"reason"`
 	record int64
+	cause  error
 }
 
 func (r Reject) String() string {
@@ -74,14 +76,14 @@ func (result *Result) saveRejects(ctx context.Context, store *layer.Store, all [
 		if o.Bad == "" { // an earlier load's rejects may be nowhere else
 			folder, err := one.makeBadFolder()
 			if err != nil {
-				return fmt.Errorf("saving the rejected records (choose a place with --bad): %w", err)
+				return option.Errorf("saving the rejected records (choose a place with --bad): %w", err)
 			}
 			path = free(filepath.Join(folder, one.stem()+".bad"), excerpter.ExcerptExtension(), differsFrom(write))
 		} else {
 			path = free(strings.TrimSuffix(o.Bad, filepath.Ext(o.Bad)), filepath.Ext(o.Bad), nil)
 		}
 		if err := writeFile(path, write); err != nil {
-			return fmt.Errorf("saving the rejected records (choose a place with --bad): %w", err)
+			return option.Errorf("saving the rejected records (choose a place with --bad): %w", err)
 		}
 		result.Bad = append(result.Bad, path)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"cartouche/crs"
 	"cartouche/format"
+	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/sdo"
 )
@@ -115,9 +116,9 @@ func (j *job) settleCRS(existing *layer.Layer) (err error) {
 	for _, one := range spatial {
 		switch {
 		case one.system == nil && j.system != nil:
-			return fmt.Errorf("%s has no coordinate system, and %s has one: if it is the same, say so with --crs %.40s", one.label(), owner, j.system)
+			return option.Errorf("%s has no coordinate system, and %s has one: if it is the same, say so with --crs %.40s", one.label(), owner, j.system)
 		case one.system != nil && j.system == nil:
-			return fmt.Errorf("%s has a coordinate system, and %s has none: give both one with --crs or `cartouche alter --set-crs`, or use --crs none", one.label(), owner)
+			return option.Errorf("%s has a coordinate system, and %s has none: give both one with --crs or `cartouche alter --set-crs`, or use --crs none", one.label(), owner)
 		}
 	}
 	if j.system != nil {
@@ -165,12 +166,12 @@ func (j *job) settleGIDs(ctx context.Context, existing *layer.Layer, notify form
 	slices.Sort(gids)
 	if !whole || len(slices.Compact(gids)) < n {
 		j.gidName = sdo.UniqueName(sdo.GIDField+"_in_file", func(name string) bool { return j.inputs[0].source.Schema().Index(name) >= 0 })
-		notify.Notify(fmt.Sprintf("%s is not a distinct whole number in every record, so it is loaded as the column %s", sdo.GIDField, j.gidName))
+		notify.Notifyf("%s is not a distinct whole number in every record, so it is loaded as the column %s", sdo.GIDField, j.gidName)
 		return nil
 	}
 	if existing != nil && n > 0 && (j.key == nil || j.key.column != sdo.GIDField) {
 		if taken, err := existing.HasGIDs(ctx, gids[0], gids[n-1]); taken || err != nil {
-			notify.Notify(fmt.Sprintf("layer %s uses ids in the range of the file's %s, so the features get new ones", j.name, sdo.GIDField))
+			notify.Notifyf("layer %s uses ids in the range of the file's %s, so the features get new ones", j.name, sdo.GIDField)
 			return err
 		}
 	}

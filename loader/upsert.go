@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"cartouche/expr"
+	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/sdo"
 )
@@ -85,7 +86,7 @@ func (k *upsertKey) namesake(column *sdo.Column, row int, value digest) string {
 func (k *upsertKey) vetSpelling(column *sdo.Column, reject func(int, error)) {
 	for row := range column.Len() {
 		if digits, ok := unpadded(column, row); ok {
-			reject(row, fmt.Errorf("%s %.40q has leading zeros, and the layer's are numbers: if it means %.40s, add --type %[1]s=integer",
+			reject(row, option.Errorf("%s %.40q has leading zeros, and the layer's are numbers: if it means %.40s, add --type %[1]s=integer",
 				k.column, column.BytesAt(row), digits))
 		}
 	}
@@ -99,14 +100,14 @@ func (k *upsertKey) find(value digest) (place int, found bool) {
 // start reads the layer's keys, if there is a layer.
 func (k *upsertKey) start(ctx context.Context, schema sdo.Schema, existing *layer.Layer) (err error) {
 	if k.place, err = expr.Lookup(k.column, fieldNames(schema)); err != nil {
-		return fmt.Errorf("--upsert: %w", err)
+		return option.Errorf("--upsert: %w", err)
 	}
 	k.column, k.seeds, k.fresh = schema.Fields[k.place].Name, [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[digest]struct{}{}
 	if existing == nil {
 		return nil
 	}
 	if existing.Schema.Index(k.column) < 0 {
-		return fmt.Errorf("--upsert: layer %s: %w", existing.Name, expr.NoSuchColumn(k.column, fieldNames(existing.Schema)))
+		return option.Errorf("--upsert: layer %s: %w", existing.Name, expr.NoSuchColumn(k.column, fieldNames(existing.Schema)))
 	}
 	return layer.Retry([]*layer.Layer{existing}, func() error {
 		view, _, err := existing.View(ctx, layer.Need{Fields: []string{k.column}})
@@ -143,11 +144,11 @@ func (k *upsertKey) vet(rows *sdo.Batch, faults map[int]error) {
 		place, found := k.find(value)
 		switch _, repeated := k.fresh[value]; {
 		case column.IsNull(row):
-			faults[row] = fmt.Errorf("%s is empty, so --upsert has nothing to match", k.column)
+			faults[row] = option.Errorf("%s is empty, so --upsert has nothing to match", k.column)
 		case repeated || found && k.met[place]:
 			faults[row] = fmt.Errorf("an earlier record has %s %.40q too", k.column, column.AppendText(nil, row))
 		case !found && k.namesake(column, row, value) != "":
-			faults[row] = fmt.Errorf("%s %.40q differs from the layer's %.40q only by leading zeros: spell it as the layer does or, "+
+			faults[row] = option.Errorf("%s %.40q differs from the layer's %.40q only by leading zeros: spell it as the layer does or, "+
 				"if it is new, use --append", k.column, column.AppendText(nil, row), k.namesake(column, row, value))
 		case !found:
 			k.fresh[value] = struct{}{}

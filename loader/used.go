@@ -1,13 +1,13 @@
 package loader
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 
 	"cartouche/format"
+	"cartouche/internal/option"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -18,9 +18,9 @@ type Used map[string]bool
 
 // Add records options.
 func (u Used) Add(options ...string) {
-	for _, option := range options {
+	for _, name := range options {
 		if u != nil {
-			u[option] = true
+			u[name] = true
 		}
 	}
 }
@@ -46,42 +46,36 @@ func (u Used) addFormat(f *format.Format, o format.ReadOptions) {
 	}
 }
 
-// UnusedError is an option that no input has any use for.
-type UnusedError struct{ Option, IsFor string }
-
-func (e *UnusedError) Error() string {
-	return fmt.Sprintf("--%s would have no effect: it is for %s", e.Option, e.IsFor)
-}
-
-// Unused returns an *UnusedError for an option that is given, and is not in r.Used.
+// Unused returns an error for an option that is given, and is not in r.Used.
 func (r Reading) Unused() error {
 	const (
 		table    = "a file that has the column and, among several files, no geometry of its own"
 		anyFile  = "files"
-		anySheet = "CSV and xlsx, and for text that --type converts"
+		anySheet = "CSV and xlsx, and for text that is given a type"
 	)
 	for _, o := range []struct {
 		isGiven bool
-		UnusedError
+		name    option.Name
+		isFor   string
 	}{
-		{r.Layer != "", UnusedError{"source-layer", anyFile}},
-		{r.Format != "", UnusedError{"format", anyFile}},
-		{r.NoGeometry, UnusedError{"no-geometry", anyFile}},
-		{len(r.Types) > 0, UnusedError{"type", "files and PostGIS tables"}},
-		{r.CRS != "", UnusedError{"crs", "a file or PostGIS table with a geometry; a stored layer takes `cartouche alter --set-crs`"}},
-		{r.Encoding != "", UnusedError{"encoding", "files whose format does not fix the encoding"}},
-		{r.X != "", UnusedError{"x", table}},
-		{r.Y != "", UnusedError{"y", table}},
-		{r.WKT != "", UnusedError{"wkt", table}},
-		{r.LatLon != "", UnusedError{"lat-lon", table}},
-		{r.LonLat != "", UnusedError{"lon-lat", table}},
-		{r.Separator != "", UnusedError{"separator", "CSV"}},
-		{r.Skip != 0, UnusedError{"skip", "CSV and xlsx"}},
-		{r.Decimal != "", UnusedError{"decimal", anySheet}},
-		{r.DateOrder != "", UnusedError{"date-order", anySheet}},
+		{r.Layer != "", "source-layer", anyFile},
+		{r.Format != "", "format", anyFile},
+		{r.NoGeometry, "no-geometry", anyFile},
+		{len(r.Types) > 0, "type", "files and PostGIS tables"},
+		{r.CRS != "", "crs", "a file or PostGIS table with a geometry; a stored layer takes `cartouche alter --set-crs`"},
+		{r.Encoding != "", "encoding", "files whose format does not fix the encoding"},
+		{r.X != "", "x", table},
+		{r.Y != "", "y", table},
+		{r.WKT != "", "wkt", table},
+		{r.LatLon != "", "lat-lon", table},
+		{r.LonLat != "", "lon-lat", table},
+		{r.Separator != "", "separator", "CSV"},
+		{r.Skip != 0, "skip", "CSV and xlsx"},
+		{r.Decimal != "", "decimal", anySheet},
+		{r.DateOrder != "", "date-order", anySheet},
 	} {
-		if o.isGiven && !r.Used[o.Option] {
-			return &o.UnusedError
+		if o.isGiven && !r.Used[string(o.name)] {
+			return option.Errorf("%s would have no effect: it is for %s", o.name, o.isFor)
 		}
 	}
 	return nil

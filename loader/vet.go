@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"unicode/utf8"
 
 	"cartouche/crs"
 	"cartouche/format/recast"
+	"cartouche/internal/option"
 	"cartouche/sdo"
 )
 
@@ -19,7 +19,7 @@ func Vet(fields []sdo.Field, system *crs.CRS, rows *sdo.Batch, reject func(row i
 	for i, field := range fields {
 		switch c := &rows.Columns[i]; field.Type {
 		case sdo.Shape:
-			vetShapes(&c.Shapes, system, "give the file's CRS with --crs EPSG:n, or --crs none", reject)
+			vetShapes(&c.Shapes, system, option.Errorf("give the file's CRS with --crs EPSG:n, or --crs none"), reject)
 		case sdo.WKB:
 			vetFurther(c, field.CRS, func(row int, err error) { reject(row, fmt.Errorf("column %s: %w", field.Name, err)) })
 		case sdo.Text, sdo.JSON:
@@ -30,7 +30,7 @@ func Vet(fields []sdo.Field, system *crs.CRS, rows *sdo.Batch, reject func(row i
 				if text := c.BytesAt(row); bytes.IndexByte(text, 0) >= 0 {
 					reject(row, fmt.Errorf("column %s holds a NUL character, which a database cannot store as text", field.Name))
 				} else if !utf8.Valid(text) {
-					reject(row, fmt.Errorf("column %s is not UTF-8: name the encoding with --encoding", field.Name))
+					reject(row, option.Errorf("column %s is not UTF-8: name the encoding with --encoding", field.Name))
 				}
 			}
 		case sdo.Date, sdo.Timestamp, sdo.Instant:
@@ -50,13 +50,13 @@ func vetFurther(c *sdo.Column, definition string, reject func(int, error)) {
 	}
 	shapes := sdo.Column{Type: sdo.Shape}
 	recast.Column(&shapes, c, nil, reject)
-	vetShapes(&shapes.Shapes, system, "give its CRS with --type COLUMN=geometry:EPSG:n", reject)
+	vetShapes(&shapes.Shapes, system, option.Errorf("give its CRS with --type COLUMN=geometry:EPSG:n"), reject)
 }
 
 // slack lets through the 90.00000000000001 that conversions leave in real data.
 const slack = 1 + 1e-6
 
-func vetShapes(shapes *sdo.Shapes, system *crs.CRS, advice string, reject func(int, error)) {
+func vetShapes(shapes *sdo.Shapes, system *crs.CRS, advice error, reject func(int, error)) {
 	maxX, maxY := math.MaxFloat64, math.MaxFloat64
 	if system != nil && system.Geographic() {
 		if maxY = 90 * slack; math.Abs(system.Unit()-100_000) < 1000 { // grads
@@ -80,8 +80,20 @@ func vetShapes(shapes *sdo.Shapes, system *crs.CRS, advice string, reject func(i
 		case !outside(sdo.Point{X: p.Y, Y: p.X}):
 			reject(row, fmt.Errorf("latitude %v is beyond the pole: longitude and latitude may be swapped", p.Y))
 		default:
-			reject(row, fmt.Errorf("(%s %s) is no longitude and latitude, and may be in metres or feet: %s",
-				strconv.FormatFloat(p.X, 'g', 12, 64), strconv.FormatFloat(p.Y, 'g', 12, 64), advice))
+			reject(row, &NotDegreesError{p, advice})
 		}
 	}
 }
+
+// NotDegreesError is a position that is far beyond any longitude and latitude.
+type NotDegreesError struct {
+	sdo.Point
+	// Advice says how to give the right coordinate system, which depends on where the position came from.
+	Advice error
+}
+
+func (e *NotDegreesError) Error() string {
+	return fmt.Sprintf("(%.12g %.12g) is no longitude and latitude, and may be in metres or feet: %v", e.X, e.Y, e.Advice)
+}
+
+func (e *NotDegreesError) Unwrap() error { return e.Advice }

@@ -143,7 +143,7 @@ func (s *Service) querying(read named.Reader) httpx.Handler {
 		}
 		body := &resultBody{w: w, r: r, mediaType: plainText}
 		defer body.close()
-		q.options.Notify, q.writing.Notices = body.notify, body.notify
+		q.options.Notify, q.writing.Notices = body.notify, body.notice
 		if err := q.planned(layers, func(plan *query.Plan) error { return q.write(plan, body) }); err != nil {
 			return err
 		}

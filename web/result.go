@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync"
 
+	"cartouche/internal/option"
 	"cartouche/internal/scratch"
 	"cartouche/web/internal/httpx"
 )
@@ -38,6 +39,10 @@ func (s *resultBody) notify(message string) {
 	defer s.mu.Unlock()
 	quoted := strconv.QuoteToASCII(message)
 	s.notices = append(s.notices, quoted)
+}
+
+func (s *resultBody) notice(notice error) {
+	s.notify(option.Printer{Spelling: option.Parameter}.Text(notice))
 }
 
 func (s *resultBody) setHeaders() {

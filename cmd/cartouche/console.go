@@ -144,6 +144,9 @@ func (c *console) notify(message string) {
 	}
 }
 
+// notice is notify for a message that may be translated.
+func (c *console) notice(notice error) { c.notify(c.locale.ErrorText(notice)) }
+
 // say writes a line to standard error. Text from a file cannot steer the terminal.
 func (c *console) say(line string) {
 	c.mu.Lock()

@@ -1,13 +1,12 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"cartouche/format"
+	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/loader"
 	"cartouche/sdo"
@@ -54,7 +53,7 @@ func (c *console) reading(cx *cli.Context, names readingNames) (loader.Reading, 
 		Layer: cx.String("source-layer"), Encoding: cx.String("encoding"), X: cx.String("x"), Y: cx.String("y"), WKT: cx.String(names.wkt),
 		NoGeometry: cx.Bool("no-geometry"), Separator: cx.String("separator"), Decimal: cx.String("decimal"), DateOrder: cx.String("date-order"),
 		LatLon: cx.String("lat-lon"), LonLat: cx.String("lon-lat"), Skip: cx.Int("skip"),
-		Types: map[string]sdo.Type{}, NLS: c.locale, Notices: c.notify,
+		Types: map[string]sdo.Type{}, NLS: c.locale, Notices: c.notice,
 	}}
 	r.Used, r.Several = c.used, c.severalFiles
 	for _, pair := range cx.StringSlice("type") {
@@ -77,15 +76,11 @@ func (c *console) openToQuery(cx *cli.Context, names []string) ([]*layer.Layer, 
 	c.used, c.severalFiles = loader.Used{}, len(slices.Compact(paths)) > 1
 	layers, closeAll, err := c.openLayers(cx, names)
 	if err != nil {
-		return nil, closeAll, err
+		return nil, closeAll, option.Rename(err, map[option.Name]option.Name{"crs": "source-crs"})
 	}
 	reading, err := c.reading(cx, queryNames)
 	if err == nil {
 		err = reading.Unused()
 	}
-	if unused, ok := errors.AsType[*loader.UnusedError](err); ok {
-		spelling := map[string]string{loadNames.crs: queryNames.crs, loadNames.format: queryNames.format, loadNames.wkt: queryNames.wkt}
-		unused.Option = cmp.Or(spelling[unused.Option], unused.Option)
-	}
-	return layers, closeAll, err
+	return layers, closeAll, option.Rename(err, map[option.Name]option.Name{"crs": "source-crs", "format": "source-format", "wkt": "wkt-column"})
 }

@@ -66,7 +66,7 @@ func (c *console) loadControl(cx *cli.Context) error {
 }
 
 func (c *console) runControl(cx *cli.Context, job control.Job) error {
-	job.Locale, job.Stdin, job.Notices = c.locale, c.stdin, c.notify
+	job.Locale, job.Stdin, job.Notices = c.locale, c.stdin, c.notice
 	result, err := control.Load(cx.Context, c.store, job)
 	if !result.Silent {
 		for _, reject := range result.Rejects {

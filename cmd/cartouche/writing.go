@@ -47,7 +47,7 @@ func checkPrecision(cx *cli.Context, _ int) error {
 // writeOptions returns how a query's result is to be written.
 func (c *console) writeOptions(cx *cli.Context) (format.WriteOptions, error) {
 	o := format.WriteOptions{Layer: cx.String("output-layer"), Encoding: cx.String("output-encoding"),
-		NLS: c.locale, Measures: c.measures, DMS: cx.Bool("dms"), Unguarded: cx.Bool("no-formula-guard"), Notices: c.notify}
+		NLS: c.locale, Measures: c.measures, DMS: cx.Bool("dms"), Unguarded: cx.Bool("no-formula-guard"), Notices: c.notice}
 	if places := cx.Int("precision"); cx.IsSet("precision") {
 		o.Precision = &places
 	}

@@ -12,6 +12,7 @@ import (
 	"cartouche/format"
 	"cartouche/format/internal/sheet"
 	"cartouche/format/internal/stream"
+	"cartouche/internal/option"
 	"cartouche/internal/parallel"
 	"cartouche/sdo"
 )
@@ -53,7 +54,7 @@ func (s *source) readHeader(r *stream.Reader, options format.ReadOptions) (err e
 			return err
 		}
 		if bytes.IndexByte(r.Data[:min(len(r.Data), 2)], 0) >= 0 {
-			return errors.New("the file is not UTF-8 text: if it is UTF-16, give --encoding utf-16le or --encoding utf-16be")
+			return option.Errorf("the file is not UTF-8 text: if it is UTF-16, give --encoding utf-16le or --encoding utf-16be")
 		}
 	}
 	if r.Recoded {

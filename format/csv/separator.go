@@ -2,10 +2,10 @@ package csv
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 
 	"cartouche/format/internal/sheet"
+	"cartouche/internal/option"
 )
 
 // separators are those that are found without being named.
@@ -19,7 +19,7 @@ func parseSeparator(name string) (byte, error) {
 		return ' ', nil
 	}
 	if len(name) != 1 || strings.ContainsAny(name, "\"\r\n") {
-		return 0, fmt.Errorf("--separator is one ASCII character, tab or space, not %q", name)
+		return 0, option.Errorf("--separator is one ASCII character, tab or space, not %q", name)
 	}
 	return name[0], nil
 }
@@ -105,7 +105,7 @@ func findSeparator(head []byte, usual, local byte) (byte, error) {
 		}
 	}
 	if rival != 0 {
-		return 0, fmt.Errorf("the fields could be separated by %q or by %q: say which with --separator", found, rival)
+		return 0, option.Errorf("the fields could be separated by %q or by %q: say which with --separator", found, rival)
 	}
 	return found, nil
 }

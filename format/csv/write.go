@@ -37,7 +37,7 @@ type writer struct {
 func (w writer) Close() error {
 	err := w.Writer.Close()
 	if err == nil && w.guarded != nil && w.guarded.Swap(false) {
-		w.notices.Notify("text that starts with =, +, - or @ is written after an apostrophe, so that no spreadsheet runs it; " +
+		w.notices.Notifyf("text that starts with =, +, - or @ is written after an apostrophe, so that no spreadsheet runs it; " +
 			"--no-formula-guard writes it as it is")
 	}
 	return err

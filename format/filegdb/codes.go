@@ -69,7 +69,7 @@ func (c codes) announce(table string, notices format.Notices) {
 		}
 	}
 	if fields != nil {
-		notices.Notify(fmt.Sprintf("the columns %q hold codes: read their descriptions with --source-layer %s", fields, table+codesSuffix))
+		notices.Notifyf("the columns %q hold codes: read their descriptions with --source-layer %s", fields, table+codesSuffix)
 	}
 }
 

@@ -138,7 +138,7 @@ func (d *database) open(_ context.Context, _ string, options format.ReadOptions)
 	if dataset, _, ok := strings.Cut(strings.TrimPrefix(defined.CatalogPath, `\`), `\`); ok {
 		common := d.definition(dataset).SpatialReference
 		if ours, theirs := defined.SpatialReference.CRS(), common.CRS(); theirs != "" && ours != theirs {
-			options.Notify(fmt.Sprintf("the feature class names the system %.60q, but that of its feature dataset counts: %.60q", ours, theirs))
+			options.Notifyf("the feature class names the system %.60q, but that of its feature dataset counts: %.60q", ours, theirs)
 			defined.SpatialReference = common
 		}
 	}

@@ -58,9 +58,9 @@ func (s *source) settle(defined definition) (err error) {
 		case f.kind == typeGeometry:
 			shape = f
 		case f.kind == typeRaster:
-			s.notices.Notify(fmt.Sprintf("not read: the column %q, which holds rasters", f.name))
+			s.notices.Notifyf("not read: the column %q, which holds rasters", f.name)
 		case f.kind == typeObjectID && !s.index.knowsIDs:
-			s.notices.Notify(fmt.Sprintf("not read: the column %q, since the layout of 64-bit ids with wide gaps is not known", f.name))
+			s.notices.Notifyf("not read: the column %q, since the layout of 64-bit ids with wide gaps is not known", f.name)
 		default:
 			column := sdo.Field{Name: f.name, Type: columnTypes[f.kind]}
 			if f.kind == typeDateTime && defined.IsTimeInUTC {

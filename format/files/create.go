@@ -17,6 +17,7 @@ import (
 	"cartouche/format"
 	"cartouche/format/shapefile"
 	"cartouche/format/table"
+	"cartouche/internal/option"
 	"cartouche/internal/scratch"
 	"cartouche/nls"
 	"cartouche/sdo"
@@ -64,7 +65,7 @@ func create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, 
 		if !strings.HasPrefix(code, "EPSG:") && !strings.HasPrefix(code, "ESRI:") {
 			code = "and the system's definition"
 		}
-		options.Notify(fmt.Sprintf("%s has no place for the coordinate system: to load it back, give --crs %s", filepath.Base(path), code))
+		options.Notifyf("%s has no place for the coordinate system: to load it back, give --crs %s", filepath.Base(path), code)
 	}
 	switch {
 	case path == "" && f.NewWriter != nil:
@@ -98,16 +99,16 @@ func create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, 
 // checkOptions refuses an option that a format has no use for.
 func checkOptions(f *format.Format, options format.WriteOptions) error {
 	if places := options.Precision; places != nil && (*places < 0 || *places > maxPrecision) {
-		return fmt.Errorf("--precision takes 0 to %d decimal places, not %d", maxPrecision, *places)
+		return option.Errorf("--precision takes 0 to %d decimal places, not %d", maxPrecision, *places)
 	}
 	if options.Unguarded && !f.Delimited {
-		return fmt.Errorf("--no-formula-guard is for CSV, and the format is %s", f.Name)
+		return option.Errorf("--no-formula-guard is for CSV, and the format is %s", f.Name)
 	}
 	if options.Encoding == "" || f.Delimited || f == &shapefile.Format || f == &table.Format {
 		return nil
 	}
 	if charset, _ := nls.Charset(options.Encoding); charset != unicode.UTF8 {
-		return fmt.Errorf("the format %s is always written in UTF-8: leave out --output-encoding %s", f.Name, options.Encoding)
+		return option.Errorf("the format %s is always written in UTF-8: leave out --output-encoding %s", f.Name, options.Encoding)
 	}
 	return nil
 }

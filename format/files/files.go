@@ -27,6 +27,7 @@ import (
 	"cartouche/format/table"
 	"cartouche/format/topojson"
 	"cartouche/format/xlsx"
+	"cartouche/internal/option"
 	"cartouche/internal/suggest"
 	"cartouche/nls"
 )
@@ -92,7 +93,7 @@ func unknownFormat(path string, usable func(*format.Format) bool) error {
 			names = append(names, f.Name)
 		}
 	}
-	return fmt.Errorf("cannot tell the format of %s: give --format with one of %s", path, strings.Join(names, ", "))
+	return option.Errorf("cannot tell the format of %s: give --format with one of %s", path, strings.Join(names, ", "))
 }
 
 func canRead(f *format.Format) bool { return f != nil && f.Open != nil }

@@ -12,6 +12,7 @@ import (
 	"cartouche/format"
 	"cartouche/format/filegdb"
 	"cartouche/format/internal/sheet"
+	"cartouche/internal/option"
 	"cartouche/internal/scratch"
 	"cartouche/sdo"
 )
@@ -178,7 +179,7 @@ func (f *File) Source(ctx context.Context, options format.ReadOptions) (format.S
 	case options.Layer == "" && len(names) == 1:
 		i = 0
 	case options.Layer == "":
-		return nil, fmt.Errorf("the file has %d layers: choose with --source-layer from %q", len(names), names)
+		return nil, option.Errorf("the file has %d layers: choose with --source-layer from %q", len(names), names)
 	case i < 0:
 		return f.unlisted(ctx, options)
 	}
@@ -189,7 +190,7 @@ func (f *File) Source(ctx context.Context, options format.ReadOptions) (format.S
 
 // unlisted opens a layer that a file has but does not offer.
 func (f *File) unlisted(ctx context.Context, options format.ReadOptions) (source format.Source, err error) {
-	err = fmt.Errorf("the file has no layer %q: choose with --source-layer from %q", options.Layer, f.Layers())
+	err = option.Errorf("the file has no layer %q: choose with --source-layer from %q", options.Layer, f.Layers())
 	for i, l := range f.layers {
 		if l.format.MoreLayers && (i == 0 || l.path != f.layers[i-1].path) {
 			if source, err = l.format.Open(ctx, l.path, options); err == nil {

@@ -31,7 +31,7 @@ func TestPrecision(t *testing.T) {
 	for _, name := range []string{"a.csv", "a.geojson", "a.geojsonl", "a.kml", "a.topojson", "a.gpkg"} {
 		path, notices := filepath.Join(t.TempDir(), name), ""
 		f, rows := byExtension(name), gistest.Batch(t, schema.Fields, given)
-		w, err := Create(f, path, nil, schema, format.WriteOptions{Precision: &places, Notices: func(message string) { notices += message }})
+		w, err := Create(f, path, nil, schema, format.WriteOptions{Precision: &places, Notices: func(notice error) { notices += notice.Error() }})
 		gistest.Must(t, err)
 		gistest.Must(t, w.Write(rows))
 		gistest.Must(t, w.Close())

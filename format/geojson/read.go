@@ -2,12 +2,12 @@ package geojson
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"cartouche/format"
 	"cartouche/format/internal/jsonfeature"
 	"cartouche/format/internal/stream"
+	"cartouche/internal/option"
 )
 
 type source struct{ *jsonfeature.Source }
@@ -24,7 +24,7 @@ func open(ctx context.Context, path string, namedLines bool, options format.Read
 	}
 	for _, members := range s.Collections {
 		if members["spatialReference"] != nil || members["geometryType"] != nil {
-			return nil, errors.New("this is Esri JSON, not GeoJSON: give --format esrijson")
+			return nil, option.Errorf("this is Esri JSON, not GeoJSON: give --format esrijson")
 		}
 		crs := members["crs"]
 		if crs == nil && len(s.Collections) > 1 {

@@ -1,13 +1,13 @@
 package geojson
 
 import (
-	"fmt"
 	"io"
 	"strings"
 
 	"cartouche/format"
 	"cartouche/format/internal/jsonfeature"
 	"cartouche/format/internal/stream"
+	"cartouche/internal/option"
 	"cartouche/sdo"
 )
 
@@ -19,7 +19,7 @@ type encoder struct {
 
 func newWriter(w io.Writer, schema sdo.Schema, asLines bool, options format.WriteOptions) (format.Writer, error) {
 	if name := strings.ToLower(options.Encoding); name != "" && !strings.HasSuffix(strings.ReplaceAll(name, "-", ""), "utf8") {
-		return nil, fmt.Errorf("GeoJSON is always UTF-8: leave out --output-encoding %s", options.Encoding)
+		return nil, option.Errorf("GeoJSON is always UTF-8: leave out --output-encoding %s", options.Encoding)
 	}
 	e := &encoder{Encoder: jsonfeature.NewFileEncoder(schema, "GeoJSON", options.Notices)}
 	crs, layout := jsonfeature.CRSMember(schema), stream.Layout{Rows: e.appendRows}

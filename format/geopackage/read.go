@@ -11,6 +11,7 @@ import (
 
 	"cartouche/format"
 	"cartouche/format/internal/chunks"
+	"cartouche/internal/option"
 	"cartouche/internal/parallel"
 	"cartouche/sdo"
 )
@@ -145,7 +146,7 @@ func (s *source) appendValue(column *sdo.Column, row *sqlite3.Stmt, i int, g *sd
 		column.Shapes.Append(g)
 	case column.Type >= sdo.Date && chunks.AppendTime(column, value):
 	case column.Type != sdo.Boolean || column.AppendParsed(string(value)) != nil:
-		return 0, fmt.Errorf("%.40q is not of type %s: to keep it, read the column as text with --type", value, column.Type)
+		return 0, option.Errorf("%.40q is not of type %s: to keep it, read the column as text with --type", value, column.Type)
 	}
 	return len(value), nil
 }

@@ -284,8 +284,8 @@ func (w *writer) merge() error {
 		db.exec("VACUUM main")
 	}
 	if isBusy := db.text("PRAGMA main.wal_checkpoint(TRUNCATE)") == "1"; isBusy || db.err != nil {
-		w.notices.Notify(fmt.Sprintf("%s is written, but could not be compacted (%v), so it may still hold deleted values: "+
-			"to share it, write a new file", filepath.Base(w.target), cmp.Or(db.err, errors.New("another program is reading it"))))
+		w.notices.Notifyf("%s is written, but could not be compacted (%v), so it may still hold deleted values: "+
+			"to share it, write a new file", filepath.Base(w.target), cmp.Or(db.err, errors.New("another program is reading it")))
 	}
 	return nil
 }

@@ -112,7 +112,7 @@ func (s *source) describe() error {
 			if f.arcs, err = geo.Columns[n.Name].arcs(); err != nil {
 				return fmt.Errorf("column %q: %w", n.Name, err)
 			} else if f.arcs != nil {
-				s.notices.Notify(fmt.Sprintf("column %q has edges that follow the curve of the Earth; vertices are added along them", n.Name))
+				s.notices.Notifyf("column %q has edges that follow the curve of the Earth; vertices are added along them", n.Name)
 			}
 			if n.Name == geo.Primary && geometry == nil {
 				f.kind, geometry = sdo.Shape, &f
@@ -129,7 +129,7 @@ func (s *source) describe() error {
 	if geometry != nil {
 		s.fields = append(s.fields, *geometry)
 	} else if geo.Primary != "" {
-		s.notices.Notify(fmt.Sprintf("the file names %q as its geometry, but has no such column", geo.Primary))
+		s.notices.Notifyf("the file names %q as its geometry, but has no such column", geo.Primary)
 	}
 	if len(s.fields) == 0 {
 		return errors.New("the file has no columns")

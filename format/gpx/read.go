@@ -86,7 +86,7 @@ func open(ctx context.Context, path string, options format.ReadOptions) (_ forma
 		p := &parser{table: table, layer: slices.Index(layerNames[:], names[picked])}
 		err := eachTop(path, options.Encoding, p.top)
 		if p.pointsHaveMore {
-			table.Notify("the times and other values of the vertices are in the layer " + layerNames[p.layer+2] + ": read it with --source-layer")
+			table.Notifyf("the times and other values of the vertices are in the layer %s: read it with --source-layer", layerNames[p.layer+2])
 		}
 		return err
 	})

@@ -6,7 +6,6 @@ package picture
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"cartouche/format"
 	"cartouche/index"
 	"cartouche/internal/extsort"
+	"cartouche/internal/option"
 	"cartouche/sdo"
 )
 
@@ -55,7 +55,7 @@ func formatOf(ctx context.Context, name string, o Options, newCanvas func(io.Wri
 			return nil, fmt.Errorf("a map is from %d to %d pixels wide and high, not %dx%d", MinSize, MaxSize, o.Width, o.Height)
 		}
 		if w.geometry < 0 {
-			return nil, errors.New("the result has no geometry to draw: keep one in --fields")
+			return nil, option.Errorf("the result has no geometry to draw: keep one in --fields")
 		}
 		if schema.CRS != "" {
 			if w.system, err = crs.Parse(schema.CRS); err != nil {
@@ -64,10 +64,10 @@ func formatOf(ctx context.Context, name string, o Options, newCanvas func(io.Wri
 		}
 		if o.Color != "" {
 			if w.value, w.colours.Type, err = expr.SchemaScope(schema).Resolve(o.Color); err != nil {
-				return nil, fmt.Errorf("--color takes a column of the result: %w", err)
+				return nil, option.Errorf("--color takes a column of the result: %w", err)
 			}
 			if w.colours.name = schema.Fields[w.value].Name; w.colours.IsGeometry() {
-				return nil, errors.New("--color cannot go by a geometry")
+				return nil, option.Errorf("--color cannot go by a geometry")
 			}
 		}
 		return w, nil
@@ -152,7 +152,7 @@ func (w *writer) Close() error {
 		return err
 	}
 	if tiles.draw(c); tiles.tooSmall {
-		w.Notify("tiles too small to see are left out: draw a smaller window, or a larger --size")
+		w.Notifyf("tiles too small to see are left out: draw a smaller window, or a larger --size")
 	}
 	pen.window(&w.Window)
 	p.drawFurniture(c, w.Title, w.caption(), entries)

@@ -13,6 +13,7 @@ import (
 	"cartouche/format"
 	"cartouche/format/internal/cell"
 	"cartouche/format/internal/chunks"
+	"cartouche/internal/option"
 	"cartouche/internal/parallel"
 	"cartouche/nls"
 	"cartouche/sdo"
@@ -109,7 +110,7 @@ func (t *table) readHeader(options format.ReadOptions) error {
 			return fmt.Errorf("the column name %w", err)
 		}
 		if f.Name, f.Type = string(name), f.valueType(); f.code == 'M' {
-			options.Notify(fmt.Sprintf("column %q is a dBASE memo: it is read as block numbers, without the text in the memo file", f.Name))
+			options.Notifyf("column %q is a dBASE memo: it is read as block numbers, without the text in the memo file", f.Name)
 		}
 		if offset += f.width; offset > t.width {
 			return fmt.Errorf("column %q ends beyond the record's %d bytes", f.Name, t.width)
@@ -165,7 +166,7 @@ func declaredEncoding(dbf string, options format.ReadOptions, language byte) (en
 	}
 	charset, err := nls.Charset(name)
 	if err != nil {
-		return nil, fmt.Errorf("it declares the encoding %.40q, which is not known: name one with --encoding", name)
+		return nil, option.Errorf("it declares the encoding %.40q, which is not known: name one with --encoding", name)
 	}
 	return charset, nil
 }
@@ -232,7 +233,7 @@ func (t *table) survey(ctx context.Context) error {
 				case f.isNumber():
 					needs = widenNumber(needs, trimNumber(value))
 				case !utf8.Valid(value):
-					return fmt.Errorf("record %d has %.40q, which is not UTF-8, and no .cpg names the encoding: name it with --encoding (windows-1252 is the commonest)",
+					return option.Errorf("record %d has %.40q, which is not UTF-8, and no .cpg names the encoding: name it with --encoding (windows-1252 is the commonest)",
 						first+int64(at/t.width)+1, trimText(value))
 				}
 			}

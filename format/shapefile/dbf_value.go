@@ -113,8 +113,8 @@ func (t *table) notify(notices format.Notices, atEnd bool) {
 	t.odd.told = true
 	for i, f := range t.fields {
 		if odd := t.odd.byField[i]; odd != nil {
-			notices.Notify(fmt.Sprintf("column %q: values that are not of type %s are read as null (%d in all, first %.40q in record %d); "+
-				"--type %[1]s=text keeps them", f.Name, f.Type, odd.count, odd.text, odd.record))
+			notices.Notifyf("column %q: values that are not of type %s are read as null (%d in all, first %.40q in record %d); "+
+				"--type %[1]s=text keeps them", f.Name, f.Type, odd.count, odd.text, odd.record)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -20,6 +19,7 @@ import (
 	"cartouche/format"
 	"cartouche/format/internal/chunks"
 	"cartouche/format/internal/output"
+	"cartouche/internal/option"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -102,7 +102,7 @@ func newTableWriter(folder string, schema sdo.Schema, options format.WriteOption
 	output.Renamed(options.Notices, "a shapefile's column names have at most 10 bytes and ignore letter case", schema, names)
 	output.Name(options.Notices, "a shapefile has no type for times, JSON, bytes or a second geometry, so these are written as text", asText)
 	if len(t.columns) > maxColumns {
-		options.Notify(fmt.Sprintf("some programs read only %d of the shapefile's %d columns", maxColumns, len(t.columns)))
+		options.Notifyf("some programs read only %d of the shapefile's %d columns", maxColumns, len(t.columns))
 	}
 	if len(t.columns) == 0 { // a .dbf needs a column
 		t.columns = []column{{field: field{code: 'N', width: 9}, place: -1, name: []byte("FID")}}
@@ -182,7 +182,7 @@ func (t *tableWriter) appendValue(dst []byte, c *column, values *sdo.Column, row
 	case c.Type == sdo.Decimal:
 		value := values.BytesAt(row)
 		if !sdo.IsFiniteDecimal(value) || len(value) >= maxText {
-			return nil, fmt.Errorf("a shapefile cannot hold the number %.40s: make the column text with --fields", value)
+			return nil, option.Errorf("a shapefile cannot hold the number %.40s: make the column text with --fields", value)
 		}
 		_, _, fraction := sdo.SplitDecimal(value)
 		c.decimals = max(c.decimals, len(fraction))
@@ -197,7 +197,7 @@ func (t *tableWriter) appendValue(dst []byte, c *column, values *sdo.Column, row
 		return append(dst, "FT"[min(uint64(values.Ints[row]), 1)]), nil
 	case c.code == 'D':
 		if sdo.IsEndless(values.Ints[row]) {
-			return nil, errors.New("a shapefile cannot hold an infinite date: make the column text with --fields")
+			return nil, option.Errorf("a shapefile cannot hold an infinite date: make the column text with --fields")
 		}
 		day := sdo.Date.Time(values.Ints[row])
 		if day.Year() < 0 || day.Year() > 9999 {
@@ -209,7 +209,7 @@ func (t *tableWriter) appendValue(dst []byte, c *column, values *sdo.Column, row
 	c.blurred = c.blurred || len(t.text) == 0 || len(trimText(t.text)) < len(t.text)
 	dst, used, err := t.encode(dst, t.text, maxText)
 	if err == nil && used < len(t.text) {
-		err = fmt.Errorf("a shapefile's text has at most %d bytes, and this is longer: write a GeoPackage (.gpkg), or leave the column out "+
+		err = option.Errorf("a shapefile's text has at most %d bytes, and this is longer: write a GeoPackage (.gpkg), or leave the column out "+
 			"or shorten it with --fields, as in substr(%s, 1, 60)", maxText, c.Name)
 	}
 	return dst, err

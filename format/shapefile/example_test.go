@@ -16,7 +16,7 @@ func Example() {
 	folder, _ := os.MkdirTemp("", "example")
 	defer os.RemoveAll(folder)
 	schema := sdo.Schema{Fields: []sdo.Field{{Name: "population_2020", Type: sdo.Integer}}}
-	w, err := shapefile.Format.Create(filepath.Join(folder, "towns.shp"), schema, format.WriteOptions{Notices: func(s string) { fmt.Println(s) }})
+	w, err := shapefile.Format.Create(filepath.Join(folder, "towns.shp"), schema, format.WriteOptions{Notices: func(notice error) { fmt.Println(notice) }})
 	if err != nil {
 		log.Fatal(err)
 	}

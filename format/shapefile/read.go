@@ -43,7 +43,7 @@ func open(ctx context.Context, path string, options format.ReadOptions) (_ forma
 	}
 	var fields []sdo.Field
 	if dbf := sideFile(path, ".dbf"); dbf == "" {
-		options.Notify(fmt.Sprintf("there is no %s.dbf, so the shapes have no attributes", stem(filepath.Base(path))))
+		options.Notifyf("there is no %s.dbf, so the shapes have no attributes", stem(filepath.Base(path)))
 		if list := cmp.Or(s.shx, s.shp); declaredSize(list) > list.Size { // no count of records can tell
 			return nil, fmt.Errorf("%s is cut short: it has %d bytes of %d", filepath.Base(list.Name()), list.Size, declaredSize(list))
 		}

@@ -2,7 +2,6 @@ package shapefile
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -69,7 +68,7 @@ func (w *shapeWriter) admit(g *sdo.Geometry) error {
 
 func (w *shapeWriter) report(notices format.Notices) {
 	if w.empties > 0 {
-		notices.Notify(fmt.Sprintf("a shapefile has no empty geometry: %d are written as null", w.empties))
+		notices.Notifyf("a shapefile has no empty geometry: %d are written as null", w.empties)
 	}
 	if w.tally.Dims[sdo.KindCollection] != 0 {
 		notices.Notify("a shapefile has no collections: their members are written as the parts of one shape")

@@ -52,7 +52,7 @@ func newWriter(w io.Writer, schema sdo.Schema, options format.WriteOptions) (for
 	if options.DMS && schema.Geometry() >= 0 {
 		system, err := crs.Parse(schema.CRS)
 		if table.dms = err == nil && system.Geographic(); !table.dms {
-			options.Notify("these coordinates are not longitude and latitude: add --crs EPSG:4326 to see degrees")
+			options.Notifyf("these coordinates are not longitude and latitude: add --crs EPSG:4326 to see degrees")
 		}
 	}
 	return table, nil

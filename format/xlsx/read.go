@@ -3,7 +3,6 @@ package xlsx
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 	"sync/atomic"
@@ -199,8 +198,8 @@ func (s *source) survey(ctx context.Context, notices format.Notices) error {
 		return all.Merge(found.Survey)
 	})
 	if uncomputed > 0 {
-		notices.Notify(fmt.Sprintf("formulas such as one in row %d were saved without their values, and are read as null: "+
-			"open the workbook in a spreadsheet program and save it", uncomputed))
+		notices.Notifyf("formulas such as one in row %d were saved without their values, and are read as null: "+
+			"open the workbook in a spreadsheet program and save it", uncomputed)
 	}
 	return cmp.Or(err, s.table.Settle(all))
 }

@@ -3,7 +3,6 @@ package xlsx
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"cartouche/format"
@@ -64,7 +63,7 @@ func (w *workbook) pick(ctx context.Context, options format.ReadOptions) (int, e
 		return chunks.Pick(w.names, options.Layer)
 	}
 	if others := slices.DeleteFunc(slices.Clone(w.names), func(name string) bool { return slices.Contains(data, name) }); len(others) > 0 {
-		options.Notify(fmt.Sprintf("the sheets %q have no geometry, and are not read unless --source-layer names one", others))
+		options.Notifyf("the sheets %q have no geometry, and are not read unless --source-layer names one", others)
 	}
 	return chunks.Pick(w.names, options.Layer)
 }

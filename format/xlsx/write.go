@@ -13,6 +13,7 @@ import (
 	"cartouche/format/internal/markup"
 	"cartouche/format/internal/output"
 	"cartouche/internal/decimal"
+	"cartouche/internal/option"
 	"cartouche/sdo"
 )
 
@@ -120,7 +121,7 @@ func (w *writer) Write(rows *sdo.Batch) error {
 				dst = decimal.AppendInt(append(append(dst, `<c r="`...), w.letters[i]...), w.rows)
 				var fits bool
 				if dst, fits = w.appendCell(dst, c, row); !fits {
-					return fmt.Errorf("row %d, column %q: a cell holds at most %d characters: leave the column out with --fields, or write CSV or GeoPackage",
+					return option.Errorf("row %d, column %q: a cell holds at most %d characters: leave the column out with --fields, or write CSV or GeoPackage",
 						w.rows, w.fields[i].Name, maxCellUnits)
 				}
 			}

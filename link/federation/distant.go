@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"cartouche/format"
 	"cartouche/layer"
@@ -33,8 +32,11 @@ type distant struct {
 func (d *distant) fetch(ctx context.Context, need layer.Need, add func(*sdo.Batch) error) error {
 	schema := need.Of(d.schema)
 	err := d.read(ctx, schema.Fields, need, wire.Vetted(schema, add))
-	if _, bad := errors.AsType[*wire.RowError](err); bad {
-		return fmt.Errorf("%s, %s; mend it, or use `cartouche load`, which sets bad records aside", d.label, strings.ReplaceAll(err.Error(), "the file's CRS with --crs EPSG:n, or --crs none", "the column its right SRID"))
+	if bad, ok := errors.AsType[*wire.RowError](err); ok {
+		if position, ok := errors.AsType[*loader.NotDegreesError](bad.Err); ok {
+			position.Advice = errors.New("give the column its right SRID")
+		}
+		return fmt.Errorf("%s, %w; mend it, or use `cartouche load`, which sets bad records aside", d.label, err)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", d.label, err)
 	}

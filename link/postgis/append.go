@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"cartouche/internal/option"
 	"cartouche/layer/driver"
 	"cartouche/layer/postgres"
 	"cartouche/sdo"
@@ -48,11 +49,11 @@ func (w *writing) prepareAppend(ctx context.Context) (finish func(context.Contex
 		case isGID && (place < 0 || columns[place].automatic):
 			continue
 		case place < 0:
-			return nil, fmt.Errorf("%s has no column %s: add it there, or choose and rename columns with --fields", w.relation, f.Name)
+			return nil, option.Errorf("%s has no column %s: add it there, or choose and rename columns with --fields", w.relation, f.Name)
 		}
 		c := columns[place]
 		if loses(f.Type, c.holder()) {
-			return nil, fmt.Errorf("column %s of %s is %s, which would not keep a value of type %s: convert it in --fields", c.name, w.relation, c.cast, f.Type)
+			return nil, option.Errorf("column %s of %s is %s, which would not keep a value of type %s: convert it in --fields", c.name, w.relation, c.cast, f.Type)
 		}
 		if f.Type == sdo.Decimal && c.holder().IsNumber() {
 			checks = append(checks, func(ctx context.Context, arrays []any) error { return w.checkDigits(ctx, arrays[i], c) })
@@ -88,7 +89,7 @@ func (w *writing) checkDigits(ctx context.Context, decimals any, c column) error
 	}
 	rounded, err := text(ctx, w.conn, "select v::text from unnest($1::numeric[]) v where v::"+declared+"::text::numeric <> v limit 1", decimals)
 	if err == nil && rounded != "" {
-		err = fmt.Errorf("column %s is %s, which would round %.80s: round it in --fields", c.name, declared, rounded)
+		err = option.Errorf("column %s is %s, which would round %.80s: round it in --fields", c.name, declared, rounded)
 	}
 	return err
 }
@@ -114,7 +115,7 @@ func (w *writing) appendedGeometry(ctx context.Context, columns []column) (int, 
 	case err != nil:
 		return 0, err
 	case place < 0:
-		return 0, fmt.Errorf("%s has no geometry column: leave the geometry out with --fields", w.relation)
+		return 0, option.Errorf("%s has no geometry column: leave the geometry out with --fields", w.relation)
 	case len(all) > 1 && w.relation.geometry == "":
 		return 0, fmt.Errorf("%s has several geometry columns: name one, as in %[1]s(%s)", w.relation, all[0])
 	}
@@ -132,5 +133,5 @@ func (w *writing) appendedGeometry(ctx context.Context, columns []column) (int, 
 	case system == nil || w.system == nil:
 		return 0, fmt.Errorf("of %s and the result, only one has a coordinate system", w.relation)
 	}
-	return 0, fmt.Errorf("%s is in %.80q, and the result is not: add --crs %.40s", w.relation, system.Name(), system)
+	return 0, option.Errorf("%s is in %.80q, and the result is not: add --crs %.40s", w.relation, system.Name(), system)
 }

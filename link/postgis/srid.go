@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"cartouche/crs"
+	"cartouche/internal/option"
 	"cartouche/layer/driver"
 )
 
@@ -65,7 +66,7 @@ func (d *Database) sridFor(ctx context.Context, conn driver.Tx, system *crs.CRS)
 		found, err = text(ctx, conn, `insert into spatial_ref_sys (srid, auth_name, auth_srid, srtext)
 			select greatest(max(srid) + 1, 910000), nullif($3::text, ''), nullif($1::int, 0), $2::text from spatial_ref_sys returning srid::text`, code, definition, authority)
 		if err != nil {
-			return 0, fmt.Errorf("PostGIS does not know the system %.80q, and adding it failed; choose another with --crs: %w", system.Name(), err)
+			return 0, option.Errorf("PostGIS does not know the system %.80q, and adding it failed; choose another with --crs: %w", system.Name(), err)
 		}
 		d.notify(fmt.Sprintf("%.80q becomes SRID %s in spatial_ref_sys", system.Name(), found))
 	}

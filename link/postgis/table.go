@@ -11,6 +11,7 @@ import (
 
 	"cartouche/crs"
 	"cartouche/format"
+	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/layer/driver"
 	"cartouche/layer/postgres"
@@ -162,7 +163,7 @@ func (t *Table) settleCRS(ctx context.Context, conn driver.Tx, given string) (er
 	if _, unknown := errors.AsType[*unknownSRID](err); err != nil && !unknown {
 		return err
 	} else if unknown && given == "" {
-		return fmt.Errorf("%w; say what the coordinates are with --source-crs in a query, or --crs in a load", err)
+		return option.Errorf("%w; say what the coordinates are with --source-crs in a query, or --crs in a load", err)
 	}
 	if system == nil && given != "" && !strings.EqualFold(given, "none") {
 		if system, err = crs.Parse(given); err != nil {

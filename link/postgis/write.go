@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"cartouche/crs"
+	"cartouche/internal/option"
 	"cartouche/internal/scratch"
 	"cartouche/layer"
 	"cartouche/layer/driver"
@@ -161,7 +162,7 @@ func (w *writing) mayChange(ctx context.Context, mode layer.Mode) error {
 	case ours != "" || strings.HasPrefix(r.name, "cartouche_"):
 		return fmt.Errorf("%s belongs to a Cartouche store: choose another name", r)
 	case mode == layer.Create:
-		return fmt.Errorf("%s already exists: add --append or --replace, or choose another name", r)
+		return option.Errorf("%s already exists: add --append or --replace, or choose another name", r)
 	case mode == layer.Replace && r.kind != "r":
 		return fmt.Errorf("%s is no plain table, so it is not replaced", r)
 	}

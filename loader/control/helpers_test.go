@@ -48,7 +48,7 @@ func (s *site) read(path string) string {
 func (s *site) try(text string, job Job) (Result, error) {
 	s.write("job.ctl", text)
 	s.notices, job.Control = nil, "job"
-	job.Notices = func(notice string) { s.notices = append(s.notices, notice) }
+	job.Notices = func(notice error) { s.notices = append(s.notices, notice.Error()) }
 	return Load(s.T.Context(), s.Store.Store, job)
 }
 

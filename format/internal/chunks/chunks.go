@@ -10,6 +10,7 @@ import (
 
 	"cartouche/crs"
 	"cartouche/format"
+	"cartouche/internal/option"
 	"cartouche/sdo"
 )
 
@@ -39,7 +40,7 @@ func Schema(fields []sdo.Field, spatial bool, system string, notices format.Noti
 			name = sdo.UniqueName(fmt.Sprintf("field_%d", i+1), taken)
 		} else if used[name] {
 			name = sdo.UniqueName(name, taken)
-			notices.Notify(fmt.Sprintf("more than one column is named %q; column %d is read as %q", f.Name, i+1, name))
+			notices.Notifyf("more than one column is named %q; column %d is read as %q", f.Name, i+1, name)
 		}
 		schema.Fields[i].Name, used[name] = name, true
 	}
@@ -73,7 +74,7 @@ func Pick(layers []string, wanted string) (int, error) {
 	case wanted == "" && len(layers) == 1:
 		return 0, nil
 	case wanted == "":
-		return 0, fmt.Errorf("the file has %d layers: pick one of %q with --source-layer", len(layers), layers)
+		return 0, option.Errorf("the file has %d layers: pick one of %q with --source-layer", len(layers), layers)
 	}
 	i := slices.Index(layers, wanted)
 	if i < 0 {
@@ -135,10 +136,10 @@ func (o *Once) Raise(due bool) {
 }
 
 // Give passes on the message if it is due. Only one goroutine may call it.
-func (o *Once) Give(notices format.Notices, message string) {
+func (o *Once) Give(notices format.Notices, message string, args ...any) {
 	if !o.given && o.raised.Load() {
 		o.given = true
-		notices.Notify(message)
+		notices.Notifyf(message, args...)
 	}
 }
 

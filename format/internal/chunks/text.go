@@ -2,12 +2,13 @@ package chunks
 
 import (
 	"bytes"
-	"fmt"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"cartouche/internal/option"
 )
 
 // Decoder turns a file's text into UTF-8. The zero value checks that it is so already.
@@ -33,5 +34,5 @@ func (d Decoder) Append(dst, text []byte) ([]byte, error) {
 	} else if decoded, _, err := transform.Append(d.from, dst, text); err == nil && !bytes.Contains(decoded[len(dst):], []byte("\ufffd")) {
 		return decoded, nil
 	}
-	return dst, fmt.Errorf("%.40q is not in the encoding that was expected: name the right one with --encoding", text)
+	return dst, option.Errorf("%.40q is not in the encoding that was expected: name the right one with --encoding", text)
 }

@@ -61,7 +61,7 @@ func Must(t testing.TB, err error) {
 
 // Save writes batches to a path, and returns the notices.
 func Save(f format.Format, path string, schema sdo.Schema, options format.WriteOptions, batches ...*sdo.Batch) (notices string, err error) {
-	options.Notices = func(message string) { notices += message + "\n" }
+	options.Notices = func(notice error) { notices += notice.Error() + "\n" }
 	var w format.Writer
 	if f.Create != nil {
 		w, err = f.Create(path, schema, options)
@@ -116,7 +116,7 @@ type Layer struct {
 // Load reads a layer, and checks its chunks against the contract.
 func Load(f format.Format, path string, options format.ReadOptions) (*Layer, error) {
 	l := &Layer{}
-	options.Notices = func(message string) { l.Notices += message + "\n" }
+	options.Notices = func(notice error) { l.Notices += notice.Error() + "\n" }
 	source, err := f.Open(context.Background(), path, options)
 	if err != nil {
 		return nil, err

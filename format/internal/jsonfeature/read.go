@@ -101,8 +101,8 @@ func (s *Source) Settle(declared []sdo.Field, spatial bool, options format.ReadO
 		s.schema = sdo.Schema{Fields: sheet.WithGeometry(s.schema.Fields), CRS: s.dialect.CRS(s.found.crs)}
 	}
 	if n := len(s.Collections); n > 0 && s.Collections[n-1].CutOff() {
-		options.Notify(fmt.Sprintf("the service cut this page off (exceededTransferLimit), so it has more than these %d features: "+
-			"ask for the rest with resultOffset, and load each page with --append", s.found.records))
+		options.Notifyf("the service cut this page off (exceededTransferLimit), so it has more than these %d features: "+
+			"ask for the rest with resultOffset, and load each page with --append", s.found.records)
 	}
 	return nil
 }

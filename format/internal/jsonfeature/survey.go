@@ -191,9 +191,9 @@ func (s *survey) settle(declared []sdo.Field, options format.ReadOptions) ([]sdo
 			taken[names[i]] = true
 		}
 		if key == idKey && names[i] != key.name {
-			options.Notify(fmt.Sprintf("a property is named id, so the features' own ids are read as %q", names[i]))
+			options.Notifyf("a property is named id, so the features' own ids are read as %q", names[i])
 		} else if names[i] != key.name {
-			options.Notify(fmt.Sprintf("a property with the empty or repeated name %q is read as %q", key.name, names[i]))
+			options.Notifyf("a property with the empty or repeated name %q is read as %q", key.name, names[i])
 		}
 	}
 	given, err := sheet.GivenTypes(names, options.Types)
@@ -205,13 +205,13 @@ func (s *survey) settle(declared []sdo.Field, options format.ReadOptions) ([]sdo
 			fieldType = hint
 		} else if !isGiven {
 			if fieldType = e.fieldType(); fieldType == sdo.Text && e.kinds&^stringValue != 0 {
-				options.Notify(fmt.Sprintf("property %q is read as text, since no other type holds all its values exactly", names[i]))
+				options.Notifyf("property %q is read as text, since no other type holds all its values exactly", names[i])
 			}
 		}
 		fields = append(fields, sdo.Field{Name: names[i], Type: fieldType})
 	}
 	if s.foreign != "" {
-		options.Notify(fmt.Sprintf("members beside a feature's id, properties and geometry, such as %.40q, are not read", s.foreign))
+		options.Notifyf("members beside a feature's id, properties and geometry, such as %.40q, are not read", s.foreign)
 	}
 	return fields, ordered.columns, err
 }

@@ -19,6 +19,7 @@ import (
 
 	"cartouche/format"
 	"cartouche/format/internal/stream"
+	"cartouche/internal/option"
 	"cartouche/nls"
 )
 
@@ -58,7 +59,7 @@ func NewScanner(r io.Reader, charset string) *Scanner {
 	}
 	if charset != "" {
 		if encoding, err := nls.Charset(charset); err != nil {
-			s.Err = fmt.Errorf("%w, with --encoding", err)
+			s.Err = option.Errorf("%w, with --encoding", err)
 		} else if encoding != unicode.UTF8 {
 			s.in = bufio.NewReaderSize(transform.NewReader(s.in, encoding.NewDecoder()), 1<<16)
 		}
@@ -69,7 +70,7 @@ func NewScanner(r io.Reader, charset string) *Scanner {
 // Fail stops the scanner with an error at the current line, unless it has one.
 func (s *Scanner) Fail(message string, args ...any) {
 	if s.Err == nil {
-		s.Err = fmt.Errorf("line %d: %s", s.Line, fmt.Sprintf(message, args...))
+		s.Err = fmt.Errorf("line %d: %w", s.Line, option.Errorf(message, args...))
 	}
 }
 

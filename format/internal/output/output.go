@@ -14,6 +14,7 @@ import (
 
 	"cartouche/crs"
 	"cartouche/format"
+	"cartouche/internal/option"
 	"cartouche/internal/scratch"
 	"cartouche/sdo"
 )
@@ -136,7 +137,7 @@ func CRS(schema sdo.Schema) (*crs.CRS, error) {
 func CheckLonLat(formatName string, points []sdo.Point) error {
 	for _, p := range points {
 		if math.Abs(p.X) > 360 || math.Abs(p.Y) > 90.000001 {
-			return fmt.Errorf("%s holds only longitude and latitude, which (%.12g %.12g) is not: leave out --crs or, if the data "+
+			return option.Errorf("%s holds only longitude and latitude, which (%.12g %.12g) is not: leave out --crs or, if the data "+
 				"has no coordinate system, give it with --source-crs or `cartouche alter --set-crs`", formatName, p.X, p.Y)
 		}
 	}

@@ -39,7 +39,7 @@ func (v *Converter) Add(row Row) {
 		out := &v.Columns[len(v.Columns)-1]
 		if err := v.addGeometry(out, cells); err != nil {
 			out.AppendNull()
-			v.Reject(fmt.Errorf("%w%s", err, t.skipHint(row.Place)))
+			v.Reject(fmt.Errorf("%w%w", err, t.skipHint(row.Place)))
 		}
 	}
 	for i := range t.columns {

@@ -1,7 +1,6 @@
 package sheet
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 
 	"cartouche/format"
 	"cartouche/internal/geomtext"
+	"cartouche/internal/option"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -36,26 +36,26 @@ func findGeometry(rows []Row, options format.ReadOptions) (found geometryColumns
 	case options.NoGeometry:
 		return found, nil
 	case options.WKT != "":
-		found.wkt, err = Find(names, options.WKT, "--wkt")
+		found.wkt, err = Find(names, options.WKT, "wkt")
 		return found, err
 	case options.LatLon != "":
-		found.x, err = Find(names, options.LatLon, "--lat-lon")
+		found.x, err = Find(names, options.LatLon, "lat-lon")
 		found.y, found.lonLat = found.x, true
 		return found, err
 	case options.LonLat != "":
-		found.x, err = Find(names, options.LonLat, "--lon-lat")
+		found.x, err = Find(names, options.LonLat, "lon-lat")
 		found.y, found.lonLat, found.lonFirst = found.x, true, true
 		return found, err
 	case options.X != "":
-		if found.x, err = Find(names, options.X, "--x"); err != nil {
+		if found.x, err = Find(names, options.X, "x"); err != nil {
 			return found, err
 		}
-		found.y, err = Find(names, options.Y, "--y")
+		found.y, err = Find(names, options.Y, "y")
 		_, isLon := longitude.match(options.X)
 		_, isLat := latitude.match(options.Y)
 		found.lonLat = isLon && isLat || options.Degrees
 		if found.x == found.y {
-			err = errors.New("--x and --y name one column: if it has both coordinates, use --lat-lon or --lon-lat")
+			err = option.Errorf("--x and --y name one column: if it has both coordinates, use --lat-lon or --lon-lat")
 		}
 		return found, err
 	}
@@ -69,7 +69,7 @@ func findGeometry(rows []Row, options format.ReadOptions) (found geometryColumns
 				found.x, found.y, found.lonLat = pairs[0][0], pairs[0][1], axes[0] == longitude || options.Degrees
 				return found, nil
 			default:
-				return found, fmt.Errorf("the position could be in %s or in %s: choose with --x and --y",
+				return found, option.Errorf("the position could be in %s or in %s: choose with --x and --y",
 					quoteNames(names, pairs[0][:]), quoteNames(names, pairs[1][:]))
 			}
 		}
@@ -87,7 +87,7 @@ func findGeometry(rows []Row, options format.ReadOptions) (found geometryColumns
 		found.wkt = candidates[0]
 		return found, nil
 	}
-	return found, fmt.Errorf("the columns %s all hold geometries: choose one with --wkt", quoteNames(names, candidates))
+	return found, option.Errorf("the columns %s all hold geometries: choose one with --wkt", quoteNames(names, candidates))
 }
 
 // wktColumns sorts the columns that may hold geometries: those with both the
@@ -192,7 +192,7 @@ func isUnit(rest string) bool {
 
 // Find returns the place of the column that a flag names: exactly or, if that
 // leaves no doubt, in another letter case.
-func Find(names []string, name, flag string) (int, error) {
+func Find(names []string, name string, by option.Name) (int, error) {
 	if i := slices.Index(names, name); i >= 0 {
 		return i, nil
 	}
@@ -200,7 +200,7 @@ func Find(names []string, name, flag string) (int, error) {
 	if i := slices.IndexFunc(names, alike); i >= 0 && !slices.ContainsFunc(names[i+1:], alike) {
 		return i, nil
 	}
-	return -1, fmt.Errorf("%s names %q, which is not among the columns %s", flag, name, listNames(names))
+	return -1, option.Errorf("%s names %q, which is not among the columns %s", by, name, listNames(names))
 }
 
 func quoteNames(names []string, places []int) string {

@@ -12,6 +12,7 @@ import (
 
 	"cartouche/format"
 	"cartouche/format/internal/cell"
+	"cartouche/internal/option"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -199,11 +200,11 @@ func (t *Table) skip(sample []Row, header int) {
 }
 
 // skipHint ends a message about a row that does not suit its columns.
-func (t *Table) skipHint(place int64) string {
+func (t *Table) skipHint(place int64) error {
 	if place != t.wordsPlace {
-		return ""
+		return errors.New("")
 	}
-	return fmt.Sprintf("; if the %s is a second header, give --skip %d", t.unit(), t.skipHere)
+	return option.Errorf("; if the %s is a second header, give --skip %d", t.unit(), t.skipHere)
 }
 
 // HasGeometry reports whether the first rows of a workbook's sheet show a geometry,
@@ -232,16 +233,16 @@ func usualWidth(sample []Row) int {
 func checkOptions(o format.ReadOptions) error {
 	switch {
 	case o.DateOrder != "" && o.DateOrder != "dmy" && o.DateOrder != "mdy":
-		return fmt.Errorf("--date-order is dmy or mdy, not %q", o.DateOrder)
+		return option.Errorf("--date-order is dmy or mdy, not %q", o.DateOrder)
 	case o.Decimal != "" && o.Decimal != "." && o.Decimal != ",":
 		return fmt.Errorf(`--decimal is "." or ",", not %q`, o.Decimal)
 	case (o.X == "") != (o.Y == ""):
-		return errors.New("--x and --y go together")
+		return option.Errorf("--x and --y go together")
 	case o.Skip < 0 || o.Skip >= SampleRows/2:
-		return fmt.Errorf("--skip is for the rows around a header, and takes 0 to %d", SampleRows/2-1)
+		return option.Errorf("--skip is for the rows around a header, and takes 0 to %d", SampleRows/2-1)
 	case len(slices.DeleteFunc([]string{o.X, o.WKT, o.LatLon, o.LonLat}, func(s string) bool { return s == "" })) > 1,
 		o.NoGeometry && o.NamesGeometry():
-		return errors.New("give only one of --x with --y, --wkt, --lat-lon, --lon-lat and --no-geometry")
+		return option.Errorf("give only one of --x with --y, --wkt, --lat-lon, --lon-lat and --no-geometry")
 	}
 	return nil
 }
@@ -311,7 +312,7 @@ func (t *Table) unit() string {
 	return "line"
 }
 
-func (t *Table) notify(message string, args ...any) { t.options.Notify(fmt.Sprintf(message, args...)) }
+func (t *Table) notify(message string, args ...any) { t.options.Notifyf(message, args...) }
 
 // Schema holds once Settle has run.
 func (t *Table) Schema() sdo.Schema { return t.schema }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"cartouche/format/internal/cell"
+	"cartouche/internal/option"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -140,14 +141,14 @@ func findPosition(names []string, rows []Row) (found geometryColumns, err error)
 		case 2*seen.positions <= seen.filled:
 			continue
 		case found.x >= 0:
-			return found, fmt.Errorf("the position could be in %s: choose with --lat-lon or --lon-lat",
+			return found, option.Errorf("the position could be in %s: choose with --lat-lon or --lon-lat",
 				quoteNames(names, []int{found.x, i}))
 		case isOrdered:
 			found.lonFirst = lon < lat
 		case seen.wideFirst != seen.wideSecond:
 			found.lonFirst = seen.wideFirst
 		case seen.bracketed: // GeoJSON's order is not that of people
-			return found, fmt.Errorf("column %q could have the latitude or the longitude first: "+
+			return found, option.Errorf("column %q could have the latitude or the longitude first: "+
 				"say which with --lat-lon %[1]s or --lon-lat %[1]s", name)
 		default:
 			found.orderAssumed = !seen.lettered

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cartouche/format/internal/cell"
+	"cartouche/internal/option"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -88,12 +89,12 @@ func (e *evidence) isSpoiled() bool {
 func GivenTypes(names []string, types map[string]sdo.Type) (map[int]sdo.Type, error) {
 	given := map[int]sdo.Type{}
 	for name, fieldType := range types {
-		i, err := Find(names, name, "--type")
+		i, err := Find(names, name, "type")
 		if err != nil {
 			return nil, err
 		}
 		if fieldType == sdo.Shape {
-			return nil, fmt.Errorf("--type cannot make %q a geometry: use --wkt", name)
+			return nil, option.Errorf("--type cannot make %q a geometry: use --wkt", name)
 		}
 		given[i] = fieldType
 	}

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"fmt"
 	"io"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"cartouche/internal/option"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -85,7 +85,7 @@ func (w *Writer) put(text []byte) error {
 		encoder := w.charset.NewEncoder()
 		for _, r := range string(text) {
 			if _, refused := encoder.String(string(r)); refused != nil {
-				return fmt.Errorf("the encoding %s has no %q (%U): write UTF-8, with --output-encoding UTF-8", w.name, r, r)
+				return option.Errorf("the encoding %s has no %q (%U): write UTF-8, with --output-encoding UTF-8", w.name, r, r)
 			}
 		}
 	}

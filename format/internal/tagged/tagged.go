@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -78,7 +77,7 @@ func Open(ctx context.Context, crs string, options format.ReadOptions, parse fun
 		return nil, t.err
 	}
 	for _, what := range slices.Sorted(maps.Keys(t.unread)) {
-		options.Notify(fmt.Sprintf("not read: %d %s", t.unread[what], what))
+		options.Notifyf("not read: %d %s", t.unread[what], what)
 	}
 	fields := make([]sdo.Field, len(s.columns))
 	for i, c := range s.columns {
