@@ -3,6 +3,7 @@ package extsort
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"os"
@@ -12,6 +13,8 @@ import (
 	"cartouche/sdo"
 )
 
+var errGroupTooLarge = errors.New("sorting: one group of rows is too large for memory")
+
 // run is the sorted pages of one spill.
 type run []page
 
@@ -20,8 +23,8 @@ type page struct {
 	size   int
 }
 
-// spill sorts what is held and appends it to the file.
-func (s *Sorter) spill(ctx context.Context) (err error) {
+// Spill sorts what is held and appends it to the file.
+func (s *Sorter) Spill(ctx context.Context) (err error) {
 	if len(s.held) == 0 {
 		return nil
 	}
@@ -38,7 +41,7 @@ func (s *Sorter) spill(ctx context.Context) (err error) {
 	// A merge holds a page of every run, so pages are a small part of the budget.
 	pageRows := min(max(1, rows/1024), 1<<rowBits)
 	var pages run
-	err = gather(ctx, s.types, s.sortHeld(pageRows), func(_ int, b *sdo.Batch, yield func([]byte) error) error {
+	err = gather(ctx, s.types, s.sortHeld(ctx, Cut{Rows: pageRows}), func(_ int, b *sdo.Batch, yield func([]byte) error) error {
 		data := make([]byte, 0, b.Size()+192*len(b.Columns))
 		for c := range b.Columns {
 			data = flat.AppendColumn(data, &b.Columns[c])
@@ -64,7 +67,7 @@ type cursor struct {
 	key    *sdo.Column
 	row, n int
 	prefix uint64
-	slot   int // of the page in the pick being made, or -1
+	slot   int // of the page in the piece being made, or -1
 }
 
 func (c *cursor) before(o *cursor) bool {
@@ -101,13 +104,13 @@ func (s *Sorter) advance(c *cursor) (bool, error) {
 }
 
 // merge yields the rows of all runs in order.
-func (s *Sorter) merge(size int) iter.Seq2[pick, error] {
-	return func(yield func(pick, error) bool) {
+func (s *Sorter) merge(cut Cut) iter.Seq2[Piece, error] {
+	return func(yield func(Piece, error) bool) {
 		heap := make([]*cursor, len(s.runs))
 		for i, pages := range s.runs {
 			heap[i] = &cursor{order: i, rest: pages}
 			if _, err := s.advance(heap[i]); err != nil {
-				yield(pick{}, err)
+				yield(Piece{}, err)
 				return
 			}
 		}
@@ -116,25 +119,36 @@ func (s *Sorter) merge(size int) iter.Seq2[pick, error] {
 		}
 		for len(heap) > 0 {
 			var pages []*sdo.Batch
-			rows := make([]uint32, 0, size)
+			rows := make([]uint32, 0, cut.Rows)
 			for _, c := range heap {
 				c.slot = -1
 			}
-			for len(heap) > 0 && len(rows) < size {
+			var last []byte
+			for len(heap) > 0 {
 				c := heap[0]
+				if len(rows) >= cut.Rows && (cut.Group == nil || !cut.together(last, c.key.BytesAt(c.row))) {
+					break
+				}
+				if cut.Group != nil {
+					last = c.key.BytesAt(c.row)
+				}
+				if c.slot < 0 && len(pages) == maxBatches {
+					yield(Piece{}, errGroupTooLarge)
+					return
+				}
 				if c.slot < 0 {
 					c.slot, pages = len(pages), append(pages, c.page)
 				}
 				rows = append(rows, uint32(c.slot<<rowBits|c.row))
 				if more, err := s.advance(c); err != nil {
-					yield(pick{}, err)
+					yield(Piece{}, err)
 					return
 				} else if !more {
 					heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
 				}
 				siftDown(heap, 0)
 			}
-			if !yield(pick{byColumn(pages, len(s.types)), rows}, nil) {
+			if !yield(Piece{byColumn(pages, len(s.types)), rows}, nil) {
 				return
 			}
 		}

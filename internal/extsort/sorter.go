@@ -4,12 +4,10 @@ package extsort
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"encoding/binary"
 	"iter"
 	"os"
-	"slices"
+	"sort"
 
 	"cartouche/internal/parallel"
 	"cartouche/internal/scratch"
@@ -58,13 +56,16 @@ func (s *Sorter) Add(ctx context.Context, rows *sdo.Batch) error {
 	}
 	s.held, s.count = append(s.held, rows), s.count+n
 	if s.size += rows.Size() + n*itemBytes; s.size > s.Budget || len(s.held) == maxBatches {
-		return s.spill(ctx)
+		return s.Spill(ctx)
 	}
 	return nil
 }
 
 // Len returns the number of rows added.
 func (s *Sorter) Len() int { return s.count }
+
+// Held returns about how many bytes the rows that are in memory take.
+func (s *Sorter) Held() int { return s.size }
 
 // Close removes the temporary file.
 func (s *Sorter) Close() {
@@ -75,22 +76,60 @@ func (s *Sorter) Close() {
 	*s = Sorter{Budget: s.Budget}
 }
 
+// Cut says where sorted rows are cut into pieces.
+type Cut struct {
+	// Rows is how many rows a piece has. The last may have fewer.
+	Rows int
+	// Group, unless nil, returns the start of a Binary key that the rows of one group
+	// share. A piece then runs on to the end of its last group.
+	Group func(key []byte) []byte
+}
+
+// together reports whether two keys must be in one piece.
+func (c Cut) together(a, b []byte) bool { return bytes.Equal(c.Group(a), c.Group(b)) }
+
+// Pieces yields the sorted rows, once.
+func (s *Sorter) Pieces(ctx context.Context, cut Cut) iter.Seq2[Piece, error] {
+	return func(yield func(Piece, error) bool) {
+		if len(s.runs) == 0 {
+			s.sortHeld(ctx, cut)(yield)
+		} else if err := s.Spill(ctx); err != nil {
+			yield(Piece{}, err)
+		} else {
+			s.merge(cut)(yield)
+		}
+	}
+}
+
 // Drain passes the sorted rows to work in batches of size rows, the last one
 // perhaps shorter, as parallel.Ordered does. A batch is valid until work returns.
 func Drain[Result any](ctx context.Context, s *Sorter, size int, work parallel.Work[*sdo.Batch, Result], emit func(Result) error) error {
-	if len(s.runs) == 0 {
-		return gather(ctx, s.types, s.sortHeld(size), work, emit)
-	}
-	if err := s.spill(ctx); err != nil {
-		return err
-	}
-	return gather(ctx, s.types, s.merge(size), work, emit)
+	return gather(ctx, s.types, s.Pieces(ctx, Cut{Rows: size}), work, emit)
 }
 
-// pick is some rows of some batches, in order.
-type pick struct {
+// Piece is some sorted rows that have not been copied yet. Any goroutine may read it.
+type Piece struct {
 	columns [][]*sdo.Column // by column, then by batch
 	rows    []uint32
+}
+
+// Len returns the number of rows.
+func (p Piece) Len() int { return len(p.rows) }
+
+// Slice returns some of the rows.
+func (p Piece) Slice(from, to int) Piece { return Piece{p.columns, p.rows[from:to]} }
+
+// Gather appends the values of one column to dst.
+func (p Piece) Gather(dst *sdo.Column, column int) {
+	dst.Gather(&sdo.Chunked{Shift: rowBits, Chunks: p.columns[column]}, p.rows)
+}
+
+// Copy makes the rows the contents of a batch.
+func (p Piece) Copy(dst *sdo.Batch) {
+	dst.Reset()
+	for c := range dst.Columns {
+		p.Gather(&dst.Columns[c], c)
+	}
 }
 
 func byColumn(batches []*sdo.Batch, width int) [][]*sdo.Column {
@@ -103,77 +142,45 @@ func byColumn(batches []*sdo.Batch, width int) [][]*sdo.Column {
 	return columns
 }
 
-func gather[Result any](ctx context.Context, types []sdo.Field, picks iter.Seq2[pick, error], work parallel.Work[*sdo.Batch, Result], emit func(Result) error) error {
+func gather[Result any](ctx context.Context, types []sdo.Field, pieces iter.Seq2[Piece, error], work parallel.Work[*sdo.Batch, Result], emit func(Result) error) error {
 	batches := make([]*sdo.Batch, parallel.Workers())
 	for i := range batches {
 		batches[i] = sdo.NewBatch(types)
 	}
-	return parallel.Ordered(ctx, picks, func(worker int, p pick, yield func(Result) error) error {
-		b := batches[worker]
-		b.Reset()
-		for c := range b.Columns {
-			b.Columns[c].Gather(&sdo.Chunked{Shift: rowBits, Chunks: p.columns[c]}, p.rows)
-		}
-		return work(worker, b, yield)
+	return parallel.Ordered(ctx, pieces, func(worker int, p Piece, yield func(Result) error) error {
+		p.Copy(batches[worker])
+		return work(worker, batches[worker], yield)
 	}, emit)
 }
 
-// prefix returns a number that orders as the start of the row's key does.
-func prefix(key *sdo.Column, row int) uint64 {
-	if key.Type == sdo.Integer {
-		return uint64(key.Ints[row]) ^ 1<<63
-	}
-	var head [8]byte
-	copy(head[:], key.BytesAt(row))
-	return binary.BigEndian.Uint64(head[:])
-}
-
 // sortHeld sorts what is in memory, and lets go of it.
-func (s *Sorter) sortHeld(size int) iter.Seq2[pick, error] {
-	if len(s.held) == 0 {
-		return func(func(pick, error) bool) {}
-	}
-	columns, total := byColumn(s.held, len(s.types)), 0
-	keys := columns[len(columns)-1]
-	for _, key := range keys {
-		total += key.Len()
-	}
-	items := make([]Item, 0, total)
-	for batch, key := range keys {
-		for row := range key.Len() {
-			items = append(items, Item{prefix(key, row), uint32(batch<<rowBits | row)})
+func (s *Sorter) sortHeld(ctx context.Context, cut Cut) iter.Seq2[Piece, error] {
+	return func(yield func(Piece, error) bool) {
+		if len(s.held) == 0 {
+			return
 		}
-	}
-	Radix(items)
-	if keys[0].Type != sdo.Integer {
-		sortTies(items, &sdo.Chunked{Shift: rowBits, Chunks: keys})
-	}
-	s.held, s.size = nil, 0
-	return func(yield func(pick, error) bool) {
-		for some := range slices.Chunk(items, size) {
-			rows := make([]uint32, len(some))
-			for i, item := range some {
-				rows[i] = item.Row
+		columns := byColumn(s.held, len(s.types))
+		s.held, s.size = nil, 0
+		keys := heldKeys(columns[len(columns)-1])
+		items, err := keys.sorted(ctx)
+		if err != nil {
+			yield(Piece{}, err)
+			return
+		}
+		for len(items) > 0 {
+			n := min(cut.Rows, len(items))
+			if cut.Group != nil {
+				last, rest := keys.of(items[n-1]), items[n:]
+				n += sort.Search(len(rest), func(i int) bool { return !cut.together(last, keys.of(rest[i])) })
 			}
-			if !yield(pick{columns, rows}, nil) {
+			rows := make([]uint32, n)
+			for i := range rows {
+				rows[i] = items[i].Row
+			}
+			if !yield(Piece{columns, rows}, nil) {
 				return
 			}
+			items = items[n:]
 		}
-	}
-}
-
-// sortTies orders the items whose prefixes are equal by their whole keys.
-func sortTies(items []Item, keys *sdo.Chunked) {
-	whole := func(item Item) []byte {
-		key, row := keys.At(item.Row)
-		return key.BytesAt(row)
-	}
-	for from, to := 0, 0; from < len(items); from = to {
-		for to < len(items) && items[to].Key == items[from].Key {
-			to++
-		}
-		slices.SortFunc(items[from:to], func(a, b Item) int {
-			return cmp.Or(bytes.Compare(whole(a), whole(b)), cmp.Compare(a.Row, b.Row))
-		})
 	}
 }
