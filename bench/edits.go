@@ -18,7 +18,7 @@ import (
 
 	stores "cartouche/layer"
 	"cartouche/queue"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 )
 
 const editClients = 16
@@ -91,7 +91,7 @@ func (b *bench) fleet() (f *fenceTrial, err error) {
 		return nil, err
 	}
 	f.queues = queue.Open(f.store)
-	f.rules = capture.Open(f.store, f.queues)
+	f.rules = rules.Open(f.store, f.queues)
 	err = inOrder(func() error { return f.load("vehicles", vehicleCount, f.place) },
 		b.sql("edits", "alter table vehicles add plate text generated always as ('V-' || sdo_gid::text) stored",
 			"alter table vehicles alter plate drop expression", "create unique index on vehicles (plate)",

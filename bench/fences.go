@@ -12,7 +12,7 @@ import (
 	stores "cartouche/layer"
 	"cartouche/queue"
 	"cartouche/sdo"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 )
 
 // The fences are squares of fenceSide by fenceSide cells, and every vehicle moves
@@ -25,7 +25,7 @@ type fenceTrial struct {
 	where  store
 	store  *stores.Store
 	queues *queue.Queues
-	rules  *capture.Rules
+	rules  *rules.Engine
 	rng    *rand.Rand
 }
 
@@ -71,7 +71,7 @@ func (f *fenceTrial) run(kind string) (medians [4]time.Duration, err error) {
 	}
 	defer f.store.Close()
 	f.queues = queue.Open(f.store)
-	f.rules = capture.Open(f.store, f.queues)
+	f.rules = rules.Open(f.store, f.queues)
 	if err := f.load("vehicles", vehicleCount, f.place); err != nil {
 		return medians, err
 	}
@@ -143,24 +143,24 @@ func (f *fenceTrial) load(name string, n int, shape func(int) sdo.Geometry) erro
 
 func (f *fenceTrial) fence(kind string) error {
 	const n = fenceSide * fenceSide
-	var rules []capture.Rule
-	add := func(fence capture.Fence) {
-		rules = append(rules, capture.Rule{Name: fmt.Sprint("fence", len(rules)), Layer: "vehicles", Queue: "events", Fence: &fence})
+	var all []rules.Rule
+	add := func(fence rules.Fence) {
+		all = append(all, rules.Rule{Name: fmt.Sprint("fence", len(all)), Layer: "vehicles", Queue: "events", Fence: &fence})
 	}
 	switch kind {
 	case "one":
-		add(capture.Fence{WKT: fenceBox(0).Union(fenceBox(n - 1)).Geometry().String()})
+		add(rules.Fence{WKT: fenceBox(0).Union(fenceBox(n - 1)).Geometry().String()})
 	case "layer":
 		if err := f.load("zones", n, func(i int) sdo.Geometry { return fenceBox(i).Geometry() }); err != nil {
 			return err
 		}
-		add(capture.Fence{Layer: "zones"})
+		add(rules.Fence{Layer: "zones"})
 	default:
 		for i := range n {
-			add(capture.Fence{WKT: fenceBox(i).Geometry().String()})
+			add(rules.Fence{WKT: fenceBox(i).Geometry().String()})
 		}
 	}
-	return f.rules.Add(f.ctx, rules...)
+	return f.rules.Add(f.ctx, all...)
 }
 
 // move edits some vehicles in one transaction, has their events enqueued, and counts them.

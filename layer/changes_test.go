@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"cartouche/internal/garden"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/sdo"
 
@@ -33,7 +33,7 @@ func TestPlainSQLShowsAtOnce(t *testing.T) {
 		rng := rand.New(rand.NewPCG(2, 2))
 		shapes := make([]sdo.Geometry, 1500)
 		for i := range shapes {
-			shapes[i] = garden.Random(rng, 40)
+			shapes[i] = testgeom.Random(rng, 40)
 		}
 		s.Load("t", "EPSG:4326", shapes...)
 		fresh := storetest.Open(t, s.Location)

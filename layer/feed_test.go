@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"cartouche/internal/garden"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/lcr"
 	"cartouche/sdo"
@@ -226,7 +226,7 @@ func TestRecordsLeadToTheTables(t *testing.T) {
 		some := func(n int) (sdo.Schema, *sdo.Batch) {
 			shapes := make([]sdo.Geometry, n)
 			for i := range shapes {
-				shapes[i] = garden.Random(rng, 40)
+				shapes[i] = testgeom.Random(rng, 40)
 			}
 			return storetest.Numbered("", shapes...)
 		}
@@ -261,7 +261,7 @@ func TestRecordsLeadToTheTables(t *testing.T) {
 					return errors.Join(err, loading, tx.Delete(ctx, "t", []int64{gid}))
 				})
 			case choice < 19:
-				write(func(tx *layer.Tx) error { return applySome(ctx, tx, gid, garden.Random(rng, 40)) })
+				write(func(tx *layer.Tx) error { return applySome(ctx, tx, gid, testgeom.Random(rng, 40)) })
 			case choice == 19:
 				extra = append(extra, fmt.Sprint("c", step))
 				s.SQL(fmt.Sprintf("alter table t add column c%d text; update t set c%[1]d = 'x' where sdo_gid <= %d", step, gid))

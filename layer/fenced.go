@@ -10,7 +10,7 @@ import (
 	"cartouche/lcr"
 )
 
-// Fences belong to package capture. This file reads its tables, so that they are
+// Fences belong to package rules. This file reads its tables, so that they are
 // heeded by a program that does not link it too.
 
 // FencedError refuses to drop a layer that has the shapes of a fence, which would fall silent.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"cartouche/internal/garden"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/sdo"
 )
@@ -23,7 +23,7 @@ func TestMassEditsEqualTheTriggers(t *testing.T) {
 			some := func(n int) (sdo.Schema, *sdo.Batch) {
 				shapes := make([]sdo.Geometry, n)
 				for i := range shapes {
-					shapes[i] = garden.Random(rng, 40)
+					shapes[i] = testgeom.Random(rng, 40)
 				}
 				return storetest.Numbered("", shapes...)
 			}

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"cartouche/internal/garden"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/sdo"
 )
@@ -49,7 +49,7 @@ func refuses(t *testing.T, err error, text string) {
 
 func TestGeometriesComeBackBitForBit(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *storetest.Store) {
-		texts := append([]string{""}, garden.WKT...)
+		texts := append([]string{""}, testgeom.WKT...)
 		s.Load("t", "", storetest.Parse(texts...)...)
 		var want []string
 		for n, text := range texts {
@@ -228,7 +228,7 @@ func TestManyLargeLayersInOneTransaction(t *testing.T) {
 		values := []string{"|" + strings.Repeat("long ", 9000) + `|-7|0.5|true|1969-12-31|2000-01-01T10:00:00|2000-01-01T10:00:00Z|[1]|\x00`, strings.Repeat("|∅", 9), `||0|3|false|∅|∅|∅|∅|\x`}
 		var lines, want []string
 		for i := range 1200 {
-			shape, rest := garden.WKT[i%len(garden.WKT)], values[min(i%400, 1+i%2)]
+			shape, rest := testgeom.WKT[i%len(testgeom.WKT)], values[min(i%400, 1+i%2)]
 			lines, want = append(lines, shape+rest), append(want, fmt.Sprint(i+1, rest, "|", shape))
 		}
 		s.Check(s.Write(func(tx *layer.Tx) (err error) {

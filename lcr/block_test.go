@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"cartouche/internal/garden"
+	"cartouche/internal/testgeom"
 	"cartouche/lcr"
 	"cartouche/sdo"
 )
@@ -17,7 +17,7 @@ func someRecords() []lcr.Record {
 		{Name: "name", Type: sdo.Text}, {Name: "speed", Type: sdo.Real}, {Name: sdo.GeometryField, Type: sdo.Shape}}}
 	rows := sdo.NewBatch(schema.Fields)
 	row := func(gid int64) lcr.Row {
-		g := garden.Random(rng, 10)
+		g := testgeom.Random(rng, 10)
 		rows.Columns[0].AppendInt(gid)
 		rows.Columns[1].AppendString([]string{"", "ferry"}[rng.IntN(2)])
 		if rng.IntN(2) == 0 {

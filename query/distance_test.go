@@ -13,9 +13,9 @@ import (
 
 	"cartouche/crs"
 	"cartouche/filter/ground"
-	"cartouche/internal/garden"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/query"
 	"cartouche/sdo"
@@ -256,7 +256,7 @@ func TestNearestIsTheSameAfterEdits(t *testing.T) {
 
 func TestNearestTakesEveryKindOfGeometry(t *testing.T) {
 	s, p := newStore(t), places()[1]
-	shapes := storetest.Parse(append(slices.Clone(garden.WKT), "")...)
+	shapes := storetest.Parse(append(slices.Clone(testgeom.WKT), "")...)
 	s.Load("t", p.system, shapes...)
 	got, _ := answerLines(s, func(l ...*layer.Layer) query.Query {
 		return query.Nearest{From: l[0], Layer: l[0], K: 99, Options: query.Options{Fields: "left.n,right.n,distance,rank"}}

@@ -13,9 +13,9 @@ import (
 	"cartouche/filter/overlay"
 	"cartouche/format"
 	"cartouche/format/files"
-	"cartouche/internal/garden"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/query"
 	"cartouche/sdo"
@@ -37,7 +37,7 @@ func exportedLines(s *storetest.Store, q query.Export) []string {
 }
 
 func TestGroupsEqualBruteForce(t *testing.T) {
-	shapes := append(gridShapes(rand.New(rand.NewPCG(1, 2)), 9000, 400, false), storetest.Parse(garden.WKT...)...)
+	shapes := append(gridShapes(rand.New(rand.NewPCG(1, 2)), 9000, 400, false), storetest.Parse(testgeom.WKT...)...)
 	s := storeToExport(t, shapes)
 	const groups = 37
 	var want []string

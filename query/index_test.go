@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"cartouche/filter"
-	"cartouche/internal/garden"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/query"
 	"cartouche/sdo"
@@ -36,7 +36,7 @@ func answerLines(s *storetest.Store, ask func(layers ...*layer.Layer) query.Quer
 func gridShapes(rng *rand.Rand, n, span int, pointsOnly bool) []sdo.Geometry {
 	shapes := make([]sdo.Geometry, n)
 	for i := range shapes {
-		switch g := garden.Random(rng, span); {
+		switch g := testgeom.Random(rng, span); {
 		case pointsOnly:
 			shapes[i] = sdo.NewPoint(g.XY[0].X, g.XY[0].Y)
 		case i%97 == 0:
@@ -110,14 +110,14 @@ func TestWindowsEqualBruteForceAtAnyLevel(t *testing.T) {
 		origins := map[layer.Origin]int{}
 		for _, system := range []string{"", "EPSG:4326", "EPSG:3857"} {
 			shapes := gridShapes(rng, 400, 40, false)
-			shapes[1] = garden.Parse("LINESTRING (-1e15 3,-200 95,1e-30 1e300)") // out of every bound
+			shapes[1] = testgeom.Parse("LINESTRING (-1e15 3,-200 95,1e-30 1e300)") // out of every bound
 			s.Load("t", system, shapes...)
 			for _, level := range []int{-1, 0, 3, 9, 20, 31} {
 				if level >= 0 {
 					s.SQL(fmt.Sprint("update t_sdolayer set sdo_level = ", level))
 				}
 				for try := range 10 {
-					window, relation := garden.Random(rng, 40), relations[rng.IntN(len(relations))*(try%2)]
+					window, relation := testgeom.Random(rng, 40), relations[rng.IntN(len(relations))*(try%2)]
 					var want []string
 					for n := range shapes {
 						if !shapes[n].IsNull() && relation.Holds(filter.Relate(&shapes[n], &window)) && n != 1 {

@@ -14,9 +14,9 @@ import (
 	"cartouche/filter"
 	"cartouche/filter/ground"
 	"cartouche/filter/overlay"
-	"cartouche/internal/garden"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/query"
 	"cartouche/sdo"
@@ -36,10 +36,10 @@ func newPlainJoin(t *testing.T, left, right []sdo.Geometry) plainJoin {
 	return plainJoin{s, left, right, testenv.Must(ground.NewSpace(nil))}
 }
 
-// eachPlainJoin runs a test with either side the larger, and on the whole garden.
+// eachPlainJoin runs a test with either side the larger, and on every kind of geometry.
 func eachPlainJoin(t *testing.T, test func(plainJoin)) {
 	rng := rand.New(rand.NewPCG(7, 7))
-	few, many, all := gridShapes(rng, 60, 20, false), gridShapes(rng, 400, 20, false), storetest.Parse(append([]string{""}, garden.WKT...)...)
+	few, many, all := gridShapes(rng, 60, 20, false), gridShapes(rng, 400, 20, false), storetest.Parse(append([]string{""}, testgeom.WKT...)...)
 	for i, sides := range [][2][]sdo.Geometry{{few, many}, {many, few}, {few, gridShapes(rng, 5000, 20, true)}, {all, all}} {
 		t.Run(fmt.Sprint(i), func(t *testing.T) { test(newPlainJoin(t, sides[0], sides[1])) })
 	}

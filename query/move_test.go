@@ -12,9 +12,9 @@ import (
 	"cartouche/crs"
 	"cartouche/filter"
 	"cartouche/filter/overlay"
-	"cartouche/internal/garden"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/query"
 	"cartouche/sdo"
@@ -165,7 +165,7 @@ func TestAWindowOfFeaturesIsTheirUnion(t *testing.T) {
 
 func TestClipCutsToTheWindow(t *testing.T) {
 	s, rng := newStore(t), rand.New(rand.NewPCG(15, 15))
-	shapes, window := gridShapes(rng, 500, 20, false), garden.Parse("POLYGON ((-9 -9,14 -7,3 15,-9 -9),(0 0,3 0,0 3,0 0))")
+	shapes, window := gridShapes(rng, 500, 20, false), testgeom.Parse("POLYGON ((-9 -9,14 -7,3 15,-9 -9),(0 0,3 0,0 3,0 0))")
 	s.Load("t", "", shapes...)
 	var want []string
 	for n := range shapes {
@@ -187,7 +187,7 @@ func TestClipCutsToTheWindow(t *testing.T) {
 	sameSet(t, "clipped", got, want)
 
 	// Half the world, which UTM cannot show, cuts a line on the central meridian.
-	s.Load("t", "EPSG:32632", garden.Parse("LINESTRING (499000 0,503000 0)"))
+	s.Load("t", "EPSG:32632", testgeom.Parse("LINESTRING (499000 0,503000 0)"))
 	got, _ = answerLines(s, func(l ...*layer.Layer) query.Query {
 		return query.Window{Layer: l[0], Box: &sdo.Box{MinX: 9, MinY: -90, MaxX: 180, MaxY: 90}, Clip: true,
 			Options: query.Options{Fields: "round(length * 0.9996) = 3000", CRS: systemNamed("EPSG:4326")}}

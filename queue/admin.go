@@ -44,7 +44,7 @@ func (qs *Queues) Create(ctx context.Context, tx Tx, config Config) error {
 	if err := qs.createTables(ctx, conn); err != nil {
 		return err
 	}
-	if _, err := qs.visit(ctx, conn, config.Name, false); err == nil {
+	if _, err := qs.open(ctx, conn, config.Name, false); err == nil {
 		return fault(ErrExists, "there is already a queue named %s", config.Name)
 	} else if !errors.Is(err, ErrNoQueue) {
 		return err
@@ -56,7 +56,7 @@ func (qs *Queues) Create(ctx context.Context, tx Tx, config Config) error {
 // save writes a definition, and makes its default exception queue if that is missing.
 func (qs *Queues) save(ctx context.Context, conn driver.Tx, c Config) error {
 	if !c.Exception {
-		other, err := qs.visit(ctx, conn, c.ExceptionQueue, false)
+		other, err := qs.open(ctx, conn, c.ExceptionQueue, false)
 		if errors.Is(err, ErrNoQueue) && c.ExceptionQueue == c.Name+exceptionSuffix {
 			err = qs.save(ctx, conn, Config{Name: c.ExceptionQueue, Payload: c.Payload, CRS: c.CRS, Order: ByTime, Exception: true})
 		} else if err == nil && !other.Exception {
@@ -75,12 +75,12 @@ func (qs *Queues) save(ctx context.Context, conn driver.Tx, c Config) error {
 }
 
 // redefine runs work on a queue while no one else changes any definition.
-func (qs *Queues) redefine(ctx context.Context, tx Tx, name string, work func(*visit) error) error {
+func (qs *Queues) redefine(ctx context.Context, tx Tx, name string, work func(*queueTx) error) error {
 	return qs.within(ctx, tx, driver.Write, name, func(conn driver.Tx) error {
 		if err := conn.Lock(ctx, definitionsLock); err != nil {
 			return err
 		}
-		v, err := qs.visit(ctx, conn, name, false)
+		v, err := qs.open(ctx, conn, name, false)
 		if err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (qs *Queues) redefine(ctx context.Context, tx Tx, name string, work func(*v
 
 // Alter changes a queue's definition, which starts and stops it too.
 func (qs *Queues) Alter(ctx context.Context, tx Tx, name string, change func(*Config) error) error {
-	return qs.redefine(ctx, tx, name, func(v *visit) error {
+	return qs.redefine(ctx, tx, name, func(v *queueTx) error {
 		c := v.copy()
 		if err := change(&c); err != nil {
 			return err
@@ -122,7 +122,7 @@ func (qs *Queues) Drop(ctx context.Context, tx Tx, name string) error {
 // DropCounting is Drop, and says how many messages were still to be consumed, once for
 // each consumer. A caller that would lose none can then roll back.
 func (qs *Queues) DropCounting(ctx context.Context, tx Tx, name string) (lost int, err error) {
-	err = qs.redefine(ctx, tx, name, func(v *visit) error {
+	err = qs.redefine(ctx, tx, name, func(v *queueTx) error {
 		all, err := qs.list(ctx, v.conn)
 		if err != nil {
 			return err
@@ -150,7 +150,7 @@ func (qs *Queues) DropCounting(ctx context.Context, tx Tx, name string) (lost in
 
 // discard deletes deliveries in any state, and the messages that this leaves with none.
 // It returns how many were not yet consumed.
-func (v *visit) discard(ctx context.Context, where string, args ...any) (int, error) {
+func (v *queueTx) discard(ctx context.Context, where string, args ...any) (int, error) {
 	var gone []ID
 	open := 0
 	// The last takes the consumed ones, and any that moved between the others.
@@ -173,7 +173,7 @@ func (v *visit) discard(ctx context.Context, where string, args ...any) (int, er
 
 // purge deletes those of the messages that have no delivery. It needs purgeLock, or
 // two transactions that delete a message's last two would each leave it to the other.
-func (v *visit) purge(ctx context.Context, ids []ID) error {
+func (v *queueTx) purge(ctx context.Context, ids []ID) error {
 	for some := range slices.Chunk(ids, MaxBatch) {
 		err := v.conn.Exec(ctx, "delete from cartouche_messages where id"+v.inIDs()+
 			" and (select 1 from cartouche_deliveries where message = id limit 1) is null", v.ids(some))
@@ -187,7 +187,7 @@ func (v *visit) purge(ctx context.Context, ids []ID) error {
 // Get returns a queue's definition. After ErrNoQueue the transaction can go on.
 func (qs *Queues) Get(ctx context.Context, tx Tx, name string) (Config, error) {
 	var c Config
-	err := qs.on(ctx, tx, driver.Read, name, func(v *visit) error {
+	err := qs.on(ctx, tx, driver.Read, name, func(v *queueTx) error {
 		c = v.copy()
 		return nil
 	})
@@ -247,7 +247,7 @@ func (qs *Queues) UnsubscribeIfDone(ctx context.Context, tx Tx, name, subscriber
 }
 
 // checkDone fails if a consumer has messages that are ready, delayed or leased.
-func (v *visit) checkDone(ctx context.Context, consumer string) error {
+func (v *queueTx) checkDone(ctx context.Context, consumer string) error {
 	rows, err := v.conn.Query(ctx, driver.Fields("i"),
 		"select count(*) from cartouche_deliveries where queue = $1 and consumer = $2 and state < 3", v.Name, consumer)
 	if err == nil && rows.Columns[0].Ints[0] > 0 {
@@ -260,7 +260,7 @@ func (qs *Queues) unsubscribe(ctx context.Context, tx Tx, name, subscriber strin
 	if err := checkConsumer(subscriber); err != nil {
 		return err
 	}
-	return qs.redefine(ctx, tx, name, func(v *visit) error {
+	return qs.redefine(ctx, tx, name, func(v *queueTx) error {
 		if !discard {
 			if err := v.checkDone(ctx, subscriber); err != nil {
 				return err

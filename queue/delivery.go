@@ -49,7 +49,7 @@ type delivery struct {
 }
 
 // deliveries reads the rows that what follows "where" gives. Their table is called d.
-func (v *visit) deliveries(ctx context.Context, where string, args ...any) ([]delivery, error) {
+func (v *queueTx) deliveries(ctx context.Context, where string, args ...any) ([]delivery, error) {
 	rows, err := v.conn.Query(ctx, driver.Fields("bbiiiiiiiiiifttt"), "select "+v.rowID()+`, message, rank, place, nudge, state, size, enqueued,
 		due, expires, attempts, consumed, shared, recipient, original_queue, reason from cartouche_deliveries d where `+where, args...)
 	if err != nil {
@@ -68,7 +68,7 @@ func (v *visit) deliveries(ctx context.Context, where string, args ...any) ([]de
 }
 
 // set updates deliveries that the transaction has locked.
-func (v *visit) set(ctx context.Context, some []delivery, assignments string, args ...any) error {
+func (v *queueTx) set(ctx context.Context, some []delivery, assignments string, args ...any) error {
 	if len(some) == 0 {
 		return nil
 	}
@@ -85,7 +85,7 @@ func messageIDs(some []delivery) []ID {
 
 // fetch returns the message of each delivery. One whose message has just been
 // consumed by someone else, which needs that it is not locked, has no Kind.
-func (v *visit) fetch(ctx context.Context, some []delivery, payloads bool) ([]Message, error) {
+func (v *queueTx) fetch(ctx context.Context, some []delivery, payloads bool) ([]Message, error) {
 	if len(some) == 0 {
 		return nil, nil
 	}

@@ -102,7 +102,7 @@ func (r *request) condition() string {
 }
 
 // admit refuses a request that the queue can never answer.
-func (v *visit) admit(r *request) error {
+func (v *queueTx) admit(r *request) error {
 	switch consumer := r.Source.Consumer; {
 	case v.DequeueStopped:
 		return fault(ErrDequeueStopped, "dequeue is stopped on queue %s", v.Name)
@@ -127,7 +127,7 @@ func (qs *Queues) Dequeue(ctx context.Context, tx Tx, name string, options Deque
 		return nil, err
 	}
 	if tx == nil {
-		return qs.await(ctx, r, func(s *survey) ([]Message, error) { return qs.takeAside(ctx, s, r, r.Mode, (*visit).remove) })
+		return qs.await(ctx, r, func(s *reading) ([]Message, error) { return qs.takeAside(ctx, s, r, r.Mode, (*queueTx).remove) })
 	}
 	conn := tx.Conn()
 	if qs.pg == nil {
@@ -147,7 +147,7 @@ func (qs *Queues) Dequeue(ctx context.Context, tx Tx, name string, options Deque
 		return qs.takeInside(ctx, tx, r, nil)
 	}
 	own := ledger.Noted(filled(name)) != nil
-	messages, err := qs.await(ctx, r, func(s *survey) ([]Message, error) {
+	messages, err := qs.await(ctx, r, func(s *reading) ([]Message, error) {
 		if r.Mode == Remove && ledger.Noted(held(name)) == nil {
 			if messages, err := qs.handOver(ctx, conn, s, r); len(messages) > 0 || err != nil || !own {
 				return messages, err
@@ -171,11 +171,11 @@ func (qs *Queues) Lease(ctx context.Context, name string, options DequeueOptions
 	if err != nil {
 		return nil, err
 	}
-	return qs.await(ctx, r, func(s *survey) ([]Message, error) { return qs.takeAside(ctx, s, r, Remove, (*visit).lease) })
+	return qs.await(ctx, r, func(s *reading) ([]Message, error) { return qs.takeAside(ctx, s, r, Remove, (*queueTx).lease) })
 }
 
-// await calls try with a fresh survey until it gives messages or the wait is over.
-func (qs *Queues) await(ctx context.Context, r *request, try func(*survey) ([]Message, error)) (messages []Message, err error) {
+// await calls try with a fresh reading until it gives messages or the wait is over.
+func (qs *Queues) await(ctx context.Context, r *request, try func(*reading) ([]Message, error)) (messages []Message, err error) {
 	err = qs.wait(ctx, r.Wait, []Source{r.Source}, func() (bool, time.Duration, error) {
 		s, err := qs.look(ctx, r.Source)
 		if err != nil {
@@ -194,10 +194,10 @@ func (qs *Queues) await(ctx context.Context, r *request, try func(*survey) ([]Me
 }
 
 // An action is what is done to deliveries that are locked for removal.
-type action func(v *visit, ctx context.Context, r *request, taken []delivery, messages []Message) error
+type action func(v *queueTx, ctx context.Context, r *request, taken []delivery, messages []Message) error
 
 // takeAside takes messages in a transaction of its own.
-func (qs *Queues) takeAside(ctx context.Context, s *survey, r *request, mode Mode, act action) (messages []Message, err error) {
+func (qs *Queues) takeAside(ctx context.Context, s *reading, r *request, mode Mode, act action) (messages []Message, err error) {
 	if !s.hasReady() && !s.unsettled && r.ID == (ID{}) {
 		return nil, nil
 	}
@@ -207,14 +207,14 @@ func (qs *Queues) takeAside(ctx context.Context, s *survey, r *request, mode Mod
 	}
 	err = qs.within(ctx, nil, access, r.Queue, func(conn driver.Tx) (err error) {
 		here := *s
-		here.visit = &visit{qs, s.definition, conn, s.at}
+		here.queueTx = &queueTx{qs, s.definition, conn, s.at}
 		if mode != Browse && r.InOrder {
 			if blocked, err := here.blocked(ctx, r, true); blocked || err != nil {
 				return err
 			}
 		}
 		if mode != Browse && (qs.pg == nil || r.InOrder) { // things may have moved while we waited our turn
-			fresh, err := qs.survey(ctx, conn, r.Source, true)
+			fresh, err := qs.startReading(ctx, conn, r.Source, true)
 			if err != nil {
 				return err
 			}
@@ -228,7 +228,7 @@ func (qs *Queues) takeAside(ctx context.Context, s *survey, r *request, mode Mod
 
 // blocked reports whether a message that the consumer took in order is still open. With
 // turn, no one else takes any in order until the transaction ends.
-func (v *visit) blocked(ctx context.Context, r *request, turn bool) (bool, error) {
+func (v *queueTx) blocked(ctx context.Context, r *request, turn bool) (bool, error) {
 	if turn {
 		if err := v.conn.Lock(ctx, inOrderLock+v.Name+" "+r.Source.Consumer); err != nil {
 			return false, err
@@ -239,7 +239,7 @@ func (v *visit) blocked(ctx context.Context, r *request, turn bool) (bool, error
 }
 
 // take picks messages, and acts on them if the mode is Remove.
-func (s *survey) take(ctx context.Context, r *request, mode Mode, act action) ([]Message, error) {
+func (s *reading) take(ctx context.Context, r *request, mode Mode, act action) ([]Message, error) {
 	taken, err := s.pick(ctx, r, mode)
 	if len(taken) == 0 || err != nil {
 		return nil, err
@@ -252,7 +252,7 @@ func (s *survey) take(ctx context.Context, r *request, mode Mode, act action) ([
 		for i := range messages {
 			messages[i].Attempts++
 		}
-		if err := act(s.visit, ctx, r, taken, messages); err != nil {
+		if err := act(s.queueTx, ctx, r, taken, messages); err != nil {
 			return nil, err
 		}
 	}
@@ -268,7 +268,7 @@ func (s *survey) take(ctx context.Context, r *request, mode Mode, act action) ([
 }
 
 // remove consumes deliveries at once.
-func (v *visit) remove(ctx context.Context, _ *request, taken []delivery, _ []Message) error {
+func (v *queueTx) remove(ctx context.Context, _ *request, taken []delivery, _ []Message) error {
 	var alone, shared []delivery
 	for _, d := range taken {
 		if d.shared {

@@ -38,7 +38,7 @@ func (qs *Queues) Enqueue(ctx context.Context, tx Tx, name string, messages []Me
 	}
 	var ids []ID
 	err := qs.within(ctx, tx, driver.Write, name, func(conn driver.Tx) error {
-		v, err := qs.visit(ctx, conn, name, true)
+		v, err := qs.open(ctx, conn, name, true)
 		if err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ func (qs *Queues) Check(ctx context.Context, name string, messages []Message, op
 	if err := checkSizes(messages); err != nil {
 		return err
 	}
-	return qs.on(ctx, nil, driver.Read, name, func(v *visit) error {
+	return qs.on(ctx, nil, driver.Read, name, func(v *queueTx) error {
 		_, err := v.address(ctx, messages, options)
 		return err
 	})
@@ -94,7 +94,7 @@ type batch struct {
 }
 
 // address checks messages, and settles their ids and consumers.
-func (v *visit) address(ctx context.Context, messages []Message, o EnqueueOptions) (*batch, error) {
+func (v *queueTx) address(ctx context.Context, messages []Message, o EnqueueOptions) (*batch, error) {
 	if v.Exception {
 		return nil, fault(ErrEnqueueStopped, "%s is an exception queue, which takes only the messages that other queues give up", v.Name)
 	} else if v.EnqueueStopped {
@@ -138,7 +138,7 @@ func (v *visit) address(ctx context.Context, messages []Message, o EnqueueOption
 	return b, nil
 }
 
-func (v *visit) checkMessage(m *Message) error {
+func (v *queueTx) checkMessage(m *Message) error {
 	switch {
 	case m.Delay < 0 || m.Expiration < Forever:
 		return fault(ErrInvalid, "a delay or an expiration cannot be negative")
@@ -163,7 +163,7 @@ func (v *visit) checkMessage(m *Message) error {
 }
 
 // checkFree refuses ids that a caller chose, if any is taken.
-func (v *visit) checkFree(ctx context.Context, ids []ID) error {
+func (v *queueTx) checkFree(ctx context.Context, ids []ID) error {
 	if len(ids) == 0 {
 		return nil
 	}
@@ -181,7 +181,7 @@ func (v *visit) checkFree(ctx context.Context, ids []ID) error {
 	return err
 }
 
-func (v *visit) findBefore(ctx context.Context, b *batch, id ID) error {
+func (v *queueTx) findBefore(ctx context.Context, b *batch, id ID) error {
 	if v.Grouped {
 		return fault(ErrInvalid, "queue %s keeps groups together, so a message cannot be placed ahead of another", v.Name)
 	}
@@ -196,7 +196,7 @@ func (v *visit) findBefore(ctx context.Context, b *batch, id ID) error {
 }
 
 // match finds each message's consumers.
-func (v *visit) match(b *batch, skipUnmatched bool) error {
+func (v *queueTx) match(b *batch, skipUnmatched bool) error {
 	b.consumers = make([][]string, len(b.messages))
 	var everyone []string
 	for _, s := range v.Subscribers {

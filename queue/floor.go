@@ -59,7 +59,7 @@ func (a *arrival) timed(due int64) {
 }
 
 // arrive records an arrival, and has waiters woken when the transaction commits.
-func (v *visit) arrive(ctx context.Context, a arrival) error {
+func (v *queueTx) arrive(ctx context.Context, a arrival) error {
 	v.announce(v.conn, v.Name)
 	if v.pg != nil && driver.LedgerOf(v.conn).Borrowed {
 		if err := v.conn.Exec(ctx, "select pg_notify('"+channel+"', $1)", v.Name); err != nil {
@@ -70,7 +70,7 @@ func (v *visit) arrive(ctx context.Context, a arrival) error {
 }
 
 // record is arrive for what no waiter cares about.
-func (v *visit) record(ctx context.Context, a arrival) error {
+func (v *queueTx) record(ctx context.Context, a arrival) error {
 	if v.pg == nil || a == nothingNew {
 		return nil
 	}
@@ -78,9 +78,9 @@ func (v *visit) record(ctx context.Context, a arrival) error {
 		v.Name, a.first.rank, a.first.place, a.due, v.at)
 }
 
-// survey is a visit that knows where a consumer's messages begin.
-type survey struct {
-	*visit
+// reading is a queueTx that knows where a consumer's messages begin.
+type reading struct {
+	*queueTx
 	// first has the rank never if nothing is ready. Due is the queue's next timed
 	// move, if that is overdue or, with nothing ready, within pollEvery.
 	arrival
@@ -88,11 +88,11 @@ type survey struct {
 	unsettled bool
 }
 
-func (s *survey) hasReady() bool { return s.first.rank != never }
+func (s *reading) hasReady() bool { return s.first.rank != never }
 
-// survey looks at a queue. It uses and renews the consumer's floor if the transaction
+// startReading looks at a queue. It uses and renews the consumer's floor if the transaction
 // has changed nothing, and else starts from the top.
-func (qs *Queues) survey(ctx context.Context, conn driver.Tx, from Source, unchanged bool) (*survey, error) {
+func (qs *Queues) startReading(ctx context.Context, conn driver.Tx, from Source, unchanged bool) (*reading, error) {
 	var connected int64
 	if qs.pg != nil {
 		aside, err := qs.pg.Aside()
@@ -105,12 +105,12 @@ func (qs *Queues) survey(ctx context.Context, conn driver.Tx, from Source, uncha
 	if !known || !unchanged || time.Since(f.since) > floorLife || f.connected != connected {
 		f = floor{arrival: top, since: time.Now(), connected: connected}
 	}
-	s := &survey{arrival: nothingNew}
+	s := &reading{arrival: nothingNew}
 	var err error
 	if qs.pg == nil || !unchanged {
-		s.visit, err = qs.visit(ctx, conn, from.Queue, false)
+		s.queueTx, err = qs.open(ctx, conn, from.Queue, false)
 	} else {
-		s.visit, s.unsettled, err = qs.lower(ctx, conn, from.Queue, &f)
+		s.queueTx, s.unsettled, err = qs.lower(ctx, conn, from.Queue, &f)
 	}
 	if err != nil {
 		return nil, err
@@ -136,11 +136,11 @@ func (qs *Queues) survey(ctx context.Context, conn driver.Tx, from Source, uncha
 	return s, nil
 }
 
-// lower visits a queue, and brings a floor up to date with the arrivals since its snapshot.
-func (qs *Queues) lower(ctx context.Context, conn driver.Tx, name string, f *floor) (v *visit, trim bool, err error) {
+// lower opens a queue, and brings a floor up to date with the arrivals since its snapshot.
+func (qs *Queues) lower(ctx context.Context, conn driver.Tx, name string, f *floor) (v *queueTx, trim bool, err error) {
 	const head = "select definition, " + postgresNow + ", txid_current_snapshot()::text, "
 	if f.snapshot == "" {
-		v, c, err := qs.visitBy(ctx, conn, "titi", head+`(select at from cartouche_arrivals where queue = $1 order by xid limit 1)
+		v, c, err := qs.openBy(ctx, conn, "titi", head+`(select at from cartouche_arrivals where queue = $1 order by xid limit 1)
 			from cartouche_queues where name = $1`, name)
 		if err != nil {
 			return nil, false, err
@@ -148,7 +148,7 @@ func (qs *Queues) lower(ctx context.Context, conn driver.Tx, name string, f *flo
 		f.snapshot = string(c[0].Bytes)
 		return v, !c[1].IsNull(0) && c[1].Ints[0] < v.at-2*arrivalLife, nil
 	}
-	v, c, err := qs.visitBy(ctx, conn, "titiii", head+`first[1], first[2], due from cartouche_queues, (select min(array[rank, place]) as first, min(due) as due from (
+	v, c, err := qs.openBy(ctx, conn, "titiii", head+`first[1], first[2], due from cartouche_queues, (select min(array[rank, place]) as first, min(due) as due from (
 			select * from cartouche_arrivals where queue = $1 and xid >= txid_snapshot_xmax($2) union all
 			select * from cartouche_arrivals where queue = $1 and xid = any(array(select txid_snapshot_xip($2)))) unseen) news
 		where name = $1`, name, f.snapshot)
@@ -163,11 +163,11 @@ func (qs *Queues) lower(ctx context.Context, conn driver.Tx, name string, f *flo
 }
 
 // look surveys a queue in a transaction of its own, once its timed moves are made. The
-// survey's transaction is over. It stays unsettled if the store cannot be written.
-func (qs *Queues) look(ctx context.Context, from Source) (s *survey, err error) {
+// reading's transaction is over. It stays unsettled if the store cannot be written.
+func (qs *Queues) look(ctx context.Context, from Source) (s *reading, err error) {
 	read := func() error {
 		return qs.within(ctx, nil, driver.Read, from.Queue, func(conn driver.Tx) (err error) {
-			s, err = qs.survey(ctx, conn, from, true)
+			s, err = qs.startReading(ctx, conn, from, true)
 			return err
 		})
 	}

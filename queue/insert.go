@@ -10,7 +10,7 @@ import (
 )
 
 // joinGroup returns the transaction's group in this queue, which has room for the batch.
-func (v *visit) joinGroup(b *batch, place int64, fresh bool) (*group, error) {
+func (v *queueTx) joinGroup(b *batch, place int64, fresh bool) (*group, error) {
 	ledger := driver.LedgerOf(v.conn)
 	g, _ := ledger.Noted(openGroup(v.Name)).(*group)
 	for i, m := range b.messages {
@@ -32,7 +32,7 @@ func (v *visit) joinGroup(b *batch, place int64, fresh bool) (*group, error) {
 // flushRows bounds the memory that a batch with many consumers takes.
 const flushRows = 1 << 16
 
-func (v *visit) insert(ctx context.Context, b *batch, o EnqueueOptions) error {
+func (v *queueTx) insert(ctx context.Context, b *batch, o EnqueueOptions) error {
 	if !slices.ContainsFunc(b.ids, func(id ID) bool { return id != ID{} }) {
 		if o.NewGroup {
 			driver.LedgerOf(v.conn).Note(openGroup(v.Name), nil)
@@ -49,7 +49,7 @@ func (v *visit) insert(ctx context.Context, b *batch, o EnqueueOptions) error {
 			return err
 		}
 	}
-	w, news, alone := newWriter(v, b), nothingNew, []string{""}
+	w, arrived, alone := newWriter(v, b), nothingNew, []string{""}
 	for i := range b.messages {
 		if b.ids[i] == (ID{}) {
 			continue
@@ -73,9 +73,9 @@ func (v *visit) insert(ctx context.Context, b *batch, o EnqueueOptions) error {
 		if terms.Delay > 0 {
 			d.state, d.due = stateWaiting, from+terms.Delay.Microseconds()
 		} else {
-			news.ready(k)
+			arrived.ready(k)
 		}
-		news.timed(d.due)
+		arrived.timed(d.due)
 		consumers := alone
 		if v.Multiple {
 			consumers = b.consumers[i]
@@ -90,17 +90,17 @@ func (v *visit) insert(ctx context.Context, b *batch, o EnqueueOptions) error {
 		return err
 	}
 	driver.LedgerOf(v.conn).Note(filled(v.Name), true)
-	return v.arrive(ctx, news)
+	return v.arrive(ctx, arrived)
 }
 
 // writer gathers the rows of both tables.
 type writer struct {
-	*visit
+	*queueTx
 	tables               [2]driver.Table
 	messages, deliveries *sdo.Batch
 }
 
-func newWriter(v *visit, b *batch) *writer {
+func newWriter(v *queueTx, b *batch) *writer {
 	messages := driver.Fields("btttitttb", "id", "queue", "kind", "correlation", "priority", "sender", "exception_queue", "payload", "raw")
 	deliveries := driver.Fields("biiiiiiiifttt", "message", "rank", "place", "nudge", "state", "size", "enqueued", "due", "expires",
 		"shared", "queue", "consumer", "recipient")

@@ -11,8 +11,8 @@ import (
 	"cartouche/layer/driver"
 )
 
-// takeInside takes messages in the caller's transaction alone. With no survey it makes one.
-func (qs *Queues) takeInside(ctx context.Context, tx Tx, r *request, s *survey) (messages []Message, err error) {
+// takeInside takes messages in the caller's transaction alone. With no reading it makes one.
+func (qs *Queues) takeInside(ctx context.Context, tx Tx, r *request, s *reading) (messages []Message, err error) {
 	err = qs.within(ctx, tx, driver.Write, r.Queue, func(conn driver.Tx) (err error) {
 		if s == nil {
 			if s, err = qs.surveyInside(ctx, conn, r); err != nil {
@@ -25,7 +25,7 @@ func (qs *Queues) takeInside(ctx context.Context, tx Tx, r *request, s *survey) 
 				return err
 			}
 		}
-		messages, err = s.take(ctx, r, r.Mode, (*visit).removeAndCount)
+		messages, err = s.take(ctx, r, r.Mode, (*queueTx).removeAndCount)
 		if r.Mode == Lock && len(messages) > 0 {
 			driver.LedgerOf(conn).Note(held(r.Queue), true)
 		}
@@ -37,8 +37,8 @@ func (qs *Queues) takeInside(ctx context.Context, tx Tx, r *request, s *survey) 
 	return messages, nil
 }
 
-func (qs *Queues) surveyInside(ctx context.Context, conn driver.Tx, r *request) (*survey, error) {
-	s, err := qs.survey(ctx, conn, r.Source, false)
+func (qs *Queues) surveyInside(ctx context.Context, conn driver.Tx, r *request) (*reading, error) {
+	s, err := qs.startReading(ctx, conn, r.Source, false)
 	if err != nil {
 		return nil, err
 	}
@@ -48,23 +48,23 @@ func (qs *Queues) surveyInside(ctx context.Context, conn driver.Tx, r *request) 
 	}
 	names, err := qs.overdue(ctx, conn, false)
 	for i := 0; err == nil && i < len(names); i++ {
-		var v *visit
-		if v, err = qs.visit(ctx, conn, names[i], false); err == nil {
+		var v *queueTx
+		if v, err = qs.open(ctx, conn, names[i], false); err == nil {
 			err = v.settle(ctx, 0)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return qs.survey(ctx, conn, r.Source, false)
+	return qs.startReading(ctx, conn, r.Source, false)
 }
 
 // handOver removes messages in the caller's transaction on PostgreSQL. A rollback would
 // undo a count kept there, so they are first leased in another.
-func (qs *Queues) handOver(ctx context.Context, conn driver.Tx, s *survey, r *request) ([]Message, error) {
+func (qs *Queues) handOver(ctx context.Context, conn driver.Tx, s *reading, r *request) ([]Message, error) {
 	brief := *r
 	brief.Lease = handover
-	messages, err := qs.takeAside(ctx, s, &brief, Remove, func(v *visit, ctx context.Context, r *request, taken []delivery, messages []Message) error {
+	messages, err := qs.takeAside(ctx, s, &brief, Remove, func(v *queueTx, ctx context.Context, r *request, taken []delivery, messages []Message) error {
 		// The caller's commit makes this one durable too.
 		return cmp.Or(v.conn.Exec(ctx, "set local synchronous_commit = off"), v.lease(ctx, r, taken, messages))
 	})
@@ -83,7 +83,7 @@ func (qs *Queues) handOver(ctx context.Context, conn driver.Tx, s *survey, r *re
 		return nil, err
 	}
 	// A lease that has lapsed, but that no one has taken up, serves as well.
-	v, kept := &visit{qs, s.definition, conn, s.at}, map[holder][]ID{}
+	v, kept := &queueTx{qs, s.definition, conn, s.at}, map[holder][]ID{}
 	lost := false
 	for _, l := range leases {
 		if kept[l.holder], err = v.consumeLease(ctx, l, 0); err != nil {
@@ -103,7 +103,7 @@ func (qs *Queues) handOver(ctx context.Context, conn driver.Tx, s *survey, r *re
 	return ours, nil
 }
 
-func (v *visit) readyState() State {
+func (v *queueTx) readyState() State {
 	if v.Exception {
 		return Expired
 	}
@@ -122,9 +122,9 @@ func (qs *Queues) ifUndone(conn driver.Tx, mend func(context.Context)) {
 }
 
 // removeAndCount is remove in a caller's transaction, whose rollback is then counted in another.
-func (v *visit) removeAndCount(ctx context.Context, r *request, taken []delivery, _ []Message) error {
+func (v *queueTx) removeAndCount(ctx context.Context, r *request, taken []delivery, _ []Message) error {
 	v.ifUndone(v.conn, func(ctx context.Context) {
-		err := v.on(ctx, nil, driver.Write, v.Name, func(v *visit) error {
+		err := v.on(ctx, nil, driver.Write, v.Name, func(v *queueTx) error {
 			again, err := v.deliveries(ctx, "message"+v.inIDs()+" and queue || '' = $2 and state < 3"+v.skipLocked(), v.ids(messageIDs(taken)), v.Name)
 			if err != nil {
 				return err

@@ -48,7 +48,7 @@ type lease struct {
 // A receipt is the hexadecimal of the id, the token, a byte for shared, and the recipient.
 const receiptHead = 16 + 8 + 1
 
-func (v *visit) lease(ctx context.Context, r *request, taken []delivery, messages []Message) error {
+func (v *queueTx) lease(ctx context.Context, r *request, taken []delivery, messages []Message) error {
 	token, until := rand.Int64()&^1, v.at+max(r.Lease.Microseconds(), 1)
 	if r.InOrder {
 		token++
@@ -112,7 +112,7 @@ func parseReceipts(receipts []Receipt) (leases []lease, err error) {
 
 // leased returns a condition for the deliveries of a lease that lasts beyond a time. The expressions
 // keep the planner to the primary key: it would take the index on due for empty, and read it all.
-func (v *visit) leased(l lease, beyond int64) (where string, args []any) {
+func (v *queueTx) leased(l lease, beyond int64) (where string, args []any) {
 	return fmt.Sprintf("message%s and recipient = $2 and queue || '' = $3 and lease = %d and shared = %t and coalesce(due, 0) > %d", v.inIDs(), l.token, l.shared, beyond),
 		[]any{v.ids(l.ids), l.recipient, v.Name}
 }
@@ -127,7 +127,7 @@ func (qs *Queues) Ack(ctx context.Context, tx Tx, name string, receipts ...Recei
 	if len(leases) == 0 || err != nil {
 		return err
 	}
-	return qs.on(ctx, tx, driver.Write, name, func(v *visit) error {
+	return qs.on(ctx, tx, driver.Write, name, func(v *queueTx) error {
 		for _, l := range leases {
 			if done, err := v.consumeLease(ctx, l, v.at); err != nil || len(done) < len(l.ids) {
 				return cmp.Or(err, leaseLost(name, len(l.ids)-len(done)))
@@ -137,7 +137,7 @@ func (qs *Queues) Ack(ctx context.Context, tx Tx, name string, receipts ...Recei
 	})
 }
 
-func (v *visit) consumeLease(ctx context.Context, l lease, beyond int64) ([]ID, error) {
+func (v *queueTx) consumeLease(ctx context.Context, l lease, beyond int64) ([]ID, error) {
 	where, args := v.leased(l, beyond)
 	if l.token%2 != 0 {
 		v.announce(v.conn, v.Name)
@@ -147,7 +147,7 @@ func (v *visit) consumeLease(ctx context.Context, l lease, beyond int64) ([]ID, 
 
 // consume finishes deliveries, adding to their attempts. One that is retained, or whose
 // message others share, is marked and left to settle, so that consumers never wait for each other.
-func (v *visit) consume(ctx context.Context, shared bool, attempts int, where string, args ...any) ([]ID, error) {
+func (v *queueTx) consume(ctx context.Context, shared bool, attempts int, where string, args ...any) ([]ID, error) {
 	if !shared && v.Retention == 0 {
 		ids, err := v.change(ctx, "delete from cartouche_deliveries where "+where, args...)
 		if err != nil {
@@ -170,13 +170,13 @@ func (v *visit) consume(ctx context.Context, shared bool, attempts int, where st
 // onLeased locks the deliveries whose leases last, and gives them to work. With lapsed it
 // takes those too whose lease has ended, but that have not moved. If some are gone it
 // gives ErrLeaseLost, after the commit.
-func (qs *Queues) onLeased(ctx context.Context, tx Tx, name string, receipts []Receipt, lapsed bool, work func(*visit, []delivery) error) error {
+func (qs *Queues) onLeased(ctx context.Context, tx Tx, name string, receipts []Receipt, lapsed bool, work func(*queueTx, []delivery) error) error {
 	leases, err := parseReceipts(receipts)
 	if len(leases) == 0 || err != nil {
 		return err
 	}
 	lost := 0
-	err = qs.on(ctx, tx, driver.Write, name, func(v *visit) error {
+	err = qs.on(ctx, tx, driver.Write, name, func(v *queueTx) error {
 		var all []delivery
 		beyond := v.at
 		if lapsed {
@@ -210,7 +210,7 @@ func (qs *Queues) Nack(ctx context.Context, tx Tx, name string, options NackOpti
 }
 
 func (qs *Queues) nack(ctx context.Context, tx Tx, name string, o NackOptions, receipts []Receipt, lapsed bool) error {
-	return qs.onLeased(ctx, tx, name, receipts, lapsed, func(v *visit, some []delivery) error {
+	return qs.onLeased(ctx, tx, name, receipts, lapsed, func(v *queueTx, some []delivery) error {
 		if o.Uncounted {
 			return v.fail(ctx, some, o, -1, false)
 		}
@@ -220,7 +220,7 @@ func (qs *Queues) nack(ctx context.Context, tx Tx, name string, o NackOptions, r
 
 // fail ends an attempt on locked deliveries, and adds to their counts. With block they
 // hold up those taken in order, as they do anyway if they were leased so.
-func (v *visit) fail(ctx context.Context, some []delivery, o NackOptions, attempts int64, block bool) error {
+func (v *queueTx) fail(ctx context.Context, some []delivery, o NackOptions, attempts int64, block bool) error {
 	if len(some) == 0 {
 		return nil
 	}
@@ -228,7 +228,7 @@ func (v *visit) fail(ctx context.Context, some []delivery, o NackOptions, attemp
 		o.Delay = cmp.Or(o.Delay, v.RetryDelay)
 	}
 	var failed, again []delivery
-	news, until := nothingNew, v.at+o.Delay.Microseconds()
+	arrived, until := nothingNew, v.at+o.Delay.Microseconds()
 	for _, d := range some {
 		switch d.attempts, d.reason = d.attempts+attempts, o.Reason; {
 		case o.GiveUp && !v.Exception:
@@ -239,21 +239,21 @@ func (v *visit) fail(ctx context.Context, some []delivery, o NackOptions, attemp
 			failed = append(failed, d)
 		default:
 			again = append(again, d)
-			news.ready(d.key)
-			news.timed(d.expires)
+			arrived.ready(d.key)
+			arrived.timed(d.expires)
 		}
 	}
 	next := "state = 0, due = expires, blocking = null"
 	if o.Delay > 0 {
-		next, news.first = fmt.Sprintf("state = 1, due = %s, blocking = blocking or %t", capped(fmt.Sprint(until)), block), nothingNew.first
-		news.timed(until)
+		next, arrived.first = fmt.Sprintf("state = 1, due = %s, blocking = blocking or %t", capped(fmt.Sprint(until)), block), nothingNew.first
+		arrived.timed(until)
 	}
 	count := fmt.Sprint("attempts = coalesce(attempts, 0) + ", attempts)
 	reason := "reason = coalesce(nullif($2, ''), reason)"
 	if err := v.set(ctx, again, next+", lease = null, "+count+", "+reason, o.Reason); err != nil {
 		return err
 	}
-	if err := v.arrive(ctx, news); err != nil {
+	if err := v.arrive(ctx, arrived); err != nil {
 		return err
 	}
 	return v.giveUp(ctx, failed, count)
@@ -265,7 +265,7 @@ func (qs *Queues) Extend(ctx context.Context, tx Tx, name string, lease time.Dur
 	if lease < 0 {
 		return fault(ErrInvalid, "a lease cannot be negative")
 	}
-	return qs.onLeased(ctx, tx, name, receipts, false, func(v *visit, some []delivery) error {
+	return qs.onLeased(ctx, tx, name, receipts, false, func(v *queueTx, some []delivery) error {
 		until := v.at + cmp.Or(lease, DefaultLease).Microseconds()
 		if err := v.set(ctx, some, fmt.Sprint("due = ", until)); err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 const inOrder = " order by rank, place, nudge"
 
 // pick finds the deliveries that a request wants, in order, and locks them unless it browses.
-func (s *survey) pick(ctx context.Context, r *request, mode Mode) ([]delivery, error) {
+func (s *reading) pick(ctx context.Context, r *request, mode Mode) ([]delivery, error) {
 	lock := s.skipLocked()
 	if mode == Browse {
 		lock = ""
@@ -35,7 +35,7 @@ func (s *survey) pick(ctx context.Context, r *request, mode Mode) ([]delivery, e
 	}
 	if !s.Grouped || mode == Browse || r.ID != (ID{}) || r.Correlation != "" {
 		found, err := s.deliveries(ctx, fmt.Sprint(where, after, inOrder, " limit ", r.Max, lock), args...)
-		return fitting(found), err
+		return withinBytes(found), err
 	}
 	// Whoever locks a group's first member has the group.
 	first, err := s.deliveries(ctx, where+after+` and (select 1 from cartouche_deliveries e where e.queue = d.queue and e.consumer = d.consumer
@@ -53,7 +53,7 @@ func afterKey(k key) string {
 
 // available returns a condition for the deliveries that may be taken. A column
 // within an expression keeps the planner from an index that would serve badly.
-func (s *survey) available(ctx context.Context, r *request, mode Mode) (where string, args []any, err error) {
+func (s *reading) available(ctx context.Context, r *request, mode Mode) (where string, args []any, err error) {
 	args = []any{s.Name, r.Source.Consumer}
 	// A rare label is found by its index, and a common one by reading in order. The planner
 	// is given no choice, since a queue's statistics are always out of date.
@@ -84,8 +84,8 @@ func (s *survey) available(ctx context.Context, r *request, mode Mode) (where st
 	return fmt.Sprintf("%s and (expires is null or expires > %d)", where, s.at), args, nil
 }
 
-// fitting returns as many deliveries as takeBytes has room for, and at least one.
-func fitting(found []delivery) []delivery {
+// withinBytes returns as many deliveries as takeBytes has room for, and at least one.
+func withinBytes(found []delivery) []delivery {
 	var size int64
 	for i := range found {
 		if size += found[i].size; size > takeBytes && i > 0 {
@@ -96,13 +96,13 @@ func fitting(found []delivery) []delivery {
 }
 
 // pickByCondition reads the queue a page at a time, and locks only what passes.
-func (s *survey) pickByCondition(ctx context.Context, r *request, where string, args []any, after, lock string) (picked []delivery, err error) {
+func (s *reading) pickByCondition(ctx context.Context, r *request, where string, args []any, after, lock string) (picked []delivery, err error) {
 	for size := min(max(2*r.Max, 64), pageSize); len(picked) < r.Max; size = min(4*size, pageSize) {
 		page, err := s.deliveries(ctx, fmt.Sprint(where, after, inOrder, " limit ", size), args...)
 		if len(page) == 0 || err != nil {
-			return fitting(picked), err
+			return withinBytes(picked), err
 		}
-		page = fitting(page)
+		page = withinBytes(page)
 		after = afterKey(page[len(page)-1].key)
 		messages, err := s.fetch(ctx, page, r.Condition != "")
 		if err != nil {
@@ -133,11 +133,11 @@ func (s *survey) pickByCondition(ctx context.Context, r *request, where string, 
 			picked = append(picked, got...)
 		}
 	}
-	return fitting(picked), nil
+	return withinBytes(picked), nil
 }
 
 // relock locks those of the deliveries that are as they were read.
-func (v *visit) relock(ctx context.Context, read []delivery) ([]delivery, error) {
+func (v *queueTx) relock(ctx context.Context, read []delivery) ([]delivery, error) {
 	locked, err := v.deliveries(ctx, v.inRows()+inOrder+v.skipLocked(), v.rows(read))
 	return slices.DeleteFunc(locked, func(d delivery) bool {
 		i, found := slices.BinarySearchFunc(read, d.key, func(r delivery, k key) int { return r.compare(k) })

@@ -85,10 +85,10 @@ type Queues struct {
 	// made says that the store is known to have the tables.
 	made        atomic.Bool
 	upgraded    atomic.Bool
-	definitions memo[string, *definition] // by their JSON
-	programs    memo[programKey, *program]
-	floors      memo[Source, floor]
-	bell        bell
+	definitions cache[string, *definition] // by their JSON
+	programs    cache[programKey, *program]
+	floors      cache[Source, floor]
+	notifier    notifier
 }
 
 // Open returns the queues of a store. It touches nothing until it is used.
@@ -154,9 +154,9 @@ func (qs *Queues) within(ctx context.Context, tx Tx, access driver.Access, name 
 }
 
 // on is within for work on one queue, which it reads first.
-func (qs *Queues) on(ctx context.Context, tx Tx, access driver.Access, name string, work func(*visit) error) error {
+func (qs *Queues) on(ctx context.Context, tx Tx, access driver.Access, name string, work func(*queueTx) error) error {
 	return qs.within(ctx, tx, access, name, func(conn driver.Tx) error {
-		v, err := qs.visit(ctx, conn, name, false)
+		v, err := qs.open(ctx, conn, name, false)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,7 @@ import "context"
 // Requeue sends messages that are leased from an exception queue back to the queue
 // and the consumer that they came from, with no attempts and no expiration.
 func (qs *Queues) Requeue(ctx context.Context, tx Tx, name string, receipts ...Receipt) error {
-	return qs.onLeased(ctx, tx, name, receipts, false, func(v *visit, some []delivery) error {
+	return qs.onLeased(ctx, tx, name, receipts, false, func(v *queueTx, some []delivery) error {
 		if !v.Exception {
 			return fault(ErrInvalid, "%s is not an exception queue", name)
 		}
@@ -14,7 +14,7 @@ func (qs *Queues) Requeue(ctx context.Context, tx Tx, name string, receipts ...R
 			homes[d.originalQueue] = append(homes[d.originalQueue], d)
 		}
 		for name, some := range homes {
-			home, err := qs.visit(ctx, v.conn, name, true)
+			home, err := qs.open(ctx, v.conn, name, true)
 			if err == nil && home.EnqueueStopped {
 				err = fault(ErrEnqueueStopped, "enqueue is stopped on queue %s", name)
 			} else if err == nil && (home.Exception || home.Multiple != (some[0].recipient != "")) {

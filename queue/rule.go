@@ -21,7 +21,7 @@ type program struct {
 	programKey
 	scope    expr.Scope
 	names    []string
-	variants memo[string, *variant]
+	variants cache[string, *variant]
 }
 
 type programKey struct {
@@ -196,7 +196,7 @@ func (p *program) run(documents []document, each func(v *variant, places []int, 
 }
 
 // test says which documents pass a condition. One for which it cannot be computed does not.
-func (v *visit) test(condition string, documents []document) ([]bool, error) {
+func (v *queueTx) test(condition string, documents []document) ([]bool, error) {
 	p, err := v.compile(v.definition, condition, false)
 	if err != nil {
 		return nil, err
@@ -212,7 +212,7 @@ func (v *visit) test(condition string, documents []document) ([]bool, error) {
 }
 
 // transform replaces payloads by a list of fields. One that cannot be computed is null.
-func (v *visit) transform(list string, messages []Message) error {
+func (v *queueTx) transform(list string, messages []Message) error {
 	p, err := v.compile(v.definition, list, true)
 	if err != nil {
 		return err

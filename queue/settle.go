@@ -25,7 +25,7 @@ const (
 
 // settleAside makes a queue's timed moves in a transaction of its own.
 func (qs *Queues) settleAside(ctx context.Context, name string, from int64) error {
-	return qs.on(ctx, nil, driver.Write, name, func(v *visit) error {
+	return qs.on(ctx, nil, driver.Write, name, func(v *queueTx) error {
 		if qs.pg != nil {
 			// Taking turns keeps a group whole. What a crash loses here is simply done again.
 			err := cmp.Or(v.conn.Lock(ctx, settleLock+name), v.conn.Exec(ctx, "set local synchronous_commit = off"),
@@ -64,7 +64,7 @@ func (qs *Queues) overdue(ctx context.Context, conn driver.Tx, trim bool) ([]str
 
 // settle makes the moves that have fallen due since a time. Deliveries that another
 // transaction holds are left to it.
-func (v *visit) settle(ctx context.Context, from int64) error {
+func (v *queueTx) settle(ctx context.Context, from int64) error {
 	states := ""
 	for from <= v.at {
 		due, err := v.deliveries(ctx, fmt.Sprintf("queue = $1 and due between %d and %d%s order by due limit %d%s",
@@ -94,7 +94,7 @@ func (v *visit) settle(ctx context.Context, from int64) error {
 }
 
 // forget deletes consumed deliveries, unless that would mean waiting.
-func (v *visit) forget(ctx context.Context, done []delivery) (bool, error) {
+func (v *queueTx) forget(ctx context.Context, done []delivery) (bool, error) {
 	if len(done) == 0 {
 		return true, nil
 	}
@@ -109,12 +109,12 @@ func (v *visit) forget(ctx context.Context, done []delivery) (bool, error) {
 	return true, v.purge(ctx, messageIDs(done))
 }
 
-func (v *visit) spent(d *delivery) bool { return !v.Exception && d.attempts >= int64(v.MaxAttempts) }
+func (v *queueTx) spent(d *delivery) bool { return !v.Exception && d.attempts >= int64(v.MaxAttempts) }
 
 // move makes the next move of deliveries whose delay, lease or life is over.
-func (v *visit) move(ctx context.Context, due []delivery) error {
+func (v *queueTx) move(ctx context.Context, due []delivery) error {
 	var failed, resting, ready []delivery
-	news, rest := nothingNew, v.RetryDelay.Microseconds()
+	arrived, rest := nothingNew, v.RetryDelay.Microseconds()
 	for _, d := range due {
 		if d.state == stateLeased {
 			d.reason = reasonLapsed
@@ -128,11 +128,11 @@ func (v *visit) move(ctx context.Context, due []delivery) error {
 			failed = append(failed, d)
 		case d.state == stateLeased && d.due+rest > v.at:
 			resting = append(resting, d)
-			news.timed(v.at)
+			arrived.timed(v.at)
 		default:
 			ready = append(ready, d)
-			news.ready(d.key)
-			news.timed(d.expires)
+			arrived.ready(d.key)
+			arrived.timed(d.expires)
 		}
 	}
 	const reason = "reason = case state when 2 then '" + reasonLapsed + "' else reason end, "
@@ -143,7 +143,7 @@ func (v *visit) move(ctx context.Context, due []delivery) error {
 		return err
 	}
 	if len(due) > len(failed) {
-		if err := v.arrive(ctx, news); err != nil {
+		if err := v.arrive(ctx, arrived); err != nil {
 			return err
 		}
 	}
@@ -158,7 +158,7 @@ func spentReason(d *delivery) string {
 }
 
 // giveUp moves deliveries to their exception queues, each with its reason. Count assigns their attempts.
-func (v *visit) giveUp(ctx context.Context, failed []delivery, count string) error {
+func (v *queueTx) giveUp(ctx context.Context, failed []delivery, count string) error {
 	if len(failed) == 0 {
 		return nil
 	}
@@ -177,9 +177,9 @@ func (v *visit) giveUp(ctx context.Context, failed []delivery, count string) err
 		fates[f] = append(fates[f], d)
 	}
 	for _, f := range order {
-		target, err := v.Queues.visit(ctx, v.conn, f.queue, true)
+		target, err := v.Queues.open(ctx, v.conn, f.queue, true)
 		if errors.Is(err, ErrNoQueue) || err == nil && !target.Exception {
-			target, err = v.Queues.visit(ctx, v.conn, v.ExceptionQueue, true)
+			target, err = v.Queues.open(ctx, v.conn, v.ExceptionQueue, true)
 		}
 		if err == nil {
 			err = target.adopt(ctx, fates[f], count+", consumer = '', original_queue = queue, reason = $3", f.reason)
@@ -192,7 +192,7 @@ func (v *visit) giveUp(ctx context.Context, failed []delivery, count string) err
 }
 
 // adopt makes locked deliveries of another queue the last in this one, in the order given.
-func (v *visit) adopt(ctx context.Context, all []delivery, assignments string, args ...any) error {
+func (v *queueTx) adopt(ctx context.Context, all []delivery, assignments string, args ...any) error {
 	for some := range slices.Chunk(all, MaxBatch) {
 		base, err := v.reserve(ctx)
 		if err != nil {
@@ -209,11 +209,11 @@ func (v *visit) adopt(ctx context.Context, all []delivery, assignments string, a
 		if err != nil {
 			return err
 		}
-		news := arrival{key{place: base}, never}
+		arrived := arrival{key{place: base}, never}
 		if v.Order == ByPriority {
-			news.first = top.first
+			arrived.first = top.first
 		}
-		if err := v.arrive(ctx, news); err != nil {
+		if err := v.arrive(ctx, arrived); err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,7 @@ func (c *Counts) addReady(n int64, oldest time.Time, wait float64) {
 }
 
 // inspect reads a queue once its timed moves are made, if they can be.
-func (qs *Queues) inspect(ctx context.Context, name string, read func(*visit) error) error {
+func (qs *Queues) inspect(ctx context.Context, name string, read func(*queueTx) error) error {
 	if _, err := qs.look(ctx, Source{Queue: name}); err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (qs *Queues) inspect(ctx context.Context, name string, read func(*visit) er
 // Stats counts a queue's messages.
 func (qs *Queues) Stats(ctx context.Context, name string) (Stats, error) {
 	stats := Stats{Queue: name}
-	err := qs.inspect(ctx, name, func(v *visit) error {
+	err := qs.inspect(ctx, name, func(v *queueTx) error {
 		// The state is what it would be after any moves that are overdue, with 4 for expired and 5 for gone.
 		rows, err := v.conn.Query(ctx, driver.Fields("tiiir"), fmt.Sprintf(`select consumer, cast(case
 				when due is null or due > %[1]d then state when state = 3 then 5 when expires <= %[1]d or %[2]t and attempts >= %[3]d then 4
@@ -97,7 +97,7 @@ func (qs *Queues) History(ctx context.Context, name string, id ID, limit int) ([
 		limit = MaxBatch
 	}
 	var messages []Message
-	err := qs.inspect(ctx, name, func(v *visit) error {
+	err := qs.inspect(ctx, name, func(v *queueTx) error {
 		where, args := fmt.Sprintf("queue = $1 and due > %d and state = 3 order by due desc, place desc, nudge desc", v.at), []any{name}
 		if id != (ID{}) {
 			where, args = fmt.Sprintf("message = $2 and $1 in (queue || '', original_queue) and (state < 3 or due + 0 > %d) order by recipient", v.at), append(args, id[:])
@@ -106,7 +106,7 @@ func (qs *Queues) History(ctx context.Context, name string, id ID, limit int) ([
 		if err != nil {
 			return err
 		}
-		messages, err = v.fetch(ctx, fitting(found), true)
+		messages, err = v.fetch(ctx, withinBytes(found), true)
 		return err
 	})
 	return messages, err

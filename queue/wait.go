@@ -14,14 +14,14 @@ import (
 // channel carries the names of queues that have news, on PostgreSQL.
 const channel = "cartouche_queues"
 
-// linger is how long the listener outlasts its last waiter.
-const linger = 5 * time.Second
+// listenerIdle is how long the listener outlasts its last waiter.
+const listenerIdle = 5 * time.Second
 
 // Source is a queue and, if it has several, one of its consumers.
 type Source struct{ Queue, Consumer string }
 
-// bell wakes this process's waiters. It is only ever a hint, since they poll too.
-type bell struct {
+// notifier wakes this process's waiters. It is only ever a hint, since they poll too.
+type notifier struct {
 	mu      sync.Mutex
 	waiters map[chan struct{}][]Source
 	// stop ends the listener, if there is one, and idle calls it.
@@ -31,11 +31,11 @@ type bell struct {
 	sending map[string]bool
 }
 
-// ring wakes those who wait on a queue, or on any if the name is empty.
-func (b *bell) ring(name string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for wake, sources := range b.waiters {
+// wake wakes those who wait on a queue, or on any if the name is empty.
+func (n *notifier) wake(name string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for wake, sources := range n.waiters {
 		if name == "" || slices.ContainsFunc(sources, func(s Source) bool { return s.Queue == name }) {
 			select {
 			case wake <- struct{}{}:
@@ -57,7 +57,7 @@ func (qs *Queues) announce(conn driver.Tx, name string) {
 	ledger.Note(announced(name), true)
 	ledger.OnEnd(func(committed bool) {
 		if committed {
-			if qs.bell.ring(name); qs.pg != nil {
+			if qs.notifier.wake(name); qs.pg != nil {
 				qs.notify(name)
 			}
 		}
@@ -68,14 +68,14 @@ func (qs *Queues) announce(conn driver.Tx, name string) {
 // notifies holds a lock on the whole cluster while it waits for the disk. Notices
 // that come while one is under way are merged into one more.
 func (qs *Queues) notify(name string) {
-	b := &qs.bell
-	b.mu.Lock()
-	if b.sending == nil {
-		b.sending = map[string]bool{}
+	n := &qs.notifier
+	n.mu.Lock()
+	if n.sending == nil {
+		n.sending = map[string]bool{}
 	}
-	_, busy := b.sending[name]
-	b.sending[name] = busy
-	if b.mu.Unlock(); busy {
+	_, busy := n.sending[name]
+	n.sending[name] = busy
+	if n.mu.Unlock(); busy {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
@@ -83,36 +83,36 @@ func (qs *Queues) notify(name string) {
 	if aside, err := qs.pg.Aside(); err == nil {
 		_, _ = aside.Value(ctx, "notify "+channel+", "+driver.Literal(name))
 	}
-	b.mu.Lock()
-	again := b.sending[name]
-	delete(b.sending, name)
-	if b.mu.Unlock(); again {
+	n.mu.Lock()
+	again := n.sending[name]
+	delete(n.sending, name)
+	if n.mu.Unlock(); again {
 		go qs.notify(name)
 	}
 }
 
 // watch returns a channel that hears of news on the queues, until leave is called.
 func (qs *Queues) watch(sources []Source) (wake chan struct{}, leave func()) {
-	b, wake := &qs.bell, make(chan struct{}, 1)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.waiters == nil {
-		b.waiters = map[chan struct{}][]Source{}
-		b.idle = time.AfterFunc(linger, func() {
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			if len(b.waiters) == 0 && b.stop != nil {
-				b.stop()
-				b.stop = nil
+	n, wake := &qs.notifier, make(chan struct{}, 1)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.waiters == nil {
+		n.waiters = map[chan struct{}][]Source{}
+		n.idle = time.AfterFunc(listenerIdle, func() {
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			if len(n.waiters) == 0 && n.stop != nil {
+				n.stop()
+				n.stop = nil
 			}
 		})
 	}
-	b.waiters[wake] = sources
+	n.waiters[wake] = sources
 	return wake, func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if delete(b.waiters, wake); len(b.waiters) == 0 {
-			b.idle.Reset(linger)
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if delete(n.waiters, wake); len(n.waiters) == 0 {
+			n.idle.Reset(listenerIdle)
 		}
 	}
 }
@@ -123,24 +123,24 @@ func (qs *Queues) listen() {
 	db, ok := qs.store.Database().(interface {
 		Listen(ctx context.Context, channel string, heard func(string)) error
 	})
-	b := &qs.bell
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.stop != nil || !ok {
+	n := &qs.notifier
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.stop != nil || !ok {
 		return
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	b.stop = stop
+	n.stop = stop
 	go func() {
 		for ctx.Err() == nil {
-			_ = db.Listen(ctx, channel, b.ring) // polling goes on, and reports any lasting fault
+			_ = db.Listen(ctx, channel, n.wake) // polling goes on, and reports any lasting fault
 			sleep.For(ctx, pollEvery)
 		}
 	}()
 }
 
 // untilDue returns how soon the queue is worth another look.
-func (s *survey) untilDue() time.Duration {
+func (s *reading) untilDue() time.Duration {
 	if s.due <= s.at || s.due == never {
 		return pollEvery
 	}

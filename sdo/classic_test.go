@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"cartouche/internal/garden"
+	"cartouche/internal/testgeom"
 	"cartouche/sdo"
 )
 
@@ -33,11 +33,11 @@ func throughRows(classic sdo.Classic, geometries ...sdo.Geometry) []string {
 
 func TestClassicRowsKeepEveryGeometry(t *testing.T) {
 	var all []sdo.Geometry
-	for _, text := range garden.WKT {
-		all = append(all, garden.Parse(text))
+	for _, text := range testgeom.WKT {
+		all = append(all, testgeom.Parse(text))
 	}
 	for _, classic := range []sdo.Classic{4, 6, 48} {
-		if got := throughRows(classic, all...); !slices.Equal(got, garden.WKT) {
+		if got := throughRows(classic, all...); !slices.Equal(got, testgeom.WKT) {
 			t.Errorf("%d ordinates a row gave\n%s", classic, strings.Join(got, "\n"))
 		}
 	}

@@ -6,15 +6,15 @@ import (
 	"strings"
 	"testing"
 
-	"cartouche/internal/garden"
+	"cartouche/internal/testgeom"
 	"cartouche/sdo"
 
 	"github.com/paulmach/orb"
 )
 
 func TestWKTComesBackAsWritten(t *testing.T) {
-	for _, text := range garden.WKT {
-		if got := garden.Parse(text).String(); got != text {
+	for _, text := range testgeom.WKT {
+		if got := testgeom.Parse(text).String(); got != text {
 			t.Errorf("%s came back as %s", text, got)
 		}
 	}
@@ -52,7 +52,7 @@ func TestBadWKTSaysWhere(t *testing.T) {
 }
 
 func FuzzWKT(f *testing.F) {
-	for _, text := range garden.WKT {
+	for _, text := range testgeom.WKT {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -60,7 +60,7 @@ func FuzzWKT(f *testing.F) {
 		if err != nil || g.CheckFinite() != nil {
 			return
 		}
-		if again := garden.Parse(g.String()); again.String() != g.String() {
+		if again := testgeom.Parse(g.String()); again.String() != g.String() {
 			t.Fatalf("%s came back as %s", g, again)
 		}
 		if got := throughRows(4, g)[0]; got != g.String() {

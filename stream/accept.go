@@ -16,125 +16,125 @@ import (
 	"cartouche/stream/conflict"
 )
 
-// parcels lets a stream be read one parcel at a time.
-type parcels struct {
-	Parcel
-	next func() (Parcel, bool)
+// packetReader lets a stream be read one packet at a time.
+type packetReader struct {
+	Packet
+	next func() (Packet, bool)
 	stop func()
-	// err is why there is no parcel. It is io.EOF at the end.
+	// err is why there is no packet. It is io.EOF at the end.
 	err error
 }
 
-func pull(in Stream) *parcels {
-	ps := new(parcels)
-	ps.next, ps.stop = iter.Pull(func(yield func(Parcel) bool) {
-		ps.err = cmp.Or(in(func(p Parcel) error {
+func readPackets(in Stream) *packetReader {
+	packets := new(packetReader)
+	packets.next, packets.stop = iter.Pull(func(yield func(Packet) bool) {
+		packets.err = cmp.Or(in(func(p Packet) error {
 			if !yield(p) {
 				return errEnough
 			}
 			return nil
 		}), io.EOF)
 	})
-	ps.advance()
-	return ps
+	packets.advance()
+	return packets
 }
 
-func (ps *parcels) advance() { ps.Parcel, _ = ps.next() }
+func (packets *packetReader) advance() { packets.Packet, _ = packets.next() }
 
-// has reports whether the parcel is of records with an operation.
-func (ps *parcels) has(operation lcr.Operation) bool {
-	return len(ps.Records) > 0 && ps.Records[0].Operation == operation
+// has reports whether the packet is of records with an operation.
+func (packets *packetReader) has(operation lcr.Operation) bool {
+	return len(packets.Records) > 0 && packets.Records[0].Operation == operation
 }
 
-func (ps *parcels) failure() error {
-	if ps.err == nil || ps.err == io.EOF {
+func (packets *packetReader) failure() error {
+	if packets.err == nil || packets.err == io.EOF {
 		return errors.New("the copy was cut short")
 	}
-	return ps.err
+	return packets.err
 }
 
 func (n *Node) accept(ctx context.Context, r Request, in Stream) (reply Reply, err error) {
-	terms, ps := r.Terms, pull(in.vetted)
-	defer ps.stop()
-	grant := ps.Grant
+	terms, packets := r.Terms, readPackets(in.validated)
+	defer packets.stop()
+	grant := packets.Grant
 	if grant == nil || grant.Cursor == nil {
-		return reply, ps.failure()
+		return reply, packets.failure()
 	}
 	profile, err := n.profile(ctx, terms)
 	if err == nil {
-		err = cmp.Or(terms.Group.check(), terms.vetDestination(profile))
+		err = cmp.Or(terms.Group.check(), terms.checkDestination(profile))
 	}
 	if err != nil {
 		return reply, err
 	}
-	d, err := n.begin(ctx, true)
+	tx, err := n.begin(ctx, true)
 	if err != nil {
 		return reply, err
 	}
-	defer d.Close()
+	defer tx.Close()
 	p := &peer{Peer: Peer{Group: terms.Group, Site: grant.Source, Address: terms.Source.Address}, Epoch: grant.Cursor.Epoch, Confirmed: true, Contact: time.Now()}
-	if err := r.by.admit(ctx, d, terms, p, grant); err != nil {
+	if err := r.by.admit(ctx, tx, terms, p, grant); err != nil {
 		return reply, err
 	}
-	former := d.Number
-	edits, err := d.retire(ctx, terms, grant, p, r.Cursor)
+	former := tx.Number
+	edits, err := tx.retire(ctx, terms, grant, p, r.Cursor)
 	if err != nil {
 		return reply, err
 	}
-	if err := d.settle(ctx, terms, grant, p); err != nil {
+	if err := tx.adoptGrant(ctx, terms, grant, p); err != nil {
 		return reply, err
 	}
 	// Replication's own readers have no use for a record of each feature.
 	readers := map[string][]string{stampReader: nil, p.reader(): nil}
 	for name := range readers {
-		reader, err := d.Reader(ctx, name)
+		reader, err := tx.Reader(ctx, name)
 		if readers[name] = reader.Layers; errors.Is(err, layer.ErrNoReader) {
 			delete(readers, name)
-		} else if err = cmp.Or(err, d.Refollow(ctx, name)); err != nil {
+		} else if err = cmp.Or(err, tx.Refollow(ctx, name)); err != nil {
 			return reply, err
 		}
 	}
-	if err := d.SetOrigin(ctx, copyPrefix+p.Epoch); err != nil {
+	if err := tx.SetOrigin(ctx, copyPrefix+p.Epoch); err != nil {
 		return reply, err
 	}
-	for ps.advance(); ps.has(lcr.Create) && covers(p.Group.Layers, ps.Records[0].Layer) && terms.copies(); {
-		name := ps.Records[0].Layer
-		if err := d.makeWay(ctx, r.by, p, &ps.Records[0]); err != nil {
+	for packets.advance(); packets.has(lcr.Create) && covers(p.Group.Layers, packets.Records[0].Layer) && terms.copies(); {
+		name := packets.Records[0].Layer
+		if err := tx.prepareCopy(ctx, r.by, p, &packets.Records[0]); err != nil {
 			return reply, err
 		}
-		if err = d.loadLayer(ctx, terms, ps, &reply.Counts); err == nil && grant.Used[name] > 0 {
-			err = d.SkipGIDs(ctx, name, grant.Used[name])
+		if err = tx.loadLayer(ctx, terms, packets, &reply.Counts); err == nil && grant.Used[name] > 0 {
+			err = tx.SkipGIDs(ctx, name, grant.Used[name])
 		}
 		if err != nil {
 			return reply, err
 		}
 	}
-	if !ps.End {
-		return reply, ps.failure()
+	if !packets.End {
+		return reply, packets.failure()
 	}
 	for name, layers := range readers {
-		if err := d.Refollow(ctx, name, layers...); err != nil {
+		if err := tx.Refollow(ctx, name, layers...); err != nil {
 			return reply, err
 		}
 	}
-	if err := d.install(ctx, p, r.via); err != nil {
+	if err := tx.install(ctx, p, r.via); err != nil {
 		return reply, err
 	}
-	if err := d.SetOrigin(ctx, ""); err != nil {
+	if err := tx.SetOrigin(ctx, ""); err != nil {
 		return reply, err
 	}
-	reply.HandedIn, err = d.handIn(ctx, p, edits, grant, former)
+	reply.HandedIn, err = tx.handIn(ctx, p, edits, grant, former)
 	if err != nil {
 		return reply, err
 	}
-	reply.Cursor, reply.Counts.Conflicts = grant.Cursor, d.conflicts
-	return reply, d.commit(ctx)
+	reply.Cursor, reply.Counts.Conflicts = grant.Cursor, tx.conflicts
+	return reply, tx.commit(ctx)
 }
 
 // retire ends an earlier set-up of the group, and returns the edits that it leaves
 // stranded. The cursor is how far the source has applied them.
-func (d *desk) retire(ctx context.Context, terms *Proposal, grant *Grant, p *peer, applied *Cursor) (edits map[string]*stranded, err error) {
-	old, err := d.node.readPeer(ctx, d.Conn(), Request{Group: p.Group.Name, Peer: cmp.Or(terms.Supersedes, p.Site.ID)})
+func (tx *siteTx) retire(ctx context.Context, terms *Proposal, grant *Grant, p *peer, applied *Cursor) (edits map[string]*stranded, err error) {
+	old, err := tx.node.readPeer(ctx, tx.Conn(), Request{Group: p.Group.Name, Peer: cmp.Or(terms.Supersedes, p.Site.ID)})
 	if errors.Is(err, errNoPeer) {
 		return nil, nil
 	} else if err != nil {
@@ -145,97 +145,97 @@ func (d *desk) retire(ctx context.Context, terms *Proposal, grant *Grant, p *pee
 		old.Epoch, old.Sent, old.Opening = u.Sent.Epoch, u.Sent, u.Opening
 	}
 	if old.Group.Mode.bothWays() {
-		edits, err = d.strandedEdits(ctx, old, terms, grant, applied)
+		edits, err = tx.strandedEdits(ctx, old, terms, grant, applied)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := d.remove(ctx, old); err != nil {
+	if err := tx.remove(ctx, old); err != nil {
 		return nil, err
 	}
-	return edits, d.outdateMasters(ctx)
+	return edits, tx.outdateMasters(ctx)
 }
 
 // outdateMasters stops the edits of the other masters of layers whose columns a new copy
 // changes. Those edits come with the new copies that these masters need in turn.
-func (d *desk) outdateMasters(ctx context.Context) error {
-	peers, err := readPeers(ctx, d.Conn())
+func (tx *siteTx) outdateMasters(ctx context.Context) error {
+	peers, err := readPeers(ctx, tx.Conn())
 	for _, o := range peers {
-		for name, steps := range d.diverged {
-			o.Outdated = o.Outdated || len(steps) > 0 && o.Group.Mode == TwoWay && d.shares(o, name)
+		for name, steps := range tx.diverged {
+			o.Outdated = o.Outdated || len(steps) > 0 && o.Group.Mode == TwoWay && tx.shares(o, name)
 		}
 		if err == nil && o.Outdated {
-			err = d.save(ctx, o)
+			err = tx.save(ctx, o)
 		}
 	}
 	return err
 }
 
-// makeWay prepares for the copy of a layer, which starts with a Create.
-func (d *desk) makeWay(ctx context.Context, by *visit, p *peer, create *lcr.Record) error {
+// prepareCopy prepares for the copy of a layer, which starts with a Create.
+func (tx *siteTx) prepareCopy(ctx context.Context, by *tokenCall, p *peer, create *lcr.Record) error {
 	if !p.Group.Delivery.applies() {
 		return nil
 	}
-	l, err := d.Layer(ctx, create.Layer)
+	l, err := tx.Layer(ctx, create.Layer)
 	if err != nil && !layer.IsNotFound(err) {
 		return err
 	}
 	if !by.mayReshape(l, create) {
 		return by.refuse("may not give layer %.255q other columns: that takes one that was issued with --alter", create.Layer)
 	}
-	d.copied = append(d.copied, create.Layer)
-	delete(d.Former, create.Layer)
+	tx.copied = append(tx.copied, create.Layer)
+	delete(tx.Former, create.Layer)
 	if p.Group.Mode != TwoWay {
-		d.noteGiven(create.Layer, create)
+		tx.noteGiven(create.Layer, create)
 	}
 	if l == nil || !p.Group.Mode.bothWays() {
 		return nil
 	}
-	return d.realign(ctx, l, create.Schema)
+	return tx.realign(ctx, l, create.Schema)
 }
 
 // realign has this site's own copies hear how a layer that is about to be replaced
 // differs from the new one, since they would take its columns by name.
-func (d *desk) realign(ctx context.Context, l *layer.Layer, schema *sdo.Schema) (err error) {
+func (tx *siteTx) realign(ctx context.Context, l *layer.Layer, schema *sdo.Schema) (err error) {
 	kept := schema.Fields
-	for _, a := range d.diverged[l.Name] {
+	for _, a := range tx.diverged[l.Name] {
 		if a.Operation != lcr.RenameColumn && a.isOnColumn() {
-			changed := columnsOf(d.diverged[l.Name]...)
+			changed := columnsOf(tx.diverged[l.Name]...)
 			kept = slices.DeleteFunc(slices.Clone(kept), func(f sdo.Field) bool { return slices.Contains(changed, f.Name) })
 		}
 		if a.Operation != lcr.RenameColumn || l.Schema.Index(a.From) <= 0 {
 			continue
 		}
 		if l.Schema.Index(a.To) > 0 {
-			err = d.DropColumn(ctx, l.Name, a.To)
+			err = tx.DropColumn(ctx, l.Name, a.To)
 		}
 		if err == nil {
-			err = d.RenameColumn(ctx, l.Name, a.From, a.To)
+			err = tx.RenameColumn(ctx, l.Name, a.From, a.To)
 		}
 		if err == nil {
-			err = d.remember(ctx, alteration{Operation: lcr.RenameColumn, Layer: l.Name, From: a.From, To: a.To})
+			err = tx.remember(ctx, alteration{Operation: lcr.RenameColumn, Layer: l.Name, From: a.From, To: a.To})
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return d.remember(ctx, alteration{Operation: lcr.Replace, Layer: l.Name, Fields: kept})
+	return tx.remember(ctx, alteration{Operation: lcr.Replace, Layer: l.Name, Fields: kept})
 }
 
-// settle makes the store what a grant says, all but for the rows.
-func (d *desk) settle(ctx context.Context, terms *Proposal, grant *Grant, p *peer) error {
-	g, isNew := &p.Group, d.ID == ""
-	if err := cmp.Or(d.become(ctx, grant.Destination), d.prepareDelivery(ctx, g.Delivery)); err != nil {
+// adoptGrant makes the store what a grant says, all but for the rows.
+func (tx *siteTx) adoptGrant(ctx context.Context, terms *Proposal, grant *Grant, p *peer) error {
+	g, isNew := &p.Group, tx.ID == ""
+	if err := cmp.Or(tx.takeIdentity(ctx, grant.Destination), tx.prepareDelivery(ctx, g.Delivery)); err != nil {
 		return err
 	}
 	if g.Mode != OneWay {
-		if err := d.register(ctx, p); err != nil {
+		if err := tx.register(ctx, p); err != nil {
 			return err
 		}
 	}
 	if !p.sends() {
 		if p.Sent = nil; g.Mode == ReadOnly {
-			if err := d.Unfollow(ctx, p.reader()); err != nil {
+			if err := tx.Unfollow(ctx, p.reader()); err != nil {
 				return err
 			}
 		}
@@ -243,41 +243,41 @@ func (d *desk) settle(ctx context.Context, terms *Proposal, grant *Grant, p *pee
 	if terms.Join {
 		return nil
 	}
-	maps.DeleteFunc(d.Spoilt, func(name, _ string) bool { return covers(g.Layers, name) || g.Mode != OneWay && d.Former[name] != "" })
+	maps.DeleteFunc(tx.Spoilt, func(name, _ string) bool { return covers(g.Layers, name) || g.Mode != OneWay && tx.Former[name] != "" })
 	p.Applied, p.Drained = grant.Cursor, time.Now()
 	switch {
 	case terms.Enrol:
-		d.Identity, d.Spare = grant.Destination, grant.Spare
-	case isNew && g.Mode == OneWay && g.Delivery.applies() && d.Number <= lastSpare:
-		if d.Number = layer.MaxSite; grant.Source.Number > lastSpare+1 {
-			d.Number = grant.Source.Number - 1
+		tx.Identity, tx.Spare = grant.Destination, grant.Spare
+	case isNew && g.Mode == OneWay && g.Delivery.applies() && tx.Number <= lastSpare:
+		if tx.Number = layer.MaxSite; grant.Source.Number > lastSpare+1 {
+			tx.Number = grant.Source.Number - 1
 		}
 	}
 	if terms.Enrol || isNew {
-		d.Names = map[int64]string{d.Number: d.Name}
+		tx.Names = map[int64]string{tx.Number: tx.Name}
 	}
-	if err := d.SetSite(ctx, d.Number); err != nil {
+	if err := tx.SetSite(ctx, tx.Number); err != nil {
 		return err
 	}
 	if !g.Mode.bothWays() {
 		return nil
 	}
-	return d.learn(ctx, grant, p)
+	return tx.adoptMetadata(ctx, grant, p)
 }
 
-// learn takes over what the source knows of the layers' edits.
-func (d *desk) learn(ctx context.Context, grant *Grant, p *peer) error {
-	for name, t := range d.Layers {
+// adoptMetadata takes over what the source knows of the layers' edits.
+func (tx *siteTx) adoptMetadata(ctx context.Context, grant *Grant, p *peer) error {
+	for name, t := range tx.Layers {
 		if !covers(p.Group.Layers, name) {
 			continue
 		}
-		if err := d.forgetVersions(ctx, t); err != nil {
+		if err := tx.forgetVersions(ctx, t); err != nil {
 			return err
 		}
-		delete(d.Layers, name)
+		delete(tx.Layers, name)
 	}
-	for name, theirs := range grant.Lore.Layers {
-		if t := d.track(name); theirs != nil && covers(p.Group.Layers, name) {
+	for name, theirs := range grant.Metadata.Layers {
+		if t := tx.track(name); theirs != nil && covers(p.Group.Layers, name) {
 			raise(t.Seen, theirs.Seen)
 			t.Purged = theirs.Purged
 			if p.Group.Mode == TwoWay {
@@ -287,11 +287,11 @@ func (d *desk) learn(ctx context.Context, grant *Grant, p *peer) error {
 			}
 		}
 	}
-	now, err := d.now(ctx)
+	now, err := tx.now(ctx)
 	if err != nil {
 		return err
 	}
-	for name, k := range d.Clocks {
+	for name, k := range tx.Clocks {
 		if covers(p.Group.Layers, name) { // the site has now seen what the source has, and no more
 			clear(k.Seen)
 			if k.Now > now.Add(2*MaxSkew).UnixMicro() {
@@ -300,54 +300,54 @@ func (d *desk) learn(ctx context.Context, grant *Grant, p *peer) error {
 		}
 	}
 	for name, k := range grant.Cursor.Clocks {
-		d.Clocks.raise(name, k)
+		tx.Clocks.raise(name, k)
 	}
-	p.Sent.Clocks = d.clocksOf(p.Group.Layers)
-	for i := range d.History {
-		if covers(p.Group.Layers, d.History[i].Layer) {
-			d.History[i].Dots = nil
+	p.Sent.Clocks = tx.clocksOf(p.Group.Layers)
+	for i := range tx.History {
+		if covers(p.Group.Layers, tx.History[i].Layer) {
+			tx.History[i].Dots = nil
 		}
 	}
-	d.History = slices.DeleteFunc(d.History, func(a alteration) bool { return a.Dots == nil && a.SCN == inherited })
-	for _, a := range grant.Lore.History {
+	tx.History = slices.DeleteFunc(tx.History, func(a alteration) bool { return a.Dots == nil && a.SCN == inherited })
+	for _, a := range grant.Metadata.History {
 		if covers(p.Group.Layers, a.Layer) {
 			a.SCN = inherited
-			d.History = append(d.History, a)
+			tx.History = append(tx.History, a)
 		}
 	}
-	maps.Copy(d.Names, grant.Lore.Names)
-	if d.replaceMethods(p.Group.Layers, grant.Lore.Methods); len(grant.Lore.Priority) > 0 {
-		d.Priority = grant.Lore.Priority
+	maps.Copy(tx.Names, grant.Metadata.Names)
+	if tx.replaceMethods(p.Group.Layers, grant.Metadata.Methods); len(grant.Metadata.Priority) > 0 {
+		tx.Priority = grant.Metadata.Priority
 	}
 	return nil
 }
 
-// loadLayer stores the parcels of one layer.
-func (d *desk) loadLayer(ctx context.Context, terms *Proposal, ps *parcels, counts *Counts) error {
-	name, schema, mode := ps.Records[0].Layer, ps.Records[0].Schema, layer.Create
+// loadLayer stores the packets of one layer.
+func (tx *siteTx) loadLayer(ctx context.Context, terms *Proposal, packets *packetReader, counts *Counts) error {
+	name, schema, mode := packets.Records[0].Layer, packets.Records[0].Schema, layer.Create
 	each := func(take func([]lcr.Record) error) error {
-		for ps.advance(); ps.has(lcr.Insert); ps.advance() {
-			if slices.ContainsFunc(ps.Records, func(r lcr.Record) bool {
-				return r.Operation != lcr.Insert || !r.Schema.Equal(ps.Records[0].Schema)
+		for packets.advance(); packets.has(lcr.Insert); packets.advance() {
+			if slices.ContainsFunc(packets.Records, func(r lcr.Record) bool {
+				return r.Operation != lcr.Insert || !r.Schema.Equal(packets.Records[0].Schema)
 			}) ||
-				!ps.Records[0].Schema.Equal(schema) {
+				!packets.Records[0].Schema.Equal(schema) {
 				return lcr.ErrDamaged
 			}
-			if err := take(ps.Records); err != nil {
+			if err := take(packets.Records); err != nil {
 				return err
 			}
-			counts.Records += int64(len(ps.Records))
+			counts.Records += int64(len(packets.Records))
 		}
 		return nil
 	}
 	if to := terms.Group.Delivery; !to.applies() {
 		to.Queue = ""
-		return each(func(records []lcr.Record) error { return d.deliver(ctx, to, records) })
+		return each(func(records []lcr.Record) error { return tx.deliver(ctx, to, records) })
 	}
 	if terms.Replace {
 		mode = layer.Replace
 	}
-	_, err := d.LoadCopy(ctx, name, *schema, mode, func(add func(*sdo.Batch) error) error {
+	_, err := tx.LoadCopy(ctx, name, *schema, mode, func(add func(*sdo.Batch) error) error {
 		return each(func(records []lcr.Record) error {
 			features := records[0].New.Batch
 			if last := records[len(records)-1].New; last.Batch != features || features.Len() != len(records) {
@@ -359,13 +359,13 @@ func (d *desk) loadLayer(ctx context.Context, terms *Proposal, ps *parcels, coun
 			return add(features)
 		})
 	})
-	for ; err == nil && ps.has(lcr.Delete); ps.advance() {
-		err = d.loadVersions(ctx, d.track(name).Key, ps.Records)
+	for ; err == nil && packets.has(lcr.Delete); packets.advance() {
+		err = tx.loadVersions(ctx, tx.track(name).Key, packets.Records)
 	}
 	return err
 }
 
-func (d *desk) loadVersions(ctx context.Context, key int64, traces []lcr.Record) error {
+func (tx *siteTx) loadVersions(ctx context.Context, key int64, traces []lcr.Record) error {
 	rows := sdo.NewBatch(versionTable().Fields)
 	for _, r := range traces {
 		var v conflict.Version
@@ -377,8 +377,8 @@ func (d *desk) loadVersions(ctx context.Context, key int64, traces []lcr.Record)
 		}
 		rows.Columns[3].AppendBytes(r.Tag)
 	}
-	if err := d.deleteVersions(ctx, key, rows.Columns[1].Ints); err != nil {
+	if err := tx.deleteVersions(ctx, key, rows.Columns[1].Ints); err != nil {
 		return err
 	}
-	return d.Conn().Insert(ctx, versionTable(), rows)
+	return tx.Conn().Insert(ctx, versionTable(), rows)
 }

@@ -58,7 +58,7 @@ func (rc *receiver) alter(ctx context.Context, name string, c change, following 
 		if original.Operation != lcr.Rename {
 			original.Layer = name
 		}
-		t := tag{nature: relayed, Dot: c.Dot, via: rc.peer.Site.Number, original: lcr.AppendBlock(nil, []lcr.Record{original})}
+		t := tag{kind: relayed, Dot: c.Dot, via: rc.peer.Site.Number, original: lcr.AppendBlock(nil, []lcr.Record{original})}
 		return rc.Apply(ctx, name, []lcr.Record{{Time: r.Time, Origin: r.Origin, Tag: t.append(nil)}})
 	}
 	if r.Operation == lcr.Drop {
@@ -109,16 +109,16 @@ func (rc *receiver) keepUnseen(ctx context.Context, l *layer.Layer, c change) er
 	}
 	schema := new(l.Schema)
 	return rc.editedSince(ctx, l, since, func(gid int64, row lcr.Row, writers []conflict.Dot) {
-		verdict := Verdict{Kind: Refused, KeptSite: c.Origin}
+		resolution := Resolution{Kind: Refused, KeptSite: c.Origin}
 		for i, dot := range writers {
 			unseen := i > 0 && dot.Time != 0 && dot.Site != c.Site && !rc.knowledge.Clocks.has(c.Layer, dot)
 			if unseen && doomed(schema.Fields[i]) && !row.Batch.Columns[i].IsNull(row.At) {
-				verdict.Columns = append(verdict.Columns, schema.Fields[i].Name)
-				verdict.LostSite, verdict.LostAt = rc.siteOf(dot), time.UnixMicro(dot.Time).UTC()
+				resolution.Columns = append(resolution.Columns, schema.Fields[i].Name)
+				resolution.LostSite, resolution.LostAt = rc.siteOf(dot), time.UnixMicro(dot.Time).UTC()
 			}
 		}
-		if verdict.Columns != nil {
-			rc.lose(lcr.Record{Layer: l.Name, Schema: schema, GID: gid}, verdict, lcr.Row{}, row)
+		if resolution.Columns != nil {
+			rc.addConflict(lcr.Record{Layer: l.Name, Schema: schema, GID: gid}, resolution, lcr.Row{}, row)
 		}
 	})
 }
@@ -143,12 +143,12 @@ func (rc *receiver) reshape(ctx context.Context, l *layer.Layer, r *lcr.Record, 
 	case r.Operation == lcr.Drop:
 		err := rc.Drop(ctx, l.Name)
 		if _, fenced := errors.AsType[*layer.FencedError](err); fenced {
-			err = unfit{err}
+			err = applyError{err}
 		}
 		return true, err
 	case r.Operation == lcr.Rename && r.From != r.Layer:
 		if _, err := rc.Layer(ctx, r.Layer); err == nil {
-			return false, unfit{fmt.Errorf("layer %s cannot become %s, since there is one already", r.From, r.Layer)}
+			return false, applyError{fmt.Errorf("layer %s cannot become %s, since there is one already", r.From, r.Layer)}
 		}
 		return true, rc.Rename(ctx, r.From, r.Layer)
 	case r.Operation == lcr.AddColumn:
@@ -165,7 +165,7 @@ func (rc *receiver) reshape(ctx context.Context, l *layer.Layer, r *lcr.Record, 
 		return true, rc.DropColumn(ctx, l.Name, r.Column)
 	case r.Operation == lcr.RenameColumn && has(r.From):
 		if has(r.Column) {
-			return false, unfit{fmt.Errorf("column %s of layer %s cannot become %s, since there is one already", r.From, l.Name, r.Column)}
+			return false, applyError{fmt.Errorf("column %s of layer %s cannot become %s, since there is one already", r.From, l.Name, r.Column)}
 		}
 		return true, rc.RenameColumn(ctx, l.Name, r.From, r.Column)
 	case r.Operation == lcr.SetCRS && has(r.Column) && r.Schema.Index(r.Column) > 0:
@@ -181,7 +181,7 @@ func (rc *receiver) widen(ctx context.Context, l *layer.Layer, field sdo.Field) 
 	case at < 0 && field.Type != sdo.Shape:
 		return rc.AddColumn(ctx, l.Name, field)
 	case at < 0 || l.Schema.Fields[at] != field:
-		return unfit{fmt.Errorf("layer %s cannot take the column %s of type %s", l.Name, field.Name, field.Type)}
+		return applyError{fmt.Errorf("layer %s cannot take the column %s of type %s", l.Name, field.Name, field.Type)}
 	}
 	return nil
 }
@@ -206,10 +206,10 @@ func (rc *receiver) create(ctx context.Context, l *layer.Layer, r *lcr.Record, f
 		return err
 	}
 	if r.Operation == lcr.Create && !rc.merges() || l.HasGeometry() != (r.Schema.Geometry() >= 0) {
-		return unfit{fmt.Errorf("another layer %s is in the way: rename it or drop it", r.Layer)}
+		return applyError{fmt.Errorf("another layer %s is in the way: rename it or drop it", r.Layer)}
 	}
 	if full && !rc.peer.isCopy() && !sameSystem(l.Schema.CRS, r.Schema.CRS) {
-		return unfit{fmt.Errorf("layer %s was replaced in another coordinate system, "+
+		return applyError{fmt.Errorf("layer %s was replaced in another coordinate system, "+
 			"and features that %s added are in the old one: delete them", r.Layer, rc.Name)}
 	}
 	for _, field := range slices.Clone(l.Schema.Fields[1:]) {

@@ -18,14 +18,14 @@ type applier struct {
 	name     string
 	schema   *sdo.Schema
 	resolver *conflict.Resolver
-	fit      *fitting
+	mapping  *columnMap
 	// missed is what the peer did not know of, and foreign says that its coordinates are of another system.
 	missed  []*alteration
 	foreign bool
-	// earlier is for the rows of a turnover.
-	earlier *fitting
-	// sifted has the lengths of the batches that have been held against the rules.
-	sifted map[*sdo.Batch]int
+	// earlier is for the rows of a reload.
+	earlier *columnMap
+	// filtered has the lengths of the batches that have been held against the rules.
+	filtered map[*sdo.Batch]int
 	// refused says that the change in hand is only kept as a conflict.
 	refused bool
 	// isCopy says that a master has the last word on the layer.
@@ -41,16 +41,16 @@ func (rc *receiver) features(ctx context.Context, name string, changes []change)
 	} else if err != nil {
 		return err
 	}
-	a := applier{receiver: rc, name: name, schema: &l.Schema, isCopy: covers(rc.Copies, name), sifted: map[*sdo.Batch]int{}}
+	a := applier{receiver: rc, name: name, schema: &l.Schema, isCopy: covers(rc.Copies, name), filtered: map[*sdo.Batch]int{}}
 	a.missed = rc.missed(name, changes[0].Layer)
 	if !rc.merges() {
 		rc.noteGiven(name, changes[len(changes)-1].Record)
 	}
-	if rc.sieve != nil {
-		defer rc.sieve.forget()
+	if rc.subset != nil {
+		defer rc.subset.forget()
 	}
 	gids := gidsOf(changes, (*change).gid)
-	rows, err := present(ctx, l, gids)
+	rows, err := readFeatures(ctx, l, gids)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (rc *receiver) features(ctx context.Context, name string, changes []change)
 		if err := a.apply(c, v, &r); err != nil {
 			return err
 		}
-		if err := a.turnOver(ctx, c, &r); err != nil {
+		if err := a.noteReload(ctx, c, &r); err != nil {
 			return err
 		}
 		rows[at] = r.New
@@ -93,16 +93,16 @@ func (rc *receiver) features(ctx context.Context, name string, changes []change)
 			return err
 		}
 	}
-	return rc.keepLosses(ctx)
+	return rc.saveConflicts(ctx)
 }
 
 // withoutLayer deals with changes to a layer that was dropped here.
 func (rc *receiver) withoutLayer(name string, changes []change) error {
 	for _, c := range changes {
 		if rc.merges() && c.New.Exists() {
-			rc.lose(*c.Record, Verdict{Kind: Refused, LostSite: c.Origin, LostAt: c.Record.Time}, lcr.Row{}, c.New)
+			rc.addConflict(*c.Record, Resolution{Kind: Refused, LostSite: c.Origin, LostAt: c.Record.Time}, lcr.Row{}, c.New)
 		} else if !rc.merges() && c.SCN != rc.peer.Dropped {
-			return unfit{fmt.Errorf("there is no layer %s any more: bring it back with `cartouche replicate recopy %s`", name, rc.peer.Group.Name)}
+			return applyError{fmt.Errorf("there is no layer %s any more: bring it back with `cartouche replicate recopy %s`", name, rc.peer.Group.Name)}
 		}
 	}
 	return nil
@@ -110,8 +110,8 @@ func (rc *receiver) withoutLayer(name string, changes []change) error {
 
 // apply sets r.New, which starts as the feature is now, and r.Tag.
 func (a *applier) apply(c *change, v *conflict.Version, r *lcr.Record) error {
-	if !a.fit.suits(c.Schema) {
-		a.fit = a.fitting(a.name, a.missed, c.Schema, a.schema)
+	if !a.mapping.isFrom(c.Schema) {
+		a.mapping = a.columnMapFor(a.name, a.missed, c.Schema, a.schema)
 		a.foreign = a.merges() && c.Schema.CRS != "" && !sameSystem(c.Schema.CRS, a.schema.CRS) &&
 			!slices.ContainsFunc(a.missed, func(a *alteration) bool { return a.Operation == lcr.SetCRS && a.To == "" })
 	}
@@ -121,18 +121,18 @@ func (a *applier) apply(c *change, v *conflict.Version, r *lcr.Record) error {
 	}
 	dropped := c.SCN == a.peer.Dropped || !reaches
 	a.refused = dropped
-	if a.fit.clash != "" && !dropped && !slices.ContainsFunc(a.missed, (*alteration).isTotal) && a.handing == nil {
-		return unfit{fmt.Errorf("column %s of layer %s has another type at %s", a.fit.clash, a.name, a.peer.Site.Name)}
+	if a.mapping.clash != "" && !dropped && !slices.ContainsFunc(a.missed, (*alteration).isTotal) && a.handing == nil {
+		return applyError{fmt.Errorf("column %s of layer %s has another type at %s", a.mapping.clash, a.name, a.peer.Site.Name)}
 	}
 	if a.foreign && !dropped && c.New.Exists() && c.Schema.Geometry() >= 0 {
-		return unfit{fmt.Errorf("layer %s has another coordinate system at %s", a.name, a.peer.Site.Name)}
+		return applyError{fmt.Errorf("layer %s has another coordinate system at %s", a.name, a.peer.Site.Name)}
 	}
 	if g := c.New.Geometry(); !dropped && (c.GID < 0 || c.GID >= layer.MaxGID || g.CheckFinite() != nil) {
-		return unfit{fmt.Errorf("feature %d of layer %s has an id or a coordinate that is out of range", c.GID, a.name)}
+		return applyError{fmt.Errorf("feature %d of layer %s has an id or a coordinate that is out of range", c.GID, a.name)}
 	}
-	e := conflict.Edit{Dot: c.Dot, Old: a.fit.row(c.Old), New: a.fit.row(c.New), Lacks: a.fit.lacks, Seen: c.seen}
+	e := conflict.Edit{Dot: c.Dot, Old: a.mapping.row(c.Old), New: a.mapping.row(c.New), Lacks: a.mapping.lacks, Seen: c.seen}
 	if dropped && !c.IsTrace() {
-		a.lose(*c.Record, Verdict{Kind: Refused, LostSite: c.Origin, LostAt: c.Record.Time}, lcr.Row{}, c.New)
+		a.addConflict(*c.Record, Resolution{Kind: Refused, LostSite: c.Origin, LostAt: c.Record.Time}, lcr.Row{}, c.New)
 	}
 	switch {
 	case a.merges():
@@ -144,11 +144,11 @@ func (a *applier) apply(c *change, v *conflict.Version, r *lcr.Record) error {
 		e.Dot = conflict.Dot{Time: 1} // with no versions, the source's edit counts as the later
 		r.New, losses = a.resolver.Merge(v, r.Old, e)
 		for _, loss := range losses {
-			verdict := Verdict{Kind: loss.Kind, Method: loss.Method, Columns: a.names(loss.Columns), LostSite: a.Name, KeptSite: c.Origin}
+			resolution := Resolution{Kind: loss.Kind, Method: loss.Method, Columns: a.names(loss.Columns), LostSite: a.Name, KeptSite: c.Origin}
 			if loss.Loser == e.Dot {
-				verdict.LostSite, verdict.KeptSite, verdict.LostAt = c.Origin, a.Name, c.Record.Time
+				resolution.LostSite, resolution.KeptSite, resolution.LostAt = c.Origin, a.Name, c.Record.Time
 			}
-			a.lose(*r, verdict, r.New, loss.Row)
+			a.addConflict(*r, resolution, r.New, loss.Row)
 		}
 	}
 	return nil
@@ -163,12 +163,12 @@ func (a *applier) names(columns []int) (names []string) {
 
 // merge applies another site's edit, and leaves in the tag what it takes to pass it on.
 func (a *applier) merge(c *change, v *conflict.Version, e conflict.Edit, r *lcr.Record) error {
-	t := tag{nature: relayed, Dot: c.Dot, via: a.peer.Site.Number, seen: c.seen}
+	t := tag{kind: relayed, Dot: c.Dot, via: a.peer.Site.Number, seen: c.seen}
 	var losses []conflict.Loss
 	switch {
 	case a.refused:
 	case c.tag.Time <= a.purged:
-		return unfit{fmt.Errorf("an edit of %s to layer %s is older than the versions that were purged here", c.Origin, a.name)}
+		return applyError{fmt.Errorf("an edit of %s to layer %s is older than the versions that were purged here", c.Origin, a.name)}
 	default:
 		r.New, losses = a.resolver.Merge(v, r.Old, e)
 		a.loseSurplus(c)
@@ -186,12 +186,12 @@ func (a *applier) merge(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 		}
 	}
 	for _, loss := range losses {
-		verdict := Verdict{Kind: loss.Kind, Method: loss.Method, Columns: a.names(loss.Columns), LostSite: a.siteOf(loss.Loser), KeptSite: a.siteOf(loss.Winner)}
+		resolution := Resolution{Kind: loss.Kind, Method: loss.Method, Columns: a.names(loss.Columns), LostSite: a.siteOf(loss.Loser), KeptSite: a.siteOf(loss.Winner)}
 		if loss.Loser.Time > 0 {
-			verdict.LostAt = time.UnixMicro(loss.Loser.Time).UTC()
+			resolution.LostAt = time.UnixMicro(loss.Loser.Time).UTC()
 		}
-		a.lose(*r, verdict, r.New, loss.Row)
-		t.losses = append(t.losses, told{verdict, loss.Loser.Site, blockOf(*r, lcr.Row{}, loss.Row)})
+		a.addConflict(*r, resolution, r.New, loss.Row)
+		t.losses = append(t.losses, reportedLoss{resolution, loss.Loser.Site, blockOf(*r, lcr.Row{}, loss.Row)})
 	}
 	if !a.resolver.Repeats(e, r.Old, r.New) {
 		// As a master has it: with this site's names, and only the columns that the edit had.
@@ -201,8 +201,8 @@ func (a *applier) merge(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 				own.Fields = append(own.Fields, field)
 			}
 		}
-		fit := newFitting(a.schema, &own, sameName)
-		t.original = blockOf(lcr.Record{Schema: &own, GID: r.GID}, fit.row(e.Old), fit.row(e.New))
+		mapping := newColumnMap(a.schema, &own, sameName)
+		t.original = blockOf(lcr.Record{Schema: &own, GID: r.GID}, mapping.row(e.Old), mapping.row(e.New))
 	}
 	r.Tag = a.tags.add(t)
 	return nil
@@ -210,8 +210,8 @@ func (a *applier) merge(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 
 // unseenByDelete returns the loss of a deleted row, if it has a value in a column that came unknown to the peer.
 func (a *applier) unseenByDelete(v *conflict.Version, row lcr.Row, by conflict.Dot) []conflict.Loss {
-	for i, lacks := range a.fit.lacks {
-		withheld := a.sieve != nil && a.sieve.outward(a.name, a.schema.Fields[i].Name) == ""
+	for i, lacks := range a.mapping.lacks {
+		withheld := a.subset != nil && a.subset.outward(a.name, a.schema.Fields[i].Name) == ""
 		if lacks && !withheld && !row.Batch.Columns[i].IsNull(row.At) {
 			writer := v.Writer(a.track(a.name).keys(a.schema)[i])
 			return []conflict.Loss{{Kind: conflict.Delete, Row: row, Loser: writer, Winner: by}}
@@ -220,23 +220,23 @@ func (a *applier) unseenByDelete(v *conflict.Version, row lcr.Row, by conflict.D
 	return nil
 }
 
-func (d *desk) siteOf(dot conflict.Dot) string {
+func (tx *siteTx) siteOf(dot conflict.Dot) string {
 	if dot.Time == 0 {
 		return ""
 	}
-	return d.Names[dot.Site]
+	return tx.Names[dot.Site]
 }
 
 // loseSurplus keeps what an edit wrote in columns that the layer does not have here.
 func (a *applier) loseSurplus(c *change) {
 	var columns []string
-	for _, i := range a.fit.surplus {
+	for _, i := range a.mapping.surplus {
 		if c.New.Exists() && (c.Old.Exists() && !c.Old.Same(c.New, i) || !c.Old.Exists() && !c.New.Batch.Columns[i].IsNull(c.New.At)) {
 			columns = append(columns, c.Schema.Fields[i].Name)
 		}
 	}
 	if columns != nil {
-		a.lose(*c.Record, Verdict{Kind: Refused, Columns: columns, LostSite: c.Origin, LostAt: c.Record.Time}, lcr.Row{}, c.New)
+		a.addConflict(*c.Record, Resolution{Kind: Refused, Columns: columns, LostSite: c.Origin, LostAt: c.Record.Time}, lcr.Row{}, c.New)
 	}
 }
 
@@ -251,8 +251,8 @@ func (a *applier) adopt(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 	}
 	for _, loss := range c.losses {
 		if lost, err := readOne(loss.Block); err == nil {
-			a.lose(*r, loss.Verdict, e.New, a.fitting(a.name, nil, lost.Schema, a.schema).row(lost.New))
+			a.addConflict(*r, loss.Resolution, e.New, a.columnMapFor(a.name, nil, lost.Schema, a.schema).row(lost.New))
 		}
 	}
-	r.Tag = a.tags.add(tag{nature: adopted, now: c.now})
+	r.Tag = a.tags.add(tag{kind: adopted, now: c.now})
 }

@@ -315,8 +315,8 @@ type wire struct {
 
 var errCut = errors.New("the line is cut")
 
-func (w wire) Call(ctx context.Context, r stream.Request, in stream.Stream, out func(stream.Parcel) error) (stream.Reply, error) {
-	return w.Site.Call(ctx, r, in, func(p stream.Parcel) error {
+func (w wire) Call(ctx context.Context, r stream.Request, in stream.Stream, out func(stream.Packet) error) (stream.Reply, error) {
+	return w.Site.Call(ctx, r, in, func(p stream.Packet) error {
 		if *w.left--; *w.left == -1 {
 			return errCut
 		}

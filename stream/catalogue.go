@@ -15,12 +15,12 @@ import (
 	"cartouche/stream/conflict"
 )
 
-// book is what a site knows of itself: the row of cartouche_replicas with no group.
-type book struct {
+// siteState is what a site knows of itself: the row of cartouche_replicas with no group.
+type siteState struct {
 	Identity
 	// Spare is the first and last site number that this site may give to others.
 	Spare [2]int64 `json:"spare"`
-	Lore
+	Metadata
 	// Former leads from the old names of layers to the new.
 	Former map[string]string `json:"former,omitempty"`
 	// Copies are the layers that a master decides about, and Frozen those of them
@@ -40,8 +40,8 @@ type book struct {
 	Departed map[string]string `json:"departed,omitempty"`
 }
 
-// Lore is what a new master must know beside the rows and their versions.
-type Lore struct {
+// Metadata is what a new master must know beside the rows and their versions.
+type Metadata struct {
 	Names    map[int64]string    `json:"names"`
 	Methods  []conflict.Rule     `json:"methods,omitempty"`
 	Priority []string            `json:"priority,omitempty"`
@@ -49,9 +49,9 @@ type Lore struct {
 	History  []alteration        `json:"history,omitempty"`
 }
 
-func (b *book) rank(site int64) int {
-	if i := slices.Index(b.Priority, b.Names[site]); i >= 0 {
-		return len(b.Priority) - i
+func (state *siteState) rank(number int64) int {
+	if i := slices.Index(state.Priority, state.Names[number]); i >= 0 {
+		return len(state.Priority) - i
 	}
 	return 0
 }
@@ -66,15 +66,15 @@ func createTables(ctx context.Context, conn driver.Tx) error {
 			restored bigint not null, verdict text not null, data %[1]s not null)`, conn.TypeName(sdo.Binary)))
 }
 
-// readBook returns a book with no ID if the store is no site yet.
-func readBook(ctx context.Context, conn driver.Tx) (*book, []byte, error) {
-	b := &book{Lore: Lore{Names: map[int64]string{}, Layers: map[string]*tracked{}}, Former: map[string]string{}, Clocks: clocks{},
+// readState returns a state with no ID if the store is no site yet.
+func readState(ctx context.Context, conn driver.Tx) (*siteState, []byte, error) {
+	state := &siteState{Metadata: Metadata{Names: map[int64]string{}, Layers: map[string]*tracked{}}, Former: map[string]string{}, Clocks: clocks{},
 		Given: map[string]*sdo.Schema{}, Spoilt: map[string]string{}, Departed: map[string]string{}}
 	rows, err := conn.Query(ctx, driver.Fields("t"), "select state from cartouche_replicas where group_name = ''")
 	if err != nil || rows.Len() == 0 {
-		return b, nil, err
+		return state, nil, err
 	}
-	return b, rows.Columns[0].Bytes, decode(rows.Columns[0].Bytes, b)
+	return state, rows.Columns[0].Bytes, decode(rows.Columns[0].Bytes, state)
 }
 
 func decode(state []byte, into any) error {
@@ -127,34 +127,34 @@ func isAbsent(err error) bool {
 	return layer.IsNoStore(err) || errors.Is(err, driver.ErrNoTable)
 }
 
-// survey reads the book and all peers.
-func (n *Node) survey(ctx context.Context) (b *book, peers []*peer, err error) {
+// readSite reads the site's state and all peers.
+func (n *Node) readSite(ctx context.Context) (state *siteState, peers []*peer, err error) {
 	err = n.store.Read(ctx, func(conn driver.Tx) (err error) {
 		// A server asks every second, and a missing table would be an error in PostgreSQL's log.
 		if exists, err := conn.Exists(ctx, "cartouche_replicas"); !exists || err != nil {
 			return cmp.Or(err, driver.ErrNoTable)
 		}
-		if b, _, err = readBook(ctx, conn); err == nil {
+		if state, _, err = readState(ctx, conn); err == nil {
 			peers, err = readPeers(ctx, conn)
 		}
 		return err
 	})
 	if isAbsent(err) {
-		return &book{}, nil, nil
+		return &siteState{}, nil, nil
 	}
-	return b, peers, err
+	return state, peers, err
 }
 
-// look reads the book and the peer of a request.
-func (n *Node) look(ctx context.Context, r Request) (b *book, p *peer, err error) {
+// readReplica reads the site's state and the peer of a request.
+func (n *Node) readReplica(ctx context.Context, r Request) (state *siteState, p *peer, err error) {
 	err = n.store.Read(ctx, func(conn driver.Tx) (err error) {
 		if p, err = n.readPeer(ctx, conn, r); err == nil {
-			b, _, err = readBook(ctx, conn)
+			state, _, err = readState(ctx, conn)
 		}
 		return err
 	})
 	if layer.IsNoStore(err) {
 		err = fmt.Errorf("there is no store at %s", n.store.Location())
 	}
-	return b, p, err
+	return state, p, err
 }

@@ -50,8 +50,8 @@ func (c clocks) raise(layer string, to *clock) {
 }
 
 // clocksOf returns a copy of the clocks of some layers.
-func (b *book) clocksOf(layers []string) clocks {
-	chosen := b.Clocks.clone()
+func (state *siteState) clocksOf(layers []string) clocks {
+	chosen := state.Clocks.clone()
 	maps.DeleteFunc(chosen, func(name string, _ *clock) bool { return !covers(layers, name) })
 	return chosen
 }
@@ -87,25 +87,25 @@ func lags(seen, other map[int64]int64) bool {
 
 // tick classifies the next record of a site's feed, and gives a local edit its dot:
 // the time of its commit, or just past everything that the site had seen by then.
-func (c clocks) tick(r *lcr.Record, site *book) tag {
+func (c clocks) tick(r *lcr.Record, state *siteState) tag {
 	t := classify(r)
 	if r.Operation == lcr.Rename {
 		c.raise(r.Layer, c[r.From])
 	}
 	k := c.of(r.Layer)
-	if t.nature == local {
-		at, _ := site.dateOf(r)
-		t.Dot, t.via = conflict.Dot{Time: max(at, k.Now+1), Site: site.Number}, site.Number
+	if t.kind == local {
+		at, _ := state.dateOf(r)
+		t.Dot, t.via = conflict.Dot{Time: max(at, k.Now+1), Site: state.Number}, state.Number
 	}
 	k.Now = max(k.Now, t.Time, t.now)
-	if t.nature.isEdit() {
+	if t.kind.isEdit() {
 		k.Seen[t.Site] = max(k.Seen[t.Site], t.Time)
 	}
 	return t
 }
 
 // misdating is a run of transactions with local edits that were dated in the
-// future. It is in the book so that all readers of the feed correct them alike.
+// future. It is in the site's state so that all readers of the feed correct them alike.
 type misdating struct {
 	First int64 `json:"first"`
 	Last  int64 `json:"last"`
@@ -115,9 +115,9 @@ type misdating struct {
 }
 
 // dateOf returns when a local edit counts as made, and whether that is a correction.
-func (b *book) dateOf(r *lcr.Record) (int64, bool) {
+func (state *siteState) dateOf(r *lcr.Record) (int64, bool) {
 	at := r.Time.UnixMicro()
-	for _, m := range b.Misdated {
+	for _, m := range state.Misdated {
 		if m.First <= r.SCN && r.SCN <= m.Last && at > m.Beyond {
 			return m.At, true
 		}
@@ -127,22 +127,22 @@ func (b *book) dateOf(r *lcr.Record) (int64, bool) {
 
 // checkDate has a local edit from the future count as made when the site last
 // stamped its edits: the earliest that it can have been, so it gains nothing.
-func (d *desk) checkDate(ctx context.Context, r *lcr.Record, stamped time.Time) error {
-	now, err := d.now(ctx)
+func (tx *siteTx) checkDate(ctx context.Context, r *lcr.Record, stamped time.Time) error {
+	now, err := tx.now(ctx)
 	if err != nil || r.Time.Sub(now) <= MaxSkew {
 		return err
 	}
 	beyond := now.Add(MaxSkew).UnixMicro()
-	if last := len(d.Misdated) - 1; last >= 0 && d.Misdated[last].Beyond == beyond {
-		d.Misdated[last].Last = r.SCN
+	if last := len(tx.Misdated) - 1; last >= 0 && tx.Misdated[last].Beyond == beyond {
+		tx.Misdated[last].Last = r.SCN
 		return nil
 	}
-	peers, err := readPeers(ctx, d.Conn())
-	d.Misdated = slices.DeleteFunc(d.Misdated, func(m misdating) bool {
+	peers, err := readPeers(ctx, tx.Conn())
+	tx.Misdated = slices.DeleteFunc(tx.Misdated, func(m misdating) bool {
 		return !slices.ContainsFunc(peers, func(p *peer) bool { return p.Sent != nil && p.Sent.SCN < m.Last })
 	})
 	at := min(stamped.UnixMicro(), now.UnixMicro())
-	d.Misdated = append(d.Misdated, misdating{First: r.SCN, Last: r.SCN, Beyond: beyond, At: at})
+	tx.Misdated = append(tx.Misdated, misdating{First: r.SCN, Last: r.SCN, Beyond: beyond, At: at})
 	return err
 }
 
@@ -167,16 +167,16 @@ func (n *Node) now(ctx context.Context) (now time.Time, err error) {
 }
 
 // now reads the store's clock, once in a transaction.
-func (d *desk) now(ctx context.Context) (_ time.Time, err error) {
-	if d.began.IsZero() {
-		d.began, err = d.node.timeAt(ctx, d.Conn())
+func (tx *siteTx) now(ctx context.Context) (_ time.Time, err error) {
+	if tx.began.IsZero() {
+		tx.began, err = tx.node.timeAt(ctx, tx.Conn())
 	}
-	return d.began, err
+	return tx.began, err
 }
 
 // checkSkew refuses to exchange edits with a site whose clock is far from this one's.
-func checkSkew(b *book, p *peer, ours, theirs time.Time) error {
-	ahead, behind, skew := b.Name, p.Site.Name, ours.Sub(theirs)
+func checkSkew(state *siteState, p *peer, ours, theirs time.Time) error {
+	ahead, behind, skew := state.Name, p.Site.Name, ours.Sub(theirs)
 	if skew < 0 {
 		ahead, behind, skew = behind, ahead, skew.Abs()
 	}

@@ -54,7 +54,7 @@ type skewed struct {
 	by *time.Duration
 }
 
-func (s skewed) Call(ctx context.Context, r stream.Request, in stream.Stream, out func(stream.Parcel) error) (stream.Reply, error) {
+func (s skewed) Call(ctx context.Context, r stream.Request, in stream.Stream, out func(stream.Packet) error) (stream.Reply, error) {
 	r.Now = r.Now.Add(-*s.by)
 	reply, err := s.Site.Call(ctx, r, in, out)
 	reply.Now = reply.Now.Add(*s.by)

@@ -39,8 +39,8 @@ func (c *Comparison) IsEqual() bool {
 	return c.Problem == "" && c.Different+c.OnlyHere+c.OnlyThere == 0
 }
 
-func (n *Node) rows(ctx context.Context, r Request, out func(Parcel) error) error {
-	_, p, err := n.look(ctx, r)
+func (n *Node) rows(ctx context.Context, r Request, out func(Packet) error) error {
+	_, p, err := n.readReplica(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -51,13 +51,13 @@ func (n *Node) rows(ctx context.Context, r Request, out func(Parcel) error) erro
 	if !covers(p.layers(readers), r.Layer) {
 		return nil
 	}
-	s := newSieve(&Subset{}, Naming{})
+	s := newSubsetFilter(&Subset{}, Naming{})
 	if p.Source {
 		naming, _, err := p.namingAt(ctx, n.store.Changes, p.layers(readers), 0)
 		if err != nil {
 			return err
 		}
-		s = newSieve(&p.Group.Subset, naming)
+		s = newSubsetFilter(&p.Group.Subset, naming)
 	}
 	snapshot, err := n.store.Snapshot(ctx, r.Layer)
 	if layer.IsNotFound(err) {
@@ -73,14 +73,14 @@ func (n *Node) rows(ctx context.Context, r Request, out func(Parcel) error) erro
 // after the rules and transformations. A destination that is no master may have
 // columns and layers of its own. It keeps so many examples for each layer.
 func (n *Node) Compare(ctx context.Context, which Choice, examples int) ([]Comparison, error) {
-	b, peers, err := n.reachable(ctx, which)
+	state, peers, err := n.reachable(ctx, which)
 	if err != nil {
 		return nil, err
 	}
 	all := []Comparison{}
 	for _, p := range peers {
 		if p.Group.Delivery.applies() {
-			if all, err = n.compare(ctx, all, b.ID, p, examples); err != nil {
+			if all, err = n.compare(ctx, all, state.ID, p, examples); err != nil {
 				return nil, fmt.Errorf("%s: %w", p.Site.Name, err)
 			}
 		}
@@ -89,7 +89,7 @@ func (n *Node) Compare(ctx context.Context, which Choice, examples int) ([]Compa
 }
 
 func (n *Node) compare(ctx context.Context, all []Comparison, self string, p *peer, examples int) ([]Comparison, error) {
-	site, err := n.reach(ctx, p)
+	site, err := n.connect(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (n *Node) compare(ctx context.Context, all []Comparison, self string, p *pe
 		var sides [2]*side
 		for i, site := range sites {
 			requests[i].Layer = name
-			sides[i] = &side{parcels: pull(streamOf(ctx, site, requests[i], new(Reply)))}
+			sides[i] = &side{packetReader: readPackets(streamOf(ctx, site, requests[i], new(Reply)))}
 		}
 		c := Comparison{Group: p.Group.Name, Site: p.Site.Name, Layer: name}
 		c.run(sides[0], sides[1], p, examples)
@@ -133,7 +133,7 @@ func (n *Node) compare(ctx context.Context, all []Comparison, self string, p *pe
 }
 
 // side is one site's features, in gid order.
-type side struct{ *parcels }
+type side struct{ *packetReader }
 
 // next moves to the next record, and returns nil at the end.
 func (s *side) next() *lcr.Record {
@@ -154,14 +154,14 @@ func (c *Comparison) run(here, there *side, p *peer, examples int) {
 		return
 	}
 	ours, theirs := here.Records[0].Schema, there.Records[0].Schema
-	fit := newFitting(theirs, ours, sameName)
+	mapping := newColumnMap(theirs, ours, sameName)
 	switch masters := p.Group.Mode == TwoWay; {
-	case fit.clash != "":
-		c.Problem = "column " + fit.clash + " has two types"
-	case fit.lacks != nil && (p.Source || masters):
-		c.Problem = "column " + ours.Fields[slices.Index(fit.lacks, true)].Name + " is only here"
-	case fit.surplus != nil && (!p.Source || masters):
-		c.Problem = "column " + theirs.Fields[fit.surplus[0]].Name + " is only at " + p.Site.Name
+	case mapping.clash != "":
+		c.Problem = "column " + mapping.clash + " has two types"
+	case mapping.lacks != nil && (p.Source || masters):
+		c.Problem = "column " + ours.Fields[slices.Index(mapping.lacks, true)].Name + " is only here"
+	case mapping.surplus != nil && (!p.Source || masters):
+		c.Problem = "column " + theirs.Fields[mapping.surplus[0]].Name + " is only at " + p.Site.Name
 	case ours.CRS != theirs.CRS:
 		c.Problem = "the coordinate systems differ"
 	}
@@ -177,12 +177,12 @@ func (c *Comparison) run(here, there *side, p *peer, examples int) {
 			b = there.next()
 		default:
 			if b.New.Batch != batch {
-				clear(fit.views)
+				clear(mapping.views)
 				batch = b.New.Batch
 			}
 			d.GID = a.GID
-			for i, row := 1, fit.row(b.New); i < len(ours.Fields); i++ {
-				if fit.places[i] > 0 && !a.New.Agrees(row, i) {
+			for i, row := 1, mapping.row(b.New); i < len(ours.Fields); i++ {
+				if mapping.places[i] > 0 && !a.New.Agrees(row, i) {
 					d.Columns = append(d.Columns, ours.Fields[i].Name)
 				}
 			}

@@ -54,7 +54,7 @@ func (n *Node) confine(ctx context.Context, group string, site Identity) (string
 	if err != nil {
 		return "", err
 	}
-	_, peers, err := n.survey(ctx)
+	_, peers, err := n.readSite(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -72,7 +72,7 @@ func (n *Node) confine(ctx context.Context, group string, site Identity) (string
 	if err != nil {
 		return "", err
 	}
-	return secret, n.amend(ctx, Request{Group: group, Peer: site.ID}, func(_ *desk, p *peer) error {
+	return secret, n.updatePeer(ctx, Request{Group: group, Peer: site.ID}, func(_ *siteTx, p *peer) error {
 		p.Token = name
 		return nil
 	})
@@ -80,43 +80,43 @@ func (n *Node) confine(ctx context.Context, group string, site Identity) (string
 
 // reroute gives a peer another link, whose name it returns. The old one goes, unless others use it.
 func (n *Node) reroute(ctx context.Context, r Request, via link.Link) (name string, err error) {
-	_, peers, err := n.survey(ctx)
+	_, peers, err := n.readSite(ctx)
 	if err != nil {
 		return "", err
 	}
-	err = n.amend(ctx, r, func(d *desk, p *peer) error {
+	err = n.updatePeer(ctx, r, func(tx *siteTx, p *peer) error {
 		if !slices.ContainsFunc(peers, func(o *peer) bool { return o.Link == p.Link && o.reader() != p.reader() }) {
-			if err := link.DropIn(ctx, d.Tx, p.Link); err != nil {
+			if err := link.DropIn(ctx, tx.Tx, p.Link); err != nil {
 				return err
 			}
 		}
-		err := d.keepLink(ctx, p, via)
+		err := tx.keepLink(ctx, p, via)
 		name = p.Link
 		return err
 	})
 	return name, err
 }
 
-func (v *visit) isConfined() bool { return v != nil && v.rights.Replica != "" }
+func (call *tokenCall) isConfined() bool { return call != nil && call.rights.Replica != "" }
 
-// confineTo gives the visit the rights that its copy needs, and holds a request to that copy.
-func (v *visit) confineTo(ctx context.Context, r *Request) error {
-	own := Request{Group: v.rights.Replicate[0], Peer: v.rights.Replica}
-	b, p, err := v.look(ctx, own)
-	if errors.Is(err, errNoPeer) || err == nil && (p.Token != v.token || !p.Source) {
-		return v.refuse("is for a checkout that this site no longer has: " +
+// confineTo gives the call the rights that its copy needs, and holds a request to that copy.
+func (call *tokenCall) confineTo(ctx context.Context, r *Request) error {
+	own := Request{Group: call.rights.Replicate[0], Peer: call.rights.Replica}
+	state, p, err := call.readReplica(ctx, own)
+	if errors.Is(err, errNoPeer) || err == nil && (p.Token != call.token || !p.Source) {
+		return call.refuse("is for a checkout that this site no longer has: " +
 			"make it again here, with `cartouche checkout --replace --via`")
 	} else if err != nil {
 		return err
 	}
-	readers, err := v.store.Readers(ctx)
+	readers, err := call.store.Readers(ctx)
 	if err != nil {
 		return err
 	}
 	layers := p.layers(readers)
-	v.rights.Read, v.rights.Write = layers, nil
+	call.rights.Read, call.rights.Write = layers, nil
 	if p.Group.Mode == Updatable {
-		v.rights.Write = layers
+		call.rights.Write = layers
 	}
 	switch {
 	case r.Verb == Describe:
@@ -125,21 +125,21 @@ func (v *visit) confineTo(ctx context.Context, r *Request) error {
 		asked, set := &t.Group.Subset, &p.Group.Subset
 		if t.Destination.ID != own.Peer || t.Enrol || t.Group.Mode != p.Group.Mode || len(t.Group.Methods)+len(t.Group.Priority) > 0 ||
 			!asked.hasRulesOf(set) || !bytes.Equal(asked.Region, set.Region) || asked.RegionCRS != set.RegionCRS {
-			return v.refuse("reaches only the area and the columns of its checkout: "+
+			return call.refuse("reaches only the area and the columns of its checkout: "+
 				"to copy them again, run `cartouche replicate recopy %s`", own.Group)
 		}
 	case r.Verb == Accept || r.Peer != own.Peer:
-		return v.refuse("is only for its own checkout")
+		return call.refuse("is only for its own checkout")
 	case r.Cursor != nil && r.Cursor.Epoch == p.Epoch && (r.Verb == Send || r.Verb == Acknowledge):
 		// A cursor says which columns are the withheld ones, so the copy's word is not taken.
 		if r.Cursor.SCN < p.Sent.SCN && r.Verb == Send {
-			return forked(p.Site.Name, b.Name, p)
+			return forked(p.Site.Name, state.Name, p)
 		} else if r.Cursor.SCN < p.Sent.SCN {
 			return nil
 		}
-		naming, reached, err := p.namingAt(ctx, v.store.Changes, layers, r.Cursor.SCN)
+		naming, reached, err := p.namingAt(ctx, call.store.Changes, layers, r.Cursor.SCN)
 		if err == nil && reached < r.Cursor.SCN {
-			err = forked(b.Name, p.Site.Name, p)
+			err = forked(state.Name, p.Site.Name, p)
 		}
 		r.Cursor = r.Cursor.clone()
 		r.Cursor.Naming = naming
@@ -151,22 +151,22 @@ func (v *visit) confineTo(ctx context.Context, r *Request) error {
 // reaches reports whether the peer may edit a feature, which is as the row says. For a
 // confined one it must be within the rules, or new, or last edited by that peer.
 func (a *applier) reaches(gid int64, v *conflict.Version, row lcr.Row) (bool, error) {
-	if !a.by.isConfined() || a.sieve == nil || v.Last.Time != 0 && a.peer.speaksFor(v.Last.Site) {
+	if !a.by.isConfined() || a.subset == nil || v.Last.Time != 0 && a.peer.speaksFor(v.Last.Site) {
 		return true, nil
 	}
 	if !row.Exists() {
-		row = v.Buried
+		row = v.Tombstone
 	}
 	if !row.Exists() {
 		return a.peer.speaksFor(layer.SiteOf(gid)), nil
 	}
-	m, err := a.sieve.mesh(a.name, a.schema)
+	m, err := a.subset.forLayer(a.name, a.schema)
 	if err != nil {
 		return false, err
 	}
-	if len(m.passed) > 0 && row.Batch.Len() != a.sifted[row.Batch] { // rows have been added to it
+	if len(m.passed) > 0 && row.Batch.Len() != a.filtered[row.Batch] { // rows have been added to it
 		delete(m.passed, row.Batch)
 	}
-	a.sifted[row.Batch] = row.Batch.Len()
+	a.filtered[row.Batch] = row.Batch.Len()
 	return m.passes(row), nil
 }

@@ -24,8 +24,8 @@ const (
 	Refused conflict.Kind = "refused"
 )
 
-// Verdict says what lost in a conflict, and why.
-type Verdict struct {
+// Resolution says what lost in a conflict, and why.
+type Resolution struct {
 	Kind   conflict.Kind   `json:"kind"`
 	Method conflict.Method `json:"method,omitempty"`
 	// Columns are those that lost, unless it was the whole feature.
@@ -36,9 +36,9 @@ type Verdict struct {
 	LostAt   time.Time `json:"lost_at,omitzero"`
 }
 
-// told is a loss as a copy hears of it from its master.
-type told struct {
-	Verdict
+// reportedLoss is a loss as a copy hears of it from its master.
+type reportedLoss struct {
+	Resolution
 	Site  int64  `json:"site"`
 	Block []byte `json:"block"`
 }
@@ -49,7 +49,7 @@ type Conflict struct {
 	Layer string    `json:"layer"`
 	GID   int64     `json:"sdo_gid"`
 	Found time.Time `json:"found"`
-	Verdict
+	Resolution
 	Restored bool `json:"restored"`
 	// Lost and Kept are the two versions, by Schema. A deleted one has no row.
 	Schema     *sdo.Schema `json:"-"`
@@ -103,10 +103,10 @@ func (c Conflict) Summary() (lost, kept string) {
 	return spell(c.Lost, c.Kept), spell(c.Kept, c.Lost)
 }
 
-// lose keeps the losing version of a record's feature.
-func (d *desk) lose(r lcr.Record, verdict Verdict, kept, lost lcr.Row) {
-	d.conflicts++
-	d.losses = append(d.losses, Conflict{Layer: r.Layer, GID: r.GID, Verdict: verdict, Schema: r.Schema, Lost: lost, Kept: kept})
+// addConflict keeps the losing version of a record's feature.
+func (tx *siteTx) addConflict(r lcr.Record, resolution Resolution, kept, lost lcr.Row) {
+	tx.conflicts++
+	tx.unsaved = append(tx.unsaved, Conflict{Layer: r.Layer, GID: r.GID, Resolution: resolution, Schema: r.Schema, Lost: lost, Kept: kept})
 }
 
 func conflictTable() driver.Table {
@@ -114,17 +114,17 @@ func conflictTable() driver.Table {
 		Fields: driver.Fields("itiiitb", "id", "layer", "sdo_gid", "found_at", "restored", "verdict", "data")}
 }
 
-func (d *desk) keepLosses(ctx context.Context) error {
-	if len(d.losses) == 0 {
+func (tx *siteTx) saveConflicts(ctx context.Context) error {
+	if len(tx.unsaved) == 0 {
 		return nil
 	}
-	last, err := d.Conn().Query(ctx, driver.Fields("i"), "select max(id) from cartouche_conflicts")
+	last, err := tx.Conn().Query(ctx, driver.Fields("i"), "select max(id) from cartouche_conflicts")
 	if err != nil {
 		return err
 	}
 	rows, now := sdo.NewBatch(conflictTable().Fields), time.Now().UnixMicro()
-	for i, c := range d.losses {
-		verdict, err := json.Marshal(c.Verdict)
+	for i, c := range tx.unsaved {
+		resolution, err := json.Marshal(c.Resolution)
 		if err != nil {
 			return err
 		}
@@ -133,11 +133,11 @@ func (d *desk) keepLosses(ctx context.Context) error {
 		rows.Columns[2].AppendInt(c.GID)
 		rows.Columns[3].AppendInt(now)
 		rows.Columns[4].AppendInt(0)
-		rows.Columns[5].AppendBytes(verdict)
+		rows.Columns[5].AppendBytes(resolution)
 		rows.Columns[6].AppendBytes(blockOf(lcr.Record{Schema: c.Schema, GID: c.GID}, c.Kept, c.Lost))
 	}
-	d.losses = nil
-	return d.Conn().Insert(ctx, conflictTable(), rows)
+	tx.unsaved = nil
+	return tx.Conn().Insert(ctx, conflictTable(), rows)
 }
 
 func readConflicts(ctx context.Context, conn driver.Tx, rest string, args ...any) ([]Conflict, error) {
@@ -152,7 +152,7 @@ func readConflicts(ctx context.Context, conn driver.Tx, rest string, args ...any
 		all[row] = Conflict{ID: c[0].Ints[row], Layer: string(c[1].BytesAt(row)), GID: c[2].Ints[row], Found: time.UnixMicro(c[3].Ints[row]).UTC(),
 			Restored: c[4].Ints[row] != 0, Schema: r.Schema, Kept: r.Old, Lost: r.New}
 		if err == nil {
-			err = json.Unmarshal(c[5].BytesAt(row), &all[row].Verdict)
+			err = json.Unmarshal(c[5].BytesAt(row), &all[row].Resolution)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("conflict %d in cartouche_conflicts: %w", all[row].ID, err)
@@ -184,17 +184,17 @@ func (n *Node) Conflicts(ctx context.Context, layer string, each func(Conflict) 
 }
 
 // withConflicts runs change on each of some conflicts, in one transaction.
-func (n *Node) withConflicts(ctx context.Context, ids []int64, change func(*desk, Conflict) error) error {
+func (n *Node) withConflicts(ctx context.Context, ids []int64, change func(*siteTx, Conflict) error) error {
 	if _, err := n.store.Names(ctx); err != nil {
 		return err
 	}
-	err := n.update(ctx, func(d *desk) error {
+	err := n.update(ctx, func(tx *siteTx) error {
 		for _, id := range ids {
-			found, err := readConflicts(ctx, d.Conn(), "id = $1", id)
+			found, err := readConflicts(ctx, tx.Conn(), "id = $1", id)
 			if err == nil && len(found) == 0 {
 				err = fmt.Errorf("there is no conflict %d", id)
 			} else if err == nil {
-				err = change(d, found[0])
+				err = change(tx, found[0])
 			}
 			if err != nil {
 				return err
@@ -212,29 +212,29 @@ func (n *Node) withConflicts(ctx context.Context, ids []int64, change func(*desk
 // like any other, and returns their features' gids. Only the columns that lost are
 // written. A feature that lost its gid to another gets a new one.
 func (n *Node) Restore(ctx context.Context, ids ...int64) (gids []int64, err error) {
-	err = n.withConflicts(ctx, ids, func(d *desk, c Conflict) error {
+	err = n.withConflicts(ctx, ids, func(tx *siteTx, c Conflict) error {
 		if c.Restored {
 			return fmt.Errorf("conflict %d has been restored already", c.ID)
 		}
-		gid, err := d.restore(ctx, c)
+		gid, err := tx.restore(ctx, c)
 		if gids = append(gids, gid); err != nil {
 			return fmt.Errorf("conflict %d: %w", c.ID, err)
 		}
-		return d.Conn().Exec(ctx, "update cartouche_conflicts set restored = 1 where id = $1", c.ID)
+		return tx.Conn().Exec(ctx, "update cartouche_conflicts set restored = 1 where id = $1", c.ID)
 	})
 	return gids, err
 }
 
-func (d *desk) restore(ctx context.Context, c Conflict) (int64, error) {
-	l, err := d.Layer(ctx, current(d.Former, c.Layer))
+func (tx *siteTx) restore(ctx context.Context, c Conflict) (int64, error) {
+	l, err := tx.Layer(ctx, current(tx.Former, c.Layer))
 	if err != nil {
 		return 0, err
 	}
-	if covers(d.Frozen, l.Name) {
+	if covers(tx.Frozen, l.Name) {
 		return 0, fmt.Errorf("layer %s is a read-only copy, so make the edit at its master", l.Name)
 	}
 	if !c.Lost.Exists() {
-		return c.GID, d.Delete(ctx, l.Name, []int64{c.GID})
+		return c.GID, tx.Delete(ctx, l.Name, []int64{c.GID})
 	}
 	moves := c.Columns == nil || slices.Contains(c.Columns, c.Schema.Fields[len(c.Schema.Fields)-1].Name)
 	if moves && c.Kind == Refused && c.Schema.CRS != "" && !sameSystem(c.Schema.CRS, l.Schema.CRS) {
@@ -245,22 +245,22 @@ func (d *desk) restore(ctx context.Context, c Conflict) (int64, error) {
 		return 0, err
 	}
 	anew := existing != nil && c.Kind == conflict.Unique
-	fit := newFitting(c.Schema, &l.Schema, func(column string) string {
-		if t := d.Layers[l.Name]; t != nil {
+	mapping := newColumnMap(c.Schema, &l.Schema, func(column string) string {
+		if t := tx.Layers[l.Name]; t != nil {
 			return current(t.Former, column)
 		}
 		return column
 	})
 	var schema sdo.Schema
 	rows := &sdo.Batch{}
-	for i, place := range fit.places {
+	for i, place := range mapping.places {
 		if i == 0 && !anew || place > 0 && (existing == nil || c.Columns == nil || slices.Contains(c.Columns, c.Schema.Fields[place].Name)) {
 			column := sdo.Column{Type: l.Schema.Fields[i].Type}
 			column.AppendFrom(&c.Lost.Batch.Columns[place], c.Lost.At)
 			schema.Fields, rows.Columns = append(schema.Fields, l.Schema.Fields[i]), append(rows.Columns, column)
 		}
 	}
-	for _, i := range fit.surplus { // whose type may have changed since
+	for _, i := range mapping.surplus { // whose type may have changed since
 		name := c.Schema.Fields[i].Name
 		at := l.Schema.Index(name)
 		if named := slices.Contains(c.Columns, name); at <= 0 && named {
@@ -277,15 +277,15 @@ func (d *desk) restore(ctx context.Context, c Conflict) (int64, error) {
 		schema.Fields, rows.Columns = append(schema.Fields, l.Schema.Fields[at]), append(rows.Columns, column)
 	}
 	if existing != nil && !anew {
-		return c.GID, d.Update(ctx, l.Name, schema, rows)
+		return c.GID, tx.Update(ctx, l.Name, schema, rows)
 	}
-	gids, err := d.Insert(ctx, l.Name, schema, rows)
+	gids, err := tx.Insert(ctx, l.Name, schema, rows)
 	return append(gids, 0)[0], err
 }
 
 // Dismiss forgets conflicts.
 func (n *Node) Dismiss(ctx context.Context, ids ...int64) error {
-	return n.withConflicts(ctx, ids, func(d *desk, c Conflict) error {
-		return d.Conn().Exec(ctx, "delete from cartouche_conflicts where id = $1", c.ID)
+	return n.withConflicts(ctx, ids, func(tx *siteTx, c Conflict) error {
+		return tx.Conn().Exec(ctx, "delete from cartouche_conflicts where id = $1", c.ID)
 	})
 }

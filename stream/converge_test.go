@@ -175,7 +175,7 @@ func (w *network) check() {
 	for _, s := range w.sites {
 		listed := map[string]bool{}
 		for _, c := range s.conflicts() {
-			key := fmt.Sprint(c.GID, c.Verdict)
+			key := fmt.Sprint(c.GID, c.Resolution)
 			if listed[key] && c.Kind == conflict.Update {
 				w.t.Errorf("%s lists %s twice", s.name, key)
 			}

@@ -15,18 +15,18 @@ func (s *sender) convert(r *lcr.Record) (bool, error) {
 	if !mode.bothWays() {
 		return s.mirror(r, tag{})
 	}
-	t := s.cursor.Clocks.tick(r, s.book)
-	if _, corrected := s.book.dateOf(r); corrected && t.nature == local {
+	t := s.cursor.Clocks.tick(r, s.state)
+	if _, corrected := s.state.dateOf(r); corrected && t.kind == local {
 		s.misdated++
 	}
 	if mode == Updatable && s.peer.Source {
 		return s.mirror(r, t)
 	}
-	if other := s.peer.Site.Number; !t.nature.isEdit() || t.Site == other || t.via == other {
+	if other := s.peer.Site.Number; !t.kind.isEdit() || t.Site == other || t.via == other {
 		return false, nil
 	}
-	if t.nature == local {
-		if r.Origin = s.book.Name; s.ranked {
+	if t.kind == local {
+		if r.Origin = s.state.Name; s.ranked {
 			t.seen = maps.Clone(s.cursor.Clocks[r.Layer].Seen)
 		}
 	} else if t.original != nil {
@@ -40,7 +40,7 @@ func (s *sender) convert(r *lcr.Record) (bool, error) {
 		original.SCN, original.Transaction, original.Time, original.Origin = r.SCN, r.Transaction, r.Time, r.Origin
 		*r = original
 	}
-	r.Tag = s.tags.add(tag{nature: relayed, Dot: t.Dot, seen: t.seen})
+	r.Tag = s.tags.add(tag{kind: relayed, Dot: t.Dot, seen: t.seen})
 	return mode == TwoWay || r.Operation.OnFeature(), nil // a copy has no say in what a layer is
 }
 
@@ -67,26 +67,26 @@ func between(before, after lcr.Row) lcr.Operation {
 // mirror converts a record for a peer that takes this site's rows as they are. An
 // updatable copy also gets an answer to each of its edits, and hears of those that lost.
 func (s *sender) mirror(r *lcr.Record, t tag) (wanted bool, err error) {
-	if r.Origin = cmp.Or(strings.TrimPrefix(r.Origin, viaPrefix), s.book.Name); strings.HasPrefix(r.Origin, copyPrefix) {
-		r.Origin = s.book.Name
+	if r.Origin = cmp.Or(strings.TrimPrefix(r.Origin, viaPrefix), s.state.Name); strings.HasPrefix(r.Origin, copyPrefix) {
+		r.Origin = s.state.Name
 	}
-	var m *mesh
-	if s.sieve != nil && !r.Operation.OnFeature() {
-		if s.sieve.upsets(r) {
+	var m *layerFilter
+	if s.subset != nil && !r.Operation.OnFeature() {
+		if s.subset.invalidatedBy(r) {
 			a := alterationOf(r)
 			return false, s.gap("the rules choose other features since someone " + a.String())
 		}
-		wanted, err := s.sieve.follow(r)
+		wanted, err := s.subset.follow(r)
 		if err != nil || !wanted {
 			return false, err
 		}
 	}
-	if s.sieve != nil && r.Operation != lcr.Drop {
-		m, err = s.sieve.mesh(r.Layer, r.Schema)
+	if s.subset != nil && r.Operation != lcr.Drop {
+		m, err = s.subset.forLayer(r.Layer, r.Schema)
 		if err != nil {
 			return false, err
 		}
-		r.Old, r.New, r.Schema = m.sift(r.Old), m.sift(r.New), m.to
+		r.Old, r.New, r.Schema = m.project(r.Old), m.project(r.New), m.to
 	}
 	if r.Tag, wanted = nil, true; r.Operation.OnFeature() {
 		r.Operation, wanted = between(r.Old, r.New), !r.Old.Equal(r.New)
@@ -94,16 +94,16 @@ func (s *sender) mirror(r *lcr.Record, t tag) (wanted bool, err error) {
 	if s.peer.Group.Mode != Updatable {
 		return wanted, nil
 	}
-	answer := tag{nature: adopted, now: s.cursor.Clocks[r.Layer].Now}
-	if t.nature == relayed && t.via == s.peer.Site.Number {
+	answer := tag{kind: adopted, now: s.cursor.Clocks[r.Layer].Now}
+	if t.kind == relayed && t.via == s.peer.Site.Number {
 		answer.Dot, wanted = t.Dot, true
 	}
 	for _, loss := range t.losses {
 		if lost, err := readOne(loss.Block); err == nil && loss.Site == s.peer.Site.Number {
-			if m != nil && m.suits(lost.Schema) {
+			if m != nil && m.isFrom(lost.Schema) {
 				loss.Block, loss.Columns = blockOf(*r, lcr.Row{}, m.row(lost.New)), slices.Clone(loss.Columns)
 				for i, column := range loss.Columns {
-					loss.Columns[i] = s.sieve.outward(r.Layer, column)
+					loss.Columns[i] = s.subset.outward(r.Layer, column)
 				}
 			}
 			answer.losses, wanted = append(answer.losses, loss), true

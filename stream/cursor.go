@@ -49,23 +49,23 @@ const (
 	copyPrefix = "copy "
 )
 
-// nature is what a record is to replication. The first two are stored.
-type nature byte
+// recordKind is what a record is to replication. The first two are stored.
+type recordKind byte
 
 const (
 	// relayed is another site's edit, and adopted a row that a master has decided on.
-	relayed nature = iota + 1
+	relayed recordKind = iota + 1
 	adopted
 	local
 	byproduct // of something whose trace has the tag
 	copied
 )
 
-func (n nature) isEdit() bool { return n == local || n == relayed }
+func (n recordKind) isEdit() bool { return n == local || n == relayed }
 
-// tag is what a record's Tag holds: the nature, and then varints and counted bytes.
+// tag is what a record's Tag holds: the kind, and then varints and counted bytes.
 type tag struct {
-	nature nature
+	kind recordKind
 	// Dot is the edit's. An adopted row has that of the copy's edit that it answers, if any.
 	conflict.Dot
 	// via is the site that a relayed edit came through, and now a master's clock.
@@ -73,7 +73,7 @@ type tag struct {
 	seen     map[int64]int64
 	// original is a block of the edit as it was made, if this site's record differs.
 	original []byte
-	losses   []told
+	losses   []reportedLoss
 }
 
 // tagBuffer holds the bytes of many tags, so that each needs no allocation.
@@ -86,7 +86,7 @@ func (b *tagBuffer) add(t tag) []byte {
 }
 
 func (t *tag) append(dst []byte) []byte {
-	dst = append(dst, byte(t.nature))
+	dst = append(dst, byte(t.kind))
 	for _, v := range [...]int64{t.Time, t.Site, t.via, t.now} {
 		dst = binary.AppendVarint(dst, v)
 	}
@@ -106,10 +106,10 @@ func (t *tag) append(dst []byte) []byte {
 
 // readTag reports false for a tag that is not replication's.
 func readTag(data []byte) (t tag, ok bool) {
-	if len(data) == 0 || nature(data[0]) != relayed && nature(data[0]) != adopted {
+	if len(data) == 0 || recordKind(data[0]) != relayed && recordKind(data[0]) != adopted {
 		return t, false
 	}
-	t.nature, data, ok = nature(data[0]), data[1:], true
+	t.kind, data, ok = recordKind(data[0]), data[1:], true
 	number := func() int64 {
 		v, n := binary.Varint(data)
 		data, ok = data[max(n, 0):], ok && n > 0
@@ -141,9 +141,9 @@ func classify(r *lcr.Record) tag {
 	case tagged:
 		return t
 	case strings.HasPrefix(r.Origin, copyPrefix):
-		return tag{nature: copied}
+		return tag{kind: copied}
 	case strings.HasPrefix(r.Origin, viaPrefix) || r.IsTrace():
-		return tag{nature: byproduct}
+		return tag{kind: byproduct}
 	}
-	return tag{nature: local}
+	return tag{kind: local}
 }

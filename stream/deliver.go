@@ -13,19 +13,19 @@ import (
 )
 
 // deliver hands records to a group's queue and its handler.
-func (d *desk) deliver(ctx context.Context, to Delivery, records []lcr.Record) error {
+func (tx *siteTx) deliver(ctx context.Context, to Delivery, records []lcr.Record) error {
 	for some := range slices.Chunk(records, 4096) {
 		if to.Queue != "" {
-			_, err := d.node.queues.Enqueue(ctx, d.Tx, to.Queue, messagesOf(some, queue.Message{}), queue.EnqueueOptions{SkipUnmatched: true})
+			_, err := tx.node.queues.Enqueue(ctx, tx.Tx, to.Queue, messagesOf(some, queue.Message{}), queue.EnqueueOptions{SkipUnmatched: true})
 			if errors.Is(err, queue.ErrInvalid) || errors.Is(err, queue.ErrTooLarge) {
-				return unfit{err}
+				return applyError{err}
 			} else if err != nil {
 				return err
 			}
 		}
 		if to.Function != "" {
 			array := driver.List(messagesOf(some, queue.Message{}), func(m queue.Message) string { return string(m.Payload) })
-			err := d.Conn().Exec(ctx, fmt.Sprintf("select %s(record) from jsonb_array_elements($1::jsonb) record", sqlName(to.Function)), "["+array+"]")
+			err := tx.Conn().Exec(ctx, fmt.Sprintf("select %s(record) from jsonb_array_elements($1::jsonb) record", sqlName(to.Function)), "["+array+"]")
 			if err != nil {
 				return err
 			}
@@ -34,12 +34,12 @@ func (d *desk) deliver(ctx context.Context, to Delivery, records []lcr.Record) e
 	if to.Handler == "" || len(records) == 0 {
 		return nil
 	}
-	handler, err := d.node.handler(to.Handler)
+	handler, err := tx.node.handler(to.Handler)
 	if err != nil {
 		return err
 	}
-	if err := handler(ctx, d.Tx, records); err != nil {
-		return unfit{fmt.Errorf("handler %s: %w", to.Handler, err)}
+	if err := handler(ctx, tx.Tx, records); err != nil {
+		return applyError{fmt.Errorf("handler %s: %w", to.Handler, err)}
 	}
 	return nil
 }
@@ -57,33 +57,33 @@ func (n *Node) handler(name string) (Handler, error) {
 }
 
 // prepareDelivery makes sure that records will have somewhere to go.
-func (d *desk) prepareDelivery(ctx context.Context, to Delivery) error {
+func (tx *siteTx) prepareDelivery(ctx context.Context, to Delivery) error {
 	if to.Handler != "" {
-		if _, err := d.node.handler(to.Handler); err != nil {
+		if _, err := tx.node.handler(to.Handler); err != nil {
 			return err
 		}
 	}
 	if to.Function != "" {
-		if d.Store().IsEmbedded() {
+		if tx.Store().IsEmbedded() {
 			return errors.New("an SQL function can be a handler only on PostgreSQL")
 		}
-		found, err := d.Conn().Query(ctx, driver.Fields("f"), "select to_regprocedure($1) is not null", sqlName(to.Function)+"(jsonb)")
+		found, err := tx.Conn().Query(ctx, driver.Fields("f"), "select to_regprocedure($1) is not null", sqlName(to.Function)+"(jsonb)")
 		if err != nil {
 			return err
 		} else if found.Columns[0].Ints[0] == 0 {
-			return fmt.Errorf("%s has no function %s(jsonb)", d.Store().Location(), to.Function)
+			return fmt.Errorf("%s has no function %s(jsonb)", tx.Store().Location(), to.Function)
 		}
 	}
 	if to.Queue == "" {
 		return nil
 	}
-	return d.ensureQueue(ctx, to.Queue)
+	return tx.ensureQueue(ctx, to.Queue)
 }
 
-func (d *desk) ensureQueue(ctx context.Context, name string) error {
-	config, err := d.node.queues.Get(ctx, d.Tx, name)
+func (tx *siteTx) ensureQueue(ctx context.Context, name string) error {
+	config, err := tx.node.queues.Get(ctx, tx.Tx, name)
 	if errors.Is(err, queue.ErrNoQueue) {
-		return d.node.queues.Create(ctx, d.Tx, queue.Config{Name: name, Payload: queue.Change})
+		return tx.node.queues.Create(ctx, tx.Tx, queue.Config{Name: name, Payload: queue.Change})
 	} else if err == nil && config.Payload != queue.Change && config.Payload != queue.JSON {
 		return fmt.Errorf("queue %s does not take change records", name)
 	}

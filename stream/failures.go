@@ -18,13 +18,13 @@ import (
 // ErrorQueue holds the records of transactions that could not be applied.
 const ErrorQueue = "replication_errors"
 
-// unfit marks an error that lies in the records, and would come again.
-type unfit struct{ error }
+// applyError marks an error that lies in the records, and would come again.
+type applyError struct{ error }
 
-func (u unfit) Unwrap() error { return u.error }
+func (u applyError) Unwrap() error { return u.error }
 
-// final marks an unfit error that passing over the transaction cannot mend.
-type final struct{ error }
+// finalError marks an applyError that passing over the transaction cannot mend.
+type finalError struct{ error }
 
 // needsRecopy returns such an error, with the way out.
 func (rc *receiver) needsRecopy(format string, args ...any) error {
@@ -33,15 +33,15 @@ func (rc *receiver) needsRecopy(format string, args ...any) error {
 		command += " --from SITE"
 	}
 	reason := fmt.Sprintf(format, args...)
-	return unfit{final{fmt.Errorf("%s. `%s` copies the layers again, and keeps the other site's edits", reason, command)}}
+	return applyError{finalError{fmt.Errorf("%s. `%s` copies the layers again, and keeps the other site's edits", reason, command)}}
 }
 
-func isUnfit(err error) bool {
+func isApplyError(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		// All but a lost connection, a deadlock, a lack of room or rights, and the like.
 		return !slices.Contains([]string{"08", "25", "28", "40", "53", "55", "57", "58", "XX"}, refusal.Code[:2]) && refusal.Code != "42501"
 	}
-	_, marked := errors.AsType[unfit](err)
+	_, marked := errors.AsType[applyError](err)
 	_, misfit := errors.AsType[driver.ValueError](err)
 	return misfit || marked && !errors.Is(err, driver.ErrBusy) || errors.Is(err, sqlite3.CONSTRAINT)
 }
@@ -60,17 +60,17 @@ type Failure struct {
 }
 
 func (n *Node) fail(ctx context.Context, r Request, rc *receiver, fault error) (failure *Failure, err error) {
-	err = n.amend(ctx, r, func(d *desk, p *peer) error {
+	err = n.updatePeer(ctx, r, func(tx *siteTx, p *peer) error {
 		if failure = p.Failure; failure != nil || p.Applied != nil && p.Applied.Epoch == p.Epoch && p.Applied.SCN >= rc.first {
 			return nil // another process was here first
 		}
 		failure = &Failure{SCN: rc.first, Time: time.Now().UTC(), Reason: fault.Error(), Correlation: p.Epoch}
-		_, marked := errors.AsType[final](fault)
+		_, marked := errors.AsType[finalError](fault)
 		failure.Final = marked || rc.altered && p.Group.Mode != OneWay
 		p.Failure = failure
-		err := d.ensureQueue(ctx, ErrorQueue)
+		err := tx.ensureQueue(ctx, ErrorQueue)
 		if err == nil {
-			_, err = n.queues.Enqueue(ctx, d.Tx, ErrorQueue, messagesOf(rc.sample, queue.Message{Correlation: p.Epoch}), queue.EnqueueOptions{})
+			_, err = n.queues.Enqueue(ctx, tx.Tx, ErrorQueue, messagesOf(rc.sample, queue.Message{Correlation: p.Epoch}), queue.EnqueueOptions{})
 		}
 		return err
 	})
@@ -78,15 +78,15 @@ func (n *Node) fail(ctx context.Context, r Request, rc *receiver, fault error) (
 }
 
 // clearFailure takes a peer's failure off the error queue.
-func (d *desk) clearFailure(ctx context.Context, p *peer) error {
+func (tx *siteTx) clearFailure(ctx context.Context, p *peer) error {
 	failure := p.Failure
 	if p.Failure = nil; failure == nil {
 		return nil
 	}
-	if _, err := d.node.queues.Get(ctx, d.Tx, ErrorQueue); errors.Is(err, queue.ErrNoQueue) {
+	if _, err := tx.node.queues.Get(ctx, tx.Tx, ErrorQueue); errors.Is(err, queue.ErrNoQueue) {
 		return nil
 	}
-	_, err := d.node.queues.Dequeue(ctx, d.Tx, ErrorQueue, queue.DequeueOptions{Correlation: failure.Correlation, Max: sampleSize, NoPayload: true})
+	_, err := tx.node.queues.Dequeue(ctx, tx.Tx, ErrorQueue, queue.DequeueOptions{Correlation: failure.Correlation, Max: sampleSize, NoPayload: true})
 	return err
 }
 
@@ -136,7 +136,7 @@ func (n *Node) release(ctx context.Context, which Choice, drop bool) (released i
 	for _, p := range peers {
 		if p.Failure != nil && err == nil {
 			released++
-			err = n.amend(ctx, p.about(""), func(d *desk, p *peer) error {
+			err = n.updatePeer(ctx, p.about(""), func(tx *siteTx, p *peer) error {
 				if drop && p.Failure != nil && p.Failure.Final {
 					return fmt.Errorf("without the transaction from %s, the sites would differ for good: "+
 						"mend the cause and use --retry, or run `cartouche replicate recopy %s`",
@@ -144,7 +144,7 @@ func (n *Node) release(ctx context.Context, which Choice, drop bool) (released i
 				} else if drop && p.Failure != nil {
 					p.Dropped = p.Failure.SCN
 				}
-				return d.clearFailure(ctx, p)
+				return tx.clearFailure(ctx, p)
 			})
 		}
 	}

@@ -14,46 +14,46 @@ import (
 )
 
 // A destination that is no master may add columns and layers of its own. So it notes
-// in book.Given what its source has given it. A copy that loses any of that is
+// in siteState.Given what its source has given it. A copy that loses any of that is
 // spoilt, and takes no more changes until it has been copied again.
 
 // noteGiven follows a record from the source, about a layer that is called name here.
-func (b *book) noteGiven(name string, r *lcr.Record) {
+func (state *siteState) noteGiven(name string, r *lcr.Record) {
 	switch {
 	case r.IsTrace():
 	case r.Operation == lcr.Drop:
-		delete(b.Given, name)
+		delete(state.Given, name)
 	case r.Operation == lcr.Rename:
-		delete(b.Given, name)
-		b.Given[r.Layer] = r.Schema
+		delete(state.Given, name)
+		state.Given[r.Layer] = r.Schema
 	default:
-		b.Given[name] = r.Schema
+		state.Given[name] = r.Schema
 	}
 }
 
 // checkCopy follows a local record of a layer that a master decides about.
-func (b *book) checkCopy(r *lcr.Record) {
+func (state *siteState) checkCopy(r *lcr.Record) {
 	name := r.Layer
 	if r.Operation == lcr.Rename {
 		name = r.From
 	}
-	given := b.Given[name]
+	given := state.Given[name]
 	switch {
 	case given == nil && r.Operation.OnFeature():
-		b.Given[name] = r.Schema
+		state.Given[name] = r.Schema
 	case given == nil && r.Operation == lcr.Create, given != nil && len(given.Fields) == 0:
-		b.Given[r.Layer] = &sdo.Schema{} // a layer of its own
-	case r.Operation.OnFeature() || r.Operation == lcr.AddColumn || b.Spoilt[name] != "":
+		state.Given[r.Layer] = &sdo.Schema{} // a layer of its own
+	case r.Operation.OnFeature() || r.Operation == lcr.AddColumn || state.Spoilt[name] != "":
 	case given == nil || r.Operation == lcr.Rename || r.Operation == lcr.Bulk || !hasAll(r.Schema, given):
 		a := alterationOf(r)
-		b.Spoilt[name] = fmt.Sprintf("the copy %s %s", b.Name, &a)
+		state.Spoilt[name] = fmt.Sprintf("the copy %s %s", state.Name, &a)
 	}
 }
 
 // hasAll reports whether a schema has the fields and the coordinate system of another.
 func hasAll(schema, other *sdo.Schema) bool {
-	fit := newFitting(other, schema, sameName)
-	return fit.surplus == nil && sameSystem(schema.CRS, other.CRS)
+	mapping := newColumnMap(other, schema, sameName)
+	return mapping.surplus == nil && sameSystem(schema.CRS, other.CRS)
 }
 
 func sameSystem(a, b string) bool {
@@ -66,10 +66,10 @@ func sameSystem(a, b string) bool {
 }
 
 // spoilt returns why the copy that a peer feeds must be made again, if it must.
-func (b *book) spoilt(p *peer) string {
-	for _, name := range slices.Sorted(maps.Keys(b.Spoilt)) {
+func (state *siteState) spoilt(p *peer) string {
+	for _, name := range slices.Sorted(maps.Keys(state.Spoilt)) {
 		if p.isCopy() && covers(p.Group.Layers, name) {
-			return b.Spoilt[name]
+			return state.Spoilt[name]
 		}
 	}
 	return ""
@@ -88,7 +88,7 @@ func (n *Node) unstamped(ctx context.Context, layers []string) (moved, edited bo
 		return false, false, err
 	}
 	head, err := n.store.Changes(ctx, readers[at].Position, layers, func(page layer.Page) error {
-		if slices.ContainsFunc(page.Records, func(r lcr.Record) bool { return classify(&r).nature == local }) {
+		if slices.ContainsFunc(page.Records, func(r lcr.Record) bool { return classify(&r).kind == local }) {
 			return errEnough
 		}
 		return nil

@@ -40,18 +40,18 @@ type strandedEdit struct {
 
 // strandedEdits reads the feed for an earlier set-up of the group. The cursor, unless
 // nil, is how far the source says that it has applied.
-func (d *desk) strandedEdits(ctx context.Context, old *peer, terms *Proposal, grant *Grant, applied *Cursor) (map[string]*stranded, error) {
-	reader, err := d.Reader(ctx, old.reader())
+func (tx *siteTx) strandedEdits(ctx context.Context, old *peer, terms *Proposal, grant *Grant, applied *Cursor) (map[string]*stranded, error) {
+	reader, err := tx.Reader(ctx, old.reader())
 	if err != nil {
 		return nil, err
 	}
-	if err := d.stamp(ctx); err != nil {
+	if err := tx.stamp(ctx); err != nil {
 		return nil, err
 	}
-	d.diverged = map[string][]alteration{}
-	for _, a := range slices.Concat(d.History, grant.Lore.History) {
-		if _, done := d.diverged[a.Layer]; !done && old.Group.Mode == TwoWay && covers(terms.Group.Layers, a.Layer) {
-			d.diverged[a.Layer] = d.divergence(a.Layer, grant)
+	tx.diverged = map[string][]alteration{}
+	for _, a := range slices.Concat(tx.History, grant.Metadata.History) {
+		if _, done := tx.diverged[a.Layer]; !done && old.Group.Mode == TwoWay && covers(terms.Group.Layers, a.Layer) {
+			tx.diverged[a.Layer] = tx.divergence(a.Layer, grant)
 		}
 	}
 	from := cmp.Or(old.Opening, old.Sent)
@@ -62,11 +62,11 @@ func (d *desk) strandedEdits(ctx context.Context, old *peer, terms *Proposal, gr
 		if from.SCN > old.Sent.SCN {
 			continue
 		}
-		g := gatherer{newSender(d.book, old, from), terms, grant, d.diverged, map[string]*stranded{}}
-		if err := d.gatherCopied(ctx, &g); err != nil {
+		g := strandedFinder{newSender(tx.siteState, old, from), terms, grant, tx.diverged, map[string]*stranded{}}
+		if err := tx.gatherCopied(ctx, &g); err != nil {
 			return nil, err
 		}
-		_, err = d.Changes(ctx, from.SCN, append(union(old.Group.Layers, reader.Layers), layer.Traces), func(page layer.Page) error {
+		_, err = tx.Changes(ctx, from.SCN, append(union(old.Group.Layers, reader.Layers), layer.Traces), func(page layer.Page) error {
 			for i := range page.Records {
 				if err := g.take(&page.Records[i]); err != nil {
 					return err
@@ -78,10 +78,10 @@ func (d *desk) strandedEdits(ctx context.Context, old *peer, terms *Proposal, gr
 			return g.layers, err
 		}
 	}
-	for name, t := range d.Layers {
-		if covers(old.Group.Layers, name) && t.Seen[d.Number] > grant.seen(name)[d.Number] {
+	for name, t := range tx.Layers {
+		if covers(old.Group.Layers, name) && t.Seen[tx.Number] > grant.seen(name)[tx.Number] {
 			return nil, fmt.Errorf("%s has edits to %s that have left its log without reaching %s, and a new copy would lose them: "+
-				"to give them up, run `cartouche replicate drop %s --force` there", d.Name, name, old.Site.Name, old.Group.Name)
+				"to give them up, run `cartouche replicate drop %s --force` there", tx.Name, name, old.Site.Name, old.Group.Name)
 		}
 	}
 	return nil, nil
@@ -89,14 +89,14 @@ func (d *desk) strandedEdits(ctx context.Context, old *peer, terms *Proposal, gr
 
 // seen returns the time of each site's last edit to a layer that the source has had.
 func (g *Grant) seen(name string) map[int64]int64 {
-	if t := g.Lore.Layers[name]; t != nil {
+	if t := g.Metadata.Layers[name]; t != nil {
 		return t.Seen
 	}
 	return nil
 }
 
-// gatherer picks the stranded edits out of the feed.
-type gatherer struct {
+// strandedFinder picks the stranded edits out of the feed.
+type strandedFinder struct {
 	*sender
 	terms    *Proposal
 	grant    *Grant
@@ -104,7 +104,7 @@ type gatherer struct {
 	layers   map[string]*stranded
 }
 
-func (g *gatherer) of(name string) *stranded {
+func (g *strandedFinder) of(name string) *stranded {
 	if g.layers[name] == nil {
 		g.layers[name] = &stranded{arrived: map[int64]bool{}, changed: union(g.grant.Changed[name], columnsOf(g.diverged[name]...))}
 	}
@@ -113,23 +113,23 @@ func (g *gatherer) of(name string) *stranded {
 
 // gatherCopied takes the features with edits that came to a master by an earlier copy, and that
 // the source lacks. They have no records here, so they can only be kept as conflicts.
-func (d *desk) gatherCopied(ctx context.Context, g *gatherer) error {
-	for name, t := range d.Layers {
+func (tx *siteTx) gatherCopied(ctx context.Context, g *strandedFinder) error {
+	for name, t := range tx.Layers {
 		seen := g.grant.seen(name)
 		if !covers(g.terms.Group.Layers, name) || !lags(seen, t.Copied) {
 			continue
 		}
-		l, err := d.Layer(ctx, name)
+		l, err := tx.Layer(ctx, name)
 		if layer.IsNotFound(err) {
 			continue
 		} else if err != nil {
 			return err
 		}
 		st, schema := g.of(name), new(l.Schema)
-		err = d.editedSince(ctx, l, 0, func(gid int64, row lcr.Row, writers []conflict.Dot) {
+		err = tx.editedSince(ctx, l, 0, func(gid int64, row lcr.Row, writers []conflict.Dot) {
 			at := slices.IndexFunc(writers, func(dot conflict.Dot) bool { return dot.Time > seen[dot.Site] && dot.Time <= t.Copied[dot.Site] })
 			if at >= 0 {
-				outcome := &lcr.Record{Layer: name, Schema: schema, GID: gid, New: row, Origin: d.siteOf(writers[at])}
+				outcome := &lcr.Record{Layer: name, Schema: schema, GID: gid, New: row, Origin: tx.siteOf(writers[at])}
 				edit := change{Record: &lcr.Record{Schema: schema, GID: gid, Old: row, New: row}}
 				st.edits = append(st.edits, strandedEdit{change: edit, outcome: outcome, doubtful: true})
 			}
@@ -141,14 +141,14 @@ func (d *desk) gatherCopied(ctx context.Context, g *gatherer) error {
 	return nil
 }
 
-func (g *gatherer) take(r *lcr.Record) error {
+func (g *strandedFinder) take(r *lcr.Record) error {
 	st, before := g.of(r.Layer), *r
 	wanted, err := g.convert(r)
 	switch {
 	case err != nil || g.isOwnCopy(&before):
 	case !before.Operation.OnFeature():
 		g.noteChange(st, &before)
-	case !wanted && before.Operation == lcr.Insert && classify(&before).nature != copied:
+	case !wanted && before.Operation == lcr.Insert && classify(&before).kind != copied:
 		st.arrived[r.GID] = true
 	case wanted && r.Operation.OnFeature():
 		t, _ := readTag(r.Tag)
@@ -157,7 +157,7 @@ func (g *gatherer) take(r *lcr.Record) error {
 	return err
 }
 
-func (g *gatherer) noteChange(st *stranded, r *lcr.Record) {
+func (g *strandedFinder) noteChange(st *stranded, r *lcr.Record) {
 	st.changed = union(st.changed, columnsOf(alterationOf(r)))
 	if r.Operation == lcr.Rename {
 		g.of(r.From).changed = st.changed
@@ -167,11 +167,11 @@ func (g *gatherer) noteChange(st *stranded, r *lcr.Record) {
 	}
 }
 
-func (g *gatherer) add(st *stranded, c change, outcome *lcr.Record) {
-	self, source := g.book.Identity, g.grant
+func (g *strandedFinder) add(st *stranded, c change, outcome *lcr.Record) {
+	self, source := g.state.Identity, g.grant
 	sameNetwork := source.Source.Network == self.Network
 	// A source that was restored may have forgotten this site, and given its number to another.
-	named := sameNetwork && source.Lore.Names[self.Number] == self.Name
+	named := sameNetwork && source.Metadata.Names[self.Number] == self.Name
 	forgotten := sameNetwork && (!named || g.terms.Enrol && source.Destination.Number == self.Number)
 	has := named && c.tag.Time <= source.seen(c.Layer)[c.Site]
 	confirmed, own := c.SCN <= g.peer.Sent.SCN, c.Site == self.Number || g.terms.Enrol
@@ -184,37 +184,37 @@ func (g *gatherer) add(st *stranded, c change, outcome *lcr.Record) {
 
 // handIn merges stranded edits into the new copy, and returns how many will travel.
 // The site had the number former.
-func (d *desk) handIn(ctx context.Context, p *peer, layers map[string]*stranded, grant *Grant, former int64) (count int64, err error) {
+func (tx *siteTx) handIn(ctx context.Context, p *peer, layers map[string]*stranded, grant *Grant, former int64) (count int64, err error) {
 	for _, name := range slices.Sorted(maps.Keys(layers)) {
 		st := layers[name]
 		if len(st.edits) == 0 {
 			continue
 		}
-		l, err := d.Layer(ctx, name)
-		if layer.IsNotFound(err) || !slices.Contains(d.copied, name) {
-			d.keepDoubtful(st, nil, nil, nil)
+		l, err := tx.Layer(ctx, name)
+		if layer.IsNotFound(err) || !slices.Contains(tx.copied, name) {
+			tx.keepDoubtful(st, nil, nil, nil)
 			continue
 		} else if err != nil {
 			return 0, err
 		}
 		gids := gidsOf(st.edits, func(e *strandedEdit) int64 { return e.GID })
-		rows, err := present(ctx, l, gids)
+		rows, err := readFeatures(ctx, l, gids)
 		if err != nil {
 			return 0, err
 		}
 		changes := st.sure(&l.Schema, gids, rows)
-		if err := d.renumber(ctx, l, changes, former, grant.Used[name], gids, rows); err != nil {
+		if err := tx.renumber(ctx, l, changes, former, grant.Used[name], gids, rows); err != nil {
 			return 0, err
 		}
-		merged, err := d.redate(ctx, name, changes)
+		merged, err := tx.redate(ctx, name, changes)
 		if err != nil {
 			return 0, err
 		}
-		d.keepDoubtful(st, &l.Schema, gids, rows)
-		rc := &receiver{desk: d, peer: p, handing: st}
+		tx.keepDoubtful(st, &l.Schema, gids, rows)
+		rc := &receiver{siteTx: tx, peer: p, handing: st}
 		for some := range slices.Chunk(merged, 10_000) {
 			if err := rc.features(ctx, name, some); err != nil {
-				return 0, fmt.Errorf("the edits of %s to layer %s do not fit the new copy: %w", d.Name, name, err)
+				return 0, fmt.Errorf("the edits of %s to layer %s do not fit the new copy: %w", tx.Name, name, err)
 			}
 		}
 		count += int64(len(merged))
@@ -230,15 +230,15 @@ func rowOf(gids []int64, rows []lcr.Row, gid int64) lcr.Row {
 }
 
 // agrees reports whether a row of the new copy has a record's values, in some columns or with nil in all.
-func agrees(fit *fitting, row, value lcr.Row, columns []string) bool {
+func agrees(mapping *columnMap, row, value lcr.Row, columns []string) bool {
 	if !row.Exists() || !value.Exists() {
 		return row.Exists() == value.Exists()
 	}
-	for i, field := range fit.from.Fields {
-		place := slices.Index(fit.places, i)
+	for i, field := range mapping.from.Fields {
+		place := slices.Index(mapping.places, i)
 		switch {
 		case i == 0 || columns != nil && !slices.Contains(columns, field.Name):
-		case place < 0 && !value.Batch.Columns[i].IsNull(value.At), place > 0 && !row.Agrees(fit.row(value), place):
+		case place < 0 && !value.Batch.Columns[i].IsNull(value.At), place > 0 && !row.Agrees(mapping.row(value), place):
 			return false
 		}
 	}
@@ -248,18 +248,18 @@ func agrees(fit *fitting, row, value lcr.Row, columns []string) bool {
 // sure returns the edits that can be merged, and marks the others as doubtful. Those
 // are the ones to a feature whose gid may now be another's, or in a changed layer.
 func (st *stranded) sure(schema *sdo.Schema, gids []int64, rows []lcr.Row) (sure []strandedEdit) {
-	var fit *fitting
+	var mapping *columnMap
 	barred, foreign := map[int64]bool{}, false
 	for i := range st.edits {
 		e := &st.edits[i]
-		if !fit.suits(e.Schema) {
-			fit, foreign = newFitting(e.Schema, schema, sameName), !sameSystem(e.Schema.CRS, schema.CRS)
+		if !mapping.isFrom(e.Schema) {
+			mapping, foreign = newColumnMap(e.Schema, schema, sameName), !sameSystem(e.Schema.CRS, schema.CRS)
 		}
 		switch {
 		case e.doubtful:
 			st.arrived[e.GID] = st.arrived[e.GID] || !e.Old.Exists()
 		case foreign || barred[e.GID] || slices.Contains(st.changed, layer.EveryLayer),
-			st.arrived[e.GID] && !agrees(fit, rowOf(gids, rows, e.GID), e.Old, nil):
+			st.arrived[e.GID] && !agrees(mapping, rowOf(gids, rows, e.GID), e.Old, nil):
 			e.doubtful, barred[e.GID] = true, true
 		default:
 			delete(st.arrived, e.GID)
@@ -271,7 +271,7 @@ func (st *stranded) sure(schema *sdo.Schema, gids []int64, rows []lcr.Row) (sure
 
 // keepDoubtful keeps as a conflict what the doubtful edits made of each feature, unless
 // the new copy has just that. Its schema is nil if it lacks the layer.
-func (d *desk) keepDoubtful(st *stranded, schema *sdo.Schema, gids []int64, rows []lcr.Row) {
+func (tx *siteTx) keepDoubtful(st *stranded, schema *sdo.Schema, gids []int64, rows []lcr.Row) {
 	type net struct {
 		last     *lcr.Record
 		inserted bool
@@ -280,19 +280,19 @@ func (d *desk) keepDoubtful(st *stranded, schema *sdo.Schema, gids []int64, rows
 	nets := map[int64]*net{}
 	keep := func(n *net) {
 		e, row := n.last, rowOf(gids, rows, n.last.GID)
-		verdict := Verdict{Kind: Refused, Columns: n.columns, LostSite: cmp.Or(e.Origin, d.Name), LostAt: e.Time}
+		resolution := Resolution{Kind: Refused, Columns: n.columns, LostSite: cmp.Or(e.Origin, tx.Name), LostAt: e.Time}
 		if n.inserted || !e.New.Exists() {
-			verdict.Columns = nil
+			resolution.Columns = nil
 		}
 		switch {
 		case !e.New.Exists() && n.inserted, e.New.Exists() && !n.inserted && n.columns == nil:
 			return
-		case schema != nil && agrees(newFitting(e.Schema, schema, sameName), row, e.New, verdict.Columns):
+		case schema != nil && agrees(newColumnMap(e.Schema, schema, sameName), row, e.New, resolution.Columns):
 			return
 		case row.Exists() && e.New.Exists() && st.arrived[e.GID]:
-			verdict.Kind = conflict.Unique
+			resolution.Kind = conflict.Unique
 		}
-		d.lose(*e, verdict, lcr.Row{}, e.New)
+		tx.addConflict(*e, resolution, lcr.Row{}, e.New)
 	}
 	for i := range st.edits {
 		e := st.edits[i].outcome
@@ -321,21 +321,21 @@ func (d *desk) keepDoubtful(st *stranded, schema *sdo.Schema, gids []int64, rows
 
 // renumber gives new gids to the site's own new features, if the source may have
 // others with theirs: those up to used, and all if the site has a new number.
-func (d *desk) renumber(ctx context.Context, l *layer.Layer, edits []strandedEdit, former, used int64, gids []int64, rows []lcr.Row) error {
-	last, err := l.LastGID(ctx, d.Number)
+func (tx *siteTx) renumber(ctx context.Context, l *layer.Layer, edits []strandedEdit, former, used int64, gids []int64, rows []lcr.Row) error {
+	last, err := l.LastGID(ctx, tx.Number)
 	if err != nil {
 		return err
 	}
-	last = max(last, used, layer.FirstGID(d.Number)-1)
+	last = max(last, used, layer.FirstGID(tx.Number)-1)
 	for _, gid := range gids {
-		if layer.SiteOf(gid) == d.Number {
+		if layer.SiteOf(gid) == tx.Number {
 			last = max(last, gid)
 		}
 	}
 	renumbered, met := map[int64]int64{}, map[int64]bool{}
 	for i := range edits {
 		r := *edits[i].Record
-		taken := former != d.Number || r.GID <= used || rowOf(gids, rows, r.GID).Exists()
+		taken := former != tx.Number || r.GID <= used || rowOf(gids, rows, r.GID).Exists()
 		if !met[r.GID] && r.Operation == lcr.Insert && edits[i].own && layer.SiteOf(r.GID) == former && taken {
 			last++
 			renumbered[r.GID] = last
@@ -361,19 +361,19 @@ func withGID(schema *sdo.Schema, row lcr.Row, gid int64) lcr.Row {
 
 // redate gives the site's own edits dots that the source will take, which most have
 // already, and counts all as seen.
-func (d *desk) redate(ctx context.Context, name string, edits []strandedEdit) ([]change, error) {
-	now, err := d.now(ctx)
+func (tx *siteTx) redate(ctx context.Context, name string, edits []strandedEdit) ([]change, error) {
+	now, err := tx.now(ctx)
 	if err != nil {
 		return nil, err
 	}
-	t, latest := d.track(name), max(now.UnixMicro(), d.Clocks.of(name).Now)
+	t, latest := tx.track(name), max(now.UnixMicro(), tx.Clocks.of(name).Now)
 	var changes []change
 	for _, e := range edits {
 		if e.own {
 			if e.tag.Time > latest+MaxSkew.Microseconds() {
 				e.tag.Time = 0
 			}
-			e.Dot = conflict.Dot{Time: max(e.tag.Time, t.Seen[d.Number]+1, t.Purged+1), Site: d.Number}
+			e.Dot = conflict.Dot{Time: max(e.tag.Time, t.Seen[tx.Number]+1, t.Purged+1), Site: tx.Number}
 		}
 		if e.tag.Time > t.Seen[e.Site] {
 			t.Seen[e.Site] = e.tag.Time

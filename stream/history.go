@@ -13,7 +13,7 @@ import (
 )
 
 // Records name layers and columns as their site had them. So a site keeps a history of
-// the changes to its layers, and a parcel says which of them its sender knew of. Going
+// the changes to its layers, and a packet says which of them its sender knew of. Going
 // back through the others tells which column an edit meant, or that this one is gone.
 
 // alteration is a change to a layer, in a site's history.
@@ -156,47 +156,47 @@ func (p *peer) knows() *Knowledge {
 const keptAlterations = 64
 
 // remember adds a change to the history.
-func (d *desk) remember(ctx context.Context, a alteration) error {
+func (tx *siteTx) remember(ctx context.Context, a alteration) error {
 	switch a.Operation {
 	case lcr.Bulk:
 		return nil
 	case lcr.Drop:
-		d.History = slices.DeleteFunc(d.History, func(o alteration) bool {
+		tx.History = slices.DeleteFunc(tx.History, func(o alteration) bool {
 			return o.Layer == a.Layer && o.Operation != lcr.Rename && o.Operation != lcr.Drop
 		})
 	case lcr.Rename:
-		for i := range d.History {
-			if o := &d.History[i]; o.Layer == a.From && o.Operation != lcr.Drop {
+		for i := range tx.History {
+			if o := &tx.History[i]; o.Layer == a.From && o.Operation != lcr.Drop {
 				o.Layer = a.To
 			}
 		}
 	}
-	d.History = append(d.History, a)
-	spare := len(d.History) - keptAlterations
+	tx.History = append(tx.History, a)
+	spare := len(tx.History) - keptAlterations
 	if spare <= 0 {
 		return nil
 	}
-	peers, err := readPeers(ctx, d.Conn())
-	old := slices.DeleteFunc(slices.Clone(d.History[:spare]), func(a alteration) bool {
+	peers, err := readPeers(ctx, tx.Conn())
+	old := slices.DeleteFunc(slices.Clone(tx.History[:spare]), func(a alteration) bool {
 		return !slices.ContainsFunc(peers, func(p *peer) bool {
-			return d.shares(p, a.Layer) && p.sendsEdits() && (a.SCN > p.Sent.SCN || !p.knew(p.knows(), &a, a.Layer))
+			return tx.shares(p, a.Layer) && p.sendsEdits() && (a.SCN > p.Sent.SCN || !p.knew(p.knows(), &a, a.Layer))
 		})
 	})
-	d.History = append(old, d.History[spare:]...)
+	tx.History = append(old, tx.History[spare:]...)
 	return err
 }
 
 // shares reports whether a peer's group has a layer, perhaps under a former name.
-func (b *book) shares(p *peer, name string) bool {
+func (state *siteState) shares(p *peer, name string) bool {
 	return covers(p.Group.Layers, name) ||
-		slices.ContainsFunc(p.Group.Layers, func(former string) bool { return current(b.Former, former) == name })
+		slices.ContainsFunc(p.Group.Layers, func(former string) bool { return current(state.Former, former) == name })
 }
 
 // placeAlterations gives an SCN to those of the last transaction that applied any.
-func (b *book) placeAlterations(scn int64) {
-	for i := range b.History {
-		if b.History[i].SCN == 0 {
-			b.History[i].SCN = scn
+func (state *siteState) placeAlterations(scn int64) {
+	for i := range state.History {
+		if state.History[i].SCN == 0 {
+			state.History[i].SCN = scn
 		}
 	}
 }
@@ -294,15 +294,15 @@ func lacking(history []alteration, name string, others []alteration, seen map[in
 
 // divergence returns the changes that lead from a master's layer to that of the source
 // of a new copy: its own that the source lacks, undone, and then the source's.
-func (b *book) divergence(name string, source *Grant) []alteration {
-	steps := lacking(b.History, name, source.Lore.History, source.seen(name))
+func (state *siteState) divergence(name string, source *Grant) []alteration {
+	steps := lacking(state.History, name, source.Metadata.History, source.seen(name))
 	slices.Reverse(steps)
 	for i := range steps {
 		if a := &steps[i]; a.Operation == lcr.RenameColumn {
 			a.From, a.To = a.To, a.From
 		}
 	}
-	return append(steps, lacking(source.Lore.History, name, b.History, b.track(name).Seen)...)
+	return append(steps, lacking(source.Metadata.History, name, state.History, state.track(name).Seen)...)
 }
 
 // columnsOf returns the names that some alterations bear on, with layer.EveryLayer for all.
@@ -319,9 +319,9 @@ func columnsOf(alterations ...alteration) (names []string) {
 
 // changedColumns returns the columns of each layer that have changed since a copy last
 // heard from this site, under the names of both.
-func (b *book) changedColumns(heard int64, s *sieve) map[string][]string {
+func (state *siteState) changedColumns(heard int64, s *subsetFilter) map[string][]string {
 	changed := map[string][]string{}
-	for _, a := range b.History {
+	for _, a := range state.History {
 		if a.SCN == 0 || a.SCN > heard {
 			changed[a.Layer] = union(changed[a.Layer], append(columnsOf(a), s.outward(a.Layer, a.To)))
 		}

@@ -22,7 +22,7 @@ func (n *Node) Suspend(ctx context.Context, which Choice, suspended bool) error 
 		return n.errNoGroups()
 	}
 	for _, p := range peers {
-		err = errors.Join(err, n.amend(ctx, p.about(""), func(_ *desk, p *peer) error { p.Suspended = suspended; return nil }))
+		err = errors.Join(err, n.updatePeer(ctx, p.about(""), func(_ *siteTx, p *peer) error { p.Suspended = suspended; return nil }))
 	}
 	return err
 }
@@ -31,7 +31,7 @@ func (n *Node) Suspend(ctx context.Context, which Choice, suspended bool) error 
 // go of their logs. It returns the sites that could not be told, where the group
 // is still to be dropped. Unless forced, it refuses to strand a copy's edits.
 func (n *Node) Drop(ctx context.Context, which Choice, force bool) (untold []string, err error) {
-	b, peers, err := n.choose(ctx, which)
+	state, peers, err := n.choose(ctx, which)
 	if err == nil && len(peers) == 0 {
 		return nil, n.errNoGroups()
 	}
@@ -41,9 +41,9 @@ func (n *Node) Drop(ctx context.Context, which Choice, force bool) (untold []str
 				return untold, fmt.Errorf("this copy has edits that %s has not got: run `cartouche sync` first, or give them up with --force", p.Site.Name)
 			}
 		}
-		site, err := n.reach(ctx, p)
+		site, err := n.connect(ctx, p)
 		if err == nil {
-			leave := Request{Verb: Leave, Group: p.Group.Name, Peer: b.ID, Cursor: p.Applied, Address: n.store.Location()}
+			leave := Request{Verb: Leave, Group: p.Group.Name, Peer: state.ID, Cursor: p.Applied, Address: n.store.Location()}
 			_, err = site.Call(ctx, leave, nil, nil)
 			site.Close()
 		}
@@ -60,46 +60,46 @@ func (n *Node) Drop(ctx context.Context, which Choice, force bool) (untold []str
 // leave forgets a peer, unless the request comes from a stale twin: a store that is
 // behind what the peer has confirmed, and is not where the peer was.
 func (n *Node) leave(ctx context.Context, r Request) error {
-	if _, _, err := n.look(ctx, r); errors.Is(err, errNoPeer) {
+	if _, _, err := n.readReplica(ctx, r); errors.Is(err, errNoPeer) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return n.update(ctx, func(d *desk) error {
-		p, err := n.readPeer(ctx, d.Conn(), r)
+	return n.update(ctx, func(tx *siteTx) error {
+		p, err := n.readPeer(ctx, tx.Conn(), r)
 		if err != nil {
 			return err
 		}
 		c := r.Cursor
 		behind := c != nil && p.Sent != nil && !p.Sent.First && p.Confirmed && (c.Epoch != p.Epoch || c.SCN < p.Sent.SCN)
 		if behind && r.Address != p.Address {
-			return forked(p.Site.Name, d.Name, p)
+			return forked(p.Site.Name, tx.Name, p)
 		}
-		if err := d.remove(ctx, p); err != nil {
+		if err := tx.remove(ctx, p); err != nil {
 			return err
 		}
-		return d.retrack(ctx)
+		return tx.retrack(ctx)
 	})
 }
 
-func (d *desk) remove(ctx context.Context, p *peer) error {
+func (tx *siteTx) remove(ctx context.Context, p *peer) error {
 	if p.Source && p.Group.Mode.bothWays() {
-		d.Departed[p.Site.Name] = p.Address
+		tx.Departed[p.Site.Name] = p.Address
 	}
-	return errors.Join(d.clearFailure(ctx, p), d.Unfollow(ctx, p.reader()),
-		d.Conn().Exec(ctx, "delete from cartouche_replicas where group_name = $1 and site = $2", p.Group.Name, p.Site.ID))
+	return errors.Join(tx.clearFailure(ctx, p), tx.Unfollow(ctx, p.reader()),
+		tx.Conn().Exec(ctx, "delete from cartouche_replicas where group_name = $1 and site = $2", p.Group.Name, p.Site.ID))
 }
 
 // retrack forgets all that the remaining peers do not need. With none, the store is no longer a site.
-func (d *desk) retrack(ctx context.Context) error {
-	peers, err := readPeers(ctx, d.Conn())
+func (tx *siteTx) retrack(ctx context.Context) error {
+	peers, err := readPeers(ctx, tx.Conn())
 	if err != nil {
 		return err
 	}
 	var layers, given []string
-	d.Copies, d.Frozen = nil, nil
+	tx.Copies, tx.Frozen = nil, nil
 	for _, p := range peers {
-		reader, err := d.Reader(ctx, p.reader())
+		reader, err := tx.Reader(ctx, p.reader())
 		if err != nil && !errors.Is(err, layer.ErrNoReader) {
 			return err
 		}
@@ -111,30 +111,30 @@ func (d *desk) retrack(ctx context.Context) error {
 			given = union(given, own)
 		}
 		if p.isCopy() {
-			d.Copies = union(d.Copies, own)
+			tx.Copies = union(tx.Copies, own)
 		}
 		if !p.Source && mode == ReadOnly {
-			d.Frozen = union(d.Frozen, own)
+			tx.Frozen = union(tx.Frozen, own)
 		}
 	}
-	for name, t := range d.Layers {
+	for name, t := range tx.Layers {
 		if !covers(layers, name) {
-			err = errors.Join(err, d.forgetVersions(ctx, t))
-			delete(d.Layers, name)
+			err = errors.Join(err, tx.forgetVersions(ctx, t))
+			delete(tx.Layers, name)
 		}
 	}
-	maps.DeleteFunc(d.Given, func(name string, _ *sdo.Schema) bool { return !covers(given, name) })
-	maps.DeleteFunc(d.Spoilt, func(name, _ string) bool { return !covers(d.Copies, name) })
-	d.History = slices.DeleteFunc(d.History, func(a alteration) bool { return !covers(layers, a.Layer) })
-	d.Methods = slices.DeleteFunc(d.Methods, func(r conflict.Rule) bool { return r.Layer != "" && !covers(layers, r.Layer) })
+	maps.DeleteFunc(tx.Given, func(name string, _ *sdo.Schema) bool { return !covers(given, name) })
+	maps.DeleteFunc(tx.Spoilt, func(name, _ string) bool { return !covers(tx.Copies, name) })
+	tx.History = slices.DeleteFunc(tx.History, func(a alteration) bool { return !covers(layers, a.Layer) })
+	tx.Methods = slices.DeleteFunc(tx.Methods, func(r conflict.Rule) bool { return r.Layer != "" && !covers(layers, r.Layer) })
 	if len(layers) > 0 {
-		return errors.Join(err, d.Refollow(ctx, stampReader, layers...))
+		return errors.Join(err, tx.Refollow(ctx, stampReader, layers...))
 	}
-	if d.Methods, d.Priority = nil, nil; len(peers) == 0 {
-		d.ID = ""
-		err = errors.Join(err, d.Conn().Exec(ctx, "delete from cartouche_replicas where group_name = ''"))
+	if tx.Methods, tx.Priority = nil, nil; len(peers) == 0 {
+		tx.ID = ""
+		err = errors.Join(err, tx.Conn().Exec(ctx, "delete from cartouche_replicas where group_name = ''"))
 	}
-	return errors.Join(err, d.Unfollow(ctx, stampReader))
+	return errors.Join(err, tx.Unfollow(ctx, stampReader))
 }
 
 // Purge removes the versions and deleted rows of features that were last edited
@@ -142,31 +142,31 @@ func (d *desk) retrack(ctx context.Context) error {
 // its way from a neighbour could need. If an older edit does come, from farther
 // off, it goes to the error queue.
 func (n *Node) Purge(ctx context.Context, before time.Time) (purged int64, err error) {
-	if _, peers, err := n.survey(ctx); err != nil || len(peers) == 0 {
+	if _, peers, err := n.readSite(ctx); err != nil || len(peers) == 0 {
 		return 0, err
 	}
-	err = n.update(ctx, func(d *desk) error {
-		peers, err := readPeers(ctx, d.Conn())
+	err = n.update(ctx, func(tx *siteTx) error {
+		peers, err := readPeers(ctx, tx.Conn())
 		if err == nil {
-			err = d.stamp(ctx)
+			err = tx.stamp(ctx)
 		}
 		if err != nil {
 			return err
 		}
-		for name, t := range d.Layers {
+		for name, t := range tx.Layers {
 			limit := before.UnixMicro()
 			for _, p := range peers {
-				if p.Group.Mode.bothWays() && (covers(p.Group.Layers, name) || len(d.Former) > 0) {
+				if p.Group.Mode.bothWays() && (covers(p.Group.Layers, name) || len(tx.Former) > 0) {
 					limit = min(limit, p.Drained.UnixMicro())
 				}
 			}
-			if limit <= t.Purged || covers(d.Copies, name) { // a copy has versions only until its master answers
+			if limit <= t.Purged || covers(tx.Copies, name) { // a copy has versions only until its master answers
 				continue
 			}
 			const old = " from cartouche_versions where layer_key = $1 and edited_at <= $2"
-			found, err := d.Conn().Query(ctx, driver.Fields("ii"), "select count(*), max(edited_at)"+old, t.Key, limit)
+			found, err := tx.Conn().Query(ctx, driver.Fields("ii"), "select count(*), max(edited_at)"+old, t.Key, limit)
 			if err == nil {
-				err = d.Conn().Exec(ctx, "delete"+old, t.Key, limit)
+				err = tx.Conn().Exec(ctx, "delete"+old, t.Key, limit)
 			}
 			if err != nil {
 				return err

@@ -27,33 +27,33 @@ func rulesFor(rules []conflict.Rule, layers []string) (chosen []conflict.Rule) {
 	return chosen
 }
 
-func (b *book) replaceMethods(layers []string, rules []conflict.Rule) {
-	b.Methods = append(slices.DeleteFunc(b.Methods, func(r conflict.Rule) bool { return covers(layers, r.Layer) }), rules...)
+func (state *siteState) replaceMethods(layers []string, rules []conflict.Rule) {
+	state.Methods = append(slices.DeleteFunc(state.Methods, func(r conflict.Rule) bool { return covers(layers, r.Layer) }), rules...)
 }
 
 // setMethods takes a group's methods as the site's own for its layers. All masters
 // must have the same.
-func (d *desk) setMethods(p *peer, others []Peer) error {
+func (tx *siteTx) setMethods(p *peer, others []Peer) error {
 	g, rules := &p.Group, rulesFor(p.Group.Methods, p.Group.Layers)
-	newRules := len(rules) > 0 && !reflect.DeepEqual(rules, rulesFor(d.Methods, g.Layers))
-	newOrder := len(g.Priority) > 0 && !slices.Equal(g.Priority, d.Priority)
+	newRules := len(rules) > 0 && !reflect.DeepEqual(rules, rulesFor(tx.Methods, g.Layers))
+	newOrder := len(g.Priority) > 0 && !slices.Equal(g.Priority, tx.Priority)
 	for _, o := range others {
 		if o.Group.Mode == TwoWay && (o.Site.ID != p.Site.ID || o.Group.Name != g.Name) &&
-			(newRules && overlap(o.Group.Layers, g.Layers) != "" || newOrder && len(d.Priority) > 0) {
-			return fmt.Errorf("%s and %s have agreed on how to resolve conflicts in group %s, and a new site must do likewise: name no methods", d.Name, o.Site.Name, o.Group.Name)
+			(newRules && overlap(o.Group.Layers, g.Layers) != "" || newOrder && len(tx.Priority) > 0) {
+			return fmt.Errorf("%s and %s have agreed on how to resolve conflicts in group %s, and a new site must do likewise: name no methods", tx.Name, o.Site.Name, o.Group.Name)
 		}
 	}
 	if newRules {
-		d.replaceMethods(g.Layers, rules)
+		tx.replaceMethods(g.Layers, rules)
 	}
 	if newOrder {
-		d.Priority = g.Priority
+		tx.Priority = g.Priority
 	}
 	return nil
 }
 
 // checkRules refuses a subset or methods that do not suit the layers.
-func checkRules(p *peer, s *sieve, layers []*layer.Layer) error {
+func checkRules(p *peer, s *subsetFilter, layers []*layer.Layer) error {
 	named := p.Group.Subset.layers()
 	for _, r := range p.Group.Methods {
 		named = append(named, cmp.Or(r.Layer, layer.EveryLayer))
@@ -69,7 +69,7 @@ func checkRules(p *peer, s *sieve, layers []*layer.Layer) error {
 		}
 		schema := &l.Schema
 		if p.Group.Mode == OneWay { // whose conflicts are resolved at the destination
-			schema = s.meshes[l.Name].to
+			schema = s.compiled[l.Name].to
 		}
 		if err := conflict.Check(p.Group.Methods, l.Name, *schema); err != nil {
 			return err

@@ -30,24 +30,26 @@ func (n Naming) clone() Naming {
 	return twin
 }
 
-func (s *sieve) keyOf(name string) string { return cmp.Or(s.Former[name], name) }
+func (s *subsetFilter) keyOf(name string) string { return cmp.Or(s.Former[name], name) }
 
 // layerOf returns a layer's name in the subset.
-func (s *sieve) layerOf(name string) string {
+func (s *subsetFilter) layerOf(name string) string {
 	original, _, _ := strings.Cut(s.keyOf(name), "\n")
 	return original
 }
 
 // columnOf returns a column's name in the subset.
-func (s *sieve) columnOf(layer, column string) string {
+func (s *subsetFilter) columnOf(layer, column string) string {
 	return cmp.Or(s.Former[s.keyOf(layer)+"\n"+column], column)
 }
 
 // outward returns a column's name at the destination, or "" if it stays behind.
-func (s *sieve) outward(layer, column string) string { return s.outwardAs(layer, column, column) }
+func (s *subsetFilter) outward(layer, column string) string {
+	return s.outwardAs(layer, column, column)
+}
 
 // outwardAs is outward as of a time when the column had another name.
-func (s *sieve) outwardAs(layer, column, then string) string {
+func (s *subsetFilter) outwardAs(layer, column, then string) string {
 	original := s.columnOf(layer, column)
 	if slices.Contains(s.Drop[s.layerOf(layer)], original) {
 		return ""
@@ -58,8 +60,8 @@ func (s *sieve) outwardAs(layer, column, then string) string {
 // follow takes note of a change to a layer, and puts it in the destination's terms.
 // It reports whether anything is left of it. A name that a withheld column has had
 // stays withheld, unless another column is renamed to it.
-func (s *sieve) follow(r *lcr.Record) (bool, error) {
-	delete(s.meshes, r.Layer)
+func (s *subsetFilter) follow(r *lcr.Record) (bool, error) {
+	delete(s.compiled, r.Layer)
 	key, wanted := s.keyOf(r.Layer)+"\n", true
 	switch r.Operation {
 	case lcr.Drop:
@@ -97,7 +99,7 @@ func (s *sieve) follow(r *lcr.Record) (bool, error) {
 
 // followRename moves a layer's key to its new name. The old name gets a key of its own,
 // with the same rules and withheld names, for any layer that takes it.
-func (s *sieve) followRename(r *lcr.Record) {
+func (s *subsetFilter) followRename(r *lcr.Record) {
 	moved, left := s.keyOf(r.From), fmt.Sprint(s.layerOf(r.From), "\n", r.SCN)
 	for _, column := range s.Columns[moved] {
 		if s.outward(r.From, column) == "" {
@@ -119,7 +121,7 @@ func attributesOf(schema *sdo.Schema) (names []string) {
 	return names
 }
 
-func (s *sieve) noteColumns(name string, schema *sdo.Schema) {
+func (s *subsetFilter) noteColumns(name string, schema *sdo.Schema) {
 	if len(s.Drop[s.layerOf(name)]) > 0 {
 		s.Columns[s.keyOf(name)] = attributesOf(schema)
 	}
@@ -127,7 +129,7 @@ func (s *sieve) noteColumns(name string, schema *sdo.Schema) {
 
 // checkColumns refuses a schema that lacks a withheld column and has a new one,
 // with no record of how that came about: it may be the same under another name.
-func (s *sieve) checkColumns(name string, schema *sdo.Schema) error {
+func (s *subsetFilter) checkColumns(name string, schema *sdo.Schema) error {
 	known, now := s.Columns[s.keyOf(name)], attributesOf(schema)
 	gone := slices.IndexFunc(known, func(column string) bool { return s.outward(name, column) == "" && !slices.Contains(now, column) })
 	come := slices.IndexFunc(now, func(column string) bool { return s.outward(name, column) != "" && !slices.Contains(known, column) })
@@ -146,7 +148,7 @@ type feed func(ctx context.Context, since int64, layers []string, each func(laye
 // namingAt follows the feed from what a peer has confirmed up to an SCN, or with 0 to
 // its end. It also returns how far it got.
 func (p *peer) namingAt(ctx context.Context, changes feed, layers []string, until int64) (Naming, int64, error) {
-	s := newSieve(&p.Group.Subset, p.Sent.Naming.clone())
+	s := newSubsetFilter(&p.Group.Subset, p.Sent.Naming.clone())
 	if s.IsWhole() || until == p.Sent.SCN {
 		return s.Naming, until, nil
 	}
@@ -173,12 +175,12 @@ func (p *peer) namingAt(ctx context.Context, changes feed, layers []string, unti
 	return s.Naming, head, err
 }
 
-// presentSieve returns a copy's subset, for the layers as they are in the transaction.
-func (d *desk) presentSieve(p *peer) *sieve {
-	s := newSieve(&p.Group.Subset, p.Sent.Naming.clone())
+// presentFilter returns a copy's subset, for the layers as they are in the transaction.
+func (tx *siteTx) presentFilter(p *peer) *subsetFilter {
+	s := newSubsetFilter(&p.Group.Subset, p.Sent.Naming.clone())
 	bare := &sdo.Schema{Fields: make([]sdo.Field, 1)}
 	for _, renames := range [...]lcr.Operation{lcr.Rename, lcr.RenameColumn} {
-		for _, a := range d.History {
+		for _, a := range tx.History {
 			if a.Operation == renames && (a.SCN == 0 || a.SCN > p.Sent.SCN) {
 				r := lcr.Record{Operation: renames, SCN: a.SCN, Layer: a.Layer, From: a.From, Column: a.To, Schema: bare}
 				if renames == lcr.Rename {

@@ -49,11 +49,11 @@ func (g *Group) check() error {
 	return nil
 }
 
-func (n *Node) propose(ctx context.Context, s Setup, other Site) (*pairing, error) {
+func (n *Node) propose(ctx context.Context, s Setup, other Site) (*setupRun, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	p := &pairing{Proposal: Proposal{Group: s.Group, Replace: s.Replace, Number: s.Number}, source: n, destination: other}
+	p := &setupRun{Proposal: Proposal{Group: s.Group, Replace: s.Replace, Number: s.Number}, source: n, destination: other}
 	remote := &p.Destination
 	if s.Pull {
 		p.source, p.destination, remote = other, n, &p.Source
@@ -87,7 +87,7 @@ func (n *Node) propose(ctx context.Context, s Setup, other Site) (*pairing, erro
 	if s.Link.IsService() {
 		remote.Address = s.Link.Address
 	}
-	return p, p.vet(from, to)
+	return p, p.resolve(from, to)
 }
 
 func describe(ctx context.Context, site Site, terms *Proposal) (*Profile, error) {
@@ -123,7 +123,7 @@ func NameOf(location string) string {
 }
 
 // settleLayers gives the group the source's own names for its layers, and its id.
-func (p *pairing) settleLayers(from *Profile) error {
+func (p *setupRun) settleLayers(from *Profile) error {
 	g := &p.Group
 	g.ID, g.Layers = rand.Text(), slices.Clone(g.Layers)
 	if i := slices.IndexFunc(from.Peers, func(o Peer) bool { return o.Group.Name == g.Name }); i >= 0 {
@@ -170,8 +170,8 @@ func (p *Proposal) isMaster(peers []Peer) bool {
 	})
 }
 
-// vet settles the rest of the proposal, and refuses one that would lose data or never converge.
-func (p *pairing) vet(from, to *Profile) error {
+// resolve settles the rest of the proposal, and refuses one that would lose data or never converge.
+func (p *setupRun) resolve(from, to *Profile) error {
 	g := &p.Group
 	at := slices.IndexFunc(to.Peers, func(o Peer) bool { return o.Group.Name == g.Name && o.Site.ID == p.Source.ID })
 	if at < 0 { // the source may have been restored to a time before it was that site
@@ -199,13 +199,13 @@ func (p *pairing) vet(from, to *Profile) error {
 	if p.Join && (len(g.Methods) > 0 || len(g.Priority) > 0) {
 		return fmt.Errorf("both sites have group %s already, and its methods with it", g.Name)
 	}
-	if err := p.vetSource(from.Peers); err != nil {
+	if err := p.checkSource(from.Peers); err != nil {
 		return err
 	}
-	return p.vetDestination(to)
+	return p.checkDestination(to)
 }
 
-func (p *Proposal) vetSource(peers []Peer) error {
+func (p *Proposal) checkSource(peers []Peer) error {
 	for _, o := range peers {
 		name := overlap(o.Group.Layers, p.Group.Layers)
 		switch same := o.Group.Name == p.Group.Name && o.Site.ID == p.Destination.ID; {
@@ -224,7 +224,7 @@ func (p *Proposal) isEarlier(o Peer) bool {
 	return o.Group.Name == p.Group.Name && o.Site.ID == cmp.Or(p.Supersedes, p.Source.ID)
 }
 
-func (p *Proposal) vetDestination(to *Profile) error {
+func (p *Proposal) checkDestination(to *Profile) error {
 	g, again := &p.Group, slices.ContainsFunc(to.Peers, p.isEarlier)
 	for _, o := range to.Peers {
 		switch name := overlap(o.Group.Layers, g.Layers); {

@@ -14,11 +14,11 @@ import (
 )
 
 func (n *Node) position(ctx context.Context, r Request) (Reply, error) {
-	b, p, err := n.look(ctx, r)
+	state, p, err := n.readReplica(ctx, r)
 	if err != nil {
 		return Reply{}, err
 	}
-	reply := Reply{Cursor: p.Applied, Suspended: p.Suspended, Failure: p.Failure, Spoilt: b.spoilt(p)}
+	reply := Reply{Cursor: p.Applied, Suspended: p.Suspended, Failure: p.Failure, Spoilt: state.spoilt(p)}
 	if p.Group.Mode.bothWays() {
 		reply.Now, err = n.now(ctx)
 	}
@@ -30,31 +30,31 @@ func (n *Node) position(ctx context.Context, r Request) (Reply, error) {
 	if err != nil || !moved {
 		return reply, err
 	}
-	err = n.amend(ctx, r, func(d *desk, p *peer) error {
-		err := d.stamp(ctx)
-		reply.Counts.Conflicts, reply.Spoilt = d.conflicts, d.spoilt(p)
+	err = n.updatePeer(ctx, r, func(tx *siteTx, p *peer) error {
+		err := tx.stamp(ctx)
+		reply.Counts.Conflicts, reply.Spoilt = tx.conflicts, tx.spoilt(p)
 		p.Counts.add(reply.Counts)
 		return err
 	})
 	return reply, err
 }
 
-// receiver applies one peer's changes, in a transaction for each run of parcels
+// receiver applies one peer's changes, in a transaction for each run of packets
 // that ends with a whole transaction of theirs.
 type receiver struct {
-	*desk
+	*siteTx
 	peer *peer
 	// layers are those that the peer may change.
 	layers []string
-	sieve  *sieve
+	subset *subsetFilter
 	// by, unless nil, is the token's holder who sends the changes.
-	by *visit
+	by *tokenCall
 	// knowledge is what the peer knew at the record in hand, if it sends edits and says so.
 	knowledge *Knowledge
 	// handing is set if the edits are this site's own stranded ones, and not the peer's.
 	handing *stranded
-	// turnovers are by layer.
-	turnovers map[string]*turnover
+	// reloads are by layer.
+	reloads map[string]*reload
 	// altered says that the records have a change to a layer.
 	altered bool
 	// held says that the layers are frozen, and their versions up to date.
@@ -80,48 +80,48 @@ func (n *Node) receive(ctx context.Context, r Request, in Stream) (reply Reply, 
 			rc.Close()
 		}
 	}()
-	err = in(func(parcel Parcel) (err error) {
-		if r.Applied != nil && len(parcel.Records) > 0 {
+	err = in(func(packet Packet) (err error) {
+		if r.Applied != nil && len(packet.Records) > 0 {
 			if err := n.checkPast(ctx, r); err != nil {
 				return err
 			}
 			r.Applied = nil
 		}
 		if rc == nil {
-			if rc, err = n.newReceiver(ctx, r, parcel.From, &reply); err != nil {
+			if rc, err = n.newReceiver(ctx, r, packet.From, &reply); err != nil {
 				return err
 			}
 		}
-		if fault = rc.take(ctx, parcel); fault != nil || parcel.Through == nil {
+		if fault = rc.take(ctx, packet); fault != nil || packet.Through == nil {
 			return fault
 		}
-		fault = rc.endTurnovers(ctx)
+		fault = rc.endReloads(ctx)
 		if fault != nil {
 			return fault
 		}
-		if parcel.Knew != nil {
-			rc.peer.Heard = parcel.Knew.SCN
+		if packet.Knew != nil {
+			rc.peer.Heard = packet.Knew.SCN
 		} else if rc.peer.Sent != nil {
 			rc.peer.Heard = rc.peer.Sent.SCN
 		}
 		rc.counts.Conflicts = rc.conflicts
 		rc.peer.Counts.add(rc.counts)
-		if rc.peer.Applied, rc.peer.Contact = parcel.Through, time.Now(); len(parcel.Records) > 0 {
-			rc.peer.Delay = max(0, time.Since(parcel.Records[len(parcel.Records)-1].Time))
+		if rc.peer.Applied, rc.peer.Contact = packet.Through, time.Now(); len(packet.Records) > 0 {
+			rc.peer.Delay = max(0, time.Since(packet.Records[len(packet.Records)-1].Time))
 		}
 		if err := rc.save(ctx, rc.peer); err != nil {
 			return err
 		}
 		if fault = rc.commit(ctx); fault == nil {
 			reply.Counts.add(rc.counts)
-			reply.Cursor, rc = parcel.Through, nil
+			reply.Cursor, rc = packet.Through, nil
 		}
 		return fault
 	})
 	switch {
 	case errors.Is(err, errOvertaken):
 		return reply, nil
-	case fault != nil && ctx.Err() == nil && isUnfit(fault) && rc.first > 0:
+	case fault != nil && ctx.Err() == nil && isApplyError(fault) && rc.first > 0:
 		if rc.Close(); rc.first < rc.last {
 			reply.Until = rc.first + (rc.last-rc.first)/2
 			return reply, nil
@@ -133,15 +133,15 @@ func (n *Node) receive(ctx context.Context, r Request, in Stream) (reply Reply, 
 	case err != nil || r.Until > 0:
 		return reply, err
 	}
-	if _, p, err := n.look(ctx, r); err != nil || time.Since(p.Drained) < heartbeat {
+	if _, p, err := n.readReplica(ctx, r); err != nil || time.Since(p.Drained) < heartbeat {
 		return reply, err
 	}
-	return reply, n.amend(ctx, r, func(_ *desk, p *peer) error { p.Drained, p.Contact = started, time.Now(); return nil })
+	return reply, n.updatePeer(ctx, r, func(_ *siteTx, p *peer) error { p.Drained, p.Contact = started, time.Now(); return nil })
 }
 
 // checkPast refuses edits that build on changes which this site, having been restored, no longer has.
 func (n *Node) checkPast(ctx context.Context, r Request) error {
-	b, p, err := n.look(ctx, r)
+	state, p, err := n.readReplica(ctx, r)
 	if err != nil || !p.sendsEdits() || r.Applied.Epoch != p.Epoch || r.Applied.SCN <= p.Sent.SCN {
 		return err
 	}
@@ -149,7 +149,7 @@ func (n *Node) checkPast(ctx context.Context, r Request) error {
 	if err != nil {
 		return err
 	}
-	_, err = n.recognise(ctx, b, p, append(p.layers(readers), layer.Traces), r.Applied)
+	_, err = n.recognise(ctx, state, p, append(p.layers(readers), layer.Traces), r.Applied)
 	return err
 }
 
@@ -158,21 +158,21 @@ func (n *Node) newReceiver(ctx context.Context, r Request, from *Cursor, reply *
 	if err != nil {
 		return nil, err
 	}
-	d, err := n.begin(ctx, false)
+	tx, err := n.begin(ctx, false)
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
 		if err != nil {
-			d.Close()
+			tx.Close()
 		}
 	}()
-	p, err := n.readPeer(ctx, d.Conn(), r)
+	p, err := n.readPeer(ctx, tx.Conn(), r)
 	if err != nil {
 		return nil, err
 	}
 	if from == nil || !p.receives() {
-		return nil, fmt.Errorf("%s takes no such changes from %s in group %s", d.Name, p.Site.Name, p.Group.Name)
+		return nil, fmt.Errorf("%s takes no such changes from %s in group %s", tx.Name, p.Site.Name, p.Group.Name)
 	}
 	opening := p.Applied == nil || p.Applied.Epoch != p.Epoch
 	switch reply.Suspended, reply.Failure = p.Suspended, p.Failure; {
@@ -180,29 +180,29 @@ func (n *Node) newReceiver(ctx context.Context, r Request, from *Cursor, reply *
 		return nil, errOvertaken
 	case p.Outdated:
 		return nil, fmt.Errorf("%s was copied anew with other columns, so %s is out of step. Run `cartouche replicate recopy %s --from %[1]s`",
-			d.Name, p.Site.Name, p.Group.Name)
+			tx.Name, p.Site.Name, p.Group.Name)
 	case from.same(p.Applied):
 	case from.Epoch != p.Epoch:
-		return nil, fmt.Errorf("a new copy between %s and %s was cut short: finish it with `cartouche replicate recopy %s`", d.Name, p.Site.Name, p.Group.Name)
+		return nil, fmt.Errorf("a new copy between %s and %s was cut short: finish it with `cartouche replicate recopy %s`", tx.Name, p.Site.Name, p.Group.Name)
 	case !opening:
 		return nil, errOvertaken
 	case !from.First:
-		return nil, forked(d.Name, p.Site.Name, p)
+		return nil, forked(tx.Name, p.Site.Name, p)
 	case p.Group.Mode == TwoWay:
 		// Between two sites that both had the layers, the changes before this cursor
 		// come by the old way, and must come first.
 		for name, k := range from.Clocks {
-			if reply.Waiting = k != nil && covers(p.layers(readers), name) && d.awaits(name, k.Seen); reply.Waiting {
+			if reply.Waiting = k != nil && covers(p.layers(readers), name) && tx.awaits(name, k.Seen); reply.Waiting {
 				return nil, errOvertaken
 			}
 		}
 	}
-	return &receiver{desk: d, peer: p, by: r.by, layers: p.layers(readers), turnovers: map[string]*turnover{}}, nil
+	return &receiver{siteTx: tx, peer: p, by: r.by, layers: p.layers(readers), reloads: map[string]*reload{}}, nil
 }
 
-func (d *desk) awaits(name string, seen map[int64]int64) bool {
+func (tx *siteTx) awaits(name string, seen map[int64]int64) bool {
 	for site, time := range seen {
-		if site != d.Number && d.track(current(d.Former, name)).Seen[site] < time {
+		if site != tx.Number && tx.track(current(tx.Former, name)).Seen[site] < time {
 			return true
 		}
 	}
@@ -221,16 +221,16 @@ func (rc *receiver) isAnswer(c change) bool { return c.Dot.Time != 0 && !rc.merg
 // sampleSize is how many of a failed transaction's records go to the error queue.
 const sampleSize = 1000
 
-func (rc *receiver) take(ctx context.Context, parcel Parcel) error {
-	rc.learn(parcel.Knew)
-	if len(parcel.Records) > 0 {
-		if err := rc.takeRecords(ctx, parcel); err != nil {
+func (rc *receiver) take(ctx context.Context, packet Packet) error {
+	rc.learn(packet.Knew)
+	if len(packet.Records) > 0 {
+		if err := rc.takeRecords(ctx, packet); err != nil {
 			return err
 		}
 	}
-	if parcel.Replaced != nil {
-		name, _ := rc.layerMeant(parcel.Replaced.Layer)
-		rc.noteReplacement(name, parcel.Replaced.SCN)
+	if packet.Replaced != nil {
+		name, _ := rc.layerMeant(packet.Replaced.Layer)
+		rc.noteReplacement(name, packet.Replaced.SCN)
 	}
 	return nil
 }
@@ -265,7 +265,7 @@ func (rc *receiver) hold(ctx context.Context) error {
 		rc.layers = union(rc.layers, own.Layers)
 	}
 	if rc.peer.Source && !rc.peer.Group.Subset.IsWhole() {
-		rc.sieve = rc.presentSieve(rc.peer)
+		rc.subset = rc.presentFilter(rc.peer)
 	}
 	if !rc.merges() {
 		return nil
@@ -274,8 +274,8 @@ func (rc *receiver) hold(ctx context.Context) error {
 	return err
 }
 
-func (rc *receiver) takeRecords(ctx context.Context, parcel Parcel) error {
-	records := parcel.Records
+func (rc *receiver) takeRecords(ctx context.Context, packet Packet) error {
+	records := packet.Records
 	if rc.first == 0 {
 		rc.first = records[0].SCN
 	}
@@ -283,7 +283,7 @@ func (rc *receiver) takeRecords(ctx context.Context, parcel Parcel) error {
 	if rc.sample == nil {
 		rc.sample = records[:min(len(records), sampleSize)]
 	}
-	if err := parcel.vet(rc.peer.Dropped); err != nil {
+	if err := packet.validate(rc.peer.Dropped); err != nil {
 		return err
 	}
 	if !rc.held {
@@ -300,7 +300,7 @@ func (rc *receiver) takeRecords(ctx context.Context, parcel Parcel) error {
 				return err
 			}
 		}
-		c, name, err := rc.admit(&records[i])
+		c, name, err := rc.readChange(&records[i])
 		if err != nil {
 			return err
 		}
@@ -329,9 +329,9 @@ func (rc *receiver) takeRecords(ctx context.Context, parcel Parcel) error {
 	return rc.deliver(ctx, rc.peer.Group.Delivery, fresh)
 }
 
-// admit reads a record's tag, and returns the name of its layer here. That is
+// readChange reads a record's tag, and returns the name of its layer here. That is
 // empty if the record has come before, by another way.
-func (rc *receiver) admit(r *lcr.Record) (c change, name string, err error) {
+func (rc *receiver) readChange(r *lcr.Record) (c change, name string, err error) {
 	c, name = change{Record: r}, r.Layer
 	if r.Operation == lcr.Rename {
 		name = r.From
@@ -346,7 +346,7 @@ func (rc *receiver) admit(r *lcr.Record) (c change, name string, err error) {
 		if r.SCN == rc.peer.Dropped {
 			return c, "", nil
 		}
-		return c, "", unfit{fmt.Errorf("group %s does not let %s change layer %s", rc.peer.Group.Name, rc.peer.Site.Name, r.Layer)}
+		return c, "", applyError{fmt.Errorf("group %s does not let %s change layer %s", rc.peer.Group.Name, rc.peer.Site.Name, r.Layer)}
 	case r.Operation == lcr.Rename && !slices.Contains(rc.layers, layer.EveryLayer):
 		rc.layers, rc.peer.Group.Layers = append(rc.layers, r.Layer), union(rc.peer.Group.Layers, []string{r.Layer})
 	}
@@ -358,7 +358,7 @@ func (rc *receiver) admit(r *lcr.Record) (c change, name string, err error) {
 	var tagged bool
 	c.tag, tagged = readTag(r.Tag)
 	if rc.merges() {
-		if !tagged || c.nature != relayed || r.IsTrace() || strings.HasPrefix(r.Origin, copyPrefix) {
+		if !tagged || c.kind != relayed || r.IsTrace() || strings.HasPrefix(r.Origin, copyPrefix) {
 			return c, "", lcr.ErrDamaged
 		}
 		seen := rc.track(name).Seen
@@ -382,20 +382,20 @@ func (rc *receiver) admit(r *lcr.Record) (c change, name string, err error) {
 	return c, name, nil
 }
 
-// fitting returns the way to show the peer's rows in the schema of a layer, to which
+// columnMapFor returns the way to show the peer's rows in the schema of a layer, to which
 // it has missed some alterations.
-func (rc *receiver) fitting(name string, missed []*alteration, from, to *sdo.Schema) *fitting {
+func (rc *receiver) columnMapFor(name string, missed []*alteration, from, to *sdo.Schema) *columnMap {
 	ours := map[string]string{} // by the peer's names
 	for _, field := range to.Fields {
 		theirs := nameBefore(missed, field)
-		if theirs != "" && rc.sieve != nil {
-			theirs = rc.sieve.outwardAs(name, field.Name, theirs)
+		if theirs != "" && rc.subset != nil {
+			theirs = rc.subset.outwardAs(name, field.Name, theirs)
 		}
 		if theirs != "" && (rc.handing == nil || !slices.Contains(rc.handing.changed, theirs)) {
 			ours[theirs] = field.Name
 		}
 	}
-	return newFitting(from, to, func(column string) string {
+	return newColumnMap(from, to, func(column string) string {
 		if ours[column] != "" || len(missed) > 0 || rc.handing != nil || rc.peer.Group.Mode == OneWay {
 			return ours[column]
 		}

@@ -18,7 +18,7 @@ import (
 type remote struct {
 	link link.Link
 	// limit is the size of a frame that the service last said it takes. A call that
-	// sends parcels always follows one that does not.
+	// sends packets always follows one that does not.
 	limit atomic.Int64
 }
 
@@ -27,7 +27,7 @@ func Remote(l link.Link) Site { return &remote{link: l} }
 
 func (s *remote) Close() {}
 
-func (s *remote) Call(ctx context.Context, r Request, in Stream, out func(Parcel) error) (Reply, error) {
+func (s *remote) Call(ctx context.Context, r Request, in Stream, out func(Packet) error) (Reply, error) {
 	if in == nil {
 		return s.post(ctx, bytes.NewReader(append(jsonFrame(requestFrame, r), Ending{}.Frame()...)), out, func() bool { return true })
 	}
@@ -46,7 +46,7 @@ func (s *remote) Call(ctx context.Context, r Request, in Stream, out func(Parcel
 		}
 		err := write(jsonFrame(requestFrame, r))
 		if err == nil {
-			err = parallel.Protect(func() error { return in(func(p Parcel) error { return p.Frames(s.limit.Load(), write) }) })
+			err = parallel.Protect(func() error { return in(func(p Packet) error { return p.Frames(s.limit.Load(), write) }) })
 		}
 		var ending Ending
 		if err != nil && !errors.Is(err, errEnough) {
@@ -64,7 +64,7 @@ func (s *remote) Call(ctx context.Context, r Request, in Stream, out func(Parcel
 }
 
 // post reads the answer to a body. The service may answer before all is sent.
-func (s *remote) post(ctx context.Context, body io.Reader, out func(Parcel) error, sent func() bool) (Reply, error) {
+func (s *remote) post(ctx context.Context, body io.Reader, out func(Packet) error, sent func() bool) (Reply, error) {
 	response, err := s.link.Do(ctx, http.MethodPost, CallPath, body, "Content-Type", MediaType)
 	if err != nil {
 		return Reply{}, err
@@ -80,13 +80,13 @@ func (s *remote) post(ctx context.Context, body io.Reader, out func(Parcel) erro
 		if err != nil {
 			return Reply{}, fmt.Errorf("%s: %w", s.link, err)
 		}
-		if !f.IsParcel() || out == nil {
+		if !f.IsPacket() || out == nil {
 			if sent() { // so that the connection can be used again
 				defer io.CopyN(io.Discard, response.Body, 1)
 			}
 			return s.end(f)
 		}
-		p, err := f.Parcel()
+		p, err := f.Packet()
 		if err == nil {
 			err = out(p)
 		}

@@ -76,16 +76,16 @@ type cutter struct {
 	cut func() error
 }
 
-func (c *cutter) Call(ctx context.Context, r stream.Request, in stream.Stream, out func(stream.Parcel) error) (stream.Reply, error) {
+func (c *cutter) Call(ctx context.Context, r stream.Request, in stream.Stream, out func(stream.Packet) error) (stream.Reply, error) {
 	cut := c.cut
 	if in == nil || cut == nil {
 		return c.Site.Call(ctx, r, in, out)
 	}
 	c.cut = nil
-	return c.Site.Call(ctx, r, func(each func(stream.Parcel) error) error {
-		return in(func(p stream.Parcel) error {
+	return c.Site.Call(ctx, r, func(each func(stream.Packet) error) error {
+		return in(func(p stream.Packet) error {
 			half := len(p.Records) / 2
-			err := errors.Join(each(stream.Parcel{Envelope: stream.Envelope{From: p.From}, Records: p.Records[:half]}), cut())
+			err := errors.Join(each(stream.Packet{Header: stream.Header{From: p.From}, Records: p.Records[:half]}), cut())
 			if p.Records = p.Records[half:]; err != nil {
 				return err
 			}

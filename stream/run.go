@@ -28,7 +28,7 @@ func (n *Node) Run(ctx context.Context, log *slog.Logger) error {
 	defer func() { cancel(); workers.Wait() }()
 	running := map[string]context.CancelFunc{}
 	for ; ctx.Err() == nil; sleep.For(ctx, time.Second) {
-		b, peers, err := n.survey(ctx)
+		state, peers, err := n.readSite(ctx)
 		if errors.Is(err, driver.ErrReadOnly) || ctx.Err() != nil { // this user may not see the tables
 			continue
 		} else if err != nil {
@@ -40,7 +40,7 @@ func (n *Node) Run(ctx context.Context, log *slog.Logger) error {
 			if wanted[key] = p.Link != "" && !p.Suspended; wanted[key] && running[key] == nil {
 				var own context.Context
 				own, running[key] = context.WithCancel(ctx)
-				workers.Go(func() { n.attend(own, b.ID, p, log.With("group", p.Group.Name, "site", p.Site.Name)) })
+				workers.Go(func() { n.keepInStep(own, state.ID, p, log.With("group", p.Group.Name, "site", p.Site.Name)) })
 			}
 		}
 		for key, stop := range running {
@@ -53,20 +53,20 @@ func (n *Node) Run(ctx context.Context, log *slog.Logger) error {
 	return nil
 }
 
-// attend keeps one peer in step. The log hears when trouble starts, changes and ends.
-func (n *Node) attend(ctx context.Context, self string, p *peer, log *slog.Logger) {
+// keepInStep keeps one peer in step. The log hears when trouble starts, changes and ends.
+func (n *Node) keepInStep(ctx context.Context, self string, p *peer, log *slog.Logger) {
 	const firstWait, longestWait = 100 * time.Millisecond, 10 * time.Second
-	for errors.Is(n.amend(ctx, p.about(""), func(*desk, *peer) error { return nil }), driver.ErrReadOnly) && ctx.Err() == nil {
+	for errors.Is(n.updatePeer(ctx, p.about(""), func(*siteTx, *peer) error { return nil }), driver.ErrReadOnly) && ctx.Err() == nil {
 		sleep.For(ctx, longestWait) // a standby may be promoted
 	}
 	var site Site
 	var trouble string
-	w := watch{woken: make(chan int, 2)}
+	w := changeWaiter{woken: make(chan int, 2)}
 	for wait := firstWait; ctx.Err() == nil; {
 		var e Exchange
 		err := parallel.Protect(func() (err error) {
 			if site == nil {
-				site, err = n.reach(ctx, p)
+				site, err = n.connect(ctx, p)
 			}
 			if err == nil {
 				e = n.exchange(ctx, self, p, site)
@@ -113,8 +113,8 @@ func (n *Node) attend(ctx context.Context, self string, p *peer, log *slog.Logge
 	}
 }
 
-// watch waits for changes at two sites.
-type watch struct {
+// changeWaiter waits for changes at two sites.
+type changeWaiter struct {
 	// busy marks those whose Await is still out. It ends by itself within a second,
 	// and to cancel it would cost a connection.
 	busy  [2]bool
@@ -122,7 +122,7 @@ type watch struct {
 }
 
 // await returns when one of the sites may have changes after its cursor.
-func (w *watch) await(ctx context.Context, r Request, sites [2]Site, cursors [2]*Cursor) {
+func (w *changeWaiter) await(ctx context.Context, r Request, sites [2]Site, cursors [2]*Cursor) {
 	for len(w.woken) > 0 { // the exchange since then has seen to these
 		w.busy[<-w.woken] = false
 	}
@@ -141,7 +141,7 @@ func (w *watch) await(ctx context.Context, r Request, sites [2]Site, cursors [2]
 }
 
 // finish waits for the calls that are out, so that their sites can be closed.
-func (w *watch) finish() {
+func (w *changeWaiter) finish() {
 	for w.busy != [2]bool{} {
 		w.busy[<-w.woken] = false
 	}

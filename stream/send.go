@@ -16,18 +16,18 @@ import (
 
 // sender turns this site's feed into what one peer is to get.
 type sender struct {
-	book *book
-	peer *peer
+	state *siteState
+	peer  *peer
 	// cursor follows the records one by one, and settled is it at the last whole transaction.
 	cursor, settled *Cursor
-	sieve           *sieve // nil if everything passes
+	subset          *subsetFilter // nil if everything passes
 	// ranked says that edits must tell what their site had seen.
 	ranked bool
 	// last is the SCN of the last record that was sent.
 	last int64
 	tags tagBuffer
-	// reload, unless nil, reads the book and the peer again. With stamp set it first stamps the local edits.
-	reload func(stamp bool) error
+	// refresh, unless nil, reads the site's state and the peer again. With stamp set it first stamps the local edits.
+	refresh func(stamp bool) error
 	// now is the time by the site's clock, if edits are to be checked against it.
 	now time.Time
 	// misdated counts the edits that went with a corrected time.
@@ -38,20 +38,20 @@ type sender struct {
 
 var errEnough = errors.New("no more is wanted")
 
-func (n *Node) send(ctx context.Context, r Request, out func(Parcel) error) (Reply, error) {
-	b, p, err := n.look(ctx, r)
+func (n *Node) send(ctx context.Context, r Request, out func(Packet) error) (Reply, error) {
+	state, p, err := n.readReplica(ctx, r)
 	if err != nil || p.Suspended {
 		return Reply{Suspended: err == nil}, err
 	}
 	if !p.sends() {
-		return Reply{}, fmt.Errorf("%s sends nothing to %s in group %s", b.Name, p.Site.Name, p.Group.Name)
+		return Reply{}, fmt.Errorf("%s sends nothing to %s in group %s", state.Name, p.Site.Name, p.Group.Name)
 	}
 	var now time.Time
 	if p.Group.Mode.bothWays() {
 		now, err = n.now(ctx)
 	}
 	if err == nil && !now.IsZero() && !r.Now.IsZero() {
-		err = checkSkew(b, p, now, r.Now)
+		err = checkSkew(state, p, now, r.Now)
 	}
 	if err != nil {
 		return Reply{}, err
@@ -61,48 +61,48 @@ func (n *Node) send(ctx context.Context, r Request, out func(Parcel) error) (Rep
 		return Reply{}, err
 	}
 	layers := append(p.layers(readers), layer.Traces)
-	from, err := n.recognise(ctx, b, p, layers, r.Cursor)
+	from, err := n.recognise(ctx, state, p, layers, r.Cursor)
 	if err != nil {
 		return Reply{}, err
 	}
-	s := newSender(b, p, from)
+	s := newSender(state, p, from)
 	s.now = now
-	s.reload = func(stamp bool) (err error) {
+	s.refresh = func(stamp bool) (err error) {
 		if stamp {
-			err = n.update(ctx, func(d *desk) error { return d.stampAside(ctx) })
+			err = n.update(ctx, func(tx *siteTx) error { return tx.stampAside(ctx) })
 		}
 		if err == nil {
-			s.book, s.peer, err = n.look(ctx, r)
+			s.state, s.peer, err = n.readReplica(ctx, r)
 		}
 		return err
 	}
 	err = s.run(ctx, n.store, layers, r.Until, out)
 	if err == nil && s.altered { // which may have spoilt the copy
-		err = s.reload(true)
+		err = s.refresh(true)
 	}
 	return Reply{Cursor: s.settled, Misdated: s.misdated}, err
 }
 
-func newSender(b *book, p *peer, from *Cursor) *sender {
-	s := &sender{book: b, peer: p, cursor: from.clone(), settled: from}
+func newSender(state *siteState, p *peer, from *Cursor) *sender {
+	s := &sender{state: state, peer: p, cursor: from.clone(), settled: from}
 	s.cursor.First = false
 	if p.Source && !p.Group.Subset.IsWhole() {
-		s.sieve = newSieve(&p.Group.Subset, s.cursor.Naming)
+		s.subset = newSubsetFilter(&p.Group.Subset, s.cursor.Naming)
 	}
-	s.ranked = p.Group.Mode == TwoWay && slices.ContainsFunc(b.Methods, func(r conflict.Rule) bool { return r.Method == conflict.Priority })
+	s.ranked = p.Group.Mode == TwoWay && slices.ContainsFunc(state.Methods, func(r conflict.Rule) bool { return r.Method == conflict.Priority })
 	return s
 }
 
 // recognise returns the cursor to go on from, if the peer's is one that this
 // store gave out, and no earlier than the last that the peer has owned to.
-func (n *Node) recognise(ctx context.Context, b *book, p *peer, layers []string, c *Cursor) (*Cursor, error) {
+func (n *Node) recognise(ctx context.Context, state *siteState, p *peer, layers []string, c *Cursor) (*Cursor, error) {
 	switch stale := c == nil || c.Epoch != p.Epoch; {
 	case stale && p.Sent.First:
 		return p.Sent, nil
 	case !stale && c.SCN < p.Sent.SCN && !p.Group.Mode.bothWays():
 		return c, nil // it has nothing to lose, and the log may go back that far
 	case stale || c.SCN < p.Sent.SCN:
-		return nil, forked(p.Site.Name, b.Name, p)
+		return nil, forked(p.Site.Name, state.Name, p)
 	}
 	replay, err := Cursor{History: p.Sent.History}, error(nil)
 	if c.SCN > p.Sent.SCN {
@@ -117,13 +117,13 @@ func (n *Node) recognise(ctx context.Context, b *book, p *peer, layers []string,
 			return nil
 		})
 		if err == nil && head < c.SCN {
-			return nil, forked(b.Name, p.Site.Name, p)
+			return nil, forked(state.Name, p.Site.Name, p)
 		}
 	}
 	if err != nil && err != errEnough {
 		return nil, err
 	} else if replay.History != c.History {
-		return nil, forked(b.Name, p.Site.Name, p)
+		return nil, forked(state.Name, p.Site.Name, p)
 	}
 	return c, nil
 }
@@ -142,17 +142,17 @@ type gapError struct{ error }
 
 func (s *sender) gap(what string) error {
 	return gapError{fmt.Errorf("%s at %s, so %s is out of step. Copy the layers again with `cartouche replicate recopy %s`",
-		what, s.book.Name, s.peer.Site.Name, s.peer.Group.Name)}
+		what, s.state.Name, s.peer.Site.Name, s.peer.Group.Name)}
 }
 
-func (s *sender) run(ctx context.Context, store *layer.Store, layers []string, until int64, out func(Parcel) error) error {
+func (s *sender) run(ctx context.Context, store *layer.Store, layers []string, until int64, out func(Packet) error) error {
 	known := slices.Clone(layers)
 	_, err := store.Changes(ctx, s.cursor.SCN, layers, func(page layer.Page) (stop error) {
 		if until > 0 && page.Through >= until {
 			page.Through, stop = until, errEnough
 		}
-		if s.reload != nil && !s.now.IsZero() && slices.ContainsFunc(page.Records, s.isFromFuture) {
-			if err := s.reload(true); err != nil {
+		if s.refresh != nil && !s.now.IsZero() && slices.ContainsFunc(page.Records, s.isFromFuture) {
+			if err := s.refresh(true); err != nil {
 				return err
 			}
 		}
@@ -166,14 +166,14 @@ func (s *sender) run(ctx context.Context, store *layer.Store, layers []string, u
 		}
 		whole := sort.Search(len(page.Records), func(i int) bool { return page.Records[i].SCN > page.Through })
 		if page.Through > s.settled.SCN {
-			if err := s.pack(page.Records[:whole], page.Through, out); err != nil {
+			if err := s.sendRecords(page.Records[:whole], page.Through, out); err != nil {
 				return err
 			}
 		}
 		if stop != nil || whole == len(page.Records) {
 			return stop
 		}
-		return s.pack(page.Records[whole:], 0, out)
+		return s.sendRecords(page.Records[whole:], 0, out)
 	})
 	switch {
 	case err == errEnough:
@@ -181,16 +181,16 @@ func (s *sender) run(ctx context.Context, store *layer.Store, layers []string, u
 	case errors.Is(err, layer.ErrTrimmed):
 		return s.gap("changes that were still to be sent have left the log")
 	case errors.Is(err, layer.ErrAhead):
-		return forked(s.book.Name, s.peer.Site.Name, s.peer)
+		return forked(s.state.Name, s.peer.Site.Name, s.peer)
 	}
 	return err
 }
 
 func (s *sender) isFromFuture(r lcr.Record) bool {
-	if r.Time.Sub(s.now) <= MaxSkew || classify(&r).nature != local {
+	if r.Time.Sub(s.now) <= MaxSkew || classify(&r).kind != local {
 		return false
 	}
-	_, corrected := s.book.dateOf(&r)
+	_, corrected := s.state.dateOf(&r)
 	return !corrected
 }
 
@@ -227,10 +227,10 @@ func (s *sender) knowledge(scn int64) *Knowledge {
 	return nil
 }
 
-// pack sends records, which end a transaction unless through is 0. A parcel ends
+// sendRecords sends records, which end a transaction unless through is 0. A packet ends
 // where this site learnt of a change to a layer that the peer does not get from it.
-func (s *sender) pack(records []lcr.Record, through int64, out func(Parcel) error) error {
-	p := Parcel{Envelope: Envelope{From: s.settled}, Records: records[:0:len(records)]}
+func (s *sender) sendRecords(records []lcr.Record, through int64, out func(Packet) error) error {
+	p := Packet{Header: Header{From: s.settled}, Records: records[:0:len(records)]}
 	cut := func() error {
 		part := p
 		part.Records = slices.Clip(p.Records)
@@ -273,8 +273,8 @@ func (s *sender) pack(records []lcr.Record, through int64, out func(Parcel) erro
 		}
 		p.Records = append(p.Records, *r)
 	}
-	if s.sieve != nil {
-		s.sieve.forget()
+	if s.subset != nil {
+		s.subset.forget()
 	}
 	if through > 0 {
 		s.cursor.SCN = through
@@ -290,12 +290,12 @@ func (s *sender) pack(records []lcr.Record, through int64, out func(Parcel) erro
 }
 
 // noteLayerChange deals with one in a copy's feed, which its master does not get.
-func (s *sender) noteLayerChange(r *lcr.Record, p *Parcel) error {
-	if classify(r).nature != local {
-		if s.reload == nil {
+func (s *sender) noteLayerChange(r *lcr.Record, p *Packet) error {
+	if classify(r).kind != local {
+		if s.refresh == nil {
 			return nil
 		}
-		return s.reload(false) // it may have been applied just now
+		return s.refresh(false) // it may have been applied just now
 	}
 	s.altered = true
 	if r.Operation == lcr.Replace {
@@ -306,17 +306,17 @@ func (s *sender) noteLayerChange(r *lcr.Record, p *Parcel) error {
 
 // acknowledge lets the log go, as far as the peer has applied it.
 func (n *Node) acknowledge(ctx context.Context, r Request) error {
-	_, p, err := n.look(ctx, r)
-	news := func(p *peer) bool { return p.Sent != nil && r.Cursor.Epoch == p.Epoch && r.Cursor.SCN > p.Sent.SCN }
-	if err != nil || !news(p) && p.Confirmed && time.Since(p.Contact) < heartbeat {
+	_, p, err := n.readReplica(ctx, r)
+	isNew := func(p *peer) bool { return p.Sent != nil && r.Cursor.Epoch == p.Epoch && r.Cursor.SCN > p.Sent.SCN }
+	if err != nil || !isNew(p) && p.Confirmed && time.Since(p.Contact) < heartbeat {
 		return err
 	}
-	return n.amend(ctx, r, func(d *desk, p *peer) error {
+	return n.updatePeer(ctx, r, func(tx *siteTx, p *peer) error {
 		p.Contact = time.Now()
 		if r.Cursor.Epoch == p.Epoch {
 			p.Confirmed, p.Unfinished = true, nil
 		}
-		if !news(p) {
+		if !isNew(p) {
 			return nil
 		}
 		// A site that only sends must stamp too, or it would keep its log for ever. It does
@@ -327,11 +327,11 @@ func (n *Node) acknowledge(ctx context.Context, r Request) error {
 		}
 		p.Sent = r.Cursor
 		p.Earlier = slices.DeleteFunc(p.Earlier, func(e earlier) bool { return e.Through <= p.Sent.SCN })
-		if time.Since(d.Stamped) > due {
-			if err := d.stampAside(ctx); err != nil {
+		if time.Since(tx.Stamped) > due {
+			if err := tx.stampAside(ctx); err != nil {
 				return err
 			}
 		}
-		return d.Advance(ctx, p.reader(), r.Cursor.SCN)
+		return tx.Advance(ctx, p.reader(), r.Cursor.SCN)
 	})
 }

@@ -71,11 +71,11 @@ type Party struct {
 func (p *Proposal) copies() bool { return !p.Join && !p.Group.Delivery.QueueOnly }
 
 func (n *Node) profile(ctx context.Context, terms *Proposal) (*Profile, error) {
-	b, peers, err := n.survey(ctx)
+	state, peers, err := n.readSite(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p := &Profile{Site: b.Identity, Address: n.store.Location(), Embedded: n.store.IsEmbedded()}
+	p := &Profile{Site: state.Identity, Address: n.store.Location(), Embedded: n.store.IsEmbedded()}
 	if p.Layers, err = n.store.Names(ctx); isAbsent(err) {
 		return p, nil
 	} else if err != nil {
@@ -120,8 +120,8 @@ type Outcome struct {
 	Link string `json:"link,omitempty"`
 }
 
-// pairing is a set-up in progress.
-type pairing struct {
+// setupRun is a set-up in progress.
+type setupRun struct {
 	Proposal
 	source, destination Site
 	// again says that the two have the group already.
@@ -158,12 +158,12 @@ func (n *Node) Add(ctx context.Context, s Setup) (Outcome, error) {
 		offer.via = &s.Link
 	}
 	outcome, copy := Outcome{Group: p.Group.Name, Mode: p.Group.Mode, Layers: p.Group.Layers, Joined: p.Join}, streamOf(ctx, p.source, offer, new(Reply))
-	reply, err := p.destination.Call(ctx, accept, func(each func(Parcel) error) error {
-		return copy(func(parcel Parcel) error {
-			if parcel.Grant != nil {
-				outcome.Source, outcome.Destination = parcel.Grant.Source, parcel.Grant.Destination
+	reply, err := p.destination.Call(ctx, accept, func(each func(Packet) error) error {
+		return copy(func(packet Packet) error {
+			if packet.Grant != nil {
+				outcome.Source, outcome.Destination = packet.Grant.Source, packet.Grant.Destination
 			}
-			return each(parcel)
+			return each(packet)
 		})
 	}, nil)
 	if err != nil {
@@ -185,11 +185,11 @@ func (n *Node) Add(ctx context.Context, s Setup) (Outcome, error) {
 	if s.Pull {
 		own = atDestination
 	}
-	b, peer, err := n.look(ctx, own)
+	state, peer, err := n.readReplica(ctx, own)
 	if err != nil {
 		return outcome, err
 	}
-	if e := n.exchange(ctx, b.ID, peer, other); e.Problem != "" {
+	if e := n.exchange(ctx, state.ID, peer, other); e.Problem != "" {
 		return outcome, fmt.Errorf("the layers were copied, and the edits of %s wait for the next sync: %s", outcome.Destination.Name, e.Problem)
 	}
 	return outcome, nil
@@ -205,7 +205,7 @@ func Checkout(ctx context.Context, file string, s Setup, options Options) (outco
 	}
 	n := Open(store, options)
 	defer func() {
-		if _, peers, failure := n.survey(context.WithoutCancel(ctx)); err != nil && absent != nil && failure == nil && len(peers) == 0 {
+		if _, peers, failure := n.readSite(context.WithoutCancel(ctx)); err != nil && absent != nil && failure == nil && len(peers) == 0 {
 			defer os.Remove(file)
 		}
 		store.Close()
@@ -234,7 +234,7 @@ func (r Request) to(verb Verb) Request {
 
 // collect gets a destination's edits to the source, before a new copy replaces them, and
 // returns how far each has come in the other's feed. Accept carries over what cannot get there.
-func (p *pairing) collect(ctx context.Context, atSource, atDestination Request) (destination, source *Cursor, err error) {
+func (p *setupRun) collect(ctx context.Context, atSource, atDestination Request) (destination, source *Cursor, err error) {
 	at, err := p.destination.Call(ctx, atDestination.to(Position), nil, nil)
 	if err != nil {
 		return nil, nil, err
@@ -289,16 +289,16 @@ func (n *Node) Steps(ctx context.Context, s Setup) ([]string, error) {
 // Recopy copies a group's layers afresh from the site that was their source or,
 // between masters, from the one that is named. The destination's edits get there first.
 func (n *Node) Recopy(ctx context.Context, which Choice, source string) (Outcome, error) {
-	b, p, err := n.chooseOne(ctx, which)
+	state, p, err := n.chooseOne(ctx, which)
 	if err != nil {
 		return Outcome{}, err
 	}
 	s := Setup{Group: p.Group, Pull: !p.Source, Replace: true}
 	switch {
 	case source == "" && p.Group.Mode == TwoWay:
-		return Outcome{}, fmt.Errorf("say which master has the right rows: --from %s or --from %s", b.Name, p.Site.Name)
-	case source != "" && source != b.Name && source != p.Site.Name:
-		return Outcome{}, fmt.Errorf("the sites here are %s and %s, not %s", b.Name, p.Site.Name, source)
+		return Outcome{}, fmt.Errorf("say which master has the right rows: --from %s or --from %s", state.Name, p.Site.Name)
+	case source != "" && source != state.Name && source != p.Site.Name:
+		return Outcome{}, fmt.Errorf("the sites here are %s and %s, not %s", state.Name, p.Site.Name, source)
 	case source != "":
 		s.Pull = source == p.Site.Name
 	}
@@ -313,7 +313,7 @@ func (n *Node) Recopy(ctx context.Context, which Choice, source string) (Outcome
 			return Outcome{}, err
 		}
 		defer site.Close()
-		request.Peer = b.ID
+		request.Peer = state.ID
 	}
 	from, err := describe(ctx, site, nil)
 	if err != nil {

@@ -60,7 +60,7 @@ func TestAKilledSetupCanBeRunAgain(t *testing.T) {
 	a, b := newSite(t, "a").filled(1), newSite(t, "b")
 	terms := &stream.Proposal{Group: a.setup(b, stream.TwoWay).Group, Enrol: true,
 		Source: stream.Party{Identity: stream.Identity{ID: "A", Name: "a"}}, Destination: stream.Party{Identity: stream.Identity{ID: "B", Name: "b"}, Address: b.Location}}
-	testenv.Must(a.node.Call(t.Context(), stream.Request{Verb: stream.Offer, Terms: terms}, nil, func(stream.Parcel) error { return nil }))
+	testenv.Must(a.node.Call(t.Context(), stream.Request{Verb: stream.Offer, Terms: terms}, nil, func(stream.Packet) error { return nil }))
 	if state := a.status().Replicas[0].State; state != stream.Unfinished {
 		t.Errorf("the state is %s", state)
 	}

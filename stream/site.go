@@ -28,12 +28,12 @@ type Site interface {
 	// Call does what a request asks. A verb reads in, or writes to out, or does
 	// neither; what it does not use may be nil. If in fails, Call undoes whatever
 	// it has not committed, and returns that error.
-	Call(ctx context.Context, request Request, in Stream, out func(Parcel) error) (Reply, error)
+	Call(ctx context.Context, request Request, in Stream, out func(Packet) error) (Reply, error)
 	Close()
 }
 
-// Stream passes parcels to each, which may keep them, until either fails.
-type Stream func(each func(Parcel) error) error
+// Stream passes packets to each, which may keep them, until either fails.
+type Stream func(each func(Packet) error) error
 
 // Verb says what a request is for.
 type Verb string
@@ -73,7 +73,7 @@ type Request struct {
 	// via is the link to keep for the peer. Only a site's own Node can give one.
 	via *link.Link
 	// by, unless nil, is the token's holder who asks.
-	by *visit
+	by *tokenCall
 }
 
 // Reply answers a Request. It travels as JSON.
@@ -110,16 +110,16 @@ func (c *Counts) add(o Counts) {
 	c.Transactions, c.Records, c.Conflicts = c.Transactions+o.Transactions, c.Records+o.Records, c.Conflicts+o.Conflicts
 }
 
-// Parcel is a few megabytes of a Stream.
-type Parcel struct {
-	Envelope
+// Packet is a few megabytes of a Stream.
+type Packet struct {
+	Header
 	Records []lcr.Record
 	// foreign says that it came over the network.
 	foreign bool
 }
 
-// Envelope is what a parcel says about its records.
-type Envelope struct {
+// Header is what a packet says about its records.
+type Header struct {
 	// From is the last whole transaction before the records. Through is set if they
 	// end with a whole one too.
 	From    *Cursor `json:"from,omitempty"`
@@ -133,16 +133,16 @@ type Envelope struct {
 	End   bool   `json:"end,omitempty"`
 }
 
-// AppendBinary appends the envelope's length, the envelope as JSON, and the records as a block.
-func (p Parcel) AppendBinary(dst []byte) ([]byte, error) {
-	envelope, err := json.Marshal(p.Envelope)
-	return lcr.AppendBlock(append(binary.AppendUvarint(dst, uint64(len(envelope))), envelope...), p.Records), err
+// AppendBinary appends the header's length, the header as JSON, and the records as a block.
+func (p Packet) AppendBinary(dst []byte) ([]byte, error) {
+	header, err := json.Marshal(p.Header)
+	return lcr.AppendBlock(append(binary.AppendUvarint(dst, uint64(len(header))), header...), p.Records), err
 }
 
-// UnmarshalBinary reads what AppendBinary wrote. The parcel shares data's memory.
-func (p *Parcel) UnmarshalBinary(data []byte) (err error) {
+// UnmarshalBinary reads what AppendBinary wrote. The packet shares data's memory.
+func (p *Packet) UnmarshalBinary(data []byte) (err error) {
 	size, n := binary.Uvarint(data)
-	if *p = (Parcel{}); n <= 0 || size > uint64(len(data)-n) || json.Unmarshal(data[n:n+int(size)], &p.Envelope) != nil {
+	if *p = (Packet{}); n <= 0 || size > uint64(len(data)-n) || json.Unmarshal(data[n:n+int(size)], &p.Header) != nil {
 		return lcr.ErrDamaged
 	}
 	p.Records, err = lcr.ReadBlock(nil, data[n+int(size):])
@@ -200,7 +200,7 @@ func (n *Node) dial(ctx context.Context, l link.Link) (Site, error) {
 }
 
 // Call makes the node a Site.
-func (n *Node) Call(ctx context.Context, r Request, in Stream, out func(Parcel) error) (Reply, error) {
+func (n *Node) Call(ctx context.Context, r Request, in Stream, out func(Packet) error) (Reply, error) {
 	switch {
 	case r.Verb == Describe:
 		profile, err := n.profile(ctx, r.Terms)
@@ -228,20 +228,20 @@ func (n *Node) Call(ctx context.Context, r Request, in Stream, out func(Parcel) 
 }
 
 // streamOf returns what a site writes out for a request, which it does while the
-// reader is busy with the parcel before. The reply is set when the stream ends.
+// reader is busy with the packet before. The reply is set when the stream ends.
 func streamOf(ctx context.Context, site Site, request Request, reply *Reply) Stream {
-	return func(each func(Parcel) error) (err error) {
+	return func(each func(Packet) error) (err error) {
 		ctx, cancel := context.WithCancel(ctx)
 		var writer sync.WaitGroup
 		defer func() { cancel(); writer.Wait() }()
 		var failure error
-		parcels := make(chan Parcel, 1)
+		packets := make(chan Packet, 1)
 		writer.Go(func() {
-			defer close(parcels)
+			defer close(packets)
 			failure = parallel.Protect(func() (err error) {
-				*reply, err = site.Call(ctx, request, nil, func(p Parcel) error {
+				*reply, err = site.Call(ctx, request, nil, func(p Packet) error {
 					select {
-					case parcels <- p:
+					case packets <- p:
 						return nil
 					case <-ctx.Done():
 						return ctx.Err()
@@ -250,7 +250,7 @@ func streamOf(ctx context.Context, site Site, request Request, reply *Reply) Str
 				return err
 			})
 		})
-		for p := range parcels {
+		for p := range packets {
 			if err := each(p); err != nil {
 				return err
 			}

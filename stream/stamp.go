@@ -54,95 +54,95 @@ func (rs *runs) flush(ctx context.Context, each func(context.Context, string, []
 // stamp freezes the layers that go both ways, and brings their versions up to what
 // the transaction sees. It undoes local edits to read-only copies. Call it before
 // changing any layer.
-func (d *desk) stamp(ctx context.Context) error { return d.stampFrom(ctx, d.Changes) }
+func (tx *siteTx) stamp(ctx context.Context) error { return tx.stampFrom(ctx, tx.Changes) }
 
 // stampAside is stamp for a transaction that will merge nothing. Where it can, it
 // holds up no writer.
-func (d *desk) stampAside(ctx context.Context) error {
-	alone, err := d.IsAlone(ctx)
+func (tx *siteTx) stampAside(ctx context.Context) error {
+	alone, err := tx.IsAlone(ctx)
 	if err != nil {
 		return err
 	}
-	if alone || d.Store().IsEmbedded() || len(d.Frozen) > 0 {
-		return d.stamp(ctx)
+	if alone || tx.Store().IsEmbedded() || len(tx.Frozen) > 0 {
+		return tx.stamp(ctx)
 	}
-	return d.stampFrom(ctx, d.Store().Changes)
+	return tx.stampFrom(ctx, tx.Store().Changes)
 }
 
-func (d *desk) stampFrom(ctx context.Context, changes feed) error {
-	reader, err := d.Reader(ctx, stampReader)
-	stamped := d.Stamped
-	d.Stamped = time.Now()
+func (tx *siteTx) stampFrom(ctx context.Context, changes feed) error {
+	reader, err := tx.Reader(ctx, stampReader)
+	stamped := tx.Stamped
+	tx.Stamped = time.Now()
 	if errors.Is(err, layer.ErrNoReader) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	var edits, strays runs
-	d.head, err = changes(ctx, reader.Position, append(reader.Layers, layer.Traces), func(page layer.Page) error {
+	tx.head, err = changes(ctx, reader.Position, append(reader.Layers, layer.Traces), func(page layer.Page) error {
 		for i := range page.Records {
 			c := change{Record: &page.Records[i]}
-			if classify(c.Record).nature == local {
-				if err := d.checkDate(ctx, c.Record, stamped); err != nil {
+			if classify(c.Record).kind == local {
+				if err := tx.checkDate(ctx, c.Record, stamped); err != nil {
 					return err
 				}
 			}
-			c.tag = d.Clocks.tick(c.Record, d.book)
-			if c.nature == local && (covers(d.Copies, c.Layer) || c.Operation == lcr.Rename && covers(d.Copies, c.From)) {
-				d.checkCopy(c.Record)
+			c.tag = tx.Clocks.tick(c.Record, tx.siteState)
+			if c.kind == local && (covers(tx.Copies, c.Layer) || c.Operation == lcr.Rename && covers(tx.Copies, c.From)) {
+				tx.checkCopy(c.Record)
 			}
 			switch {
-			case c.nature != local:
+			case c.kind != local:
 				if !c.Operation.OnFeature() {
-					d.placeAlterations(c.SCN)
+					tx.placeAlterations(c.SCN)
 				}
 				continue
 			case !c.Operation.OnFeature():
-				if err := edits.flush(ctx, d.note); err != nil {
+				if err := edits.flush(ctx, tx.note); err != nil {
 					return err
 				}
-				if err := d.follow(ctx, c.Record, c.Dot, c.SCN); err != nil {
+				if err := tx.follow(ctx, c.Record, c.Dot, c.SCN); err != nil {
 					return err
 				}
-			case covers(d.Frozen, c.Layer):
+			case covers(tx.Frozen, c.Layer):
 				strays.add(c.Layer, c)
 			default:
 				edits.add(c.Layer, c)
 			}
-			if !covers(d.Copies, c.Layer) || c.Operation.OnFeature() && !covers(d.Frozen, c.Layer) { // so it travels
-				d.track(c.Layer).Seen[d.Number] = c.tag.Time
+			if !covers(tx.Copies, c.Layer) || c.Operation.OnFeature() && !covers(tx.Frozen, c.Layer) { // so it travels
+				tx.track(c.Layer).Seen[tx.Number] = c.tag.Time
 			}
 		}
-		return edits.flush(ctx, d.note)
+		return edits.flush(ctx, tx.note)
 	})
 	if err == nil {
-		err = strays.flush(ctx, d.undo)
+		err = strays.flush(ctx, tx.undo)
 	}
 	if err != nil {
 		return err
 	}
-	d.placeAlterations(d.head)
-	return d.Advance(ctx, stampReader, d.head)
+	tx.placeAlterations(tx.head)
+	return tx.Advance(ctx, stampReader, tx.head)
 }
 
 // note gives versions to local edits.
-func (d *desk) note(ctx context.Context, name string, edits []change) error {
+func (tx *siteTx) note(ctx context.Context, name string, edits []change) error {
 	for len(edits) > 0 {
 		schema, n := edits[0].Schema, 1
 		for ; n < len(edits) && edits[n-1].Schema.Equal(edits[n].Schema); n++ {
 		}
-		vs, err := d.readVersions(ctx, name, schema, gidsOf(edits[:n], (*change).gid))
+		vs, err := tx.readVersions(ctx, name, schema, gidsOf(edits[:n], (*change).gid))
 		if err != nil {
 			return err
 		}
-		resolver, isCopy := d.resolver(name, schema), covers(d.Copies, name)
+		resolver, isCopy := tx.resolver(name, schema), covers(tx.Copies, name)
 		for _, c := range edits[:n] {
 			v := &vs.all[vs.place(c.GID)]
 			if resolver.Note(v, conflict.Edit{Dot: c.Dot, Old: c.Old, New: c.New}); isCopy {
 				v.Pending = c.Dot
 			}
 		}
-		if err := d.writeVersions(ctx, vs); err != nil {
+		if err := tx.writeVersions(ctx, vs); err != nil {
 			return err
 		}
 		edits = edits[n:]
@@ -150,8 +150,8 @@ func (d *desk) note(ctx context.Context, name string, edits []change) error {
 	return nil
 }
 
-// present reads features, in the order of their gids. Some may be lacking.
-func present(ctx context.Context, l *layer.Layer, gids []int64) ([]lcr.Row, error) {
+// readFeatures reads features, in the order of their gids. Some may be lacking.
+func readFeatures(ctx context.Context, l *layer.Layer, gids []int64) ([]lcr.Row, error) {
 	batches, err := l.Features(ctx, gids)
 	rows := make([]lcr.Row, len(gids))
 	for _, features := range batches {
@@ -165,8 +165,8 @@ func present(ctx context.Context, l *layer.Layer, gids []int64) ([]lcr.Row, erro
 }
 
 // undo gives features of a read-only copy back what they had, and keeps the edits as conflicts.
-func (d *desk) undo(ctx context.Context, name string, edits []change) error {
-	l, err := d.Layer(ctx, name)
+func (tx *siteTx) undo(ctx context.Context, name string, edits []change) error {
+	l, err := tx.Layer(ctx, name)
 	if layer.IsNotFound(err) {
 		return nil
 	} else if err != nil {
@@ -177,25 +177,25 @@ func (d *desk) undo(ctx context.Context, name string, edits []change) error {
 		first[c.GID] = c
 	}
 	gids := slices.Sorted(maps.Keys(first))
-	rows, err := present(ctx, l, gids)
+	rows, err := readFeatures(ctx, l, gids)
 	if err != nil {
 		return err
 	}
-	var fit *fitting
+	var mapping *columnMap
 	var records []lcr.Record
-	resolver, mark := d.resolver(name, &l.Schema), (&tag{nature: adopted}).append(nil)
+	resolver, mark := tx.resolver(name, &l.Schema), (&tag{kind: adopted}).append(nil)
 	for i, gid := range gids {
 		c := first[gid]
-		if !fit.suits(c.Schema) {
-			fit = newFitting(c.Schema, &l.Schema, func(column string) string { return current(d.track(name).Former, column) })
+		if !mapping.isFrom(c.Schema) {
+			mapping = newColumnMap(c.Schema, &l.Schema, func(column string) string { return current(tx.track(name).Former, column) })
 		}
-		r := lcr.Record{Layer: name, Schema: &l.Schema, GID: gid, Old: rows[i], New: resolver.Adopt(rows[i], conflict.Edit{New: fit.row(c.Old), Lacks: fit.lacks}), Tag: mark}
+		r := lcr.Record{Layer: name, Schema: &l.Schema, GID: gid, Old: rows[i], New: resolver.Adopt(rows[i], conflict.Edit{New: mapping.row(c.Old), Lacks: mapping.lacks}), Tag: mark}
 		if !r.Old.Equal(r.New) {
 			records = append(records, r)
-			d.lose(r, Verdict{Kind: Undone, LostSite: d.Name, LostAt: c.Record.Time}, r.New, r.Old)
+			tx.addConflict(r, Resolution{Kind: Undone, LostSite: tx.Name, LostAt: c.Record.Time}, r.New, r.Old)
 		}
 	}
-	return d.Apply(ctx, name, records)
+	return tx.Apply(ctx, name, records)
 }
 
 // stampReader is the reader that gives local edits their versions. It follows the

@@ -73,11 +73,11 @@ type Stage struct {
 // Status describes the chosen replicas.
 func (n *Node) Status(ctx context.Context, which Choice) (Status, error) {
 	s := Status{Replicas: []Replica{}}
-	b, peers, err := n.choose(ctx, which)
+	state, peers, err := n.choose(ctx, which)
 	if err != nil || len(peers) == 0 {
 		return s, err
 	}
-	s.Site = &b.Identity
+	s.Site = &state.Identity
 	var readers []layer.Reader
 	if s.Position, err = n.store.Position(ctx); err == nil {
 		readers, err = n.store.Readers(ctx)
@@ -110,7 +110,7 @@ func (n *Node) Status(ctx context.Context, which Choice) (Status, error) {
 			}
 		}
 		edited := false
-		if reason := b.spoilt(p); reason != "" {
+		if reason := state.spoilt(p); reason != "" {
 			r.Problem = errSpoilt(reason, p.Group.Name).Error()
 		} else if p.isCopy() && p.Group.Mode == ReadOnly {
 			_, edited, err = n.unstamped(ctx, p.Group.Layers)
@@ -140,8 +140,8 @@ func (n *Node) Status(ctx context.Context, which Choice) (Status, error) {
 
 // backlog counts what a peer has not confirmed, by making as if to send it.
 func (n *Node) backlog(ctx context.Context, r Request) (s Stage, err error) {
-	const mostParcels = 20
-	b, p, err := n.look(ctx, r)
+	const mostPackets = 20
+	state, p, err := n.readReplica(ctx, r)
 	if err != nil {
 		return s, err
 	}
@@ -149,12 +149,12 @@ func (n *Node) backlog(ctx context.Context, r Request) (s Stage, err error) {
 	if err != nil {
 		return s, err
 	}
-	sender, parcels := newSender(b, p, p.Sent), 0
-	err = sender.run(ctx, n.store, append(p.layers(readers), layer.Traces), 0, func(parcel Parcel) error {
-		if s.Lag == 0 && len(parcel.Records) > 0 {
-			s.Lag = max(time.Since(parcel.Records[0].Time), time.Microsecond).Seconds()
+	sender, packets := newSender(state, p, p.Sent), 0
+	err = sender.run(ctx, n.store, append(p.layers(readers), layer.Traces), 0, func(packet Packet) error {
+		if s.Lag == 0 && len(packet.Records) > 0 {
+			s.Lag = max(time.Since(packet.Records[0].Time), time.Microsecond).Seconds()
 		}
-		if parcels++; parcels == mostParcels {
+		if packets++; packets == mostPackets {
 			s.More = true
 			return errEnough
 		}

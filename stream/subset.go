@@ -41,89 +41,16 @@ func (s *Subset) layers() []string {
 	return slices.Concat(slices.Collect(maps.Keys(s.Where)), slices.Collect(maps.Keys(s.Drop)), slices.Collect(maps.Keys(s.Rename)))
 }
 
-// fitting shows the rows of one schema in another, without copying them.
-type fitting struct {
-	from, to *sdo.Schema
-	// places has, for each field of to, its place in from. Those that it lacks are null.
-	places []int
-	lacks  []bool // nil if none
-	// surplus is the fields of from that have no place, and clash a name among them
-	// that is in both with different types.
-	surplus []int
-	clash   string
-	views   map[*sdo.Batch]*sdo.Batch // nil if rows fit as they are
-}
-
-// newFitting matches fields by the names that rename gives those of from.
-func newFitting(from, to *sdo.Schema, rename func(string) string) *fitting {
-	f := &fitting{from: from, to: to, places: slices.Repeat([]int{-1}, len(to.Fields))}
-	f.places[0] = 0
-	same := len(from.Fields) == len(to.Fields)
-	for i := 1; i < len(from.Fields); i++ {
-		place := to.Geometry()
-		if from.Fields[i].Type != sdo.Shape {
-			place = to.Index(rename(from.Fields[i].Name))
-		}
-		if place > 0 && to.Fields[place].Type != from.Fields[i].Type {
-			f.clash, place = to.Fields[place].Name, -1
-		}
-		if same = same && place == i; place > 0 {
-			f.places[place] = i
-		} else {
-			f.surplus = append(f.surplus, i)
-		}
-	}
-	if slices.Contains(f.places, -1) {
-		for _, place := range f.places {
-			f.lacks = append(f.lacks, place < 0)
-		}
-	}
-	if !same {
-		f.views = map[*sdo.Batch]*sdo.Batch{}
-	}
-	return f
-}
-
-func sameName(column string) string { return column }
-
-// suits reports whether the fitting, which may be nil, is for rows of a schema.
-func (f *fitting) suits(schema *sdo.Schema) bool {
-	if f == nil || !f.from.Equal(schema) {
-		return false
-	}
-	f.from = schema // so that the next look is quick
-	return true
-}
-
-func (f *fitting) row(row lcr.Row) lcr.Row {
-	if f.views == nil || !row.Exists() {
-		return row
-	}
-	view := f.views[row.Batch]
-	if view == nil {
-		view = sdo.NewBatch(f.to.Fields)
-		for i, place := range f.places {
-			if place >= 0 {
-				view.Columns[i] = row.Batch.Columns[place]
-			} else {
-				view.Columns[i].PadTo(row.Batch.Len())
-			}
-		}
-		f.views[row.Batch] = view
-	}
-	return lcr.Row{Batch: view, At: row.At}
-}
-
-// sieve applies a subset to the records of a feed.
-type sieve struct {
+// subsetFilter applies a subset to the records of a feed.
+type subsetFilter struct {
 	*Subset
 	Naming
-	meshes map[string]*mesh
+	compiled map[string]*layerFilter
 }
 
-// mesh is a subset compiled for one layer's schema.
-type mesh struct {
-	*fitting
+// layerFilter is a subset compiled for one layer's schema.
+type layerFilter struct {
+	*columnMap
 	where  *expr.Evaluator
 	passed map[*sdo.Batch][]int32
 	region *filter.Shape
@@ -131,14 +58,14 @@ type mesh struct {
 	shape  filter.Shape
 }
 
-// newSieve returns one that changes the naming as it goes.
-func newSieve(s *Subset, naming Naming) *sieve {
-	return &sieve{s, naming, map[string]*mesh{}}
+// newSubsetFilter returns one that changes the naming as it goes.
+func newSubsetFilter(s *Subset, naming Naming) *subsetFilter {
+	return &subsetFilter{s, naming, map[string]*layerFilter{}}
 }
 
 // compile returns the rule for a layer, or nil if it has none. No column counts as
 // the one that the subset calls without.
-func (s *sieve) compile(name string, schema *sdo.Schema, system *crs.CRS, without string) (*expr.Evaluator, error) {
+func (s *subsetFilter) compile(name string, schema *sdo.Schema, system *crs.CRS, without string) (*expr.Evaluator, error) {
 	condition := cmp.Or(s.Where[s.layerOf(name)], s.Where[layer.EveryLayer])
 	if condition == "" {
 		return nil, nil
@@ -163,8 +90,8 @@ func (s *sieve) compile(name string, schema *sdo.Schema, system *crs.CRS, withou
 	return compiled.NewEvaluator(), nil
 }
 
-// upsets reports whether a change to a layer changes which features pass, with no records of them.
-func (s *sieve) upsets(r *lcr.Record) bool {
+// invalidatedBy reports whether a change to a layer changes which features pass, with no records of them.
+func (s *subsetFilter) invalidatedBy(r *lcr.Record) bool {
 	if r.Operation == lcr.DropColumn {
 		system, _ := crs.Parse(r.Schema.CRS) // nil if there is none
 		_, err := s.compile(r.Layer, r.Schema, system, s.columnOf(r.Layer, r.Column))
@@ -173,8 +100,8 @@ func (s *sieve) upsets(r *lcr.Record) bool {
 	return r.Operation == lcr.SetCRS && r.Column == "" && len(s.Region) > 0 && s.RegionCRS != ""
 }
 
-func (s *sieve) mesh(name string, schema *sdo.Schema) (*mesh, error) {
-	if m := s.meshes[name]; m != nil && m.suits(schema) {
+func (s *subsetFilter) forLayer(name string, schema *sdo.Schema) (*layerFilter, error) {
+	if m := s.compiled[name]; m != nil && m.isFrom(schema) {
 		return m, nil
 	}
 	if err := s.checkColumns(name, schema); err != nil {
@@ -191,7 +118,7 @@ func (s *sieve) mesh(name string, schema *sdo.Schema) (*mesh, error) {
 			to.Fields = append(to.Fields, field)
 		}
 	}
-	m := &mesh{fitting: newFitting(schema, to, func(column string) string { return s.outward(name, column) }), passed: map[*sdo.Batch][]int32{}}
+	m := &layerFilter{columnMap: newColumnMap(schema, to, func(column string) string { return s.outward(name, column) }), passed: map[*sdo.Batch][]int32{}}
 	var system *crs.CRS
 	var err error
 	if schema.CRS != "" {
@@ -208,7 +135,7 @@ func (s *sieve) mesh(name string, schema *sdo.Schema) (*mesh, error) {
 			return nil, fmt.Errorf("the region, for layer %s: %w", name, err)
 		}
 	}
-	s.meshes[name] = m
+	s.compiled[name] = m
 	return m, nil
 }
 
@@ -228,23 +155,23 @@ func (s *Subset) regionIn(system *crs.CRS) (*filter.Shape, error) {
 	return filter.Prepare(converted), err
 }
 
-// forget lets go of the rows that have been through the sieve.
-func (s *sieve) forget() {
-	for _, m := range s.meshes {
+// forget lets go of the rows that have been through the filter.
+func (s *subsetFilter) forget() {
+	for _, m := range s.compiled {
 		clear(m.passed)
 		clear(m.views)
 	}
 }
 
-// sift returns a row as the destination has it, which may be not at all.
-func (m *mesh) sift(row lcr.Row) lcr.Row {
+// project returns a row as the destination has it, which may be not at all.
+func (m *layerFilter) project(row lcr.Row) lcr.Row {
 	if !row.Exists() || !m.passes(row) {
 		return lcr.Row{}
 	}
 	return m.row(row)
 }
 
-func (m *mesh) passes(row lcr.Row) bool {
+func (m *layerFilter) passes(row lcr.Row) bool {
 	if m.where != nil {
 		passed, known := m.passed[row.Batch]
 		if !known {
@@ -263,13 +190,13 @@ func (m *mesh) passes(row lcr.Row) bool {
 }
 
 // check refuses a subset that does not suit a layer.
-func (s *sieve) check(name string, schema *sdo.Schema) error {
+func (s *subsetFilter) check(name string, schema *sdo.Schema) error {
 	known := attributesOf(schema)
 	for _, column := range slices.Concat(s.Drop[name], slices.Collect(maps.Keys(s.Rename[name]))) {
 		if len(s.Former) == 0 && !slices.Contains(known, column) {
 			return fmt.Errorf("the attributes of layer %s: %w", name, expr.NoSuchColumn(column, known))
 		}
 	}
-	_, err := s.mesh(name, schema)
+	_, err := s.forLayer(name, schema)
 	return err
 }

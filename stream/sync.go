@@ -14,8 +14,8 @@ import (
 // Choice picks replicas by the names of their group and their site. An empty name picks all.
 type Choice struct{ Group, Site string }
 
-func (n *Node) choose(ctx context.Context, which Choice) (*book, []*peer, error) {
-	b, peers, err := n.survey(ctx)
+func (n *Node) choose(ctx context.Context, which Choice) (*siteState, []*peer, error) {
+	state, peers, err := n.readSite(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -24,7 +24,7 @@ func (n *Node) choose(ctx context.Context, which Choice) (*book, []*peer, error)
 	})
 	switch {
 	case len(chosen) > 0 || which == Choice{}:
-		return b, chosen, nil
+		return state, chosen, nil
 	case len(peers) == 0:
 		return nil, nil, n.errNoGroups()
 	}
@@ -44,7 +44,7 @@ func listOf(peers []*peer) string {
 }
 
 // chooseOne returns the only peer that a choice picks, with its region.
-func (n *Node) chooseOne(ctx context.Context, which Choice) (*book, *peer, error) {
+func (n *Node) chooseOne(ctx context.Context, which Choice) (*siteState, *peer, error) {
 	_, peers, err := n.choose(ctx, which)
 	switch {
 	case err != nil:
@@ -54,7 +54,7 @@ func (n *Node) chooseOne(ctx context.Context, which Choice) (*book, *peer, error
 	case len(peers) > 1:
 		return nil, nil, fmt.Errorf("name a group, and with --site one of its sites: %s", listOf(peers))
 	}
-	return n.look(ctx, peers[0].about(""))
+	return n.readReplica(ctx, peers[0].about(""))
 }
 
 func (n *Node) linkTo(ctx context.Context, p *peer) (link.Link, error) {
@@ -64,7 +64,7 @@ func (n *Node) linkTo(ctx context.Context, p *peer) (link.Link, error) {
 	return link.Get(ctx, n.store, p.Link)
 }
 
-func (n *Node) reach(ctx context.Context, p *peer) (Site, error) {
+func (n *Node) connect(ctx context.Context, p *peer) (Site, error) {
 	l, err := n.linkTo(ctx, p)
 	if err != nil {
 		return nil, err
@@ -73,8 +73,8 @@ func (n *Node) reach(ctx context.Context, p *peer) (Site, error) {
 }
 
 // reachable returns the chosen peers that this site has a link to, and an error if there is none.
-func (n *Node) reachable(ctx context.Context, which Choice) (*book, []*peer, error) {
-	b, peers, err := n.choose(ctx, which)
+func (n *Node) reachable(ctx context.Context, which Choice) (*siteState, []*peer, error) {
+	state, peers, err := n.choose(ctx, which)
 	if err != nil {
 		return nil, nil, err
 	} else if len(peers) == 0 {
@@ -84,7 +84,7 @@ func (n *Node) reachable(ctx context.Context, which Choice) (*book, []*peer, err
 	if peers = slices.DeleteFunc(peers, func(p *peer) bool { return p.Link == "" }); len(peers) == 0 {
 		_, err = n.linkTo(ctx, first)
 	}
-	return b, peers, err
+	return state, peers, err
 }
 
 // Exchange is what one round with one site did.
@@ -112,18 +112,18 @@ type Exchange struct {
 // Sync exchanges changes once with each chosen site that this one has a link to.
 // Trouble with one site stops no other: it is in that site's Exchange.
 func (n *Node) Sync(ctx context.Context, which Choice) ([]Exchange, error) {
-	b, peers, err := n.reachable(ctx, which)
+	state, peers, err := n.reachable(ctx, which)
 	if err != nil {
 		return nil, err
 	}
 	exchanges := make([]Exchange, len(peers))
 	round := func(i int) {
-		site, err := n.reach(ctx, peers[i])
+		site, err := n.connect(ctx, peers[i])
 		e := Exchange{Group: peers[i].Group.Name, Site: peers[i].Site.Name}
 		if err != nil {
 			e.Problem = err.Error()
 		} else {
-			e = n.exchange(ctx, b.ID, peers[i], site)
+			e = n.exchange(ctx, state.ID, peers[i], site)
 			site.Close()
 		}
 		e.Sent.add(exchanges[i].Sent)
@@ -148,7 +148,7 @@ func (n *Node) Sync(ctx context.Context, which Choice) ([]Exchange, error) {
 // exchange pushes and then pulls, so that a copy gets the answers to its edits.
 func (n *Node) exchange(ctx context.Context, self string, p *peer, site Site) Exchange {
 	e := Exchange{Group: p.Group.Name, Site: p.Site.Name}
-	if _, now, err := n.look(ctx, p.about("")); err == nil {
+	if _, now, err := n.readReplica(ctx, p.about("")); err == nil {
 		p = now
 	}
 	if e.Suspended = p.Suspended; e.Suspended {
@@ -183,7 +183,7 @@ func (n *Node) exchange(ctx context.Context, self string, p *peer, site Site) Ex
 		e.Received, e.there = run(site, n, there, here, "here")
 	}
 	if e.Problem = strings.Join(problems, "\n"); e.Problem != p.Trouble && ctx.Err() == nil {
-		_ = n.amend(ctx, here, func(_ *desk, p *peer) error { p.Trouble = e.Problem; return nil }) // it is only for Status
+		_ = n.updatePeer(ctx, here, func(_ *siteTx, p *peer) error { p.Trouble = e.Problem; return nil }) // it is only for Status
 	}
 	return e
 }
@@ -206,7 +206,7 @@ func transfer(ctx context.Context, from, to Site, atFrom, atTo Request) (total R
 		var sent Reply
 		atFrom.Cursor, atFrom.Until, atFrom.Now = at.Cursor, atTo.Until, at.Now
 		changes := streamOf(ctx, from, atFrom.to(Send), &sent)
-		got, err := to.Call(ctx, atTo.to(Receive), func(each func(Parcel) error) error {
+		got, err := to.Call(ctx, atTo.to(Receive), func(each func(Packet) error) error {
 			if err := changes(each); err != nil || !sent.Suspended {
 				return err
 			}

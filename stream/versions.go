@@ -37,11 +37,11 @@ func newTracked() *tracked {
 	return &tracked{Key: rand.Int64N(layer.MaxGID), Columns: map[string]int64{}, Former: map[string]string{}, Seen: map[int64]int64{}}
 }
 
-func (b *book) track(name string) *tracked {
-	if b.Layers[name] == nil {
-		b.Layers[name] = newTracked()
+func (state *siteState) track(name string) *tracked {
+	if state.Layers[name] == nil {
+		state.Layers[name] = newTracked()
 	}
-	return b.Layers[name]
+	return state.Layers[name]
 }
 
 // current returns the present name of what another site may still know by an old one.
@@ -88,13 +88,13 @@ func (t *tracked) forgetColumn(name string) {
 	delete(t.Columns, name)
 }
 
-func (b *book) resolver(name string, schema *sdo.Schema) *conflict.Resolver {
-	return conflict.NewResolver(b.Methods, name, schema, b.track(name).keys(schema), b.rank)
+func (state *siteState) resolver(name string, schema *sdo.Schema) *conflict.Resolver {
+	return conflict.NewResolver(state.Methods, name, schema, state.track(name).keys(schema), state.rank)
 }
 
-// follow keeps the book in step with a change to a layer. The dot is zero at a
+// follow keeps the site's state in step with a change to a layer. The dot is zero at a
 // copy, and the SCN if the change is being applied.
-func (d *desk) follow(ctx context.Context, r *lcr.Record, dot conflict.Dot, scn int64) error {
+func (tx *siteTx) follow(ctx context.Context, r *lcr.Record, dot conflict.Dot, scn int64) error {
 	if opensRewrite(r) {
 		return nil
 	}
@@ -103,12 +103,12 @@ func (d *desk) follow(ctx context.Context, r *lcr.Record, dot conflict.Dot, scn 
 	if dot.Time != 0 {
 		a.Dots = []conflict.Dot{dot}
 	}
-	if err := d.remember(ctx, a); err != nil {
+	if err := tx.remember(ctx, a); err != nil {
 		return err
 	}
-	switch t := d.track(r.Layer); r.Operation {
+	switch t := tx.track(r.Layer); r.Operation {
 	case lcr.Create:
-		delete(d.Former, r.Layer)
+		delete(tx.Former, r.Layer)
 		clear(t.Former)
 	case lcr.Replace:
 		for name := range t.Columns {
@@ -118,14 +118,14 @@ func (d *desk) follow(ctx context.Context, r *lcr.Record, dot conflict.Dot, scn 
 		}
 		t.keys(r.Schema)
 	case lcr.Drop:
-		return d.forgetVersions(ctx, t)
+		return tx.forgetVersions(ctx, t)
 	case lcr.Rename:
-		moved, left := d.track(r.From), newTracked()
+		moved, left := tx.track(r.From), newTracked()
 		raise(moved.Seen, t.Seen)
 		raise(left.Seen, moved.Seen)
-		d.Layers[r.Layer], d.Layers[r.From] = moved, left
-		noteRename(d.Former, r.From, r.Layer)
-		for _, names := range []*[]string{&d.Copies, &d.Frozen} {
+		tx.Layers[r.Layer], tx.Layers[r.From] = moved, left
+		noteRename(tx.Former, r.From, r.Layer)
+		for _, names := range []*[]string{&tx.Copies, &tx.Frozen} {
 			if slices.Contains(*names, r.From) {
 				*names = union(*names, []string{r.Layer})
 			}
@@ -142,7 +142,7 @@ func (d *desk) follow(ctx context.Context, r *lcr.Record, dot conflict.Dot, scn 
 		delete(t.Columns, r.From)
 		noteRename(t.Former, r.From, r.Column)
 	}
-	renameIn(d.Methods, r)
+	renameIn(tx.Methods, r)
 	return nil
 }
 
@@ -157,8 +157,8 @@ func renameIn(rules []conflict.Rule, r *lcr.Record) {
 	}
 }
 
-func (d *desk) forgetVersions(ctx context.Context, t *tracked) error {
-	return d.Conn().Exec(ctx, "delete from cartouche_versions where layer_key = $1", t.Key)
+func (tx *siteTx) forgetVersions(ctx context.Context, t *tracked) error {
+	return tx.Conn().Exec(ctx, "delete from cartouche_versions where layer_key = $1", t.Key)
 }
 
 func versionTable() driver.Table {
@@ -189,11 +189,11 @@ func (vs *versions) place(gid int64) int {
 	return at
 }
 
-func (d *desk) readVersions(ctx context.Context, name string, schema *sdo.Schema, gids []int64) (*versions, error) {
-	t, vs := d.track(name), &versions{layer: name, schema: schema, gids: gids, all: make([]conflict.Version, len(gids))}
+func (tx *siteTx) readVersions(ctx context.Context, name string, schema *sdo.Schema, gids []int64) (*versions, error) {
+	t, vs := tx.track(name), &versions{layer: name, schema: schema, gids: gids, all: make([]conflict.Version, len(gids))}
 	vs.keys = t.keys(schema)
 	for some := range slices.Chunk(gids, 10_000) {
-		rows, err := d.Conn().Query(ctx, driver.Fields("ib"), fmt.Sprintf("select sdo_gid, data from cartouche_versions where layer_key = %d and sdo_gid %s", t.Key, d.Conn().OneOf(some)))
+		rows, err := tx.Conn().Query(ctx, driver.Fields("ib"), fmt.Sprintf("select sdo_gid, data from cartouche_versions where layer_key = %d and sdo_gid %s", t.Key, tx.Conn().OneOf(some)))
 		if err != nil {
 			return nil, err
 		}
@@ -204,7 +204,7 @@ func (d *desk) readVersions(ctx context.Context, name string, schema *sdo.Schema
 			if err == nil && len(rest) > 0 {
 				var buried lcr.Record
 				if buried, err = readOne(rest); err == nil {
-					v.Buried = t.unbury(buried, schema, vs.keys)
+					v.Tombstone = t.readTombstone(buried, schema, vs.keys)
 				}
 			}
 			if err != nil {
@@ -217,19 +217,19 @@ func (d *desk) readVersions(ctx context.Context, name string, schema *sdo.Schema
 
 // editedSince passes to each the features of a layer that were edited after a time, with
 // the edit that last wrote each field.
-func (d *desk) editedSince(ctx context.Context, l *layer.Layer, since int64, each func(int64, lcr.Row, []conflict.Dot)) error {
-	found, err := d.Conn().Query(ctx, driver.Fields("i"),
-		"select sdo_gid from cartouche_versions where layer_key = $1 and edited_at > $2 order by sdo_gid", d.track(l.Name).Key, since)
+func (tx *siteTx) editedSince(ctx context.Context, l *layer.Layer, since int64, each func(int64, lcr.Row, []conflict.Dot)) error {
+	found, err := tx.Conn().Query(ctx, driver.Fields("i"),
+		"select sdo_gid from cartouche_versions where layer_key = $1 and edited_at > $2 order by sdo_gid", tx.track(l.Name).Key, since)
 	if err != nil {
 		return err
 	}
 	writers := make([]conflict.Dot, len(l.Schema.Fields))
 	for gids := range slices.Chunk(found.Columns[0].Ints, 10_000) {
-		vs, err := d.readVersions(ctx, l.Name, &l.Schema, gids)
+		vs, err := tx.readVersions(ctx, l.Name, &l.Schema, gids)
 		if err != nil {
 			return err
 		}
-		rows, err := present(ctx, l, gids)
+		rows, err := readFeatures(ctx, l, gids)
 		if err != nil {
 			return err
 		}
@@ -245,9 +245,9 @@ func (d *desk) editedSince(ctx context.Context, l *layer.Layer, since int64, eac
 	return nil
 }
 
-// unbury returns a deleted feature's row in a schema with some keys. The record's
+// readTombstone returns a deleted feature's row in a schema with some keys. The record's
 // tag has the keys of its own fields, except in stored format 1, where names must do.
-func (t *tracked) unbury(buried lcr.Record, schema *sdo.Schema, keys []int64) lcr.Row {
+func (t *tracked) readTombstone(buried lcr.Record, schema *sdo.Schema, keys []int64) lcr.Row {
 	names, rest := map[string]string{}, buried.Tag
 	for _, field := range buried.Schema.Fields {
 		key, n := binary.Varint(rest)
@@ -258,13 +258,13 @@ func (t *tracked) unbury(buried lcr.Record, schema *sdo.Schema, keys []int64) lc
 			names[field.Name] = schema.Fields[at].Name
 		}
 	}
-	return newFitting(buried.Schema, schema, func(column string) string { return names[column] }).row(buried.Old)
+	return newColumnMap(buried.Schema, schema, func(column string) string { return names[column] }).row(buried.Old)
 }
 
 // writeVersions stores all but the zero ones.
-func (d *desk) writeVersions(ctx context.Context, vs *versions) error {
-	key, table := d.track(vs.layer).Key, versionTable()
-	if err := d.deleteVersions(ctx, key, vs.stored); err != nil {
+func (tx *siteTx) writeVersions(ctx context.Context, vs *versions) error {
+	key, table := tx.track(vs.layer).Key, versionTable()
+	if err := tx.deleteVersions(ctx, key, vs.stored); err != nil {
 		return err
 	}
 	var keys []byte
@@ -280,21 +280,21 @@ func (d *desk) writeVersions(ctx context.Context, vs *versions) error {
 		for column, value := range [...]int64{key, gid, v.Last.Time} {
 			rows.Columns[column].AppendInt(value)
 		}
-		if data.Bytes = v.Append(data.Bytes); v.Buried.Exists() {
-			buried := lcr.Record{Operation: lcr.Delete, Schema: vs.schema, GID: gid, Old: v.Buried, Tag: keys}
+		if data.Bytes = v.Append(data.Bytes); v.Tombstone.Exists() {
+			buried := lcr.Record{Operation: lcr.Delete, Schema: vs.schema, GID: gid, Old: v.Tombstone, Tag: keys}
 			data.Bytes = lcr.AppendBlock(data.Bytes, []lcr.Record{buried})
 		}
 		data.EndValue()
 	}
-	if d.journal != nil {
-		d.journal[key] = append(d.journal[key], rows)
+	if tx.journal != nil {
+		tx.journal[key] = append(tx.journal[key], rows)
 	}
-	return d.Conn().Insert(ctx, table, rows)
+	return tx.Conn().Insert(ctx, table, rows)
 }
 
-func (d *desk) deleteVersions(ctx context.Context, key int64, gids []int64) error {
+func (tx *siteTx) deleteVersions(ctx context.Context, key int64, gids []int64) error {
 	for some := range slices.Chunk(gids, 10_000) {
-		if err := d.Conn().Exec(ctx, fmt.Sprintf("delete from cartouche_versions where layer_key = %d and sdo_gid %s", key, d.Conn().OneOf(some))); err != nil {
+		if err := tx.Conn().Exec(ctx, fmt.Sprintf("delete from cartouche_versions where layer_key = %d and sdo_gid %s", key, tx.Conn().OneOf(some))); err != nil {
 			return err
 		}
 	}

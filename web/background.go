@@ -12,7 +12,7 @@ import (
 	"cartouche/queue/propagate"
 	"cartouche/queue/propagate/memo"
 	"cartouche/stream"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 	"cartouche/web/idap"
 )
 
@@ -30,7 +30,7 @@ func (s *Service) loops() []loop {
 	return []loop{
 		{"queue monitor", func(ctx context.Context, _ *layer.Store, _ *slog.Logger) error { s.queues.Run(ctx); return nil }},
 		{"capture rules", func(ctx context.Context, store *layer.Store, _ *slog.Logger) error {
-			return capture.Open(store, s.queues).Run(ctx, "")
+			return rules.Open(store, s.queues).Run(ctx, "")
 		}},
 		{"propagation", func(ctx context.Context, store *layer.Store, log *slog.Logger) error {
 			return (&propagate.Runner{Store: store, Queues: s.queues, Allowed: s.options.Webhooks, Notice: idap.Notification}).Run(ctx, log)

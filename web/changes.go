@@ -11,7 +11,7 @@ import (
 
 	"cartouche/layer"
 	"cartouche/lcr"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 	"cartouche/web/internal/httpx"
 )
 
@@ -64,18 +64,18 @@ func (s *Service) sendChanges(w http.ResponseWriter, r *http.Request) error {
 			return httpx.Errorf(http.StatusBadRequest, "there is no parameter %.40q here: they are since, where and limit", parameter)
 		}
 	}
-	exact, schema, err := capture.Identify(r.Context(), s.live.Store(), name)
+	exact, schema, err := rules.Identify(r.Context(), s.live.Store(), name)
 	if layer.IsNotFound(err) || err == nil && exact != name {
 		return httpx.Errorf(http.StatusNotFound, "there is no layer named %.80q", name)
 	} else if err != nil {
 		return err
 	}
-	where, err := capture.NewCondition(parameters.Get("where"), schema)
+	where, err := rules.NewCondition(parameters.Get("where"), schema)
 	if err != nil {
 		return httpx.BadRequest(err)
 	}
 	// Rights go by name, so the records of a layer's next name are not for this request.
-	sieve := &capture.Sieve{At: capture.Cursor{SCN: layer.Oldest}, Keep: func(record *lcr.Record) (bool, error) {
+	feed := &rules.FeedFilter{At: rules.Cursor{SCN: layer.Oldest}, Keep: func(record *lcr.Record) (bool, error) {
 		if record.Layer != name {
 			return record.Operation == lcr.Rename && record.From == name, nil
 		}
@@ -85,20 +85,20 @@ func (s *Service) sendChanges(w http.ResponseWriter, r *http.Request) error {
 	streams := strings.Contains(r.Header.Get("Accept"), httpx.EventStream)
 	switch since := cmp.Or(r.Header.Get("Last-Event-ID"), parameters.Get("since")); {
 	case since == "now" || since == "" && streams:
-		sieve.At.SCN, err = s.live.Store().Position(r.Context())
+		feed.At.SCN, err = s.live.Store().Position(r.Context())
 	case since != "":
-		sieve.At, err = capture.ParseCursor(since)
+		feed.At, err = rules.ParseCursor(since)
 		err = httpx.BadRequest(err)
 	}
 	if err != nil {
 		return err
 	} else if streams {
-		return s.streamChanges(w, r, name, sieve)
+		return s.streamChanges(w, r, name, feed)
 	}
-	return s.pageChanges(w, r, name, sieve)
+	return s.pageChanges(w, r, name, feed)
 }
 
-func (s *Service) pageChanges(w http.ResponseWriter, r *http.Request, name string, sieve *capture.Sieve) error {
+func (s *Service) pageChanges(w http.ResponseWriter, r *http.Request, name string, feed *rules.FeedFilter) error {
 	parameters := r.URL.Query()
 	limit, err := strconv.Atoi(cmp.Or(parameters.Get("limit"), strconv.Itoa(defaultChanges)))
 	if err != nil || limit < 1 {
@@ -111,33 +111,33 @@ func (s *Service) pageChanges(w http.ResponseWriter, r *http.Request, name strin
 	defer done()
 	var encoder lcr.Encoder
 	body, n, full := []byte(`{"changes":[`), 0, errors.New("the page is full")
-	sieve.Emit = func(record *lcr.Record, after capture.Cursor) error {
+	feed.Emit = func(record *lcr.Record, after rules.Cursor) error {
 		if n++; n > min(limit, maxChanges) || len(body) > changePageBytes {
 			return full
 		} else if n > 1 {
 			body = append(body, ',')
 		}
-		body = capture.AppendJSON(append(body, '\n'), &encoder, record, after)
+		body = rules.AppendJSON(append(body, '\n'), &encoder, record, after)
 		return nil
 	}
-	if _, err = s.live.Store().Changes(r.Context(), sieve.At.SCN, []string{name}, sieve.Page); err != nil && err != full {
+	if _, err = s.live.Store().Changes(r.Context(), feed.At.SCN, []string{name}, feed.Page); err != nil && err != full {
 		return explainFeed(err)
 	}
-	sieve.At.SCN = max(sieve.At.SCN, 0)
-	parameters.Set("since", sieve.At.String())
+	feed.At.SCN = max(feed.At.SCN, 0)
+	parameters.Set("since", feed.At.String())
 	parameters.Del(httpx.TokenParameter)
 	next := httpx.URL(r, "/changes/"+url.PathEscape(name)+"?"+parameters.Encode())
-	httpx.Send(w, "application/json", fmt.Appendf(body, "\n],\"position\":\"%s\",\"more\":%t,\"next\":%q}\n", sieve.At, err == full, next))
+	httpx.Send(w, "application/json", fmt.Appendf(body, "\n],\"position\":\"%s\",\"more\":%t,\"next\":%q}\n", feed.At, err == full, next))
 	return nil
 }
 
-func (s *Service) streamChanges(w http.ResponseWriter, r *http.Request, name string, sieve *capture.Sieve) (err error) {
+func (s *Service) streamChanges(w http.ResponseWriter, r *http.Request, name string, feed *rules.FeedFilter) (err error) {
 	// A position that is no good gets a status, which keeps a browser from trying again.
 	enough := errors.New("the position is good")
-	if _, err := s.live.Store().Changes(r.Context(), sieve.At.SCN, []string{name}, func(layer.Page) error { return enough }); err != nil && err != enough {
+	if _, err := s.live.Store().Changes(r.Context(), feed.At.SCN, []string{name}, func(layer.Page) error { return enough }); err != nil && err != enough {
 		return explainFeed(err)
 	}
-	wait, err := httpx.Linger(w, r)
+	wait, err := httpx.StartWait(w, r)
 	if err != nil {
 		return err
 	}
@@ -147,31 +147,31 @@ func (s *Service) streamChanges(w http.ResponseWriter, r *http.Request, name str
 	}
 	var encoder lcr.Encoder
 	var line []byte
-	told := capture.Cursor{SCN: layer.Oldest}
-	sieve.Emit = func(record *lcr.Record, after capture.Cursor) error {
-		line, told = capture.AppendJSON(line[:0], &encoder, record, after), after
+	told := rules.Cursor{SCN: layer.Oldest}
+	feed.Emit = func(record *lcr.Record, after rules.Cursor) error {
+		line, told = rules.AppendJSON(line[:0], &encoder, record, after), after
 		wait.Event("change", after.String(), line)
 		return nil
 	}
 	send := func(page layer.Page) error {
-		if err := cmp.Or(s.mayReadHistory(r, name), sieve.Page(page)); err != nil {
+		if err := cmp.Or(s.mayReadHistory(r, name), feed.Page(page)); err != nil {
 			return err
 		}
 		// So that a client which has had nothing for long can still resume.
-		if told.SCN == layer.Oldest || sieve.At.SCN-told.SCN >= 1000 {
-			told = sieve.At
+		if told.SCN == layer.Oldest || feed.At.SCN-told.SCN >= 1000 {
+			told = feed.At
 			wait.Event("position", told.String(), fmt.Appendf(nil, `{"position":"%s"}`, told))
 		}
 		return wait.Flush()
 	}
-	if err := send(layer.Page{Through: sieve.At.SCN}); err != nil {
+	if err := send(layer.Page{Through: feed.At.SCN}); err != nil {
 		return err
 	}
-	return explainFeed(s.changes.follow(wait, name, sieve.At.SCN, func(news *news, covered bool) error {
-		if covered && news.whole {
-			return send(news.Page)
+	return explainFeed(s.changes.follow(wait, name, feed.At.SCN, func(update *feedUpdate, covered bool) error {
+		if covered && update.whole {
+			return send(update.Page)
 		}
-		_, err := s.live.Store().Changes(wait, sieve.At.SCN, []string{name}, send)
+		_, err := s.live.Store().Changes(wait, feed.At.SCN, []string{name}, send)
 		return err
 	}))
 }
@@ -186,7 +186,7 @@ func (s *Service) sendChangedLayers(w http.ResponseWriter, r *http.Request) (err
 	} else if err != nil {
 		return err
 	}
-	wait, err := httpx.Linger(w, r)
+	wait, err := httpx.StartWait(w, r)
 	if err != nil {
 		return err
 	}
@@ -195,15 +195,15 @@ func (s *Service) sendChangedLayers(w http.ResponseWriter, r *http.Request) (err
 		return err
 	}
 	rights := httpx.From(r).Rights
-	return s.changes.follow(wait, layer.EveryLayer, position, func(news *news, covered bool) (err error) {
-		changed := news.changed
+	return s.changes.follow(wait, layer.EveryLayer, position, func(update *feedUpdate, covered bool) (err error) {
+		changed := update.changed
 		if !covered {
 			changed = map[string]bool{}
 			if _, err = s.live.Store().Changes(wait, position, everyLayer, func(page layer.Page) error { s.changes.note(changed, page); return nil }); err != nil {
 				return err
 			}
 		}
-		position = max(position, news.Through)
+		position = max(position, update.Through)
 		for name := range changed {
 			if rights.MayRead(name) {
 				wait.Event("changed", "", layerEvent(name))

@@ -18,13 +18,13 @@ type changeHub struct {
 	mu sync.Mutex
 	// streams counts those of each layer.
 	streams map[string]int
-	latest  *news
+	latest  *feedUpdate
 	stop    context.CancelFunc
 }
 
-// news is what one poll found. It does not change, and only the latest is kept: a
+// feedUpdate is what one poll found. It does not change, and only the latest is kept: a
 // stream that misses one reads the feed itself.
-type news struct {
+type feedUpdate struct {
 	// The page has the records of some layers after a position, if it is whole.
 	layer.Page
 	after   int64
@@ -32,11 +32,11 @@ type news struct {
 	whole   bool
 	changed map[string]bool
 	err     error
-	// stale is closed when there is later news.
+	// stale is closed when there is a later update.
 	stale chan struct{}
 }
 
-// sharedRecords is the most that news holds.
+// sharedRecords is the most that an update holds.
 const sharedRecords = 10_000
 
 func layerEvent(name string) []byte {
@@ -45,8 +45,8 @@ func layerEvent(name string) []byte {
 }
 
 // follow calls send whenever the feed has come further, starting from a position.
-// The news is covered if it has all that has happened to the layer since the last call.
-func (h *changeHub) follow(ctx context.Context, name string, position int64, send func(latest *news, covered bool) error) error {
+// The update is covered if it has all that has happened to the layer since the last call.
+func (h *changeHub) follow(ctx context.Context, name string, position int64, send func(latest *feedUpdate, covered bool) error) error {
 	h.join(name)
 	defer h.leave(name)
 	for {
@@ -75,10 +75,10 @@ func (h *changeHub) join(name string) {
 	defer h.mu.Unlock()
 	if len(h.streams) == 0 {
 		ctx, stop := context.WithCancel(context.Background())
-		h.streams, h.stop, h.latest = map[string]int{}, stop, &news{Page: layer.Page{Through: layer.Oldest}, stale: make(chan struct{})}
+		h.streams, h.stop, h.latest = map[string]int{}, stop, &feedUpdate{Page: layer.Page{Through: layer.Oldest}, stale: make(chan struct{})}
 		go func() {
 			err := parallel.Protect(func() error { return h.poll(ctx) })
-			h.publish(ctx, &news{err: err})
+			h.publish(ctx, &feedUpdate{err: err})
 		}()
 	}
 	h.streams[name]++
@@ -95,7 +95,7 @@ func (h *changeHub) leave(name string) {
 	}
 }
 
-func (h *changeHub) publish(ctx context.Context, latest *news) {
+func (h *changeHub) publish(ctx context.Context, latest *feedUpdate) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if latest.stale = make(chan struct{}); ctx.Err() == nil {
@@ -109,13 +109,13 @@ func (h *changeHub) poll(ctx context.Context) error {
 	store := h.live.Store()
 	position, err := store.Position(ctx)
 	if err == nil {
-		h.publish(ctx, &news{Page: layer.Page{Through: position}, after: position})
+		h.publish(ctx, &feedUpdate{Page: layer.Page{Through: position}, after: position})
 	}
 	for err == nil {
 		if err = store.AwaitChanges(ctx, position); err != nil {
 			break
 		}
-		latest := &news{after: position, whole: true, changed: map[string]bool{}}
+		latest := &feedUpdate{after: position, whole: true, changed: map[string]bool{}}
 		h.mu.Lock()
 		latest.layers = slices.Collect(maps.Keys(h.streams))
 		h.mu.Unlock()

@@ -14,7 +14,7 @@ import (
 	"cartouche/internal/testenv"
 	"cartouche/layer"
 	"cartouche/queue"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 	"cartouche/web"
 )
 
@@ -114,7 +114,7 @@ func TestStreamsOfChanges(t *testing.T) {
 func TestTheServiceRunsFences(t *testing.T) {
 	s := embedded(t).start(web.Options{})
 	queues := queue.Open(s.Store.Store)
-	s.Check(capture.Open(s.Store.Store, queues).Add(t.Context(), capture.Rule{Name: "f", Layer: "areas", Queue: "q", Fence: &capture.Fence{WKT: "POINT (1 1)"}}))
+	s.Check(rules.Open(s.Store.Store, queues).Add(t.Context(), rules.Rule{Name: "f", Layer: "areas", Queue: "q", Fence: &rules.Fence{WKT: "POINT (1 1)"}}))
 	s.Load("areas", "EPSG:4326", storetest.Parse("POINT (1 1)")...)
 	if got := testenv.Must(queues.Dequeue(t.Context(), nil, "q", queue.DequeueOptions{Wait: time.Minute})); len(got) != 1 {
 		t.Errorf("got %v", got)

@@ -17,7 +17,7 @@ import (
 	"cartouche/internal/testenv"
 	"cartouche/layer"
 	"cartouche/queue"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 	"cartouche/web"
 
 	"github.com/jackc/pgx/v5"
@@ -311,8 +311,8 @@ func TestAnEditCostsFewStatements(t *testing.T) {
 func TestServingBehindAPoolOfOne(t *testing.T) {
 	t.Parallel()
 	s := stocked(storetest.Open(t, testenv.Pooled(t, testenv.Postgres(t))))
-	rule := capture.Rule{Name: "gate", Layer: "towns", Queue: "events", Fence: &capture.Fence{WKT: "POLYGON ((0 0, 3 0, 3 3, 0 3, 0 0))"}}
-	s.Check(capture.Open(s.Store.Store, queue.Open(s.Store.Store)).Add(t.Context(), rule))
+	rule := rules.Rule{Name: "gate", Layer: "towns", Queue: "events", Fence: &rules.Fence{WKT: "POLYGON ((0 0, 3 0, 3 3, 0 3, 0 0))"}}
+	s.Check(rules.Open(s.Store.Store, queue.Open(s.Store.Store)).Add(t.Context(), rule))
 	token := s.bearer("editor", layer.Rights{Write: writer.Write, Dequeue: []string{"events"}})
 	s.start(web.Options{})
 	s.send(204, "PATCH /collections/towns/items/1", moved(1), token, asJSON)

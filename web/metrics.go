@@ -115,7 +115,7 @@ func (s *Service) sendMetrics(w http.ResponseWriter, r *http.Request) error {
 	gauge("cartouche_store_up", "Whether the last poll of the store succeeded.", up)
 	gauge("cartouche_layers", "Layers in the store.", len(names))
 	gauge("cartouche_requests_running", "Requests being answered.", s.metrics.running.Load())
-	gauge("cartouche_requests_waiting", "Long polls and event streams that are open.", s.lobby.Waiting.Load())
+	gauge("cartouche_requests_waiting", "Long polls and event streams that are open.", s.waits.Waiting.Load())
 	gauge("cartouche_heavy_queries_running", "Heavy queries that have their turn.", len(s.heavy))
 	gauge("go_goroutines", "Goroutines that exist.", runtime.NumGoroutine())
 	gauge("go_memstats_heap_alloc_bytes", "Heap in use, with its garbage.", memory.HeapAlloc)

@@ -6,14 +6,14 @@ import (
 	"cartouche/layer"
 	"cartouche/queue"
 	"cartouche/queue/propagate"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 	"cartouche/web"
 )
 
 func TestMetricsShowWhatHasStopped(t *testing.T) {
 	s, ctx := embedded(t), t.Context()
 	queues := queue.Open(s.Store.Store)
-	s.Check(capture.Open(s.Store.Store, queues).Add(ctx, capture.Rule{Name: `the "gate"`, Layer: "areas", Queue: "events"}))
+	s.Check(rules.Open(s.Store.Store, queues).Add(ctx, rules.Rule{Name: `the "gate"`, Layer: "areas", Queue: "events"}))
 	s.Check(queues.Create(ctx, nil, queue.Config{Name: "out"}))
 	s.Check(propagate.Add(ctx, s.Store.Store, queues, propagate.Propagation{Name: "onward", Queue: "events", Target: "out"}, "", "", ""))
 	s.Check(s.Write(func(tx *layer.Tx) error { _, err := tx.Follow(ctx, "forgotten", "areas"); return err }))

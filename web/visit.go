@@ -64,7 +64,7 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithDeadline(r.Context(), start.Add(s.options.Timeout))
 	defer cancel()
 	v := &visit{ResponseWriter: w, Context: ctx, route: &s.metrics.refused,
-		Exchange: httpx.Exchange{Base: s.options.BaseURL, Prefix: prefixOf(r), Locale: s.options.Locale, Heavy: s.heavy, Lobby: &s.lobby, Connected: r.Context(), Body: r.Body}}
+		Exchange: httpx.Exchange{Base: s.options.BaseURL, Prefix: prefixOf(r), Locale: s.options.Locale, Heavy: s.heavy, Waits: &s.waits, Connected: r.Context(), Body: r.Body}}
 	v.conn, _ = ctx.Value(connKey{}).(*gatheringConn)
 	if r = r.WithContext(v); r.ContentLength != 0 {
 		r.Body = http.MaxBytesReader(w, r.Body, s.options.MaxBody)

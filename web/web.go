@@ -100,7 +100,7 @@ type Service struct {
 	// does not open the service.
 	guarded atomic.Bool
 	metrics metrics
-	lobby   httpx.Lobby
+	waits   httpx.Waits
 	changes changeHub
 	queues  *queue.Queues
 	queuing *queues.API
@@ -138,7 +138,7 @@ func New(ctx context.Context, store *layer.Store, o Options) (*Service, error) {
 	s.guarded.Store(live.HasTokens())
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop, s.queues = stop, queue.Open(store)
-	s.lobby = httpx.Lobby{Room: cmp.Or(o.MaxWaiting, DefaultMaxWaiting), Patience: o.Timeout, Stopping: running.Done(),
+	s.waits = httpx.Waits{Limit: cmp.Or(o.MaxWaiting, DefaultMaxWaiting), WriteTimeout: o.Timeout, Stopping: running.Done(),
 		Admit: func(r *http.Request) error { return s.identify(r, new(httpx.Exchange)) }}
 	s.route()
 	if err := s.mountCartridges(ctx); err != nil {

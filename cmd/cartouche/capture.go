@@ -14,12 +14,12 @@ import (
 	"cartouche/internal/sleep"
 	"cartouche/lcr"
 	"cartouche/queue"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 
 	"github.com/urfave/cli/v2"
 )
 
-func (c *console) rules() *capture.Rules { return capture.Open(c.store, queue.Open(c.store)) }
+func (c *console) rules() *rules.Engine { return rules.Open(c.store, queue.Open(c.store)) }
 
 func ruleFlags(own ...cli.Flag) []cli.Flag {
 	return append(own,
@@ -39,7 +39,7 @@ func captureCommand(c *console) *cli.Command {
 			Name: "add", Usage: "add a rule, for the changes from now on", ArgsUsage: "NAME",
 			Description: examples("capture add audit --watch parcels --queue history", `capture add sales --watch parcels --operations update --where 'new.owner <> old.owner'`),
 			Flags:       ruleFlags(&cli.StringFlag{Name: "watch", Usage: "the `LAYER` whose changes to take"}, operations()),
-			Action:      func(cx *cli.Context) error { return c.addRule(cx, func(*capture.Rule) error { return nil }) },
+			Action:      func(cx *cli.Context) error { return c.addRule(cx, func(*rules.Rule) error { return nil }) },
 		}, {
 			Name: "alter", Usage: "change a rule, which keeps its position", ArgsUsage: "NAME", Description: examples(`capture alter sales --where 'new.holder <> old.holder'`),
 			Flags: ruleFlags(operations()), Action: c.alterRule,
@@ -52,7 +52,7 @@ func captureCommand(c *console) *cli.Command {
 }
 
 // setRule gives a rule what the flags say.
-func setRule(cx *cli.Context, r *capture.Rule) error {
+func setRule(cx *cli.Context, r *rules.Rule) error {
 	texts := map[string]*string{"where": &r.Where, "queue": &r.Queue, "subscriber": &r.Subscriber}
 	if f := r.Fence; f != nil {
 		texts["in-where"], texts["fields"], texts["predicate"], texts["within"] = &f.Where, &f.Fields, &f.Predicate, &f.Within
@@ -60,7 +60,7 @@ func setRule(cx *cli.Context, r *capture.Rule) error {
 			f.Events = nil
 		}
 		for _, word := range wordsOf(cx.String("events")) {
-			f.Events = append(f.Events, capture.Event(word))
+			f.Events = append(f.Events, rules.Event(word))
 		}
 	}
 	for flag, text := range texts {
@@ -90,14 +90,14 @@ func wordsOf(list string) []string {
 	return strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-func (c *console) addRule(cx *cli.Context, complete func(*capture.Rule) error) error {
+func (c *console) addRule(cx *cli.Context, complete func(*rules.Rule) error) error {
 	names, err := arguments(cx, 1, 1)
 	if err != nil {
 		return err
 	} else if cx.String("watch") == "" {
 		return errors.New("say whose changes to take, with --watch LAYER")
 	}
-	r := capture.Rule{Name: names[0], Layer: cx.String("watch"), Queue: names[0]}
+	r := rules.Rule{Name: names[0], Layer: cx.String("watch"), Queue: names[0]}
 	if err := complete(&r); err != nil {
 		return err
 	} else if err := setRule(cx, &r); err != nil {
@@ -107,12 +107,12 @@ func (c *console) addRule(cx *cli.Context, complete func(*capture.Rule) error) e
 }
 
 // settleRules does what a server would have done by now, so that a command on the rules has the same effect with none.
-func (c *console) settleRules(ctx context.Context) *capture.Rules {
-	rules := c.rules()
-	if _, err := rules.CatchUp(ctx, ""); err != nil {
+func (c *console) settleRules(ctx context.Context) *rules.Engine {
+	engine := c.rules()
+	if _, err := engine.CatchUp(ctx, ""); err != nil {
 		c.notify("the rules are not up to date: " + err.Error())
 	}
-	return rules
+	return engine
 }
 
 func (c *console) alterRule(cx *cli.Context) error {
@@ -120,7 +120,7 @@ func (c *console) alterRule(cx *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.settleRules(cx.Context).Alter(cx.Context, names[0], func(r *capture.Rule) error { return setRule(cx, r) })
+	return c.settleRules(cx.Context).Alter(cx.Context, names[0], func(r *rules.Rule) error { return setRule(cx, r) })
 }
 
 func (c *console) ruleDropping(command string) *cli.Command {
@@ -144,18 +144,18 @@ func (c *console) ruleListing(command string, fences bool) *cli.Command {
 				return err
 			}
 			list, err := c.settleRules(cx.Context).List(cx.Context)
-			list = slices.DeleteFunc(list, func(s capture.Status) bool { return (s.Fence != nil) != fences })
+			list = slices.DeleteFunc(list, func(s rules.Status) bool { return (s.Fence != nil) != fences })
 			if err != nil {
 				return err
 			} else if cx.Bool("json") {
-				return c.printJSON(append([]capture.Status{}, list...))
+				return c.printJSON(append([]rules.Status{}, list...))
 			}
 			return printRules(c.stdout, list)
 		},
 	}
 }
 
-func printRules(w io.Writer, list []capture.Status) error {
+func printRules(w io.Writer, list []rules.Status) error {
 	table := aligned(w)
 	fmt.Fprintln(table, "name\twatches\ttakes\tqueue\tposition\tstate")
 	for _, s := range list {
@@ -182,13 +182,13 @@ func (c *console) runRules(cx *cli.Context) error {
 	if _, err := arguments(cx, 0, 0); err != nil {
 		return err
 	}
-	rules := c.rules()
+	engine := c.rules()
 	if err := c.store.CheckAdvance(cx.Context); err != nil {
 		return err
 	}
-	failures, err := rules.CatchUp(cx.Context, "")
+	failures, err := engine.CatchUp(cx.Context, "")
 	if err == nil && cx.Bool("follow") {
-		c.keepFeeding(cx.Context, rules, "")
+		c.keepFeeding(cx.Context, engine, "")
 		return cx.Context.Err()
 	} else if err == nil && len(failures) > 0 {
 		return fmt.Errorf("not every rule can go on: %s", strings.Join(failures, "; "))
@@ -196,9 +196,9 @@ func (c *console) runRules(cx *cli.Context) error {
 	return err
 }
 
-func (c *console) keepFeeding(ctx context.Context, rules *capture.Rules, queue string) {
+func (c *console) keepFeeding(ctx context.Context, engine *rules.Engine, queue string) {
 	for ctx.Err() == nil {
-		if err := rules.Run(ctx, queue); err != nil {
+		if err := engine.Run(ctx, queue); err != nil {
 			c.notify("the rules wait for the store: " + err.Error())
 		}
 		sleep.For(ctx, time.Second)
@@ -220,8 +220,8 @@ func (c *console) feed(cx *cli.Context, queues *queue.Queues) (stop func()) {
 	default:
 		return func() {}
 	}
-	rules := capture.Open(c.store, queues)
-	failures, err := rules.CatchUp(cx.Context, name)
+	engine := rules.Open(c.store, queues)
+	failures, err := engine.CatchUp(cx.Context, name)
 	if err != nil && cx.Context.Err() == nil {
 		failures = append(failures, err.Error())
 	}
@@ -233,7 +233,7 @@ func (c *console) feed(cx *cli.Context, queues *queue.Queues) (stop func()) {
 	ctx, cancel := context.WithCancel(cx.Context)
 	var feeding sync.WaitGroup
 	if waits {
-		feeding.Go(func() { c.keepFeeding(ctx, rules, name) })
+		feeding.Go(func() { c.keepFeeding(ctx, engine, name) })
 	}
 	return func() { cancel(); feeding.Wait() }
 }

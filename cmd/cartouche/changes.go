@@ -17,7 +17,7 @@ import (
 	"cartouche/layer/driver"
 	"cartouche/lcr"
 	"cartouche/sdo"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 
 	"github.com/urfave/cli/v2"
 )
@@ -57,7 +57,7 @@ func changesCommand(c *console) *cli.Command {
 // changePrinter writes the feed to standard output.
 type changePrinter struct {
 	*console
-	capture.Sieve
+	rules.FeedFilter
 	layers []string
 	// reader, unless empty, is moved on once its records are written. It is at saved.
 	reader string
@@ -81,11 +81,11 @@ func (c *console) changes(cx *cli.Context) error {
 	p := &changePrinter{console: c, asXML: format == "xml", out: bufio.NewWriterSize(c.stdout, 64<<10), layers: make([]string, len(names))}
 	schemas := make([]sdo.Schema, len(names))
 	for i, name := range names {
-		if p.layers[i], schemas[i], err = capture.Identify(ctx, c.store, name); err != nil {
+		if p.layers[i], schemas[i], err = rules.Identify(ctx, c.store, name); err != nil {
 			return err
 		}
 	}
-	where, err := capture.NewCondition(cx.String("where"), schemas...)
+	where, err := rules.NewCondition(cx.String("where"), schemas...)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (c *console) changes(cx *cli.Context) error {
 	if since := cx.String("since"); since == "now" {
 		p.At.SCN, err = c.store.Position(ctx)
 	} else if cx.IsSet("since") {
-		p.At, err = capture.ParseCursor(since)
+		p.At, err = rules.ParseCursor(since)
 	}
 	if err == nil && cx.IsSet("reader") {
 		err = p.register(ctx, cx.String("reader"), cx.IsSet("since"))
@@ -129,7 +129,7 @@ func (p *changePrinter) register(ctx context.Context, name string, given bool) e
 		}
 		if err == nil && given {
 			r.Position, err = p.At.SCN, tx.PlaceReader(ctx, layer.Reader{Name: r.Name, Layers: r.Layers, Position: p.At.SCN})
-		} else if p.At = (capture.Cursor{SCN: r.Position}); isNew {
+		} else if p.At = (rules.Cursor{SCN: r.Position}); isNew {
 			tx.AfterCommit(func() { p.notify(fmt.Sprintf("reader %s starts after SCN %d", name, r.Position)) })
 		}
 		p.layers, p.saved = r.Layers, r.Position // with the names that they once had
@@ -148,10 +148,10 @@ func (p *changePrinter) leavesOut(ctx context.Context, tx *layer.Tx, r layer.Rea
 	})
 }
 
-func (p *changePrinter) print(r *lcr.Record, after capture.Cursor) error {
+func (p *changePrinter) print(r *lcr.Record, after rules.Cursor) error {
 	line := p.out.AvailableBuffer()
 	if !p.asXML {
-		line = capture.AppendJSON(line, &p.encoder, r, after)
+		line = rules.AppendJSON(line, &p.encoder, r, after)
 	} else if line = p.encoder.AppendXML(line, r); after.Records == 0 {
 		line = append(strconv.AppendInt(append(line, "<?commit "...), after.SCN, 10), "?>"...)
 	}

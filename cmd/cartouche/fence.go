@@ -10,7 +10,7 @@ import (
 	"cartouche/crs"
 	"cartouche/query"
 	"cartouche/sdo"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 
 	"github.com/urfave/cli/v2"
 )
@@ -39,7 +39,7 @@ func fenceCommand(c *console) *cli.Command {
 				&cli.StringFlag{Name: "crs", Usage: "the system of those coordinates: `EPSG:n`; the watched layer's by default"},
 				&cli.StringFlag{Name: "in", Usage: "a fence for each feature of a `LAYER`, as that changes"}),
 			Action: func(cx *cli.Context) error {
-				return c.addRule(cx, func(r *capture.Rule) (err error) { r.Fence, err = c.fenceOf(cx); return err })
+				return c.addRule(cx, func(r *rules.Rule) (err error) { r.Fence, err = c.fenceOf(cx); return err })
 			},
 		}, {
 			Name: "alter", Usage: "change a fence's options, and keep its position", ArgsUsage: "NAME", Description: examples("fence alter depot --within 1km"),
@@ -48,8 +48,8 @@ func fenceCommand(c *console) *cli.Command {
 	}
 }
 
-func (c *console) fenceOf(cx *cli.Context) (*capture.Fence, error) {
-	f, window := &capture.Fence{Layer: cx.String("in")}, query.Window{}
+func (c *console) fenceOf(cx *cli.Context) (*rules.Fence, error) {
+	f, window := &rules.Fence{Layer: cx.String("in")}, query.Window{}
 	err := exclusive(cx, "wkt", "bbox", "point", "in")
 	if err == nil && cx.IsSet("crs") {
 		if window.CRS, err = crs.Parse(cx.String("crs")); err == nil {

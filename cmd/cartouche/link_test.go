@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"cartouche/internal/garden"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/web"
 )
@@ -49,7 +49,7 @@ func (sh *shell) same(link, command string) {
 // loadSamples fills a store with layers of all sorts.
 func (sh *shell) loadSamples(location string) {
 	lines := []string{"n;wkt"}
-	for _, text := range append([]string{""}, garden.WKT...) {
+	for _, text := range append([]string{""}, testgeom.WKT...) {
 		lines = append(lines, "1;"+text)
 	}
 	sh.write("garden.csv", lines...)

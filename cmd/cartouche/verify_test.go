@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"cartouche/internal/garden"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 )
 
 func TestVerifyTilesAndPack(t *testing.T) {
@@ -57,7 +57,7 @@ func TestVerifyRows(t *testing.T) {
 func TestVerifyPassesWhatLoadStores(t *testing.T) {
 	onEachStore(t, func(sh *shell) {
 		lines := []string{"wkt"}
-		for _, wkt := range garden.WKT {
+		for _, wkt := range testgeom.WKT {
 			lines = append(lines, fmt.Sprintf("%q", wkt))
 		}
 		for i := range 70_000 { // more tiles than one page

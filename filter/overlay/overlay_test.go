@@ -13,7 +13,7 @@ import (
 	"cartouche/filter/ground"
 	"cartouche/filter/internal/edges"
 	"cartouche/filter/valid"
-	"cartouche/internal/garden"
+	"cartouche/internal/testgeom"
 	"cartouche/sdo"
 )
 
@@ -330,9 +330,9 @@ func BenchmarkRoadsInCounty(b *testing.B) {
 func TestUnionOfShapesWithAndWithoutHeights(t *testing.T) {
 	var o Overlay
 	var union sdo.Geometry
-	for _, a := range garden.WKT {
-		for _, b := range garden.WKT {
-			o.Union(&union, []sdo.Geometry{garden.Parse(a), garden.Parse(b)})
+	for _, a := range testgeom.WKT {
+		for _, b := range testgeom.WKT {
+			o.Union(&union, []sdo.Geometry{testgeom.Parse(a), testgeom.Parse(b)})
 			if dims := union.Dims(); dims.HasZ() && len(union.Z) != len(union.XY) || dims.HasM() && len(union.M) != len(union.XY) {
 				t.Errorf("the union of %s and %s lacks ordinates", a, b)
 			}

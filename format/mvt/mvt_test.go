@@ -8,15 +8,16 @@ import (
 	"strings"
 	"testing"
 
-	"cartouche/filter/valid"
-	"cartouche/internal/garden"
-	"cartouche/internal/planar"
-	"cartouche/internal/testenv"
-	"cartouche/sdo"
 	"github.com/paulmach/orb"
 	peer "github.com/paulmach/orb/encoding/mvt"
 	"github.com/paulmach/orb/geojson"
 	"github.com/paulmach/orb/maptile"
+
+	"cartouche/filter/valid"
+	"cartouche/internal/planar"
+	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
+	"cartouche/sdo"
 )
 
 func decode(e *Encoder) []*geojson.Feature {
@@ -61,15 +62,15 @@ func TestGeometries(t *testing.T) {
 		{"collection", Tile{}, "GEOMETRYCOLLECTION (LINESTRING (0 0, 90 0), POINT (0 0), POINT EMPTY, POINT (90 0))",
 			"[MULTIPOINT ((2048 2048), (3072 2048)) LINESTRING (2048 2048, 3072 2048)]"},
 	} {
-		if got := fmt.Sprint(drawn(c.tile, garden.Parse(c.wkt))); got != strings.ReplaceAll(c.want, ", ", ",") {
+		if got := fmt.Sprint(drawn(c.tile, testgeom.Parse(c.wkt))); got != strings.ReplaceAll(c.want, ", ", ",") {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
 	}
 }
 
 func TestEveryKind(t *testing.T) {
-	for _, wkt := range garden.WKT {
-		g := garden.Parse(wkt)
+	for _, wkt := range testgeom.WKT {
+		g := testgeom.Parse(wkt)
 		parts := drawn(Tile{}, g)
 		if inside := (Tile{}).Box().Covers(g.Box()); g.IsEmpty() && len(parts) > 0 || !g.IsEmpty() && inside && len(parts) == 0 {
 			t.Errorf("%s became %v", wkt, parts)
@@ -98,7 +99,7 @@ func TestProjection(t *testing.T) {
 // An edge is straight in longitude and latitude, as it is for queries.
 func TestLongEdgesCurve(t *testing.T) {
 	tile := Tile{1, 1, 0}
-	line, middle := drawn(tile, garden.Parse("LINESTRING (10 0, 170 80)"))[0].XY, exactly(tile, sdo.Point{X: 90, Y: 40})
+	line, middle := drawn(tile, testgeom.Parse("LINESTRING (10 0, 170 80)"))[0].XY, exactly(tile, sdo.Point{X: 90, Y: 40})
 	for i := 1; i < len(line); i++ {
 		if a, b := line[i-1], line[i]; a.X <= middle.X && middle.X < b.X {
 			if y := between(a, b, (middle.X-a.X)/(b.X-a.X)).Y; math.Abs(y-middle.Y) > 4 {
@@ -165,7 +166,7 @@ func TestPolygons(t *testing.T) {
 
 func FuzzShapes(f *testing.F) {
 	for i, wkt := range append([]string{"LINESTRING (-1e308 -1e308, 1e308 1e308)", "POINT (1e300 1)",
-		"POLYGON ((0 0, 9 0, 0 9, 0 0), (-1e308 -1e308, 1e308 1e308, 1 1e300, -1e308 -1e308))", "POLYGON ((-180 -90, 180 -90, 180 90, -180 90, -180 -90))"}, garden.WKT...) {
+		"POLYGON ((0 0, 9 0, 0 9, 0 0), (-1e308 -1e308, 1e308 1e308, 1 1e300, -1e308 -1e308))", "POLYGON ((-180 -90, 180 -90, 180 90, -180 90, -180 -90))"}, testgeom.WKT...) {
 		f.Add(wkt, uint8(i/4))
 	}
 	f.Fuzz(func(t *testing.T, wkt string, zoom uint8) {
@@ -226,7 +227,7 @@ func TestManyValuesAndNoAllocation(t *testing.T) {
 	for i := range 5000 {
 		numbers.AppendInt(int64(i % 3000))
 	}
-	shapes := []sdo.Geometry{garden.Parse("POINT (5 5)"), garden.Parse("LINESTRING (-20 5, 5 6, 7 7)"), garden.Parse("POLYGON ((1 1, 2 1, 2 2, 1 1))")}
+	shapes := []sdo.Geometry{testgeom.Parse("POINT (5 5)"), testgeom.Parse("LINESTRING (-20 5, 5 6, 7 7)"), testgeom.Parse("POLYGON ((1 1, 2 1, 2 2, 1 1))")}
 	var e Encoder
 	names, cells := []string{"n"}, make([]Cell, 1)
 	encode := func() {

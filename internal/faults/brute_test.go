@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"cartouche/filter"
-	"cartouche/internal/garden"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/sdo"
 )
 
@@ -45,7 +45,7 @@ func (b bed) shape(n string) *sdo.Geometry { return &b.shapes[testenv.Must(strco
 func TestRelationsEqualBruteForce(t *testing.T) {
 	t.Parallel()
 	onEachStore(t, func(s *site) {
-		b, matrices := plant(s, "", garden.Extreme), map[[2]int]filter.Matrix{}
+		b, matrices := plant(s, "", testgeom.Extreme), map[[2]int]filter.Matrix{}
 		b.pairs(func(i, j int) bool { matrices[[2]int{i, j}] = filter.Relate(&b.shapes[i], &b.shapes[j]); return false })
 		for i, name := range strings.Fields(`intersects disjoint equals covers coveredby contains within touches crosses overlaps
 			ANYINTERACT DISJOINT ON TOUCH EQUAL INSIDE COVEREDBY CONTAINS COVERS OVERLAPBDYDISJOINT OVERLAPBDYINTERSECT`) {
@@ -114,7 +114,7 @@ func number(text string) float64 {
 
 func TestDistancesEqualBruteForce(t *testing.T) {
 	t.Parallel()
-	b := plant(embedded(t), "", garden.Extreme)
+	b := plant(embedded(t), "", testgeom.Extreme)
 	others := b.pairs(func(i, j int) bool { return i != j && gap(&b.shapes[i], &b.shapes[j]) <= math.MaxFloat64 })
 	rows := b.rows("nearest", "g", "--from", "g", "-k", "99", "--fields", "left.n,right.n,distance")
 	if len(rows) != len(others) {
@@ -140,7 +140,7 @@ func TestDistancesEqualBruteForce(t *testing.T) {
 
 func TestOverlaysAddUp(t *testing.T) {
 	t.Parallel()
-	b := plant(embedded(t), "", garden.Extreme)
+	b := plant(embedded(t), "", testgeom.Extreme)
 	fields := strings.ReplaceAll(`left.n, right.n, area(union(left.geometry, left.geometry)), area(union(right.geometry, right.geometry)),
 		area(intersection(@)), area(difference(@)), area(union(@)), is_empty(intersection(@)), s_disjoint(@)`, "@", "left.geometry, right.geometry")
 	// Rounding a vertex moves an area by a share of the largest coordinate's square.

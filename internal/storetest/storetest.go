@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"cartouche/internal/garden"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/sdo"
 )
@@ -57,7 +57,7 @@ func Parse(texts ...string) []sdo.Geometry {
 	geometries := make([]sdo.Geometry, len(texts))
 	for i, text := range texts {
 		if text != "" {
-			geometries[i] = garden.Parse(text)
+			geometries[i] = testgeom.Parse(text)
 		}
 	}
 	return geometries

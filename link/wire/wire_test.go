@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"cartouche/format"
-	"cartouche/internal/garden"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/link/wire"
 	"cartouche/sdo"
 )
@@ -39,9 +39,9 @@ func linesOf(data []byte) (lines []string, err error) {
 
 // everything has each type of field, with nulls, and each kind of geometry.
 func everything(random int) (sdo.Schema, *sdo.Batch) {
-	rng, geometries := rand.New(rand.NewPCG(1, 2)), append(storetest.Parse(garden.WKT...), sdo.Geometry{}, sdo.NewPoint(math.Copysign(0, -1), 5e-324))
+	rng, geometries := rand.New(rand.NewPCG(1, 2)), append(storetest.Parse(testgeom.WKT...), sdo.Geometry{}, sdo.NewPoint(math.Copysign(0, -1), 5e-324))
 	for range random {
-		geometries = append(geometries, garden.Random(rng, 100))
+		geometries = append(geometries, testgeom.Random(rng, 100))
 	}
 	schema, rows := storetest.Numbered("", geometries...)
 	for t, text := range [...]string{"", "-9223372036854775808", "0.30000000000000004", "true", "0001-01-01", "9999-12-31T23:59:59.999999", "1969-12-31T23:59:59.000001Z", `{"a": 1.0}`, `\x00ff`} {

@@ -22,16 +22,16 @@ import (
 // positions, as when the source is a copy or was restored from a backup.
 var ErrDiverged = errors.New("the destination has had other messages from this propagation, so its source was copied or restored: drop the propagation and add it again")
 
-// Shipment is consecutive messages of one propagation.
-type Shipment struct {
+// Batch is consecutive messages of one propagation.
+type Batch struct {
 	Stream string `json:"stream"`
 	// After is how many messages came before these.
-	After   int64    `json:"after"`
-	Parcels []Parcel `json:"messages"`
+	After    int64     `json:"after"`
+	Messages []Message `json:"messages"`
 }
 
-// Parcel is a message on its way. Its JSON keeps the payload byte for byte.
-type Parcel struct {
+// Message is a message on its way. Its JSON keeps the payload byte for byte.
+type Message struct {
 	ID          string     `json:"id"`
 	Kind        queue.Kind `json:"kind"`
 	Payload     []byte     `json:"raw"`
@@ -42,11 +42,11 @@ type Parcel struct {
 	Enqueued    time.Time  `json:"enqueued"`
 }
 
-func parcelOf(m queue.Message) Parcel {
-	return Parcel{m.ID.String(), m.Kind, m.Payload, m.Priority, m.Expiration.Milliseconds(), m.Correlation, m.Sender, m.Enqueued}
+func messageOf(m queue.Message) Message {
+	return Message{m.ID.String(), m.Kind, m.Payload, m.Priority, m.Expiration.Milliseconds(), m.Correlation, m.Sender, m.Enqueued}
 }
 
-func (p Parcel) message() queue.Message {
+func (p Message) message() queue.Message {
 	return queue.Message{Payload: p.Payload, Priority: p.Priority, Expiration: time.Duration(p.Expiration) * time.Millisecond, Correlation: p.Correlation, Sender: p.Sender}
 }
 
@@ -56,16 +56,16 @@ type mark struct {
 	ID       string `json:"id"`
 }
 
-// Accept enqueues those messages of a shipment that the queue has not yet had,
+// Accept enqueues those messages of a batch that the queue has not yet had,
 // and records that in the same transaction. They get ids of their own.
-func Accept(ctx context.Context, store *layer.Store, queues *queue.Queues, name string, s Shipment) error {
-	n := int64(len(s.Parcels))
+func Accept(ctx context.Context, store *layer.Store, queues *queue.Queues, name string, s Batch) error {
+	n := int64(len(s.Messages))
 	if !link.IsName(s.Stream) || n == 0 || s.After < 0 || s.After > math.MaxInt64-n {
-		return invalid("a shipment has a stream, a position and some messages")
+		return invalid("a batch has a stream, a position and some messages")
 	}
-	for _, p := range s.Parcels {
+	for _, p := range s.Messages {
 		if _, err := queue.ParseID(p.ID); err != nil || p.Expiration < 0 || p.Expiration > math.MaxInt64/int64(time.Millisecond) {
-			return invalid("each message of a shipment has an id, and no expiration below 0")
+			return invalid("each message of a batch has an id, and no expiration below 0")
 		}
 	}
 	return store.Update(ctx, func(tx *layer.Tx) error {
@@ -86,20 +86,20 @@ func Accept(ctx context.Context, store *layer.Store, queues *queue.Queues, name 
 		switch {
 		case err != nil:
 			return err
-		case had > 0 && had <= n && s.Parcels[had-1].ID != last.ID, had > n:
+		case had > 0 && had <= n && s.Messages[had-1].ID != last.ID, had > n:
 			return ErrDiverged
 		case had == n:
 			return nil
 		}
 		var messages []queue.Message
-		for _, p := range s.Parcels[had:] {
+		for _, p := range s.Messages[had:] {
 			messages = append(messages, p.message())
 		}
 		// What no rule wants is passed over, but a queue with no subscriber yet must not swallow all.
 		if _, err := queues.Enqueue(ctx, tx, name, messages, queue.EnqueueOptions{SkipUnmatched: len(config.Subscribers) > 0}); err != nil {
 			return err
 		}
-		value, _ = json.Marshal(mark{s.After + n, s.Parcels[n-1].ID})
+		value, _ = json.Marshal(mark{s.After + n, s.Messages[n-1].ID})
 		return kept.Put(ctx, value, 0)
 	})
 }
@@ -107,13 +107,13 @@ func Accept(ctx context.Context, store *layer.Store, queues *queue.Queues, name 
 // destination is where messages go.
 type destination interface {
 	// deliver returns how many of the first messages have surely arrived.
-	deliver(ctx context.Context, s Shipment) (int, error)
+	deliver(ctx context.Context, s Batch) (int, error)
 	close()
 }
 
 // inbox is a queue, in a store or behind a service.
 type inbox struct {
-	accept  func(context.Context, Shipment) error
+	accept  func(context.Context, Batch) error
 	timeout time.Duration
 	// store is set if it was opened for this.
 	store *layer.Store
@@ -131,7 +131,7 @@ func (r *Runner) openInbox(ctx context.Context, p Propagation) (*inbox, error) {
 			if !l.HasSecret() {
 				return nil, fmt.Errorf("this user has no token for link %s: give one with `cartouche link add %[1]s %s --secret-stdin`", l, l.Address)
 			}
-			in.accept = func(ctx context.Context, s Shipment) error { return ship(ctx, l, p.Target, s) }
+			in.accept = func(ctx context.Context, s Batch) error { return ship(ctx, l, p.Target, s) }
 			return in, nil
 		}
 		if store, err = l.Open(layer.Options{}); err != nil {
@@ -139,11 +139,11 @@ func (r *Runner) openInbox(ctx context.Context, p Propagation) (*inbox, error) {
 		}
 		in.store, queues = store, queue.Open(store)
 	}
-	in.accept = func(ctx context.Context, s Shipment) error { return Accept(ctx, store, queues, p.Target, s) }
+	in.accept = func(ctx context.Context, s Batch) error { return Accept(ctx, store, queues, p.Target, s) }
 	return in, nil
 }
 
-func ship(ctx context.Context, l link.Link, name string, s Shipment) error {
+func ship(ctx context.Context, l link.Link, name string, s Batch) error {
 	body, err := json.Marshal(s)
 	if err != nil {
 		return err
@@ -165,8 +165,8 @@ type Arrival struct {
 	Position int64 `json:"position"`
 }
 
-// Arrival returns the answer to give once the shipment is accepted.
-func (s Shipment) Arrival() Arrival { return Arrival{s.After + int64(len(s.Parcels))} }
+// Arrival returns the answer to give once the batch is accepted.
+func (s Batch) Arrival() Arrival { return Arrival{s.After + int64(len(s.Messages))} }
 
 func (in *inbox) close() {
 	if in.store != nil {
@@ -174,22 +174,22 @@ func (in *inbox) close() {
 	}
 }
 
-// deliver halves a shipment that is refused for what is in it, so that all before
+// deliver halves a batch that is refused for what is in it, so that all before
 // the message at fault arrive.
-func (in *inbox) deliver(ctx context.Context, s Shipment) (int, error) {
+func (in *inbox) deliver(ctx context.Context, s Batch) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, in.timeout)
 	defer cancel()
 	for {
 		err := in.accept(ctx, s)
 		if err == nil {
-			return len(s.Parcels), nil
+			return len(s.Messages), nil
 		}
 		problem, remote := errors.AsType[*link.Problem](err)
 		atFault := errors.Is(err, queue.ErrInvalid) || errors.Is(err, queue.ErrTooLarge) ||
 			remote && (problem.Status == http.StatusBadRequest || problem.Status == http.StatusRequestEntityTooLarge)
-		if !atFault || len(s.Parcels) == 1 {
+		if !atFault || len(s.Messages) == 1 {
 			return 0, err
 		}
-		s.Parcels = s.Parcels[:len(s.Parcels)/2]
+		s.Messages = s.Messages[:len(s.Messages)/2]
 	}
 }

@@ -21,8 +21,8 @@ const noticeWindow = 256
 // Headers are names and values in turn.
 type Notice func(p Propagation, messages []queue.Message) (body []byte, headers []string)
 
-// news returns the ready messages that have not been told of, and the ids of all.
-func (w *worker) news(ctx context.Context, told []string) (fresh []queue.Message, ready []string, err error) {
+// unannounced returns the ready messages that have not been told of, and the ids of all.
+func (w *worker) unannounced(ctx context.Context, told []string) (fresh []queue.Message, ready []string, err error) {
 	messages, err := w.Queues.Dequeue(ctx, nil, w.p.Queue, queue.DequeueOptions{Consumer: w.p.Consumer, Mode: queue.Browse, Max: noticeWindow, NoPayload: true})
 	for _, m := range messages {
 		id := m.ID.String()
@@ -45,7 +45,7 @@ func (w *worker) tell(ctx context.Context, told []string) (int, error) {
 	}) {
 		return 0, w.retire(ctx)
 	}
-	fresh, ready, err := w.news(ctx, told)
+	fresh, ready, err := w.unannounced(ctx, told)
 	if err != nil || len(fresh) == 0 {
 		return 0, err
 	}
@@ -58,7 +58,7 @@ func (w *worker) tell(ctx context.Context, told []string) (int, error) {
 	}
 	return len(fresh), w.step(ctx, "settle", func(r *row) error {
 		r.succeed(len(fresh))
-		return r.save(ctx, &cargo{Told: ready})
+		return r.save(ctx, &inFlight{Told: ready})
 	})
 }
 

@@ -274,7 +274,7 @@ func (p Propagation) among(entries []Entry) (stream string, err error) {
 // arrived too. Its subscriber stays.
 func Drop(ctx context.Context, store *layer.Store, queues *queue.Queues, name string) (e Entry, err error) {
 	err = edit(ctx, store, name, func(r *row) error {
-		c, err := loadCargo(ctx, r.tx.Conn(), name)
+		c, err := loadInFlight(ctx, r.tx.Conn(), name)
 		if err != nil && err != errSpoilt {
 			return err
 		}
@@ -292,17 +292,17 @@ func Drop(ctx context.Context, store *layer.Store, queues *queue.Queues, name st
 // queue, and returns its id.
 func Skip(ctx context.Context, store *layer.Store, queues *queue.Queues, name string) (id string, err error) {
 	err = edit(ctx, store, name, func(r *row) error {
-		c, err := loadCargo(ctx, r.tx.Conn(), name)
+		c, err := loadInFlight(ctx, r.tx.Conn(), name)
 		if err != nil {
 			return err
-		} else if len(c.Parcels) == 0 || r.Failures == 0 {
+		} else if len(c.Messages) == 0 || r.Failures == 0 {
 			return invalid("propagation %s is not failing at any message", name)
 		}
 		reason := fmt.Sprintf("skipped by propagation %s: %s", name, r.Error)
 		if err := r.release(ctx, queues, queue.NackOptions{GiveUp: true, Reason: reason}, c.Receipts[:1]); err != nil {
 			return err
 		}
-		id, c.Parcels, c.Receipts = c.Parcels[0].ID, c.Parcels[1:], c.Receipts[1:]
+		id, c.Messages, c.Receipts = c.Messages[0].ID, c.Messages[1:], c.Receipts[1:]
 		r.Status = Status{Sent: r.Sent, Skipped: r.Skipped + 1, LastSent: r.LastSent}
 		return r.save(ctx, &c)
 	})

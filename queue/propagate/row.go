@@ -17,10 +17,10 @@ type row struct {
 	tx *layer.Tx
 }
 
-// cargo is what a propagation has in hand: parcels and their receipts, or for a
+// inFlight is what a propagation has in hand: messages and their receipts, or for a
 // notice the ids that it has told of.
-type cargo struct {
-	Parcels  []Parcel        `json:"messages,omitempty"`
+type inFlight struct {
+	Messages []Message       `json:"messages,omitempty"`
 	Receipts []queue.Receipt `json:"receipts,omitempty"`
 	Told     []string        `json:"told,omitempty"`
 }
@@ -38,21 +38,21 @@ func edit(ctx context.Context, store *layer.Store, name string, change func(*row
 	})
 }
 
-func loadCargo(ctx context.Context, conn driver.Tx, name string) (c cargo, err error) {
+func loadInFlight(ctx context.Context, conn driver.Tx, name string) (c inFlight, err error) {
 	rows, err := conn.Query(ctx, driver.Fields("b"), "select cargo from "+table+" where name = $1", name)
-	if err == nil && (rows.Len() == 0 || json.Unmarshal(rows.Columns[0].BytesAt(0), &c) != nil || len(c.Parcels) != len(c.Receipts)) {
-		return cargo{}, errSpoilt
+	if err == nil && (rows.Len() == 0 || json.Unmarshal(rows.Columns[0].BytesAt(0), &c) != nil || len(c.Messages) != len(c.Receipts)) {
+		return inFlight{}, errSpoilt
 	}
 	return c, err
 }
 
-// save writes the status, and the cargo unless that is nil.
-func (r *row) save(ctx context.Context, c *cargo) error {
+// save writes the status, and what is in flight unless that is nil.
+func (r *row) save(ctx context.Context, c *inFlight) error {
 	if c == nil {
 		status, _ := json.Marshal(r.Status)
 		return r.tx.Conn().Exec(ctx, "update "+table+" set status = $2 where name = $1", r.Name, string(status))
 	}
-	r.Held = len(c.Parcels)
+	r.Held = len(c.Messages)
 	status, _ := json.Marshal(r.Status)
 	load, err := json.Marshal(c)
 	if err != nil {

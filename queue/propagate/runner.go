@@ -49,7 +49,7 @@ func (r *Runner) Once(ctx context.Context, p Propagation) (sent int, err error) 
 		return 0, err
 	}
 	for {
-		n, err := w.shift(ctx)
+		n, err := w.drain(ctx)
 		if sent += n; !errors.Is(err, errBusy) {
 			return sent, err
 		}
@@ -137,7 +137,7 @@ func (w *worker) turn(ctx context.Context) (sent int, err error) {
 			return 0, nil
 		}
 		if err == nil && w.p.Token != "" {
-			if fresh, _, err := w.news(ctx, told); err == nil && len(fresh) == 0 {
+			if fresh, _, err := w.unannounced(ctx, told); err == nil && len(fresh) == 0 {
 				sleep.For(ctx, w.tick())
 				return 0, nil
 			}
@@ -147,7 +147,7 @@ func (w *worker) turn(ctx context.Context) (sent int, err error) {
 			return 0, err
 		}
 	}
-	if sent, err = w.shift(ctx); sent == 0 && err == nil {
+	if sent, err = w.drain(ctx); sent == 0 && err == nil {
 		sleep.For(ctx, w.tick()) // what is ready stands behind a lease or a retry
 	}
 	return sent, err

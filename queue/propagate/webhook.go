@@ -117,30 +117,30 @@ func openWebhook(p Propagation, allowed Allowed) (*webhook, error) {
 func (w *webhook) close() { w.transport.CloseIdleConnections() }
 
 // deliver posts messages one by one, and stops after a while so that a crash repeats few.
-func (w *webhook) deliver(ctx context.Context, s Shipment) (int, error) {
+func (w *webhook) deliver(ctx context.Context, s Batch) (int, error) {
 	start := time.Now()
-	for i, parcel := range s.Parcels {
+	for i, sent := range s.Messages {
 		if time.Since(start) > claimTerm {
 			return i, nil
 		}
-		m := parcel.message()
-		m.ID, _ = queue.ParseID(parcel.ID)
-		m.Kind, m.Enqueued, m.Consumer = parcel.Kind, parcel.Enqueued, w.Consumer
+		m := sent.message()
+		m.ID, _ = queue.ParseID(sent.ID)
+		m.Kind, m.Enqueued, m.Consumer = sent.Kind, sent.Enqueued, w.Consumer
 		body, err := json.Marshal(struct {
 			Type      string         `json:"type"`
 			Timestamp time.Time      `json:"timestamp"`
 			Queue     string         `json:"queue"`
 			Data      *queue.Message `json:"data"`
-		}{"queue.message", parcel.Enqueued, w.Queue, &m})
+		}{"queue.message", sent.Enqueued, w.Queue, &m})
 		if err == nil {
 			// Two propagations may bring one message to one receiver.
-			err = w.post(ctx, "msg_"+w.Stream[:8]+parcel.ID, body, "Content-Type", "application/json")
+			err = w.post(ctx, "msg_"+w.Stream[:8]+sent.ID, body, "Content-Type", "application/json")
 		}
 		if err != nil {
 			return i, err
 		}
 	}
-	return len(s.Parcels), nil
+	return len(s.Messages), nil
 }
 
 // post sends a signed request. Headers are names and values in turn.

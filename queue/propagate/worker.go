@@ -123,12 +123,12 @@ func (w *worker) renew(ctx context.Context) (stop func()) {
 	}
 }
 
-// shift forwards messages until none is ready, and returns how many.
-func (w *worker) shift(ctx context.Context) (sent int, err error) {
-	var held cargo
+// drain forwards messages until none is ready, and returns how many.
+func (w *worker) drain(ctx context.Context) (sent int, err error) {
+	var held inFlight
 	var position int64
 	err = w.step(ctx, "claim", func(r *row) (err error) {
-		if held, err = loadCargo(ctx, r.tx.Conn(), r.Name); err != nil {
+		if held, err = loadInFlight(ctx, r.tx.Conn(), r.Name); err != nil {
 			return err
 		}
 		position = r.Sent + r.Skipped
@@ -150,17 +150,17 @@ func (w *worker) shift(ctx context.Context) (sent int, err error) {
 	return sent, w.finish(ctx, err)
 }
 
-func (w *worker) forward(ctx context.Context, position int64, held cargo) (sent int, err error) {
+func (w *worker) forward(ctx context.Context, position int64, held inFlight) (sent int, err error) {
 	for ctx.Err() == nil {
-		if len(held.Parcels) == 0 {
-			if held, err = w.take(ctx, position); err != nil || len(held.Parcels) == 0 {
+		if len(held.Messages) == 0 {
+			if held, err = w.take(ctx, position); err != nil || len(held.Messages) == 0 {
 				return sent, err
 			}
 		}
 		if err := w.reach("deliver"); err != nil {
 			return sent, err
 		}
-		n, failure := w.to.deliver(ctx, Shipment{w.p.Stream, position, held.Parcels})
+		n, failure := w.to.deliver(ctx, Batch{w.p.Stream, position, held.Messages})
 		if n > 0 {
 			if held, err = w.settle(ctx, position, held, n); err != nil {
 				return sent, err
@@ -168,7 +168,7 @@ func (w *worker) forward(ctx context.Context, position int64, held cargo) (sent 
 			sent, position = sent+n, position+int64(n)
 		}
 		if failure != nil {
-			return sent, fmt.Errorf("message %s: %w", held.Parcels[0].ID, failure)
+			return sent, fmt.Errorf("message %s: %w", held.Messages[0].ID, failure)
 		}
 	}
 	return sent, ctx.Err()
@@ -182,7 +182,7 @@ func briefly(ctx context.Context) (context.Context, func()) {
 }
 
 // take leases the next messages, and gives them the positions after one.
-func (w *worker) take(ctx context.Context, position int64) (held cargo, err error) {
+func (w *worker) take(ctx context.Context, position int64) (held inFlight, err error) {
 	ctx, done := briefly(ctx)
 	defer done()
 	messages, err := w.Queues.Lease(ctx, w.p.Queue, queue.DequeueOptions{Consumer: w.p.Consumer, Max: w.batch, InOrder: true, Lease: cmp.Or(w.term, handover)})
@@ -191,7 +191,7 @@ func (w *worker) take(ctx context.Context, position int64) (held cargo, err erro
 	}
 	size, most := 1, batchMessages
 	for _, m := range messages {
-		held.Parcels, held.Receipts, size = append(held.Parcels, parcelOf(m)), append(held.Receipts, m.Receipt), size+len(m.Payload)
+		held.Messages, held.Receipts, size = append(held.Messages, messageOf(m)), append(held.Receipts, m.Receipt), size+len(m.Payload)
 	}
 	if w.p.URL != "" {
 		most = webhookBatch
@@ -214,10 +214,10 @@ func (w *worker) take(ctx context.Context, position int64) (held cargo, err erro
 }
 
 // settle consumes the first n messages, which have arrived, and returns the rest.
-func (w *worker) settle(ctx context.Context, position int64, held cargo, n int) (cargo, error) {
+func (w *worker) settle(ctx context.Context, position int64, held inFlight, n int) (inFlight, error) {
 	ctx, done := briefly(ctx)
 	defer done()
-	rest, receipts := cargo{Parcels: held.Parcels[n:], Receipts: held.Receipts[n:]}, held.Receipts[:n]
+	rest, receipts := inFlight{Messages: held.Messages[n:], Receipts: held.Receipts[n:]}, held.Receipts[:n]
 	record := func(r *row) error {
 		if r.Sent+r.Skipped != position {
 			return errBusy
@@ -279,8 +279,8 @@ func (w *worker) pause(failures int, failure error) time.Duration {
 func (w *worker) look(ctx context.Context) (e Entry, told []string, err error) {
 	err = w.Store.Read(ctx, func(conn driver.Tx) (err error) {
 		if e, err = get(ctx, conn, w.p.Name); err == nil && e.Token != "" {
-			var c cargo
-			c, err = loadCargo(ctx, conn, e.Name)
+			var c inFlight
+			c, err = loadInFlight(ctx, conn, e.Name)
 			told = c.Told
 		}
 		return err

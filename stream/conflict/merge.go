@@ -89,9 +89,9 @@ func (r *Resolver) differ(e *Edit, a, b lcr.Row) bool {
 
 // Note brings a version up to date with an edit that was made here.
 func (r *Resolver) Note(v *Version, e Edit) {
-	switch v.Last, v.Buried = e.Dot, (lcr.Row{}); {
+	switch v.Last, v.Tombstone = e.Dot, (lcr.Row{}); {
 	case !e.New.Exists():
-		v.Buried = e.Old
+		v.Tombstone = e.Old
 	case !e.Old.Exists():
 		v.inserted, v.columns = e.Dot, nil
 	default:
@@ -153,7 +153,7 @@ func (r *Resolver) Merge(v *Version, present lcr.Row, e Edit) (result lcr.Row, l
 		exists = present.Exists()
 	}
 	if result = present; !present.Exists() {
-		result = v.Buried
+		result = v.Tombstone
 	}
 	switch {
 	case !result.Exists():
@@ -172,8 +172,8 @@ func (r *Resolver) Merge(v *Version, present lcr.Row, e Edit) (result lcr.Row, l
 	case e.New.Exists():
 		result, losses = r.update(v, result, &e)
 	}
-	if v.Buried = (lcr.Row{}); !exists {
-		v.Buried, result, losses = result, lcr.Row{}, nil
+	if v.Tombstone = (lcr.Row{}); !exists {
+		v.Tombstone, result, losses = result, lcr.Row{}, nil
 	}
 	switch {
 	case !won && exists != e.New.Exists():

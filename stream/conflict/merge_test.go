@@ -58,7 +58,7 @@ func TestLatestConverges(t *testing.T) {
 		pull := func(to, from *site) {
 			for _, e := range from.log {
 				if !slices.ContainsFunc(to.log, func(o conflict.Edit) bool { return o.Dot == e.Dot }) {
-					stored := conflict.Version{Buried: to.version.Buried}
+					stored := conflict.Version{Tombstone: to.version.Tombstone}
 					if rest, err := stored.Read(to.version.Append(nil)); err != nil || len(rest) > 0 {
 						t.Fatalf("seed %d: %v", seed, err)
 					}

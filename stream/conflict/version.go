@@ -22,8 +22,8 @@ type Version struct {
 	Last Dot
 	// Pending is, at a copy, the latest edit that its master has not answered.
 	Pending Dot
-	// Buried is the row of a deleted feature, which a later edit may bring back.
-	Buried lcr.Row
+	// Tombstone is the row of a deleted feature, which a later edit may bring back.
+	Tombstone lcr.Row
 
 	// inserted wrote all columns but those listed.
 	inserted Dot

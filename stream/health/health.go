@@ -12,7 +12,7 @@ import (
 	"cartouche/layer/driver"
 	"cartouche/queue"
 	"cartouche/queue/propagate"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 )
 
 // Report leaves out what the store lacks, and what the database keeps from its user.
@@ -56,11 +56,11 @@ func Take(ctx context.Context, store *layer.Store, queues *queue.Queues) (Report
 	} else if !isAbsent(err) {
 		return r, err
 	}
-	rules, err := capture.Open(store, queues).List(ctx)
+	statuses, err := rules.Open(store, queues).List(ctx)
 	if err != nil && !isAbsent(err) {
 		return r, err
 	}
-	for _, s := range rules {
+	for _, s := range statuses {
 		r.Rules = append(r.Rules, Rule{s.Name, s.Fence != nil, s.Layer, s.Queue, s.Error})
 	}
 	entries, err := propagate.List(ctx, store)

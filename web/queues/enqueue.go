@@ -111,7 +111,7 @@ func (a *API) inbox(w http.ResponseWriter, r *http.Request, name string) error {
 	if err := MayEnqueue(r, name); err != nil {
 		return err
 	}
-	var s propagate.Shipment
+	var s propagate.Batch
 	body, err := httpx.Body(r)
 	if err == nil {
 		err = httpx.BadRequest(json.Unmarshal(body, &s))

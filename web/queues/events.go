@@ -89,7 +89,7 @@ func (a *API) events(w http.ResponseWriter, r *http.Request, name string) (err e
 	if last := r.Header.Get("Last-Event-ID"); browsing && last != "" {
 		q.After = last
 	}
-	wait, err := httpx.Linger(w, r)
+	wait, err := httpx.StartWait(w, r)
 	if err != nil {
 		return err
 	}

@@ -134,7 +134,7 @@ func (a *API) receive(w http.ResponseWriter, r *http.Request, name string) (err 
 
 // Await runs a long poll, free of the request's time limit.
 func Await(w http.ResponseWriter, r *http.Request, poll func(context.Context) error) (err error) {
-	wait, err := httpx.Linger(w, r)
+	wait, err := httpx.StartWait(w, r)
 	if err != nil {
 		return err
 	}

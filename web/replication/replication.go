@@ -80,7 +80,7 @@ func (a *API) serveCall(w http.ResponseWriter, r *http.Request) error {
 	c := &call{API: a, w: w, control: http.NewResponseController(w), body: x.Body}
 	_ = c.control.EnableFullDuplex() // HTTP/2 has no need
 	w.Header().Set("Cache-Control", "no-store")
-	reply, err := c.run(r, a.node.Guest(x.Token, rights), request)
+	reply, err := c.run(r, a.node.ForToken(x.Token, rights), request)
 	switch err = a.explain(err); {
 	case err == nil:
 		_ = c.write(stream.Ending{Reply: reply}.Frame()) // the client has gone
@@ -100,7 +100,7 @@ func (a *API) serveCall(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *call) run(r *http.Request, site stream.Site, request stream.Request) (reply stream.Reply, err error) {
-	wait, err := httpx.Linger(c.w, r)
+	wait, err := httpx.StartWait(c.w, r)
 	if err != nil {
 		return reply, err
 	}
@@ -108,9 +108,9 @@ func (c *call) run(r *http.Request, site stream.Site, request stream.Request) (r
 	c.Context = wait
 	var in stream.Stream
 	if request.Verb == stream.Accept || request.Verb == stream.Receive {
-		in = c.parcels
+		in = c.packets
 	} else if _, err := c.read(); err != io.EOF {
-		return reply, cmp.Or(err, errors.New("this request takes no parcels"))
+		return reply, cmp.Or(err, errors.New("this request takes no packets"))
 	}
 	defer c.endTurn()
 	if request.Verb != stream.Await {
@@ -118,14 +118,14 @@ func (c *call) run(r *http.Request, site stream.Site, request stream.Request) (r
 			return reply, err
 		}
 	}
-	if request.Verb == stream.Send { // which has no transaction open between parcels
-		return site.Call(c, request, nil, func(p stream.Parcel) error {
+	if request.Verb == stream.Send { // which has no transaction open between packets
+		return site.Call(c, request, nil, func(p stream.Packet) error {
 			return c.offTurn(func() error { return p.Frames(0, c.write) })
 		})
 	}
 	var held spool
 	defer held.close()
-	if reply, err = site.Call(c, request, in, func(p stream.Parcel) error { return p.Frames(0, held.add) }); err != nil {
+	if reply, err = site.Call(c, request, in, func(p stream.Packet) error { return p.Frames(0, held.add) }); err != nil {
 		return reply, err
 	}
 	c.endTurn()
@@ -154,13 +154,13 @@ func (c *call) offTurn(wait func() error) error {
 	return cmp.Or(wait(), c.takeTurn())
 }
 
-// read returns the next parcel's frame, or io.EOF after the last.
+// read returns the next packet's frame, or io.EOF after the last.
 func (c *call) read() (stream.Frame, error) {
 	_ = c.control.SetReadDeadline(time.Now().Add(c.patience))
 	interrupted := make(chan struct{})
 	stop := context.AfterFunc(c, func() { _ = c.control.SetReadDeadline(time.Now()); close(interrupted) })
 	f, err := stream.ReadFrame(c.body, c.maxFrame)
-	if err == nil && !f.IsParcel() { // at the body's end, the server starts to watch for a client that goes
+	if err == nil && !f.IsPacket() { // at the body's end, the server starts to watch for a client that goes
 		_, _ = io.CopyN(io.Discard, c.body, 1)
 	}
 	if !stop() { // nothing may touch the response after the handler has returned
@@ -170,7 +170,7 @@ func (c *call) read() (stream.Frame, error) {
 		return nil, err
 	}
 	_ = c.control.SetReadDeadline(time.Time{})
-	if f.IsParcel() {
+	if f.IsPacket() {
 		return f, c.Err()
 	}
 	ending, err := f.Ending()
@@ -180,8 +180,8 @@ func (c *call) read() (stream.Frame, error) {
 	return nil, cmp.Or(err, io.EOF)
 }
 
-// parcels passes on a transaction, or a copy, only once all of it has arrived.
-func (c *call) parcels(each func(stream.Parcel) error) error {
+// packets passes on a transaction, or a copy, only once all of it has arrived.
+func (c *call) packets(each func(stream.Packet) error) error {
 	var held spool
 	defer held.close()
 	for {
@@ -200,7 +200,7 @@ func (c *call) parcels(each func(stream.Parcel) error) error {
 			return arrival
 		}
 		err := held.drain(func(f stream.Frame) error {
-			p, err := f.Parcel()
+			p, err := f.Packet()
 			if err != nil {
 				return err
 			}
@@ -220,7 +220,7 @@ func (c *call) write(f stream.Frame) error {
 	}
 	c.begun = true
 	for rest := []byte(f); len(rest) > 0; {
-		if f.IsParcel() && c.Err() != nil {
+		if f.IsPacket() && c.Err() != nil {
 			return c.Err()
 		}
 		_ = c.control.SetWriteDeadline(time.Now().Add(c.patience))

@@ -30,8 +30,8 @@ type Exchange struct {
 	Locale *nls.Locale
 	// Heavy has room for as many values as heavy queries may run at once.
 	Heavy chan struct{}
-	// Lobby and Connected, the request's context before its time limit, are for Linger.
-	Lobby     *Lobby
+	// Waits and Connected, the request's context before its time limit, are for Linger.
+	Waits     *Waits
 	Connected context.Context
 	// Body is the request's, free of the limit on its size, for a handler that limits each piece.
 	Body io.Reader

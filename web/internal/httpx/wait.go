@@ -22,12 +22,12 @@ const (
 // ErrStopping ends the waits of a service that stops.
 var ErrStopping = Errorf(http.StatusServiceUnavailable, "the service is stopping: try again")
 
-// Lobby is where a service's requests wait.
-type Lobby struct {
-	// Room is how many may wait at once. Those with no token get half of it.
-	Room int
-	// Patience is the longest that one write may take.
-	Patience time.Duration
+// Waits is where a service's requests wait.
+type Waits struct {
+	// Limit is how many may wait at once. Those with no token get half of it.
+	Limit int
+	// WriteTimeout is the longest that one write may take.
+	WriteTimeout time.Duration
 	// Stopping is closed when the service stops.
 	Stopping <-chan struct{}
 	// Admit fails for a request that would now be refused.
@@ -43,7 +43,7 @@ type Wait struct {
 	context.Context
 	end     context.CancelCauseFunc
 	watched chan struct{}
-	lobby   *Lobby
+	waits   *Waits
 	x       *Exchange
 	w       http.ResponseWriter
 	control *http.ResponseController
@@ -54,27 +54,27 @@ type Wait struct {
 	written   time.Time
 }
 
-// Linger frees a request from the service's time limit, if there is room. Read
+// StartWait frees a request from the service's time limit, if there is room. Read
 // the body first, hold no turn from Heavy, and end with
 //
 //	defer wait.Close(&err)
 //
 // A long poll then answers as usual. A stream calls Stream, and Event and Flush.
-func Linger(w http.ResponseWriter, r *http.Request) (*Wait, error) {
+func StartWait(w http.ResponseWriter, r *http.Request) (*Wait, error) {
 	x := From(r)
-	lobby, connected := x.Lobby, x.Connected
-	if lobby == nil {
-		lobby, connected = &Lobby{Room: 2, Patience: time.Minute, Admit: func(*http.Request) error { return nil }}, r.Context()
+	waits, connected := x.Waits, x.Connected
+	if waits == nil {
+		waits, connected = &Waits{Limit: 2, WriteTimeout: time.Minute, Admit: func(*http.Request) error { return nil }}, r.Context()
 	}
-	room := lobby.Room
+	room := waits.Limit
 	if x.Token == "" {
 		room = (room + 1) / 2
 	}
-	if lobby.Waiting.Add(1) > int64(room) {
-		lobby.Waiting.Add(-1)
+	if waits.Waiting.Add(1) > int64(room) {
+		waits.Waiting.Add(-1)
 		return nil, Errorf(http.StatusServiceUnavailable, "too many requests are waiting: try again, or start the service with a larger --max-waiting")
 	}
-	wait := &Wait{lobby: lobby, x: x, w: w, control: http.NewResponseController(w), watched: make(chan struct{})}
+	wait := &Wait{waits: waits, x: x, w: w, control: http.NewResponseController(w), watched: make(chan struct{})}
 	wait.Context, wait.end = context.WithCancelCause(context.WithValue(connected, Key{}, x))
 	// A writer that has no deadlines has none to lift.
 	_, _ = wait.control.SetReadDeadline(time.Time{}), wait.control.SetWriteDeadline(time.Time{})
@@ -88,10 +88,10 @@ func (wait *Wait) watch(r *http.Request) {
 		select {
 		case <-wait.Done():
 			return
-		case <-wait.lobby.Stopping:
+		case <-wait.waits.Stopping:
 			wait.end(ErrStopping)
 		case <-ticks:
-			if err := wait.lobby.Admit(r); err != nil {
+			if err := wait.waits.Admit(r); err != nil {
 				wait.end(err)
 			} else if wait.mu.TryLock() { // else a write is under way
 				if wait.streaming && time.Since(wait.written) >= heartbeat {
@@ -112,7 +112,7 @@ func (wait *Wait) Close(err *error) {
 	}
 	wait.end(nil)
 	<-wait.watched
-	wait.lobby.Waiting.Add(-1)
+	wait.waits.Waiting.Add(-1)
 	if wait.streaming && *err != nil {
 		status, body := problemOf(*err, wait.x.Locale)
 		if status >= http.StatusInternalServerError && *err != ErrStopping && !errors.Is(*err, context.Canceled) {
@@ -121,7 +121,7 @@ func (wait *Wait) Close(err *error) {
 		wait.Event("problem", "", body)
 		_, *err = wait.Flush(), nil
 	}
-	_ = wait.control.SetWriteDeadline(time.Now().Add(wait.lobby.Patience))
+	_ = wait.control.SetWriteDeadline(time.Now().Add(wait.waits.WriteTimeout))
 }
 
 // Stream begins the response as server-sent events, with a comment as a heartbeat
@@ -176,7 +176,7 @@ func (wait *Wait) Flush() error {
 }
 
 func (wait *Wait) write(text []byte) error {
-	_ = wait.control.SetWriteDeadline(time.Now().Add(wait.lobby.Patience))
+	_ = wait.control.SetWriteDeadline(time.Now().Add(wait.waits.WriteTimeout))
 	_, err := wait.w.Write(text)
 	if err == nil {
 		err = wait.control.Flush()

@@ -11,7 +11,7 @@ import (
 func TestAStreamHasHeartbeatsAndKeepsDataAsData(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := httptest.NewRecorder()
-		wait, err := Linger(w, httptest.NewRequest("GET", "/", nil))
+		wait, err := StartWait(w, httptest.NewRequest("GET", "/", nil))
 		if err != nil || wait.Stream() != nil {
 			t.Fatal(err)
 		}

@@ -1,6 +1,6 @@
-// Package garden holds geometries for tests to sweep: one of every kind, and
+// Package testgeom holds geometries for tests to sweep: one of every kind, and
 // seeded random ones.
-package garden
+package testgeom
 
 import (
 	"math/rand/v2"

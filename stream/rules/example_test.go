@@ -1,4 +1,4 @@
-package capture_test
+package rules_test
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"cartouche/layer"
 	"cartouche/queue"
 	"cartouche/sdo"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 )
 
 func Example() {
@@ -29,12 +29,12 @@ func Example() {
 	arrive("POINT (3 53)")
 
 	queues := queue.Open(store)
-	rules := capture.Open(store, queues)
-	testenv.Must(0, rules.Add(ctx, capture.Rule{Name: "harbour", Layer: "ships", Queue: "alerts",
-		Fence: &capture.Fence{WKT: "POINT (4.9 52.38)", Within: "2km"}}))
+	engine := rules.Open(store, queues)
+	testenv.Must(0, engine.Add(ctx, rules.Rule{Name: "harbour", Layer: "ships", Queue: "alerts",
+		Fence: &rules.Fence{WKT: "POINT (4.9 52.38)", Within: "2km"}}))
 	arrive("POINT (4.91 52.38)")
 
-	testenv.Must(rules.CatchUp(ctx, "alerts"))
+	testenv.Must(engine.CatchUp(ctx, "alerts"))
 	for _, m := range testenv.Must(queues.Dequeue(ctx, nil, "alerts", queue.DequeueOptions{Transform: "event, fence, gid"})) {
 		fmt.Printf("%s\n", m.Payload)
 	}

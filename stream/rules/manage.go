@@ -1,4 +1,4 @@
-package capture
+package rules
 
 import (
 	"cmp"
@@ -18,8 +18,8 @@ import (
 )
 
 // Add stores rules, all or none, and makes the queues that they lack.
-func (rs *Rules) Add(ctx context.Context, rules ...Rule) error {
-	return rs.store.Update(ctx, func(tx *layer.Tx) error {
+func (engine *Engine) Add(ctx context.Context, rules ...Rule) error {
+	return engine.store.Update(ctx, func(tx *layer.Tx) error {
 		var wanted []string
 		for _, r := range rules {
 			if wanted = append(wanted, r.Layer); r.Fence != nil && r.Fence.Layer != "" {
@@ -49,7 +49,7 @@ func (rs *Rules) Add(ctx context.Context, rules ...Rule) error {
 				joined[watched.Name] = place
 			}
 			if key := [2]string{r.Queue, r.Subscriber}; err == nil && !checked[key] {
-				checked[key], err = true, rs.provideQueue(ctx, tx, r, watched.Schema.CRS)
+				checked[key], err = true, engine.provideQueue(ctx, tx, r, watched.Schema.CRS)
 			}
 			if row.track, row.since = place.track, place.since; err == nil {
 				err = row.save(ctx, tx.Conn(), box)
@@ -127,7 +127,7 @@ func (r Rule) check(watched, fences *layer.Layer) (box sdo.Box, err error) {
 	if err != nil || fences != nil {
 		return everywhere(), err
 	}
-	return space.reach(f), nil
+	return space.bounds(f), nil
 }
 
 func (r Rule) checkParts(watched, fences *layer.Layer) error {
@@ -166,11 +166,11 @@ func (r Rule) checkParts(watched, fences *layer.Layer) error {
 	return fences.NeedGeometry()
 }
 
-func (rs *Rules) provideQueue(ctx context.Context, tx *layer.Tx, r Rule, system string) error {
-	config, err := rs.queues.Get(ctx, tx, r.Queue)
+func (engine *Engine) provideQueue(ctx context.Context, tx *layer.Tx, r Rule, system string) error {
+	config, err := engine.queues.Get(ctx, tx, r.Queue)
 	switch {
 	case errors.Is(err, queue.ErrNoQueue):
-		return rs.queues.Create(ctx, tx, queue.Config{Name: r.Queue, Payload: queue.Change, CRS: system, Multiple: r.Subscriber != ""})
+		return engine.queues.Create(ctx, tx, queue.Config{Name: r.Queue, Payload: queue.Change, CRS: system, Multiple: r.Subscriber != ""})
 	case err != nil:
 		return err
 	case config.Exception || config.Payload == queue.Feature:
@@ -203,17 +203,17 @@ func find(ctx context.Context, conn driver.Tx, name string) (stored, track, erro
 // Alter changes a rule but for its name and layers. It keeps its position, so this
 // mends one that has failed. If the condition on a layer of fences changes, or their
 // fields, the changes still to come are judged by the fences as they are now.
-func (rs *Rules) Alter(ctx context.Context, name string, change func(*Rule) error) error {
+func (engine *Engine) Alter(ctx context.Context, name string, change func(*Rule) error) error {
 	var before stored
 	var t track
-	if err := rs.store.Read(ctx, func(conn driver.Tx) (err error) { before, t, err = find(ctx, conn, name); return err }); err != nil {
+	if err := engine.store.Read(ctx, func(conn driver.Tx) (err error) { before, t, err = find(ctx, conn, name); return err }); err != nil {
 		return err
 	}
-	present, err := t.present(ctx, rs.store)
+	present, err := t.present(ctx, engine.store)
 	if err != nil {
 		return err
 	}
-	return rs.store.Update(ctx, func(tx *layer.Tx) error {
+	return engine.store.Update(ctx, func(tx *layer.Tx) error {
 		layers, err := hold(ctx, tx, present.list())
 		if err != nil {
 			return err
@@ -238,7 +238,7 @@ func (rs *Rules) Alter(ctx context.Context, name string, change func(*Rule) erro
 			err = now.copyFences(ctx, tx, is, layers[present.Fences])
 		}
 		if err == nil {
-			err = rs.provideQueue(ctx, tx, r.Rule, layers[present.Layer].Schema.CRS)
+			err = engine.provideQueue(ctx, tx, r.Rule, layers[present.Layer].Schema.CRS)
 		}
 		if err != nil {
 			return err
@@ -248,8 +248,8 @@ func (rs *Rules) Alter(ctx context.Context, name string, change func(*Rule) erro
 }
 
 // Drop removes a rule, with whatever it has yet to enqueue. Its queue stays.
-func (rs *Rules) Drop(ctx context.Context, name string) error {
-	return rs.store.Update(ctx, func(tx *layer.Tx) error {
+func (engine *Engine) Drop(ctx context.Context, name string) error {
+	return engine.store.Update(ctx, func(tx *layer.Tx) error {
 		conn := tx.Conn()
 		if err := lock(ctx, conn); err != nil {
 			return err
@@ -271,10 +271,10 @@ func (rs *Rules) Drop(ctx context.Context, name string) error {
 }
 
 // List returns the rules by name.
-func (rs *Rules) List(ctx context.Context) (list []Status, err error) {
+func (engine *Engine) List(ctx context.Context) (list []Status, err error) {
 	var tracks []track
 	var rules []stored
-	err = rs.store.Read(ctx, func(conn driver.Tx) (err error) {
+	err = engine.store.Read(ctx, func(conn driver.Tx) (err error) {
 		if tracks, err = readTracks(ctx, conn, "true"); err == nil {
 			rules, err = readRules(ctx, conn, "true")
 		}
@@ -285,7 +285,7 @@ func (rs *Rules) List(ctx context.Context) (list []Status, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := rs.noteMissing(ctx, tracks); err != nil {
+	if err := engine.noteMissing(ctx, tracks); err != nil {
 		return nil, err
 	}
 	for _, r := range rules {

@@ -23,56 +23,56 @@ import (
 // Refusal means that a token lacks a right.
 type Refusal struct{ error }
 
-// guest is a node as the holder of a token may use it.
-type guest struct {
+// tokenSite is a node as the holder of a token may use it.
+type tokenSite struct {
 	*Node
 	token  string
 	rights layer.Rights
 }
 
-// Guest returns the node as a site for the holder of a token, who is not trusted.
+// ForToken returns the node as a site for the holder of a token, who is not trusted.
 // A replica belongs to the name of the token that set it up, and each call needs
 // rights on its group, its layers and its queue. Any other call is a Refusal.
-func (n *Node) Guest(token string, rights layer.Rights) Site { return &guest{n, token, rights} }
+func (n *Node) ForToken(token string, rights layer.Rights) Site { return &tokenSite{n, token, rights} }
 
-func (g *guest) refuse(format string, args ...any) error {
-	return Refusal{fmt.Errorf("token %s %s", g.token, fmt.Sprintf(format, args...))}
+func (site *tokenSite) refuse(format string, args ...any) error {
+	return Refusal{fmt.Errorf("token %s %s", site.token, fmt.Sprintf(format, args...))}
 }
 
-func (g *guest) Call(ctx context.Context, r Request, in Stream, out func(Parcel) error) (Reply, error) {
-	if len(g.rights.Replicate) == 0 {
-		return Reply{}, g.refuse("may not replicate: that takes one that was issued with --replicate")
+func (site *tokenSite) Call(ctx context.Context, r Request, in Stream, out func(Packet) error) (Reply, error) {
+	if len(site.rights.Replicate) == 0 {
+		return Reply{}, site.refuse("may not replicate: that takes one that was issued with --replicate")
 	}
-	names, err := g.store.Names(ctx)
+	names, err := site.store.Names(ctx)
 	if err != nil {
 		return Reply{}, err
 	}
-	v := &visit{guest: new(*g), names: names}
-	r.by = v
+	call := &tokenCall{tokenSite: new(*site), names: names}
+	r.by = call
 	if r.Terms != nil { // which are changed below
 		r.Terms = new(*r.Terms)
 	}
-	r.Address += v.addressSuffix()
-	if v.isConfined() {
-		if err := v.confineTo(ctx, &r); err != nil {
+	r.Address += call.addressSuffix()
+	if call.isConfined() {
+		if err := call.confineTo(ctx, &r); err != nil {
 			return Reply{}, err
 		}
 	}
 	switch {
 	case r.Verb == Describe:
-		return v.describe(ctx, r.Terms)
+		return call.describe(ctx, r.Terms)
 	case (r.Verb == Offer || r.Verb == Accept) && r.Terms != nil:
-		err = v.checkTerms(r.Terms, r.Verb == Offer)
+		err = call.checkTerms(r.Terms, r.Verb == Offer)
 		if err == nil && r.Verb == Offer && out != nil {
-			out = discreet(out, r.Terms.Group.Mode)
+			out = withoutMetadata(out, r.Terms.Group.Mode)
 		}
 	default:
-		if err = v.checkPeer(ctx, r); r.Verb == Leave && errors.Is(err, errNoPeer) {
+		if err = call.checkPeer(ctx, r); r.Verb == Leave && errors.Is(err, errNoPeer) {
 			return Reply{}, nil
-		} else if parcels := in; err == nil && in != nil {
-			in = func(each func(Parcel) error) error {
-				return parcels(func(p Parcel) error {
-					if err := v.checkRecords(p.Records); err != nil {
+		} else if packets := in; err == nil && in != nil {
+			in = func(each func(Packet) error) error {
+				return packets(func(p Packet) error {
+					if err := call.checkRecords(p.Records); err != nil {
 						return err
 					}
 					return each(p)
@@ -83,98 +83,98 @@ func (g *guest) Call(ctx context.Context, r Request, in Stream, out func(Parcel)
 	if err != nil {
 		return Reply{}, err
 	}
-	return g.Node.Call(ctx, r, in, out)
+	return site.Node.Call(ctx, r, in, out)
 }
 
-// discreet keeps the names of other sites from one that has no use for them.
-func discreet(out func(Parcel) error, mode Mode) func(Parcel) error {
-	return func(p Parcel) error {
+// withoutMetadata keeps the names of other sites from one that has no use for them.
+func withoutMetadata(out func(Packet) error, mode Mode) func(Packet) error {
+	return func(p Packet) error {
 		if p.Grant != nil && !mode.bothWays() {
-			p.Grant.Lore = Lore{}
+			p.Grant.Metadata = Metadata{}
 		}
 		return out(p)
 	}
 }
 
-// visit is one call of a guest.
-type visit struct {
-	*guest
+// tokenCall is one call of a token's holder.
+type tokenCall struct {
+	*tokenSite
 	// names are those of the store's layers.
 	names []string
-	book  *book
+	state *siteState
 	peer  *peer
-	// others are the names of the sites that the guest is not.
+	// others are the names of the sites that the holder is not.
 	others []string
 }
 
 // mayUse checks the right on a layer, and on any other that its name could lead to.
-func (v *visit) mayUse(name string, write bool) error {
-	may, verb := v.rights.MayRead, "read"
+func (call *tokenCall) mayUse(name string, write bool) error {
+	may, verb := call.rights.MayRead, "read"
 	if write {
-		may, verb = v.rights.MayWrite, "write"
+		may, verb = call.rights.MayWrite, "write"
 	}
 	now := name
-	if v.book != nil && write {
-		now = current(v.book.Former, name)
+	if call.state != nil && write {
+		now = current(call.state.Former, name)
 	}
-	if !may(name) || !may(now) || slices.ContainsFunc(v.names, func(other string) bool {
-		return strings.EqualFold(other, name) && !may(other) && !slices.Contains(v.names, name)
+	if !may(name) || !may(now) || slices.ContainsFunc(call.names, func(other string) bool {
+		return strings.EqualFold(other, name) && !may(other) && !slices.Contains(call.names, name)
 	}) {
-		return v.refuse("may not %s layer %.255q", verb, name)
+		return call.refuse("may not %s layer %.255q", verb, name)
 	}
 	return nil
 }
 
 // mayHave checks the rights on a group, of which this site is the source or not.
-func (v *visit) mayHave(g *Group, layers []string, source bool) error {
+func (call *tokenCall) mayHave(g *Group, layers []string, source bool) error {
 	d := g.Delivery
 	switch {
-	case !v.rights.MayReplicate(g.Name):
-		return v.refuse("may not replicate group %.63q", g.Name)
+	case !call.rights.MayReplicate(g.Name):
+		return call.refuse("may not replicate group %.63q", g.Name)
 	case source:
 	case d.Function != "" || d.Handler != "":
-		return v.refuse("may not name a handler, and nor may any other: set the group up at the destination, with --from")
-	case d.Queue != "" && !v.rights.MayEnqueue(d.Queue):
-		return v.refuse("may not enqueue to queue %.200q", d.Queue)
-	case g.Mode.bothWays() && !v.rights.Relay:
-		return v.needsRelay("make this site a master or a copy in its own network")
+		return call.refuse("may not name a handler, and nor may any other: set the group up at the destination, with --from")
+	case d.Queue != "" && !call.rights.MayEnqueue(d.Queue):
+		return call.refuse("may not enqueue to queue %.200q", d.Queue)
+	case g.Mode.bothWays() && !call.rights.Relay:
+		return call.needsRelay("make this site a master or a copy in its own network")
 	case d.QueueOnly && g.Mode == OneWay:
 		return nil
 	}
 	for _, name := range layers {
-		if err := v.mayUse(name, !source || g.Mode.bothWays()); err != nil {
+		if err := call.mayUse(name, !source || g.Mode.bothWays()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (v *visit) needsRelay(what string) error {
-	return v.refuse("may not %s: that takes one that was issued with --relay", what)
+func (call *tokenCall) needsRelay(what string) error {
+	return call.refuse("may not %s: that takes one that was issued with --relay", what)
 }
 
-// describe leaves out the layers that the guest may not read, and all of other
+// describe leaves out the layers that the holder may not read, and all of other
 // replicas that a set-up can do without.
-func (v *visit) describe(ctx context.Context, terms *Proposal) (Reply, error) {
-	hidden := func(name string) bool { return !v.rights.MayRead(name) }
+func (call *tokenCall) describe(ctx context.Context, terms *Proposal) (Reply, error) {
+	hidden := func(name string) bool { return !call.rights.MayRead(name) }
 	if terms != nil {
-		terms.Group.Layers = slices.DeleteFunc(append([]string{}, v.names...), func(name string) bool {
+		terms.Group.Layers = slices.DeleteFunc(append([]string{}, call.names...), func(name string) bool {
 			return hidden(name) || terms.Group.Layers != nil && !covers(terms.Group.Layers, name)
 		})
 	}
-	p, err := v.profile(ctx, terms)
+	p, err := call.profile(ctx, terms)
 	if err != nil {
 		return Reply{}, err
 	}
-	_, peers, err := v.survey(ctx)
+	_, peers, err := call.readSite(ctx)
 	var shown []Peer
 	for _, o := range p.Peers {
 		own := slices.ContainsFunc(peers, func(q *peer) bool {
-			return q.Token == v.token && q.Site.ID == o.Site.ID && q.Group.Name == o.Group.Name
+			return q.Token == call.token && q.Site.ID == o.Site.ID && q.Group.Name == o.Group.Name
 		})
 		if own {
 			o.Group.Layers = slices.DeleteFunc(o.Group.Layers, func(name string) bool { return hidden(name) && !o.Group.Delivery.QueueOnly })
-		} else if !v.rights.MayReplicate(o.Group.Name) || slices.ContainsFunc(o.Group.Layers, hidden) {
+		} else if !call.rights.MayReplicate(o.Group.Name) || slices.ContainsFunc(o.Group.Layers, hidden) {
 			continue
 		} else {
 			o = Peer{Site: Identity{Name: o.Site.Name}, Source: o.Source,
@@ -191,14 +191,14 @@ func isPlain(text string, most int) bool {
 }
 
 // checkTerms checks what it can of a set-up before the store is locked.
-func (v *visit) checkTerms(terms *Proposal, source bool) error {
+func (call *tokenCall) checkTerms(terms *Proposal, source bool) error {
 	g, party := &terms.Group, &terms.Source
 	if source {
 		if party = &terms.Destination; g.Mode.bothWays() { // which is the destination's business
 			g.Delivery.Queue = ""
 		}
 	}
-	if err := cmp.Or(g.check(), v.mayHave(g, g.Layers, source)); err != nil {
+	if err := cmp.Or(g.check(), call.mayHave(g, g.Layers, source)); err != nil {
 		return err
 	}
 	var region sdo.Geometry
@@ -208,40 +208,40 @@ func (v *visit) checkTerms(terms *Proposal, source bool) error {
 		terms.Enrol && !g.Mode.bothWays(), terms.Join && (g.Mode != TwoWay || terms.Enrol),
 		len(g.Subset.Region) > 0 && (region.RestoreWKB(g.Subset.Region) != nil || region.CheckFinite() != nil):
 		return errors.New("the terms of the group are damaged")
-	case v.rights.Relay:
+	case call.rights.Relay:
 	case terms.Join:
-		return v.needsRelay("connect two masters")
+		return call.needsRelay("connect two masters")
 	case terms.Number != 0:
-		return v.needsRelay("choose its site number")
+		return call.needsRelay("choose its site number")
 	}
-	party.Address += v.addressSuffix()
+	party.Address += call.addressSuffix()
 	terms.Supersedes = ""
 	return nil
 }
 
-// addressSuffix keeps a guest from giving another's address.
-func (v *visit) addressSuffix() string { return " (token " + v.token + ")" }
+// addressSuffix keeps a token's holder from giving another's address.
+func (call *tokenCall) addressSuffix() string { return " (token " + call.token + ")" }
 
 // mayReshape reports whether a change may be made to a layer, which is nil if there is
 // none. The right to write is enough to make one, or to replace it with the same columns.
-func (v *visit) mayReshape(l *layer.Layer, r *lcr.Record) bool {
-	if v == nil || l == nil || v.rights.MayAlter(l.Name) {
+func (call *tokenCall) mayReshape(l *layer.Layer, r *lcr.Record) bool {
+	if call == nil || l == nil || call.rights.MayAlter(l.Name) {
 		return true
 	}
 	return (r.Operation == lcr.Create || r.Operation == lcr.Replace) && l.Schema.HasFieldsOf(r.Schema)
 }
 
 // admit refuses a new peer that would pass for another site, or change how others
-// are treated, and gives it to the token. The visit is nil for a site's own set-up,
+// are treated, and gives it to the token. The call is nil for a site's own set-up,
 // and the grant if this site is the source.
-func (v *visit) admit(ctx context.Context, d *desk, terms *Proposal, p *peer, grant *Grant) error {
-	if v == nil {
+func (call *tokenCall) admit(ctx context.Context, tx *siteTx, terms *Proposal, p *peer, grant *Grant) error {
+	if call == nil {
 		return nil
 	}
-	peers, err := readPeers(ctx, d.Conn())
-	if v.book = d.book; err != nil {
+	peers, err := readPeers(ctx, tx.Conn())
+	if call.state = tx.siteState; err != nil {
 		return err
-	} else if err := v.mayHave(&p.Group, p.Group.Layers, p.Source); err != nil {
+	} else if err := call.mayHave(&p.Group, p.Group.Layers, p.Source); err != nil {
 		return err
 	}
 	site, g, known := p.Site, &p.Group, false
@@ -249,91 +249,91 @@ func (v *visit) admit(ctx context.Context, d *desk, terms *Proposal, p *peer, gr
 	if !link.IsName(site.ID) || !link.IsName(site.Name) || !link.IsName(p.Epoch) || !isPlain(site.Network, 63) || site.Number < 0 || site.Number > layer.MaxSite {
 		return errors.New("the identity of the site is damaged")
 	}
-	renamed := p.Source && site.Network == "" // by desk.admit, if its name is taken
+	renamed := p.Source && site.Network == "" // by becomeSource, if its name is taken
 	for _, o := range peers {
-		mine := o.Token == v.token
+		mine := o.Token == call.token
 		switch same := o.Site.ID == site.ID; {
 		case same && mine && o.Group.Mode.bothWays() && o.Site == site:
 			known, p.Spare = true, o.Spare
 		case same && mine, mine && !o.Confirmed:
 		case same, o.Epoch == p.Epoch, o.Site.Name == site.Name && !renamed, numbered && o.Group.Mode.bothWays() && o.Site.Number == site.Number:
-			return v.refuse("may not pass for site %s, which is another's", site.Name)
+			return call.refuse("may not pass for site %s, which is another's", site.Name)
 		}
 		if rules := rulesFor(g.Methods, g.Layers); !mine && g.Mode.bothWays() && o.Group.Mode.bothWays() &&
-			(len(g.Priority) > 0 && !slices.Equal(g.Priority, d.Priority) ||
-				len(rules) > 0 && overlap(o.Group.Layers, g.Layers) != "" && !reflect.DeepEqual(rules, rulesFor(d.Methods, g.Layers))) {
-			return v.refuse("may not change how other sites' conflicts are resolved: name no methods")
+			(len(g.Priority) > 0 && !slices.Equal(g.Priority, tx.Priority) ||
+				len(rules) > 0 && overlap(o.Group.Layers, g.Layers) != "" && !reflect.DeepEqual(rules, rulesFor(tx.Methods, g.Layers))) {
+			return call.refuse("may not change how other sites' conflicts are resolved: name no methods")
 		}
 	}
-	switch p.Token = v.token; {
-	case site.ID == d.ID || site.Name == d.Name && !(renamed && terms.Enrol) || numbered && !terms.Enrol && site.Number == d.Number:
-		return v.refuse("may not pass for this site, %s: give its own another name", d.Name)
-	case numbered && !terms.Enrol && (site.Network == "" || site.Network != d.Network):
+	switch p.Token = call.token; {
+	case site.ID == tx.ID || site.Name == tx.Name && !(renamed && terms.Enrol) || numbered && !terms.Enrol && site.Number == tx.Number:
+		return call.refuse("may not pass for this site, %s: give its own another name", tx.Name)
+	case numbered && !terms.Enrol && (site.Network == "" || site.Network != tx.Network):
 		return errors.New("the two sites are not of one network")
-	case known || v.rights.Relay:
+	case known || call.rights.Relay:
 	case numbered:
-		return v.needsRelay("bring a site number that this site did not give it")
-	case !renamed && slices.Contains(slices.Collect(maps.Values(d.Names)), site.Name):
-		return v.refuse("may not pass for site %s, which is another's", site.Name)
-	case g.Mode.bothWays() && slices.Contains(d.Priority, site.Name) && site.Name != v.token:
-		return v.refuse("may not take the rank of site %s: that takes a token of that name", site.Name)
+		return call.needsRelay("bring a site number that this site did not give it")
+	case !renamed && slices.Contains(slices.Collect(maps.Values(tx.Names)), site.Name):
+		return call.refuse("may not pass for site %s, which is another's", site.Name)
+	case g.Mode.bothWays() && slices.Contains(tx.Priority, site.Name) && site.Name != call.token:
+		return call.refuse("may not take the rank of site %s: that takes a token of that name", site.Name)
 	}
 	if grant != nil {
-		return v.trim(d, grant, g)
+		return call.confineGrant(tx, grant, g)
 	}
 	return nil
 }
 
-// trim takes out of a grant what is not about the group's layers.
-func (v *visit) trim(d *desk, grant *Grant, g *Group) error {
-	if to := grant.Destination; !link.IsName(to.ID) || !link.IsName(to.Name) || !isPlain(to.Network, 63) || d.ID != "" && to.Name != d.Name || grant.Spare[1] > lastSpare {
+// confineGrant takes out of a grant what is not about the group's layers.
+func (call *tokenCall) confineGrant(tx *siteTx, grant *Grant, g *Group) error {
+	if to := grant.Destination; !link.IsName(to.ID) || !link.IsName(to.Name) || !isPlain(to.Network, 63) || tx.ID != "" && to.Name != tx.Name || grant.Spare[1] > lastSpare {
 		return errors.New("the grant is damaged, or would rename this site")
 	}
-	lore := &grant.Lore
+	metadata := &grant.Metadata
 	maps.DeleteFunc(grant.Used, func(name string, _ int64) bool { return !covers(g.Layers, name) })
 	maps.DeleteFunc(grant.Cursor.Clocks, func(name string, _ *clock) bool { return !covers(g.Layers, name) })
-	maps.DeleteFunc(lore.Names, func(number int64, name string) bool {
-		return d.Names[number] != "" && d.Network == grant.Source.Network || !link.IsName(name)
+	maps.DeleteFunc(metadata.Names, func(number int64, name string) bool {
+		return tx.Names[number] != "" && tx.Network == grant.Source.Network || !link.IsName(name)
 	})
-	if lore.Methods = slices.DeleteFunc(lore.Methods, func(r conflict.Rule) bool { return !covers(g.Layers, r.Layer) }); len(d.Priority) > 0 {
-		lore.Priority = nil
+	if metadata.Methods = slices.DeleteFunc(metadata.Methods, func(r conflict.Rule) bool { return !covers(g.Layers, r.Layer) }); len(tx.Priority) > 0 {
+		metadata.Priority = nil
 	}
 	return nil
 }
 
 // checkPeer checks a request about a replica that is set up.
-func (v *visit) checkPeer(ctx context.Context, r Request) (err error) {
-	if !v.rights.MayReplicate(r.Group) {
-		return v.refuse("may not replicate group %.63q", r.Group)
-	} else if v.book, v.peer, err = v.look(ctx, r); err != nil {
+func (call *tokenCall) checkPeer(ctx context.Context, r Request) (err error) {
+	if !call.rights.MayReplicate(r.Group) {
+		return call.refuse("may not replicate group %.63q", r.Group)
+	} else if call.state, call.peer, err = call.readReplica(ctx, r); err != nil {
 		return err
 	}
-	p := v.peer
-	if p.Token != v.token {
-		return v.refuse("did not set up this replica, so it may not speak for it")
+	p := call.peer
+	if p.Token != call.token {
+		return call.refuse("did not set up this replica, so it may not speak for it")
 	} else if r.Verb == Leave || r.Verb == Await {
 		return nil
 	} else if r.Verb == Receive && !p.receives() { // before anything is spooled
-		return v.refuse("may not send changes in group %s", r.Group)
+		return call.refuse("may not send changes in group %s", r.Group)
 	}
-	readers, err := v.store.Readers(ctx)
+	readers, err := call.store.Readers(ctx)
 	if err == nil && r.Verb == Rows {
-		err = v.mayUse(r.Layer, false)
+		err = call.mayUse(r.Layer, false)
 	}
-	if err = cmp.Or(err, v.mayHave(&p.Group, p.layers(readers), p.Source)); err != nil || r.Verb != Receive {
+	if err = cmp.Or(err, call.mayHave(&p.Group, p.layers(readers), p.Source)); err != nil || r.Verb != Receive {
 		return err
 	}
-	v.others = []string{v.book.Name}
-	for number, name := range v.book.Names {
+	call.others = []string{call.state.Name}
+	for number, name := range call.state.Names {
 		if !p.speaksFor(number) {
-			v.others = append(v.others, name)
+			call.others = append(call.others, name)
 		}
 	}
-	return v.store.Read(ctx, func(conn driver.Tx) error {
+	return call.store.Read(ctx, func(conn driver.Tx) error {
 		peers, err := readPeers(ctx, conn)
 		for _, o := range peers {
 			if o.Site.ID != p.Site.ID {
-				v.others = append(v.others, o.Site.Name)
+				call.others = append(call.others, o.Site.Name)
 			}
 		}
 		return err
@@ -350,14 +350,14 @@ const lastTime = 253402300800e6
 
 // checkRecords refuses changes to other layers and edits in other sites' names. An
 // origin that is another site's becomes the peer's.
-func (v *visit) checkRecords(records []lcr.Record) error {
-	p, origin, allowed := v.peer, "", map[string]bool{}
+func (call *tokenCall) checkRecords(records []lcr.Record) error {
+	p, origin, allowed := call.peer, "", map[string]bool{}
 	for i := range records {
 		r := &records[i]
 		if p.Group.Delivery.applies() && (!allowed[r.Layer] || r.Operation == lcr.Rename) {
-			err := v.mayUse(r.Layer, true)
+			err := call.mayUse(r.Layer, true)
 			if r.Operation == lcr.Rename {
-				err = cmp.Or(err, v.mayUse(r.From, true))
+				err = cmp.Or(err, call.mayUse(r.From, true))
 			}
 			if allowed[r.Layer] = true; err != nil {
 				return err
@@ -367,15 +367,15 @@ func (v *visit) checkRecords(records []lcr.Record) error {
 		switch {
 		case !p.Group.Mode.bothWays() && r.Tag != nil, t.Time < 0 || max(t.Time, t.now) > lastTime:
 			return lcr.ErrDamaged
-		case v.rights.Relay || !tagged:
+		case call.rights.Relay || !tagged:
 		case !p.speaksFor(t.Site):
-			return v.needsRelay("pass on the edits of other sites")
+			return call.needsRelay("pass on the edits of other sites")
 		case t.Site == p.Site.Number:
 			r.Origin = p.Site.Name
 		}
 		if r.Origin != origin || origin == "" {
 			if r.Origin == "" || !isPlain(r.Origin, 255) || strings.HasPrefix(r.Origin, viaPrefix) || strings.HasPrefix(r.Origin, copyPrefix) ||
-				!v.rights.Relay && slices.Contains(v.others, r.Origin) {
+				!call.rights.Relay && slices.Contains(call.others, r.Origin) {
 				r.Origin = p.Site.Name
 			}
 			origin = r.Origin

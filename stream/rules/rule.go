@@ -1,8 +1,8 @@
-// Package capture acts on a store's change feed. A rule puts a layer's change
+// Package rules acts on a store's change feed. A rule puts a layer's change
 // records in a queue, and a rule with a fence puts there the events of features
 // that enter it, leave it or change inside it. Each is enqueued exactly once, by
 // whichever process calls [Rules.CatchUp] or [Rules.Run] first.
-package capture
+package rules
 
 import (
 	"errors"
@@ -69,9 +69,9 @@ type Status struct {
 // ErrNoRule means that no rule has the name.
 var ErrNoRule = errors.New("no such rule or fence")
 
-// Rules is the rules of a store. It is safe for concurrent use, and needs no
+// Engine is the rules of a store. It is safe for concurrent use, and needs no
 // closing. Keep one for a store, since it remembers the fences' index.
-type Rules struct {
+type Engine struct {
 	store  *layer.Store
 	queues *queue.Queues
 
@@ -85,6 +85,6 @@ type Rules struct {
 }
 
 // Open returns the rules of a store. It touches nothing until it is used.
-func Open(store *layer.Store, queues *queue.Queues) *Rules {
-	return &Rules{store: store, queues: queues, runners: map[int64]*runner{}, refused: map[int64]time.Time{}}
+func Open(store *layer.Store, queues *queue.Queues) *Engine {
+	return &Engine{store: store, queues: queues, runners: map[int64]*runner{}, refused: map[int64]time.Time{}}
 }

@@ -1,4 +1,4 @@
-package capture
+package rules
 
 import (
 	"context"
@@ -7,8 +7,8 @@ import (
 )
 
 // presentOrLast is present, or the names as of the track's position if the feed cannot tell.
-func (t *track) presentOrLast(ctx context.Context, rs *Rules) names {
-	now, err := t.present(ctx, rs.store)
+func (t *track) presentOrLast(ctx context.Context, engine *Engine) names {
+	now, err := t.present(ctx, engine.store)
 	if err != nil {
 		return t.names
 	}
@@ -16,14 +16,14 @@ func (t *track) presentOrLast(ctx context.Context, rs *Rules) names {
 }
 
 // noteMissing gives an error to the tracks that go on, but have lost a layer.
-func (rs *Rules) noteMissing(ctx context.Context, tracks []track) error {
-	layers, err := rs.store.Names(ctx)
+func (engine *Engine) noteMissing(ctx context.Context, tracks []track) error {
+	layers, err := engine.store.Names(ctx)
 	if err != nil {
 		return err
 	}
 	for i := range tracks {
 		t := &tracks[i]
-		for _, name := range t.presentOrLast(ctx, rs).list() {
+		for _, name := range t.presentOrLast(ctx, engine).list() {
 			if t.Error == "" && !slices.Contains(layers, name) {
 				t.Error = fmt.Sprintf("layer %s has been dropped, so nothing comes until there is one of that name again", name)
 			}

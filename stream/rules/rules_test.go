@@ -1,4 +1,4 @@
-package capture_test
+package rules_test
 
 import (
 	"context"
@@ -19,7 +19,7 @@ import (
 	"cartouche/lcr"
 	"cartouche/queue"
 	"cartouche/sdo"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -28,7 +28,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 type world struct {
 	*storetest.Store
 	queues *queue.Queues
-	rules  *capture.Rules
+	rules  *rules.Engine
 }
 
 func eachWorld(t *testing.T, crs string, test func(w *world)) {
@@ -42,9 +42,9 @@ func eachWorld(t *testing.T, crs string, test func(w *world)) {
 	})
 }
 
-func (w *world) restart() { w.rules = capture.Open(w.Store.Store, w.queues) }
+func (w *world) restart() { w.rules = rules.Open(w.Store.Store, w.queues) }
 
-func (w *world) add(rules ...capture.Rule) {
+func (w *world) add(rules ...rules.Rule) {
 	w.T.Helper()
 	w.Check(w.rules.Add(w.T.Context(), rules...))
 }
@@ -120,16 +120,16 @@ func square(x, y, size int) string {
 	return sdo.Box{MinX: float64(x), MinY: float64(y), MaxX: float64(x + size), MaxY: float64(y + size)}.Geometry().String()
 }
 
-func fence(name string, f capture.Fence) capture.Rule {
-	return capture.Rule{Name: name, Layer: "boats", Queue: "q", Fence: &f}
+func fence(name string, f rules.Fence) rules.Rule {
+	return rules.Rule{Name: name, Layer: "boats", Queue: "q", Fence: &f}
 }
 
 func TestRulesChooseRecords(t *testing.T) {
 	eachWorld(t, "", func(w *world) {
-		w.add(capture.Rule{Name: "all", Layer: "BOATS", Queue: "q"})
+		w.add(rules.Rule{Name: "all", Layer: "BOATS", Queue: "q"})
 		w.put("boats", 1, "POINT (1 1)")
-		w.add(capture.Rule{Name: "gone", Layer: "boats", Queue: "q", Operations: []lcr.Operation{lcr.Delete}, Where: "n = 1"},
-			capture.Rule{Name: "in", Layer: "boats", Queue: "many", Subscriber: "pilot", Where: "s_intersects(new.geometry, BBOX(0,0,5,5)) and old.n = 0 and operation = 'update'"})
+		w.add(rules.Rule{Name: "gone", Layer: "boats", Queue: "q", Operations: []lcr.Operation{lcr.Delete}, Where: "n = 1"},
+			rules.Rule{Name: "in", Layer: "boats", Queue: "many", Subscriber: "pilot", Where: "s_intersects(new.geometry, BBOX(0,0,5,5)) and old.n = 0 and operation = 'update'"})
 		w.put("boats", 1, "POINT (2 2)")
 		w.SQL("delete from boats_sdogeom where sdo_gid = 2; delete from boats where sdo_gid = 2")
 		w.catchUp()
@@ -150,19 +150,19 @@ func TestRulesChooseRecords(t *testing.T) {
 
 func TestBadRulesAreRefused(t *testing.T) {
 	eachWorld(t, "", func(w *world) {
-		w.add(capture.Rule{Name: "taken", Layer: "boats", Queue: "q"})
-		for want, r := range map[string]capture.Rule{
+		w.add(rules.Rule{Name: "taken", Layer: "boats", Queue: "q"})
+		for want, r := range map[string]rules.Rule{
 			"already":       {Name: "taken", Layer: "boats", Queue: "q"},
 			"boats":         {Name: "a", Layer: "boast", Queue: "q"},
 			"speed":         {Name: "a", Layer: "boats", Queue: "q", Where: "new.speed > 1"},
 			"one consumer":  {Name: "a", Layer: "boats", Queue: "q", Subscriber: "s"},
 			"a name is":     {Layer: "boats", Queue: "q"},
-			"empty":         fence("a", capture.Fence{WKT: "POLYGON EMPTY"}),
-			"has none":      fence("a", capture.Fence{WKT: "POINT (1 1)", CRS: "EPSG:4326"}),
-			"must meet it":  fence("a", capture.Fence{WKT: "POINT (1 1)", Predicate: "disjoint"}),
-			"not an event":  fence("a", capture.Fence{WKT: "POINT (1 1)", Events: []capture.Event{"exit"}}),
-			"5km":           fence("a", capture.Fence{WKT: "POINT (1 1)", Within: "5km"}),
-			"fences' field": fence("a", capture.Fence{Layer: "boats", Fields: "colour"}),
+			"empty":         fence("a", rules.Fence{WKT: "POLYGON EMPTY"}),
+			"has none":      fence("a", rules.Fence{WKT: "POINT (1 1)", CRS: "EPSG:4326"}),
+			"must meet it":  fence("a", rules.Fence{WKT: "POINT (1 1)", Predicate: "disjoint"}),
+			"not an event":  fence("a", rules.Fence{WKT: "POINT (1 1)", Events: []rules.Event{"exit"}}),
+			"5km":           fence("a", rules.Fence{WKT: "POINT (1 1)", Within: "5km"}),
+			"fences' field": fence("a", rules.Fence{Layer: "boats", Fields: "colour"}),
 		} {
 			if err := w.rules.Add(t.Context(), r); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%v, want %q", err, want)
@@ -173,10 +173,10 @@ func TestBadRulesAreRefused(t *testing.T) {
 
 func TestFencesOnTheGround(t *testing.T) {
 	eachWorld(t, "EPSG:4326", func(w *world) {
-		w.add(fence("circle", capture.Fence{WKT: "POINT (179.999 0)", Within: "1km"}),
-			fence("pacific", capture.Fence{WKT: square(185, 10, 2), Events: []capture.Event{capture.Enter}}),
-			fence("utm", capture.Fence{WKT: square(499000, 5000000, 2000), CRS: "EPSG:32632"}),
-			fence("whole", capture.Fence{WKT: square(20, 20, 2), Predicate: "within"}))
+		w.add(fence("circle", rules.Fence{WKT: "POINT (179.999 0)", Within: "1km"}),
+			fence("pacific", rules.Fence{WKT: square(185, 10, 2), Events: []rules.Event{rules.Enter}}),
+			fence("utm", rules.Fence{WKT: square(499000, 5000000, 2000), CRS: "EPSG:32632"}),
+			fence("whole", rules.Fence{WKT: square(20, 20, 2), Predicate: "within"}))
 		for _, oneByOne := range []bool{false, true} { // which finds the fences by their stored boxes
 			for _, wkt := range []string{"POINT (-179.9921 0)", "POINT (-179.992 0)", "POINT (-174 11)", "POINT (9 45.16)", "POINT (9.02 45.16)",
 				"LINESTRING (9 45.16, 9 0, 99 0)", "LINESTRING (21 21, 30 21)", "LINESTRING (21 21, 22 21)", "POINT EMPTY"} {
@@ -194,8 +194,8 @@ func TestFencesOnTheGround(t *testing.T) {
 func TestAFailedRuleLosesNothingAndHoldsUpNoOther(t *testing.T) {
 	eachWorld(t, "", func(w *world) {
 		ctx := t.Context()
-		w.add(capture.Rule{Name: "good", Layer: "boats", Queue: "q", Operations: []lcr.Operation{lcr.Update}},
-			capture.Rule{Name: "column", Layer: "boats", Queue: "c", Where: "n >= 0"}, capture.Rule{Name: "stopped", Layer: "boats", Queue: "s"})
+		w.add(rules.Rule{Name: "good", Layer: "boats", Queue: "q", Operations: []lcr.Operation{lcr.Update}},
+			rules.Rule{Name: "column", Layer: "boats", Queue: "c", Where: "n >= 0"}, rules.Rule{Name: "stopped", Layer: "boats", Queue: "s"})
 		stop := func(is bool) {
 			w.Check(w.queues.Alter(ctx, nil, "s", func(c *queue.Config) error { c.EnqueueStopped = is; return nil }))
 		}
@@ -214,8 +214,8 @@ func TestAFailedRuleLosesNothingAndHoldsUpNoOther(t *testing.T) {
 			t.Errorf("the list is %+v", list)
 		}
 		stop(false)
-		w.Check(w.rules.Alter(ctx, "column", func(r *capture.Rule) error { r.Where = "gid > 0"; return nil }))
-		if err := w.rules.Alter(ctx, "column", func(r *capture.Rule) error { r.Where = "n > 0"; return nil }); err == nil {
+		w.Check(w.rules.Alter(ctx, "column", func(r *rules.Rule) error { r.Where = "gid > 0"; return nil }))
+		if err := w.rules.Alter(ctx, "column", func(r *rules.Rule) error { r.Where = "n > 0"; return nil }); err == nil {
 			t.Error("a condition was held to the layer that took the old name")
 		}
 		w.expect("c", "column update 2", "column rename 0", "column update 1")
@@ -229,17 +229,17 @@ func TestAFailedRuleLosesNothingAndHoldsUpNoOther(t *testing.T) {
 		w.Check(w.queues.Drop(ctx, nil, "q"))
 		w.put("ships", 1, "POINT (4 4)")
 		w.expect("c", "column update 1")
-		w.Check(w.rules.Alter(ctx, "good", func(*capture.Rule) error { return nil }))
+		w.Check(w.rules.Alter(ctx, "good", func(*rules.Rule) error { return nil }))
 		w.expect("q", "good update 1")
 	})
 }
 
 func TestAFenceIgnoresTheRecordsBeforeIt(t *testing.T) {
 	eachWorld(t, "", func(w *world) {
-		w.add(fence("old", capture.Fence{WKT: square(0, 0, 2)}))
+		w.add(fence("old", rules.Fence{WKT: square(0, 0, 2)}))
 		w.put("boats", 1, "POINT (1 1)")
 		w.do(func(ctx context.Context, tx *layer.Tx) error { return tx.SetCRS(ctx, "boats", "EPSG:4326") })
-		w.add(fence("new", capture.Fence{WKT: "POINT (5 5)", Within: "1km"}))
+		w.add(fence("new", rules.Fence{WKT: "POINT (5 5)", Within: "1km"}))
 		w.put("boats", 1, "POINT (5 5)")
 		w.catchUp()
 		if got := slices.Sorted(slices.Values(w.take("q", ""))); !slices.Equal(got, []string{"1 enter new", "1 enter old", "1 leave old"}) || len(w.catchUp()) > 0 {
@@ -253,13 +253,13 @@ func TestAReadOnlyStoreIsLeftAlone(t *testing.T) {
 	location := testenv.Postgres(t)
 	s := storetest.Open(t, location)
 	s.Load("boats", "", storetest.Parse("POINT (1 1)")...)
-	s.Check(capture.Open(s.Store, queue.Open(s.Store)).Add(t.Context(), capture.Rule{Name: "r", Layer: "boats", Queue: "q"}))
+	s.Check(rules.Open(s.Store, queue.Open(s.Store)).Add(t.Context(), rules.Rule{Name: "r", Layer: "boats", Queue: "q"}))
 	s.SQL("update boats set n = 5")
 	testenv.Must(s.Position(t.Context()))
 	s.SQL("do $$ begin execute format('alter database %I set default_transaction_read_only = on', current_database()); end $$")
 	store := testenv.Must(layer.Open(location, layer.Options{Cache: t.TempDir(), Notify: func(message string) { t.Error(message) }}))
 	defer store.Close()
-	if failures, err := capture.Open(store, queue.Open(store)).CatchUp(t.Context(), ""); err != nil || failures != nil {
+	if failures, err := rules.Open(store, queue.Open(store)).CatchUp(t.Context(), ""); err != nil || failures != nil {
 		t.Error(failures, err)
 	}
 }
@@ -267,7 +267,7 @@ func TestAReadOnlyStoreIsLeftAlone(t *testing.T) {
 func TestALayerOfFencesChanges(t *testing.T) {
 	eachWorld(t, "EPSG:4326", func(w *world) {
 		w.Load("zones", "EPSG:3857", storetest.Parse(square(0, 0, 200_000), square(0, 0, 200_000))...)
-		w.add(fence("z", capture.Fence{Layer: "zones", Where: "n > 0", Fields: "n * 2 as twice"}))
+		w.add(fence("z", rules.Fence{Layer: "zones", Where: "n > 0", Fields: "n * 2 as twice"}))
 		w.put("boats", 1, "POINT (1 1)")
 		w.Load("zones", "EPSG:4326", storetest.Parse(square(0, 0, 9), square(5, 5, 2), square(5, 5, 3))...)
 		w.put("boats", 1, "POINT (8 8)")
@@ -283,7 +283,7 @@ func TestALayerOfFencesChanges(t *testing.T) {
 		w.catchUp()
 		w.put("boats", 1, "POINT (40 40)")
 		w.expect("q", `1 enter z/2{"twice":2}`)
-		w.Check(w.rules.Alter(t.Context(), "z", func(r *capture.Rule) error { r.Fence.Fields = "n"; return nil }))
+		w.Check(w.rules.Alter(t.Context(), "z", func(r *rules.Rule) error { r.Fence.Fields = "n"; return nil }))
 		w.put("boats", 1, "")
 		w.expect("q", `1 leave z/2{"n":1}`)
 	})
@@ -300,7 +300,7 @@ func TestALayerOfFencesIsNotDropped(t *testing.T) {
 			}
 		}
 		w.Load("zones", "", storetest.Parse(square(0, 0, 5))...)
-		w.add(fence("z", capture.Fence{Layer: "zones"}))
+		w.add(fence("z", rules.Fence{Layer: "zones"}))
 		refuses("zones")
 
 		// The fence has heard of neither rename, and the feed only of the first.
@@ -321,10 +321,10 @@ func TestEventsAreThoseOfAPlainModel(t *testing.T) {
 	eachWorld(t, "", func(w *world) {
 		rng := rand.New(rand.NewPCG(3, 3))
 		w.Load("zones", "", storetest.Parse(square(0, 0, 5))...)
-		w.add(fence("z", capture.Fence{Layer: "zones"}))
+		w.add(fence("z", rules.Fence{Layer: "zones"}))
 		type spot struct{ x, y int }
 		places := map[string]map[int64]spot{"zones": {1: {}}, "boats": {}}
-		others, want := []*capture.Rules{w.rules, capture.Open(w.Store.Store, w.queues)}, []string{}
+		others, want := []*rules.Engine{w.rules, rules.Open(w.Store.Store, w.queues)}, []string{}
 		for range 120 {
 			name := []string{"zones", "boats", "boats"}[rng.IntN(3)]
 			gids, to := append(slices.Sorted(maps.Keys(places[name])), 0), spot{rng.IntN(9), rng.IntN(9)}
@@ -371,7 +371,7 @@ func TestEventsAreThoseOfAPlainModel(t *testing.T) {
 func TestALargeTransactionIsEnqueuedOnceInBatches(t *testing.T) {
 	eachWorld(t, "", func(w *world) {
 		const n = 12_000
-		w.add(capture.Rule{Name: "r", Layer: "boats", Queue: "q", Operations: []lcr.Operation{lcr.Insert}, Where: "1 / (n - 6000) < 2"})
+		w.add(rules.Rule{Name: "r", Layer: "boats", Queue: "q", Operations: []lcr.Operation{lcr.Insert}, Where: "1 / (n - 6000) < 2"})
 		schema, rows := storetest.Numbered("", slices.Repeat(storetest.Parse("POINT (1 1)"), n)...)
 		w.Check(w.TryLoad("boats", layer.Append, schema, rows))
 		if failures := w.catchUp(); len(failures) != 1 {
@@ -381,12 +381,12 @@ func TestALargeTransactionIsEnqueuedOnceInBatches(t *testing.T) {
 		if len(got) != 6000 {
 			t.Errorf("%d came before the failure", len(got))
 		}
-		w.Check(w.rules.Alter(t.Context(), "r", func(r *capture.Rule) error { r.Where = ""; return nil }))
+		w.Check(w.rules.Alter(t.Context(), "r", func(r *rules.Rule) error { r.Where = ""; return nil }))
 		ctx, stop := context.WithCancel(t.Context())
 		var running sync.WaitGroup
 		for range 3 {
 			running.Go(func() {
-				if err := capture.Open(w.Store.Store, w.queues).Run(ctx, "q"); err != nil {
+				if err := rules.Open(w.Store.Store, w.queues).Run(ctx, "q"); err != nil {
 					t.Error(err)
 				}
 			})
@@ -419,8 +419,8 @@ func TestASieveResumes(t *testing.T) {
 		}
 	}
 	for at := "0"; len(got) < len(want); {
-		s := capture.Sieve{At: testenv.Must(capture.ParseCursor(at)), Keep: func(r *lcr.Record) (bool, error) { return keep(*r), nil },
-			Emit: func(r *lcr.Record, after capture.Cursor) error {
+		s := rules.FeedFilter{At: testenv.Must(rules.ParseCursor(at)), Keep: func(r *lcr.Record) (bool, error) { return keep(*r), nil },
+			Emit: func(r *lcr.Record, after rules.Cursor) error {
 				if rng.IntN(4) == 0 {
 					return context.Canceled
 				}

@@ -1,4 +1,4 @@
-package capture
+package rules
 
 import (
 	"cmp"
@@ -38,7 +38,7 @@ func everyRule(*rule) bool { return true }
 // runner takes a track through the feed. It is good for as long as the track's
 // version stays, unless it is left with edits.
 type runner struct {
-	*Rules
+	*Engine
 	saved track
 	// rules are read once there is a record for them. plain are those with no fence.
 	rules, plain []*rule
@@ -46,8 +46,8 @@ type runner struct {
 	// partial says that they and the fences are only those near the page in hand.
 	partial, hadPage bool
 	// fences are by gid if they come from a layer.
-	fences map[int64]*fence
-	picker *picker
+	fences  map[int64]*fence
+	builder *fenceBuilder
 	// spaces index the fences for a watched layer in the system indexedFor, or are nil.
 	spaces     []*space
 	indexedFor string
@@ -125,10 +125,10 @@ func (r *runner) take(ctx context.Context, record *lcr.Record) error {
 	err := r.load(ctx)
 	var edited *fence
 	if fenced = fenced && record.SCN > r.at.Copied; err == nil && fenced && record.New.Exists() {
-		edited, err = r.pick(record)
+		edited, err = r.fenceOf(record)
 	}
 	if err == nil && watched && record.SCN > r.since {
-		err = r.judge(record)
+		err = r.evaluate(record)
 	}
 	if _, ok := err.(failure); ok { // what came before goes out
 		if err := r.save(ctx); err != nil {
@@ -226,7 +226,7 @@ func (r *runner) recopy(ctx context.Context) error {
 			return err
 		}
 		if fences != nil {
-			if _, err := newPicker(r.rules[0].Fence, &fences.Schema); err != nil {
+			if _, err := newFenceBuilder(r.rules[0].Fence, &fences.Schema); err != nil {
 				return failure{err, everyRule}
 			}
 		}

@@ -26,26 +26,26 @@ type tampered struct {
 	record  func(*lcr.Record)
 }
 
-func (s *tampered) Call(ctx context.Context, r stream.Request, in stream.Stream, out func(stream.Parcel) error) (stream.Reply, error) {
+func (s *tampered) Call(ctx context.Context, r stream.Request, in stream.Stream, out func(stream.Packet) error) (stream.Reply, error) {
 	if s.request != nil {
 		s.request(&r)
 	}
 	if in == nil {
 		return s.Site.Call(ctx, r, in, out)
 	}
-	return s.Site.Call(ctx, r, func(each func(stream.Parcel) error) error {
-		return in(func(p stream.Parcel) error {
+	return s.Site.Call(ctx, r, func(each func(stream.Packet) error) error {
+		return in(func(p stream.Packet) error {
 			for i := 0; s.record != nil && i < len(p.Records); i++ {
 				s.record(&p.Records[i])
 			}
-			return p.Frames(0, func(f stream.Frame) error { return each(testenv.Must(f.Parcel())) })
+			return p.Frames(0, func(f stream.Frame) error { return each(testenv.Must(f.Packet())) })
 		})
 	}, out)
 }
 
 // visits has s reach a host as the holder of a token with its own name.
 func (s *site) visits(host *site, rights layer.Rights) *tampered {
-	guest := &tampered{Site: host.node.Guest(s.name, rights)}
+	guest := &tampered{Site: host.node.ForToken(s.name, rights)}
 	s.node = stream.Open(s.Store.Store, stream.Options{Dial: func(context.Context, link.Link) (stream.Site, error) { return guest, nil }})
 	return guest
 }
@@ -113,7 +113,7 @@ func TestATokenCannotPassForAnotherSite(t *testing.T) {
 		{ID: "X", Name: "c", Network: theirs.Network, Number: theirs.Number}, {ID: "X", Name: "c", Network: theirs.Network, Number: 500}} {
 		terms := &stream.Proposal{Group: a.setup(c, stream.Updatable).Group, Source: stream.Party{Identity: *a.status().Site},
 			Destination: stream.Party{Identity: claim}, Enrol: claim.Network != theirs.Network}
-		_, err := guest.Call(ctx, stream.Request{Verb: stream.Offer, Terms: terms}, nil, func(stream.Parcel) error { return nil })
+		_, err := guest.Call(ctx, stream.Request{Verb: stream.Offer, Terms: terms}, nil, func(stream.Packet) error { return nil })
 		refused(t, err, "token c may not")
 	}
 	a.refuses(c, stream.Updatable, "name no methods", resolving("discard"))

@@ -1,4 +1,4 @@
-package capture
+package rules
 
 import (
 	"fmt"
@@ -41,8 +41,8 @@ func (r *runner) index(watched string) (err error) {
 	return nil
 }
 
-// judge adds all the messages for a record of the watched layer, or none.
-func (r *runner) judge(record *lcr.Record) error {
+// evaluate adds all the messages for a record of the watched layer, or none.
+func (r *runner) evaluate(record *lcr.Record) error {
 	if r.found = r.found[:0]; len(r.fences) > 0 && record.Operation.OnFeature() {
 		if err := r.index(record.Schema.CRS); err != nil {
 			return err
@@ -97,13 +97,13 @@ func (r *runner) judge(record *lcr.Record) error {
 	return nil
 }
 
-// pick returns the fence, if any, that a record of the layer of fences leaves.
-func (r *runner) pick(record *lcr.Record) (f *fence, err error) {
-	if r.picker == nil || !r.picker.schema.Equal(record.Schema) {
-		r.picker, err = newPicker(r.rules[0].Fence, record.Schema)
+// fenceOf returns the fence, if any, that a record of the layer of fences leaves.
+func (r *runner) fenceOf(record *lcr.Record) (f *fence, err error) {
+	if r.builder == nil || !r.builder.schema.Equal(record.Schema) {
+		r.builder, err = newFenceBuilder(r.rules[0].Fence, record.Schema)
 	}
 	if err == nil {
-		f, err = r.picker.pick(record.GID, record.New)
+		f, err = r.builder.build(record.GID, record.New)
 	}
 	if err != nil {
 		return nil, failure{fmt.Errorf("at SCN %d: %w", record.SCN, err), everyRule}

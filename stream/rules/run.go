@@ -1,4 +1,4 @@
-package capture
+package rules
 
 import (
 	"context"
@@ -28,20 +28,20 @@ const (
 // CatchUp enqueues all that the rules have for the changes so far: the rules of
 // one queue or, if its name is empty, of all. It returns the reasons why any of
 // them has failed, which List shows too. On a read-only store it does nothing.
-func (rs *Rules) CatchUp(ctx context.Context, queue string) (failures []string, err error) {
-	_, failures, err = rs.round(ctx, queue, true)
+func (engine *Engine) CatchUp(ctx context.Context, queue string) (failures []string, err error) {
+	_, failures, err = engine.round(ctx, queue, true)
 	return failures, err
 }
 
 // Run is CatchUp at each change, until ctx ends or the store fails. Any number of
 // processes may run it. A rule's failure goes to the store's Notify.
-func (rs *Rules) Run(ctx context.Context, queue string) error {
+func (engine *Engine) Run(ctx context.Context, queue string) error {
 	var retried time.Time
 	last := int64(-1)
 	for {
 		retry := time.Since(retried) >= pause
 		start := time.Now()
-		reached, _, err := rs.round(ctx, queue, retry)
+		reached, _, err := engine.round(ctx, queue, retry)
 		// A round costs much the same for one transaction as for a hundred, so under a
 		// steady stream of them it leaves most of the time to the writers.
 		if last >= 0 && reached-last >= steadyStream {
@@ -52,7 +52,7 @@ func (rs *Rules) Run(ctx context.Context, queue string) error {
 			retried = time.Now()
 		}
 		if err == nil && reached >= 0 {
-			err = rs.store.AwaitChanges(ctx, reached)
+			err = engine.store.AwaitChanges(ctx, reached)
 		} else if err == nil {
 			sleep.For(ctx, pause)
 		}
@@ -66,40 +66,40 @@ func (rs *Rules) Run(ctx context.Context, queue string) error {
 
 // round runs each track once. It returns a position that all the healthy ones have
 // reached, or -1 if there is none to wait for.
-func (rs *Rules) round(ctx context.Context, queue string, retry bool) (reached int64, failures []string, err error) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
+func (engine *Engine) round(ctx context.Context, queue string, retry bool) (reached int64, failures []string, err error) {
+	engine.mu.Lock()
+	defer engine.mu.Unlock()
 	reached = -1
 	var faults []error
 	var ran []*runner
 	// A track that has been split or overtaken is read again, with any that are new.
 	for over, again := map[int64]bool{}, true; again; {
-		tracks, err := rs.tracks(ctx, queue)
+		tracks, err := engine.tracks(ctx, queue)
 		if err != nil {
 			return -1, nil, err
 		}
 		again, failures = false, nil
 		for _, t := range tracks {
-			if over[t.id] || t.Error != "" && !retry || time.Since(rs.refused[t.id]) < refusedPause {
+			if over[t.id] || t.Error != "" && !retry || time.Since(engine.refused[t.id]) < refusedPause {
 				if t.Error != "" {
 					failures = append(failures, t.Error)
 				}
 				continue
 			}
-			r := rs.runners[t.id]
+			r := engine.runners[t.id]
 			if r == nil || r.saved.version != t.version {
-				r = &runner{Rules: rs}
+				r = &runner{Engine: engine}
 			}
 			position, err := r.run(ctx, t)
-			if rs.runners[t.id] = r; r.hasEdits() {
-				delete(rs.runners, t.id)
+			if engine.runners[t.id] = r; r.hasEdits() {
+				delete(engine.runners, t.id)
 			}
 			if failed, ok := errors.AsType[failure](err); ok {
 				over[t.id], err = r.park(ctx, failed)
 			}
 			switch {
 			case errors.Is(err, driver.ErrReadOnly):
-				over[t.id], rs.refused[t.id] = true, time.Now()
+				over[t.id], engine.refused[t.id] = true, time.Now()
 			case errors.Is(err, errOvertaken):
 				again = true
 			case err != nil:
@@ -115,16 +115,16 @@ func (rs *Rules) round(ctx context.Context, queue string, retry bool) (reached i
 	if err := errors.Join(faults...); err != nil && len(ran) == 0 {
 		return -1, failures, err
 	} else if err != nil { // the store works, so the other tracks go on
-		if failures = append(failures, err.Error()); err.Error() != rs.told {
-			rs.told = err.Error()
-			rs.store.Notify("a rule waits, and loses nothing: " + rs.told)
+		if failures = append(failures, err.Error()); err.Error() != engine.told {
+			engine.told = err.Error()
+			engine.store.Notify("a rule waits, and loses nothing: " + engine.told)
 		}
 	}
-	return reached, failures, rs.tidy(ctx, ran)
+	return reached, failures, engine.tidy(ctx, ran)
 }
 
-func (rs *Rules) tracks(ctx context.Context, queue string) (tracks []track, err error) {
-	err = rs.store.Read(ctx, func(conn driver.Tx) error {
+func (engine *Engine) tracks(ctx context.Context, queue string) (tracks []track, err error) {
+	err = engine.store.Read(ctx, func(conn driver.Tx) error {
 		if exists, err := conn.Exists(ctx, "cartouche_tracks"); !exists || err != nil {
 			return err
 		}
@@ -139,7 +139,7 @@ func (rs *Rules) tracks(ctx context.Context, queue string) (tracks []track, err 
 		return nil, nil
 	}
 	if err == nil && queue == "" {
-		maps.DeleteFunc(rs.runners, func(id int64, _ *runner) bool {
+		maps.DeleteFunc(engine.runners, func(id int64, _ *runner) bool {
 			return !slices.ContainsFunc(tracks, func(t track) bool { return t.id == id })
 		})
 	}
@@ -175,22 +175,22 @@ func (r *runner) park(ctx context.Context, failed failure) (all bool, err error)
 
 // tidy merges tracks that have caught up with another, and moves on those that had
 // no records. Neither is needed for a message, so it gives way to other processes.
-func (rs *Rules) tidy(ctx context.Context, ran []*runner) error {
+func (engine *Engine) tidy(ctx context.Context, ran []*runner) error {
 	shared := map[string]track{}
 	for _, r := range ran {
 		t := r.saved
 		if other, found := shared[t.Layer]; t.isShared() && t.Done == 0 && found {
-			return unlessInTheWay(rs.store.Update(ctx, func(tx *layer.Tx) error { return merge(ctx, tx, other, t) }))
+			return unlessInTheWay(engine.store.Update(ctx, func(tx *layer.Tx) error { return merge(ctx, tx, other, t) }))
 		} else if t.isShared() && t.Done == 0 {
 			shared[t.Layer] = t
 		}
 	}
 	idle := slices.DeleteFunc(ran, func(r *runner) bool { return r.at.reader.Position == r.saved.reader.Position })
-	if len(idle) == 0 || time.Since(rs.idled) < idleEvery {
+	if len(idle) == 0 || time.Since(engine.idled) < idleEvery {
 		return nil
 	}
-	rs.idled = time.Now()
-	return unlessInTheWay(rs.store.Update(ctx, func(tx *layer.Tx) (err error) {
+	engine.idled = time.Now()
+	return unlessInTheWay(engine.store.Update(ctx, func(tx *layer.Tx) (err error) {
 		for i := 0; i < len(idle) && err == nil; i++ {
 			if err = idle[i].saved.claim(ctx, tx.Conn()); err == nil {
 				err = tx.Advance(ctx, idle[i].at.reader.Name, idle[i].at.reader.Position)

@@ -1,4 +1,4 @@
-package capture
+package rules
 
 import (
 	"context"
@@ -38,9 +38,9 @@ func (c Cursor) String() string {
 	return strconv.FormatInt(c.SCN, 10)
 }
 
-// Sieve passes on some of the feed's records, and tells which is the last that it
+// FeedFilter passes on some of the feed's records, and tells which is the last that it
 // passes of each transaction. It is for one goroutine.
-type Sieve struct {
+type FeedFilter struct {
 	// At moves on as records are emitted or passed over.
 	At   Cursor
 	Keep func(*lcr.Record) (bool, error)
@@ -54,10 +54,10 @@ type Sieve struct {
 }
 
 // Rewind prepares for pages that start again from At.SCN, as after a failure.
-func (s *Sieve) Rewind() { s.held, s.count = nil, 0 }
+func (s *FeedFilter) Rewind() { s.held, s.count = nil, 0 }
 
 // Page takes the next page of the feed.
-func (s *Sieve) Page(page layer.Page) error {
+func (s *FeedFilter) Page(page layer.Page) error {
 	for i := range page.Records {
 		r := &page.Records[i]
 		if r.SCN <= s.At.SCN {
@@ -86,7 +86,7 @@ func (s *Sieve) Page(page layer.Page) error {
 	return nil
 }
 
-func (s *Sieve) release(last bool) error {
+func (s *FeedFilter) release(last bool) error {
 	r, after := s.held, Cursor{s.held.SCN - 1, s.count}
 	given := after.SCN == s.At.SCN && after.Records <= s.At.Records
 	if s.held = nil; last {
@@ -102,7 +102,7 @@ func (s *Sieve) release(last bool) error {
 	return nil
 }
 
-// AppendJSON appends a record that a Sieve emitted. The last of its transaction
+// AppendJSON appends a record that a FeedFilter emitted. The last of its transaction
 // has the member "commit", which is true.
 func AppendJSON(dst []byte, e *lcr.Encoder, r *lcr.Record, after Cursor) []byte {
 	if dst = e.AppendJSON(dst, r); after.Records == 0 {

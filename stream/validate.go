@@ -13,10 +13,10 @@ import (
 	"cartouche/sdo"
 )
 
-// vet refuses a parcel from the network that has what a load would reject. Old
+// validate refuses a packet from the network that has what a load would reject. Old
 // rows are not held to that, so that a bad value can be mended, and neither is the
 // transaction that is to be passed over.
-func (p *Parcel) vet(dropped int64) error {
+func (p *Packet) validate(dropped int64) error {
 	if !p.foreign {
 		return nil
 	}
@@ -49,16 +49,16 @@ func (p *Parcel) vet(dropped int64) error {
 			}
 		}
 		if err != nil {
-			return unfit{fmt.Errorf("layer %.255s: %w", r.Layer, err)}
+			return applyError{fmt.Errorf("layer %.255s: %w", r.Layer, err)}
 		}
 	}
 	return nil
 }
 
-// vetted is the stream, as far as its first parcel that vet refuses.
-func (in Stream) vetted(each func(Parcel) error) error {
-	return in(func(p Parcel) error {
-		if err := p.vet(0); err != nil {
+// validated is the stream, as far as its first packet that validate refuses.
+func (in Stream) validated(each func(Packet) error) error {
+	return in(func(p Packet) error {
+		if err := p.validate(0); err != nil {
 			return err
 		}
 		return each(p)

@@ -1,4 +1,4 @@
-package capture_test
+package rules_test
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 
 	"cartouche/internal/testenv"
 	"cartouche/queue"
-	"cartouche/stream/capture"
+	"cartouche/stream/rules"
 )
 
 // Writers, servers and someone who adds, stops and drops rules are all at work at once.
@@ -17,7 +17,7 @@ func TestEachEventComesOnceOnABusyStore(t *testing.T) {
 	eachWorld(t, "", func(w *world) {
 		const trips = 12
 		ctx := t.Context()
-		w.add(fence("port", capture.Fence{WKT: square(0, 0, 2)}), capture.Rule{Name: "halting", Layer: "boats", Queue: "h"})
+		w.add(fence("port", rules.Fence{WKT: square(0, 0, 2)}), rules.Rule{Name: "halting", Layer: "boats", Queue: "h"})
 		check := func(err error) {
 			if err != nil {
 				t.Error(err)
@@ -28,7 +28,7 @@ func TestEachEventComesOnceOnABusyStore(t *testing.T) {
 		defer servers.Wait()
 		defer stop()
 		for range 2 {
-			servers.Go(func() { check(capture.Open(w.Store.Store, w.queues).Run(running, "")) })
+			servers.Go(func() { check(rules.Open(w.Store.Store, w.queues).Run(running, "")) })
 		}
 		for gid := range int64(2) {
 			users.Go(func() {
@@ -40,7 +40,7 @@ func TestEachEventComesOnceOnABusyStore(t *testing.T) {
 		}
 		users.Go(func() {
 			for i := range 8 {
-				check(w.rules.Add(ctx, fence("passing", capture.Fence{WKT: square(50, 50, 1)})))
+				check(w.rules.Add(ctx, fence("passing", rules.Fence{WKT: square(50, 50, 1)})))
 				check(w.queues.Alter(ctx, nil, "h", func(c *queue.Config) error { c.EnqueueStopped = i%2 == 0; return nil }))
 				check(w.rules.Drop(ctx, "passing"))
 			}

@@ -1,4 +1,4 @@
-package capture
+package rules
 
 import (
 	"fmt"
@@ -32,8 +32,8 @@ func unwrapped(b sdo.Box, system *crs.CRS) sdo.Box {
 	return b
 }
 
-// reach returns the box of a fence.
-func (s *space) reach(f *fence) sdo.Box {
+// bounds returns the box of a fence.
+func (s *space) bounds(f *fence) sdo.Box {
 	b := sdo.EmptyBox()
 	s.cover(f, func(low, high [2]float64, _ *fence) {
 		b = b.Union(sdo.Box{MinX: low[0], MinY: low[1], MaxX: high[0], MaxY: high[1]})
@@ -62,7 +62,7 @@ func (t *track) boxFences(definition *Fence, fences map[int64]*fence) {
 	}
 	for _, f := range fences {
 		if f != nil && err == nil {
-			f.box = s.reach(&fence{rule: of, shape: f.shape})
+			f.box = s.bounds(&fence{rule: of, shape: f.shape})
 		} else if f != nil { // the rule says what is wrong when it comes to use them
 			f.box = everywhere()
 		}

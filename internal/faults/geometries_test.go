@@ -10,13 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"cartouche/internal/garden"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
+	"cartouche/internal/testgeom"
 	"cartouche/sdo"
 )
 
-// bed is layer g: the garden in one coordinate system, with n counting from 0.
+// bed is layer g: the geometries of testgeom in one coordinate system, with n counting from 0.
 type bed struct {
 	*site
 	system string
@@ -25,7 +25,7 @@ type bed struct {
 
 // plant gives a site the layer, with a null geometry last.
 func plant(s *site, system string, more []string) bed {
-	b := bed{s, system, storetest.Parse(slices.Concat(garden.WKT, more, []string{""})...)}
+	b := bed{s, system, storetest.Parse(slices.Concat(testgeom.WKT, more, []string{""})...)}
 	store := storetest.Open(s.T, s.db)
 	defer store.Close()
 	store.Load("g", system, b.shapes...)
@@ -37,9 +37,9 @@ func onEachBed(t *testing.T, test func(b bed)) {
 	for _, system := range []string{"", "EPSG:4326", "EPSG:32631"}[:min(3, rounds(2))] {
 		t.Run(system, func(t *testing.T) {
 			t.Parallel()
-			more := garden.Extreme
+			more := testgeom.Extreme
 			if system == "EPSG:4326" {
-				more = garden.Worldwide
+				more = testgeom.Worldwide
 			}
 			test(plant(embedded(t), system, more))
 		})
@@ -86,7 +86,7 @@ func TestEveryFunctionTakesEveryGeometry(t *testing.T) {
 			"buffer(@, 1)", "buffer(@, -1)", "buffer(@, 0)", "buffer(@, 1e-300)", "buffer(@, 9e6)", "buffer(@, 1e300)", "simplify(@, 1)", "simplify(@, 1e300)",
 		} {
 			if b.system != "" && strings.HasPrefix(fields, "buffer") && !isLong() {
-				fields = strings.ReplaceAll(fields, "@", fmt.Sprintf("case when n < %d then @ end", len(garden.WKT))) // not around the world, which takes seconds
+				fields = strings.ReplaceAll(fields, "@", fmt.Sprintf("case when n < %d then @ end", len(testgeom.WKT))) // not around the world, which takes seconds
 			}
 			if o := b.survives("n", "export", "g", "--fields", "n, "+strings.ReplaceAll(fields, "@", "geometry")); !strings.Contains(fields, "text") {
 				for line := range strings.Lines(o.stdout) {

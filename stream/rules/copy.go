@@ -1,4 +1,4 @@
-package capture
+package rules
 
 import (
 	"cmp"
@@ -17,18 +17,18 @@ import (
 	"cartouche/sdo"
 )
 
-// picker makes fences of the features of a layer with one schema.
-type picker struct {
+// fenceBuilder makes fences of the features of a layer with one schema.
+type fenceBuilder struct {
 	schema *sdo.Schema
 	where  *Condition
 	fields []*expr.Evaluator
 	codec  *geojson.Codec
 	// row is one feature, and told the values of its fields.
-	row, told *sdo.Batch
+	row, values *sdo.Batch
 }
 
-func newPicker(f *Fence, schema *sdo.Schema) (*picker, error) {
-	p := &picker{schema: schema, where: &Condition{text: f.Where}, row: sdo.NewBatch(schema.Fields)}
+func newFenceBuilder(f *Fence, schema *sdo.Schema) (*fenceBuilder, error) {
+	p := &fenceBuilder{schema: schema, where: &Condition{text: f.Where}, row: sdo.NewBatch(schema.Fields)}
 	if _, err := p.where.compile(schema); err != nil {
 		return nil, fmt.Errorf("choosing the fences: %w", err)
 	}
@@ -47,12 +47,12 @@ func newPicker(f *Fence, schema *sdo.Schema) (*picker, error) {
 			}
 		}
 	}
-	p.codec, p.told = geojson.NewCodec(told), sdo.NewBatch(told.Fields)
+	p.codec, p.values = geojson.NewCodec(told), sdo.NewBatch(told.Fields)
 	return p, nil
 }
 
-// pick returns the fence that a feature makes, or nil.
-func (p *picker) pick(gid int64, row lcr.Row) (*fence, error) {
+// build returns the fence that a feature makes, or nil.
+func (p *fenceBuilder) build(gid int64, row lcr.Row) (*fence, error) {
 	shape := row.Geometry()
 	if shape.IsEmpty() {
 		return nil, nil
@@ -67,9 +67,9 @@ func (p *picker) pick(gid int64, row lcr.Row) (*fence, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the fields of fence %d: %w", gid, err)
 		}
-		p.told.Columns[i] = *column
+		p.values.Columns[i] = *column
 	}
-	return &fence{gid: gid, shape: shape.Clone(), properties: p.codec.AppendProperties(nil, p.told, 0)}, nil
+	return &fence{gid: gid, shape: shape.Clone(), properties: p.codec.AppendProperties(nil, p.values, 0)}, nil
 }
 
 // copyFences gives the track the fences of a layer as it is, which may be nil.
@@ -79,7 +79,7 @@ func (t *track) copyFences(ctx context.Context, tx *layer.Tx, f *Fence, l *layer
 	}
 	fences := map[int64]*fence{}
 	if t.Stale = false; l != nil {
-		p, err := newPicker(f, &l.Schema)
+		p, err := newFenceBuilder(f, &l.Schema)
 		if err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (t *track) copyFences(ctx context.Context, tx *layer.Tx, f *Fence, l *layer
 		err = l.Scan(ctx, func(features *sdo.Batch) (err error) {
 			for row := 0; row < features.Len() && err == nil; row++ {
 				gid := features.Columns[0].Ints[row]
-				fences[gid], err = p.pick(gid, lcr.Row{Batch: features, At: row})
+				fences[gid], err = p.build(gid, lcr.Row{Batch: features, At: row})
 			}
 			return err
 		})

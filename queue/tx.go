@@ -7,8 +7,8 @@ import (
 	"cartouche/sdo"
 )
 
-// visit is one transaction's work on one queue.
-type visit struct {
+// queueTx is one transaction's work on one queue.
+type queueTx struct {
 	*Queues
 	*definition
 	conn driver.Tx
@@ -16,18 +16,18 @@ type visit struct {
 	at int64
 }
 
-// visit reads a queue's definition. With keep, the queue cannot be dropped until the transaction ends.
-func (qs *Queues) visit(ctx context.Context, conn driver.Tx, name string, keep bool) (*visit, error) {
+// open reads a queue's definition. With keep, the queue cannot be dropped until the transaction ends.
+func (qs *Queues) open(ctx context.Context, conn driver.Tx, name string, keep bool) (*queueTx, error) {
 	sql := "select definition, " + qs.now() + " from cartouche_queues where name = $1"
 	if keep {
 		sql += qs.either(" for key share", "")
 	}
-	v, _, err := qs.visitBy(ctx, conn, "ti", sql, name)
+	v, _, err := qs.openBy(ctx, conn, "ti", sql, name)
 	return v, err
 }
 
-// visitBy is visit by a query that may give more columns, and take more arguments.
-func (qs *Queues) visitBy(ctx context.Context, conn driver.Tx, types, sql, name string, more ...any) (*visit, []sdo.Column, error) {
+// openBy is open by a query that may give more columns, and take more arguments.
+func (qs *Queues) openBy(ctx context.Context, conn driver.Tx, types, sql, name string, more ...any) (*queueTx, []sdo.Column, error) {
 	if checkQueueName(name, MaxName+len(exceptionSuffix)) != nil {
 		return nil, nil, noQueue(name, nil)
 	}
@@ -43,11 +43,11 @@ func (qs *Queues) visitBy(ctx context.Context, conn driver.Tx, types, sql, name 
 		return nil, nil, noQueue(name, names)
 	}
 	def, err := qs.parseDefinition(rows.Columns[0].BytesAt(0))
-	return &visit{qs, def, conn, rows.Columns[1].Ints[0]}, rows.Columns[2:], err
+	return &queueTx{qs, def, conn, rows.Columns[1].Ints[0]}, rows.Columns[2:], err
 }
 
 // reserve returns the first of MaxBatch places that come after all earlier ones.
-func (v *visit) reserve(ctx context.Context) (int64, error) {
+func (v *queueTx) reserve(ctx context.Context) (int64, error) {
 	rows, err := v.conn.Query(ctx, driver.Fields("i"), v.either("select nextval('cartouche_batches'), $1::text",
 		"update cartouche_queues set batches = batches + 1 where name = $1 returning batches"), v.Name)
 	if err != nil {
@@ -57,7 +57,7 @@ func (v *visit) reserve(ctx context.Context) (int64, error) {
 }
 
 // change runs an update or a deletion of deliveries, and returns their messages' ids.
-func (v *visit) change(ctx context.Context, sql string, args ...any) ([]ID, error) {
+func (v *queueTx) change(ctx context.Context, sql string, args ...any) ([]ID, error) {
 	rows, err := v.conn.Query(ctx, driver.Fields("b"), sql+" returning message", args...)
 	if err != nil {
 		return nil, err
