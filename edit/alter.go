@@ -110,7 +110,7 @@ func setColumnCRS(ctx context.Context, tx *layer.Tx, l *layer.Layer, column, tex
 		field.CRS = system.String()
 	}
 	place := l.Schema.Index(field.Name)
-	err = l.Scan(ctx, func(features *sdo.Batch) error {
+	err = l.Each(ctx, func(features *sdo.Batch) error {
 		return vet([]sdo.Field{field}, nil, &sdo.Batch{Columns: features.Columns[place : place+1]})
 	})
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"cartouche/filter/valid"
+	"cartouche/index"
 	"cartouche/internal/parallel"
 	"cartouche/internal/progress"
 	"cartouche/layer"
@@ -32,21 +33,26 @@ type Tally struct {
 }
 
 // Check passes on the worst finding of each feature that has any, in gid order.
-func Check(ctx context.Context, l *layer.Layer, emit func([]Finding) error) (t Tally, err error) {
-	if err := l.NeedGeometry(); err != nil {
+func Check(ctx context.Context, l sdo.Source, emit func([]Finding) error) (t Tally, err error) {
+	if err := l.Info().NeedGeometry(); err != nil {
 		return t, err
 	}
 	type piece struct {
 		findings       []Finding
 		features, last int64
 	}
-	tolerance := sdo.Point{X: l.Tiling().X.Tolerance, Y: l.Tiling().Y.Tolerance}
+	tiling, _, err := layer.TilingOf(l)
+	if err != nil {
+		return t, err
+	}
+	tolerance := sdo.Point{X: tiling.X.Tolerance, Y: tiling.Y.Tolerance}
 	next := int64(math.MinInt64) // a second attempt goes on from here
-	err = layer.Retry([]*layer.Layer{l}, func() error {
-		view, _, err := l.View(ctx, layer.Need{})
+	err = index.Retry([]sdo.Source{l}, func() error {
+		view, _, err := index.ViewOfSource(ctx, l, sdo.Need{})
 		if err != nil {
 			return err
 		}
+		defer view.Close()
 		tasks := func(yield func([]uint32, error) bool) {
 			for slots := range view.ByGID(next, nil, min(max(view.Len()/64, 16), 4096)) {
 				if !yield(slots, nil) {
@@ -74,7 +80,7 @@ func Check(ctx context.Context, l *layer.Layer, emit func([]Finding) error) (t T
 			return yield(p)
 		}, func(p piece) error {
 			next, t.Features = p.last+1, t.Features+p.features
-			progress.Report(ctx, "checking "+l.Name, float64(t.Features)/float64(view.Len()))
+			progress.Report(ctx, "checking "+l.Info().Name, float64(t.Features)/float64(view.Len()))
 			for _, f := range p.findings {
 				if f.Severity == "invalid" {
 					t.Invalid++
@@ -102,9 +108,9 @@ func repeatedPoint(g *sdo.Geometry, tolerance sdo.Point) (sdo.Point, bool) {
 
 // Findings returns what Check finds as a layer of points, to query or write like
 // any other. Close it when done.
-func Findings(ctx context.Context, l *layer.Layer) (points *layer.Layer, t Tally, err error) {
-	schema := sdo.Schema{CRS: l.Schema.CRS, Fields: []sdo.Field{l.Schema.Fields[0], {Name: "severity"}, {Name: "reason"}, {Name: sdo.GeometryField, Type: sdo.Shape}}}
-	points, err = layer.Transient(ctx, l.Name, schema, func(add func(*sdo.Batch) error) (err error) {
+func Findings(ctx context.Context, l sdo.Source) (points *index.Packed, t Tally, err error) {
+	schema := sdo.Schema{CRS: l.Info().Schema.CRS, Fields: []sdo.Field{l.Info().Schema.Fields[0], {Name: "severity"}, {Name: "reason"}, {Name: sdo.GeometryField, Type: sdo.Shape}}}
+	points, err = index.NewPacked(ctx, l.Info().Name, schema, func(add func(*sdo.Batch) error) (err error) {
 		t, err = Check(ctx, l, func(findings []Finding) error {
 			rows := sdo.NewBatch(schema.Fields)
 			for _, f := range findings {
@@ -123,12 +129,12 @@ func Findings(ctx context.Context, l *layer.Layer) (points *layer.Layer, t Tally
 // Repaired plans an export in which each invalid geometry is repaired as by
 // valid.Repair, and counts those in the layer. It sets the options' Fields. The
 // layer stays as it is.
-func Repaired(ctx context.Context, l *layer.Layer, o query.Options) (*query.Plan, int64, error) {
+func Repaired(ctx context.Context, l sdo.Source, o query.Options) (*query.Plan, int64, error) {
 	tally, err := Check(ctx, l, func([]Finding) error { return nil })
 	if err != nil {
 		return nil, 0, err
 	}
-	o.Fields = driver.List(l.Schema.Fields, func(f sdo.Field) string {
+	o.Fields = driver.List(l.Info().Schema.Fields, func(f sdo.Field) string {
 		if f.Type == sdo.Shape {
 			return "make_valid(" + f.Name + ") as " + f.Name
 		}
@@ -142,11 +148,11 @@ func Repaired(ctx context.Context, l *layer.Layer, o query.Options) (*query.Plan
 func Repair(ctx context.Context, tx *layer.Tx, name string) (int64, error) {
 	l, err := tx.Layer(ctx, name)
 	if err == nil {
-		err = l.NeedGeometry()
+		err = l.Info().NeedGeometry()
 	}
 	if err != nil {
 		return 0, err
 	}
-	field := l.Schema.Fields[l.Schema.Geometry()].Name
+	field := l.Info().Schema.Fields[l.Info().Schema.Geometry()].Name
 	return Update(ctx, tx, name, Edit{Where: "not is_valid(" + field + ")", Compute: []Assignment{{field, "make_valid(" + field + ")"}}})
 }

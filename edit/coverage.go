@@ -9,6 +9,7 @@ import (
 	"cartouche/crs"
 	"cartouche/filter/coverage"
 	"cartouche/filter/ground"
+	"cartouche/index"
 	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/layer/driver"
@@ -73,14 +74,14 @@ type features struct {
 	shapes []sdo.Geometry
 }
 
-func readFeatures(ctx context.Context, l *layer.Layer) (f features, err error) {
-	if err := l.NeedGeometry(); err != nil {
+func readFeatures(ctx context.Context, l sdo.Source) (f features, err error) {
+	if err := l.Info().NeedGeometry(); err != nil {
 		return f, err
 	}
-	if f.system, err = l.System(); err != nil {
+	if f.system, err = crs.Of(l); err != nil {
 		return f, err
 	}
-	f.schema = sdo.Schema{Fields: []sdo.Field{l.Schema.Fields[0], l.Schema.Fields[l.Schema.Geometry()]}}
+	f.schema = sdo.Schema{Fields: []sdo.Field{l.Info().Schema.Fields[0], l.Info().Schema.Fields[l.Info().Schema.Geometry()]}}
 	fields := driver.List(f.schema.Fields, func(f sdo.Field) string { return driver.Quote(f.Name) })
 	plan, err := query.Export{Layer: l, Options: query.Options{Fields: fields}}.Plan()
 	if err != nil {
@@ -97,7 +98,7 @@ func readFeatures(ctx context.Context, l *layer.Layer) (f features, err error) {
 }
 
 // Check returns the misfits, in the order of their features.
-func (c Coverage) Check(ctx context.Context, l *layer.Layer) (misfits []Misfit, t CoverageTally, err error) {
+func (c Coverage) Check(ctx context.Context, l sdo.Source) (misfits []Misfit, t CoverageTally, err error) {
 	f, err := readFeatures(ctx, l)
 	if err != nil {
 		return nil, t, err
@@ -108,7 +109,7 @@ func (c Coverage) Check(ctx context.Context, l *layer.Layer) (misfits []Misfit, 
 	}
 	faults, err := coverage.Check(ctx, f.system, f.shapes, widest)
 	if err != nil {
-		return nil, t, fmt.Errorf("%s: %w", l.Name, err)
+		return nil, t, fmt.Errorf("%s: %w", l.Info().Name, err)
 	}
 	misfits, t.Features = make([]Misfit, len(faults)), int64(len(f.gids))
 	counts := map[coverage.Kind]*int64{coverage.Gap: &t.Gaps, coverage.Overlap: &t.Overlaps, coverage.Duplicate: &t.Duplicates}
@@ -127,16 +128,16 @@ const MisfitFields = "problem, features, area, x, y, geometry"
 
 // Misfits returns what Check finds as a layer of polygons, to query or write like any
 // other. Close it when done.
-func (c Coverage) Misfits(ctx context.Context, l *layer.Layer) (*layer.Layer, CoverageTally, error) {
+func (c Coverage) Misfits(ctx context.Context, l sdo.Source) (*index.Packed, CoverageTally, error) {
 	misfits, t, err := c.Check(ctx, l)
 	if err != nil {
 		return nil, t, err
 	}
-	schema := sdo.Schema{CRS: l.Schema.CRS, Fields: []sdo.Field{
+	schema := sdo.Schema{CRS: l.Info().Schema.CRS, Fields: []sdo.Field{
 		{Name: "problem"}, {Name: "features"}, {Name: "area", Type: sdo.Real},
 		{Name: "x", Type: sdo.Real}, {Name: "y", Type: sdo.Real}, {Name: sdo.GeometryField, Type: sdo.Shape},
 	}}
-	places, err := layer.Transient(ctx, l.Name, schema, func(add func(*sdo.Batch) error) error {
+	places, err := index.NewPacked(ctx, l.Info().Name, schema, func(add func(*sdo.Batch) error) error {
 		for some := range slices.Chunk(misfits, batchRows) {
 			rows := sdo.NewBatch(schema.Fields)
 			for _, m := range some {
@@ -175,7 +176,7 @@ func (c Coverage) repair(ctx context.Context, system *crs.CRS, all []sdo.Geometr
 
 // Repaired returns an export of the repaired features, which sets the counts when it is
 // run. The layer stays as it is.
-func (c Coverage) Repaired(l *layer.Layer, o query.Options, counts *CoverageRepair) query.Export {
+func (c Coverage) Repaired(l sdo.Source, o query.Options, counts *CoverageRepair) query.Export {
 	return query.Export{Layer: l, Options: o, Reshape: func(ctx context.Context, system *crs.CRS, all []sdo.Geometry) (err error) {
 		_, *counts, err = c.repair(ctx, system, all)
 		return err
@@ -194,7 +195,7 @@ func (c Coverage) Repair(ctx context.Context, tx *layer.Tx, name string) (r Cove
 	}
 	changed, r, err := c.repair(ctx, f.system, f.shapes)
 	if err != nil {
-		return r, fmt.Errorf("%s: %w", l.Name, err)
+		return r, fmt.Errorf("%s: %w", l.Info().Name, err)
 	}
 	for some := range slices.Chunk(changed, batchRows) {
 		rows := sdo.NewBatch(f.schema.Fields)

@@ -59,7 +59,7 @@ func (e Edit) constants(l *layer.Layer) (fields []sdo.Field, row *sdo.Batch, err
 		row.Columns = append(row.Columns, c)
 	}
 	if e.Geometry != nil {
-		if err := l.NeedGeometry(); err != nil {
+		if err := l.Info().NeedGeometry(); err != nil {
 			return nil, nil, err
 		}
 		if fields, err = appendTarget(fields, l, l.Schema.Fields[l.Schema.Geometry()].Name); err != nil {

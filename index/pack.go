@@ -12,6 +12,7 @@ import (
 	"cartouche/internal/flat"
 	"cartouche/internal/memory"
 	"cartouche/sdo"
+
 	"github.com/edsrzf/mmap-go"
 )
 
@@ -69,6 +70,8 @@ type Stamp struct {
 type Pack struct {
 	data   []byte
 	mapped mmap.MMap
+	// singleUse says that the pack belongs to one view. See ViewOfSource.
+	singleUse bool
 	footer
 	directory func() Tree
 	trees     *parts[Tree]

@@ -193,16 +193,7 @@ func (tx *Tx) SetColumnCRS(ctx context.Context, name, field, definition string) 
 }
 
 // System returns the layer's coordinate system, or nil if it has none.
-func (l *Layer) System() (*crs.CRS, error) {
-	if l.Schema.CRS == "" {
-		return nil, nil
-	}
-	system, err := crs.Parse(l.Schema.CRS)
-	if err != nil {
-		return nil, fmt.Errorf("the coordinate system of %s: %w; set it with: cartouche alter %[1]s --set-crs EPSG:n", l.Name, err)
-	}
-	return system, nil
-}
+func (l *Layer) System() (*crs.CRS, error) { return crs.Of(l) }
 
 // SetCRS says what a layer's coordinates are, without changing or vetting them,
 // and cuts its tiles for that system. An empty definition makes them plain planar.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"cartouche/internal/intake"
 	"cartouche/layer/driver"
 	"cartouche/lcr"
 	"cartouche/sdo"
@@ -46,15 +47,13 @@ type announcement struct {
 }
 
 func (o outline) schema() *sdo.Schema {
-	schema := &sdo.Schema{CRS: o.CRS, Fields: []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}}}
+	var attributes []sdo.Field
 	for _, c := range o.Columns {
-		schema.Fields = append(schema.Fields, c.Field)
+		attributes = append(attributes, c.Field)
 	}
-	if o.Ordinates > 0 {
-		name := sdo.UniqueName(sdo.GeometryField, func(name string) bool { return schema.Index(name) >= 0 })
-		schema.Fields = append(schema.Fields, sdo.Field{Name: name, Type: sdo.Shape})
-	}
-	return schema
+	schema := intake.Schema(attributes, o.Ordinates > 0, o.CRS)
+	schema.CRS = o.CRS
+	return &schema
 }
 
 // outline returns the layer as it is.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"cartouche/index"
+	"cartouche/internal/intake"
 	"cartouche/layer/driver"
 	"cartouche/sdo"
 )
@@ -19,7 +20,7 @@ const Format = 2
 // Each site allocates gids from a range of its own, all below MaxGID.
 const (
 	siteBits = 40
-	MaxGID   = 1 << 53
+	MaxGID   = intake.MaxGID
 )
 
 // entry is a layer's row of cartouche_layers.
@@ -46,8 +47,8 @@ type definition struct {
 	// Tiling is what _sdoindex was filled by. A plain table has none.
 	Tiling *index.Tiling `json:"tiling"`
 	// Summary is exact if nothing has changed since a load, and else a guess.
-	Summary Summary `json:"summary"`
-	Exact   bool    `json:"exact"`
+	Summary sdo.Summary `json:"summary"`
+	Exact   bool        `json:"exact"`
 }
 
 // column maps a field to SQL.

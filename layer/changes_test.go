@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
+	"cartouche/index"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/internal/testgeom"
-	"cartouche/layer"
 	"cartouche/sdo"
 
 	"github.com/jackc/pgx/v5"
@@ -57,7 +57,7 @@ func TestPlainSQLShowsAtOnce(t *testing.T) {
 			s.SQL(sql)
 			got, origin := s.Features("t")
 			fresh.ForgetPacks()
-			if want, _ := fresh.Features("t"); origin != layer.FromPack || !slices.Equal(got, want) {
+			if want, _ := fresh.Features("t"); origin != index.FromPack || !slices.Equal(got, want) {
 				t.Fatalf("after %s the layer, from %s, differs from its tables", sql, origin)
 			}
 		}
@@ -129,7 +129,7 @@ func TestTheLogIsTrimmed(t *testing.T) {
 	if left := s.SQL("select count(*) from cartouche_changes")[0][0]; left != "0" {
 		t.Errorf("%s entries are left", left)
 	}
-	if got, origin := behind.Features("t"); origin != layer.FromTables || got[0] != "1|700|POINT (1 1)" {
+	if got, origin := behind.Features("t"); origin != index.FromTables || got[0] != "1|700|POINT (1 1)" {
 		t.Errorf("a pack behind the log gave %s, from %s", got[0], origin)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"cartouche/index"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/layer"
@@ -140,7 +141,7 @@ func TestOnCitusAReaderKeepsItsSnapshotAndItsPackCatchesUp(t *testing.T) {
 			t.Errorf("a reader saw later edits: %v", got)
 		}
 	}, "t")
-	if got, origin := s.Features("t"); origin != layer.FromPack || got[0] != "1|7|POINT (1 1)" || got[99] != "100|99|∅" {
+	if got, origin := s.Features("t"); origin != index.FromPack || got[0] != "1|7|POINT (1 1)" || got[99] != "100|99|∅" {
 		t.Errorf("from %s the layer is %v", origin, got)
 	}
 	agreesWithItsTables(s)
@@ -272,12 +273,12 @@ func TestOnCitusShardsCanMove(t *testing.T) {
 		from pg_dist_placement join pg_dist_node here using (groupid), pg_dist_node there
 		where shardid = get_shard_id_for_distribution_column('t', 1) and there.nodeid =
 			(select min(nodeid) from pg_dist_node where groupid not in (0, here.groupid) and noderole = 'primary')`)
-	_, _, err := snapshot.Layers[0].View(t.Context(), layer.Need{Fields: []string{"n"}}) // its snapshot of the new worker lacks the shard
+	_, _, err := snapshot.Layers[0].View(t.Context(), sdo.Need{Fields: []string{"n"}}) // its snapshot of the new worker lacks the shard
 	snapshot.Close()
 	agreesWithItsTables(early)
 	refuses(t, err, "moved a shard")
 	s.SQL("update t_sdogeom set sdo_x1 = 9 where sdo_gid = 1")
-	if got, origin := s.Features("t"); got[0] != "1|5|POINT (9 1)" || origin != layer.FromPack {
+	if got, origin := s.Features("t"); got[0] != "1|5|POINT (9 1)" || origin != index.FromPack {
 		t.Errorf("after the move the layer starts with %s, from %s", got[0], origin)
 	}
 	agreesWithItsTables(s)

@@ -2,12 +2,11 @@ package layer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
-	"math"
 	"slices"
 
+	"cartouche/internal/intake"
 	"cartouche/layer/driver"
 	"cartouche/lcr"
 	"cartouche/sdo"
@@ -19,7 +18,7 @@ func (l *Layer) widen(ctx context.Context, schema sdo.Schema) error {
 		return fmt.Errorf("layer %s is a plain table and takes no geometry: use --no-geometry or --replace", l.Name)
 	}
 	columns, had := l.definition.Columns, len(l.definition.Columns)
-	for _, field := range attributesOf(schema) {
+	for _, field := range intake.Attributes(schema) {
 		if slices.ContainsFunc(columns, func(c column) bool { return c.Name == field.Name }) {
 			continue
 		}
@@ -65,72 +64,23 @@ func (l *Layer) redefine(ctx context.Context) error {
 
 // placesOf returns, for each of the layer's fields, its place in schema or -1.
 func (l *Layer) placesOf(schema sdo.Schema) ([]int, error) {
-	places, used := make([]int, len(l.Schema.Fields)), 0
-	for i, field := range l.Schema.Fields {
-		places[i] = slices.IndexFunc(schema.Fields, func(f sdo.Field) bool {
-			return f.Type == sdo.Shape && field.Type == sdo.Shape || f.Type != sdo.Shape && field.Type != sdo.Shape && f.Name == field.Name
-		})
-		if places[i] < 0 {
-			continue
-		}
-		if used++; schema.Fields[places[i]].Type != field.Type {
-			return nil, fmt.Errorf("column %s of layer %s is of type %s, not %s", field.Name, l.Name, field.Type, schema.Fields[places[i]].Type)
-		}
-	}
-	if used < len(schema.Fields) {
-		return nil, fmt.Errorf("layer %s needs fields with distinct names, of which only one is a geometry", l.Name)
-	}
-	return places, nil
+	return intake.Places(l.Name, l.Schema.Fields, schema.Fields)
 }
 
-var errStopped = errors.New("the load has stopped")
-
-// numbered yields a producer's batches in the layer's schema, with their gids.
+// numbered yields a producer's batches in the layer's schema, with their gids, and extends span over those.
 func (l *Layer) numbered(produce Producer, places []int, span *gidRange) iter.Seq2[*sdo.Batch, error] {
-	return func(yield func(*sdo.Batch, error) bool) {
-		stopped := false
-		err := produce(func(rows *sdo.Batch) error {
-			if rows.Len() == 0 {
-				return nil
-			}
-			features := l.conform(rows, places)
-			if err := l.number(features, rows.Len(), span); err != nil {
-				return err
-			}
-			if stopped = stopped || !yield(features, nil); stopped {
-				return errStopped
-			}
-			return nil
-		})
-		if err != nil && !stopped {
-			yield(nil, err)
-		}
-	}
+	return intake.Batches(produce, func(rows *sdo.Batch) (*sdo.Batch, error) {
+		features := l.conform(rows, places)
+		return features, l.number(features, rows.Len(), span)
+	})
 }
 
 // conform arranges rows in the layer's schema, with nulls for what they lack,
 // and, unless verbatim, with only values that both databases hold alike. The gid may be left empty.
 func (l *Layer) conform(rows *sdo.Batch, places []int) *sdo.Batch {
-	features := sdo.NewBatch(l.Schema.Fields)
-	for i, place := range places {
-		c := &features.Columns[i]
-		if place >= 0 {
-			*c = rows.Columns[place]
-		} else if i > 0 {
-			c.PadTo(rows.Len())
-		}
-		if l.isVerbatim() {
-			continue
-		}
-		for row, v := range c.Reals {
-			if v == 0 || math.IsNaN(v) { // SQLite has neither -0 nor NaN
-				c.Reals[row] = 0
-			}
-			if math.IsNaN(v) {
-				c.Nulls = append(c.Nulls, make([]bool, max(0, row+1-len(c.Nulls)))...)
-				c.Nulls[row] = true
-			}
-		}
+	features := intake.Arrange(l.Schema.Fields, rows, places)
+	if !l.verbatim {
+		intake.Normalize(features)
 	}
 	return features
 }
@@ -150,26 +100,10 @@ func onlyGiven(attributes *sdo.Batch, places []int) *sdo.Batch {
 // number gives n features new gids, or checks the ones they have, and extends
 // span over them.
 func (l *Layer) number(features *sdo.Batch, n int, span *gidRange) error {
-	gids, own := &features.Columns[0], l.ownGIDs()
-	if gids.Len() == 0 {
-		gids.Ints = make([]int64, n)
-		for row := range gids.Ints {
-			gids.Ints[row] = l.nextGID + int64(row)
-		}
-		if gids.Ints[n-1] > own[1] {
-			return fmt.Errorf("layer %s has used up its ids", l.Name)
-		}
-	}
-	for row, gid := range gids.Ints {
-		if gids.IsNull(row) || gid <= span[1] || gid < 0 || gid >= MaxGID {
-			return fmt.Errorf("%s must ascend, from 0 to below 2^53, but %d follows %d", sdo.GIDField, gid, span[1])
-		}
-		if span[1] = gid; gid >= l.nextGID && gid <= own[1] {
-			l.nextGID = gid + 1
-		}
-	}
-	span[0] = min(span[0], gids.Ints[0])
-	return nil
+	gids := intake.Numbering{Name: l.Name, Next: l.nextGID, Last: l.ownGIDs()[1], Span: *span}
+	err := gids.Number(features, n)
+	l.nextGID, *span = gids.Next, gids.Span
+	return err
 }
 
 // split returns the attribute rows and the _sdogeom rows of features.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"cartouche/index"
+	"cartouche/internal/intake"
 	"cartouche/layer/driver"
 	"cartouche/sdo"
 )
@@ -45,17 +46,13 @@ func (l *Layer) define(schema sdo.Schema) error {
 		l.Schema.CRS, l.definition.Tiling = schema.CRS, &index.Tiling{X: x, Y: y}
 	}
 	var columns []column
-	for _, field := range attributesOf(schema) {
+	for _, field := range intake.Attributes(schema) {
 		c := newColumn(field, columns)
 		c.ID = ids[c.Name]
 		columns = append(columns, c)
 	}
 	l.setColumns(columns)
 	return nil
-}
-
-func attributesOf(schema sdo.Schema) []sdo.Field {
-	return slices.DeleteFunc(slices.Clone(schema.Fields), func(f sdo.Field) bool { return f.Name == sdo.GIDField || f.Type == sdo.Shape })
 }
 
 // register gives a new layer its id, its table name and its first gid.

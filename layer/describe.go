@@ -4,13 +4,14 @@ import (
 	"context"
 
 	"cartouche/crs"
+	"cartouche/internal/intake"
 	"cartouche/sdo"
 )
 
 // Description tells users about a layer.
 type Description struct {
 	Name string `json:"name"`
-	Summary
+	sdo.Summary
 	// CRS is "EPSG:n" or a definition, or nil.
 	CRS     *string `json:"crs"`
 	CRSName string  `json:"crs_name,omitempty"`
@@ -25,8 +26,8 @@ type Description struct {
 }
 
 // Describe puts a description together.
-func Describe(name string, schema sdo.Schema, summary Summary) Description {
-	d := Description{Name: name, Summary: summary, Fields: append([]sdo.Field{}, attributesOf(schema)...)}
+func Describe(name string, schema sdo.Schema, summary sdo.Summary) Description {
+	d := Description{Name: name, Summary: summary, Fields: append([]sdo.Field{}, intake.Attributes(schema)...)}
 	d.Types = append([]string{}, d.Types...)
 	if schema.CRS == "" {
 		return d
@@ -51,9 +52,21 @@ func (l *Layer) Describe(ctx context.Context) (Description, error) {
 	d := Describe(l.Name, l.Schema, summary)
 	d.Table, d.Columns = l.table, map[string]string{}
 	for _, c := range l.definition.Columns {
-		if c.Column != c.Name && !l.isTransient() {
+		if c.Column != c.Name {
 			d.Columns[c.Name] = c.Column
 		}
 	}
 	return d, err
+}
+
+// DescribeSource is Layer.Describe for any source. Only a stored one has a table.
+func DescribeSource(ctx context.Context, source sdo.Source) (Description, error) {
+	type stored interface {
+		Describe(context.Context) (Description, error)
+	}
+	if l, ok := source.(stored); ok {
+		return l.Describe(ctx)
+	}
+	summary, err := source.Summary(ctx)
+	return Describe(source.Info().Name, source.Info().Schema, summary), err
 }

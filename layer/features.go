@@ -20,9 +20,9 @@ func rangesOf(gids []int64) []gidRange {
 	return mergeRanges(ranges)
 }
 
-// Scan passes every feature to each, from the tables, in gid order and with all
+// Each passes every feature to each, from the tables, in gid order and with all
 // fields. It is for a layer of a Snapshot or a Tx, which each must not use.
-func (l *Layer) Scan(ctx context.Context, each func(*sdo.Batch) error) error {
+func (l *Layer) Each(ctx context.Context, each func(*sdo.Batch) error) error {
 	conditions, err := l.everything(ctx)
 	if err != nil {
 		return err
@@ -30,8 +30,8 @@ func (l *Layer) Scan(ctx context.Context, each func(*sdo.Batch) error) error {
 	return l.scanEach(ctx, conditions, each)
 }
 
-// ScanNear is Scan, but may leave out features that do not meet a box.
-func (l *Layer) ScanNear(ctx context.Context, box sdo.Box, each func(*sdo.Batch) error) error {
+// EachNear is Each, but may leave out features that do not meet a box.
+func (l *Layer) EachNear(ctx context.Context, box sdo.Box, each func(*sdo.Batch) error) error {
 	if l.HasGeometry() && l.inspection.Watched {
 		if gids, few, err := l.candidates(ctx, []sdo.Box{box}); err != nil {
 			return err
@@ -39,7 +39,7 @@ func (l *Layer) ScanNear(ctx context.Context, box sdo.Box, each func(*sdo.Batch)
 			return l.scanEach(ctx, l.conditions(gids), each)
 		}
 	}
-	return l.Scan(ctx, each)
+	return l.Each(ctx, each)
 }
 
 func (l *Layer) scanEach(ctx context.Context, conditions []string, each func(*sdo.Batch) error) error {

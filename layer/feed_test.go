@@ -205,7 +205,7 @@ func (m *mirror) take(r lcr.Record) {
 func (m *mirror) matches(s *storetest.Store, name string) {
 	want := map[int64]map[string]string{}
 	s.Read(func(layers ...*layer.Layer) {
-		s.Check(layers[0].Scan(s.T.Context(), func(features *sdo.Batch) error {
+		s.Check(layers[0].Each(s.T.Context(), func(features *sdo.Batch) error {
 			for row, gid := range features.Columns[0].Ints {
 				want[gid] = named(&layers[0].Schema, lcr.Row{Batch: features, At: row})
 			}

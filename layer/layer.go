@@ -37,8 +37,6 @@ type Layer struct {
 	distrusted bool
 	// shared is set in a layer that Live gave out, which has no transaction.
 	shared *shared
-	// remote is set in a layer that is fetched from elsewhere.
-	remote *remote
 }
 
 // open reads a layer's catalogue entry and holds it against the tables.
@@ -143,7 +141,7 @@ func (l *Layer) needsWatch() bool {
 // attributeTable describes the gid and the given fields of the attribute table.
 func (l *Layer) attributeTable(fields []sdo.Field) driver.Table {
 	table := driver.Table{Name: l.table, Fields: []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}}, Key: []int{0},
-		GIDs: l.ownGIDs(), Verbatim: l.isVerbatim()}
+		GIDs: l.ownGIDs(), Verbatim: l.verbatim}
 	for _, c := range l.definition.Columns {
 		if slices.Contains(fields, c.Field) {
 			table.Fields = append(table.Fields, sdo.Field{Name: c.Column, Type: c.Type})

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"cartouche/index"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/layer"
@@ -39,8 +40,8 @@ func liveShapes(t *testing.T, live *layer.Live, name string) string {
 
 func heldShapes(t *testing.T, l *layer.Layer) string {
 	var shapes []string
-	err := layer.Retry([]*layer.Layer{l}, func() error {
-		view, _, err := l.View(t.Context(), layer.Need{})
+	err := index.Retry([]sdo.Source{l}, func() error {
+		view, _, err := l.View(t.Context(), sdo.Need{})
 		if shapes = nil; err != nil {
 			return err
 		}

@@ -27,8 +27,8 @@ const (
 	Replace
 )
 
-// Producer passes batches to add, which takes them over, until either fails.
-type Producer func(add func(*sdo.Batch) error) error
+// Producer is where a load gets its rows.
+type Producer = sdo.Producer
 
 // Load stores features in bulk, and returns the layer. The change feed gets one
 // record of it or, if a reader follows the layer, one for each feature. Only a
@@ -131,7 +131,7 @@ type load struct {
 type prepared struct {
 	attributes, geometry, tiles *sdo.Batch
 	keyed                       index.Keyed
-	summary                     Summary
+	summary                     sdo.Summary
 	records                     block
 }
 
@@ -272,7 +272,7 @@ func (job *load) sampled(ctx context.Context, batches iter.Seq2[*sdo.Batch, erro
 }
 
 func (job *load) prepare(features *sdo.Batch) prepared {
-	p := prepared{attributes: features, summary: job.summarize(features)}
+	p := prepared{attributes: features, summary: features.Summary()}
 	if job.HasGeometry() {
 		p.attributes, p.geometry = job.split(features)
 		p.tiles = tilesOf(job.Tiling(), features)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"cartouche/index"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/layer"
@@ -43,8 +44,8 @@ func TestARoleThatCanOnlyRead(t *testing.T) {
 	admin.SQL(insertPoint(3, 3, 3))
 	holds(s, "t", "2|0|POINT (1 1)", "3|∅|POINT (3 3)")
 	s.Read(func(layers ...*layer.Layer) {
-		view, origin, err := layers[0].View(t.Context(), layer.Need{Boxes: []sdo.Box{{MinX: 3, MinY: 3, MaxX: 3, MaxY: 3}}})
-		if s.Check(err); origin != layer.FromTiles || view.Len() != 1 {
+		view, origin, err := layers[0].View(t.Context(), sdo.Need{Boxes: []sdo.Box{{MinX: 3, MinY: 3, MaxX: 3, MaxY: 3}}})
+		if s.Check(err); origin != index.FromTiles || view.Len() != 1 {
 			t.Errorf("a window on an untiled edit found %d features, from %s", view.Len(), origin)
 		}
 	}, "t")

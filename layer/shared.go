@@ -77,8 +77,8 @@ func Memo[T any](l *Layer, build func(*Layer) (*T, error)) (*T, error) {
 	return kept.(*T), nil
 }
 
-// distrust has the next View do without the layer's present pack.
-func (l *Layer) distrust() {
+// Distrust has the next View do without the layer's present pack.
+func (l *Layer) Distrust() {
 	if l.shared == nil {
 		l.distrusted = true
 	} else if !l.shared.damaged.Swap(true) {
@@ -93,7 +93,7 @@ func (l *Layer) isSound() bool {
 	if file, _ := pack.written(); file != nil {
 		defer pack.file.Store(&file)
 		if parallel.Protect(func() error { pack.Verify(); return nil }) != nil {
-			l.distrust()
+			l.Distrust()
 		}
 	}
 	return !l.shared.damaged.Load()

@@ -74,9 +74,9 @@ func (l *Layer) sortedTiles(ctx context.Context, tiles *extsort.Sorter) error {
 	if err != nil {
 		return err
 	}
-	var summary Summary
+	var summary sdo.Summary
 	err = scan(ctx, l, l.geometryFields(), conditions, func(_ int, features *sdo.Batch, yield func(prepared) error) error {
-		return yield(prepared{tiles: tilesOf(l.Tiling(), features), summary: l.summarize(features)})
+		return yield(prepared{tiles: tilesOf(l.Tiling(), features), summary: features.Summary()})
 	}, func(p prepared) error {
 		summary.Add(p.summary)
 		return tiles.Add(ctx, p.tiles)

@@ -82,25 +82,17 @@ func (l *Layer) packReport(ctx context.Context) (PackReport, error) {
 	return r, err
 }
 
-// NeedGeometry returns an error for a plain table.
-func (l *Layer) NeedGeometry() error {
-	if !l.HasGeometry() {
-		return fmt.Errorf("%s is a plain table, with no geometry", l.Name)
-	}
-	return nil
-}
-
 func (tx *Tx) tiled(ctx context.Context, name string) (*Layer, error) {
 	l, err := tx.settled(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return l, l.NeedGeometry()
+	return l, l.Info().NeedGeometry()
 }
 
 // Index reports on a stored layer's tiles and pack.
 func (l *Layer) Index(ctx context.Context) (r IndexReport, err error) {
-	if err := l.NeedGeometry(); err != nil {
+	if err := l.Info().NeedGeometry(); err != nil {
 		return r, err
 	}
 	t, table := l.Tiling(), driver.Quote(l.tileTable().Name)

@@ -22,9 +22,6 @@ func (s *session) keepVerbatim() (restore func()) {
 	return func() { s.verbatim = before }
 }
 
-// isVerbatim allows for a remote layer, which has no session.
-func (l *Layer) isVerbatim() bool { return l.session != nil && l.verbatim }
-
 // withoutNaN returns features with null for each real that is NaN, which is how queries
 // see one. Only plain SQL on PostgreSQL stores them. The rest shares its memory.
 func withoutNaN(features *sdo.Batch) *sdo.Batch {

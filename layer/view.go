@@ -7,51 +7,16 @@ import (
 	"slices"
 
 	"cartouche/index"
-	"cartouche/internal/parallel"
 	"cartouche/internal/scratch"
 	"cartouche/sdo"
 )
 
-// Need says what a query will read of a layer.
-type Need struct {
-	// Fields names the attributes. The gid and the geometry always come.
-	Fields []string
-	// Boxes, unless nil, says that only features that meet one of them matter.
-	Boxes []sdo.Box
-}
-
-// Of returns the needed part of a schema.
-func (n Need) Of(schema sdo.Schema) sdo.Schema {
-	schema.Fields = slices.DeleteFunc(slices.Clone(schema.Fields), func(f sdo.Field) bool {
-		return f.Name != sdo.GIDField && f.Type != sdo.Shape && !slices.Contains(n.Fields, f.Name)
-	})
-	return schema
-}
-
-// Origin says how a view was made.
-type Origin string
-
-// The ways to a view, from the quickest.
-const (
-	FromPack   Origin = "its pack"
-	FromTiles  Origin = "_sdoindex"
-	FromTables Origin = "its tables, into a new pack"
-	FromLink   Origin = "its link"
-)
-
 // View returns at least the needed part of the layer, as its transaction sees
-// it. Reading a view can panic with index.ErrDamaged: see Retry.
-func (l *Layer) View(ctx context.Context, need Need) (*index.View, Origin, error) {
+// it. Reading a view can panic with index.ErrDamaged: see index.Retry.
+func (l *Layer) View(ctx context.Context, need sdo.Need) (*index.View, index.Origin, error) {
 	if l.shared != nil {
 		view, err := l.sharedView(ctx)
-		return view, FromPack, err
-	}
-	if l.remote != nil {
-		view, err := l.fetch(ctx, need)
-		return view, FromLink, err
-	}
-	if l.isTransient() {
-		return index.NewView(l.packs[0], nil, nil), FromPack, nil
+		return view, index.FromPack, err
 	}
 	fields := need.Of(l.Schema).Fields
 	pack, changed, err := l.cachedPack(ctx)
@@ -60,7 +25,7 @@ func (l *Layer) View(ctx context.Context, need Need) (*index.View, Origin, error
 	}
 	if pack != nil && hasAll(pack.Fields, fields) && l.isLight(changed) {
 		view, err := l.overlay(ctx, pack, changed)
-		return view, FromPack, err
+		return view, index.FromPack, err
 	}
 	if need.Boxes != nil && l.inspection.Watched {
 		candidates, few, err := l.candidates(ctx, need.Boxes)
@@ -69,27 +34,14 @@ func (l *Layer) View(ctx context.Context, need Need) (*index.View, Origin, error
 		}
 		if few {
 			view, err := l.memoryView(ctx, fields, l.conditions(candidates))
-			return view, FromTiles, err
+			return view, index.FromTiles, err
 		}
 	}
 	if pack != nil { // the layer is in regular use here
 		fields = l.Schema.Fields
 	}
 	view, err := l.repack(ctx, fields)
-	return view, FromTables, err
-}
-
-// Retry runs work, which makes and reads views of the layers. If it meets a
-// damaged pack, Retry runs it again on packs built afresh.
-func Retry(layers []*Layer, work func() error) error {
-	err := parallel.Protect(work)
-	if errors.Is(err, index.ErrDamaged) || parallel.IsFault(err) {
-		for _, l := range layers {
-			l.distrust()
-		}
-		err = parallel.Protect(work)
-	}
-	return err
+	return view, index.FromTables, err
 }
 
 func hasAll(fields, wanted []sdo.Field) bool {

@@ -10,6 +10,7 @@ import (
 	"cartouche/index"
 	"cartouche/internal/parallel"
 	"cartouche/layer/driver"
+	"cartouche/sdo"
 )
 
 const (
@@ -262,15 +263,15 @@ func (w *watcher) share(ctx context.Context, l, last *Layer) (*Layer, error) {
 
 // wholeView returns a view of every field, and takes its pack from the transaction.
 func (l *Layer) wholeView(ctx context.Context) (view *index.View, held *heldPack, err error) {
-	var need Need
+	var need sdo.Need
 	for _, field := range l.Schema.Fields {
 		need.Fields = append(need.Fields, field.Name)
 	}
 	file, _ := os.Stat(l.store.cache.path(l))
-	err = Retry([]*Layer{l}, func() (err error) {
-		var origin Origin
+	err = index.Retry([]sdo.Source{l}, func() (err error) {
+		var origin index.Origin
 		if view, origin, err = l.View(ctx, need); err == nil {
-			if origin == FromTables {
+			if origin == index.FromTables {
 				file, _ = os.Stat(l.store.cache.path(l))
 			}
 			l.packs[len(l.packs)-1].Verify()

@@ -49,7 +49,7 @@ func (in *Inspection) fill(ctx context.Context, one *input, notify format.Notice
 	if err := j.settle(ctx, nil, notify); err != nil {
 		return err
 	}
-	var summary layer.Summary
+	var summary sdo.Summary
 	err := j.produce(ctx, func(_ *input, r Reject) error {
 		if len(in.Rejects) < shownRejects {
 			in.Rejects = append(in.Rejects, r)
@@ -61,7 +61,7 @@ func (in *Inspection) fill(ctx context.Context, one *input, notify format.Notice
 			summary.Features += int64(rows.Len())
 			return nil
 		}
-		summary.Add(layer.Summarize(&rows.Columns[place].Shapes))
+		summary.Add(sdo.Summarize(&rows.Columns[place].Shapes))
 		return in.countFaults(ctx, &rows.Columns[place].Shapes)
 	})
 	in.File, in.Format, in.Rejected = one.path, one.format().Name, j.counts.Rejected

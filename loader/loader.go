@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"cartouche/format/files"
+	"cartouche/index"
+	"cartouche/internal/intake"
 	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/nls"
@@ -196,7 +198,7 @@ func (j *job) run(ctx context.Context, tx *layer.Tx, o Options, reject rejecter)
 		return err
 	}
 	// An empty file is more often a failed download than an empty layer.
-	guarded := o.Mode == layer.Replace && o.MaxErrors == nil && existing != nil && existing.Size() > 0
+	guarded := o.Mode == layer.Replace && o.MaxErrors == nil && existing != nil && existing.Info().Size > 0
 	if o.Mode != layer.Append {
 		existing = nil
 	}
@@ -223,29 +225,29 @@ func (j *job) run(ctx context.Context, tx *layer.Tx, o Options, reject rejecter)
 
 // Open makes a layer of a file, for querying with no store. A record that a load
 // would reject is an error. Close the layer when done.
-func Open(ctx context.Context, path string, r Reading) (*layer.Layer, error) {
+func Open(ctx context.Context, path string, r Reading) (*index.Packed, error) {
 	var in inputs
 	defer in.close()
 	j, err := in.only(ctx, path, r)
 	if err != nil {
 		return nil, err
 	}
-	return layer.Transient(ctx, j.name, j.schema, j.strictly(ctx))
+	return index.NewPacked(ctx, j.name, j.schema, j.strictly(ctx))
 }
 
 // Stream is Open for a layer that is read only as its query runs, so that a bad
-// record may come after some of the result. Call done, which closes the layer too.
-func Stream(ctx context.Context, path string, r Reading) (l *layer.Layer, done func(), err error) {
+// record may come after some of the result. Call done to close the file.
+func Stream(ctx context.Context, path string, r Reading) (l sdo.Source, done func(), err error) {
 	var in inputs
 	j, err := in.only(ctx, path, r)
 	if err == nil {
-		l, err = layer.Produced(j.name, j.schema, j.strictly(ctx))
+		l, err = intake.Produced(j.name, j.schema, j.strictly(ctx))
 	}
 	if err != nil {
 		in.close()
 		return nil, nil, err
 	}
-	return l, func() { l.Close(); in.close() }, nil
+	return l, in.close, nil
 }
 
 // only opens the one layer of a file.

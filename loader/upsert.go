@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"cartouche/expr"
+	"cartouche/index"
 	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/sdo"
@@ -109,8 +110,8 @@ func (k *upsertKey) start(ctx context.Context, schema sdo.Schema, existing *laye
 	if existing.Schema.Index(k.column) < 0 {
 		return option.Errorf("--upsert: layer %s: %w", existing.Name, expr.NoSuchColumn(k.column, fieldNames(existing.Schema)))
 	}
-	return layer.Retry([]*layer.Layer{existing}, func() error {
-		view, _, err := existing.View(ctx, layer.Need{Fields: []string{k.column}})
+	return index.Retry([]sdo.Source{existing}, func() error {
+		view, _, err := existing.View(ctx, sdo.Need{Fields: []string{k.column}})
 		if err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ func (f *frame) clipper(r *run, features operand, system *crs.CRS) (func(worker 
 	}
 	var back reproject.Move
 	if features.origin != nil {
-		own, err := r.layers[0].System()
+		own, err := crs.Of(r.layers[0])
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +70,7 @@ func (f *frame) clipper(r *run, features operand, system *crs.CRS) (func(worker 
 			}
 			if back != nil {
 				if err := back(&c.cut, new(c.cut.Clone())); err != nil {
-					return fmt.Errorf("feature %d of %s: %w", c.searched.GID(slot), r.layers[0].Name, err)
+					return fmt.Errorf("feature %d of %s: %w", c.searched.GID(slot), r.layers[0].Info().Name, err)
 				}
 			}
 			c.columns[0].Shapes.Append(&c.cut)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"cartouche/expr"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
@@ -37,14 +36,14 @@ type catalogue struct {
 	hint string
 }
 
-func catalogueOf(layers []*layer.Layer, computed []sdo.Field) *catalogue {
+func catalogueOf(layers []sdo.Source, computed []sdo.Field) *catalogue {
 	c := &catalogue{}
 	for side, l := range layers {
 		prefix := ownPrefix
 		if len(layers) > 1 {
 			prefix = sidePrefixes[side]
 		}
-		for _, field := range l.Schema.Fields {
+		for _, field := range l.Info().Schema.Fields {
 			name := field.Name
 			taken := sdo.Schema{Fields: computed}.Index(name) >= 0
 			if taken || len(layers) > 1 {
@@ -53,7 +52,7 @@ func catalogueOf(layers []*layer.Layer, computed []sdo.Field) *catalogue {
 			switch {
 			case field.Type == sdo.Shape && (side == 1 || taken):
 				continue
-			case taken || field.Type != sdo.Shape && len(layers) > 1 && layers[1-side].Schema.Index(name) >= 0:
+			case taken || field.Type != sdo.Shape && len(layers) > 1 && layers[1-side].Info().Schema.Index(name) >= 0:
 				c.shared, name = append(c.shared, name), prefix+name
 			default:
 				c.add(name, source{side, field})
@@ -73,15 +72,15 @@ func catalogueOf(layers []*layer.Layer, computed []sdo.Field) *catalogue {
 }
 
 // leftCatalogue is for a join whose rows stand for left features.
-func leftCatalogue(left *layer.Layer, computed []sdo.Field) *catalogue {
-	c := catalogueOf([]*layer.Layer{left}, computed)
+func leftCatalogue(left sdo.Source, computed []sdo.Field) *catalogue {
+	c := catalogueOf([]sdo.Source{left}, computed)
 	c.hint = "each row stands for a left feature, and has no columns of the right"
 	for i, name := range c.defaults {
-		if own, ok := strings.CutPrefix(name, ownPrefix); ok && left.Schema.Index(name) < 0 {
+		if own, ok := strings.CutPrefix(name, ownPrefix); ok && left.Info().Schema.Index(name) < 0 {
 			c.defaults[i] = sidePrefixes[0] + own
 		}
 	}
-	for _, field := range left.Schema.Fields {
+	for _, field := range left.Info().Schema.Fields {
 		c.add(sidePrefixes[0]+field.Name, source{0, field})
 	}
 	return c

@@ -13,6 +13,7 @@ import (
 
 	"cartouche/crs"
 	"cartouche/filter/ground"
+	"cartouche/index"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/internal/testgeom"
@@ -158,7 +159,7 @@ func TestAWindowWithinADistanceFindsTheSameThroughTiles(t *testing.T) {
 			got, report := answerLines(s, func(l ...*layer.Layer) query.Query {
 				return query.Window{Layer: l[0], Geometry: centre, Within: p.distance(p.reach), Options: query.Options{Fields: "n"}}
 			}, "t")
-			if sameSet(t, p.name, got, want); p.name == "town" && report.Layers[0].From != layer.FromTiles {
+			if sameSet(t, p.name, got, want); p.name == "town" && report.Layers[0].From != index.FromTiles {
 				t.Errorf("the layer was read from %s", report.Layers[0].From)
 			}
 		}
@@ -266,9 +267,9 @@ func TestNearestTakesEveryKindOfGeometry(t *testing.T) {
 
 func BenchmarkDistances(b *testing.B) {
 	rng, town := rand.New(rand.NewPCG(17, 17)), place{system: "EPSG:4326", centre: sdo.Point{X: 5, Y: 52}, unit: sdo.Point{X: 0.005, Y: 0.005}}
-	open := func(shapes []sdo.Geometry) *layer.Layer {
+	open := func(shapes []sdo.Geometry) sdo.Source {
 		schema, rows := storetest.Numbered(town.system, shapes...)
-		l := testenv.Must(layer.Transient(b.Context(), "t", schema, func(add func(*sdo.Batch) error) error { return add(rows) }))
+		l := testenv.Must(index.NewPacked(b.Context(), "t", schema, func(add func(*sdo.Batch) error) error { return add(rows) }))
 		b.Cleanup(l.Close)
 		return l
 	}

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"cartouche/expr"
-	"cartouche/layer"
+	"cartouche/index"
+	"cartouche/sdo"
 )
 
 // Export is all features of a layer, in gid order, or else a row for each group of
@@ -16,7 +17,7 @@ import (
 // Where chooses the features to group, except for its parts that read a column that
 // only the groups have. Fields and Sort read the groups.
 type Export struct {
-	Layer *layer.Layer
+	Layer sdo.Source
 	// GroupBy lists the columns and expressions whose values make a group. Without
 	// it, Summarize and Dissolve make one group of all features.
 	GroupBy string
@@ -42,23 +43,27 @@ func (q Export) Plan() (*Plan, error) {
 	if q.reshapes() {
 		return q.planReshaped()
 	}
-	if q.Layer.IsRemote() && q.Sort == "" && q.After == nil {
-		return newPlan(q.Options, []*layer.Layer{q.Layer}, asFetched)
+	if _, indexed := q.Layer.(index.Source); !indexed && q.Sort == "" && q.After == nil {
+		return newPlan(q.Options, []sdo.Source{q.Layer}, asFetched)
 	}
-	return newPlan(q.Options, []*layer.Layer{q.Layer}, everyFeature)
+	return newPlan(q.Options, []sdo.Source{q.Layer}, everyFeature)
 }
 
 // asFetched works on a remote layer's features as they arrive, which spares
 // indexing them, and lets a limit end the fetch.
 func asFetched(ctx context.Context, r *run) (iter.Seq2[task, error], error) {
-	var need layer.Need
+	var need sdo.Need
 	for _, s := range r.read() {
 		need.Fields = append(need.Fields, s.Name)
 	}
 	l, start := r.layers[0], time.Now()
-	r.fetched, r.Report.Layers = need.Of(l.Schema), []LayerReport{{Name: l.Name, From: layer.FromLink}}
+	r.fetched, r.Report.Layers = need.Of(l.Info().Schema), []LayerReport{{Name: l.Info().Name, From: index.FromLink}}
+	scan, err := l.Scan(ctx, need)
+	if err != nil {
+		return nil, err
+	}
 	return func(yield func(task, error) bool) {
-		for features, err := range l.Stream(ctx, need) {
+		for features, err := range scan.Batches {
 			if err != nil {
 				yield(nil, err)
 				return

@@ -56,7 +56,7 @@ func (j *joinRun) newFigures(ctx context.Context) (f *figures, err error) {
 		f.used = append(f.used, j.paired.uses(field.Name) || !j.leftRows() && j.result.uses(field.Name))
 	}
 	for side := range f.keepFrom {
-		if f.keepFrom[side] = 32; j.result.layers[side].Size() > j.result.layers[1-side].Size() {
+		if f.keepFrom[side] = 32; j.result.layers[side].Info().Size > j.result.layers[1-side].Info().Size {
 			f.keepFrom[side] = 1024 // the pairs of the larger side's features come together
 		}
 	}
@@ -76,7 +76,7 @@ func (f *figures) chooseSystem(ctx context.Context, r *run) (system *crs.CRS, er
 	own := [2]*crs.CRS{r.base.CRS, r.base.CRS}
 	if system = own[0]; r.fromRight != nil {
 		summary, errSummary := r.layers[1].Summary(ctx)
-		if own[1], err = r.layers[1].System(); err == nil && !shows(own[0], own[1], extentOf(summary)) {
+		if own[1], err = crs.Of(r.layers[1]); err == nil && !shows(own[0], own[1], extentOf(summary)) {
 			system, _, err = commonSystem(ctx, r.layers[0], r.layers[1])
 		}
 		if err = cmp.Or(errSummary, err); err != nil {

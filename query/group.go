@@ -14,7 +14,6 @@ import (
 	"cartouche/expr"
 	"cartouche/filter/overlay"
 	"cartouche/internal/parallel"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
@@ -35,7 +34,7 @@ func (q Export) planGroups() (*Plan, error) {
 		return nil, errors.New("groups have no gid to page by")
 	}
 	g := &groupPlan{dissolve: q.Dissolve}
-	layers := []*layer.Layer{q.Layer}
+	layers := []sdo.Source{q.Layer}
 	p, err := startPlan(q.Options, layers, g.find)
 	if err != nil {
 		return nil, err
@@ -54,7 +53,7 @@ func (q Export) planGroups() (*Plan, error) {
 		}
 	}
 	if p.computed = appendSummaryFields(slices.Clone(g.keys), g.summaries); q.Dissolve {
-		if err := q.Layer.NeedGeometry(); err != nil {
+		if err := q.Layer.Info().NeedGeometry(); err != nil {
 			return nil, err
 		}
 		p.computed = appendUnique(p.computed, geometryField())

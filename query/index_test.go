@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"cartouche/filter"
+	"cartouche/index"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/internal/testgeom"
@@ -107,7 +108,7 @@ func TestJoinsEqualBruteForce(t *testing.T) {
 func TestWindowsEqualBruteForceAtAnyLevel(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *storetest.Store) {
 		rng, relations := rand.New(rand.NewPCG(4, 4)), someRelations()
-		origins := map[layer.Origin]int{}
+		origins := map[index.Origin]int{}
 		for _, system := range []string{"", "EPSG:4326", "EPSG:3857"} {
 			shapes := gridShapes(rng, 400, 40, false)
 			shapes[1] = testgeom.Parse("LINESTRING (-1e15 3,-200 95,1e-30 1e300)") // out of every bound
@@ -142,7 +143,7 @@ func TestWindowsEqualBruteForceAtAnyLevel(t *testing.T) {
 				}
 			}
 		}
-		if origins[layer.FromPack] == 0 || origins[layer.FromTiles] == 0 {
+		if origins[index.FromPack] == 0 || origins[index.FromTiles] == 0 {
 			t.Errorf("the windows were answered from %v", origins)
 		}
 	})
@@ -180,7 +181,7 @@ func TestADamagedPackCostsTimeOnly(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Fatalf("try %d gave %d rows, want %d", try, len(got), len(want))
 		}
-		if report.Layers[0].From == layer.FromTables {
+		if report.Layers[0].From == index.FromTables {
 			rebuilt++
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"cartouche/crs"
 	"cartouche/format/recast"
+	"cartouche/index"
 	"cartouche/layer"
 	"cartouche/sdo"
 )
@@ -55,7 +56,7 @@ func (p *Plan) Into(ctx context.Context, tx *layer.Tx, name string, mode layer.M
 	}
 	// A load may start by changing the layer's tables, so any reading of them, if
 	// only for a window, must be over.
-	spool, err := layer.Transient(ctx, name, schema, produce)
+	spool, err := index.NewPacked(ctx, name, schema, produce)
 	if err != nil {
 		return err
 	}
@@ -89,7 +90,7 @@ func (p *Plan) storable(ctx context.Context, mayKeepGIDs bool) (sdo.Schema, laye
 
 // convertTo puts the result in the coordinate system of a layer.
 func (p *Plan) convertTo(target *layer.Layer) (err error) {
-	if p.CRS, err = target.System(); err != nil {
+	if p.CRS, err = crs.Of(target); err != nil {
 		return err
 	}
 	if p.CRS == nil {

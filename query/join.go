@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"cartouche/filter"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
@@ -18,7 +17,7 @@ import (
 // measure of the pair says which pairs match, as SQL's ON does. One that reads the
 // left side alone, or summaries, says which left features have rows.
 type Join struct {
-	Left, Right *layer.Layer
+	Left, Right sdo.Source
 	// Relation reads "left Relation right".
 	Relation filter.Relation
 	// PrimaryOnly gives the primary filter's candidates, untested.
@@ -47,7 +46,7 @@ type Join struct {
 
 // Plan checks the query.
 func (q Join) Plan() (*Plan, error) {
-	if err := cmp.Or(q.Left.NeedGeometry(), q.Right.NeedGeometry(), q.checkOptions()); err != nil {
+	if err := cmp.Or(q.Left.Info().NeedGeometry(), q.Right.Info().NeedGeometry(), q.checkOptions()); err != nil {
 		return nil, err
 	}
 	if q.Within != "" {
@@ -55,7 +54,7 @@ func (q Join) Plan() (*Plan, error) {
 			return nil, err
 		}
 	}
-	layers := []*layer.Layer{q.Left, q.Right}
+	layers := []sdo.Source{q.Left, q.Right}
 	if q.onlyPairs() && q.measures() == nil {
 		return newPlan(q.Options, layers, q.find)
 	}

@@ -14,6 +14,7 @@ import (
 	"cartouche/filter"
 	"cartouche/filter/ground"
 	"cartouche/filter/overlay"
+	"cartouche/index"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/internal/testgeom"
@@ -288,7 +289,7 @@ func TestALimitStopsAnOuterJoinAnywhere(t *testing.T) {
 }
 
 // joinedLayers returns a grid of round areas, and roads or points strewn over it.
-func joinedLayers(tb testing.TB, n, vertices int) (areas, strewn *layer.Layer) {
+func joinedLayers(tb testing.TB, n, vertices int) (areas, strewn sdo.Source) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	shapes := [2][]sdo.Geometry{make([]sdo.Geometry, 400), make([]sdo.Geometry, n)}
 	for i := range shapes[0] {
@@ -302,10 +303,10 @@ func joinedLayers(tb testing.TB, n, vertices int) (areas, strewn *layer.Layer) {
 		}
 		shapes[1][i].AddPath(sdo.Kind(min(vertices, 2)), path...)
 	}
-	var layers [2]*layer.Layer
+	var layers [2]*index.Packed
 	for i := range layers {
 		schema, rows := storetest.Numbered("EPSG:4326", shapes[i]...)
-		layers[i] = testenv.Must(layer.Transient(tb.Context(), "t", schema, func(add func(*sdo.Batch) error) error { return add(rows) }))
+		layers[i] = testenv.Must(index.NewPacked(tb.Context(), "t", schema, func(add func(*sdo.Batch) error) error { return add(rows) }))
 		tb.Cleanup(layers[i].Close)
 	}
 	return layers[0], layers[1]

@@ -14,7 +14,6 @@ import (
 	"cartouche/index"
 	"cartouche/internal/parallel"
 	"cartouche/internal/progress"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
@@ -22,12 +21,12 @@ import (
 // feature of another layer, with the columns "distance" and "rank". Equal
 // distances go by gid. Options.Where applies before K, but for a test of the rank.
 type Nearest struct {
-	Layer *layer.Layer
+	Layer sdo.Source
 	// Point is in Options.CRS, and counts only if From is nil.
 	Point sdo.Point
 	// From is the left side of the result, in its Hilbert order, and Layer the
 	// right. If they are the same, no feature is its own neighbour.
-	From *layer.Layer
+	From sdo.Source
 	K    int
 	// Max, unless empty, is the greatest distance, such as "10km".
 	Max string
@@ -54,14 +53,14 @@ func ParsePoint(text string) (sdo.Point, error) {
 
 // Plan checks the query.
 func (q Nearest) Plan() (*Plan, error) {
-	layers := []*layer.Layer{q.Layer}
+	layers := []sdo.Source{q.Layer}
 	if q.From != nil {
-		layers = []*layer.Layer{q.From, q.Layer}
+		layers = []sdo.Source{q.From, q.Layer}
 	}
 	if q.K < 1 {
 		return nil, errors.New("-k must be at least 1")
 	}
-	if err := cmp.Or(layers[0].NeedGeometry(), q.Layer.NeedGeometry()); err != nil {
+	if err := cmp.Or(layers[0].Info().NeedGeometry(), q.Layer.Info().NeedGeometry()); err != nil {
 		return nil, err
 	}
 	var stages *stages
@@ -143,7 +142,7 @@ func (q Nearest) find(ctx context.Context, r *run, stages *stages) (iter.Seq2[ta
 	case q.From == nil && n.targets.origin == nil:
 		n.targets.View = n.targets.Only(keep)
 	default: // a tree of their own spares every probe the walk past the others
-		n.targets, err = n.targets.moved(ctx, q.Layer.Name, keep, nil)
+		n.targets, err = n.targets.moved(ctx, q.Layer.Info().Name, keep, nil)
 	}
 	if err != nil {
 		return nil, err

@@ -223,7 +223,7 @@ func (j *joinRun) reportMatches(matches func(left int) uint32) {
 		if j.wanted != nil {
 			all = j.wanted.Len()
 		}
-		return fmt.Sprintf("%s: %d matched (%d of them more than once), %d unmatched", j.Left.Name, matched, several, all-matched)
+		return fmt.Sprintf("%s: %d matched (%d of them more than once), %d unmatched", j.Left.Info().Name, matched, several, all-matched)
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"cartouche/filter"
 	"cartouche/filter/overlay"
 	"cartouche/index"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
@@ -24,8 +23,8 @@ type outline struct {
 }
 
 // givenSystem returns the system of the coordinates in a query of a layer.
-func (o Options) givenSystem(l *layer.Layer) (*crs.CRS, error) {
-	own, err := l.System()
+func (o Options) givenSystem(l sdo.Source) (*crs.CRS, error) {
+	own, err := crs.Of(l)
 	switch {
 	case err != nil || o.CRS == nil:
 		return own, err
@@ -33,7 +32,7 @@ func (o Options) givenSystem(l *layer.Layer) (*crs.CRS, error) {
 		return nil, noCRS(l)
 	}
 	if _, err := crs.NewTransform(o.CRS, own); err != nil {
-		return nil, fmt.Errorf("%w; leave out --crs or, if %s is in another system than it says, mend that with `cartouche alter --set-crs` or --source-crs", err, l.Name)
+		return nil, fmt.Errorf("%w; leave out --crs or, if %s is in another system than it says, mend that with `cartouche alter --set-crs` or --source-crs", err, l.Info().Name)
 	}
 	return o.CRS, nil
 }
@@ -67,11 +66,11 @@ func (q Window) outline() (func(context.Context) (*outline, error), error) {
 }
 
 func (q Window) outlineIn() (func(context.Context) (*outline, error), error) {
-	if err := q.In.NeedGeometry(); err != nil {
+	if err := q.In.Info().NeedGeometry(); err != nil {
 		return nil, err
 	}
-	own, errOwn := q.Layer.System()
-	system, errIn := q.In.System()
+	own, errOwn := crs.Of(q.Layer)
+	system, errIn := crs.Of(q.In)
 	if err := errors.Join(errOwn, errIn); err != nil {
 		return nil, err
 	}
@@ -171,7 +170,7 @@ func (o *outline) convert(system *crs.CRS) (*crs.Transform, error) {
 // it, as UTM cannot show the world, it goes into longitude and latitude, and the
 // layer must follow. Contact says that only features that meet the outline matter.
 func (o *outline) meet(ctx context.Context, r *run, contact bool) (layerMoves bool, err error) {
-	own, err := r.layers[0].System()
+	own, err := crs.Of(r.layers[0])
 	if err != nil || own.Equal(o.system) {
 		return false, err
 	}
@@ -191,7 +190,7 @@ func (o *outline) meet(ctx context.Context, r *run, contact bool) (layerMoves bo
 
 // settle spares the layer its move if the outline holds all of it, or has no
 // contact with it. A plain shape in the layer's system then gives the same answers.
-func (o *outline) settle(ctx context.Context, l *layer.Layer, own *crs.CRS, contact bool) (bool, error) {
+func (o *outline) settle(ctx context.Context, l sdo.Source, own *crs.CRS, contact bool) (bool, error) {
 	extent, image, err := o.surroundings(ctx, l)
 	if err != nil || extent.IsEmpty() || !shows(o.system, own, extent) {
 		return false, err
@@ -218,9 +217,9 @@ func (o *outline) settle(ctx context.Context, l *layer.Layer, own *crs.CRS, cont
 
 // surroundings returns a box with a layer well inside it, and one around that in
 // the outline's system.
-func (o *outline) surroundings(ctx context.Context, l *layer.Layer) (extent, image sdo.Box, err error) {
+func (o *outline) surroundings(ctx context.Context, l sdo.Source) (extent, image sdo.Box, err error) {
 	summary, errSummary := l.Summary(ctx)
-	own, errSystem := l.System()
+	own, errSystem := crs.Of(l)
 	transform, errTransform := crs.NewTransform(own, o.system)
 	if extent, err = extentOf(summary), cmp.Or(errSummary, errSystem, errTransform); err != nil || extent.IsEmpty() {
 		return extent, extent, err
@@ -231,7 +230,7 @@ func (o *outline) surroundings(ctx context.Context, l *layer.Layer) (extent, ima
 }
 
 // trimTo leaves the part of a united outline that is around a layer.
-func (o *outline) trimTo(ctx context.Context, l *layer.Layer) error {
+func (o *outline) trimTo(ctx context.Context, l sdo.Source) error {
 	_, image, err := o.surroundings(ctx, l)
 	trimmed := emptyShape()
 	if err == nil && !image.IsEmpty() {

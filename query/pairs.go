@@ -8,14 +8,13 @@ import (
 	"cartouche/crs"
 	"cartouche/filter/reproject"
 	"cartouche/index"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
 // find streams the larger layer past the smaller one's R-tree.
 func (q Join) find(ctx context.Context, r *run) (iter.Seq2[task, error], error) {
 	probe, build, relation := 0, 1, q.Relation
-	if q.Right.Size() > q.Left.Size() {
+	if q.Right.Info().Size > q.Left.Info().Size {
 		probe, build, relation = 1, 0, relation.Converse()
 	}
 	system, mixed, err := commonSystem(ctx, q.Left, q.Right)
@@ -77,18 +76,18 @@ func boxesOf(v *index.View) (boxes []sdo.Box) {
 // they have different ones. It is that of the layer with more vertices if that
 // can show the other, or else the other's if that can show the first, or else
 // longitude and latitude. Their order plays no part.
-func commonSystem(ctx context.Context, a, b *layer.Layer) (common *crs.CRS, mixed bool, err error) {
+func commonSystem(ctx context.Context, a, b sdo.Source) (common *crs.CRS, mixed bool, err error) {
 	var systems [2]*crs.CRS
-	var summaries [2]layer.Summary
-	for i, l := range [...]*layer.Layer{a, b} {
-		if systems[i], err = l.System(); err != nil {
+	var summaries [2]sdo.Summary
+	for i, l := range [...]sdo.Source{a, b} {
+		if systems[i], err = crs.Of(l); err != nil {
 			return nil, false, err
 		}
 	}
 	if systems[0].Equal(systems[1]) {
 		return systems[0], false, nil
 	}
-	for i, l := range [...]*layer.Layer{a, b} {
+	for i, l := range [...]sdo.Source{a, b} {
 		if summaries[i], err = l.Summary(ctx); err != nil {
 			return nil, true, err
 		}
@@ -105,7 +104,7 @@ func commonSystem(ctx context.Context, a, b *layer.Layer) (common *crs.CRS, mixe
 	return systems[larger].LonLat(), true, nil
 }
 
-func extentOf(s layer.Summary) sdo.Box {
+func extentOf(s sdo.Summary) sdo.Box {
 	if s.Extent == nil {
 		return sdo.EmptyBox()
 	}
@@ -115,11 +114,11 @@ func extentOf(s layer.Summary) sdo.Box {
 // operand returns an open side in a system.
 func (r *run) operand(ctx context.Context, side int, system *crs.CRS) (operand, error) {
 	o := operand{View: r.views[side]}
-	own, err := r.layers[side].System()
+	own, err := crs.Of(r.layers[side])
 	if err != nil || own.Equal(system) {
 		return o, err
 	}
-	return o.converted(ctx, r, r.layers[side].Name, own, system)
+	return o.converted(ctx, r, r.layers[side].Info().Name, own, system)
 }
 
 func (r *run) operands(ctx context.Context, system *crs.CRS) (sides [2]operand, err error) {
@@ -142,7 +141,7 @@ func (r *run) alignLongitudes(ctx context.Context, sides *[2]operand) (err error
 	cost := func(west float64) (features int64) {
 		for side, l := range r.layers {
 			if outside(side, west) {
-				features += l.Size()
+				features += l.Info().Size
 			}
 		}
 		return features
@@ -153,7 +152,7 @@ func (r *run) alignLongitudes(ctx context.Context, sides *[2]operand) (err error
 	}
 	for side := 0; side < len(sides) && err == nil; side++ {
 		if outside(side, west) {
-			sides[side], err = sides[side].moved(ctx, r.layers[side].Name, nil, reproject.Fold(west))
+			sides[side], err = sides[side].moved(ctx, r.layers[side].Info().Name, nil, reproject.Fold(west))
 		}
 	}
 	return err

@@ -9,7 +9,6 @@ import (
 
 	"cartouche/crs"
 	"cartouche/expr"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
@@ -22,7 +21,7 @@ type Plan struct {
 	Report Report
 
 	Options
-	layers []*layer.Layer
+	layers []sdo.Source
 	find   finder
 	// computed are the columns that come with the finder's rows.
 	computed []sdo.Field
@@ -58,7 +57,7 @@ type Plan struct {
 // layer's system, takes the place of that layer's.
 //
 // The rows of one layer are in gid order, unless something else is computed.
-func newPlan(o Options, layers []*layer.Layer, find finder, computed ...sdo.Field) (*Plan, error) {
+func newPlan(o Options, layers []sdo.Source, find finder, computed ...sdo.Field) (*Plan, error) {
 	p, err := startPlan(o, layers, find)
 	if err != nil {
 		return nil, err
@@ -73,11 +72,11 @@ func newPlan(o Options, layers []*layer.Layer, find finder, computed ...sdo.Fiel
 }
 
 // startPlan returns a plan with no condition and no columns yet.
-func startPlan(o Options, layers []*layer.Layer, find finder) (*Plan, error) {
+func startPlan(o Options, layers []sdo.Source, find finder) (*Plan, error) {
 	if o.Limit != nil && *o.Limit < 0 {
 		return nil, errors.New("--limit cannot be below 0")
 	}
-	own, err := layers[0].System()
+	own, err := crs.Of(layers[0])
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +96,8 @@ func (p *Plan) newStage(computed []sdo.Field) *Plan {
 
 // conversion returns what converts a layer's geometry to the system of another,
 // or nil if they have the same.
-func conversion(from, to *layer.Layer, target *crs.CRS) (*crs.Transform, error) {
-	system, err := from.System()
+func conversion(from, to sdo.Source, target *crs.CRS) (*crs.Transform, error) {
+	system, err := crs.Of(from)
 	switch {
 	case err != nil || system.Equal(target):
 		return nil, err
@@ -109,7 +108,7 @@ func conversion(from, to *layer.Layer, target *crs.CRS) (*crs.Transform, error) 
 	}
 	transform, err := crs.NewTransform(system, target)
 	if err != nil {
-		return nil, fmt.Errorf("%w; if %s or %s is in another system than it says, mend that with `cartouche alter --set-crs` or --source-crs", err, to.Name, from.Name)
+		return nil, fmt.Errorf("%w; if %s or %s is in another system than it says, mend that with `cartouche alter --set-crs` or --source-crs", err, to.Info().Name, from.Info().Name)
 	}
 	return transform, nil
 }
@@ -183,7 +182,7 @@ func (p *Plan) project() (err error) {
 		return noCRS(p.layers[0])
 	case own == nil:
 		if p.LonLat {
-			p.notify("%s has no coordinate system, so its coordinates are written as they are", p.layers[0].Name)
+			p.notify("%s has no coordinate system, so its coordinates are written as they are", p.layers[0].Info().Name)
 		}
 		return nil
 	case target == nil && p.LonLat:
@@ -197,7 +196,7 @@ func (p *Plan) project() (err error) {
 		return nil
 	}
 	if p.transform, err = crs.NewTransform(own, target); err != nil {
-		return fmt.Errorf("%w; if %s is in another system than it says, mend that with `cartouche alter --set-crs` or --source-crs", err, p.layers[0].Name)
+		return fmt.Errorf("%w; if %s is in another system than it says, mend that with `cartouche alter --set-crs` or --source-crs", err, p.layers[0].Info().Name)
 	}
 	return nil
 }

@@ -223,7 +223,7 @@ func (p *projector) failed(side int, slot uint32, err error) error {
 }
 
 func (p *projector) failedOn(side int, gid int64, err error) error {
-	return fmt.Errorf("feature %d of %s: %w", gid, p.layers[side].Name, err)
+	return fmt.Errorf("feature %d of %s: %w", gid, p.layers[side].Info().Name, err)
 }
 
 // blame names the feature that an expression failed on.

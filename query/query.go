@@ -147,6 +147,6 @@ func inTurn(lists iter.Seq[[]uint32]) iter.Seq2[task, error] {
 	}
 }
 
-func noCRS(l *layer.Layer) error {
-	return fmt.Errorf("%s has no coordinate system: give a stored layer one with `cartouche alter %[1]s --set-crs EPSG:n`, or a file with --source-crs", l.Name)
+func noCRS(l sdo.Source) error {
+	return fmt.Errorf("%s has no coordinate system: give a stored layer one with `cartouche alter %[1]s --set-crs EPSG:n`, or a file with --source-crs", l.Info().Name)
 }

@@ -7,7 +7,6 @@ import (
 	"cartouche/crs"
 	"cartouche/filter/ground"
 	"cartouche/index"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
@@ -43,8 +42,8 @@ func withinIn(system *crs.CRS, text string) (*reach, error) {
 }
 
 // checkDistance reports whether a flag's distance can be measured in a layer.
-func checkDistance(l *layer.Layer, flag, text string) error {
-	system, err := l.System()
+func checkDistance(l sdo.Source, flag, text string) error {
+	system, err := crs.Of(l)
 	if err == nil {
 		_, err = reachIn(system, flag, text)
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"cartouche/layer"
+	"cartouche/index"
 )
 
 // Report says how a run went. The filters' times need Options.Explain, and like
@@ -24,7 +24,7 @@ type Report struct {
 // LayerReport says how a layer was read.
 type LayerReport struct {
 	Name            string
-	From            layer.Origin
+	From            index.Origin
 	Features, Edits int
 	Time            time.Duration
 }

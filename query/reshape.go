@@ -10,7 +10,6 @@ import (
 	"cartouche/crs"
 	"cartouche/filter/coverage"
 	"cartouche/filter/ground"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
@@ -26,15 +25,15 @@ func (q Export) planReshaped() (*Plan, error) {
 	if q.After != nil {
 		return nil, errors.New("reshaped features cannot be paged by gid")
 	}
-	if err := q.Layer.NeedGeometry(); err != nil {
+	if err := q.Layer.Info().NeedGeometry(); err != nil {
 		return nil, err
 	}
-	layers := []*layer.Layer{q.Layer}
+	layers := []sdo.Source{q.Layer}
 	p, err := startPlan(q.Options, layers, nil)
 	if err != nil {
 		return nil, err
 	}
-	p.computed, p.inGIDOrder = []sdo.Field{q.Layer.Schema.Fields[q.Layer.Schema.Geometry()]}, !q.Explode
+	p.computed, p.inGIDOrder = []sdo.Field{q.Layer.Info().Schema.Fields[q.Layer.Info().Schema.Geometry()]}, !q.Explode
 	chosen, columns := p.newStage(nil), catalogueOf(layers, p.computed)
 	var early, late []string
 	for _, part := range conjuncts(q.Where) {

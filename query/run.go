@@ -14,7 +14,6 @@ import (
 	"cartouche/format"
 	"cartouche/index"
 	"cartouche/internal/parallel"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
@@ -25,6 +24,8 @@ type run struct {
 	ctx      context.Context
 	counting bool
 	views    [2]*index.View
+	// opened has the views to close when the attempt ends.
+	opened *[]*index.View
 	// fetched is the schema of a layer that streams past, with no view.
 	fetched  sdo.Schema
 	matchers []*matcher
@@ -35,7 +36,9 @@ type run struct {
 }
 
 // enter returns the run of one of the plan's stages, once the views are open.
-func (r *run) enter(stage *Plan) *run { return &run{Plan: stage, ctx: r.ctx, views: r.views} }
+func (r *run) enter(stage *Plan) *run {
+	return &run{Plan: stage, ctx: r.ctx, views: r.views, opened: r.opened}
+}
 
 // read returns the columns that the run reads.
 func (r *run) read() inputs {
@@ -58,7 +61,7 @@ func (r *run) open(ctx context.Context, side int, boxes []sdo.Box) error {
 		r.views[side] = r.views[other]
 		return nil
 	}
-	need, read := layer.Need{Boxes: boxes}, r.read()
+	need, read := sdo.Need{Boxes: boxes}, r.read()
 	if r.wholeLeft && l == r.layers[0] {
 		need.Boxes = nil
 	}
@@ -71,12 +74,13 @@ func (r *run) open(ctx context.Context, side int, boxes []sdo.Box) error {
 		}
 	}
 	start := time.Now()
-	view, origin, err := l.View(ctx, need)
+	view, origin, err := index.ViewOfSource(ctx, l, need)
 	if err != nil {
 		return err
 	}
 	r.views[side] = view
-	r.Report.Layers = append(r.Report.Layers, LayerReport{l.Name, origin, view.Len(), view.Edits(), time.Since(start)})
+	*r.opened = append(*r.opened, view)
+	r.Report.Layers = append(r.Report.Layers, LayerReport{l.Info().Name, origin, view.Len(), view.Edits(), time.Since(start)})
 	return nil
 }
 
@@ -86,9 +90,14 @@ var errEnough = errors.New("enough rows")
 // attempt runs the plan, and again if a pack proves damaged.
 func (p *Plan) attempt(ctx context.Context, counting bool, consume func(*run, iter.Seq2[task, error]) error) error {
 	start := time.Now()
-	err := layer.Retry(p.layers, func() error {
+	err := index.Retry(p.layers, func() error {
 		p.Report = Report{Rows: p.Report.Rows}
-		r := &run{Plan: p, ctx: ctx, counting: counting}
+		r := &run{Plan: p, ctx: ctx, counting: counting, opened: new([]*index.View)}
+		defer func() {
+			for _, view := range *r.opened {
+				view.Close()
+			}
+		}()
 		defer r.report()
 		tasks, err := p.find(ctx, r)
 		if err != nil {

@@ -15,20 +15,19 @@ import (
 	"cartouche/index"
 	"cartouche/internal/decimal"
 	"cartouche/internal/parallel"
-	"cartouche/layer"
 	"cartouche/sdo"
 )
 
 // Window is the features of a layer that have a relation to a shape, in gid order.
 type Window struct {
-	Layer *layer.Layer
+	Layer sdo.Source
 	// The window is Box, unless that is nil, or else Geometry. A box includes its
 	// edges, and in longitude and latitude crosses 180° if MinX is above MaxX.
 	Box      *sdo.Box
 	Geometry sdo.Geometry
 	// In, unless nil, makes the window the union of its features instead: all, or
 	// those that meet the CQL2 condition InWhere.
-	In      *layer.Layer
+	In      sdo.Source
 	InWhere string
 	// Relation reads "feature Relation window".
 	Relation filter.Relation
@@ -44,7 +43,7 @@ type Window struct {
 
 // Plan checks the query.
 func (q Window) Plan() (*Plan, error) {
-	if err := q.Layer.NeedGeometry(); err != nil {
+	if err := q.Layer.Info().NeedGeometry(); err != nil {
 		return nil, err
 	}
 	var computed []sdo.Field
@@ -65,7 +64,7 @@ func (q Window) Plan() (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newPlan(q.Options, []*layer.Layer{q.Layer}, func(ctx context.Context, r *run) (iter.Seq2[task, error], error) {
+	return newPlan(q.Options, []sdo.Source{q.Layer}, func(ctx context.Context, r *run) (iter.Seq2[task, error], error) {
 		o, err := draw(ctx)
 		if err != nil {
 			return nil, err
@@ -105,7 +104,7 @@ func (q *Window) Shape(ctx context.Context, system *crs.CRS) (sdo.Geometry, erro
 
 func (q Window) find(ctx context.Context, r *run, o *outline) (iter.Seq2[task, error], error) {
 	if q.In != nil && o.parts.Len() == 0 {
-		q.notify("the window is empty, since --in gives no feature of %s", q.In.Name)
+		q.notify("the window is empty, since --in gives no feature of %s", q.In.Info().Name)
 	}
 	// A feature meets the union, or is near it, just when it is so with a part.
 	if q.Clip || q.Relation.String() != filter.Intersects().String() {

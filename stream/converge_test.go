@@ -81,7 +81,7 @@ func (w *network) edit(s *site) {
 		l, err := tx.Layer(s.ctx(), "t")
 		var rows []lcr.Row
 		if err == nil {
-			err = l.Scan(s.ctx(), func(features *sdo.Batch) error {
+			err = l.Each(s.ctx(), func(features *sdo.Batch) error {
 				for at := range features.Len() {
 					rows = append(rows, lcr.Row{Batch: features, At: at})
 				}

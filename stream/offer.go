@@ -345,9 +345,9 @@ func scanLayer(ctx context.Context, l *layer.Layer, s *subsetFilter, out func(Pa
 		return out(Packet{Records: records})
 	}
 	if m.region != nil {
-		return l.ScanNear(ctx, m.region.Box(), each)
+		return l.EachNear(ctx, m.region.Box(), each)
 	}
-	return l.Scan(ctx, each)
+	return l.Each(ctx, each)
 }
 
 // scanVersions writes out those in a layer's snapshot, and then the newer ones.

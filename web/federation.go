@@ -77,7 +77,7 @@ func (s *Service) sendRows(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer l.Release()
-	schema := layer.Need{Fields: need.Fields}.Of(l.Schema)
+	schema := sdo.Need{Fields: need.Fields}.Of(l.Schema)
 	if need.NoGeometry && l.HasGeometry() {
 		schema.Fields = schema.Fields[:len(schema.Fields)-1]
 	}
@@ -85,7 +85,7 @@ func (s *Service) sendRows(w http.ResponseWriter, r *http.Request) error {
 	defer body.close()
 	err = wire.Write(body, schema, func(add func(*sdo.Batch) error) error {
 		next := int64(math.MinInt64) // a second attempt goes on where the first stopped
-		return layer.Retry([]*layer.Layer{l}, func() error { return eachNear(r.Context(), l, schema.Fields, need.Boxes, &next, add) })
+		return index.Retry([]sdo.Source{l}, func() error { return eachNear(r.Context(), l, schema.Fields, need.Boxes, &next, add) })
 	})
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func (s *Service) sendRows(w http.ResponseWriter, r *http.Request) error {
 
 // eachNear passes on, from a gid on, the features whose bounds meet a box.
 func eachNear(ctx context.Context, l *layer.Layer, fields []sdo.Field, boxes [][4]float64, next *int64, add func(*sdo.Batch) error) error {
-	view, _, err := l.View(ctx, layer.Need{})
+	view, _, err := l.View(ctx, sdo.Need{})
 	if err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func (s *Service) receiveRows(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return httpx.BadRequest(err)
 	}
-	spool, err := layer.Transient(r.Context(), q.into, schema, func(add func(*sdo.Batch) error) error {
+	spool, err := index.NewPacked(r.Context(), q.into, schema, func(add func(*sdo.Batch) error) error {
 		return wire.ReadRows(r.Context(), r.Body, schema.Fields, wire.Vetted(schema, add))
 	})
 	if err != nil {
@@ -153,8 +153,8 @@ func (s *Service) receiveRows(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer spool.Close()
 	if schema.Index(sdo.GIDField) < 0 { // the spool's own gids mean nothing
-		q.options.Fields = driver.List(spool.Schema.Fields[1:], func(f sdo.Field) string { return driver.Quote(f.Name) })
+		q.options.Fields = driver.List(spool.Info().Schema.Fields[1:], func(f sdo.Field) string { return driver.Quote(f.Name) })
 	}
-	q.Ask = func(_ []*layer.Layer, o query.Options) query.Query { return query.Export{Layer: spool, Options: o} }
+	q.Ask = func(_ []sdo.Source, o query.Options) query.Query { return query.Export{Layer: spool, Options: o} }
 	return s.store(w, r, &q, nil)
 }

@@ -175,7 +175,7 @@ func (s *Service) acquire(r *http.Request, q *request) (layers map[string]*layer
 
 // planned runs work on the plan of a request.
 func (q *request) planned(byName map[string]*layer.Layer, work func(*query.Plan) error) error {
-	layers := make([]*layer.Layer, len(q.Names))
+	layers := make([]sdo.Source, len(q.Names))
 	for i, name := range q.Names {
 		layers[i] = byName[name]
 	}

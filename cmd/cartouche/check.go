@@ -5,8 +5,10 @@ import (
 	"fmt"
 
 	"cartouche/edit"
+	"cartouche/index"
 	"cartouche/layer"
 	"cartouche/query"
+	"cartouche/sdo"
 
 	"github.com/urfave/cli/v2"
 )
@@ -54,7 +56,7 @@ func (c *console) check(cx *cli.Context) error {
 func (c *console) checkGeometries(cx *cli.Context, names []string) error {
 	var tally edit.Tally
 	if cx.Bool("json") && !goesElsewhere(cx) {
-		err := c.checkAsJSON(cx, names, func(l *layer.Layer) (_ any, err error) {
+		err := c.checkAsJSON(cx, names, func(l sdo.Source) (_ any, err error) {
 			problems := []edit.Finding{}
 			tally, err = edit.Check(cx.Context, l, func(some []edit.Finding) error {
 				problems = append(problems, some...)
@@ -67,7 +69,7 @@ func (c *console) checkGeometries(cx *cli.Context, names []string) error {
 		})
 		return problemsIf(tally.Invalid > 0, err)
 	}
-	err := c.answerWithFindings(cx, names, func(l *layer.Layer, _ *query.Options) (points *layer.Layer, err error) {
+	err := c.answerWithFindings(cx, names, func(l sdo.Source, _ *query.Options) (points *index.Packed, err error) {
 		points, tally, err = edit.Findings(cx.Context, l)
 		return points, err
 	})
@@ -78,9 +80,9 @@ func (c *console) checkGeometries(cx *cli.Context, names []string) error {
 }
 
 // answerWithFindings exports the layer that find makes of the one named.
-func (c *console) answerWithFindings(cx *cli.Context, names []string, find func(*layer.Layer, *query.Options) (*layer.Layer, error)) error {
-	var findings *layer.Layer
-	err := c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
+func (c *console) answerWithFindings(cx *cli.Context, names []string, find func(sdo.Source, *query.Options) (*index.Packed, error)) error {
+	var findings *index.Packed
+	err := c.answer(cx, names, func(layers []sdo.Source, o query.Options) query.Query {
 		return planner(func() (_ *query.Plan, err error) {
 			if findings, err = find(layers[0], &o); err != nil {
 				return nil, err
@@ -124,7 +126,7 @@ func refuseShaping(cx *cli.Context, use string) error {
 	return nil
 }
 
-func (c *console) checkAsJSON(cx *cli.Context, names []string, check func(*layer.Layer) (any, error)) error {
+func (c *console) checkAsJSON(cx *cli.Context, names []string, check func(sdo.Source) (any, error)) error {
 	if err := refuseShaping(cx, "json"); err != nil {
 		return err
 	}
@@ -145,7 +147,7 @@ func (c *console) repairGeometries(cx *cli.Context, names []string) error {
 	err := c.repair(cx, names, func(tx *layer.Tx) (err error) {
 		repaired, err = edit.Repair(cx.Context, tx, names[0])
 		return err
-	}, func(l *layer.Layer, o query.Options) (plan *query.Plan, err error) {
+	}, func(l sdo.Source, o query.Options) (plan *query.Plan, err error) {
 		plan, repaired, err = edit.Repaired(cx.Context, l, o)
 		return plan, err
 	})
@@ -157,7 +159,7 @@ func (c *console) repairGeometries(cx *cli.Context, names []string) error {
 
 // repair changes the layer itself, or exports a repaired copy, as the flags say.
 func (c *console) repair(cx *cli.Context, names []string, change func(*layer.Tx) error,
-	export func(*layer.Layer, query.Options) (*query.Plan, error)) error {
+	export func(sdo.Source, query.Options) (*query.Plan, error)) error {
 	inPlace := cx.Bool("replace") && !cx.IsSet("into")
 	switch {
 	case inPlace && isPath(names[0]):
@@ -173,7 +175,7 @@ func (c *console) repair(cx *cli.Context, names []string, change func(*layer.Tx)
 	if err := exclusive(cx, "repair", "fields"); err != nil {
 		return err
 	}
-	return c.answer(cx, names, func(layers []*layer.Layer, o query.Options) query.Query {
+	return c.answer(cx, names, func(layers []sdo.Source, o query.Options) query.Query {
 		return planner(func() (*query.Plan, error) { return export(layers[0], o) })
 	})
 }

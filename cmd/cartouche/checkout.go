@@ -171,14 +171,14 @@ func (c *console) region(cx *cli.Context) (region sdo.Geometry, system string, e
 		if err != nil {
 			return region, "", err
 		}
-		own, err := layers[0].System()
+		own, err := crs.Of(layers[0])
 		if err == nil {
 			region, err = (&query.Window{Layer: layers[0], In: layers[0], InWhere: cx.String("where")}).Shape(cx.Context, own)
 		}
 		if err == nil && region.IsEmpty() {
 			err = fmt.Errorf("the area is empty, since no feature of %s is chosen", name)
 		}
-		return region, layers[0].Schema.CRS, err
+		return region, layers[0].Info().Schema.CRS, err
 	}
 	return region, system, err
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 
 	"cartouche/edit"
+	"cartouche/index"
 	"cartouche/layer"
 	"cartouche/query"
+	"cartouche/sdo"
 
 	"github.com/urfave/cli/v2"
 )
@@ -17,7 +19,7 @@ func (c *console) checkCoverage(cx *cli.Context, names []string) error {
 	var tally edit.CoverageTally
 	found := func() bool { return tally.Gaps+tally.Overlaps+tally.Duplicates > 0 }
 	if cx.Bool("json") && !goesElsewhere(cx) {
-		err := c.checkAsJSON(cx, names, func(l *layer.Layer) (_ any, err error) {
+		err := c.checkAsJSON(cx, names, func(l sdo.Source) (_ any, err error) {
 			var misfits []edit.Misfit
 			misfits, tally, err = coverage.Check(cx.Context, l)
 			return struct {
@@ -27,7 +29,7 @@ func (c *console) checkCoverage(cx *cli.Context, names []string) error {
 		})
 		return problemsIf(found(), err)
 	}
-	err := c.answerWithFindings(cx, names, func(l *layer.Layer, o *query.Options) (places *layer.Layer, err error) {
+	err := c.answerWithFindings(cx, names, func(l sdo.Source, o *query.Options) (places *index.Packed, err error) {
 		o.Fields = cmp.Or(o.Fields, edit.MisfitFields)
 		places, tally, err = coverage.Misfits(cx.Context, l)
 		return places, err
@@ -46,7 +48,7 @@ func (c *console) repairCoverage(cx *cli.Context, names []string) error {
 	err := c.repair(cx, names, func(tx *layer.Tx) (err error) {
 		counts, err = coverage.Repair(cx.Context, tx, names[0])
 		return err
-	}, func(l *layer.Layer, o query.Options) (*query.Plan, error) {
+	}, func(l sdo.Source, o query.Options) (*query.Plan, error) {
 		return coverage.Repaired(l, o, &counts).Plan()
 	})
 	if err != nil {

@@ -86,7 +86,7 @@ func (c *console) fenceOf(cx *cli.Context) (*rules.Fence, error) {
 		return nil, err
 	}
 	f.WKT = shape.String()
-	system, _ := window.Layer.System() // a system that cannot be read says nothing of the range
+	system, _ := crs.Of(window.Layer) // a system that cannot be read says nothing of the range
 	if system = cmp.Or(window.CRS, system); system != nil && system.Geographic() && slices.ContainsFunc(shape.XY, offTheEarth) {
 		return nil, errors.New("the fence is not in longitude and latitude, so nothing could enter it: give longitude first, or its system with --crs EPSG:n")
 	}

@@ -86,7 +86,7 @@ func (c *console) describe(cx *cli.Context, name string) (layer.Description, err
 	if err != nil {
 		return layer.Description{}, err
 	}
-	return layers[0].Describe(cx.Context)
+	return layer.DescribeSource(cx.Context, layers[0])
 }
 
 func describeCommand(c *console) *cli.Command {
@@ -142,7 +142,7 @@ func typeLabel(field sdo.Field) string {
 	if field.Type != sdo.WKB {
 		return field.Type.String()
 	}
-	return "geometry, crs " + harmless(crsLabel(layer.Describe("", sdo.Schema{CRS: field.CRS}, layer.Summary{})))
+	return "geometry, crs " + harmless(crsLabel(layer.Describe("", sdo.Schema{CRS: field.CRS}, sdo.Summary{})))
 }
 
 // boxLabel spells a box as --bbox takes it.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"cartouche/layer"
 	"cartouche/link/federation"
 	"cartouche/loader"
+	"cartouche/sdo"
 
 	"github.com/urfave/cli/v2"
 )
@@ -51,7 +51,7 @@ type closer func()
 func (c closer) Close() { c() }
 
 // openLinked fills in the layers that are LINK:LAYER, and returns what to close.
-func (c *console) openLinked(cx *cli.Context, names []string, layers []*layer.Layer) (open []interface{ Close() }, err error) {
+func (c *console) openLinked(cx *cli.Context, names []string, layers []sdo.Source) (open []interface{ Close() }, err error) {
 	groups, err := c.locate(cx.Context, names, isPath)
 	if len(groups) == 0 {
 		return nil, err
@@ -68,7 +68,7 @@ func (c *console) openLinked(cx *cli.Context, names []string, layers []*layer.La
 		}
 		for i, place := range g.places {
 			if layers[place] = found[i]; place == 0 {
-				c.linkedName = found[i].Name
+				c.linkedName = found[i].Info().Name
 			}
 		}
 	}

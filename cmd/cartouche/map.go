@@ -48,7 +48,7 @@ func claimsMap(cx *cli.Context, _ *query.Options) (bool, error) {
 	return false, nil
 }
 
-func (c *console) drawMap(cx *cli.Context, q query.Query, plan *query.Plan, layers []*layer.Layer) (err error) {
+func (c *console) drawMap(cx *cli.Context, q query.Query, plan *query.Plan, layers []sdo.Source) (err error) {
 	o := picture.Options{Title: cx.String("title"), Color: cx.String("color")}
 	if side, name, _ := strings.Cut(o.Color, "."); (side == "left" || side == "right") && plan.Schema.Index(o.Color) < 0 {
 		o.Color = name // a join keeps the prefix only where both sides have the name
@@ -56,7 +56,7 @@ func (c *console) drawMap(cx *cli.Context, q query.Query, plan *query.Plan, laye
 	if !cx.IsSet("title") {
 		var names []string
 		for _, l := range layers {
-			names = append(names, l.Name)
+			names = append(names, l.Info().Name)
 		}
 		o.Title = strings.Join(names, " and ")
 	}
@@ -83,11 +83,15 @@ func (c *console) drawMap(cx *cli.Context, q query.Query, plan *query.Plan, laye
 			o.Window = sdo.NewPoint(q.Point.X, q.Point.Y)
 		}
 	}
-	if l := layers[0]; cx.Bool("tiles") && l.HasGeometry() && plan.Schema.Geometry() >= 0 {
-		if own, _ := l.System(); !system.Equal(own) {
+	if l := layers[0]; cx.Bool("tiles") && l.Info().HasGeometry() && plan.Schema.Geometry() >= 0 {
+		if own, _ := crs.Of(l); !system.Equal(own) {
 			return errors.New("tiles are drawn in the layer's own coordinates: leave out --crs")
 		}
-		o.Tiling, o.ChooseLevel = new(l.Tiling()), l.Table() == ""
+		tiling, own, err := layer.TilingOf(l)
+		if err != nil {
+			return err
+		}
+		o.Tiling, o.ChooseLevel = &tiling, !own
 	}
 	if mapFormat(cx) == "svg" {
 		return c.write(cx, plan, picture.SVG(cx.Context, o))

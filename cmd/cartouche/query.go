@@ -16,6 +16,7 @@ import (
 	"cartouche/nls"
 	"cartouche/query"
 	"cartouche/query/named"
+	"cartouche/sdo"
 
 	"github.com/urfave/cli/v2"
 )
@@ -32,7 +33,7 @@ type interceptor struct {
 }
 
 // delivery runs a query's plan, while its layers are open, and puts the result somewhere.
-type delivery func(c *console, cx *cli.Context, q query.Query, plan *query.Plan, layers []*layer.Layer) error
+type delivery func(c *console, cx *cli.Context, q query.Query, plan *query.Plan, layers []sdo.Source) error
 
 var interceptors []interceptor
 
@@ -75,14 +76,14 @@ func isPath(name string) bool {
 }
 
 // openLayers opens stored layers, those of each store at one moment, and files.
-func (c *console) openLayers(cx *cli.Context, names []string) (layers []*layer.Layer, closeAll func(), err error) {
+func (c *console) openLayers(cx *cli.Context, names []string) (layers []sdo.Source, closeAll func(), err error) {
 	var open []interface{ Close() }
 	closeAll = func() {
 		for _, each := range open {
 			each.Close()
 		}
 	}
-	layers = make([]*layer.Layer, len(names))
+	layers = make([]sdo.Source, len(names))
 	if open, err = c.openLinked(cx, names, layers); err != nil {
 		return nil, closeAll, err
 	}
@@ -120,7 +121,7 @@ func (c *console) openLayers(cx *cli.Context, names []string) (layers []*layer.L
 	return layers, closeAll, nil
 }
 
-func (c *console) openFile(cx *cli.Context, path string) (_ *layer.Layer, done func(), _ error) {
+func (c *console) openFile(cx *cli.Context, path string) (_ sdo.Source, done func(), _ error) {
 	reading, err := c.reading(cx, queryNames)
 	if err != nil {
 		return nil, nil, err
@@ -129,11 +130,14 @@ func (c *console) openFile(cx *cli.Context, path string) (_ *layer.Layer, done f
 		return loader.Stream(cx.Context, path, reading)
 	}
 	l, err := loader.Open(cx.Context, path, reading)
-	return l, func() { l.Close() }, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return l, l.Close, nil
 }
 
 // answer opens the named layers, and runs the query that ask makes of them.
-func (c *console) answer(cx *cli.Context, names []string, ask func([]*layer.Layer, query.Options) query.Query) error {
+func (c *console) answer(cx *cli.Context, names []string, ask func([]sdo.Source, query.Options) query.Query) error {
 	o, err := c.queryOptions(cx)
 	if err != nil {
 		return err
@@ -216,12 +220,12 @@ func (c *console) output(cx *cli.Context, o *query.Options) (delivery, error) {
 		return printCount, err
 	}
 	o.LonLat = out.LonLat
-	return func(c *console, cx *cli.Context, _ query.Query, plan *query.Plan, _ []*layer.Layer) error {
+	return func(c *console, cx *cli.Context, _ query.Query, plan *query.Plan, _ []sdo.Source) error {
 		return c.write(cx, plan, out)
 	}, nil
 }
 
-func printCount(c *console, cx *cli.Context, _ query.Query, plan *query.Plan, _ []*layer.Layer) error {
+func printCount(c *console, cx *cli.Context, _ query.Query, plan *query.Plan, _ []sdo.Source) error {
 	n, err := plan.Count(cx.Context)
 	if err == nil {
 		_, err = fmt.Fprintln(c.stdout, n)

@@ -7,7 +7,6 @@ import (
 
 	"cartouche/format"
 	"cartouche/internal/option"
-	"cartouche/layer"
 	"cartouche/loader"
 	"cartouche/sdo"
 
@@ -71,7 +70,7 @@ func (c *console) reading(cx *cli.Context, names readingNames) (loader.Reading, 
 }
 
 // openToQuery is openLayers, but refuses a reading flag that no layer has a use for.
-func (c *console) openToQuery(cx *cli.Context, names []string) ([]*layer.Layer, func(), error) {
+func (c *console) openToQuery(cx *cli.Context, names []string) ([]sdo.Source, func(), error) {
 	paths := slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return !isPath(name) })
 	c.used, c.severalFiles = loader.Used{}, len(slices.Compact(paths)) > 1
 	layers, closeAll, err := c.openLayers(cx, names)

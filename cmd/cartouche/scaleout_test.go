@@ -17,6 +17,7 @@ import (
 
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/sdo"
 )
 
 // frontEnd is a serve process with a cache of its own, as if on another machine.
@@ -209,7 +210,7 @@ func TestARecoveryConflictIsExplained(t *testing.T) {
 	defer snapshot.Close()
 	primary.ok("load", "shops.csv", "--replace")
 	standby.comesToReplay(primary)
-	if _, _, err := snapshot.Layers[0].View(t.Context(), layer.Need{}); err == nil || !strings.Contains(err.Error(), "the standby cancelled the query") {
+	if _, _, err := snapshot.Layers[0].View(t.Context(), sdo.Need{}); err == nil || !strings.Contains(err.Error(), "the standby cancelled the query") {
 		t.Errorf("a query that the standby had cancelled gave %v", err)
 	}
 

@@ -12,7 +12,6 @@ import (
 	"cartouche/format"
 	"cartouche/format/files"
 	"cartouche/format/table"
-	"cartouche/layer"
 	"cartouche/query"
 	"cartouche/sdo"
 
@@ -112,11 +111,11 @@ func claimsTable(cx *cli.Context, o *query.Options) (bool, error) {
 	return true, nil
 }
 
-func (c *console) writeTable(cx *cli.Context, _ query.Query, plan *query.Plan, layers []*layer.Layer) error {
-	if layers[0].Schema.CRS != "" {
+func (c *console) writeTable(cx *cli.Context, _ query.Query, plan *query.Plan, layers []sdo.Source) error {
+	if layers[0].Info().Schema.CRS != "" {
 		var attributes []sdo.Field
 		for _, l := range layers {
-			attributes = append(attributes, l.Schema.Fields...)
+			attributes = append(attributes, l.Info().Schema.Fields...)
 		}
 		c.measures = table.Measures(cx.String("fields"), attributes)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"cartouche/index"
 	"cartouche/internal/testenv"
 	"cartouche/internal/testgeom"
 	"cartouche/layer"
@@ -101,16 +102,16 @@ func (s *Store) Read(read func(layers ...*layer.Layer), names ...string) {
 }
 
 // Features returns a layer's rows as Lines spells them, and how it was read.
-func (s *Store) Features(name string) (lines []string, origin layer.Origin) {
+func (s *Store) Features(name string) (lines []string, origin index.Origin) {
 	s.T.Helper()
 	s.Read(func(layers ...*layer.Layer) { lines, origin = s.FeaturesOf(layers[0]) }, name)
 	return lines, origin
 }
 
 // FeaturesOf is Features for an open layer.
-func (s *Store) FeaturesOf(l *layer.Layer) (lines []string, origin layer.Origin) {
+func (s *Store) FeaturesOf(l *layer.Layer) (lines []string, origin index.Origin) {
 	s.T.Helper()
-	var need layer.Need
+	var need sdo.Need
 	for _, field := range l.Schema.Fields {
 		need.Fields = append(need.Fields, field.Name)
 	}

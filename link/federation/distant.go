@@ -25,11 +25,11 @@ type distant struct {
 	// ownGIDs says that the gids are worth keeping.
 	ownGIDs bool
 	// summary is nil unless it comes at no cost.
-	summary *layer.Summary
-	read    func(ctx context.Context, fields []sdo.Field, need layer.Need, emit func(*format.Chunk) error) error
+	summary *sdo.Summary
+	read    func(ctx context.Context, fields []sdo.Field, need sdo.Need, emit func(*format.Chunk) error) error
 }
 
-func (d *distant) fetch(ctx context.Context, need layer.Need, add func(*sdo.Batch) error) error {
+func (d *distant) fetch(ctx context.Context, need sdo.Need, add func(*sdo.Batch) error) error {
 	schema := need.Of(d.schema)
 	err := d.read(ctx, schema.Fields, need, wire.Vetted(schema, add))
 	if bad, ok := errors.AsType[*wire.RowError](err); ok {
@@ -50,15 +50,15 @@ func (s *Site) table(ctx context.Context, name string, r loader.Reading) (*dista
 		return nil, err
 	}
 	return &distant{name: t.Name, label: s.Name + ":" + name, schema: t.Schema, size: t.Rows, ownGIDs: t.OwnGIDs(),
-		read: func(ctx context.Context, fields []sdo.Field, need layer.Need, emit func(*format.Chunk) error) error {
+		read: func(ctx context.Context, fields []sdo.Field, need sdo.Need, emit func(*format.Chunk) error) error {
 			return t.Read(ctx, fields, need.Boxes, slices.Contains(need.Fields, sdo.GIDField), emit)
 		}}, nil
 }
 
 // fromStore streams all of a stored layer, for a load.
 func fromStore(l *layer.Layer) *distant {
-	return &distant{name: l.Name, schema: l.Schema, size: l.Size(), ownGIDs: true,
-		read: func(ctx context.Context, fields []sdo.Field, _ layer.Need, emit func(*format.Chunk) error) error {
+	return &distant{name: l.Name, schema: l.Schema, size: l.Info().Size, ownGIDs: true,
+		read: func(ctx context.Context, fields []sdo.Field, _ sdo.Need, emit func(*format.Chunk) error) error {
 			list := driver.List(fields, func(f sdo.Field) string { return driver.Quote(f.Name) })
 			plan, err := query.Export{Layer: l, Options: query.Options{Fields: list}}.Plan()
 			if err != nil {
@@ -88,7 +88,7 @@ func (s source) Schema() sdo.Schema {
 
 func (s source) Read(ctx context.Context, emit func(*format.Chunk) error) error {
 	seen := 0
-	return s.read(ctx, s.Schema().Fields, layer.Need{}, func(chunk *format.Chunk) error {
+	return s.read(ctx, s.Schema().Fields, sdo.Need{}, func(chunk *format.Chunk) error {
 		seen += len(chunk.Places)
 		chunk.Done = min(1, float64(seen)/float64(max(s.size, 1)))
 		return emit(chunk)
@@ -97,7 +97,7 @@ func (s source) Read(ctx context.Context, emit func(*format.Chunk) error) error 
 
 // ReadColumn spares a load a second pass over everything, to look at the gids.
 func (s source) ReadColumn(ctx context.Context, place int, emit func(*sdo.Column) error) error {
-	return s.read(ctx, s.Schema().Fields[place:place+1], layer.Need{}, func(chunk *format.Chunk) error { return emit(&chunk.Columns[0]) })
+	return s.read(ctx, s.Schema().Fields[place:place+1], sdo.Need{}, func(chunk *format.Chunk) error { return emit(&chunk.Columns[0]) })
 }
 
 func (source) Close() error { return nil }

@@ -53,7 +53,7 @@ func (s *Site) served(ctx context.Context, name string) (*distant, error) {
 		return nil, errNotOurs
 	}
 	return &distant{name: name, label: s.Name + ":" + name, schema: schema, size: found[0].Features, ownGIDs: true, summary: &found[0].Summary,
-		read: func(ctx context.Context, fields []sdo.Field, need layer.Need, emit func(*format.Chunk) error) error {
+		read: func(ctx context.Context, fields []sdo.Field, need sdo.Need, emit func(*format.Chunk) error) error {
 			return s.fetch(ctx, name, sdo.Schema{Fields: fields, CRS: schema.CRS}, need.Boxes, emit)
 		}}, nil
 }

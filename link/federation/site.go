@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"cartouche/internal/intake"
 	"cartouche/layer"
 	"cartouche/layer/driver"
 	"cartouche/link"
 	"cartouche/link/postgis"
 	"cartouche/loader"
 	"cartouche/nls"
+	"cartouche/sdo"
 )
 
 // Site is the other end of a link. It is for one goroutine at a time.
@@ -137,23 +139,24 @@ func hasName(layers []string, name string) bool {
 
 // Layers opens layers for a query, until Release. Those of a store are its own,
 // with their packs and at one moment. The others fetch what the query reads.
-func (s *Site) Layers(ctx context.Context, names []string, r loader.Reading) ([]*layer.Layer, error) {
+func (s *Site) Layers(ctx context.Context, names []string, r loader.Reading) ([]sdo.Source, error) {
 	distinct := slices.Compact(slices.Sorted(slices.Values(names)))
 	found, err := s.find(ctx, distinct, r)
 	if err != nil {
 		return nil, err
 	}
+	sources := make([]sdo.Source, len(found))
 	for i, one := range found {
-		if one.stored == nil {
-			if found[i].stored, err = layer.Remote(one.name, one.schema, one.size, one.summary, one.fetch); err != nil {
-				return nil, s.Blame(err)
-			}
-			s.open = append(s.open, found[i].stored)
+		if one.stored != nil {
+			sources[i] = one.stored
+		} else {
+			info := sdo.Info{Name: one.name, Schema: one.schema, Size: one.size}
+			sources[i] = intake.Fetched(info, one.summary, one.fetch)
 		}
 	}
-	layers := make([]*layer.Layer, len(names))
+	layers := make([]sdo.Source, len(names))
 	for i, name := range names {
-		layers[i] = found[slices.Index(distinct, name)].stored
+		layers[i] = sources[slices.Index(distinct, name)]
 	}
 	return layers, nil
 }

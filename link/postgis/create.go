@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"cartouche/layer"
 	"cartouche/layer/driver"
 	"cartouche/layer/postgres"
 	"cartouche/sdo"
@@ -173,7 +172,7 @@ func (w *writing) columnNames(fields []sdo.Field) []string {
 
 // spatialColumns returns SQL that adds the geometry columns to a new table, the feature's own first.
 func (w *writing) spatialColumns() string {
-	add := func(name string, summary layer.Summary, srid int) string {
+	add := func(name string, summary sdo.Summary, srid int) string {
 		return fmt.Sprintf("alter table %s add column %s %s;", w.relation.sql(), name, geometryType(name, summary, srid))
 	}
 	sql := "select;"
@@ -188,7 +187,7 @@ func (w *writing) spatialColumns() string {
 }
 
 // geometryType is the narrowest type that takes every geometry of a column so far as it is.
-func geometryType(column string, summary layer.Summary, srid int) string {
+func geometryType(column string, summary sdo.Summary, srid int) string {
 	kind, dims := "Geometry", ""
 	for i, name := range summary.Types {
 		k, d, _ := strings.Cut(name, " ")

@@ -8,7 +8,6 @@ import (
 
 	"cartouche/crs"
 	"cartouche/format/recast"
-	"cartouche/layer"
 	"cartouche/layer/driver"
 	"cartouche/link/wire"
 	"cartouche/sdo"
@@ -45,7 +44,7 @@ type further struct {
 	asText    bool
 	srid      int
 	transform *crs.Transform
-	summary   layer.Summary
+	summary   sdo.Summary
 }
 
 // addFurther prepares for a field whose column has an SRID. Below 0 that is yet to be
@@ -83,6 +82,6 @@ func (f *further) encode(values *sdo.Column) (_ sdo.Column, failure error) {
 	if f.asText {
 		return converted, failure
 	}
-	f.summary.Add(layer.Summarize(&converted.Shapes))
+	f.summary.Add(sdo.Summarize(&converted.Shapes))
 	return wire.ExtendedWKB(&converted.Shapes, uint32(f.srid)), failure
 }

@@ -216,7 +216,7 @@ func (t *Table) count(ctx context.Context, conn driver.Tx) (int64, error) {
 // Outline describes the table by its count and its declared type, without reading
 // its geometries.
 func (t *Table) Outline(ctx context.Context) (layer.Description, error) {
-	var summary layer.Summary
+	var summary sdo.Summary
 	err := t.db.reading(ctx, func(conn postgres.Copier) (err error) {
 		if summary.Features, err = t.count(ctx, conn); err != nil || t.Schema.Geometry() < 0 {
 			return err

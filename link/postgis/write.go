@@ -81,7 +81,7 @@ type writing struct {
 	numbered bool
 	// The rows wait in spool, since a column's type depends on all of them.
 	spool   *os.File
-	summary layer.Summary
+	summary sdo.Summary
 	further []*further
 	// names are those of a new table's columns.
 	names []string
@@ -178,7 +178,7 @@ func (w *writing) fillSpool(ctx context.Context, produce layer.Producer) error {
 	return produce(func(rows *sdo.Batch) (err error) {
 		first := w.summary.Features + 1
 		if geometry >= 0 {
-			w.summary.Add(layer.Summarize(&rows.Columns[geometry].Shapes))
+			w.summary.Add(sdo.Summarize(&rows.Columns[geometry].Shapes))
 		} else {
 			w.summary.Features += int64(rows.Len())
 		}

@@ -75,7 +75,7 @@ func (s Schema) Check() (sdo.Schema, error) {
 // MaxBoxes is the most boxes in a Need.
 const MaxBoxes = 4096
 
-// Need is layer.Need in JSON. Boxes that are null stand for everywhere.
+// Need is the fields and boxes of an sdo.Need in JSON. Boxes that are null stand for everywhere.
 type Need struct {
 	Fields []string     `json:"fields"`
 	Boxes  [][4]float64 `json:"boxes"`

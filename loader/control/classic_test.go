@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"cartouche/index"
 	"cartouche/layer"
 	"cartouche/sdo"
 )
@@ -28,9 +29,9 @@ func (s *site) finds(box sdo.Box, want int) {
 	s.T.Helper()
 	s.ForgetPacks()
 	s.Read(func(layers ...*layer.Layer) {
-		view, origin, err := layers[0].View(s.T.Context(), layer.Need{Boxes: []sdo.Box{box}})
+		view, origin, err := layers[0].View(s.T.Context(), sdo.Need{Boxes: []sdo.Box{box}})
 		s.Check(err)
-		same(s.T, origin, layer.FromTiles)
+		same(s.T, origin, index.FromTiles)
 		same(s.T, view.Len(), want)
 	}, "roads")
 }

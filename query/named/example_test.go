@@ -7,9 +7,9 @@ import (
 
 	"cartouche/format"
 	"cartouche/format/csv"
-	"cartouche/layer"
 	"cartouche/loader"
 	"cartouche/query/named"
+	"cartouche/sdo"
 )
 
 // options are named.Values in a map.
@@ -32,7 +32,7 @@ func ExampleJoin() {
 	common, err := named.Options(given)
 	check(err)
 
-	var layers []*layer.Layer
+	var layers []sdo.Source
 	for _, name := range question.Names {
 		l, err := loader.Open(ctx, "../../fixtures/"+name+".geojson", loader.Reading{})
 		check(err)

@@ -9,7 +9,6 @@ import (
 
 	"cartouche/crs"
 	"cartouche/filter"
-	"cartouche/layer"
 	"cartouche/query"
 	"cartouche/sdo"
 )
@@ -25,7 +24,7 @@ type Values interface {
 type Question struct {
 	// Names are those of the layers: the ones given, and then any that an option names.
 	Names []string
-	Ask   func(layers []*layer.Layer, o query.Options) query.Query
+	Ask   func(layers []sdo.Source, o query.Options) query.Query
 }
 
 // Reader makes a question about the named layers: two for Join, and else one.
@@ -113,7 +112,7 @@ func Window(v Values, names []string) (_ Question, err error) {
 	default:
 		err = errors.New("say where the window is, with --bbox, --wkt or --in")
 	}
-	return Question{names, func(layers []*layer.Layer, o query.Options) query.Query {
+	return Question{names, func(layers []sdo.Source, o query.Options) query.Query {
 		if q.Layer, q.Options = layers[0], o; len(layers) > 1 {
 			q.In = layers[1]
 		}
@@ -127,7 +126,7 @@ func Join(v Values, names []string) (_ Question, err error) {
 		KeepUnmatched: v.Bool("keep-unmatched"), Unmatched: v.Bool("unmatched"), One: v.Bool("one"),
 		Summarize: v.String("summarize"), Once: v.Bool("once"), Intersection: v.Bool("intersection"), Erase: v.Bool("erase")}
 	q.Relation, err = relation(v)
-	return Question{names, func(layers []*layer.Layer, o query.Options) query.Query {
+	return Question{names, func(layers []sdo.Source, o query.Options) query.Query {
 		q.Left, q.Right, q.Options = layers[0], layers[1], o
 		return q
 	}}, err
@@ -152,7 +151,7 @@ func Nearest(v Values, names []string) (_ Question, err error) {
 	default:
 		err = errors.New("say where to search from, with --point or --from")
 	}
-	return Question{names, func(layers []*layer.Layer, o query.Options) query.Query {
+	return Question{names, func(layers []sdo.Source, o query.Options) query.Query {
 		if q.Layer, q.Options = layers[0], o; len(layers) > 1 {
 			q.From = layers[1]
 		}
@@ -167,7 +166,7 @@ func Export(v Values, names []string) (Question, error) {
 	if v.IsSet("simplify") && q.Simplify == "" {
 		return Question{}, errors.New("--simplify needs a distance, such as 50m")
 	}
-	return Question{names, func(layers []*layer.Layer, o query.Options) query.Query {
+	return Question{names, func(layers []sdo.Source, o query.Options) query.Query {
 		q.Layer, q.Options = layers[0], o
 		return q
 	}}, nil

@@ -84,7 +84,7 @@ func (t *track) copyFences(ctx context.Context, tx *layer.Tx, f *Fence, l *layer
 			return err
 		}
 		t.FenceCRS = l.Schema.CRS
-		err = l.Scan(ctx, func(features *sdo.Batch) (err error) {
+		err = l.Each(ctx, func(features *sdo.Batch) (err error) {
 			for row := 0; row < features.Len() && err == nil; row++ {
 				gid := features.Columns[0].Ints[row]
 				fences[gid], err = p.build(gid, lcr.Row{Batch: features, At: row})

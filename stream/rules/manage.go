@@ -140,7 +140,7 @@ func (r Rule) checkParts(watched, fences *layer.Layer) error {
 	if _, err := NewCondition(r.Where, watched.Schema); err != nil || r.Fence == nil {
 		return err
 	}
-	if err := watched.NeedGeometry(); err != nil {
+	if err := watched.Info().NeedGeometry(); err != nil {
 		return err
 	}
 	f := r.Fence
@@ -163,7 +163,7 @@ func (r Rule) checkParts(watched, fences *layer.Layer) error {
 	case fences.Schema.CRS == "" && watched.Schema.CRS != "":
 		return fmt.Errorf("%s has no coordinate system, and %s has one: give it with `cartouche alter --set-crs`", fences.Name, watched.Name)
 	}
-	return fences.NeedGeometry()
+	return fences.Info().NeedGeometry()
 }
 
 func (engine *Engine) provideQueue(ctx context.Context, tx *layer.Tx, r Rule, system string) error {

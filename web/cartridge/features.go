@@ -14,6 +14,7 @@ import (
 	"cartouche/format/geojson"
 	"cartouche/layer"
 	"cartouche/sdo"
+
 	"github.com/jackc/pgx/v5"
 )
 
@@ -79,7 +80,7 @@ func parseShape(g *sdo.Geometry, text []byte) error {
 
 // layerFeatures gives rows of a layer's attribute table their geometries.
 func layerFeatures(ctx context.Context, fn *function, query querier, l *layer.Layer) (result, error) {
-	view, _, err := l.View(ctx, layer.Need{})
+	view, _, err := l.View(ctx, sdo.Need{})
 	if err != nil {
 		return result{}, err
 	}

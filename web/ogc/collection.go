@@ -14,6 +14,7 @@ import (
 	"cartouche/filter/reproject"
 	"cartouche/format"
 	"cartouche/format/geojson"
+	"cartouche/index"
 	"cartouche/layer"
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
@@ -171,7 +172,7 @@ func (a *api) reading(handle func(http.ResponseWriter, *http.Request, *collectio
 		if err != nil {
 			return err
 		}
-		return layer.Retry([]*layer.Layer{l}, func() error { return handle(w, r, c) })
+		return index.Retry([]sdo.Source{l}, func() error { return handle(w, r, c) })
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/sdo"
+
 	"github.com/paulmach/orb"
 	"github.com/paulmach/orb/maptile"
 )
@@ -59,7 +61,7 @@ func BenchmarkTiles(b *testing.B) {
 func occupied(live *layer.Live, name string, zooms [2]int) (requests []*http.Request) {
 	l := testenv.Must(live.Acquire(context.Background(), name))
 	defer l.Release()
-	view, _, _ := l.View(context.Background(), layer.Need{})
+	view, _, _ := l.View(context.Background(), sdo.Need{})
 	reader, rng, seen := view.NewReader(), rand.New(rand.NewPCG(1, 1)), maptile.Set{}
 	for range 200_000 {
 		if xy := reader.Geometry(uint32(rng.IntN(view.Len() - view.Edits()))).XY; len(xy) > 0 {

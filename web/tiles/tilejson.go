@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"cartouche/format/mvt"
-	"cartouche/layer"
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
 )
@@ -51,7 +50,7 @@ func (s *service) describe(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer l.Release()
-	view, _, err := l.View(r.Context(), layer.Need{})
+	view, _, err := l.View(r.Context(), sdo.Need{})
 	if err != nil {
 		return err
 	}

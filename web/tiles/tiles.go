@@ -12,9 +12,12 @@ import (
 	"sync"
 
 	"cartouche/format/mvt"
+	"cartouche/index"
 	"cartouche/layer"
+	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
 	"cartouche/web/internal/negotiate"
+
 	"github.com/klauspost/compress/gzip"
 )
 
@@ -81,7 +84,7 @@ func (s *service) tile(w http.ResponseWriter, r *http.Request) error {
 	}
 	c := pool.(*sync.Pool).Get().(*cutter)
 	defer pool.(*sync.Pool).Put(c)
-	if err := layer.Retry([]*layer.Layer{l}, func() error { return s.cut(r, c, l, tile) }); err != nil {
+	if err := index.Retry([]sdo.Source{l}, func() error { return s.cut(r, c, l, tile) }); err != nil {
 		return err
 	}
 	if c.kept < c.found() {
@@ -92,7 +95,7 @@ func (s *service) tile(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *service) cut(r *http.Request, c *cutter, l *layer.Layer, tile mvt.Tile) error {
-	view, _, err := l.View(r.Context(), layer.Need{})
+	view, _, err := l.View(r.Context(), sdo.Need{})
 	if err == nil {
 		err = c.aim(l, view)
 	}
