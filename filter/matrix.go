@@ -75,6 +75,12 @@ func (m Matrix) String() string {
 	return string(text[:])
 }
 
+// WithExteriorRow returns the matrix with the last row of another: what the first geometry's exterior meets.
+func (m Matrix) WithExteriorRow(other Matrix) Matrix {
+	const row = (ei | eb | ee) * dim2
+	return Matrix{m.cells&^row | other.cells&row}
+}
+
 // Name returns Oracle's name for the relation, as the mask DETERMINE does.
 func (m Matrix) Name() string {
 	for _, mask := range masks {
