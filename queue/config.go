@@ -120,7 +120,8 @@ func (s *seconds) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &n); err != nil || math.Abs(n) > math.MaxInt64/1e9-1 {
 		return fmt.Errorf("%.40s is no number of seconds", text)
 	}
-	if *s = seconds(math.Round(n * 1e9)); n == -1 {
+	*s = seconds(math.Round(n * 1e9))
+	if n == -1 {
 		*s = seconds(Forever)
 	}
 	return nil

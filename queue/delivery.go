@@ -110,7 +110,8 @@ func (v *queueTx) fetch(ctx context.Context, some []delivery, payloads bool) ([]
 					rowOf[ID(c[0].BytesAt(row))] = row + 1
 				}
 			}
-			if row = rowOf[d.message] - 1; row < 0 {
+			row = rowOf[d.message] - 1
+			if row < 0 {
 				continue
 			}
 		}
@@ -126,7 +127,8 @@ func (v *queueTx) fetch(ctx context.Context, some []delivery, payloads bool) ([]
 		if kind == Raw {
 			payload = c[7].BytesAt(row)
 		}
-		if m.Payload = payload[:len(payload):len(payload)]; payloads && payload == nil {
+		m.Payload = payload[:len(payload):len(payload)]
+		if payloads && payload == nil {
 			m.Payload = []byte{}
 		} else if !payloads {
 			m.Payload = nil

@@ -55,7 +55,8 @@ func (n *node) open() []node {
 		if n.text[0] == '{' {
 			m.name = unquote(next())
 		}
-		if m.text = next(); m.text == nil {
+		m.text = next()
+		if m.text == nil {
 			break
 		}
 		n.members = append(n.members, m)

@@ -76,7 +76,8 @@ func checkSizes(messages []Message) error {
 		if size > MaxPayload {
 			return fault(ErrTooLarge, "a payload has at most %d MiB, and that of message %d has %d bytes", MaxPayload>>20, i+1, size)
 		}
-		if total += size; total > MaxBatchBytes {
+		total += size
+		if total > MaxBatchBytes {
 			return fault(ErrTooLarge, "a batch has at most %d MiB of payloads: send fewer at a time", MaxBatchBytes>>20)
 		}
 	}
@@ -103,7 +104,8 @@ func (v *queueTx) address(ctx context.Context, messages []Message, o EnqueueOpti
 	if o.Transform != "" {
 		messages = slices.Clone(messages)
 		for i := range messages {
-			if messages[i].Kind = v.Payload; v.Payload != Raw && !isJSON(messages[i].Payload) {
+			messages[i].Kind = v.Payload
+			if v.Payload != Raw && !isJSON(messages[i].Payload) {
 				return nil, fault(ErrInvalid, "message %d: the payload is not JSON", i+1)
 			}
 		}
@@ -120,7 +122,8 @@ func (v *queueTx) address(ctx context.Context, messages []Message, o EnqueueOpti
 			return nil, fmt.Errorf("message %d: %w", i+1, err)
 		}
 		id[13], id[14], id[15] = byte(i>>16), byte(i>>8), byte(i)
-		if b.ids[i] = cmp.Or(m.ID, id); m.ID != (ID{}) {
+		b.ids[i] = cmp.Or(m.ID, id)
+		if m.ID != (ID{}) {
 			given = append(given, m.ID)
 		}
 	}
@@ -208,9 +211,13 @@ func (v *queueTx) match(b *batch, skipUnmatched bool) error {
 	for i := range b.messages {
 		if named := b.messages[i].Recipients; len(named) > 1 {
 			b.consumers[i] = slices.Compact(slices.Sorted(slices.Values(named)))
-		} else if b.consumers[i] = named; len(named) == 0 {
-			if b.consumers[i] = slices.Clip(everyone); len(everyone) < len(v.Subscribers) {
-				open = append(open, i)
+		} else {
+			b.consumers[i] = named
+			if len(named) == 0 {
+				b.consumers[i] = slices.Clip(everyone)
+				if len(everyone) < len(v.Subscribers) {
+					open = append(open, i)
+				}
 			}
 		}
 	}

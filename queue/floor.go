@@ -155,7 +155,8 @@ func (qs *Queues) lower(ctx context.Context, conn driver.Tx, name string, f *flo
 	if err != nil {
 		return nil, false, err
 	}
-	if f.snapshot = string(c[0].Bytes); !c[1].IsNull(0) {
+	f.snapshot = string(c[0].Bytes)
+	if !c[1].IsNull(0) {
 		f.ready(key{rank: c[1].Ints[0], place: c[2].Ints[0]})
 	}
 	f.timed(c[3].Ints[0])

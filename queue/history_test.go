@@ -236,7 +236,8 @@ func (h *history) consume(ctx context.Context, r *rig, random *rand.Rand, name s
 		time.Sleep(time.Duration(random.IntN(30)) * time.Millisecond)
 	}
 	if fails {
-		if tx.Close(); leased {
+		tx.Close()
+		if leased {
 			return r.qs.Nack(ctx, nil, "q", queue.NackOptions{}, receipts(messages)...)
 		}
 		return nil
@@ -270,7 +271,8 @@ func (h *history) killConsumer(name string, leased bool) {
 	h.ok(process.Start())
 	line, _ := bufio.NewReader(output).ReadString('\n')
 	_ = process.Process.Kill()
-	if _ = process.Wait(); line != "holding <nil>\n" {
+	_ = process.Wait()
+	if line != "holding <nil>\n" {
 		h.Errorf("the consumer said %q", line)
 	}
 }
@@ -290,7 +292,8 @@ func (h *history) judge() {
 	}
 	failed := testenv.Must(h.qs.Dequeue(h.Context(), nil, exceptions, take{Max: queue.MaxBatch}))
 	for _, m := range failed {
-		if ends[copyOf{m.Consumer, numberOf(m)}]++; m.Reason != "it expired" && m.Attempts <= 4 {
+		ends[copyOf{m.Consumer, numberOf(m)}]++
+		if m.Reason != "it expired" && m.Attempts <= 4 {
 			h.Errorf("given up too soon: %+v", m)
 		}
 	}

@@ -80,7 +80,8 @@ func (v *queueTx) insert(ctx context.Context, b *batch, o EnqueueOptions) error 
 		if v.Multiple {
 			consumers = b.consumers[i]
 		}
-		if w.add(m, terms.Priority, &d, consumers); w.deliveries.Len() >= flushRows {
+		w.add(m, terms.Priority, &d, consumers)
+		if w.deliveries.Len() >= flushRows {
 			if err := w.flush(ctx); err != nil {
 				return err
 			}

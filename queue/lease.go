@@ -230,7 +230,8 @@ func (v *queueTx) fail(ctx context.Context, some []delivery, o NackOptions, atte
 	var failed, again []delivery
 	arrived, until := nothingNew, v.at+o.Delay.Microseconds()
 	for _, d := range some {
-		switch d.attempts, d.reason = d.attempts+attempts, o.Reason; {
+		d.attempts, d.reason = d.attempts+attempts, o.Reason
+		switch {
 		case o.GiveUp && !v.Exception:
 			d.reason = cmp.Or(d.reason, "its consumer gave it up")
 			failed = append(failed, d)

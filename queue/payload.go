@@ -101,7 +101,8 @@ func checkReferences(schema []byte) error {
 			case "properties", "patternProperties", "prefixItems", "$defs", "definitions":
 				inner = append(inner, children(pointer+"/"+name, value)...)
 			case "items", "additionalItems", "additionalProperties", "contains", "propertyNames", "unevaluatedItems", "unevaluatedProperties", "contentSchema":
-				if inner = append(inner, pointer+"/"+name); name == "items" && follow(value, "/0") != nil {
+				inner = append(inner, pointer+"/"+name)
+				if name == "items" && follow(value, "/0") != nil {
 					inner = append(inner, children(pointer+"/"+name, value)...)
 				}
 			}

@@ -88,7 +88,8 @@ func (s *reading) available(ctx context.Context, r *request, mode Mode) (where s
 func withinBytes(found []delivery) []delivery {
 	var size int64
 	for i := range found {
-		if size += found[i].size; size > takeBytes && i > 0 {
+		size += found[i].size
+		if size > takeBytes && i > 0 {
 			return found[:i]
 		}
 	}
@@ -125,7 +126,8 @@ func (s *reading) pickByCondition(ctx context.Context, r *request, where string,
 		for len(passed) > 0 && len(picked) < r.Max {
 			n := min(len(passed), r.Max-len(picked))
 			got := passed[:n]
-			if passed = passed[n:]; lock != "" {
+			passed = passed[n:]
+			if lock != "" {
 				if got, err = s.relock(ctx, got); err != nil {
 					return nil, err
 				}

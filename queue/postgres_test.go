@@ -92,7 +92,8 @@ func TestAStoreThatCannotBeWritten(t *testing.T) {
 		testenv.NeedDatabase(r, r.location)
 		r.send(nil, send{}, queue.Message{Payload: []byte("1"), Delay: time.Microsecond}, queue.Message{Payload: []byte("2"), Expiration: time.Microsecond},
 			queue.Message{Payload: []byte("3"), Delay: time.Hour}, queue.Message{Payload: []byte("4")})
-		if r.store.Close(); testenv.IsPostgres(r.location) {
+		r.store.Close()
+		if testenv.IsPostgres(r.location) {
 			testenv.SQL(r, r.location, "do $$ begin execute format('alter database %I set default_transaction_read_only = on', current_database()); end $$")
 		} else if os.Geteuid() == 0 {
 			r.Skip("root can write any file")

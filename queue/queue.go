@@ -136,7 +136,8 @@ func (qs *Queues) within(ctx context.Context, tx Tx, access driver.Access, name 
 			return err
 		}
 		exists, err := conn.Exists(ctx, "cartouche_queues")
-		if conn.Rollback(); err != nil || !exists {
+		conn.Rollback()
+		if err != nil || !exists {
 			return cmp.Or(err, noQueue(name, nil))
 		}
 		qs.made.Store(true)

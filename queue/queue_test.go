@@ -115,7 +115,8 @@ func TestTransactions(t *testing.T) {
 		tx.Close()
 		tx = r.begin()
 		locked := r.gives("3", tx, "q", take{Mode: queue.Lock})[0]
-		if r.gives("3", tx, "q", take{ID: locked.ID}); locked.Attempts != 0 {
+		r.gives("3", tx, "q", take{ID: locked.ID})
+		if locked.Attempts != 0 {
 			r.Errorf("a lock counted as an attempt: %+v", locked)
 		}
 		r.ok(r.qs.Create(r.Context(), tx, queue.Config{Name: "fresh"}))
@@ -240,7 +241,8 @@ func TestHistory(t *testing.T) {
 		r.gives("3", nil, "q", take{})
 		testenv.Eventually(r, "the end of retention", func() bool { return r.stats("q").Processed == 2 })
 		history := testenv.Must(r.qs.History(r.Context(), "q", queue.ID{}, 9))
-		if r.same(history, "2 1"); history[0].State != queue.Processed || history[0].Consumed.IsZero() || history[1].Attempts != 1 {
+		r.same(history, "2 1")
+		if history[0].State != queue.Processed || history[0].Consumed.IsZero() || history[1].Attempts != 1 {
 			r.Errorf("%+v", history)
 		}
 		r.same(testenv.Must(r.qs.History(r.Context(), "q", ids[0], 9)), "1")
@@ -357,7 +359,8 @@ func TestRaw(t *testing.T) {
 		for _, m := range got[:2] {
 			var back queue.Message
 			text := testenv.Must(json.Marshal(m))
-			if r.ok(json.Unmarshal(text, &back)); !reflect.DeepEqual(back, m) || !strings.Contains(string(text), `"raw":"`) {
+			r.ok(json.Unmarshal(text, &back))
+			if !reflect.DeepEqual(back, m) || !strings.Contains(string(text), `"raw":"`) {
 				r.Errorf("%s came back as %+v", text, back)
 			}
 		}

@@ -57,7 +57,8 @@ func (qs *Queues) announce(conn driver.Tx, name string) {
 	ledger.Note(announced(name), true)
 	ledger.OnEnd(func(committed bool) {
 		if committed {
-			if qs.notifier.wake(name); qs.pg != nil {
+			qs.notifier.wake(name)
+			if qs.pg != nil {
 				qs.notify(name)
 			}
 		}
@@ -75,7 +76,8 @@ func (qs *Queues) notify(name string) {
 	}
 	_, busy := n.sending[name]
 	n.sending[name] = busy
-	if n.mu.Unlock(); busy {
+	n.mu.Unlock()
+	if busy {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
@@ -86,7 +88,8 @@ func (qs *Queues) notify(name string) {
 	n.mu.Lock()
 	again := n.sending[name]
 	delete(n.sending, name)
-	if n.mu.Unlock(); again {
+	n.mu.Unlock()
+	if again {
 		go qs.notify(name)
 	}
 }
@@ -111,7 +114,8 @@ func (qs *Queues) watch(sources []Source) (wake chan struct{}, leave func()) {
 	return wake, func() {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		if delete(n.waiters, wake); len(n.waiters) == 0 {
+		delete(n.waiters, wake)
+		if len(n.waiters) == 0 {
 			n.idle.Reset(listenerIdle)
 		}
 	}

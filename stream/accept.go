@@ -88,7 +88,8 @@ func (n *Node) accept(ctx context.Context, r Request, in Stream) (reply Reply, e
 	readers := map[string][]string{stampReader: nil, p.reader(): nil}
 	for name := range readers {
 		reader, err := tx.Reader(ctx, name)
-		if readers[name] = reader.Layers; errors.Is(err, layer.ErrNoReader) {
+		readers[name] = reader.Layers
+		if errors.Is(err, layer.ErrNoReader) {
 			delete(readers, name)
 		} else if err = cmp.Or(err, tx.Refollow(ctx, name)); err != nil {
 			return reply, err
@@ -234,7 +235,8 @@ func (tx *siteTx) adoptGrant(ctx context.Context, terms *Proposal, grant *Grant,
 		}
 	}
 	if !p.sends() {
-		if p.Sent = nil; g.Mode == ReadOnly {
+		p.Sent = nil
+		if g.Mode == ReadOnly {
 			if err := tx.Unfollow(ctx, p.reader()); err != nil {
 				return err
 			}
@@ -249,7 +251,8 @@ func (tx *siteTx) adoptGrant(ctx context.Context, terms *Proposal, grant *Grant,
 	case terms.Enrol:
 		tx.Identity, tx.Spare = grant.Destination, grant.Spare
 	case isNew && g.Mode == OneWay && g.Delivery.applies() && tx.Number <= lastSpare:
-		if tx.Number = layer.MaxSite; grant.Source.Number > lastSpare+1 {
+		tx.Number = layer.MaxSite
+		if grant.Source.Number > lastSpare+1 {
 			tx.Number = grant.Source.Number - 1
 		}
 	}
@@ -316,7 +319,8 @@ func (tx *siteTx) adoptMetadata(ctx context.Context, grant *Grant, p *peer) erro
 		}
 	}
 	maps.Copy(tx.Names, grant.Metadata.Names)
-	if tx.replaceMethods(p.Group.Layers, grant.Metadata.Methods); len(grant.Metadata.Priority) > 0 {
+	tx.replaceMethods(p.Group.Layers, grant.Metadata.Methods)
+	if len(grant.Metadata.Priority) > 0 {
 		tx.Priority = grant.Metadata.Priority
 	}
 	return nil

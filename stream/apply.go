@@ -61,9 +61,12 @@ func (rc *receiver) features(ctx context.Context, name string, changes []change)
 			keys[i] = int64(i)
 		}
 		a.resolver = conflict.NewResolver(group.Methods, name, a.schema, keys, rc.rank)
-	} else if a.resolver, a.purged = rc.resolver(name, a.schema), rc.track(name).Purged; group.Mode.bothWays() {
-		if vs, err = rc.readVersions(ctx, name, a.schema, gids); err != nil {
-			return err
+	} else {
+		a.resolver, a.purged = rc.resolver(name, a.schema), rc.track(name).Purged
+		if group.Mode.bothWays() {
+			if vs, err = rc.readVersions(ctx, name, a.schema, gids); err != nil {
+				return err
+			}
 		}
 	}
 	records := make([]lcr.Record, 0, len(changes))

@@ -108,7 +108,8 @@ func TestChangesToLayersTravel(t *testing.T) {
 						c.sync()
 					}
 					for _, s := range []*site{b, c} {
-						if s.equals(a, names...); !slices.Equal(testenv.Must(s.Names(ctx)), names) {
+						s.equals(a, names...)
+						if !slices.Equal(testenv.Must(s.Names(ctx)), names) {
 							t.Fatalf("%s has the layers %q", s.name, testenv.Must(s.Names(ctx)))
 						}
 						s.lost()
@@ -296,7 +297,8 @@ func TestHandlers(t *testing.T) {
 	a.feeds(queued, stream.OneWay, to(stream.Delivery{Queue: "news", QueueOnly: true}))
 	a.SQL("update t set n = 5")
 	for _, s := range []*site{inSQL, inGo, queued, inSQL, inGo, queued} {
-		if s.sync(); len(testenv.Must(s.Names(ctx))) > 0 {
+		s.sync()
+		if len(testenv.Must(s.Names(ctx))) > 0 {
 			t.Errorf("%s has a layer", s.name)
 		}
 	}
@@ -317,7 +319,8 @@ var errCut = errors.New("the line is cut")
 
 func (w wire) Call(ctx context.Context, r stream.Request, in stream.Stream, out func(stream.Packet) error) (stream.Reply, error) {
 	return w.Site.Call(ctx, r, in, func(p stream.Packet) error {
-		if *w.left--; *w.left == -1 {
+		*w.left--
+		if *w.left == -1 {
 			return errCut
 		}
 		if err := p.UnmarshalBinary(testenv.Must(p.AppendBinary(nil))); err != nil {

@@ -92,7 +92,8 @@ func readPeers(ctx context.Context, conn driver.Tx) ([]*peer, error) {
 	}
 	peers := make([]*peer, rows.Len())
 	for row := range peers {
-		if peers[row] = new(peer); err == nil {
+		peers[row] = new(peer)
+		if err == nil {
 			err = decode(rows.Columns[0].BytesAt(row), peers[row])
 		}
 	}

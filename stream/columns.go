@@ -33,7 +33,8 @@ func newColumnMap(from, to *sdo.Schema, rename func(string) string) *columnMap {
 		if place > 0 && to.Fields[place].Type != from.Fields[i].Type {
 			m.clash, place = to.Fields[place].Name, -1
 		}
-		if same = same && place == i; place > 0 {
+		same = same && place == i
+		if place > 0 {
 			m.places[place] = i
 		} else {
 			m.surplus = append(m.surplus, i)

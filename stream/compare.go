@@ -125,7 +125,8 @@ func (n *Node) compare(ctx context.Context, all []Comparison, self string, p *pe
 			}
 			s.stop()
 		}
-		if all = append(all, c); err != nil {
+		all = append(all, c)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -137,7 +138,8 @@ type side struct{ *packetReader }
 
 // next moves to the next record, and returns nil at the end.
 func (s *side) next() *lcr.Record {
-	if s.Records = s.Records[min(1, len(s.Records)):]; len(s.Records) == 0 {
+	s.Records = s.Records[min(1, len(s.Records)):]
+	if len(s.Records) == 0 {
 		s.advance()
 	}
 	if !s.has(lcr.Insert) {
@@ -148,7 +150,8 @@ func (s *side) next() *lcr.Record {
 
 func (c *Comparison) run(here, there *side, p *peer, examples int) {
 	if !here.has(lcr.Create) || !there.has(lcr.Create) {
-		if c.Problem = "the layer is not here"; here.has(lcr.Create) {
+		c.Problem = "the layer is not here"
+		if here.has(lcr.Create) {
 			c.Problem = "the layer is not at " + p.Site.Name
 		}
 		return
@@ -186,7 +189,8 @@ func (c *Comparison) run(here, there *side, p *peer, examples int) {
 					d.Columns = append(d.Columns, ours.Fields[i].Name)
 				}
 			}
-			if a, b = here.next(), there.next(); d.Columns == nil {
+			a, b = here.next(), there.next()
+			if d.Columns == nil {
 				c.Equal++
 				continue
 			}

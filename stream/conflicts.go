@@ -217,7 +217,8 @@ func (n *Node) Restore(ctx context.Context, ids ...int64) (gids []int64, err err
 			return fmt.Errorf("conflict %d has been restored already", c.ID)
 		}
 		gid, err := tx.restore(ctx, c)
-		if gids = append(gids, gid); err != nil {
+		gids = append(gids, gid)
+		if err != nil {
 			return fmt.Errorf("conflict %d: %w", c.ID, err)
 		}
 		return tx.Conn().Exec(ctx, "update cartouche_conflicts set restored = 1 where id = $1", c.ID)

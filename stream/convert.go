@@ -26,7 +26,8 @@ func (s *sender) convert(r *lcr.Record) (bool, error) {
 		return false, nil
 	}
 	if t.kind == local {
-		if r.Origin = s.state.Name; s.ranked {
+		r.Origin = s.state.Name
+		if s.ranked {
 			t.seen = maps.Clone(s.cursor.Clocks[r.Layer].Seen)
 		}
 	} else if t.original != nil {
@@ -67,7 +68,8 @@ func between(before, after lcr.Row) lcr.Operation {
 // mirror converts a record for a peer that takes this site's rows as they are. An
 // updatable copy also gets an answer to each of its edits, and hears of those that lost.
 func (s *sender) mirror(r *lcr.Record, t tag) (wanted bool, err error) {
-	if r.Origin = cmp.Or(strings.TrimPrefix(r.Origin, viaPrefix), s.state.Name); strings.HasPrefix(r.Origin, copyPrefix) {
+	r.Origin = cmp.Or(strings.TrimPrefix(r.Origin, viaPrefix), s.state.Name)
+	if strings.HasPrefix(r.Origin, copyPrefix) {
 		r.Origin = s.state.Name
 	}
 	var m *layerFilter
@@ -88,7 +90,8 @@ func (s *sender) mirror(r *lcr.Record, t tag) (wanted bool, err error) {
 		}
 		r.Old, r.New, r.Schema = m.project(r.Old), m.project(r.New), m.to
 	}
-	if r.Tag, wanted = nil, true; r.Operation.OnFeature() {
+	r.Tag, wanted = nil, true
+	if r.Operation.OnFeature() {
 		r.Operation, wanted = between(r.Old, r.New), !r.Old.Equal(r.New)
 	}
 	if s.peer.Group.Mode != Updatable {

@@ -97,7 +97,8 @@ func (t *tag) append(dst []byte) []byte {
 	for site, time := range t.seen {
 		dst = binary.AppendVarint(binary.AppendVarint(dst, site), time)
 	}
-	if dst = append(binary.AppendVarint(dst, int64(len(t.original))), t.original...); t.losses != nil {
+	dst = append(binary.AppendVarint(dst, int64(len(t.original))), t.original...)
+	if t.losses != nil {
 		text, _ := json.Marshal(t.losses) // it has nothing that cannot be marshalled
 		dst = append(dst, text...)
 	}
@@ -115,7 +116,8 @@ func readTag(data []byte) (t tag, ok bool) {
 		data, ok = data[max(n, 0):], ok && n > 0
 		return v
 	}
-	if t.Time, t.Site, t.via, t.now = number(), number(), number(), number(); len(data) == 0 {
+	t.Time, t.Site, t.via, t.now = number(), number(), number(), number()
+	if len(data) == 0 {
 		return t, ok
 	}
 	for n := number(); n > 0 && ok; n-- {

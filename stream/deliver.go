@@ -94,7 +94,8 @@ func messagesOf(records []lcr.Record, like queue.Message) []queue.Message {
 	var encoder lcr.Encoder
 	messages := make([]queue.Message, 0, len(records))
 	for _, r := range records {
-		if r.Tag, like.Sender = nil, r.Origin; !r.IsTrace() {
+		r.Tag, like.Sender = nil, r.Origin
+		if !r.IsTrace() {
 			like.Payload = encoder.AppendJSON(nil, &r)
 			messages = append(messages, like)
 		}

@@ -61,7 +61,8 @@ type Failure struct {
 
 func (n *Node) fail(ctx context.Context, r Request, rc *receiver, fault error) (failure *Failure, err error) {
 	err = n.updatePeer(ctx, r, func(tx *siteTx, p *peer) error {
-		if failure = p.Failure; failure != nil || p.Applied != nil && p.Applied.Epoch == p.Epoch && p.Applied.SCN >= rc.first {
+		failure = p.Failure
+		if failure != nil || p.Applied != nil && p.Applied.Epoch == p.Epoch && p.Applied.SCN >= rc.first {
 			return nil // another process was here first
 		}
 		failure = &Failure{SCN: rc.first, Time: time.Now().UTC(), Reason: fault.Error(), Correlation: p.Epoch}
@@ -80,7 +81,8 @@ func (n *Node) fail(ctx context.Context, r Request, rc *receiver, fault error) (
 // clearFailure takes a peer's failure off the error queue.
 func (tx *siteTx) clearFailure(ctx context.Context, p *peer) error {
 	failure := p.Failure
-	if p.Failure = nil; failure == nil {
+	p.Failure = nil
+	if failure == nil {
 		return nil
 	}
 	if _, err := tx.node.queues.Get(ctx, tx.Tx, ErrorQueue); errors.Is(err, queue.ErrNoQueue) {

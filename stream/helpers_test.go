@@ -153,7 +153,8 @@ func (s *site) lost(want ...string) {
 		lost, _ := c.Summary()
 		got = append(got, fmt.Sprintf("%d %s %s: %s", c.GID, c.Kind, c.LostSite, lost))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		s.T.Errorf("%s has the conflicts %q, want %q", s.name, got, want)
 	}
 }

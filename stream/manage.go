@@ -130,7 +130,8 @@ func (tx *siteTx) retrack(ctx context.Context) error {
 	if len(layers) > 0 {
 		return errors.Join(err, tx.Refollow(ctx, stampReader, layers...))
 	}
-	if tx.Methods, tx.Priority = nil, nil; len(peers) == 0 {
+	tx.Methods, tx.Priority = nil, nil
+	if len(peers) == 0 {
 		tx.ID = ""
 		err = errors.Join(err, tx.Conn().Exec(ctx, "delete from cartouche_replicas where group_name = ''"))
 	}

@@ -127,7 +127,8 @@ func (p *setupRun) settleLayers(from *Profile) error {
 	g := &p.Group
 	g.ID, g.Layers = rand.Text(), slices.Clone(g.Layers)
 	if i := slices.IndexFunc(from.Peers, func(o Peer) bool { return o.Group.Name == g.Name }); i >= 0 {
-		if g.ID = from.Peers[i].Group.ID; len(g.Layers) == 0 {
+		g.ID = from.Peers[i].Group.ID
+		if len(g.Layers) == 0 {
 			g.Layers = existing(from.Peers[i].Group.Layers, from)
 		}
 	}
@@ -143,7 +144,8 @@ func (p *setupRun) settleLayers(from *Profile) error {
 			return fmt.Errorf("%s has no layer %s", from.Address, name)
 		}
 	}
-	if g.Layers = union(g.Layers, nil); covers(g.Layers, layer.EveryLayer) {
+	g.Layers = union(g.Layers, nil)
+	if covers(g.Layers, layer.EveryLayer) {
 		g.Layers = []string{layer.EveryLayer}
 	}
 	return nil

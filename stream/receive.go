@@ -106,7 +106,8 @@ func (n *Node) receive(ctx context.Context, r Request, in Stream) (reply Reply, 
 		}
 		rc.counts.Conflicts = rc.conflicts
 		rc.peer.Counts.add(rc.counts)
-		if rc.peer.Applied, rc.peer.Contact = packet.Through, time.Now(); len(packet.Records) > 0 {
+		rc.peer.Applied, rc.peer.Contact = packet.Through, time.Now()
+		if len(packet.Records) > 0 {
 			rc.peer.Delay = max(0, time.Since(packet.Records[len(packet.Records)-1].Time))
 		}
 		if err := rc.save(ctx, rc.peer); err != nil {
@@ -122,7 +123,8 @@ func (n *Node) receive(ctx context.Context, r Request, in Stream) (reply Reply, 
 	case errors.Is(err, errOvertaken):
 		return reply, nil
 	case fault != nil && ctx.Err() == nil && isApplyError(fault) && rc.first > 0:
-		if rc.Close(); rc.first < rc.last {
+		rc.Close()
+		if rc.first < rc.last {
 			reply.Until = rc.first + (rc.last-rc.first)/2
 			return reply, nil
 		}
@@ -175,7 +177,8 @@ func (n *Node) newReceiver(ctx context.Context, r Request, from *Cursor, reply *
 		return nil, fmt.Errorf("%s takes no such changes from %s in group %s", tx.Name, p.Site.Name, p.Group.Name)
 	}
 	opening := p.Applied == nil || p.Applied.Epoch != p.Epoch
-	switch reply.Suspended, reply.Failure = p.Suspended, p.Failure; {
+	reply.Suspended, reply.Failure = p.Suspended, p.Failure
+	switch {
 	case p.Suspended || p.Failure != nil:
 		return nil, errOvertaken
 	case p.Outdated:
@@ -192,7 +195,8 @@ func (n *Node) newReceiver(ctx context.Context, r Request, from *Cursor, reply *
 		// Between two sites that both had the layers, the changes before this cursor
 		// come by the old way, and must come first.
 		for name, k := range from.Clocks {
-			if reply.Waiting = k != nil && covers(p.layers(readers), name) && tx.awaits(name, k.Seen); reply.Waiting {
+			reply.Waiting = k != nil && covers(p.layers(readers), name) && tx.awaits(name, k.Seen)
+			if reply.Waiting {
 				return nil, errOvertaken
 			}
 		}

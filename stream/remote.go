@@ -57,7 +57,8 @@ func (s *remote) Call(ctx context.Context, r Request, in Stream, out func(Packet
 	}()
 	reply, err := s.post(ctx, body, out, sent.Load)
 	body.Close()
-	if <-done; failure != nil && err != nil {
+	<-done
+	if failure != nil && err != nil {
 		err = failure
 	}
 	return reply, err

@@ -30,7 +30,8 @@ func (s *site) linkFor(other *site) link.Link {
 		}
 		service := testenv.Must(web.New(s.ctx(), s.Store.Store, web.Options{NoBackground: true, MaxBody: 64 << 10, Log: slog.New(slog.DiscardHandler)}))
 		server := httptest.NewUnstartedServer(service)
-		if server.EnableHTTP2 = strings.Contains(s.T.Name(), "HTTP2"); server.EnableHTTP2 {
+		server.EnableHTTP2 = strings.Contains(s.T.Name(), "HTTP2")
+		if server.EnableHTTP2 {
 			server.StartTLS()
 			usual := http.DefaultTransport
 			http.DefaultTransport = server.Client().Transport
@@ -86,7 +87,8 @@ func (c *cutter) Call(ctx context.Context, r stream.Request, in stream.Stream, o
 		return in(func(p stream.Packet) error {
 			half := len(p.Records) / 2
 			err := errors.Join(each(stream.Packet{Header: stream.Header{From: p.From}, Records: p.Records[:half]}), cut())
-			if p.Records = p.Records[half:]; err != nil {
+			p.Records = p.Records[half:]
+			if err != nil {
 				return err
 			}
 			return each(p)
@@ -108,7 +110,8 @@ func cutUpload(t *testing.T) {
 		}
 	}
 	b.sync()
-	if a.equals(b, "t"); a.status().Replicas[0].Apply.Records != 5000 {
+	a.equals(b, "t")
+	if a.status().Replicas[0].Apply.Records != 5000 {
 		t.Errorf("%+v", a.status().Replicas[0].Apply)
 	}
 }

@@ -37,7 +37,8 @@ func (n *Node) Run(ctx context.Context, log *slog.Logger) error {
 		wanted := map[string]bool{}
 		for _, p := range peers {
 			key := fmt.Sprint(p.reader(), p.Link, p.Group.Every)
-			if wanted[key] = p.Link != "" && !p.Suspended; wanted[key] && running[key] == nil {
+			wanted[key] = p.Link != "" && !p.Suspended
+			if wanted[key] && running[key] == nil {
 				var own context.Context
 				own, running[key] = context.WithCancel(ctx)
 				workers.Go(func() { n.keepInStep(own, state.ID, p, log.With("group", p.Group.Name, "site", p.Site.Name)) })
@@ -92,9 +93,11 @@ func (n *Node) keepInStep(ctx context.Context, self string, p *peer, log *slog.L
 		if e.Recopied != "" {
 			log.Warn("a read-only copy was made again", "reason", e.Recopied)
 		}
-		switch trouble = e.Problem; {
+		trouble = e.Problem
+		switch {
 		case trouble != "":
-			if w.finish(); site != nil { // the link may have been mended
+			w.finish()
+			if site != nil { // the link may have been mended
 				site.Close()
 				site = nil
 			}
@@ -108,7 +111,8 @@ func (n *Node) keepInStep(ctx context.Context, self string, p *peer, log *slog.L
 		}
 		wait = firstWait
 	}
-	if w.finish(); site != nil {
+	w.finish()
+	if site != nil {
 		site.Close()
 	}
 }
@@ -127,7 +131,8 @@ func (w *changeWaiter) await(ctx context.Context, r Request, sites [2]Site, curs
 		w.busy[<-w.woken] = false
 	}
 	for i, site := range sites {
-		if r.Cursor = cursors[i]; r.Cursor != nil && !w.busy[i] {
+		r.Cursor = cursors[i]
+		if r.Cursor != nil && !w.busy[i] {
 			w.busy[i] = true
 			go func(r Request) { _, _ = site.Call(ctx, r, nil, nil); w.woken <- i }(r)
 		}

@@ -268,7 +268,8 @@ func (s *sender) sendRecords(records []lcr.Record, through int64, out func(Packe
 		} else if !wanted {
 			continue
 		}
-		if s.cursor.Records++; r.SCN != s.last {
+		s.cursor.Records++
+		if r.SCN != s.last {
 			s.last, s.cursor.Transactions = r.SCN, s.cursor.Transactions+1
 		}
 		p.Records = append(p.Records, *r)

@@ -210,7 +210,8 @@ func Checkout(ctx context.Context, file string, s Setup, options Options) (outco
 		}
 		store.Close()
 	}()
-	if s.Pull = true; len(s.Group.Layers) == 0 {
+	s.Pull = true
+	if len(s.Group.Layers) == 0 {
 		master, err := n.dial(ctx, s.Link)
 		if err != nil {
 			return outcome, err
@@ -220,7 +221,8 @@ func Checkout(ctx context.Context, file string, s Setup, options Options) (outco
 		if err != nil {
 			return outcome, err
 		}
-		if s.Group.Layers = profile.Layers; len(profile.Layers) == 0 {
+		s.Group.Layers = profile.Layers
+		if len(profile.Layers) == 0 {
 			return outcome, fmt.Errorf("%s has no layers to check out", profile.Address)
 		}
 	}
@@ -324,7 +326,8 @@ func (n *Node) Recopy(ctx context.Context, which Choice, source string) (Outcome
 			s.Group.Layers = o.Group.Layers
 		}
 	}
-	if s.Group.Layers = existing(s.Group.Layers, from); p.Group.Mode != OneWay {
+	s.Group.Layers = existing(s.Group.Layers, from)
+	if p.Group.Mode != OneWay {
 		s.Group.Methods, s.Group.Priority = nil, nil // they stay as the source has them
 	}
 	return n.Add(ctx, s)

@@ -161,7 +161,8 @@ func TestWhatHasNoRecordsIsReportedAndRecopied(t *testing.T) {
 	c.SQL("update t set n = 4 where sdo_gid = 2")
 	c.sync()
 	b.sync()
-	if a.equals(c, "t"); len(a.lines("t")) != 3 {
+	a.equals(c, "t")
+	if len(a.lines("t")) != 3 {
 		t.Errorf("a has %q", a.lines("t"))
 	}
 	a.SQL("update t set n = 1; update cartouche_capture set horizon = scn + 1")

@@ -142,7 +142,8 @@ func (p Packet) AppendBinary(dst []byte) ([]byte, error) {
 // UnmarshalBinary reads what AppendBinary wrote. The packet shares data's memory.
 func (p *Packet) UnmarshalBinary(data []byte) (err error) {
 	size, n := binary.Uvarint(data)
-	if *p = (Packet{}); n <= 0 || size > uint64(len(data)-n) || json.Unmarshal(data[n:n+int(size)], &p.Header) != nil {
+	*p = (Packet{})
+	if n <= 0 || size > uint64(len(data)-n) || json.Unmarshal(data[n:n+int(size)], &p.Header) != nil {
 		return lcr.ErrDamaged
 	}
 	p.Records, err = lcr.ReadBlock(nil, data[n+int(size):])

@@ -138,7 +138,8 @@ func (tx *siteTx) note(ctx context.Context, name string, edits []change) error {
 		resolver, isCopy := tx.resolver(name, schema), covers(tx.Copies, name)
 		for _, c := range edits[:n] {
 			v := &vs.all[vs.place(c.GID)]
-			if resolver.Note(v, conflict.Edit{Dot: c.Dot, Old: c.Old, New: c.New}); isCopy {
+			resolver.Note(v, conflict.Edit{Dot: c.Dot, Old: c.Old, New: c.New})
+			if isCopy {
 				v.Pending = c.Dot
 			}
 		}

@@ -99,13 +99,15 @@ func (n *Node) Status(ctx context.Context, which Choice) (Status, error) {
 			Source: p.Source, Connects: p.Link != "", State: InStep, Problem: p.Trouble, Contact: p.Contact.UTC()}
 		if p.sends() {
 			backlog, err := n.backlog(ctx, p.about(""))
-			if backlog.Position = s.Position; err != nil {
+			backlog.Position = s.Position
+			if err != nil {
 				r.Problem = err.Error()
 			}
 			r.Capture, r.Propagation = &backlog, &Stage{Position: p.Sent.SCN, Counts: Counts{Transactions: p.Sent.Transactions, Records: p.Sent.Records}, Lag: backlog.Lag}
 		}
 		if p.receives() {
-			if r.Apply = (&Stage{Counts: p.Counts, Lag: p.Delay.Seconds()}); p.Applied != nil {
+			r.Apply = (&Stage{Counts: p.Counts, Lag: p.Delay.Seconds()})
+			if p.Applied != nil {
 				r.Apply.Position = p.Applied.SCN
 			}
 		}
@@ -154,7 +156,8 @@ func (n *Node) backlog(ctx context.Context, r Request) (s Stage, err error) {
 		if s.Lag == 0 && len(packet.Records) > 0 {
 			s.Lag = max(time.Since(packet.Records[0].Time), time.Microsecond).Seconds()
 		}
-		if packets++; packets == mostPackets {
+		packets++
+		if packets == mostPackets {
 			s.More = true
 			return errEnough
 		}

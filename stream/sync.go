@@ -133,7 +133,8 @@ func (n *Node) Sync(ctx context.Context, which Choice) ([]Exchange, error) {
 	}
 	last := 0 // that brought news, which those before it have yet to hear
 	for i := range peers {
-		if round(i); exchanges[i].Received.Records > 0 {
+		round(i)
+		if exchanges[i].Received.Records > 0 {
 			last = i
 		}
 	}
@@ -151,7 +152,8 @@ func (n *Node) exchange(ctx context.Context, self string, p *peer, site Site) Ex
 	if _, now, err := n.readReplica(ctx, p.about("")); err == nil {
 		p = now
 	}
-	if e.Suspended = p.Suspended; e.Suspended {
+	e.Suspended = p.Suspended
+	if e.Suspended {
 		return e
 	}
 	here, there := p.about(""), Request{Group: p.Group.Name, Peer: self}
@@ -182,7 +184,8 @@ func (n *Node) exchange(ctx context.Context, self string, p *peer, site Site) Ex
 	if p.receives() {
 		e.Received, e.there = run(site, n, there, here, "here")
 	}
-	if e.Problem = strings.Join(problems, "\n"); e.Problem != p.Trouble && ctx.Err() == nil {
+	e.Problem = strings.Join(problems, "\n")
+	if e.Problem != p.Trouble && ctx.Err() == nil {
 		_ = n.updatePeer(ctx, here, func(_ *siteTx, p *peer) error { p.Trouble = e.Problem; return nil }) // it is only for Status
 	}
 	return e
@@ -218,7 +221,8 @@ func transfer(ctx context.Context, from, to Site, atFrom, atTo Request) (total R
 		if total.Suspended {
 			return total, nil
 		}
-		if atFrom.Cursor = cmp.Or(got.Cursor, at.Cursor); atFrom.Cursor != nil && (err == nil || got.Cursor != nil) {
+		atFrom.Cursor = cmp.Or(got.Cursor, at.Cursor)
+		if atFrom.Cursor != nil && (err == nil || got.Cursor != nil) {
 			_, failure := from.Call(ctx, atFrom.to(Acknowledge), nil, nil)
 			err = cmp.Or(err, failure)
 		}

@@ -194,7 +194,8 @@ func isPlain(text string, most int) bool {
 func (call *tokenCall) checkTerms(terms *Proposal, source bool) error {
 	g, party := &terms.Group, &terms.Source
 	if source {
-		if party = &terms.Destination; g.Mode.bothWays() { // which is the destination's business
+		party = &terms.Destination
+		if g.Mode.bothWays() { // which is the destination's business
 			g.Delivery.Queue = ""
 		}
 	}
@@ -239,7 +240,8 @@ func (call *tokenCall) admit(ctx context.Context, tx *siteTx, terms *Proposal, p
 		return nil
 	}
 	peers, err := readPeers(ctx, tx.Conn())
-	if call.state = tx.siteState; err != nil {
+	call.state = tx.siteState
+	if err != nil {
 		return err
 	} else if err := call.mayHave(&p.Group, p.Group.Layers, p.Source); err != nil {
 		return err
@@ -265,7 +267,8 @@ func (call *tokenCall) admit(ctx context.Context, tx *siteTx, terms *Proposal, p
 			return call.refuse("may not change how other sites' conflicts are resolved: name no methods")
 		}
 	}
-	switch p.Token = call.token; {
+	p.Token = call.token
+	switch {
 	case site.ID == tx.ID || site.Name == tx.Name && !(renamed && terms.Enrol) || numbered && !terms.Enrol && site.Number == tx.Number:
 		return call.refuse("may not pass for this site, %s: give its own another name", tx.Name)
 	case numbered && !terms.Enrol && (site.Network == "" || site.Network != tx.Network):
@@ -295,7 +298,8 @@ func (call *tokenCall) confineGrant(tx *siteTx, grant *Grant, g *Group) error {
 	maps.DeleteFunc(metadata.Names, func(number int64, name string) bool {
 		return tx.Names[number] != "" && tx.Network == grant.Source.Network || !link.IsName(name)
 	})
-	if metadata.Methods = slices.DeleteFunc(metadata.Methods, func(r conflict.Rule) bool { return !covers(g.Layers, r.Layer) }); len(tx.Priority) > 0 {
+	metadata.Methods = slices.DeleteFunc(metadata.Methods, func(r conflict.Rule) bool { return !covers(g.Layers, r.Layer) })
+	if len(tx.Priority) > 0 {
 		metadata.Priority = nil
 	}
 	return nil
@@ -359,7 +363,8 @@ func (call *tokenCall) checkRecords(records []lcr.Record) error {
 			if r.Operation == lcr.Rename {
 				err = cmp.Or(err, call.mayUse(r.From, true))
 			}
-			if allowed[r.Layer] = true; err != nil {
+			allowed[r.Layer] = true
+			if err != nil {
 				return err
 			}
 		}
@@ -399,7 +404,8 @@ func (n *Node) StatusFor(ctx context.Context, rights layer.Rights) (Status, erro
 	}
 	for i := range s.Replicas {
 		r := &s.Replicas[i]
-		if r.Address = ""; r.Problem != "" {
+		r.Address = ""
+		if r.Problem != "" {
 			r.Problem = "`cartouche status` at this site has the reason"
 		}
 	}

@@ -82,7 +82,8 @@ func TestASetupStaysWithinATokensRights(t *testing.T) {
 		"--relay":                {Mode: stream.TwoWay},
 		"may not write":          {Layers: []string{"Secret"}},
 	} {
-		if group.Name = "g"; group.Layers == nil {
+		group.Name = "g"
+		if group.Layers == nil {
 			group.Layers = []string{"t"}
 		}
 		if group.Mode == "" {
@@ -118,7 +119,8 @@ func TestATokenCannotPassForAnotherSite(t *testing.T) {
 	}
 	a.refuses(c, stream.Updatable, "name no methods", resolving("discard"))
 	b.SQL("update t set n = 5")
-	if b.sync(); len(a.status().Replicas) != 1 {
+	b.sync()
+	if len(a.status().Replicas) != 1 {
 		t.Errorf("the replicas are %+v", a.status().Replicas)
 	}
 }
@@ -145,7 +147,8 @@ func TestRecordsStayWithinATokensRights(t *testing.T) {
 		}
 	}
 	b.fails("NUL")
-	if a.has("t", "1|1|1|∅|POINT (1 1)"); testenv.Must(a.node.Retry(t.Context(), stream.Choice{})) != 1 {
+	a.has("t", "1|1|1|∅|POINT (1 1)")
+	if testenv.Must(a.node.Retry(t.Context(), stream.Choice{})) != 1 {
 		t.Error("nothing was on the error queue")
 	}
 	guest.record = func(r *lcr.Record) { r.Origin = "a" }

@@ -32,7 +32,8 @@ func (p *Packet) validate(dropped int64) error {
 			_, err = wire.Schema(*r.Schema).Check()
 			checked[r.Schema] = true
 		}
-		switch schema = r.Schema; {
+		schema = r.Schema
+		switch {
 		case err != nil:
 		case r.Time.Year() < 0 || r.Time.Year() > 9999:
 			err = errors.New("the time of a change is out of range")
@@ -44,7 +45,8 @@ func (p *Packet) validate(dropped int64) error {
 				found = faultsOf(schema, r.New.Batch)
 				faults[r.New.Batch] = found
 			}
-			if err = found[r.New.At]; err != nil {
+			err = found[r.New.At]
+			if err != nil {
 				err = fmt.Errorf("feature %d: %w", r.GID, err)
 			}
 		}

@@ -280,7 +280,8 @@ func (tx *siteTx) writeVersions(ctx context.Context, vs *versions) error {
 		for column, value := range [...]int64{key, gid, v.Last.Time} {
 			rows.Columns[column].AppendInt(value)
 		}
-		if data.Bytes = v.Append(data.Bytes); v.Tombstone.Exists() {
+		data.Bytes = v.Append(data.Bytes)
+		if v.Tombstone.Exists() {
 			buried := lcr.Record{Operation: lcr.Delete, Schema: vs.schema, GID: gid, Old: v.Tombstone, Tag: keys}
 			data.Bytes = lcr.AppendBlock(data.Bytes, []lcr.Record{buried})
 		}

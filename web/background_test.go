@@ -19,7 +19,8 @@ func TestAFailingLoopIsRestartedQuietly(t *testing.T) {
 		var log strings.Builder
 		runs := 0
 		loop{"test", func(context.Context, *layer.Store, *slog.Logger) error {
-			if runs++; runs == 1 {
+			runs++
+			if runs == 1 {
 				panic("first")
 			}
 			return errors.New("later")

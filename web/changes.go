@@ -112,7 +112,8 @@ func (s *Service) pageChanges(w http.ResponseWriter, r *http.Request, name strin
 	var encoder lcr.Encoder
 	body, n, full := []byte(`{"changes":[`), 0, errors.New("the page is full")
 	feed.Emit = func(record *lcr.Record, after rules.Cursor) error {
-		if n++; n > min(limit, maxChanges) || len(body) > changePageBytes {
+		n++
+		if n > min(limit, maxChanges) || len(body) > changePageBytes {
 			return full
 		} else if n > 1 {
 			body = append(body, ',')

@@ -87,7 +87,8 @@ func (h *changeHub) join(name string) {
 func (h *changeHub) leave(name string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.streams[name]--; h.streams[name] == 0 {
+	h.streams[name]--
+	if h.streams[name] == 0 {
 		delete(h.streams, name)
 	}
 	if len(h.streams) == 0 {
@@ -98,7 +99,8 @@ func (h *changeHub) leave(name string) {
 func (h *changeHub) publish(ctx context.Context, latest *feedUpdate) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if latest.stale = make(chan struct{}); ctx.Err() == nil {
+	latest.stale = make(chan struct{})
+	if ctx.Err() == nil {
 		close(h.latest.stale)
 		h.latest = latest
 	}
@@ -126,7 +128,8 @@ func (h *changeHub) poll(ctx context.Context) error {
 		}
 		latest.Through, err = store.Changes(ctx, position, latest.layers, func(page layer.Page) error {
 			h.note(latest.changed, page)
-			if latest.whole = latest.whole && len(latest.Records)+len(page.Records) <= sharedRecords; latest.whole {
+			latest.whole = latest.whole && len(latest.Records)+len(page.Records) <= sharedRecords
+			if latest.whole {
 				latest.Records = append(latest.Records, page.Records...)
 			} else {
 				latest.Records = nil

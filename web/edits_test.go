@@ -92,7 +92,8 @@ func TestOneOfRivalEditsWins(t *testing.T) {
 			})
 		}
 		rivals.Wait()
-		if slices.Sort(statuses); !slices.Equal(statuses, []int{204, 412, 412, 412}) {
+		slices.Sort(statuses)
+		if !slices.Equal(statuses, []int{204, 412, 412, 412}) {
 			s.T.Errorf("the statuses are %v", statuses)
 		}
 	})

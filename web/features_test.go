@@ -128,7 +128,8 @@ func TestBoxesAgreeWithWindow(t *testing.T) {
 		box := fmt.Sprintf("?bbox=%v,%v,%v,%v", x, y, x+float64(random.IntN(5))/2, y+float64(random.IntN(5))/2)
 		for _, name := range []string{"usual", "far"} {
 			got, want := s.ids("/collections/"+name+"/items"+box+"&limit=20"), s.ids("/window/"+name+box)
-			if found += len(want); !slices.Equal(got, want) {
+			found += len(want)
+			if !slices.Equal(got, want) {
 				t.Fatalf("%s%s gives %v, want %v", name, box, got, want)
 			}
 		}

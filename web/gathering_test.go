@@ -119,13 +119,15 @@ func TestEditsShareACommitButNotAFailure(t *testing.T) {
 		records, commits := 0, map[int64]bool{}
 		testenv.Must(s.Changes(ctx, since, []string{"towns"}, func(page layer.Page) error {
 			for _, r := range page.Records {
-				if records, commits[r.SCN] = records+1, true; r.GID == 1 {
+				records, commits[r.SCN] = records+1, true
+				if r.GID == 1 {
 					steps = append(steps, r.New.Geometry().XY[0].X)
 				}
 			}
 			return nil
 		}))
-		if slices.Sort(steps); !slices.Equal(steps, []float64{1, 2, 3}) || records != 7 || len(commits) == records {
+		slices.Sort(steps)
+		if !slices.Equal(steps, []float64{1, 2, 3}) || records != 7 || len(commits) == records {
 			s.T.Errorf("the feed has %d records in %d commits, and feature 1 at %v", records, len(commits), steps)
 		}
 		s.hasRows("select count(*) from towns_sdogeom where sdo_x1 = 5", "[[2]]")

@@ -28,7 +28,8 @@ func TestTheDefaultsAreClosed(t *testing.T) {
 	}
 
 	service, answer := s.service(web.Options{}), httptest.NewRecorder()
-	if service.ServeHTTP(answer, httptest.NewRequest("GET", "http://localhost/collections", nil)); answer.Code != 401 {
+	service.ServeHTTP(answer, httptest.NewRequest("GET", "http://localhost/collections", nil))
+	if answer.Code != 401 {
 		t.Errorf("a client on another machine got status %d", answer.Code)
 	}
 	listener := exposed{testenv.Must(net.Listen("tcp", "127.0.0.1:0"))}
@@ -103,7 +104,8 @@ func TestLimitsAndFaults(t *testing.T) {
 	s.send(500, "GET /crash", "").lacks("private matter")
 
 	answer, late := httptest.NewRecorder(), s.service(web.Options{Public: true, Timeout: time.Nanosecond})
-	if late.ServeHTTP(answer, httptest.NewRequest("GET", "http://localhost/join/towns/areas", nil)); answer.Code != 503 && answer.Code != 504 {
+	late.ServeHTTP(answer, httptest.NewRequest("GET", "http://localhost/join/towns/areas", nil))
+	if answer.Code != 503 && answer.Code != 504 {
 		t.Errorf("past the time limit the status is %d", answer.Code)
 	}
 }

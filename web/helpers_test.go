@@ -110,7 +110,8 @@ func (s *site) serve(service *web.Service) (stop func()) {
 	ended := make(chan error, 1)
 	go func() { ended <- service.Serve(ctx, listener, nil) }()
 	stop = sync.OnceFunc(func() {
-		if cancel(); <-ended != nil {
+		cancel()
+		if <-ended != nil {
 			s.T.Error("the service ended with an error")
 		}
 	})
@@ -132,7 +133,8 @@ func (s *site) request(line, body string, headers ...string) *http.Request {
 	r := testenv.Must(http.NewRequest(method, strings.ReplaceAll(address, " ", "%20"), strings.NewReader(body)))
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
-		if r.Header.Set(name, value); name == "Host" {
+		r.Header.Set(name, value)
+		if name == "Host" {
 			r.Host = value
 		}
 	}
@@ -211,7 +213,8 @@ func (s *site) ids(address string, headers ...string) (all []int64) {
 	var counts []int
 	for address != "" {
 		p, ids, next := s.get(address, headers...).page()
-		if all, address = append(all, ids...), next; p.NumberMatched != nil {
+		all, address = append(all, ids...), next
+		if p.NumberMatched != nil {
 			counts = append(counts, *p.NumberMatched)
 		}
 	}

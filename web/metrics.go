@@ -44,7 +44,8 @@ func (m *routeMetrics) observe(status int, broken bool, took time.Duration, byte
 	m.statuses[min(status/100, 5)].Add(1)
 	m.durations[bucket].Add(1)
 	m.nanoseconds.Add(int64(took))
-	if m.bytes.Add(bytes); broken {
+	m.bytes.Add(bytes)
+	if broken {
 		m.broken.Add(1)
 	}
 }
@@ -87,7 +88,8 @@ func (s *Service) sendMetrics(w http.ResponseWriter, r *http.Request) error {
 		var count int64
 		for i := range m.durations {
 			bound := "+Inf"
-			if count += m.durations[i].Load(); i < len(buckets) {
+			count += m.durations[i].Load()
+			if i < len(buckets) {
 				bound = fmt.Sprint(buckets[i].Seconds())
 			}
 			sample("_bucket", `,le="`+bound+`"`, count)

@@ -58,7 +58,8 @@ func addBody(values url.Values, r *http.Request) error {
 		err := json.Unmarshal(body, &members)
 		for name, value := range members {
 			text := string(value) // a number or a boolean
-			if _ = json.Unmarshal(value, &text); string(value) != "null" {
+			_ = json.Unmarshal(value, &text)
+			if string(value) != "null" {
 				values.Add(name, text)
 			}
 		}

@@ -67,7 +67,8 @@ func TestQueuesOverHTTP(t *testing.T) {
 		m := post(200, "jobs/receive?id="+locked.ID.String(), "").messages(`{"n":1}`)[0]
 		post(204, "jobs/extend?lease=1h&receipt="+string(m.Receipt), "")
 		post(204, "jobs/ack", fmt.Sprintf(`{"receipts": [%q]}`, m.Receipt))
-		if post(410, "jobs/ack?receipt="+string(m.Receipt), ""); m.Attempts != 1 {
+		post(410, "jobs/ack?receipt="+string(m.Receipt), "")
+		if m.Attempts != 1 {
 			s.T.Errorf("a lock counted: %+v", m)
 		}
 
@@ -161,7 +162,8 @@ func (s *site) listen(path string, headers ...string) *listener {
 	s.T.Helper()
 	response, err := http.DefaultClient.Do(s.request("GET "+path, "", headers...))
 	s.Check(err)
-	if s.T.Cleanup(func() { response.Body.Close() }); response.Header.Get("Content-Type") != "text/event-stream" {
+	s.T.Cleanup(func() { response.Body.Close() })
+	if response.Header.Get("Content-Type") != "text/event-stream" {
 		s.T.Fatalf("%s: %s", path, testenv.Must(io.ReadAll(response.Body)))
 	}
 	return &listener{s.T, response.Body, bufio.NewScanner(response.Body)}
@@ -173,7 +175,8 @@ func (l *listener) next(want string) (m queue.Message, id string) {
 	var event string
 	for l.lines.Scan() {
 		line := l.lines.Text()
-		if event += line + "\n"; strings.HasPrefix(line, "id: ") {
+		event += line + "\n"
+		if strings.HasPrefix(line, "id: ") {
 			id = line[4:]
 		} else if data, ok := strings.CutPrefix(line, "data: "); ok {
 			_ = json.Unmarshal([]byte(data), &m) // a problem is no message

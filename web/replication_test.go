@@ -113,7 +113,8 @@ func TestManyCopiesSyncAtOnce(t *testing.T) {
 			}
 		})
 	}
-	if all.Wait(); s.SQL("select count(*) from towns")[0][0] != "14" {
+	all.Wait()
+	if s.SQL("select count(*) from towns")[0][0] != "14" {
 		t.Error("some edits did not arrive")
 	}
 }

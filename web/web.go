@@ -247,7 +247,8 @@ func (s *Service) handle(pattern string, handler http.Handler, who audience) {
 	counts := s.metrics.add(pattern)
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		v := w.(*visit)
-		if v.route = counts; who == admitted {
+		v.route = counts
+		if who == admitted {
 			if err := s.identify(r, &v.Exchange); err != nil {
 				httpx.Fail(w, r, err)
 				return

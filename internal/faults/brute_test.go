@@ -126,7 +126,8 @@ func TestDistancesEqualBruteForce(t *testing.T) {
 		if want := gap(left, right); got != want && !(math.Abs(got-want) <= 1e-12*reach(left, right)+1e-100) {
 			t.Errorf("from %v to %v is %v, not %v", left, right, want, row[2])
 		}
-		if found[row[0]+","+row[1]] = got; i > 0 && rows[i-1][0] == row[0] && number(rows[i-1][2]) > got*(1+1e-9)+1e-6 {
+		found[row[0]+","+row[1]] = got
+		if i > 0 && rows[i-1][0] == row[0] && number(rows[i-1][2]) > got*(1+1e-9)+1e-6 {
 			t.Errorf("nearest gives %v before %v", rows[i-1], row)
 		}
 	}

@@ -80,7 +80,8 @@ func TestAConnectionDroppedDuringTheCommit(t *testing.T) {
 
 	p.once(func(read piece) bool { return read.committed })
 	o := p.run(update.args()...)
-	if w.expect(o, 0, "lost during the commit", "was committed"); !w.truthful(o, before, after) {
+	w.expect(o, 0, "lost during the commit", "was committed")
+	if !w.truthful(o, before, after) {
 		t.Error("a commit whose answer was lost took no effect")
 	}
 
@@ -152,7 +153,8 @@ func TestAServerCrash(t *testing.T) {
 	}
 	// The server may have given the transaction's id out again, so its word is not enough.
 	w.expect(crash(func(read piece) bool { return read.committed }), 4, "restarted during the commit")
-	if w.ok("verify"); w.state() != after {
+	w.ok("verify")
+	if w.state() != after {
 		t.Error("a commit was lost")
 	}
 }

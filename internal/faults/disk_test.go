@@ -91,11 +91,15 @@ func TestAFullDiskUnderTheStore(t *testing.T) {
 					w.expect(w.run("verify"), 0)
 					if state := w.state(); state == after && o.status == 0 {
 						k.undo(w.site)
-					} else if failures++; state != before || !o.saysFull() || len(w.litter()) > 0 {
-						t.Fatalf("with %d bytes: %v\nleft %s and %v", room, o, state, w.litter())
+					} else {
+						failures++
+						if state != before || !o.saysFull() || len(w.litter()) > 0 {
+							t.Fatalf("with %d bytes: %v\nleft %s and %v", room, o, state, w.litter())
+						}
 					}
 				}
-				if t.Logf("%d failures", failures); failures == 0 {
+				t.Logf("%d failures", failures)
+				if failures == 0 {
 					t.Error("the disk never filled")
 				}
 			})

@@ -57,7 +57,8 @@ func (t *trial) run(n int) {
 	rng := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(t.Name()))), 9))
 	t.before = t.state()
 	whole, moments := t.trace(t.args, 0, 0)
-	if t.after = t.state(); whole.status != 0 || t.after == t.before {
+	t.after = t.state()
+	if whole.status != 0 || t.after == t.before {
 		t.Fatal("left alone, it changed nothing: ", whole)
 	}
 	t.undo()
@@ -82,10 +83,12 @@ func (t *trial) run(n int) {
 	} else {
 		t.stop(turn, syscall.SIGKILL)
 	}
-	if t.Logf("SIGKILL left %d old and %d new", t.old, t.new); isLong() && min(t.old, t.new) == 0 {
+	t.Logf("SIGKILL left %d old and %d new", t.old, t.new)
+	if isLong() && min(t.old, t.new) == 0 {
 		t.Error("the kills did not fall on both sides of the commit")
 	}
-	if t.ok(t.args...); t.state() != t.after || len(t.litter()) > 0 {
+	t.ok(t.args...)
+	if t.state() != t.after || len(t.litter()) > 0 {
 		t.Errorf("after the kills, the command left %s, and %v", t.state(), t.litter())
 	}
 }
@@ -118,7 +121,8 @@ func TestAKillLeavesAWholePackOrNone(t *testing.T) {
 		want := s.ok("export", "t")
 		s.forgetPacks()
 		(&trial{site: s, args: []string{"export", "t", "--where", "tag<>'' and n>=0", "--count"}, undo: s.forgetPacks, readOnly: true, state: func() string {
-			if s.ok("verify"); len(glob(s.cache, "*.pack")) == 0 {
+			s.ok("verify")
+			if len(glob(s.cache, "*.pack")) == 0 {
 				return "no pack"
 			}
 			if s.ok("export", "t") != want {
@@ -167,7 +171,8 @@ func TestAKillNeverMixesTwoShapefiles(t *testing.T) {
 
 // SQLite writes a transaction that outgrows its memory into the file before the commit.
 func TestAKillInALargeLoad(t *testing.T) {
-	if t.Parallel(); !isLong() {
+	t.Parallel()
+	if !isLong() {
 		t.Skip("CARTOUCHE_FAULTS is not set")
 	}
 	for _, k := range []work{firstLoad, replacement} {

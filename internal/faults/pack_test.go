@@ -114,7 +114,8 @@ func TestTheServiceSurvivesDamagedPacks(t *testing.T) {
 			t.Errorf("with packs %q the answers differ", hows)
 		}
 	}
-	if v.stop(); strings.Count("\n"+want, "\n200 ") != 4 {
+	v.stop()
+	if strings.Count("\n"+want, "\n200 ") != 4 {
 		t.Errorf("the answers are %.300s", want)
 	}
 }

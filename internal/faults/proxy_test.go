@@ -84,7 +84,8 @@ func (p *proxy) drop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, pair := range p.pairs {
-		if pair[0].Close(); !p.silent.Load() {
+		pair[0].Close()
+		if !p.silent.Load() {
 			pair[1].Close()
 		}
 	}

@@ -92,7 +92,8 @@ func TestAWriterSaysThatItWaits(t *testing.T) {
 		s.check(impatient.Process.Signal(syscall.SIGINT))
 		s.expect(impatient.finish(), 130, "interrupted")
 		tx.Close()
-		if s.expect(patient.finish(), 0); s.ok("export", "t", "--count") != "20\n" {
+		s.expect(patient.finish(), 0)
+		if s.ok("export", "t", "--count") != "20\n" {
 			s.Error("the load that waited is not there")
 		}
 	})

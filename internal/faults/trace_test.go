@@ -57,7 +57,8 @@ func (s *site) trace(args []string, moment int, signal syscall.Signal) (o outcom
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}
-		if s.check(err); !status.Stopped() {
+		s.check(err)
+		if !status.Stopped() {
 			if thread == child.Pid {
 				return outcome{args: args, status: status.ExitStatus(), stderr: s.read("messages")}, moments
 			}
@@ -71,8 +72,10 @@ func (s *site) trace(args []string, moment int, signal syscall.Signal) (o outcom
 			var call syscallInfo
 			_, _, _ = unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(thread), unsafe.Sizeof(call), uintptr(unsafe.Pointer(&call)), 0, 0)
 			returns := inStep[thread]
-			if inStep[thread] = call.op == unix.PTRACE_SYSCALL_INFO_ENTRY && call.isStep(); returns || inStep[thread] {
-				if moments++; moments == moment {
+			inStep[thread] = call.op == unix.PTRACE_SYSCALL_INFO_ENTRY && call.isStep()
+			if returns || inStep[thread] {
+				moments++
+				if moments == moment {
 					_ = child.Signal(signal) // it may be exiting
 				}
 			}

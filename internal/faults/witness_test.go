@@ -59,7 +59,8 @@ func (w *witness) state() (state string) {
 	}
 	w.visit(func(s *storetest.Store) {
 		var lines []string
-		if state = absent; slices.Contains(testenv.Must(s.Names(w.Context())), "t") {
+		state = absent
+		if slices.Contains(testenv.Must(s.Names(w.Context())), "t") {
 			s.Read(func(layers ...*layer.Layer) {
 				lines, _ = s.FeaturesOf(layers[0])
 				sum := crc32.NewIEEE()
@@ -117,7 +118,8 @@ func (w *witness) catchUp(s *storetest.Store) {
 		}
 		return nil
 	})
-	if s.Check(err); reached != w.position {
+	s.Check(err)
+	if reached != w.position {
 		w.position = reached
 		s.Check(s.Write(func(tx *layer.Tx) error { return tx.Advance(w.Context(), "witness", reached) }))
 	}

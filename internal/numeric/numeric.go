@@ -208,7 +208,8 @@ func (x *Number) Divide(y *Number) {
 	}
 	weight, first := x.leadingGroup()
 	otherWeight, otherFirst := y.leadingGroup()
-	if weight -= otherWeight; first <= otherFirst {
+	weight -= otherWeight
+	if first <= otherFirst {
 		weight--
 	}
 	scale := min(max(16-4*weight, x.scale, y.scale), 1000)

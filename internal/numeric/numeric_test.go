@@ -18,7 +18,8 @@ func TestArithmeticIsExact(t *testing.T) {
 		for range 6 {
 			text, _ := sdo.AppendDecimal(nil, fmt.Appendf(nil, "%de-%d", int64(random.Uint64())>>random.IntN(64), random.IntN(3)*random.IntN(11)))
 			operand, _ := new(big.Rat).SetString(string(text))
-			switch y.Set(text); random.IntN(3) {
+			y.Set(text)
+			switch random.IntN(3) {
 			case 0:
 				x.Add(&y)
 				want.Add(want, operand)

@@ -84,7 +84,8 @@ func (x *Number) appendSmall(dst []byte) []byte {
 		dst = append(dst, '-')
 	}
 	size, unit := max(x.small, -x.small), tens[x.scale]
-	if dst = decimal.AppendInt(dst, size/unit); x.scale == 0 {
+	dst = decimal.AppendInt(dst, size/unit)
+	if x.scale == 0 {
 		return dst
 	}
 	point := len(dst)

@@ -243,7 +243,8 @@ func (t *Table) place(cell []uint64) {
 	}
 	at := int(hash>>t.shift) * t.stride
 	for uint32(t.cells[at+t.stride-1]) != 0 {
-		if at += t.stride; at == len(t.cells) {
+		at += t.stride
+		if at == len(t.cells) {
 			at = 0
 		}
 	}
@@ -322,7 +323,8 @@ func (t *Table) probeWords(s *Scratch, keys []*sdo.Column, inserts bool) {
 				s.Numbers[row] = uint32(cell[stride-1]) - 1
 				break
 			}
-			if at += stride; at == len(cells) {
+			at += stride
+			if at == len(cells) {
 				at = 0
 			}
 		}

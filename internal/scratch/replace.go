@@ -41,7 +41,8 @@ func Replace(path string, perm fs.FileMode) (*Replacement, error) {
 	}
 	if old != nil {
 		_ = r.Chmod(old.Mode().Perm()) // some file systems have no permissions
-		if r.replaces = true; old.Size() > writeAhead {
+		r.replaces = true
+		if old.Size() > writeAhead {
 			go uncache(path)
 		}
 	}
@@ -54,7 +55,8 @@ const writeAhead = 2 << 20
 
 func (r *Replacement) Write(p []byte) (int, error) {
 	n, err := r.File.Write(p)
-	if r.written += int64(n); r.replaces && r.written-r.started >= 2*writeAhead {
+	r.written += int64(n)
+	if r.replaces && r.written-r.started >= 2*writeAhead {
 		end := r.written &^ (writeAhead - 1)
 		startFlush(r.File, r.started, end-r.started)
 		r.started = end

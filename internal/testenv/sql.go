@@ -34,7 +34,8 @@ func sqliteSQL(path, sql string) (rows [][]string, err error) {
 	defer conn.Close()
 	for err = conn.BusyTimeout(time.Minute); err == nil && sql != ""; {
 		var statement *sqlite3.Stmt
-		if statement, sql, err = conn.Prepare(sql); statement == nil {
+		statement, sql, err = conn.Prepare(sql)
+		if statement == nil {
 			break
 		}
 		for statement.Step() {

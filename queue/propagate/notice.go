@@ -26,7 +26,8 @@ func (w *worker) unannounced(ctx context.Context, told []string) (fresh []queue.
 	messages, err := w.Queues.Dequeue(ctx, nil, w.p.Queue, queue.DequeueOptions{Consumer: w.p.Consumer, Mode: queue.Browse, Max: noticeWindow, NoPayload: true})
 	for _, m := range messages {
 		id := m.ID.String()
-		if ready = append(ready, id); !slices.Contains(told, id) {
+		ready = append(ready, id)
+		if !slices.Contains(told, id) {
 			fresh = append(fresh, m)
 		}
 	}

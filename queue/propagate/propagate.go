@@ -253,7 +253,8 @@ func (p *Propagation) subscribe(ctx context.Context, tx *layer.Tx, queues *queue
 func (p Propagation) among(entries []Entry) (stream string, err error) {
 	notices := 0
 	for _, e := range entries {
-		switch p.Stream = e.Stream; {
+		p.Stream = e.Stream
+		switch {
 		case p == e.Propagation:
 			return e.Stream, nil
 		case p.Name == e.Name:
@@ -261,7 +262,8 @@ func (p Propagation) among(entries []Entry) (stream string, err error) {
 		case p.Token+e.Token == "" && p.Queue == e.Queue && p.Consumer == e.Consumer:
 			err = fault{queue.ErrExists, fmt.Sprintf("propagation %s already takes those messages; for two destinations, use two subscribers", e.Name)}
 		case p.Token != "" && p.Token == e.Token:
-			if notices++; notices == MaxNotices {
+			notices++
+			if notices == MaxNotices {
 				err = fault{queue.ErrTooLarge, fmt.Sprintf("a token can register at most %d notifications", MaxNotices)}
 			}
 		}

@@ -159,7 +159,8 @@ func TestExactlyOnceAndInOrderThroughFaults(t *testing.T) {
 							dead := false
 							_, _ = from.runner().Hurry(term, func(step string) error {
 								if n := roll(12); step != "claim" && step != "finish" && n < 2 && !dead {
-									if faults.Add(1); n == 0 {
+									faults.Add(1)
+									if n == 0 {
 										time.Sleep(2 * term) // and go on as if nothing had happened
 									}
 									dead = n == 1
@@ -263,7 +264,8 @@ func TestRunFindsNewPropagationsAndKeepsGroupsAndSubscribers(t *testing.T) {
 		s.run(s.runner())
 		p := propagate.Propagation{Name: "p", Queue: "q", Target: "copy"}
 		s.Check(propagate.Add(t.Context(), store.Store, s.queues, p, "", "n > 0", "n * 2 as m"))
-		if p.Name, p.Consumer = "rival", "p"; !errors.Is(propagate.Add(t.Context(), store.Store, s.queues, p, "", "", ""), queue.ErrExists) {
+		p.Name, p.Consumer = "rival", "p"
+		if !errors.Is(propagate.Add(t.Context(), store.Store, s.queues, p, "", "", ""), queue.ErrExists) {
 			t.Error("two propagations share a consumer")
 		}
 		s.enqueue(`{"n": 1}`, `{"n": 2}`)

@@ -50,7 +50,8 @@ func (r *Runner) Once(ctx context.Context, p Propagation) (sent int, err error) 
 	}
 	for {
 		n, err := w.drain(ctx)
-		if sent += n; !errors.Is(err, errBusy) {
+		sent += n
+		if !errors.Is(err, errBusy) {
 			return sent, err
 		}
 		sleep.For(ctx, r.tick()/4)
@@ -71,7 +72,8 @@ func (r *Runner) Run(ctx context.Context, log *slog.Logger) error {
 		}
 		present := map[Propagation]bool{}
 		for _, e := range entries {
-			if present[e.Propagation] = true; running[e.Propagation] == nil && (e.Token == "" || r.Notice != nil) {
+			present[e.Propagation] = true
+			if running[e.Propagation] == nil && (e.Token == "" || r.Notice != nil) {
 				life, stop := context.WithCancel(ctx)
 				running[e.Propagation] = stop
 				workers.Go(func() { r.worker(e.Propagation).keep(life, log.With("propagation", e.Name)) })
@@ -99,7 +101,8 @@ func (w *worker) keep(ctx context.Context, log *slog.Logger) {
 		case idle || errors.Is(err, errBusy) || errors.Is(err, ErrNotFound):
 			sleep.For(ctx, w.tick())
 		case err != nil:
-			if failures++; failures&(failures-1) == 0 && (failures == 1 || failures > 8) {
+			failures++
+			if failures&(failures-1) == 0 && (failures == 1 || failures > 8) {
 				log.Warn("propagation failed, and will be tried again", "error", err.Error(), "failures", failures)
 			}
 			w.close()                                    // the link or the secret may be mended

@@ -108,7 +108,8 @@ func openWebhook(p Propagation, allowed Allowed) (*webhook, error) {
 	w := &webhook{Propagation: p, address: p.URL, transport: &http.Transport{DialContext: allowed.dial, DisableCompression: true,
 		IdleConnTimeout: time.Minute, TLSHandshakeTimeout: p.timeout(), MaxResponseHeaderBytes: 64 << 10}}
 	secret, query, _ := strings.Cut(kept, "?")
-	if w.secret = secret; query != "" {
+	w.secret = secret
+	if query != "" {
 		w.address += "?" + query
 	}
 	return w, nil

@@ -133,13 +133,15 @@ func TestWebhookGoesOnlyWhereItMay(t *testing.T) {
 
 	p = s.add(propagate.Propagation{URL: hook.URL}, hook.secret)
 	fails(p, "no redirect", hook.address(), elsewhere.address())
-	if fails(p, "429", hook.address()); time.Until(s.entry().Retry) < 5*time.Minute {
+	fails(p, "429", hook.address())
+	if time.Until(s.entry().Retry) < 5*time.Minute {
 		t.Errorf("Retry-After gave %+v", s.entry())
 	}
 	s.SQL(`update cartouche_propagations set definition = replace(definition, '"stream"', '"timeout":0.05,"stream"')`)
 	fails(s.entry().Propagation, "no answer", hook.address())
 	s.SQL(fmt.Sprintf("update cartouche_propagations set definition = replace(definition, '%s', '%s')", hook.URL, elsewhere.URL))
-	if fails(s.entry().Propagation, "no secret", elsewhere.address()); elsewhere.calls.Load() != 0 {
+	fails(s.entry().Propagation, "no secret", elsewhere.address())
+	if elsewhere.calls.Load() != 0 {
 		t.Error("a request went elsewhere")
 	}
 }
@@ -162,7 +164,8 @@ func TestNoticesTellOnceAndEndWithTheirToken(t *testing.T) {
 		s.Check(s.RevokeToken(t.Context(), "t"))
 		s.enqueue("4")
 		testenv.Eventually(t, "its end", func() bool { return len(testenv.Must(propagate.List(t.Context(), store.Store))) == 0 })
-		if s.holds("q", "1", "2", "3", "4"); !slices.Equal(hook.got(), []string{"2", "1"}) {
+		s.holds("q", "1", "2", "3", "4")
+		if !slices.Equal(hook.got(), []string{"2", "1"}) {
 			t.Errorf("the notices were %v", hook.got())
 		}
 	})

@@ -253,7 +253,8 @@ func (w *worker) finish(ctx context.Context, failure error) error {
 	ctx, done := briefly(ctx)
 	defer done()
 	err := w.step(ctx, "finish", func(r *row) error {
-		switch r.Worker, r.Claimed = "", (time.Time{}); {
+		r.Worker, r.Claimed = "", (time.Time{})
+		switch {
 		case failure == nil:
 			r.Failures, r.Error, r.Retry = 0, "", time.Time{}
 		case !stopped && !errors.Is(failure, errBusy):

@@ -89,7 +89,8 @@ func (r *Resolver) differ(e *Edit, a, b lcr.Row) bool {
 
 // Note brings a version up to date with an edit that was made here.
 func (r *Resolver) Note(v *Version, e Edit) {
-	switch v.Last, v.Tombstone = e.Dot, (lcr.Row{}); {
+	v.Last, v.Tombstone = e.Dot, (lcr.Row{})
+	switch {
 	case !e.New.Exists():
 		v.Tombstone = e.Old
 	case !e.Old.Exists():
@@ -152,12 +153,14 @@ func (r *Resolver) Merge(v *Version, present lcr.Row, e Edit) (result lcr.Row, l
 	} else {
 		exists = present.Exists()
 	}
-	if result = present; !present.Exists() {
+	result = present
+	if !present.Exists() {
 		result = v.Tombstone
 	}
 	switch {
 	case !result.Exists():
-		if result = cmp.Or(e.New, e.Old); !e.Old.Exists() {
+		result = cmp.Or(e.New, e.Old)
+		if !e.Old.Exists() {
 			v.inserted, v.columns = e.Dot, nil
 			for i, lacks := range e.Lacks {
 				if lacks {
@@ -172,7 +175,8 @@ func (r *Resolver) Merge(v *Version, present lcr.Row, e Edit) (result lcr.Row, l
 	case e.New.Exists():
 		result, losses = r.update(v, result, &e)
 	}
-	if v.Tombstone = (lcr.Row{}); !exists {
+	v.Tombstone = (lcr.Row{})
+	if !exists {
 		v.Tombstone, result, losses = result, lcr.Row{}, nil
 	}
 	switch {
@@ -192,14 +196,19 @@ func (r *Resolver) insert(v *Version, here lcr.Row, e *Edit, alive bool) (lcr.Ro
 	for i := 1; i < len(r.take); i++ {
 		d, differs := v.Writer(r.keys[i]), !e.lacks(i) && !here.Same(e.New, i)
 		if !e.lacks(i) && r.wins(r.method, e, d, alive) {
-			if r.take[i] = theirs; differs && alive {
+			r.take[i] = theirs
+			if differs && alive {
 				displaced, loser = true, d
 			}
-		} else if r.take[i], kept = mine, append(kept, written{r.keys[i], d}); differs {
-			lost, winner = true, d
+		} else {
+			r.take[i], kept = mine, append(kept, written{r.keys[i], d})
+			if differs {
+				lost, winner = true, d
+			}
 		}
 	}
-	if v.columns = kept; e.After(v.inserted) {
+	v.columns = kept
+	if e.After(v.inserted) {
 		v.inserted = e.Dot
 	}
 	var losses []Loss
@@ -232,9 +241,12 @@ func (r *Resolver) update(v *Version, here lcr.Row, e *Edit) (_ lcr.Row, losses 
 		var won bool
 		if first := g.columns[0]; !g.method.byValue() {
 			won = r.wins(g.method, e, d, clash)
-		} else if won = !clash; clash {
-			order := compare(e.New, here, first, g.method)
-			won = order > 0 || order == 0 && e.After(d)
+		} else {
+			won = !clash
+			if clash {
+				order := compare(e.New, here, first, g.method)
+				won = order > 0 || order == 0 && e.After(d)
+			}
 		}
 		loss := Loss{Kind: Update, Method: g.method, Row: e.New, Loser: e.Dot, Winner: d}
 		if won {
@@ -288,7 +300,8 @@ func (r *Resolver) Adopt(present lcr.Row, e Edit) lcr.Row {
 		return e.New
 	}
 	for i := range r.take {
-		if r.take[i] = theirs; e.lacks(i) {
+		r.take[i] = theirs
+		if e.lacks(i) {
 			r.take[i] = mine
 		}
 	}

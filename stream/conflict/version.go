@@ -59,7 +59,8 @@ func (v *Version) Append(dst []byte) []byte {
 	dst = binary.AppendVarint(binary.AppendVarint(dst, v.Last.Time), v.Last.Site)
 	dot := func(d Dot) { // the time is 0 for none, and else counts from just after Last
 		if d.Time != 0 {
-			if d.Time -= v.Last.Time; d.Time <= 0 {
+			d.Time -= v.Last.Time
+			if d.Time <= 0 {
 				d.Time--
 			}
 		}

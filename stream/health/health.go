@@ -83,7 +83,8 @@ func propagationOf(ctx context.Context, queues *queue.Queues, e propagate.Entry)
 	if err != nil && p.Problem == "" {
 		p.Problem = err.Error()
 	}
-	if p.Waiting = counts.Ready + int64(e.Held); counts.Ready > 0 {
+	p.Waiting = counts.Ready + int64(e.Held)
+	if counts.Ready > 0 {
 		p.Lag = max(0, time.Since(counts.Oldest)).Round(time.Millisecond).Seconds()
 	}
 	return p

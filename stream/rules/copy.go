@@ -78,7 +78,8 @@ func (t *track) copyFences(ctx context.Context, tx *layer.Tx, f *Fence, l *layer
 		return err
 	}
 	fences := map[int64]*fence{}
-	if t.Stale = false; l != nil {
+	t.Stale = false
+	if l != nil {
 		p, err := newFenceBuilder(f, &l.Schema)
 		if err != nil {
 			return err

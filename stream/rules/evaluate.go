@@ -43,7 +43,8 @@ func (r *runner) index(watched string) (err error) {
 
 // evaluate adds all the messages for a record of the watched layer, or none.
 func (r *runner) evaluate(record *lcr.Record) error {
-	if r.found = r.found[:0]; len(r.fences) > 0 && record.Operation.OnFeature() {
+	r.found = r.found[:0]
+	if len(r.fences) > 0 && record.Operation.OnFeature() {
 		if err := r.index(record.Schema.CRS); err != nil {
 			return err
 		}
@@ -120,8 +121,10 @@ func (r *runner) edit(record *lcr.Record, edited *fence, renamed bool) {
 			space.cover(old, space.tree.Delete)
 		}
 		delete(r.fences, record.GID)
-		if r.edits[record.GID], r.pending = edited, r.pending+1; edited != nil {
-			if edited.rule, r.fences[record.GID] = r.rules[0], edited; r.spaces != nil {
+		r.edits[record.GID], r.pending = edited, r.pending+1
+		if edited != nil {
+			edited.rule, r.fences[record.GID] = r.rules[0], edited
+			if r.spaces != nil {
 				space.cover(edited, space.tree.Insert)
 			}
 		}

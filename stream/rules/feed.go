@@ -89,7 +89,8 @@ func (s *FeedFilter) Page(page layer.Page) error {
 func (s *FeedFilter) release(last bool) error {
 	r, after := s.held, Cursor{s.held.SCN - 1, s.count}
 	given := after.SCN == s.At.SCN && after.Records <= s.At.Records
-	if s.held = nil; last {
+	s.held = nil
+	if last {
 		after, s.count = Cursor{SCN: r.SCN}, 0
 	}
 	if given {
@@ -105,7 +106,8 @@ func (s *FeedFilter) release(last bool) error {
 // AppendJSON appends a record that a FeedFilter emitted. The last of its transaction
 // has the member "commit", which is true.
 func AppendJSON(dst []byte, e *lcr.Encoder, r *lcr.Record, after Cursor) []byte {
-	if dst = e.AppendJSON(dst, r); after.Records == 0 {
+	dst = e.AppendJSON(dst, r)
+	if after.Records == 0 {
 		dst = append(dst[:len(dst)-1], `,"commit":true}`...)
 	}
 	return dst

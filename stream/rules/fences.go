@@ -94,7 +94,8 @@ func newSpace(system, watched string) (s *space, err error) {
 	if s.watched, err = systemOf(watched); err != nil {
 		return nil, err
 	}
-	if s.system = s.watched; system == "" || system == watched {
+	s.system = s.watched
+	if system == "" || system == watched {
 		return s, nil
 	} else if watched == "" {
 		return nil, errors.New("the fence has a coordinate system, and the watched layer has none: give it with `cartouche alter --set-crs`")
@@ -118,7 +119,8 @@ func (s *space) testOf(f *Fence) (t test, err error) {
 		t.distance, err = s.measurer.ParseDistance(f.Within)
 		return t, err
 	}
-	if t.distance = -1; f.Predicate != "" {
+	t.distance = -1
+	if f.Predicate != "" {
 		if t.relation, err = filter.ParsePredicate(f.Predicate); err == nil && t.relation.AllowsDisjoint() {
 			err = fmt.Errorf("a feature in a fence must meet it, unlike with %s: watch for leave instead", f.Predicate)
 		}
@@ -129,7 +131,8 @@ func (s *space) testOf(f *Fence) (t test, err error) {
 // cover calls place with each box that a feature in the fence may meet.
 func (s *space) cover(f *fence, place func(low, high [2]float64, f *fence)) {
 	box := f.shape.Box()
-	if s.boxes = append(s.boxes[:0], box); f.rule.test.distance >= 0 {
+	s.boxes = append(s.boxes[:0], box)
+	if f.rule.test.distance >= 0 {
 		s.boxes = s.measurer.Surround(s.boxes[:0], box, f.rule.test.distance)
 	}
 	for _, b := range s.boxes {
@@ -156,7 +159,8 @@ func (s *space) locate(found []*fence, g sdo.Geometry, side int) []*fence {
 	// The same ground has longitudes to 180° and to 360°.
 	box, turn := g.Box(), -360.0
 	if _, high := s.tree.Bounds(); box.MaxX <= 180 {
-		if turn = 360; high[0] <= 180 || box.MinX > 0 {
+		turn = 360
+		if high[0] <= 180 || box.MinX > 0 {
 			return found
 		}
 	}
@@ -204,7 +208,8 @@ func (s *space) locateAbroad(found []*fence, g sdo.Geometry, side int) []*fence 
 }
 
 func (s *space) prepare(g sdo.Geometry) {
-	if s.planar.Reset(g); s.measurer != nil {
+	s.planar.Reset(g)
+	if s.measurer != nil {
 		s.grounded.Reset(g)
 	}
 }

@@ -22,7 +22,8 @@ func (engine *Engine) Add(ctx context.Context, rules ...Rule) error {
 	return engine.store.Update(ctx, func(tx *layer.Tx) error {
 		var wanted []string
 		for _, r := range rules {
-			if wanted = append(wanted, r.Layer); r.Fence != nil && r.Fence.Layer != "" {
+			wanted = append(wanted, r.Layer)
+			if r.Fence != nil && r.Fence.Layer != "" {
 				wanted = append(wanted, r.Fence.Layer)
 			}
 		}
@@ -51,7 +52,8 @@ func (engine *Engine) Add(ctx context.Context, rules ...Rule) error {
 			if key := [2]string{r.Queue, r.Subscriber}; err == nil && !checked[key] {
 				checked[key], err = true, engine.provideQueue(ctx, tx, r, watched.Schema.CRS)
 			}
-			if row.track, row.since = place.track, place.since; err == nil {
+			row.track, row.since = place.track, place.since
+			if err == nil {
 				err = row.save(ctx, tx.Conn(), box)
 			}
 			if err != nil {
@@ -71,7 +73,8 @@ func hold(ctx context.Context, tx *layer.Tx, wanted []string) (map[string]*layer
 		if l == nil && err == nil {
 			l, err = tx.Layer(ctx, name) // for its error
 		}
-		if layers[name] = l; err != nil {
+		layers[name] = l
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -234,7 +237,8 @@ func (engine *Engine) Alter(ctx context.Context, name string, change func(*Rule)
 			return err
 		}
 		now.Unboxed = now.Unboxed || now.BoxCRS != layers[present.Layer].Schema.CRS || t.Fences != "" && was.Within != is.Within
-		if now.Error = ""; was.Where != is.Where || was.Fields != is.Fields {
+		now.Error = ""
+		if was.Where != is.Where || was.Fields != is.Fields {
 			err = now.copyFences(ctx, tx, is, layers[present.Fences])
 		}
 		if err == nil {

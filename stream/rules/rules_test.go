@@ -78,7 +78,8 @@ func (w *world) take(name, consumer string) (lines []string) {
 	w.T.Helper()
 	for {
 		messages, err := w.queues.Dequeue(w.T.Context(), nil, name, queue.DequeueOptions{Max: 10_000, Consumer: consumer})
-		if w.Check(err); len(messages) == 0 {
+		w.Check(err)
+		if len(messages) == 0 {
 			return lines
 		}
 		for _, m := range messages {
@@ -337,7 +338,8 @@ func TestEventsAreThoseOfAPlainModel(t *testing.T) {
 			} else if name == "zones" {
 				wkt = square(to.x, to.y, 5)
 			}
-			if gid = w.put(name, gid, wkt); wkt == "" {
+			gid = w.put(name, gid, wkt)
+			if wkt == "" {
 				delete(places[name], gid)
 			} else {
 				places[name][gid] = to
@@ -429,7 +431,8 @@ func TestASieveResumes(t *testing.T) {
 			}}
 		for rest, err := records, error(nil); len(rest) > 0 && err == nil; {
 			page := layer.Page{Records: rest[:min(len(rest), 1+rng.IntN(7))], Through: 1000}
-			if rest = rest[len(page.Records):]; len(rest) > 0 {
+			rest = rest[len(page.Records):]
+			if len(rest) > 0 {
 				page.Through = rest[0].SCN - 1
 			}
 			err = s.Page(page)

@@ -91,7 +91,8 @@ func (engine *Engine) round(ctx context.Context, queue string, retry bool) (reac
 				r = &runner{Engine: engine}
 			}
 			position, err := r.run(ctx, t)
-			if engine.runners[t.id] = r; r.hasEdits() {
+			engine.runners[t.id] = r
+			if r.hasEdits() {
 				delete(engine.runners, t.id)
 			}
 			if failed, ok := errors.AsType[failure](err); ok {
@@ -105,7 +106,8 @@ func (engine *Engine) round(ctx context.Context, queue string, retry bool) (reac
 			case err != nil:
 				over[t.id], faults = true, append(faults, err)
 			default:
-				if over[t.id] = true; reached < 0 || position < reached {
+				over[t.id] = true
+				if reached < 0 || position < reached {
 					reached = position
 				}
 				ran = append(ran, r)
@@ -115,7 +117,8 @@ func (engine *Engine) round(ctx context.Context, queue string, retry bool) (reac
 	if err := errors.Join(faults...); err != nil && len(ran) == 0 {
 		return -1, failures, err
 	} else if err != nil { // the store works, so the other tracks go on
-		if failures = append(failures, err.Error()); err.Error() != engine.told {
+		failures = append(failures, err.Error())
+		if err.Error() != engine.told {
 			engine.told = err.Error()
 			engine.store.Notify("a rule waits, and loses nothing: " + engine.told)
 		}
@@ -159,7 +162,8 @@ func (r *runner) park(ctx context.Context, failed failure) (all bool, err error)
 			rules = append(rules, one.Name)
 		}
 	}
-	if all = len(rules) == len(r.rules); all && r.saved.Error == failed.Error() {
+	all = len(rules) == len(r.rules)
+	if all && r.saved.Error == failed.Error() {
 		return true, errOvertaken
 	}
 	if err := r.store.Update(ctx, func(tx *layer.Tx) error { return r.saved.park(ctx, tx, rules, all, failed.Error()) }); err != nil {

@@ -75,11 +75,13 @@ type runner struct {
 func (r *runner) run(ctx context.Context, t track) (int64, error) {
 	r.saved, r.at, r.now, r.count = t, t, t.names, 0
 	r.forget()
-	if r.unload(); t.Stale {
+	r.unload()
+	if t.Stale {
 		return 0, r.recopy(ctx)
 	}
 	reached, err := r.store.Changes(ctx, t.reader.Position, t.list(), func(page layer.Page) error {
-		if r.unload(); !r.hadPage && len(page.Records) > 0 {
+		r.unload()
+		if !r.hadPage && len(page.Records) > 0 {
 			r.hadPage = true
 			near, args := t.near(page.Records)
 			if err := r.read(ctx, near, args); err != nil {
@@ -91,7 +93,8 @@ func (r *runner) run(ctx context.Context, t track) (int64, error) {
 				return err
 			}
 		}
-		if r.reach(page.Through); !r.busy {
+		r.reach(page.Through)
+		if !r.busy {
 			return nil
 		}
 		return r.flush(ctx)
@@ -119,12 +122,14 @@ func (r *runner) take(ctx context.Context, record *lcr.Record) error {
 	if !watched && !fenced {
 		return nil
 	}
-	if r.count++; r.count <= r.at.Done {
+	r.count++
+	if r.count <= r.at.Done {
 		return nil
 	}
 	err := r.load(ctx)
 	var edited *fence
-	if fenced = fenced && record.SCN > r.at.Copied; err == nil && fenced && record.New.Exists() {
+	fenced = fenced && record.SCN > r.at.Copied
+	if err == nil && fenced && record.New.Exists() {
 		edited, err = r.fenceOf(record)
 	}
 	if err == nil && watched && record.SCN > r.since {
@@ -138,7 +143,8 @@ func (r *runner) take(ctx context.Context, record *lcr.Record) error {
 	if err != nil {
 		return err
 	}
-	if r.busy, r.at.Done = true, r.count; fenced {
+	r.busy, r.at.Done = true, r.count
+	if fenced {
 		r.edit(record, edited, before.Fences != r.now.Fences)
 	}
 	if r.pending >= batchMessages || len(r.payloads) >= batchBytes || r.at.Stale {
@@ -186,7 +192,8 @@ func (r *runner) read(ctx context.Context, near string, args []any) error {
 			if conditions[one.Where] == nil {
 				conditions[one.Where] = &Condition{text: one.Where}
 			}
-			if r.rules[i], one.where = one, conditions[one.Where]; one.Subscriber != "" {
+			r.rules[i], one.where = one, conditions[one.Where]
+			if one.Subscriber != "" {
 				one.recipients = []string{one.Subscriber}
 			}
 			switch {
@@ -271,7 +278,8 @@ func (r *runner) save(ctx context.Context) error {
 	} else if r.at.state != r.saved.state {
 		err = r.at.save(ctx, tx.Conn())
 	}
-	if r.at.reader.Layers = r.saved.reader.Layers; err == nil && r.at.names != r.saved.names {
+	r.at.reader.Layers = r.saved.reader.Layers
+	if err == nil && r.at.names != r.saved.names {
 		later := slices.DeleteFunc(slices.Clone(r.saved.reader.Layers), func(name string) bool { return slices.Contains(r.saved.list(), name) })
 		r.at.reader.Layers = slices.Compact(slices.Sorted(slices.Values(append(later, r.at.list()...))))
 		err = tx.PlaceReader(ctx, r.at.reader)

@@ -114,7 +114,8 @@ func (n names) after(r *lcr.Record) names {
 
 // present returns the names that the track's layers have now.
 func (t *track) present(ctx context.Context, store *layer.Store) (now names, err error) {
-	if now = t.names; len(t.reader.Layers) > len(now.list()) { // a rename has added one
+	now = t.names
+	if len(t.reader.Layers) > len(now.list()) { // a rename has added one
 		_, err = store.Changes(ctx, t.reader.Position, now.list(), func(page layer.Page) error {
 			for i := range page.Records {
 				now = now.after(&page.Records[i])
@@ -196,7 +197,8 @@ func readRules(ctx context.Context, conn driver.Tx, condition string, args ...an
 
 // save leaves out the names of layers, which are the track's.
 func (r stored) save(ctx context.Context, conn driver.Tx, box sdo.Box) error {
-	if r.Layer = ""; r.Fence != nil {
+	r.Layer = ""
+	if r.Fence != nil {
 		r.Fence = new(*r.Fence)
 		r.Fence.Layer = ""
 	}
@@ -207,7 +209,8 @@ func (r stored) save(ctx context.Context, conn driver.Tx, box sdo.Box) error {
 }
 
 func (r *stored) name(n names) {
-	if r.Layer = n.Layer; r.Fence != nil {
+	r.Layer = n.Layer
+	if r.Fence != nil {
 		r.Fence.Layer = n.Fences
 	}
 }
@@ -219,7 +222,8 @@ func (t track) park(ctx context.Context, tx *layer.Tx, rules []string, all bool,
 		return err
 	}
 	parked := t
-	if parked.Error, t.Error = reason, ""; all {
+	parked.Error, t.Error = reason, ""
+	if all {
 		return parked.save(ctx, conn)
 	}
 	if err := parked.number(ctx, conn); err != nil {

@@ -161,7 +161,8 @@ func relay(w http.ResponseWriter, output io.Reader) error {
 	status := http.StatusOK
 	switch code, _, _ := strings.Cut(fields.Get("Status"), " "); {
 	case code != "":
-		if status, _ = strconv.Atoi(code); status < 200 || status > 599 {
+		status, _ = strconv.Atoi(code)
+		if status < 200 || status > 599 {
 			return fmt.Errorf("its status is %q", code)
 		}
 	case fields.Get("Location") != "":

@@ -129,7 +129,8 @@ func (f *Functions) serve(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	_ = tx.Rollback(ctx) // a slow client must not hold the connection
-	if setPageHeaders(w.Header()); result.mediaType == "" {
+	setPageHeaders(w.Header())
+	if result.mediaType == "" {
 		w.WriteHeader(http.StatusNoContent)
 	} else {
 		httpx.Send(w, result.mediaType, result.body)

@@ -92,7 +92,8 @@ func TestFunctions(t *testing.T) {
 	}...)
 	index := ask(h, "GET /functions").Body.String()
 	for _, name := range strings.Fields("_helper unnamed anything fired unpublished public.unpublished version %00") {
-		if expect(t, h, exchange{"GET /functions/" + name, 404, ""}); strings.Contains(index, name) {
+		expect(t, h, exchange{"GET /functions/" + name, 404, ""})
+		if strings.Contains(index, name) {
 			t.Errorf("the index has %s", name)
 		}
 	}

@@ -115,7 +115,8 @@ func document(fn *function, mediaType string, query querier) (result, error) {
 		column = "sdo_result::bytea"
 	}
 	err := query(column, func(row [][]byte) error {
-		if r.body = append(r.body, row[0]...); row[0] == nil && !fn.Set {
+		r.body = append(r.body, row[0]...)
+		if row[0] == nil && !fn.Set {
 			return errNotFound()
 		}
 		return nil

@@ -167,7 +167,8 @@ func resolve(identifier string, names []string) (string, bool) {
 		return identifier, true
 	}
 	alike := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.EqualFold(name, identifier) })
-	if slices.Sort(alike); len(slices.Compact(alike)) == 1 {
+	slices.Sort(alike)
+	if len(slices.Compact(alike)) == 1 {
 		return alike[0], true
 	}
 	return identifier, false

@@ -92,12 +92,14 @@ func (c *client) post(code int, document string, pieces ...string) string {
 	c.servers[0], c.servers[1] = c.servers[1], c.servers[0]
 	c.servers[0].ServeHTTP(w, httpx.With(r, &x))
 	for _, cookie := range w.Result().Cookies() {
-		if c.cookie = cookie; cookie.MaxAge < 0 {
+		c.cookie = cookie
+		if cookie.MaxAge < 0 {
 			c.cookie = nil
 		}
 	}
 	status, want := http.StatusOK, "<status_code>0<"
-	if c.header = w.Header(); code != 0 {
+	c.header = w.Header()
+	if code != 0 {
 		status, want = http.StatusInternalServerError, fmt.Sprintf("<error_code>%d<", code)
 	}
 	_, err := parse(w.Body.Bytes())
@@ -130,7 +132,8 @@ func firstID(answer string) string { return regexp.MustCompile("[0-9A-F]{32}").F
 
 func TestTransactions(t *testing.T) {
 	onEachStore(t, func(c *client) {
-		if c.call(0, committed(sendOf("GIS.SURVEYS", "", "a")), "<send_result><destination>GIS.SURVEYS<"); c.cookie != nil {
+		c.call(0, committed(sendOf("GIS.SURVEYS", "", "a")), "<send_result><destination>GIS.SURVEYS<")
+		if c.cookie != nil {
 			c.T.Error("a request that needs no session got one")
 		}
 		c.call(0, sendOf("surveys", "", "x"))

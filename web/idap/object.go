@@ -291,7 +291,8 @@ func unescapeName(name string) (text string, escaped bool) {
 	var plain strings.Builder
 	for {
 		before, after, found := strings.Cut(name, "_x")
-		if plain.WriteString(before); !found {
+		plain.WriteString(before)
+		if !found {
 			return plain.String(), escaped
 		}
 		digits, rest, closed := strings.Cut(after, "_")

@@ -31,7 +31,8 @@ func newCodec(config queue.Config) *codec {
 	if len(config.Schema) == 0 && c.kind == queue.Feature {
 		c.shape = shapeOf([]byte(geometrySchema))
 	}
-	if c.root = escapeName(strings.ToUpper(cmp.Or(c.shape.title(), config.Name)), false); isLCR(c.root) {
+	c.root = escapeName(strings.ToUpper(cmp.Or(c.shape.title(), config.Name)), false)
+	if isLCR(c.root) {
 		c.root = escapeName(c.root, true)
 	}
 	return c

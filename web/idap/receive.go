@@ -39,7 +39,8 @@ func (c *call) readReceiving(ctx context.Context, options *element) (q *receivin
 		q.Wait = 0
 	}
 	q.NoPayload = q.mode == "REMOVE_NODATA"
-	switch q.Max, err = strconv.Atoi(cmp.Or(options.value("batch_size"), "1")); {
+	q.Max, err = strconv.Atoi(cmp.Or(options.value("batch_size"), "1"))
+	switch {
 	case err != nil || q.Max < 1 || q.Max > maxMessages:
 		return nil, fail(codeValue, "<batch_size> is from 1 to %d", maxMessages)
 	case len([]rune(q.Condition)) > maxCondition:
@@ -74,7 +75,8 @@ func (c *call) receive(ctx context.Context) error {
 		locked := false
 		err = c.step(ctx, goOn, func(s *session) error {
 			if i := slices.IndexFunc(s.Places, q.isHere); i >= 0 && q.mode == "BROWSE" && q.navigation != "FIRST_MESSAGE" && q.ID == (queue.ID{}) {
-				if q.After = s.Places[i].Cursor; q.navigation == "NEXT_TRANSACTION" {
+				q.After = s.Places[i].Cursor
+				if q.navigation == "NEXT_TRANSACTION" {
 					q.pastGroup = s.Places[i].Group
 				}
 			}
@@ -117,7 +119,8 @@ func (c *call) retake(ctx context.Context, s *session, q *receiving) ([]queue.Me
 		return nil, cmp.Or(err, fail(codeNoMessage, "another request of this session has taken the message"))
 	}
 	m := parts[at].Messages[0]
-	if m.Kind, s.Held[i].Locked = parts[at].Locked, !q.removes(); q.removes() && q.immediate {
+	m.Kind, s.Held[i].Locked = parts[at].Locked, !q.removes()
+	if q.removes() && q.immediate {
 		s.Held = slices.Delete(s.Held, i, i+1)
 		err = c.queues.Ack(ctx, s.tx, q.config.Name, m.Receipt)
 	}
@@ -163,7 +166,8 @@ func (c *call) take(ctx context.Context, q *receiving) (messages []queue.Message
 func (c *call) fetch(ctx context.Context, q *receiving, wait time.Duration) ([]queue.Message, error) {
 	for {
 		o := q.DequeueOptions
-		if o.Wait = wait; q.mode != "BROWSE" {
+		o.Wait = wait
+		if q.mode != "BROWSE" {
 			o.Lease = c.lease()
 			return c.queues.Lease(ctx, q.config.Name, o)
 		}
@@ -202,7 +206,8 @@ func (c *call) record(ctx context.Context, q *receiving, messages []queue.Messag
 			return c.queues.Nack(ctx, s.tx, name, queue.NackOptions{Uncounted: true}, receipts...)
 		default:
 			for i, m := range messages {
-				if s.Held = append(s.Held, held{name, q.Consumer, m.ID, m.Receipt, !q.removes()}); !q.removes() {
+				s.Held = append(s.Held, held{name, q.Consumer, m.ID, m.Receipt, !q.removes()})
+				if !q.removes() {
 					s.stage(part{Queue: name, Messages: messages[i : i+1], Locked: m.Kind})
 				}
 			}

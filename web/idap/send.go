@@ -25,7 +25,8 @@ func (c *call) send(ctx context.Context) error {
 	}
 	result := "send_result"
 	if c.method.Local == "AQXmlPublish" {
-		if result = "publish_result"; !config.Multiple {
+		result = "publish_result"
+		if !config.Multiple {
 			return fail(codeOneConsumer, "queue %s has one consumer: use AQXmlSend", config.Name)
 		}
 	}

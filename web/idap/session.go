@@ -81,7 +81,8 @@ func (t *transaction) stage(p part) {
 	for i := range p.Messages {
 		p.Messages[i].Kind = queue.Raw
 	}
-	if t.parts = append(t.parts, p); p.Locked == "" {
+	t.parts = append(t.parts, p)
+	if p.Locked == "" {
 		t.Sent += len(p.Messages)
 	}
 }
@@ -133,7 +134,8 @@ func (c *call) step(ctx context.Context, end ending, work func(*session) error) 
 	})
 	switch {
 	case err == errNoSession:
-		if c.setCookie(""); end == rollBack {
+		c.setCookie("")
+		if end == rollBack {
 			return nil
 		}
 	case err == nil && cookie != c.cookie:
@@ -146,7 +148,8 @@ var errNoSession error = &fault{codeNoSession, "the session's cookie is unknown,
 
 func (c *call) setCookie(value string) {
 	cookie := &http.Cookie{Name: cookieName, Value: value, HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: strings.HasPrefix(httpx.BaseURL(c.r), "https:")}
-	if c.cookie = value; value == "" {
+	c.cookie = value
+	if value == "" {
 		cookie.MaxAge = -1
 	}
 	http.SetCookie(c.w, cookie)
@@ -168,7 +171,8 @@ func (c *call) resume(ctx context.Context, s *session, cookie string, end ending
 		return cmp.Or(err, errNoSession)
 	}
 	open, err := s.open.Get(ctx)
-	if s.stored, s.expired = open != nil, open == nil && string(state) == atWork; s.stored {
+	s.stored, s.expired = open != nil, open == nil && string(state) == atWork
+	if s.stored {
 		return json.Unmarshal(open, &s.transaction)
 	} else if err == nil && s.expired && end != rollBack {
 		// It stays so, or a request that is repeated would commit half of the work.
@@ -189,7 +193,8 @@ func (c *call) keep(ctx context.Context, s *session) error {
 	}
 	for _, p := range s.parts {
 		text, err := json.Marshal(p)
-		if s.Bytes += len(text); err == nil && s.Bytes <= maxBytes {
+		s.Bytes += len(text)
+		if err == nil && s.Bytes <= maxBytes {
 			err = s.open.Append(ctx, text)
 		}
 		if err != nil {

@@ -38,7 +38,8 @@ func shapeOf(schema []byte) shape {
 // add takes in a schema and those that it refers to or combines, up to a number.
 func (s *shape) add(schema any, steps *int) {
 	object, ok := schema.(map[string]any)
-	if *steps++; !ok || *steps > 64 {
+	*steps++
+	if !ok || *steps > 64 {
 		return
 	}
 	s.schemas = append(s.schemas, object)
@@ -139,7 +140,8 @@ func kindOf(value any) string {
 // ofLeaf returns the kind that an element of text is read as. Text stays text
 // unless the schema has no room for it.
 func (s shape) ofLeaf(text string) string {
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case s.allows(asString):
 	case text == "" && s.allows(asArray):
 		return asArray

@@ -54,7 +54,8 @@ func parse(document []byte) (*element, error) {
 		}
 		switch parent := open[len(open)-1]; token := token.(type) {
 		case xml.StartElement:
-			if count += 1 + len(token.Attr); count > maxElements || len(open) > maxDepth {
+			count += 1 + len(token.Attr)
+			if count > maxElements || len(open) > maxDepth {
 				return nil, fail(codeXML, "a request has at most %d elements and attributes, nested at most %d deep", maxElements, maxDepth)
 			}
 			e := &element{Name: token.Name, attributes: token.Attr}

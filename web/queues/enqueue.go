@@ -50,7 +50,8 @@ func (a *API) enqueueMessages(w http.ResponseWriter, r *http.Request, name strin
 	}
 	items := []json.RawMessage{body}
 	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) {
-		if items = nil; decode(body, &items) != nil {
+		items = nil
+		if decode(body, &items) != nil {
 			return decode(body, new(any))
 		}
 	}

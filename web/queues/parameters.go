@@ -49,7 +49,8 @@ func parse(text string, to any) (err error) {
 	case *string:
 		*to = text
 	case *bool:
-		if want, *to = "true or false", true; text != "" {
+		want, *to = "true or false", true
+		if text != "" {
 			*to, err = strconv.ParseBool(text)
 		}
 	case *int:
@@ -63,7 +64,8 @@ func parse(text string, to any) (err error) {
 		if _, bare := strconv.ParseFloat(text, 64); bare == nil {
 			text += "s"
 		}
-		if *to, err = time.ParseDuration(text); *to < 0 {
+		*to, err = time.ParseDuration(text)
+		if *to < 0 {
 			err = strconv.ErrRange
 		}
 	}

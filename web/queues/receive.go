@@ -40,7 +40,8 @@ func (a *API) readingOf(r *http.Request, name string, most int, modes ...string)
 	}
 	err = read(r, parameters{"mode": &q.mode, "consumer": &q.Consumer, "max": &q.Max, "wait": &q.Wait, "lease": &q.Lease, "ack": &ack, "payload": &payload,
 		"id": &q.ID, "correlation": &q.Correlation, "condition": &q.Condition, "after": &q.After, "transform": &q.Transform, "in_order": &q.InOrder})
-	switch q.auto, q.NoPayload = ack == "auto", !payload; {
+	q.auto, q.NoPayload = ack == "auto", !payload
+	switch {
 	case err != nil:
 		return nil, err
 	case !slices.Contains(modes, q.mode):
@@ -65,7 +66,8 @@ func checkLease(lease time.Duration) error {
 // fetch leases or browses messages.
 func (a *API) fetch(ctx context.Context, q *reading, wait time.Duration) ([]queue.Message, error) {
 	o := q.DequeueOptions
-	if o.Wait = wait; q.mode == "browse" {
+	o.Wait = wait
+	if q.mode == "browse" {
 		o.Mode, o.Lease = queue.Browse, 0
 		return a.queues.Dequeue(ctx, nil, q.name, o)
 	}
@@ -155,7 +157,8 @@ func (a *API) settle(w http.ResponseWriter, r *http.Request, name string, known 
 	if err = cmp.Or(err, read(r, known)); err == nil && len(body) > 0 {
 		err = decode(body, &given)
 	}
-	if given.Receipts = append(given.Receipts, inURL...); err == nil && len(given.Receipts) == 0 {
+	given.Receipts = append(given.Receipts, inURL...)
+	if err == nil && len(given.Receipts) == 0 {
 		err = httpx.Errorf(http.StatusBadRequest, `give ?receipt=…, or a body like {"receipts": ["…"]}`)
 	}
 	if err != nil {

@@ -40,7 +40,8 @@ func (a *API) summarize(r *http.Request, c queue.Config) (*Summary, error) {
 		return s, nil
 	}
 	stats, err := a.queues.Stats(r.Context(), c.Name)
-	if s.Consumers = stats.Consumers; all {
+	s.Consumers = stats.Consumers
+	if all {
 		s.Counts = &stats.Counts
 		return s, err
 	}

@@ -81,7 +81,8 @@ func (a *API) serveCall(w http.ResponseWriter, r *http.Request) error {
 	_ = c.control.EnableFullDuplex() // HTTP/2 has no need
 	w.Header().Set("Cache-Control", "no-store")
 	reply, err := c.run(r, a.node.ForToken(x.Token, rights), request)
-	switch err = a.explain(err); {
+	err = a.explain(err)
+	switch {
 	case err == nil:
 		_ = c.write(stream.Ending{Reply: reply}.Frame()) // the client has gone
 	case !c.begun && reply.Cursor == nil:
@@ -174,7 +175,8 @@ func (c *call) read() (stream.Frame, error) {
 		return f, c.Err()
 	}
 	ending, err := f.Ending()
-	if c.ended = true; ending.Error != "" {
+	c.ended = true
+	if ending.Error != "" {
 		err = errors.New("the sender gave up")
 	}
 	return nil, cmp.Or(err, io.EOF)
@@ -225,7 +227,8 @@ func (c *call) write(f stream.Frame) error {
 		}
 		_ = c.control.SetWriteDeadline(time.Now().Add(c.patience))
 		n, err := c.w.Write(rest[:min(len(rest), 1<<20)])
-		if rest = rest[n:]; err != nil {
+		rest = rest[n:]
+		if err != nil {
 			return context.Canceled
 		}
 	}

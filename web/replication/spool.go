@@ -30,7 +30,8 @@ func (s *spool) add(f stream.Frame) (err error) {
 		s.first, s.size = append(s.first, f), s.size+cap(f)
 		return nil
 	}
-	if s.spilled += int64(len(f)); s.spilled > spoolLimit {
+	s.spilled += int64(len(f))
+	if s.spilled > spoolLimit {
 		return httpx.Errorf(http.StatusRequestEntityTooLarge, "one transaction or copy through the service may have at most 64 GiB: link to the database itself")
 	}
 	if s.file == nil {

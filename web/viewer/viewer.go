@@ -51,7 +51,8 @@ func serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return httpx.Errorf(http.StatusNotFound, "the map page has no such file")
 	}
-	if h.Add("Vary", "Accept-Encoding"); zipped && negotiate.Gzip(r) {
+	h.Add("Vary", "Accept-Encoding")
+	if zipped && negotiate.Gzip(r) {
 		h.Set("Content-Encoding", "gzip")
 	} else if zipped {
 		if content, err = unzip(content); err != nil {

@@ -41,7 +41,8 @@ func TestFiles(t *testing.T) {
 		w, r := httptest.NewRecorder(), httptest.NewRequest("GET", c.path, nil)
 		r.Header.Set("Accept-Encoding", c.encoding)
 		viewer.New().ServeHTTP(w, r)
-		if _ = w.Header().Write(w.Body); w.Code != c.status || !strings.Contains(w.Body.String(), c.has) {
+		_ = w.Header().Write(w.Body)
+		if w.Code != c.status || !strings.Contains(w.Body.String(), c.has) {
 			t.Errorf("%s: %d, without %q", c.path, w.Code, c.has)
 		}
 	}

@@ -100,7 +100,8 @@ func explain(err error) (int, error) {
 // http.ErrAbortHandler, so that it cannot look complete.
 func Fail(w http.ResponseWriter, r *http.Request, err error) {
 	x := From(r)
-	if x.Failure = err; x.Status != 0 {
+	x.Failure = err
+	if x.Status != 0 {
 		panic(http.ErrAbortHandler)
 	}
 	locale, wrong := Locale(r)

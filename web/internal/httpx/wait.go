@@ -144,7 +144,8 @@ func (wait *Wait) Event(name, id string, data []byte) {
 		for { // a lone carriage return ends a line too
 			line, rest, more := bytes.Cut(value, []byte{'\r'})
 			wait.held = append(append(append(wait.held, label...), line...), '\n')
-			if value = rest; !more || len(rest) == 0 {
+			value = rest
+			if !more || len(rest) == 0 {
 				return
 			}
 		}
@@ -169,7 +170,8 @@ func (wait *Wait) Flush() error {
 	wait.mu.Lock()
 	defer wait.mu.Unlock()
 	err := wait.write(wait.held)
-	if wait.held = wait.held[:0]; cap(wait.held) > 1<<20 {
+	wait.held = wait.held[:0]
+	if cap(wait.held) > 1<<20 {
 		wait.held = nil
 	}
 	return err

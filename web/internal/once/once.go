@@ -62,7 +62,8 @@ func (k *Key) Recall(ctx context.Context, tx *layer.Tx) (answer []byte, err erro
 	if earlier == nil || err != nil {
 		return nil, err
 	}
-	if answer, k.replayed = bytes.CutPrefix(earlier, k.request); !k.replayed {
+	answer, k.replayed = bytes.CutPrefix(earlier, k.request)
+	if !k.replayed {
 		return nil, httpx.Errorf(http.StatusUnprocessableEntity, "this Idempotency-Key came before with another request")
 	}
 	return answer, nil
