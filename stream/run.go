@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
 	"time"
 
 	"cartouche/internal/parallel"
+	"cartouche/internal/retry"
 	"cartouche/internal/sleep"
 	"cartouche/layer"
 	"cartouche/layer/driver"
@@ -23,47 +23,43 @@ func Run(ctx context.Context, store *layer.Store, log *slog.Logger) error {
 // ctx ends. It takes up new groups within a second, and does nothing on a store
 // that cannot be written. Any number may run on one store.
 func (n *Node) Run(ctx context.Context, log *slog.Logger) error {
-	ctx, cancel := context.WithCancel(ctx)
-	var workers sync.WaitGroup
-	defer func() { cancel(); workers.Wait() }()
-	running := map[string]context.CancelFunc{}
-	for ; ctx.Err() == nil; sleep.For(ctx, time.Second) {
+	return parallel.PerKey(ctx, time.Second, func() (parallel.Workload[string], error) {
 		state, peers, err := n.readSite(ctx)
-		if errors.Is(err, driver.ErrReadOnly) || ctx.Err() != nil { // this user may not see the tables
-			continue
+		if errors.Is(err, driver.ErrReadOnly) { // this user may not see the tables
+			return nil, nil
 		} else if err != nil {
-			return err
+			return nil, err
 		}
-		wanted := map[string]bool{}
+		wanted := parallel.Workload[string]{}
 		for _, p := range peers {
-			key := fmt.Sprint(p.reader(), p.Link, p.Group.Every)
-			wanted[key] = p.Link != "" && !p.Suspended
-			if wanted[key] && running[key] == nil {
-				var own context.Context
-				own, running[key] = context.WithCancel(ctx)
-				workers.Go(func() { n.keepInStep(own, state.ID, p, log.With("group", p.Group.Name, "site", p.Site.Name)) })
+			if p.Link != "" && !p.Suspended {
+				key := fmt.Sprint(p.reader(), p.Link, p.Group.Every) // a change to any of these starts a new worker
+				wanted[key] = func(ctx context.Context) {
+					n.keepInStep(ctx, state.ID, p, log.With("group", p.Group.Name, "site", p.Site.Name))
+				}
 			}
 		}
-		for key, stop := range running {
-			if !wanted[key] {
-				stop()
-				delete(running, key)
-			}
-		}
-	}
-	return nil
+		return wanted, nil
+	})
 }
 
-// keepInStep keeps one peer in step. The log hears when trouble starts, changes and ends.
+// keepInStep exchanges changes with one peer until ctx ends. self is this site's id.
 func (n *Node) keepInStep(ctx context.Context, self string, p *peer, log *slog.Logger) {
-	const firstWait, longestWait = 100 * time.Millisecond, 10 * time.Second
-	for errors.Is(n.updatePeer(ctx, p.about(""), func(*siteTx, *peer) error { return nil }), driver.ErrReadOnly) && ctx.Err() == nil {
-		sleep.For(ctx, longestWait) // a standby may be promoted
+	backoff := retry.Backoff{First: 100 * time.Millisecond, Longest: 10 * time.Second}
+	for n.isReadOnly(ctx, p) && ctx.Err() == nil {
+		sleep.For(ctx, backoff.Longest) // a standby may be promoted
 	}
 	var site Site
-	var trouble string
-	w := changeWaiter{woken: make(chan int, 2)}
-	for wait := firstWait; ctx.Err() == nil; {
+	waiter := changeWaiter{woken: make(chan int, 2)}
+	disconnect := func() {
+		waiter.finish()
+		if site != nil {
+			site.Close()
+			site = nil
+		}
+	}
+	defer disconnect()
+	for trouble := ""; ctx.Err() == nil; {
 		var e Exchange
 		err := parallel.Protect(func() (err error) {
 			if site == nil {
@@ -77,43 +73,47 @@ func (n *Node) keepInStep(ctx context.Context, self string, p *peer, log *slog.L
 		if err != nil {
 			e.Problem = err.Error()
 		}
-		switch {
-		case ctx.Err() != nil || e.Problem == trouble:
-		case e.Problem != "":
-			log.Error("replication is held up, and will be tried again", "error", e.Problem)
-		default:
-			log.Info("replication goes on")
-		}
-		if conflicts := e.Sent.Conflicts + e.Received.Conflicts; conflicts > 0 {
-			log.Warn("edits were in conflict; `cartouche conflicts` has the losing versions", "here", e.Received.Conflicts, "there", e.Sent.Conflicts)
-		}
-		if e.Misdated > 0 {
-			log.Warn("edits were dated in the future, and count as made at their site's last exchange; check its clock", "edits", e.Misdated)
-		}
-		if e.Recopied != "" {
-			log.Warn("a read-only copy was made again", "reason", e.Recopied)
-		}
+		e.log(log, ctx.Err() == nil && e.Problem != trouble)
 		trouble = e.Problem
 		switch {
 		case trouble != "":
-			w.finish()
-			if site != nil { // the link may have been mended
-				site.Close()
-				site = nil
-			}
-			sleep.For(ctx, wait)
-			wait = min(2*wait, longestWait)
+			disconnect() // the link may have been mended
+			backoff.Wait(ctx)
 			continue
 		case p.Group.Every > 0 || e.Suspended || e.Waiting:
 			sleep.For(ctx, max(p.Group.Every, time.Second))
 		default:
-			w.await(ctx, Request{Verb: Await, Group: p.Group.Name, Peer: self}, [2]Site{n, site}, [2]*Cursor{e.here, e.there})
+			await := Request{Verb: Await, Group: p.Group.Name, Peer: self}
+			waiter.await(ctx, await, [2]Site{n, site}, [2]*Cursor{e.here, e.there})
 		}
-		wait = firstWait
+		backoff.Reset()
 	}
-	w.finish()
-	if site != nil {
-		site.Close()
+}
+
+// isReadOnly finds out by writing a peer's row as it is.
+func (n *Node) isReadOnly(ctx context.Context, p *peer) bool {
+	err := n.updatePeer(ctx, p.about(""), func(*siteTx, *peer) error { return nil })
+	return errors.Is(err, driver.ErrReadOnly)
+}
+
+// log tells what an operator should know of an exchange. Trouble is told only if it is
+// new: when it starts, changes and ends.
+func (e *Exchange) log(log *slog.Logger, troubleIsNew bool) {
+	if troubleIsNew && e.Problem != "" {
+		log.Error("replication is held up, and will be tried again", "error", e.Problem)
+	} else if troubleIsNew {
+		log.Info("replication goes on")
+	}
+	if e.Sent.Conflicts+e.Received.Conflicts > 0 {
+		log.Warn("edits were in conflict; `cartouche conflicts` has the losing versions",
+			"here", e.Received.Conflicts, "there", e.Sent.Conflicts)
+	}
+	if e.Misdated > 0 {
+		log.Warn("edits were dated in the future, and count as made at their site's last exchange; check its clock",
+			"edits", e.Misdated)
+	}
+	if e.Recopied != "" {
+		log.Warn("a read-only copy was made again", "reason", e.Recopied)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"cartouche/internal/parallel"
-	"cartouche/internal/sleep"
+	"cartouche/internal/retry"
 	"cartouche/layer"
 	"cartouche/queue/propagate"
 	"cartouche/queue/propagate/memo"
@@ -51,16 +51,17 @@ const (
 func (l loop) keep(ctx context.Context, store *layer.Store, log *slog.Logger) {
 	log = log.With("loop", l.name)
 	var told time.Time
-	for pause, failures := firstPause, 1; ; pause, failures = min(2*pause, longestPause), failures+1 {
+	backoff := retry.Backoff{First: firstPause, Longest: longestPause}
+	for {
 		start := time.Now()
 		err := parallel.Protect(func() error { return l.run(ctx, store, log) })
 		if err == nil || ctx.Err() != nil {
 			return
 		}
 		if time.Since(start) > 2*longestPause {
-			pause, failures = firstPause, 1
+			backoff.Reset()
 		}
-		if failures == 1 || time.Since(told) > reminder {
+		if failures := backoff.Failures() + 1; failures == 1 || time.Since(told) > reminder {
 			details := []any{"error", err.Error(), "failures", failures}
 			if crash, ok := errors.AsType[*parallel.Panic](err); ok {
 				details = append(details, "stack", string(crash.Stack))
@@ -68,7 +69,7 @@ func (l loop) keep(ctx context.Context, store *layer.Store, log *slog.Logger) {
 			log.Error("background work failed, and will be tried again", details...)
 			told = time.Now()
 		}
-		if sleep.For(ctx, pause) != nil {
+		if backoff.Wait(ctx) != nil {
 			return
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"time"
 
 	"cartouche/internal/parallel"
+	"cartouche/internal/retry"
 	"cartouche/internal/sleep"
 	"cartouche/layer"
 	"cartouche/queue"
@@ -61,55 +61,45 @@ func (r *Runner) Once(ctx context.Context, p Propagation) (sent int, err error) 
 // Run keeps every propagation going, those added later too, until ctx ends or
 // the store cannot be read. While idle it writes nothing.
 func (r *Runner) Run(ctx context.Context, log *slog.Logger) error {
-	var workers sync.WaitGroup
-	defer workers.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	for running := map[Propagation]context.CancelFunc{}; ctx.Err() == nil; sleep.For(ctx, r.tick()) {
+	return parallel.PerKey(ctx, r.tick(), func() (parallel.Workload[Propagation], error) {
 		entries, err := List(ctx, r.Store)
-		if err != nil && ctx.Err() == nil {
-			return err
-		}
-		present := map[Propagation]bool{}
+		wanted := parallel.Workload[Propagation]{}
 		for _, e := range entries {
-			present[e.Propagation] = true
-			if running[e.Propagation] == nil && (e.Token == "" || r.Notice != nil) {
-				life, stop := context.WithCancel(ctx)
-				running[e.Propagation] = stop
-				workers.Go(func() { r.worker(e.Propagation).keep(life, log.With("propagation", e.Name)) })
+			if e.Token == "" || r.Notice != nil {
+				wanted[e.Propagation] = func(ctx context.Context) {
+					r.worker(e.Propagation).keep(ctx, log.With("propagation", e.Name))
+				}
 			}
 		}
-		for p, stop := range running {
-			if !present[p] {
-				stop()
-				delete(running, p)
-			}
-		}
-	}
-	return nil
+		return wanted, err
+	})
 }
 
 // keep works until ctx ends. The log hears when failures start and end, and
 // seldom in between.
 func (w *worker) keep(ctx context.Context, log *slog.Logger) {
 	defer w.close()
-	for failures := 0; ctx.Err() == nil; {
+	// This is for failures that could not be recorded. Those that were have a time to retry.
+	backoff := retry.Backoff{First: w.tick(), Longest: 8 * w.tick()}
+	for ctx.Err() == nil {
 		var sent int
-		err := parallel.Protect(func() (err error) { sent, err = w.turn(ctx); return err })
+		err := parallel.Protect(func() (err error) {
+			sent, err = w.turn(ctx)
+			return err
+		})
 		switch _, idle := err.(onStandby); {
 		case ctx.Err() != nil:
 		case idle || errors.Is(err, errBusy) || errors.Is(err, ErrNotFound):
 			sleep.For(ctx, w.tick())
 		case err != nil:
-			failures++
-			if failures&(failures-1) == 0 && (failures == 1 || failures > 8) {
+			if failures := backoff.Failures() + 1; failures == 1 || failures > 8 && failures&(failures-1) == 0 {
 				log.Warn("propagation failed, and will be tried again", "error", err.Error(), "failures", failures)
 			}
-			w.close()                                    // the link or the secret may be mended
-			sleep.For(ctx, w.tick()<<min(failures-1, 3)) // for a failure that could not be recorded
-		case sent > 0 && failures > 0:
+			w.close() // the link or the secret may be mended
+			backoff.Wait(ctx)
+		case sent > 0 && backoff.Failures() > 0:
 			log.Info("propagation works again")
-			failures = 0
+			backoff.Reset()
 		}
 	}
 }
@@ -145,7 +135,7 @@ func (w *worker) turn(ctx context.Context) (sent int, err error) {
 				return 0, nil
 			}
 		}
-		// An error comes up again in the shift, which records it.
+		// An error comes up again in drain, which records it.
 		if now, _, err := w.look(ctx); err != nil || now.Status != e.Status {
 			return 0, err
 		}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"cartouche/internal/retry"
 	"cartouche/internal/sleep"
 	"cartouche/layer/driver"
 	"cartouche/queue"
@@ -268,7 +269,8 @@ func (w *worker) finish(ctx context.Context, failure error) error {
 
 // pause doubles with each failure, and varies so that senders do not return together.
 func (w *worker) pause(failures int, failure error) time.Duration {
-	pause := min(w.tick()<<min(failures-1, 20), longestPause)
+	backoff := retry.Backoff{First: w.tick(), Longest: longestPause}
+	pause := backoff.After(failures)
 	pause -= mathrand.N(pause / 4)
 	if refused, ok := errors.AsType[*refusal](failure); ok {
 		return max(pause, refused.pause)

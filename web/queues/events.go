@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"cartouche/internal/retry"
 	"cartouche/queue"
 	"cartouche/web/internal/httpx"
 )
@@ -39,7 +40,8 @@ func (a *API) settled(receipts []queue.Receipt) {
 
 // room waits until the window has fewer than size messages, and returns how many fewer.
 func (a *API) room(ctx context.Context, name string, win *window, size int) (int, error) {
-	for pause := windowCheck; ; {
+	backoff := retry.Backoff{First: windowCheck, Longest: 8 * windowCheck}
+	for pause := backoff.Next(); ; {
 		win.open = slices.DeleteFunc(win.open, func(m queue.Message) bool { _, awaited := a.awaited.Load(m.Receipt); return !awaited })
 		if len(win.open) < size {
 			return size - len(win.open), nil
@@ -50,7 +52,7 @@ func (a *API) room(ctx context.Context, name string, win *window, size int) (int
 		case <-win.changed:
 			continue
 		case <-time.After(pause):
-			pause = min(2*pause, 8*windowCheck)
+			pause = backoff.Next()
 		}
 		// The oldest end first, so a few that have not are enough to stop at.
 		for i, held := 0, 0; i < len(win.open) && held < defaultWindow; i++ {
