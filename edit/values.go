@@ -155,7 +155,8 @@ func (e Edit) compute(l *layer.Layer, target sdo.Field, text string) (c computed
 	if err != nil {
 		return c, err
 	}
-	result, t := sdo.Schema{CRS: l.Schema.CRS, Fields: []sdo.Field{compiled.Field(""), target}}, compiled.Type()
+	t := compiled.Type()
+	result := sdo.Schema{CRS: l.Schema.CRS, Fields: []sdo.Field{expr.Type{Type: sdo.WKB, CRS: t.CRS}.Field(""), target}}
 	switch c.text = "(" + text + ")"; {
 	case t.IsGeometry() && target.Type.IsGeometry():
 		c.transform, err = recast.Transform(result.CRSOf(0), result.CRSOf(1))

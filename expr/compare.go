@@ -163,7 +163,7 @@ func extreme(sign int) builder {
 			check(t.at, t.ordered())
 		}
 		c.comparable(args)
-		if c.Oracle {
+		if c.oracle() {
 			return c.rowwise(common, pick, args...)
 		}
 		return c.lenient(common, pick, args...)

@@ -1,12 +1,11 @@
 package expr
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
-	"cartouche/internal/suggest"
 	"cartouche/nls"
 	"cartouche/sdo"
 )
@@ -15,98 +14,15 @@ import (
 // repeated their operands.
 const maxTerms = 100_000
 
-// term is a typed tree: a constant, a column, or an operation on args.
-type term struct {
-	typ sdo.Type
-	at  int
-
-	value   *sdo.Column // of one row
-	untyped bool        // the literal NULL, which takes any type
-	exact   *term       // the same as a decimal, for a real that comes of written numbers and integers
-	system  string      // the coordinate system of a further geometry
-
-	// isMember marks text from within JSON, which takes its type from its surroundings.
-	// For a dotted name, json is the value that it is the text of.
-	isMember bool
-	json     *term
-
-	isColumn bool
-	column   int
-	name     string
-
-	args        []*term
-	start       func() kernel // called once for each evaluator
-	size        int
-	emptyIsNull bool
-
-	// form is "interval" or "period" for a pair of args that is no value by
-	// itself, and that only some operations accept.
-	form string
-}
-
-func constant(value *sdo.Column) *term { return &term{typ: value.Type, value: value} }
-
-func constantInt(t sdo.Type, v int64) *term {
-	return constant(&sdo.Column{Type: t, Ints: []int64{v}})
-}
-
-func constantReal(v float64) *term { return constant(&sdo.Column{Type: sdo.Real, Reals: []float64{v}}) }
-
-func constantText(text string) *term {
-	value := &sdo.Column{}
-	value.AppendString(text)
-	return constant(value)
-}
-
-func null(t sdo.Type) *term {
-	value := &sdo.Column{Type: t}
-	value.AppendNull()
-	return constant(value)
-}
-
-func untypedNull() *term {
-	t := null(sdo.Text)
-	t.untyped = true
-	return t
-}
-
-// known reports whether the term is a constant other than null.
-func (t *term) known() bool { return t.value != nil && !t.value.IsNull(0) }
-
-func (t *term) isText() bool { return t.known() && t.typ == sdo.Text }
-func (t *term) text() string { return string(t.value.BytesAt(0)) }
-
-// describe names the term in an error.
-func (t *term) describe() string {
-	if t.name != "" {
-		return t.name + " (" + t.typ.String() + ")"
-	}
-	return t.typ.String()
-}
-
-// function is an operator or a function of the language.
-type function struct {
-	// names are separated by commas. Each may also be written with ST_ before it.
-	names string
-	// params has a letter for each argument: text, integer, real, number of
-	// any type, date or time, boolean, geometry, any value, or form. Those
-	// after a | may be left out, and a * repeats the last.
-	params string
-	build  builder
-}
-
-// A builder is given arguments that have the types of its params.
-type builder func(c *compiler, args []*term) *term
-
-// plain is a builder for a function that is null if any argument is.
-func plain(result sdo.Type, compute rowFunc) builder {
-	return func(c *compiler, args []*term) *term { return c.rowwise(result, compute, args...) }
-}
-
 type compiler struct {
 	Scope
-	functions []function
-	at        int // of the call being built
+	// at and callee are those of the call being built, as it was written.
+	at     position
+	callee string
+	// planar says that the call is an ST_ function in SQL.
+	planar bool
+	// folded counts the bytes of the constants that have been computed.
+	folded int
 	// guarded counts the conditions around the call. Under one, a constant that
 	// fails is an error only for the rows that reach it.
 	guarded int
@@ -122,166 +38,185 @@ func newCompiler(scope Scope) *compiler {
 	return &compiler{Scope: scope}
 }
 
-// value compiles a tree that must be a value.
-func (c *compiler) value(n *node) *term { return c.argument(c.compile(n), 'a') }
+func (c *compiler) oracle() bool   { return c.Dialect == Oracle }
+func (c *compiler) postgres() bool { return c.Dialect == PostgreSQL }
 
-func (c *compiler) compile(n *node) *term {
-	var t term
-	switch {
-	case n.call:
-		t = *c.compileCall(n)
-	case n.literal == nil:
-		t = *c.compileName(n)
-	case c.Oracle && n.literal.isText() && n.literal.text() == "":
-		t = *untypedNull()
-	case c.Exact && n.literal.exact != nil:
-		t = *n.literal.exact
-	default:
-		t = *n.literal
-	}
-	t.at = n.at
+// value compiles a tree that must be a value.
+func (c *compiler) value(n *Node) *term { return c.argument(c.compile(n), 'a') }
+
+func (c *compiler) compile(n *Node) *term {
+	c.at = n.position()
+	t := *c.compileKind(n)
+	t.at = n.position()
 	return &t
 }
 
-func (c *compiler) compileName(n *node) *term {
-	c.at = n.at
-	t, err := c.resolve(n.name)
+func (c *compiler) compileKind(n *Node) *term {
+	if c.Bind != nil {
+		if column, typ, bound := c.Bind(n); bound {
+			t := c.columnTerm(column, typ)
+			if n.Kind == KindName {
+				t.name = n.Name
+			}
+			return t
+		}
+	}
+	switch n.Kind {
+	case KindLiteral:
+		return c.compileLiteral(n.literal)
+	case KindName:
+		return c.compileName(n)
+	case KindParameter:
+		return c.compileParameter(n.Name)
+	case KindStar:
+		fail(c.at, "* cannot stand here")
+	case KindSubquery:
+		fail(c.at, "a subquery cannot stand here")
+	}
+	return c.compileCall(n)
+}
+
+func (c *compiler) compileLiteral(t *term) *term {
+	switch {
+	case c.oracle() && t.isText() && t.text() == "":
+		return untypedNull()
+	case c.Exact && t.exact != nil:
+		return t.exact
+	case t.systemless:
+		return c.inLiteralSystem(t)
+	case t.class == ClassUnknown && !c.postgres():
+		return constant(t.value)
+	}
+	return t
+}
+
+func (c *compiler) compileParameter(name string) *term {
+	value, given := c.Params[name]
+	if !given {
+		fail(c.at, "the parameter $%s has no value", name)
+	}
+	n, err := Value(value)
+	check(c.at, err)
+	at, bind := c.at, c.Bind
+	c.Bind = nil
+	t := c.compile(n)
+	c.at, c.Bind = at, bind
+	return t
+}
+
+func (c *compiler) compileName(n *Node) *term {
+	t, err := c.resolve(n.Name)
 	if err == nil {
 		return t
 	}
-	dot := strings.LastIndexByte(n.name, '.') + 1
-	switch word := strings.ToLower(n.name[dot:]); word {
-	case "length", "area":
-		if geometry, err := c.resolve(n.name[:dot] + sdo.GeometryField); err == nil {
+	if _, given := c.Params[n.Name]; given && strings.HasPrefix(n.source[n.At:], ":") {
+		return c.compileParameter(n.Name)
+	}
+	dot := strings.LastIndexByte(n.Name, '.') + 1
+	switch word := strings.ToLower(n.Name[dot:]); {
+	case !c.postgres() && (word == "length" || word == "area"):
+		if geometry, err := c.resolve(n.Name[:dot] + sdo.GeometryField); err == nil {
 			return c.call(word, geometry)
 		}
-	case "sysdate", "systimestamp", "current_date", "current_timestamp":
-		if dot == 0 && !n.quoted {
+	case isClock(word):
+		if dot == 0 && !n.Quoted {
 			return c.call(word)
 		}
 	}
-	if member := c.dotted(n.name); member != nil {
+	if member := c.dotted(n.Name); member != nil {
 		return member
 	}
-	if n.quoted && !c.Oracle && !nls.HasMessage(err, nls.DidYouMean) {
-		fail(n.at, "%w; text goes in single quotes", err)
+	if n.Quoted && n.source != "" && !c.oracle() && !nls.HasMessage(err, nls.DidYouMean) {
+		fail(c.at, "%w; text goes in single quotes", err)
 	}
-	check(n.at, err)
+	check(c.at, err)
 	return nil
 }
 
 func (c *compiler) resolve(name string) (*term, error) {
-	if c.Resolve == nil {
-		return nil, NoSuchColumn(name, nil)
-	}
-	column, typ, err := c.Resolve(name)
+	column, typ, err := c.find(name)
 	if err != nil {
 		return nil, err
 	}
-	if column < 0 {
-		return untypedNull(), nil
+	t := c.columnTerm(column, typ)
+	if t.isColumn {
+		t.name = name
 	}
-	t := &term{typ: typ, at: c.at, isColumn: true, column: column, name: name}
-	if typ == sdo.WKB && c.System != nil {
-		t.system = c.System(column)
-	}
-	if c.Oracle && typ == sdo.Text {
+	if c.oracle() && t.isColumn && t.typ == sdo.Text {
 		t = c.rowwise(sdo.Text, func(s *step) error { return s.giveText(s.text(0)) }, t)
 	}
 	return t, nil
 }
 
-func (c *compiler) compileCall(n *node) *term {
-	c.at = n.at
-	f := c.lookup(n.name)
-	guards := slices.Contains([]string{"and", "or", "case", "case of", "decode", "coalesce", "nvl", "ifnull", "nvl2"}, n.name)
-	args, outer := make([]*term, len(n.args)), c.guarded
-	for k, arg := range n.args {
+func (c *compiler) columnTerm(column int, typ Type) *term {
+	if column < 0 {
+		return untypedNull()
+	}
+	return (&term{at: c.at, isColumn: true, column: column}).as(typ.Settled())
+}
+
+func (c *compiler) compileCall(n *Node) *term {
+	f := c.lookup(n.Name)
+	if n.Distinct || n.Filter != nil || n.OrderBy != nil || n.Over != nil {
+		fail(c.at, "%s is no aggregate or window function, so it takes no DISTINCT, ORDER BY, FILTER or OVER", n.Name)
+	}
+	guards := slices.Contains([]string{"and", "or", "case", "case of", "decode", "coalesce", "nvl", "ifnull", "nvl2"}, n.Name)
+	args, outer := make([]*term, len(n.Args)), c.guarded
+	for k, arg := range n.Args {
 		if args[k] = c.compile(arg); guards {
 			c.guarded++
 		}
 	}
-	c.at, c.guarded = n.at, outer
-	return c.apply(f, n.name, args)
+	c.at, c.guarded = n.position(), outer
+	c.callee, c.planar = n.Name, c.postgres() && (strings.HasPrefix(n.Name, "st_") || !startsName(n.Name))
+	defer func() { c.planar = false }()
+	return c.apply(f, n.Name, args)
 }
 
-// call builds one function of the language out of another.
-func (c *compiler) call(name string, args ...*term) *term { return c.apply(c.lookup(name), name, args) }
-
-func (c *compiler) lookup(name string) function {
-	if c.functions == nil {
-		c.functions = slices.Concat(logicFunctions(), comparisons(), numberFunctions(), textFunctions(), regexpFunctions(),
-			timeFunctions(), localeFunctions(), geometryFunctions(), relations(), constructions(), memberFunctions())
-	}
-	var all []string
-	for _, f := range c.functions {
-		for known := range strings.SplitSeq(f.names, ",") {
-			if known == name || known == strings.TrimPrefix(name, "st_") {
-				return f
-			}
-			all = append(all, known)
-		}
-	}
-	err := fmt.Errorf("no function named %.80q", name)
-	bare, _ := strings.CutPrefix(name, "st_")
-	if nearest := suggest.Nearest(bare, all); nearest != "" {
-		check(c.at, nls.Errorf(nls.DidYouMean, err, strings.TrimSuffix(name, bare)+nearest))
-	}
-	check(c.at, err)
-	return function{}
-}
-
-func (c *compiler) apply(f function, name string, args []*term) *term {
-	params, repeats := strings.CutSuffix(f.params, "*")
-	required, optional, _ := strings.Cut(params, "|")
-	params = required + optional
-	switch {
-	case len(args) < len(required):
-		fail(c.at, "%s needs %d argument(s), and has %d", strings.ToUpper(name), len(required), len(args))
-	case len(args) > len(params) && !repeats:
-		fail(c.at, "%s takes at most %d argument(s), and has %d", strings.ToUpper(name), len(params), len(args))
-	}
-	var geometries []*term
-	for k, arg := range args {
-		if params[min(k, len(params)-1)] == 'g' {
-			geometries = append(geometries, arg)
-		}
-	}
-	return c.inTheirSystem(geometries, func() *term {
-		typed := make([]*term, len(args))
-		for k, arg := range args {
-			typed[k] = c.argument(arg, params[min(k, len(params)-1)])
-		}
-		return f.build(c, typed)
-	})
-}
-
-// operation returns a term that a kernel computes, or its value if that is
-// the same for every row.
+// operation returns a term that a kernel computes, or its value if that is the same for every row.
+// A geometry is in the system of the first among the args, and is a geography if that is.
 func (c *compiler) operation(result sdo.Type, start func() kernel, args ...*term) *term {
-	t := &term{typ: result, at: c.at, args: args, start: start, emptyIsNull: c.Oracle && result == sdo.Text}
+	t := &term{typ: result, at: c.at, args: args, start: start, emptyIsNull: c.oracle() && result == sdo.Text}
+	if first := slices.IndexFunc(args, isGeometry); first >= 0 && result.IsGeometry() {
+		t.crs, t.systemless = args[first].crs, args[first].systemless
+		if args[first].class == ClassGeography {
+			t.class = ClassGeography
+		}
+	}
 	fixed := true
 	for _, arg := range args {
 		t.size += arg.size + 1
 		fixed = fixed && arg.value != nil
-		if result == sdo.WKB && isFurther(arg) && t.system == "" {
-			t.system = arg.system
-		}
 	}
 	if t.size > maxTerms {
 		fail(c.at, "the expression is too large")
 	}
-	if !fixed {
-		return t
-	}
-	value, err := (&Expr{t}).NewEvaluator().EvalRows(nil, 1)
-	if err == nil {
-		return &term{typ: result, at: c.at, value: value, system: t.system}
-	}
-	if c.guarded == 0 {
-		check(c.at, err.(*RowError).Err)
+	if fixed {
+		c.fold(t)
 	}
 	return t
+}
+
+func isGeometry(t *term) bool { return t.typ.IsGeometry() }
+
+// fold makes a constant of an operation on constants.
+func (c *compiler) fold(t *term) {
+	v := (&Expr{root: t}).NewEvaluator()
+	v.Context = c.Context
+	if c.MaxBytes > 0 {
+		v.MaxBytes = max(c.MaxBytes-c.folded, 1)
+	}
+	value, err := v.EvalRows(nil, 1)
+	failure, ofRow := errors.AsType[*RowError](err)
+	switch {
+	case err == nil:
+		t.value, t.args, t.start, t.size = value, nil, nil, 0
+		c.folded += madeBytes(value)
+	case !ofRow:
+		check(c.at, err)
+	case c.guarded == 0:
+		check(c.at, failure.Err)
+	}
 }
 
 // stateful is an operation that is null if any argument is. Each evaluator

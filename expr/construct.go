@@ -73,9 +73,9 @@ func ofTwo(build func(o *overlay.Overlay, dst *sdo.Geometry, a, b *overlay.Shape
 
 func byDistance(build func(on *overlay.Ground, dst, g *sdo.Geometry, distance float64) error) builder {
 	return func(c *compiler, args []*term) *term {
-		ground, err := overlay.NewGround(c.CRS)
+		ground, err := overlay.NewGround(c.ground(args[0]))
 		check(c.at, err)
-		return c.shaping([]*term{args[0], c.distance(args[1])}, func() shapeFunc {
+		return c.shaping([]*term{args[0], c.distance(args[1], args[0])}, func() shapeFunc {
 			own := ground.Clone()
 			return func(s *step, g *sdo.Geometry) error {
 				own.Context = s.Context
@@ -104,23 +104,23 @@ func buffer(c *compiler, args []*term) *term {
 	}
 	return byDistance(func(on *overlay.Ground, dst, g *sdo.Geometry, distance float64) error {
 		return on.Buffer(dst, g, distance, style)
-	})(c, []*term{args[0], c.signedDistance(args[1])})
+	})(c, []*term{args[0], c.signedDistance(args[1], args[0])})
 }
 
 // signedDistance is distance, but also takes text such as '-2km'.
-func (c *compiler) signedDistance(t *term) *term {
+func (c *compiler) signedDistance(t, geometry *term) *term {
 	if t.isText() {
 		if size, negative := strings.CutPrefix(strings.TrimSpace(t.text()), "-"); negative {
-			metres, err := c.space().ParseDistance(size)
+			metres, err := c.space(geometry).ParseDistance(size)
 			check(t.at, err)
 			return constantReal(-metres)
 		}
 	}
-	return c.distance(t)
+	return c.distance(t, geometry)
 }
 
 func centroid(c *compiler, args []*term) *term {
-	ground, err := overlay.NewGround(c.CRS)
+	ground, err := overlay.NewGround(c.ground(args[0]))
 	if err != nil { // a system that is not on the Earth has no edge at which a shape is cut
 		ground = new(overlay.Ground)
 	}

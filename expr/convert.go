@@ -2,13 +2,17 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unsafe"
 
+	"cartouche/crs"
+	"cartouche/filter/reproject"
 	"cartouche/sdo"
 )
 
@@ -62,7 +66,7 @@ func (c *compiler) condition(t *term) *term {
 
 // adapts reports whether a term takes its type from its surroundings.
 func (c *compiler) adapts(t *term) bool {
-	return t.typ == sdo.Text && (t.value != nil || t.isMember || c.Oracle)
+	return t.typ == sdo.Text && (t.value != nil || t.isMember || c.oracle())
 }
 
 // implicit reads text as a value that goes with another type, where that may
@@ -85,7 +89,7 @@ func (c *compiler) implicit(t *term, like sdo.Type) *term {
 		if v, err := strconv.ParseInt(t.text(), 10, 64); err == nil {
 			return constantInt(sdo.Integer, v)
 		}
-		if v, err := strconv.ParseFloat(t.text(), 64); err == nil && finite(v) && like != sdo.Decimal && !c.Oracle {
+		if v, err := strconv.ParseFloat(t.text(), 64); err == nil && finite(v) && like != sdo.Decimal && !c.oracle() {
 			return writtenReal(v, t.text())
 		}
 		like = c.fractional(like)
@@ -118,18 +122,10 @@ func (c *compiler) fractional(like sdo.Type) sdo.Type {
 // reconcile converts the terms to one type, but leaves integers beside reals,
 // so that they can be compared exactly. It returns the type that holds them all.
 func (c *compiler) reconcile(terms ...*term) sdo.Type {
-	if shareSystem(terms) {
-		for k, t := range terms {
-			terms[k] = c.cast(t, sdo.WKB)
-		}
-		return sdo.WKB
+	if slices.ContainsFunc(terms, isGeometry) {
+		return c.reconcileGeometries(terms)
 	}
 	var lead *term
-	for k, t := range terms {
-		if isFurther(t) {
-			terms[k] = c.toShape(t)
-		}
-	}
 	for _, t := range terms {
 		if lead == nil || c.adapts(lead) && !c.adapts(t) {
 			lead = t
@@ -162,6 +158,44 @@ func (c *compiler) reconcile(terms ...*term) sdo.Type {
 	return common
 }
 
+// reconcileGeometries converts terms to one system. They stay WKB if all are.
+func (c *compiler) reconcileGeometries(terms []*term) sdo.Type {
+	first := terms[slices.IndexFunc(terms, isGeometry)]
+	if !slices.ContainsFunc(terms, func(t *term) bool { return !t.untyped && !t.fullType().Equal(first.fullType()) }) {
+		for k, t := range terms {
+			terms[k] = c.cast(t, first.typ).as(first.fullType())
+			terms[k].systemless = first.systemless
+		}
+		return first.typ
+	}
+	places := make([]**term, len(terms))
+	for k, t := range terms {
+		if !isGeometry(t) && !c.adapts(t) {
+			fail(t.at, "%s does not go with %s: convert one with CAST", t.describe(), first.describe())
+		}
+		terms[k], places[k] = c.argument(t, 'g'), &terms[k]
+	}
+	c.inOneSystem(places)
+	return sdo.Shape
+}
+
+// convert is cast, to a type that may have a class.
+func (c *compiler) convert(t *term, to Type) *term { return c.convertBy(t, to, reproject.Geometry) }
+
+func (c *compiler) convertBy(t *term, to Type, mover func(*crs.Transform) reproject.Move) *term {
+	if !to.IsGeometry() {
+		return c.cast(t, to.Type).as(to)
+	}
+	if !isGeometry(t) {
+		t = c.cast(t, sdo.Shape)
+	}
+	if t.crs != nil && to.CRS != nil && !t.crs.Equal(to.CRS) {
+		t = c.converted(c.cast(t, sdo.Shape), to.CRS, mover)
+	}
+	to.CRS = cmp.Or(to.CRS, t.crs)
+	return c.cast(t, to.Type).as(to)
+}
+
 // unify converts the terms to one type, which it returns. Text literals among
 // numbers make them all text, as in NVL(population, 'unknown').
 func (c *compiler) unify(terms []*term) sdo.Type {
@@ -179,7 +213,7 @@ func (c *compiler) unify(terms []*term) sdo.Type {
 		}
 	}
 	// In Oracle, the first result sets the type.
-	if !(text && numbers) && !(c.Oracle && firstIsText) {
+	if !(text && numbers) && !(c.oracle() && firstIsText) {
 		common = c.reconcile(terms...)
 	}
 	for k, t := range terms {
@@ -204,19 +238,21 @@ func (c *compiler) cast(t *term, to sdo.Type) *term {
 	var convert rowFunc
 	switch {
 	case t.untyped:
-		return null(to)
+		typed := null(to)
+		typed.systemless = to.IsGeometry()
+		return typed
 	case from == to:
 		return t
-	case to == sdo.Text && c.Oracle && (from.IsNumber() || from.IsTime()):
+	case to == sdo.Text && c.oracle() && (from.IsNumber() || from.IsTime()):
 		return c.call("to_char", t)
 	case to == sdo.Text:
 		convert = func(s *step) error { return s.giveAppended(s.in[0].AppendText(s.out.Bytes, s.row(0)), nil) }
 	case from == sdo.Text && to == sdo.Shape:
 		return c.call("geomfromtext", t)
 	case from == sdo.WKB && to == sdo.Shape:
-		return c.toShape(t)
+		return c.decoded(t)
 	case to == sdo.WKB:
-		return c.toFurther(c.cast(t, sdo.Shape))
+		return c.encoded(c.cast(t, sdo.Shape))
 	case from == sdo.Text:
 		return c.fromText(t, to)
 	case from.InInts() && !from.IsTime() && to == sdo.Real:
@@ -254,7 +290,7 @@ func (s *step) giveRounded(v float64) error {
 // fromText reads the spelling that no locale changes. Failing that, it reads a
 // date in the locale's format, and under Oracle's rules a number too.
 func (c *compiler) fromText(t *term, to sdo.Type) *term {
-	if c.Oracle && (to == sdo.Real || to == sdo.Decimal) {
+	if c.oracle() && (to == sdo.Real || to == sdo.Decimal) {
 		return c.readNumber([]*term{t}, to)
 	}
 	var local func(text []byte) (time.Time, error)
@@ -277,6 +313,9 @@ func (c *compiler) fromText(t *term, to sdo.Type) *term {
 
 // castNamed is CAST, which takes SQL's names for types beside ours.
 func castNamed(c *compiler, args []*term) *term {
+	if args[1].value != nil && !args[1].known() { // as Cast makes it
+		return c.convert(args[0], args[1].fullType())
+	}
 	var to sdo.Type
 	switch name := c.literal(args[1], "the type"); strings.ToLower(name) {
 	case "varchar", "varchar2", "char", "character", "string":

@@ -9,18 +9,31 @@ import (
 	"cartouche/nls"
 )
 
-// Error is a fault in the text of an expression.
+// Error is a fault in the text of an expression or statement.
 type Error struct {
-	// Position counts characters from 1.
+	// Position counts characters from 1. It is 0 for a node that a program made.
 	Position int
 	Err      error
 
-	source string
-	offset int
+	at position
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("%v (at character %d of %.80q)", e.Err, e.Position, e.source)
+	const shown = 80
+	source := e.at.source
+	before := source[:e.at.offset]
+	switch {
+	case e.Position == 0:
+		return e.Err.Error()
+	case strings.Contains(strings.TrimSpace(source), "\n"):
+		start := strings.LastIndexByte(before, '\n') + 1
+		rest, _, _ := strings.Cut(source[len(before):], "\n")
+		return fmt.Sprintf("%v (at line %d, character %d: %.40q)", e.Err, strings.Count(before, "\n")+1,
+			utf8.RuneCountInString(before[start:])+1, strings.TrimSpace(rest))
+	case e.Position > shown:
+		return fmt.Sprintf("%v (at character %d: %.40q)", e.Err, e.Position, source[len(before):])
+	}
+	return fmt.Sprintf("%v (at character %d of %.*q)", e.Err, e.Position, shown, source)
 }
 
 func (e *Error) Unwrap() error { return e.Err }
@@ -51,27 +64,40 @@ func NoSuchColumn(name string, names []string) error {
 	return nls.Errorf(nls.Choices, err, strings.Join(names, ", "))
 }
 
-// fail abandons a compilation because of what stands at a byte offset.
-func fail(at int, format string, args ...any) { check(at, fmt.Errorf(format, args...)) }
+// position is a byte of some source text. One tree may join nodes of several texts.
+type position struct {
+	source string
+	offset int
+}
 
-func check(at int, err error) {
+func (at position) wrap(err error) *Error {
+	e := &Error{Err: err, at: at}
+	if at.source != "" {
+		e.Position = utf8.RuneCountInString(at.source[:at.offset]) + 1
+	}
+	return e
+}
+
+// fail abandons a compilation because of what stands at a position.
+func fail(at position, format string, args ...any) { check(at, fmt.Errorf(format, args...)) }
+
+func check(at position, err error) {
 	if err != nil {
-		panic(&Error{Err: err, offset: at})
+		panic(at.wrap(err))
 	}
 }
 
-// attempt runs one compilation of source, and returns what it failed with.
-func attempt(source string, compile func()) (err error) {
+// attempt runs work that may fail, and returns what it failed with.
+func attempt(work func()) (err error) {
 	defer func() {
 		switch e := recover().(type) {
 		case nil:
 		case *Error:
-			e.source, e.Position = source, utf8.RuneCountInString(source[:e.offset])+1
 			err = e
 		default:
 			panic(e)
 		}
 	}()
-	compile()
+	work()
 	return nil
 }

@@ -1,8 +1,10 @@
 package expr
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"cartouche/sdo"
@@ -41,7 +43,12 @@ type step struct {
 type Evaluator struct {
 	// Context, unless nil, makes the functions that can take long fail soon after it ends.
 	Context context.Context
+	// MaxBytes, unless 0, bounds the text and geometry that all the terms make in one call.
+	// Past it the call stops with ErrTooLarge, which is no *RowError: fewer rows may still fit.
+	MaxBytes int
 
+	room         int   // what is left of MaxBytes
+	stopped      error // why the call in hand was given up
 	root         *step
 	batch        *sdo.Batch
 	every, zeros []int32 // 0, 1, 2, … and 0, 0, 0, …
@@ -51,7 +58,7 @@ type Evaluator struct {
 
 // NewEvaluator returns an evaluator of the expression.
 func (e *Expr) NewEvaluator() *Evaluator {
-	v := &Evaluator{repeated: sdo.Column{Type: e.Type()}}
+	v := &Evaluator{repeated: sdo.Column{Type: e.root.typ}}
 	v.root = v.newStep(e.root)
 	return v
 }
@@ -77,6 +84,9 @@ func (v *Evaluator) EvalRows(b *sdo.Batch, n int) (*sdo.Column, error) {
 	result, err := v.run(b, n)
 	if v.root.value == nil {
 		return result.Column, err
+	}
+	if v.MaxBytes > 0 && n > 1 && n*madeBytes(v.root.value) > v.MaxBytes {
+		return v.nulls(n).Column, ErrTooLarge
 	}
 	v.repeated.Reset()
 	for i := range n {
@@ -116,7 +126,12 @@ func (v *Evaluator) run(b *sdo.Batch, n int) (vector, error) {
 		v.every, v.zeros = append(v.every, int32(i)), append(v.zeros, 0)
 	}
 	v.batch, v.failures = b, v.failures[:0]
+	v.room, v.stopped = cmp.Or(v.MaxBytes, math.MaxInt), nil
 	result := v.root.eval(v.every[:n])
+	if v.stopped != nil {
+		v.root, v.failures = v.newStep(v.root.term), nil // which frees what the steps have made
+		return v.nulls(n), v.stopped
+	}
 	if len(v.failures) == 0 {
 		return result, nil
 	}
@@ -136,6 +151,44 @@ func (v *Evaluator) run(b *sdo.Batch, n int) (vector, error) {
 	return vector{cleared, v.every[:n]}, &first
 }
 
+func (v *Evaluator) nulls(n int) vector {
+	nulls := &sdo.Column{Type: v.root.typ}
+	nulls.PadTo(n)
+	return vector{nulls, v.every[:n]}
+}
+
+// ErrTooLarge is for a call that would pass Evaluator.MaxBytes.
+var ErrTooLarge = errors.New("the expression makes more text or geometry than the memory allowed")
+
+// madeBytes returns the size of the values that are not of a fixed size.
+func madeBytes(c *sdo.Column) int {
+	return len(c.Bytes) + 16*len(c.Shapes.XY) + 8*(len(c.Shapes.Elements)+len(c.Shapes.Z)+len(c.Shapes.M))
+}
+
+// halted reports whether the call must be given up, for lack of memory or because its context has ended.
+func (s *step) halted() bool {
+	switch {
+	case s.stopped != nil:
+	case madeBytes(&s.out) > s.room:
+		s.stopped = ErrTooLarge
+	case s.Context != nil:
+		s.stopped = s.Context.Err()
+	}
+	return s.stopped != nil
+}
+
+// fits returns an error unless the step's text can grow to a size.
+func (s *step) fits(size int) error {
+	if size > s.room {
+		s.stopped = ErrTooLarge
+		return ErrTooLarge
+	}
+	if size > maxBatchText {
+		return errTooLong
+	}
+	return nil
+}
+
 func (s *step) eval(rows []int32) vector {
 	switch {
 	case s.value != nil:
@@ -144,7 +197,14 @@ func (s *step) eval(rows []int32) vector {
 		return vector{&s.batch.Columns[s.column], rows}
 	}
 	s.out.Reset()
-	s.kernel(s, rows)
+	if s.stopped == nil {
+		s.kernel(s, rows)
+	}
+	if s.halted() {
+		s.out.Reset()
+		s.out.PadTo(len(rows))
+	}
+	s.room -= madeBytes(&s.out)
 	return vector{&s.out, s.every[:len(rows)]}
 }
 
@@ -233,6 +293,8 @@ const maxBatchText = 1 << 28
 
 var errTooLong = errors.New("the text would be too long")
 
+func isFixedSize(t sdo.Type) bool { return t == sdo.Real || t.InInts() }
+
 func truth(v bool) int64 {
 	if v {
 		return 1
@@ -245,7 +307,12 @@ func truth(v bool) int64 {
 func eachRow(strict bool, compute rowFunc) kernel {
 	return func(s *step, rows []int32) {
 		nulls := s.evalOperands(rows) && strict
+		// Only text and geometry can take long, or much memory.
+		dear := !isFixedSize(s.typ) || slices.ContainsFunc(s.args, func(t *term) bool { return !isFixedSize(t.typ) })
 		for i, row := range rows {
+			if dear && s.halted() {
+				return
+			}
 			if s.i = i; nulls && s.anyNull(i) {
 				s.out.AppendNull()
 			} else if err := compute(s); err != nil {

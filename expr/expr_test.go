@@ -185,7 +185,7 @@ func TestValues(t *testing.T) {
 
 func TestOracle(t *testing.T) {
 	scope, b := sample(t)
-	scope.Oracle = true
+	scope.Dialect = Oracle
 	expectValues(t, scope, b, `
 		:name is null → false|true|true
 		upper(:name) || :code → ZÜRICH12,5|x|-
@@ -199,6 +199,20 @@ func TestOracle(t *testing.T) {
 		to_date('2024-05-06 07:08:09', 'YYYY-MM-DD HH24:MI:SS') → 2024-05-06T07:08:09`)
 }
 
+// inSystem puts a scope's geometries in a system.
+func inSystem(scope Scope, system *crs.CRS) Scope {
+	resolve := scope.Resolve
+	scope.CRS = system
+	scope.Resolve = func(name string) (int, Type, error) {
+		column, t, err := resolve(name)
+		if t.IsGeometry() {
+			t.CRS = system
+		}
+		return column, t, err
+	}
+	return scope
+}
+
 func mustCRS(t testing.TB, text string) *crs.CRS {
 	c, err := crs.Parse(text)
 	if err != nil {
@@ -209,7 +223,7 @@ func mustCRS(t testing.TB, text string) *crs.CRS {
 
 func TestGround(t *testing.T) {
 	scope, b := sample(t)
-	scope.CRS = mustCRS(t, "EPSG:4326")
+	scope = inSystem(scope, mustCRS(t, "EPSG:4326"))
 	expectValues(t, scope, b, `
 		round(area(buffer(POINT(8 47), '1km')), -4) → 3140000
 		round(area(buffer(buffer(POINT(8 47), '3km'), '-2km')), -5) → 3100000
@@ -218,7 +232,8 @@ func TestGround(t *testing.T) {
 		round(length(LINESTRING(0 0, 1 0))) → 111319
 		dwithin(POINT(0 0), POINT(1 0), '112km') and not dwithin(POINT(0 0), POINT(1 0), 111000) → true
 		s_intersects(POINT(-175 0), BBOX(170, -1, -170, 1)) and s_disjoint(POINT(0 0), BBOX(170, -1, -170, 1)) → true`)
-	scope.CRS, scope.LiteralCRS = mustCRS(t, "EPSG:3857"), scope.CRS
+	scope.LiteralCRS = scope.CRS
+	scope = inSystem(scope, mustCRS(t, "EPSG:3857"))
 	expectValues(t, scope, b, `round(x(POINT(1 0))) → 111319`)
 }
 
@@ -286,7 +301,7 @@ func TestFields(t *testing.T) {
 	scope, _ := sample(t)
 	for _, c := range cases(`
 		name, addr:city,Número de hogares → name=0 addr:city=7 Número de hogares=8
-		Número de hogares as homes,"left.odd name", left.* → homes=8 left.odd name=9 left.odd name=9
+		Número de hogares as homes,"left.odd name", left.* → homes=8 left.odd name=9
 		to_char(r,'9G9,') as x → error
 		substr(name, 1, 2) AS "a, b", area , n*2 → a, b area n*2
 		cast(n as text), case when ok then 1 end as c → cast(n as text) c
@@ -433,17 +448,17 @@ func BenchmarkSelect(b *testing.B) {
 
 func FuzzCompile(f *testing.F) {
 	for _, c := range cases(values + strings.TrimSpace(faults)) {
-		f.Add(c[0], false)
+		f.Add(c[0], uint8(CQL2))
 	}
 	scope, b := sample(f)
-	f.Fuzz(func(t *testing.T, text string, oracle bool) {
-		scope.Oracle = oracle
+	f.Fuzz(func(t *testing.T, text string, dialect uint8) {
+		scope.Dialect = Dialect(dialect % 3)
 		fields, _ := CompileFields(text, scope)
 		if key, err := CompileSort(text, scope); err == nil {
 			fields = append(fields, Field{Expr: key})
 		}
 		for _, field := range fields {
-			if result, _ := field.Expr.NewEvaluator().Eval(b); result.Len() != b.Len() || result.Type != field.Expr.Type() {
+			if result, _ := field.Expr.NewEvaluator().Eval(b); result.Len() != b.Len() || result.Type != field.Expr.Type().Type {
 				t.Fatalf("got %d rows of %s", result.Len(), result.Type)
 			}
 		}

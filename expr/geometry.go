@@ -1,11 +1,13 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"cartouche/crs"
+	"cartouche/filter/reproject"
 	"cartouche/sdo"
 )
 
@@ -19,7 +21,7 @@ func geometryFunctions() []function {
 		})
 	}
 	return []function{
-		{"geomfromtext,geom_from_text", "t", fromWKT},
+		{"geomfromtext,geom_from_text,geomfromewkt,geometryfromtext", "t|a", fromWKT},
 		{"bbox,makeenvelope", "rrrr|rr", fromBounds},
 		{"point,makepoint,make_point", "rr", func(c *compiler, args []*term) *term {
 			return c.written(args, func(s *step, g *sdo.Geometry) error {
@@ -29,7 +31,7 @@ func geometryFunctions() []function {
 		}},
 		{"astext,wkt", "g", func(c *compiler, args []*term) *term { return c.cast(args[0], sdo.Text) }},
 		{"area", "g", func(c *compiler, args []*term) *term {
-			return c.measure(args[0], c.space().Area)
+			return c.measure(args[0], c.space(args[0]).Area, SquareMetres)
 		}},
 		{"perimeter", "g", func(c *compiler, args []*term) *term { return c.length(args[0]) }},
 		{"x", "g", ordinate(func(g sdo.Geometry) (float64, bool) { return g.XY[0].X, true })},
@@ -52,10 +54,13 @@ func geometryFunctions() []function {
 	}
 }
 
-func (c *compiler) length(geometry *term) *term { return c.measure(geometry, c.space().Length) }
+func (c *compiler) length(geometry *term) *term {
+	return c.measure(geometry, c.space(geometry).Length, Metres)
+}
 
-func (c *compiler) measure(geometry *term, of func(*sdo.Geometry) float64) *term {
-	return c.rowwise(sdo.Real, func(s *step) error { return s.giveMeasure(of(s.geometry(0))) }, geometry)
+func (c *compiler) measure(geometry *term, of func(*sdo.Geometry) float64, unit Unit) *term {
+	t := c.rowwise(sdo.Real, func(s *step) error { return s.giveMeasure(of(s.geometry(0))) }, geometry)
+	return c.measured(t, geometry, unit)
 }
 
 func ordinate(of func(sdo.Geometry) (float64, bool)) builder {
@@ -95,22 +100,83 @@ func (c *compiler) shaping(args []*term, start func() shapeFunc) *term {
 	}, args...)
 }
 
-// written makes a geometry from its coordinates. If they stand in the
-// expression itself, they are in the LiteralCRS.
-func (c *compiler) written(args []*term, build shapeFunc) *term {
-	t := c.shaping(args, func() shapeFunc { return build })
-	if c.CRS == nil || c.LiteralCRS == nil || c.LiteralCRS.Equal(c.CRS) || !t.known() {
-		return t
+// inLiteralSystem gives its system to a geometry whose coordinates stand in the expression itself.
+func (c *compiler) inLiteralSystem(t *term) *term {
+	if c.CRS == nil || c.LiteralCRS == nil {
+		return t.in(c.CRS)
 	}
-	transform, err := crs.NewTransform(c.LiteralCRS, c.CRS)
-	check(c.at, err)
-	return c.shaping([]*term{t}, func() shapeFunc {
-		return func(s *step, g *sdo.Geometry) error { return transform.Densified(g, s.geometry(0)) }
-	})
+	t = t.in(c.LiteralCRS)
+	t.inLiteralCRS = true
+	return t
 }
 
+// written makes a geometry from its coordinates.
+func (c *compiler) written(args []*term, build shapeFunc) *term {
+	t := c.shaping(args, func() shapeFunc { return build })
+	if t.value != nil {
+		return c.inLiteralSystem(t)
+	}
+	return t.in(c.CRS)
+}
+
+// fromWKT reads WKT, in the system that a second argument or else its own SRID names.
 func fromWKT(c *compiler, args []*term) *term {
-	return c.written(args, func(s *step, g *sdo.Geometry) error { return g.UnmarshalText(s.text(0)) })
+	system, named := c.CRS, len(args) > 1
+	if named {
+		system = c.systemNamed(args[1])
+	} else if args[0].known() {
+		srid, err := prefixedSRID(args[0].text())
+		check(args[0].at, err)
+		if named = srid > 0; named {
+			system = c.systemNamed(constantInt(sdo.Integer, srid))
+		}
+	}
+	if args[0].value == nil {
+		return c.fromWKTColumn(args[0], system)
+	}
+	t := c.written(args[:1], func(s *step, g *sdo.Geometry) error { return g.UnmarshalText(s.text(0)) })
+	if named {
+		return t.in(system)
+	}
+	return t
+}
+
+// fromWKTColumn converts each row that has an SRID to the one system of the result.
+func (c *compiler) fromWKTColumn(text *term, system *crs.CRS) *term {
+	return c.shaping([]*term{text}, func() shapeFunc {
+		var read sdo.Geometry
+		movers := map[int64]reproject.Move{}
+		return func(s *step, g *sdo.Geometry) error {
+			srid, err := prefixedSRID(view(s.text(0)))
+			if err != nil || srid <= 0 || srid == int64(sridOf(system)) {
+				return cmp.Or(err, g.UnmarshalText(s.text(0)))
+			}
+			if movers[srid] == nil {
+				if movers[srid], err = moverFrom(srid, system); err != nil {
+					return err
+				}
+			}
+			if err := read.UnmarshalText(s.text(0)); err != nil {
+				return err
+			}
+			return movers[srid](g, &read)
+		}
+	}).in(system)
+}
+
+func moverFrom(srid int64, to *crs.CRS) (reproject.Move, error) {
+	if to == nil {
+		return nil, fmt.Errorf("the text has SRID %d, but a column of geometries has one system: name it, as in ST_GeomFromText(text, %[1]d)", srid)
+	}
+	from, err := SystemOfSRID(srid)
+	if err != nil {
+		return nil, err
+	}
+	transform, err := crs.NewTransform(from, to)
+	if err != nil {
+		return nil, err
+	}
+	return reproject.Geometry(transform), nil
 }
 
 // fromBounds is BBOX, which crosses 180° if west exceeds east. Heights are ignored.

@@ -6,50 +6,52 @@ import (
 	"unicode/utf8"
 )
 
-type tokenKind uint8
+// TokenKind says what a Token is.
+type TokenKind uint8
 
+// The kinds of token.
 const (
-	tokenEnd    tokenKind = iota
-	tokenWord             // a keyword, a function or a column
-	tokenName             // quoted or bound, so certainly a column
-	tokenText             // 'text'
-	tokenNumber           // digits
-	tokenSymbol           // an operator or punctuation
+	TokenEnd       TokenKind = iota
+	TokenWord                // a keyword, a function or a column; in lower case in SQL
+	TokenName                // quoted, so certainly no keyword
+	TokenText                // 'text'
+	TokenNumber              // digits
+	TokenSymbol              // an operator or punctuation
+	TokenParameter           // $1, $name or :name
 )
 
-type token struct {
-	kind tokenKind
-	text string // without its quotes
-	at   int
+// Token is the bytes from At to End of the source.
+type Token struct {
+	Kind TokenKind
+	// Text is without quotes, or a parameter's sign.
+	Text    string
+	At, End int
 }
 
-// lexer reads one token ahead. It reads no further, since the rest of a list
+// Advance goes to the next token. The parser reads no further than that, since the rest of a list
 // may be a column's name that no rule of ours allows.
-type lexer struct {
-	source string
-	token  token
-	pos    int // where the token ends
-	last   int // where the one before it ended
-}
-
-func (l *lexer) advance() {
-	l.last = l.pos
-	rest := strings.TrimLeftFunc(l.source[l.pos:], unicode.IsSpace)
-	l.pos = len(l.source) - len(rest)
-	l.token = token{at: l.pos}
+func (p *Parser) Advance() {
+	p.last = p.Token.End
+	if p.dialect == PostgreSQL {
+		p.advanceInSQL()
+		return
+	}
+	at := skipSpace(p.source, p.last)
+	p.Token = Token{At: at, End: at}
+	rest := p.source[at:]
 	first, size := utf8.DecodeRuneInString(rest)
 	switch {
 	case rest == "":
 	case first == '\'':
-		l.token.kind, l.token.text = tokenText, l.quoted()
+		p.Token.Kind, p.Token.Text = TokenText, p.quoted()
 	case isDigit(rest, 0) || first == '.' && isDigit(rest, 1):
-		l.number()
+		p.digits()
 	case startsName(rest):
-		l.name()
-	case first == ':' && (startsName(rest[1:]) || isDigit(rest, 1)):
-		l.pos++
-		l.name()
-		l.token.kind = tokenName
+		p.name()
+	case (first == ':' || first == '$') && (startsName(rest[1:]) || isDigit(rest, 1)):
+		p.Token.End++
+		p.name()
+		p.Token.Kind = TokenParameter
 	default:
 		switch rest[:min(2, len(rest))] {
 		case "<=", ">=", "<>", "!=", "^=", "==", "||", "::", "->":
@@ -58,9 +60,15 @@ func (l *lexer) advance() {
 		if strings.HasPrefix(rest, "->>") {
 			size = 3
 		}
-		l.token.kind, l.token.text = tokenSymbol, rest[:size]
-		l.pos += size
+		p.Token.Kind, p.Token.Text = TokenSymbol, rest[:size]
+		p.Token.End += size
 	}
+}
+
+// skipTo goes to the first token from an offset on.
+func (p *Parser) skipTo(offset int) {
+	p.Token.End = offset
+	p.Advance()
 }
 
 func isDigit(s string, i int) bool { return i < len(s) && '0' <= s[i] && s[i] <= '9' }
@@ -70,115 +78,69 @@ func startsName(s string) bool {
 	return r == '"' || r == '_' || unicode.IsLetter(r)
 }
 
-func (l *lexer) sees(set string) bool {
-	return l.pos < len(l.source) && strings.IndexByte(set, l.source[l.pos]) >= 0
+func (p *Parser) sees(set string) bool {
+	return p.Token.End < len(p.source) && strings.IndexByte(set, p.source[p.Token.End]) >= 0
 }
 
 // quoted reads up to the closing quote. A doubled quote stands for itself.
-func (l *lexer) quoted() string {
-	start, quote := l.pos, l.source[l.pos:l.pos+1]
-	for l.sees(quote) {
-		length := strings.Index(l.source[l.pos+1:], quote)
+func (p *Parser) quoted() string {
+	start, quote := p.Token.End, p.source[p.Token.End:p.Token.End+1]
+	for p.sees(quote) {
+		length := strings.Index(p.source[p.Token.End+1:], quote)
 		if length < 0 {
-			fail(start, "the quote %s is never closed", quote)
+			p.Fail(start, "the quote %s is never closed", quote)
 		}
-		l.pos += length + 2
+		p.Token.End += length + 2
 	}
-	return strings.ReplaceAll(l.source[start+1:l.pos-1], quote+quote, quote)
+	return strings.ReplaceAll(p.source[start+1:p.Token.End-1], quote+quote, quote)
 }
 
-func (l *lexer) number() {
+func (p *Parser) digits() {
 	digits := func() {
-		for isDigit(l.source, l.pos) {
-			l.pos++
+		for isDigit(p.source, p.Token.End) {
+			p.Token.End++
 		}
 	}
-	if digits(); l.sees(".") {
-		l.pos++
+	if digits(); p.sees(".") {
+		p.Token.End++
 		digits()
 	}
-	if mark := l.pos; l.sees("eE") {
-		if l.pos++; l.sees("+-") {
-			l.pos++
+	if mark := p.Token.End; p.sees("eE") {
+		if p.Token.End++; p.sees("+-") {
+			p.Token.End++
 		}
-		if !isDigit(l.source, l.pos) {
-			l.pos = mark
+		if !isDigit(p.source, p.Token.End) {
+			p.Token.End = mark
 		}
 		digits()
 	}
-	l.token.kind, l.token.text = tokenNumber, l.source[l.token.at:l.pos]
+	p.Token.Kind, p.Token.Text = TokenNumber, p.source[p.Token.At:p.Token.End]
 }
 
 // name reads parts joined by dots. As in CQL2, a bare part may hold a colon.
-func (l *lexer) name() {
-	l.token.kind = tokenWord
+func (p *Parser) name() {
+	p.Token.Kind = TokenWord
 	var name strings.Builder
-	for l.pos < len(l.source) {
-		rest := l.source[l.pos:]
+	for p.Token.End < len(p.source) {
+		rest := p.source[p.Token.End:]
 		r, size := utf8.DecodeRuneInString(rest)
-		if r == '"' && (name.Len() == 0 || l.source[l.pos-1] == '.') {
-			l.token.kind = tokenName
-			name.WriteString(l.quoted())
-			if !l.sees(".") {
+		if r == '"' && (name.Len() == 0 || p.source[p.Token.End-1] == '.') {
+			p.Token.Kind = TokenName
+			name.WriteString(p.quoted())
+			if !p.sees(".") {
 				break
 			}
 			continue
 		}
-		inName := unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) || strings.ContainsRune("_.:$#", r)
-		if !inName || strings.HasPrefix(rest, "::") {
+		if !inName(r) || strings.HasPrefix(rest, "::") {
 			break
 		}
 		name.WriteRune(r)
-		l.pos += size
+		p.Token.End += size
 	}
-	l.token.text = name.String()
+	p.Token.Text = name.String()
 }
 
-// is reports whether the token is a keyword, in any letter case, or a symbol.
-func (l *lexer) is(word string) bool {
-	return (l.token.kind == tokenWord || l.token.kind == tokenSymbol) && strings.EqualFold(l.token.text, word)
-}
-
-func (l *lexer) accept(word string) bool {
-	found := l.is(word)
-	if found {
-		l.advance()
-	}
-	return found
-}
-
-// acceptOne returns the word that it accepted, or "".
-func (l *lexer) acceptOne(words ...string) string {
-	for _, word := range words {
-		if l.accept(word) {
-			return word
-		}
-	}
-	return ""
-}
-
-func (l *lexer) expect(word string) {
-	if !l.accept(word) {
-		l.unexpected(strings.ToUpper(word))
-	}
-}
-
-// take returns the text of the token, which must be of one of the kinds.
-func (l *lexer) take(wanted string, kinds ...tokenKind) string {
-	t := l.token
-	for _, kind := range kinds {
-		if t.kind == kind {
-			l.advance()
-			return t.text
-		}
-	}
-	l.unexpected(wanted)
-	return ""
-}
-
-func (l *lexer) unexpected(wanted string) {
-	if l.token.kind == tokenEnd {
-		fail(l.token.at, "expected %s, but the expression ends", wanted)
-	}
-	fail(l.token.at, "expected %s, not %.40q", wanted, l.source[l.token.at:l.pos])
+func inName(r rune) bool {
+	return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) || strings.ContainsRune("_.:$#", r)
 }

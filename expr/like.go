@@ -15,7 +15,7 @@ func like(c *compiler, args []*term) *term {
 		if escape = c.literal(args[2], "ESCAPE"); utf8.RuneCountInString(escape) > 1 {
 			fail(args[2].at, "ESCAPE takes one character")
 		}
-	} else if c.Oracle {
+	} else if c.oracle() {
 		escape = ""
 	}
 	if args[1].known() {

@@ -92,7 +92,11 @@ func choosing(pick func(s *step, open *pending, choices []choice)) kernel {
 		open.reset(s, rows)
 		choices = slices.Grow(choices[:0], len(rows))[:len(rows)]
 		pick(s, &open, choices)
+		dear := !isFixedSize(s.typ)
 		for _, chosen := range choices {
+			if dear && s.halted() {
+				return
+			}
 			s.out.AppendFrom(s.in[chosen.operand].Column, int(chosen.row))
 		}
 	}

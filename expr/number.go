@@ -77,7 +77,7 @@ func arithmetic(onIntegers, onReals rowFunc, onDecimals decimalFunc) builder {
 
 func division(c *compiler, args []*term) *term {
 	divide := (*numeric.Number).Divide
-	if c.Oracle {
+	if c.oracle() {
 		divide = (*numeric.Number).DivideFinely
 	}
 	return arithmetic(nil, dividing(func(a, b float64) float64 { return a / b }), dividingExactly(divide))(c, args)

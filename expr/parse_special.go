@@ -8,38 +8,38 @@ import (
 
 // special reads a form with a syntax of its own, after its first word. It
 // returns nil if the word is only the name of a column or a function here.
-func (p *parser) special(at int, word string) *node {
+func (p *Parser) special(at int, word string) *Node {
 	switch word {
 	case "null":
-		return &node{at: at, literal: untypedNull()}
+		return p.literal(at, untypedNull())
 	case "true", "false":
-		return &node{at: at, literal: constantInt(sdo.Boolean, truth(word == "true"))}
+		return p.literal(at, constantInt(sdo.Boolean, truth(word == "true")))
 	case "case":
 		return p.cases(at)
 	case "date", "timestamp":
-		if p.token.kind == tokenText {
-			return newCall(at, word, p.primary())
+		if p.Token.Kind == TokenText {
+			return p.call(at, word, p.primary())
 		}
 	case "interval":
-		if p.token.kind == tokenText {
+		if p.Token.Kind == TokenText {
 			return p.period(at)
 		}
 	case "cast":
-		if p.accept("(") {
-			value := p.expression()
-			p.expect("as")
+		if p.Accept("(") {
+			value := p.Expression()
+			p.Expect("as")
 			value = p.cast(value)
-			p.expect(")")
+			p.Expect(")")
 			return value
 		}
 	case "extract":
-		if p.accept("(") {
-			part := p.take("YEAR, MONTH, DAY, HOUR, MINUTE or SECOND", tokenWord)
-			p.expect("from")
-			return newCall(at, strings.ToLower(part), p.arguments()...)
+		if p.Accept("(") {
+			part := p.take("YEAR, MONTH, DAY, HOUR, MINUTE or SECOND", TokenWord)
+			p.Expect("from")
+			return p.call(at, strings.ToLower(part), p.arguments()...)
 		}
 	case "trim":
-		if p.accept("(") {
+		if p.Accept("(") {
 			return p.trim(at)
 		}
 	case "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection":
@@ -49,91 +49,91 @@ func (p *parser) special(at int, word string) *node {
 }
 
 // cases gives conditions and results by turns, and then the result of ELSE.
-func (p *parser) cases(at int) *node {
-	var subject *node
-	if !p.is("when") {
-		subject = p.expression()
+func (p *Parser) cases(at int) *Node {
+	var subject *Node
+	if !p.Is("when") {
+		subject = p.Expression()
 	}
-	p.expect("when")
-	var args []*node
-	for more := true; more; more = p.accept("when") {
-		args = append(args, p.expression())
-		p.expect("then")
-		args = append(args, p.expression())
+	p.Expect("when")
+	var args []*Node
+	for more := true; more; more = p.Accept("when") {
+		args = append(args, p.Expression())
+		p.Expect("then")
+		args = append(args, p.Expression())
 	}
-	if p.accept("else") {
-		args = append(args, p.expression())
+	if p.Accept("else") {
+		args = append(args, p.Expression())
 	}
-	p.expect("end")
+	p.Expect("end")
 	if subject != nil {
-		return newCall(at, "case of", append([]*node{subject}, args...)...)
+		return p.call(at, "case of", append([]*Node{subject}, args...)...)
 	}
-	return newCall(at, "case", args...)
+	return p.call(at, "case", args...)
 }
 
-func (p *parser) cast(value *node) *node {
-	at := p.token.at
-	name := p.take("a type", tokenWord)
-	p.accept("precision")
-	cast := newCall(at, "cast", value, textNode(at, name))
-	if (strings.EqualFold(name, "numeric") || strings.EqualFold(name, "decimal")) && p.accept("(") {
+func (p *Parser) cast(value *Node) *Node {
+	at := p.Token.At
+	name := p.take("a type", TokenWord)
+	p.Accept("precision")
+	cast := p.call(at, "cast", value, p.textNode(at, name))
+	if (strings.EqualFold(name, "numeric") || strings.EqualFold(name, "decimal")) && p.Accept("(") {
 		sizes := p.arguments() // a decimal has no limit, so only the scale matters
-		return newCall(at, "round", append([]*node{cast}, sizes[min(1, len(sizes)):]...)...)
+		return p.call(at, "round", append([]*Node{cast}, sizes[min(1, len(sizes)):]...)...)
 	}
 	return cast
 }
 
 // period reads SQL's INTERVAL '3' DAY and PostgreSQL's INTERVAL '3 days'.
-func (p *parser) period(at int) *node {
-	count, unit, whole := strings.Cut(strings.TrimSpace(p.take("text", tokenText)), " ")
+func (p *Parser) period(at int) *Node {
+	count, unit, whole := strings.Cut(strings.TrimSpace(p.take("text", TokenText)), " ")
 	if !whole {
-		unit = p.take("a unit such as DAY", tokenWord)
+		unit = p.take("a unit such as DAY", TokenWord)
 	}
 	unit = strings.TrimSuffix(strings.ToLower(strings.TrimSpace(unit)), "s")
-	return newCall(at, "period", &node{at: at, literal: parseNumber(at, count)}, textNode(at, unit))
+	return p.call(at, "period", p.literal(at, p.number(at, count)), p.textNode(at, unit))
 }
 
 // trim reads TRIM(text, set) and TRIM(LEADING set FROM text).
-func (p *parser) trim(at int) *node {
+func (p *Parser) trim(at int) *Node {
 	name := "trim"
-	switch p.acceptOne("leading", "trailing", "both") {
+	switch p.AcceptOne("leading", "trailing", "both") {
 	case "leading":
 		name = "ltrim"
 	case "trailing":
 		name = "rtrim"
 	}
-	if p.accept("from") {
-		return newCall(at, name, p.arguments()...)
+	if p.Accept("from") {
+		return p.call(at, name, p.arguments()...)
 	}
-	first := p.expression()
-	if p.accept("from") {
-		return newCall(at, name, append(p.arguments(), first)...)
+	first := p.Expression()
+	if p.Accept("from") {
+		return p.call(at, name, append(p.arguments(), first)...)
 	}
-	p.accept(",")
-	return newCall(at, name, p.arguments(first)...)
+	p.Accept(",")
+	return p.call(at, name, p.arguments(first)...)
 }
 
 // wkt finds where a geometry literal ends, and leaves the reading to package sdo.
-func (p *parser) wkt(at int, word string) *node {
-	ahead := p.lexer
-	ahead.acceptOne("z", "m", "zm")
-	if !ahead.accept("empty") {
-		if !ahead.accept("(") {
+func (p *Parser) wkt(at int, word string) *Node {
+	ahead := *p
+	ahead.AcceptOne("z", "m", "zm")
+	if !ahead.Accept("empty") {
+		if !ahead.Accept("(") {
 			return nil
 		}
-		for open := 1; open > 0; ahead.advance() {
+		for open := 1; open > 0; ahead.Advance() {
 			switch {
-			case ahead.token.kind == tokenEnd:
-				ahead.unexpected(")")
-			case ahead.is(",") && word == "point":
+			case ahead.Token.Kind == TokenEnd:
+				ahead.Unexpected(")")
+			case ahead.Is(",") && word == "point":
 				return nil // the function point(x, y)
-			case ahead.is("("):
+			case ahead.Is("("):
 				open++
-			case ahead.is(")"):
+			case ahead.Is(")"):
 				open--
 			}
 		}
 	}
-	p.lexer = ahead
-	return newCall(at, "geomfromtext", textNode(at, p.source[at:p.last]))
+	*p = ahead
+	return p.call(at, "geomfromtext", p.textNode(at, p.source[at:p.last]))
 }

@@ -22,7 +22,7 @@ func TestOracleTextFunctions(t *testing.T) {
 		`regexp_like('a', 'a', 'q')`:                                "error: the letters",
 		`regexp_substr('a', 'a', 0)`:                                "error: at least 1",
 	} {
-		e, err := Compile(text, Scope{Oracle: true})
+		e, err := Compile(text, Scope{Dialect: Oracle})
 		if reason, fails := strings.CutPrefix(want, "error: "); fails || err != nil {
 			if err == nil || !fails || !strings.Contains(err.Error(), reason) {
 				t.Errorf("%s: got the error %v, want %s", text, err, want)

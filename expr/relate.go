@@ -13,15 +13,16 @@ func relations() []function {
 	functions := []function{
 		{"relate", "ggt", func(c *compiler, args []*term) *term { return c.relate(c.literal(args[2], "the pattern"), args[:2]) }},
 		{"distance", "gg", func(c *compiler, args []*term) *term {
-			return c.measuring(sdo.Real, args, func(s *step, m *ground.Measurer, a, b *ground.Shape) error {
+			t := c.measuring(sdo.Real, args, func(s *step, m *ground.Measurer, a, b *ground.Shape) error {
 				if a.Box().IsEmpty() || b.Box().IsEmpty() {
 					return s.giveNull()
 				}
 				return s.giveMeasure(m.Distance(a, b))
 			})
+			return c.measured(t, args[0], Metres)
 		}},
 		{"dwithin,s_dwithin", "gga", func(c *compiler, args []*term) *term {
-			args[2] = c.distance(args[2])
+			args[2] = c.distance(args[2], args[0])
 			return c.measuring(sdo.Boolean, args, func(s *step, m *ground.Measurer, a, b *ground.Shape) error {
 				return s.giveBool(m.Within(a, b, s.real(2)))
 			})
@@ -61,25 +62,27 @@ func (c *compiler) relate(predicate string, args []*term) *term {
 }
 
 func (c *compiler) measuring(result sdo.Type, args []*term, measure func(s *step, m *ground.Measurer, a, b *ground.Shape) error) *term {
-	space := c.space()
+	space := c.space(args[0])
 	return c.stateful(result, func() rowFunc {
 		m, a, b := space.Measurer(), shapeOf[ground.Shape](args, 0), shapeOf[ground.Shape](args, 1)
 		return func(s *step) error { return measure(s, m, a(s), b(s)) }
 	}, args...)
 }
 
-func (c *compiler) space() *ground.Space {
-	space, err := ground.NewSpace(c.CRS)
+// space returns where the call being built measures a geometry.
+func (c *compiler) space(geometry *term) *ground.Space {
+	space, err := ground.NewSpace(c.ground(geometry))
 	check(c.at, err)
 	return space
 }
 
-// distance takes a number, or text with a unit such as '2km'.
-func (c *compiler) distance(t *term) *term {
+// distance takes a number, or text with a unit such as '2km', as a distance from a geometry.
+func (c *compiler) distance(t, geometry *term) *term {
+	c.warnOfDegrees(geometry)
 	if !t.isText() {
 		return c.argument(t, 'r')
 	}
-	metres, err := c.space().ParseDistance(t.text())
+	metres, err := c.space(geometry).ParseDistance(t.text())
 	check(t.at, err)
 	return constantReal(metres)
 }

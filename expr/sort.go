@@ -3,7 +3,6 @@ package expr
 import (
 	"encoding/binary"
 	"math"
-	"strings"
 
 	"cartouche/sdo"
 )
@@ -11,74 +10,47 @@ import (
 // direction is how one item of a sort is ordered.
 type direction struct{ descending, nullsFirst bool }
 
-// CompileSort reads a list such as "country, population desc" or "-area". The
-// result is binary and never null: a key for each row, such that bytes.Compare
-// puts the rows in order. Text goes by the scope's NLS sort. Nulls come last in
-// either direction, unless an item ends in NULLS FIRST.
-func CompileSort(list string, scope Scope) (key *Expr, err error) {
-	c := newCompiler(scope)
-	var items []*term
-	var directions []direction
-	err = eachItem(list, func(from int) int {
-		t, d, end := c.sortItem(list, from)
-		switch t.typ {
-		case sdo.Shape, sdo.WKB:
-			fail(from, "geometries have no order: sort by a measure such as area or x(geometry)")
-		case sdo.Text:
-			if t.json != nil {
-				items, directions = append(items, c.memberNumber(t)), append(directions, d)
+// SortKey compiles a key for each row, binary and never null, such that bytes.Compare puts the
+// rows in the order of the items. Text goes by the scope's NLS sort.
+func (s Scope) SortKey(items []Item) (*Expr, error) {
+	return s.build(func(c *compiler) *term {
+		var keys []*term
+		var directions []direction
+		for _, item := range items {
+			for _, key := range c.sortKeys(c.value(item.Node)) {
+				keys, directions = append(keys, key), append(directions, direction{item.Descending, item.NullsFirst})
 			}
-			t = c.collated(t)
 		}
-		items, directions = append(items, t), append(directions, d)
-		return end
-	})
-	if err != nil {
-		return nil, err
-	}
-	err = attempt(list, func() {
-		key = &Expr{c.lenient(sdo.Binary, func(s *step) error {
+		return c.lenient(sdo.Binary, func(s *step) error {
 			all := s.out.Bytes
 			for k, d := range directions {
 				all = d.appendKey(all, s.in[k].Column, s.row(k))
 			}
 			return s.giveAppended(all, nil)
-		}, items...)}
+		}, keys...)
 	})
-	return key, err
 }
 
-func (c *compiler) sortItem(list string, from int) (t *term, d direction, end int) {
-	text, end := rawItem(list, from)
-	if t = c.exactly(text, from); t != nil {
-		return t, d, end
+// sortKeys returns plain values that are in the order of a term.
+func (c *compiler) sortKeys(t *term) []*term {
+	switch {
+	case t.typ.IsGeometry():
+		fail(t.at, "geometries have no order: sort by a measure such as area or x(geometry)")
+	case t.json != nil:
+		return []*term{c.memberNumber(t), c.collated(t)}
+	case t.typ == sdo.Text:
+		t = c.collated(t)
 	}
-	for _, word := range []string{"nulls", "desc", "asc"} {
-		if at := lastWord(text, word); at > 0 {
-			text = text[:at]
-		}
-	}
-	// The sign turns a name round, of any type. Before more, as in -a + b, it is arithmetic.
-	nameEnd := from + len(text)
-	if name, signed := strings.CutPrefix(text, "-"); signed && (c.exactly(strings.TrimSpace(name), from) != nil || !negatesPart(list, from)) {
-		d.descending = true
-		from++
-	}
-	t, _, p := c.item(list, from, nameEnd)
-	if p.acceptOne("asc", "desc") == "desc" {
-		d.descending = !d.descending
-	}
-	if p.accept("nulls") {
-		if d.nullsFirst = p.accept("first"); !d.nullsFirst {
-			p.expect("last")
-		}
-	}
-	return t, d, p.endItem()
+	return []*term{t}
 }
 
-// negatesPart reports whether the minus sign at from applies to less than the whole item.
-func negatesPart(list string, from int) bool {
-	return newParser(list, from).expression().name != "unary -"
+// CompileSort reads a list as Scope.Orders does, and compiles its SortKey.
+func CompileSort(list string, scope Scope) (*Expr, error) {
+	items, err := scope.Orders(list)
+	if err != nil {
+		return nil, err
+	}
+	return scope.SortKey(items)
 }
 
 // appendKey adds a key that is the prefix of no other, so that keys can be joined.

@@ -2,131 +2,235 @@ package expr
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"cartouche/crs"
 	"cartouche/filter/reproject"
 	"cartouche/sdo"
 )
 
-// A term of type Shape is in the scope's coordinate system, and one of type WKB in
-// its own. A call whose geometries are all in one system works in that one. Any
-// other call works in the scope's, and converts the rest to it.
+// Each geometry has its own coordinate system. A call works in that of its first argument that is
+// not a constant, and converts the others to it.
 
-func isFurther(t *term) bool { return t.typ == sdo.WKB }
-
-// ownSystem returns the coordinate system of a term of type WKB, or nil.
-func (c *compiler) ownSystem(t *term) *crs.CRS {
-	if t.system == "" {
-		return nil
+func systemFunctions() []function {
+	return []function{
+		{"transform", "aa|a", func(c *compiler, args []*term) *term {
+			g, target := c.argument(args[0], 'g'), c.systemNamed(args[len(args)-1])
+			if len(args) == 3 {
+				g = g.in(c.systemNamed(args[1]))
+			}
+			if !g.untyped && (g.crs == nil || target == nil) {
+				fail(c.at, "TRANSFORM needs two coordinate systems, and %s has none: name its own with ST_SetSRID", g.describe())
+			}
+			return c.converted(g, target, reproject.Geometry)
+		}},
+		{"setsrid,set_srid", "aa", func(c *compiler, args []*term) *term {
+			return c.argument(args[0], 'g').in(c.systemNamed(args[1]))
+		}},
+		{"srid", "g", func(c *compiler, args []*term) *term {
+			code := int64(sridOf(args[0].crs))
+			if args[0].known() {
+				return constantInt(sdo.Integer, code)
+			}
+			t := c.rowwise(sdo.Integer, func(s *step) error { return s.giveInt(code) }, args[0])
+			t.sridOf = args[0]
+			return t
+		}},
 	}
-	system, err := crs.Parse(t.system)
-	check(c.at, err)
+}
+
+func sridOf(system *crs.CRS) int {
+	if system == nil {
+		return 0
+	}
+	_, code := system.Code()
+	return code
+}
+
+// systemNamed returns the system that an argument names by its SRID, or as package crs reads text.
+func (c *compiler) systemNamed(t *term) (system *crs.CRS) {
+	var err error
+	switch {
+	case t.sridOf != nil:
+		return t.sridOf.crs
+	case t.known() && t.typ == sdo.Integer:
+		system, err = SystemOfSRID(t.value.Ints[0])
+	case t.isText():
+		system, err = crs.Parse(t.text())
+	default:
+		fail(t.at, "a coordinate system is the same for every row: write it out, like 4326 or 'EPSG:4326'")
+	}
+	check(t.at, err)
 	return system
 }
 
-// shareSystem reports whether the terms are all further geometries of one system, or NULL.
-func shareSystem(terms []*term) bool {
-	first := slices.IndexFunc(terms, isFurther)
-	return first >= 0 && !slices.ContainsFunc(terms, func(t *term) bool {
-		return !t.untyped && (!isFurther(t) || t.system != terms[first].system)
-	})
+// SystemOfSRID returns the system that PostGIS knows by a number. For 0 that is nil.
+func SystemOfSRID(srid int64) (*crs.CRS, error) {
+	if srid <= 0 {
+		return nil, nil
+	}
+	system, err := crs.Parse(fmt.Sprint("EPSG:", srid))
+	if err != nil {
+		if esri, notESRI := crs.Parse(fmt.Sprint("ESRI:", srid)); notESRI == nil {
+			return esri, nil
+		}
+	}
+	return system, err
 }
 
-// inTheirSystem runs build, which compiles a call on geometries, in the system that suits them.
-func (c *compiler) inTheirSystem(geometries []*term, build func() *term) *term {
-	first := slices.IndexFunc(geometries, isFurther)
-	if first < 0 {
-		return build()
+// ParseEWKT reads WKT, and returns the system that its prefix SRID=n; names, or nil if it has none.
+func ParseEWKT(text string) (sdo.Geometry, *crs.CRS, error) {
+	g, err := sdo.ParseWKT(text)
+	if err != nil {
+		return g, nil, err
 	}
-	// Where the scope has no system, a literal is in that of the column beside it.
-	hasMain := slices.ContainsFunc(geometries, func(t *term) bool { return t.typ == sdo.Shape && t.value == nil })
-	own, scope := c.ownSystem(geometries[first]), c.CRS
-	if own.Equal(scope) || !shareSystem(geometries) && (scope != nil || hasMain) {
-		return build()
+	srid, err := prefixedSRID(text)
+	if err != nil {
+		return g, nil, err
 	}
-	c.CRS = own
-	defer func() { c.CRS = scope }()
-	t := build()
-	if t.typ == sdo.Shape {
-		return c.toFurther(t)
+	system, err := SystemOfSRID(srid)
+	return g, system, err
+}
+
+// prefixedSRID returns the SRID before WKT, or 0.
+func prefixedSRID(wkt string) (int64, error) {
+	wkt = strings.TrimSpace(wkt)
+	if len(wkt) < 4 || !strings.EqualFold(wkt[:4], "srid") {
+		return 0, nil
 	}
+	prefix, _, _ := strings.Cut(wkt[4:], ";")
+	srid, err := strconv.ParseInt(strings.Trim(prefix, "= \t"), 10, 64)
+	if err != nil {
+		return 0, errors.New("an SRID is a number, as in SRID=4326;POINT(8 47)")
+	}
+	return srid, nil
+}
+
+// in returns the same coordinates, said to be in a system.
+func (t *term) in(system *crs.CRS) *term {
+	labelled := *t
+	labelled.crs, labelled.systemless, labelled.inLiteralCRS = system, system == nil, false
+	return &labelled
+}
+
+// ground returns the system in which the call being built measures a geometry in metres. It is nil
+// if the call works in the plane of the coordinates: where they have no system, and for an ST_
+// function in SQL, unless the geometry is a geography.
+func (c *compiler) ground(t *term) *crs.CRS {
+	if c.planar && t.class != ClassGeography {
+		return nil
+	}
+	return t.crs
+}
+
+// measured gives a length or area of a geometry its unit, or else warns if it is in degrees.
+func (c *compiler) measured(result, geometry *term, unit Unit) *term {
+	if c.ground(geometry) != nil {
+		result.unit = unit
+	} else {
+		c.warnOfDegrees(geometry)
+	}
+	return result
+}
+
+// warnOfDegrees gives notice if the call takes longitudes and latitudes for a plane.
+func (c *compiler) warnOfDegrees(geometry *term) {
+	if c.Notify != nil && c.ground(geometry) == nil && geometry.crs != nil && geometry.crs.Geographic() {
+		c.Notify(fmt.Sprintf("%s works in degrees here, as in PostGIS: for metres, cast to geography or write %s",
+			c.callee, strings.TrimPrefix(c.callee, "st_")))
+	}
+}
+
+// inOneSystem converts terms of type Shape to the system that a call on them works in.
+func (c *compiler) inOneSystem(geometries []**term) {
+	if len(geometries) == 0 {
+		return
+	}
+	rank := func(t **term) int64 {
+		return 2*truth((*t).systemless || (*t).untyped) + truth((*t).value != nil)
+	}
+	lead := *slices.MinFunc(geometries, func(a, b **term) int { return int(rank(a) - rank(b)) })
+	if lead.inLiteralCRS {
+		lead = &term{crs: c.CRS}
+	}
+	geography := slices.ContainsFunc(geometries, func(t **term) bool { return (*t).class == ClassGeography })
+	for _, t := range geometries {
+		*t = c.beside(*t, lead)
+		if geography {
+			*t = c.toGeography(*t)
+		}
+	}
+}
+
+// beside converts a geometry to the system of another.
+func (c *compiler) beside(t, other *term) *term {
+	switch {
+	case t.crs.Equal(other.crs):
+		return t
+	case t.systemless, t.value != nil && (!t.known() || other.crs == nil && c.CRS == nil):
+		return t.in(other.crs)
+	case t.crs == nil:
+		c.lacksSystem(t)
+	case other.crs == nil:
+		c.lacksSystem(other)
+	}
+	return c.converted(t, other.crs, reproject.Densified)
+}
+
+func (c *compiler) lacksSystem(t *term) {
+	if t.name == sdo.GeometryField {
+		fail(c.at, "the layer has no coordinate system, and what it meets has one: give the layer one with `cartouche alter --set-crs`")
+	}
+	fail(c.at, "%s has no coordinate system, and what it meets has one: give it one with `cartouche alter --set-crs COLUMN=EPSG:n`", t.describe())
+}
+
+// converted moves a term of type Shape to another system.
+func (c *compiler) converted(t *term, to *crs.CRS, mover func(*crs.Transform) reproject.Move) *term {
+	if t.crs.Equal(to) || t.value != nil && !t.known() {
+		return t.in(to)
+	}
+	transform, err := crs.NewTransform(t.crs, to)
+	check(c.at, err)
+	return c.shaping([]*term{t}, func() shapeFunc {
+		move := mover(transform)
+		return func(s *step, g *sdo.Geometry) error { return move(g, s.geometry(0)) }
+	}).in(to)
+}
+
+// toGeography marks a term of type Shape as a geography. With no system it is in WGS 84.
+func (c *compiler) toGeography(t *term) *term {
+	system := t.crs
+	if system == nil {
+		system = c.systemNamed(constantInt(sdo.Integer, 4326))
+	} else if !system.Geographic() {
+		fail(c.at, "a geography has longitudes and latitudes, and %s is in %s: use ST_Transform(…, 4326) first", t.describe(), system.Name())
+	}
+	t = t.in(system)
+	t.class = ClassGeography
 	return t
 }
 
-// toFurther makes a further geometry of a term of type Shape.
-func (c *compiler) toFurther(t *term) *term {
-	further := c.rowwise(sdo.WKB, func(s *step) error {
+// encoded makes WKB of a term of type Shape.
+func (c *compiler) encoded(t *term) *term {
+	return c.rowwise(sdo.WKB, func(s *step) error {
 		s.out.AppendGeometry(s.geometry(0))
 		return nil
-	}, t)
-	if c.CRS != nil {
-		further.system = c.CRS.String()
-	}
-	return further
+	}, t).keepingClass(t)
 }
 
-// decoded reads a further geometry, and leaves its coordinates as they are.
+// decoded reads a term of type WKB.
 func (c *compiler) decoded(t *term) *term {
-	return c.shaping([]*term{t}, func() shapeFunc {
+	shape := c.shaping([]*term{t}, func() shapeFunc {
 		return func(s *step, g *sdo.Geometry) error { return g.RestoreWKB(s.text(0)) }
 	})
+	shape.name = t.name
+	return shape.keepingClass(t)
 }
 
-// toShape reads a further geometry, and converts it to the scope's system.
-func (c *compiler) toShape(t *term) *term {
-	shape := c.decoded(t)
-	own := c.ownSystem(t)
-	switch {
-	case own.Equal(c.CRS):
-		return shape
-	case own == nil:
-		fail(c.at, "%s has no coordinate system, and what it meets has one: give it one with `cartouche alter --set-crs COLUMN=EPSG:n`", t.describe())
-	case c.CRS == nil:
-		fail(c.at, "%s has a coordinate system, and what it meets has none: give the layer one with `cartouche alter --set-crs`", t.describe())
-	}
-	transform, err := crs.NewTransform(own, c.CRS)
-	check(c.at, err)
-	return c.shaping([]*term{shape}, func() shapeFunc {
-		move := reproject.Densified(transform)
-		return func(s *step, g *sdo.Geometry) error { return move(g, s.geometry(0)) }
-	})
-}
-
-// Field returns the field that holds the expression's values under a name.
-func (e *Expr) Field(name string) sdo.Field {
-	return sdo.Field{Name: name, Type: e.root.typ, CRS: e.root.system}
-}
-
-// In returns a further geometry converted to a system, as for output. Any
-// other expression is returned as it is, and so is one with no system.
-func (e *Expr) In(system *crs.CRS) (converted *Expr, err error) {
-	if e.root.system == "" {
-		return e, nil
-	}
-	err = attempt("", func() {
-		c := newCompiler(Scope{})
-		own := c.ownSystem(e.root)
-		if converted = e; own.Equal(system) {
-			return
-		}
-		transform, err := crs.NewTransform(own, system)
-		check(0, err)
-		c.CRS = system
-		converted = &Expr{c.toFurther(c.shaping([]*term{c.decoded(e.root)}, func() shapeFunc {
-			move := reproject.Geometry(transform)
-			return func(s *step, g *sdo.Geometry) error { return move(g, s.geometry(0)) }
-		}))}
-	})
-	if failure, ok := errors.AsType[*Error](err); ok { // which is at no place in any text
-		err = failure.Err
-	}
-	return converted, err
-}
-
-// AsShape returns a further geometry as an expression of type Shape, still in its own system.
-func (e *Expr) AsShape() *Expr {
-	c := newCompiler(Scope{})
-	c.guarded++
-	return &Expr{c.decoded(e.root)}
+func (t *term) keepingClass(of *term) *term {
+	t.class = of.class
+	return t
 }

@@ -21,7 +21,7 @@ const (
 func textFunctions() []function {
 	return []function{
 		{"||", "t*", func(c *compiler, args []*term) *term {
-			if c.Oracle {
+			if c.oracle() {
 				return c.lenient(sdo.Text, concatenate, args...)
 			}
 			return c.rowwise(sdo.Text, concatenate, args...)

@@ -173,7 +173,7 @@ func truncateTime(c *compiler, args []*term) *term {
 	case "week", "iw": // Go's time begins on a Monday
 		length *= 7
 	case "day", "dd", "ddd", "j":
-		if unit == "day" && c.Oracle {
+		if unit == "day" && c.oracle() {
 			fail(args[1].at, "use 'DD' for the start of the day, or 'IW' for the week's Monday")
 		}
 	case "hour", "hh", "hh12", "hh24":

@@ -139,16 +139,19 @@ type inputs []source
 // as expressions are compiled.
 func (in *inputs) scope(c *catalogue, base expr.Scope) expr.Scope {
 	base.Expand = c.expand
-	base.System = func(column int) string { return (*in)[column].CRS }
-	base.Resolve = func(name string) (int, sdo.Type, error) {
+	base.Resolve = func(name string) (int, expr.Type, error) {
 		s, err := c.lookup(name)
 		if err != nil {
-			return 0, 0, err
+			return 0, expr.Type{}, err
 		}
 		if !slices.Contains(*in, s) {
 			*in = append(*in, s)
 		}
-		return slices.Index(*in, s), s.Type, nil
+		t, err := expr.TypeOf(sdo.Schema{Fields: []sdo.Field{s.Field}}, 0)
+		if s.Type == sdo.Shape {
+			t.CRS = base.CRS
+		}
+		return slices.Index(*in, s), t, err
 	}
 	return base
 }

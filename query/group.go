@@ -97,9 +97,9 @@ func (g *groupPlan) compileKeys(list string, c *catalogue) error {
 		if key.Expr.Type().IsGeometry() {
 			return errors.New("a geometry cannot be a key, but astext(geometry) can")
 		}
-		g.keys, g.features.outputs = appendUnique(g.keys, sdo.Field{Name: key.Name, Type: key.Expr.Type()}), append(g.features.outputs, key.Expr)
+		g.keys, g.features.outputs = appendUnique(g.keys, sdo.Field{Name: key.Name, Type: key.Expr.Type().Type}), append(g.features.outputs, key.Expr)
 		names = append(names, fmt.Sprint("key", i))
-		numbered.Fields = append(numbered.Fields, sdo.Field{Name: names[i], Type: key.Expr.Type()})
+		numbered.Fields = append(numbered.Fields, sdo.Field{Name: names[i], Type: key.Expr.Type().Type})
 	}
 	g.identity, err = expr.CompileSort(strings.Join(names, ","), expr.SchemaScope(numbered)) // in no locale, which could make two texts one
 	return err

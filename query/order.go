@@ -28,7 +28,7 @@ func (p *Plan) compileSort(c *catalogue) (err error) {
 	if p.key, err = expr.CompileSort(p.Sort, p.ranked.scope(c, p.base)); err != nil {
 		fields := expr.SchemaScope(p.Schema)
 		p.key, p.ranked, p.sortsFields = nil, nil, true
-		scope.Resolve = func(name string) (int, sdo.Type, error) {
+		scope.Resolve = func(name string) (int, expr.Type, error) {
 			column, t, err := fields.Resolve(name)
 			if t.IsGeometry() { // it may be in another system by now
 				err = errors.ErrUnsupported

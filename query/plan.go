@@ -128,7 +128,15 @@ func conjuncts(condition string) []string {
 	if condition == "" {
 		return nil
 	}
-	return expr.Conjuncts(condition)
+	tree, err := expr.Parse(condition, expr.CQL2)
+	if err != nil {
+		return []string{condition}
+	}
+	var parts []string
+	for _, part := range tree.Conjuncts() {
+		parts = append(parts, part.Text())
+	}
+	return parts
 }
 
 // compileParts makes the plan's condition of some conjuncts, if there are any.
@@ -153,7 +161,7 @@ func (p *Plan) finish(c *catalogue) (*Plan, error) {
 		return nil, err
 	}
 	for _, field := range fields {
-		p.Schema.Fields, p.outputs = appendUnique(p.Schema.Fields, field.Expr.Field(field.Name)), append(p.outputs, field.Expr)
+		p.Schema.Fields, p.outputs = appendUnique(p.Schema.Fields, field.Expr.Type().Field(field.Name)), append(p.outputs, field.Expr)
 	}
 	if p.Schema.Geometry() >= 0 {
 		if err := p.project(); err != nil {

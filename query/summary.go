@@ -61,7 +61,7 @@ func (p *Plan) compileSummary(item string, c *catalogue) (s summary, err error) 
 	if len(fields) != 1 {
 		return s, errors.New("a summary takes one column")
 	}
-	s.Name, s.of, s.input = fields[0].Name, fields[0].Expr.Type(), len(p.outputs)
+	s.Name, s.of, s.input = fields[0].Name, fields[0].Expr.Type().Type, len(p.outputs)
 	if renamed := strings.Contains(strings.ToLower(value), " as ") && s.Name != strings.TrimSpace(value); !renamed {
 		s.Name = s.function + "_" + strings.TrimPrefix(s.Name, sidePrefixes[1])
 	}

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"slices"
-	"strings"
-	"unicode"
 
 	"cartouche/expr"
 	"cartouche/format"
@@ -20,6 +18,7 @@ import (
 type program struct {
 	programKey
 	scope    expr.Scope
+	items    []expr.Item
 	names    []string
 	variants cache[string, *variant]
 }
@@ -54,65 +53,77 @@ func (qs *Queues) compile(d *definition, text string, list bool) (*program, erro
 		return nil, err
 	}
 	p := &program{programKey: key, scope: expr.Scope{CRS: system}}
-	if _, err := p.build(nil); err != nil {
+	if err := p.parse(); err != nil {
+		return nil, fault(ErrInvalid, "%w", err)
+	}
+	if _, err := p.build(slices.Repeat([]sdo.Type{noType}, len(p.names))); err != nil {
 		return nil, fault(ErrInvalid, "%w", err)
 	}
 	// The present time is fixed when an expression is compiled.
-	if lower := strings.ToLower(text); !slices.ContainsFunc([]string{"now", "sysdate", "systimestamp", "current_"}, func(word string) bool { return strings.Contains(lower, word) }) {
+	if !slices.ContainsFunc(p.items, func(item expr.Item) bool { return item.Node.ReadsClock() }) {
 		qs.programs.put(key, p)
 	}
 	return p, nil
 }
 
-var errNoName = errors.New("that is no name of a field: put an odd one in double quotes")
+// everyField is the name of the item that stands for a *.
+const everyField = "*"
 
-// isName tells a name from the other texts that the compiler tries as one.
-func (p *program) isName(name string) bool {
-	if name != "" && strings.Contains(p.text, `"`+strings.ReplaceAll(name, `"`, `""`)+`"`) {
-		return true
+// parse reads the text, and finds the names in it.
+func (p *program) parse() (err error) {
+	if p.list {
+		p.items, err = expr.Scope{Expand: func(prefix string) ([]string, error) {
+			if prefix != "" {
+				return nil, errors.New("only a bare * can stand for fields")
+			}
+			return []string{everyField}, nil
+		}}.Fields(p.text)
+	} else {
+		p.items = make([]expr.Item, 1)
+		p.items[0].Node, err = expr.Parse(p.text, expr.CQL2)
 	}
-	switch strings.ToLower(name) {
-	case "", "true", "false", "null", "sysdate", "systimestamp", "current_date", "current_timestamp":
-		return false
+	for _, item := range p.items {
+		item.Node.Walk(func(n *expr.Node) bool {
+			if n.Kind == expr.KindName && n.Name != everyField && !n.ReadsClock() && !slices.Contains(p.names, n.Name) {
+				p.names = append(p.names, n.Name)
+			}
+			return true
+		})
 	}
-	if _, last, dotted := strings.Cut(name, "."); dotted && strings.Contains(p.text, `."`+last+`"`) {
-		return true
-	}
-	return !unicode.IsDigit(rune(name[0])) && name[0] != '.' && !strings.ContainsFunc(name, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) && !strings.ContainsRune("_.$:", r)
-	})
+	return err
 }
 
-// build compiles for a type of each name. With no types it finds the names, and takes all as null.
+// build compiles for a type of each name.
 func (p *program) build(types []sdo.Type) ([]expr.Field, error) {
-	scope, expanded := p.scope, false
-	scope.Expand = func(prefix string) ([]string, error) {
-		if expanded = true; prefix != "" {
-			return nil, errors.New("only a bare * can stand for fields")
+	scope := p.scope
+	scope.Resolve = func(name string) (int, expr.Type, error) {
+		switch i := slices.Index(p.names, name); {
+		case i < 0 && name != everyField:
+			return 0, expr.Type{}, expr.NoSuchColumn(name, p.names)
+		case i < 0 || types[i] == noType:
+			return -1, expr.Type{}, nil
+		case types[i] == sdo.Shape:
+			return i, expr.Type{Type: sdo.Shape, CRS: scope.CRS}, nil
+		default:
+			return i, expr.Type{Type: types[i]}, nil
 		}
-		return []string{"*"}, nil
 	}
-	scope.Resolve = func(name string) (int, sdo.Type, error) {
-		if name == "*" && expanded {
-			return -1, 0, nil
-		}
-		if !p.isName(name) {
-			return 0, 0, errNoName
-		}
-		i := slices.Index(p.names, name)
-		if i < 0 && types == nil {
-			p.names = append(p.names, name)
-		}
-		if i < 0 || types == nil || types[i] == noType {
-			return -1, 0, nil
-		}
-		return i, types[i], nil
+	if !p.list {
+		condition, err := scope.Condition(p.items[0].Node)
+		return []expr.Field{{Expr: condition}}, err
 	}
-	if p.list {
-		return expr.CompileFields(p.text, scope)
+	fields := make([]expr.Field, len(p.items))
+	for i, item := range p.items {
+		value, err := scope.Compile(item.Node)
+		if err == nil && value.Type().IsGeometry() { // a payload has one coordinate system
+			value, err = value.AsDensified(expr.Type{Type: sdo.Shape, CRS: scope.CRS})
+		}
+		if err != nil {
+			return nil, err
+		}
+		fields[i] = expr.Field{Name: item.Name, Expr: value}
 	}
-	condition, err := expr.CompileCondition(p.text, scope)
-	return []expr.Field{{Expr: condition}}, err
+	return fields, nil
 }
 
 // variant compiles for the types that a message has. Text serves as a time or a shape where
@@ -226,7 +237,7 @@ func (v *queueTx) transform(list string, messages []Message) error {
 	return p.run(documents, func(v *variant, places []int, values *sdo.Batch) error {
 		computed := make([][][]byte, len(v.fields))
 		for i, f := range v.fields {
-			if _, picked := f.Expr.Column(); !picked && f.Name != "*" {
+			if _, picked := f.Expr.Column(); !picked && f.Name != everyField {
 				column, _ := f.Expr.NewEvaluator().EvalRows(values, len(places))
 				if computed[i], err = spell(column); err != nil {
 					return err
@@ -246,7 +257,7 @@ func (v *queueTx) transform(list string, messages []Message) error {
 			for i, f := range v.fields {
 				if column, picked := f.Expr.Column(); picked { // as it was written, to the last digit
 					put(node{name: []byte(f.Name), text: d.lookup(p.names[column]).text})
-				} else if f.Name != "*" {
+				} else if f.Name != everyField {
 					put(node{name: []byte(f.Name), text: computed[i][row]})
 				} else {
 					for _, m := range d.everything() {

@@ -71,6 +71,9 @@ func (s *subsetFilter) compile(name string, schema *sdo.Schema, system *crs.CRS,
 		return nil, nil
 	}
 	named := sdo.Schema{Fields: slices.Clone(schema.Fields)}
+	if system != nil {
+		named.CRS = system.String()
+	}
 	for i, field := range schema.Fields {
 		original := s.columnOf(name, field.Name)
 		displaced := original == field.Name && slices.ContainsFunc(schema.Fields, func(f sdo.Field) bool {

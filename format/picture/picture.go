@@ -63,9 +63,11 @@ func formatOf(ctx context.Context, name string, o Options, newCanvas func(io.Wri
 			}
 		}
 		if o.Color != "" {
-			if w.value, w.colours.Type, err = expr.SchemaScope(schema).Resolve(o.Color); err != nil {
+			var t expr.Type
+			if w.value, t, err = expr.SchemaScope(schema).Resolve(o.Color); err != nil {
 				return nil, option.Errorf("--color takes a column of the result: %w", err)
 			}
+			w.colours.Type = t.Type
 			if w.colours.name = schema.Fields[w.value].Name; w.colours.IsGeometry() {
 				return nil, option.Errorf("--color cannot go by a geometry")
 			}

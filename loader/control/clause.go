@@ -248,8 +248,8 @@ func (c *clause) valueOf(place int) *value {
 	}
 	// A number or a date that the field declares stays one.
 	v.expr, v.exact = c.compileBoth(s.sql, s)
-	if t := v.expr.Type(); v.typ == sdo.Text || t != sdo.Text && t != sdo.Integer && t != sdo.Real {
-		v.typ = v.expr.Type()
+	if t := v.expr.Type().Type; v.typ == sdo.Text || t != sdo.Text && t != sdo.Integer && t != sdo.Real {
+		v.typ = v.expr.Type().Type
 	}
 	if v.typ == sdo.Date && s.typ != sdo.Date {
 		v.typ = sdo.Timestamp
@@ -265,26 +265,26 @@ func (c *clause) compile(sql string, in *slot) *expr.Expr {
 
 // compileBoth is compile, and also gives a string that computes reals as one that computes decimals.
 func (c *clause) compileBoth(sql string, in *slot) (e, exact *expr.Expr) {
-	scope := expr.Scope{Oracle: true, NLS: c.plan.locale, Now: c.plan.now}
-	scope.Resolve = func(name string) (int, sdo.Type, error) {
+	scope := expr.Scope{Dialect: expr.Oracle, NLS: c.plan.locale, Now: c.plan.now}
+	scope.Resolve = func(name string) (int, expr.Type, error) {
 		for _, suffix := range []string{".nextval", ".currval"} {
 			if sequence, found := strings.CutSuffix(strings.ToLower(name), suffix); found {
-				return c.sequenceSlot(sequence, suffix == ".currval", in), sdo.Integer, nil
+				return c.sequenceSlot(sequence, suffix == ".currval", in), expr.Type{Type: sdo.Integer}, nil
 			}
 		}
 		place, err := c.lookup(name, in.name)
 		if err != nil {
-			return 0, 0, err
+			return 0, expr.Type{}, err
 		}
 		s := c.slots[place]
 		switch {
 		case s.filler && !s.bound:
-			return 0, 0, fmt.Errorf("SQL*Loader-291: %s is a FILLER, which a SQL string cannot use: make it a BOUNDFILLER", s.name)
+			return 0, expr.Type{}, fmt.Errorf("SQL*Loader-291: %s is a FILLER, which a SQL string cannot use: make it a BOUNDFILLER", s.name)
 		case s.form == arrayForm || s.form == objectForm || s.form == expressionForm:
-			return 0, 0, fmt.Errorf("%s has no input value that a SQL string could use", s.name)
+			return 0, expr.Type{}, fmt.Errorf("%s has no input value that a SQL string could use", s.name)
 		}
 		s.used = true
-		return place, s.inputType(), nil
+		return place, expr.Type{Type: s.inputType()}, nil
 	}
 	e, err := expr.Compile(sql, scope)
 	if fault, ok := errors.AsType[*expr.Error](err); ok {
@@ -296,7 +296,7 @@ func (c *clause) compileBoth(sql string, in *slot) (e, exact *expr.Expr) {
 		fail(at, "in the SQL string of %s: %w", in.name, fault.Err)
 	}
 	check(in.sqlAt, err)
-	if scope.Exact = true; e.Type() == sdo.Real {
+	if scope.Exact = true; e.Type().Type == sdo.Real {
 		exact, _ = expr.Compile(sql, scope) // or else the reals serve
 	}
 	return e, exact

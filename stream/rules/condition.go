@@ -90,21 +90,18 @@ func (c *Condition) compile(schema *sdo.Schema) (*compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	systemOfColumn := func(column int) string {
-		field, _, _ := resolve(schema, k.names[column])
-		return field.CRS
-	}
-	e, err := expr.CompileCondition(c.text, expr.Scope{CRS: system, System: systemOfColumn, Resolve: func(name string) (int, sdo.Type, error) {
+	e, err := expr.CompileCondition(c.text, expr.Scope{CRS: system, Resolve: func(name string) (int, expr.Type, error) {
 		field, fill, err := resolve(schema, name)
 		if err != nil && slices.Contains(c.optional, name) {
-			return -1, 0, nil
+			return -1, expr.Type{}, nil
 		} else if err != nil {
-			return 0, 0, err
+			return 0, expr.Type{}, err
 		}
 		if !slices.Contains(k.names, name) {
 			k.names, k.fillers, k.row.Columns = append(k.names, name), append(k.fillers, fill), append(k.row.Columns, sdo.Column{Type: field.Type})
 		}
-		return slices.Index(k.names, name), field.Type, nil
+		t, err := expr.TypeOf(sdo.Schema{CRS: schema.CRS, Fields: []sdo.Field{field}}, 0)
+		return slices.Index(k.names, name), t, err
 	}})
 	if err != nil {
 		return nil, fmt.Errorf("the condition: %w", err)

@@ -41,9 +41,9 @@ func newFenceBuilder(f *Fence, schema *sdo.Schema) (*fenceBuilder, error) {
 			return nil, fmt.Errorf("the fences' fields: %w", err)
 		}
 		for _, field := range fields {
-			if field.Expr.Type() != sdo.Shape {
+			if field.Expr.Type().Type != sdo.Shape {
 				name := sdo.UniqueName(field.Name, func(name string) bool { return told.Index(name) >= 0 })
-				told.Fields, p.fields = append(told.Fields, sdo.Field{Name: name, Type: field.Expr.Type()}), append(p.fields, field.Expr.NewEvaluator())
+				told.Fields, p.fields = append(told.Fields, sdo.Field{Name: name, Type: field.Expr.Type().Type}), append(p.fields, field.Expr.NewEvaluator())
 			}
 		}
 	}

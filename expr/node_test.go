@@ -15,10 +15,16 @@ func TestConjuncts(t *testing.T) {
 		" ((a and b)) ":                          "a|b",
 		"(a and b) = (c and d)":                  "(a and b) = (c and d)",
 		"case when a and b then 1 end = 1 and c": "case when a and b then 1 end = 1|c",
-		"a and":                                  "a and",
-		"":                                       "",
 	} {
-		if got := strings.Join(expr.Conjuncts(text), "|"); got != want {
+		tree, err := expr.Parse(text, expr.CQL2)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var parts []string
+		for _, part := range tree.Conjuncts() {
+			parts = append(parts, part.Text())
+		}
+		if got := strings.Join(parts, "|"); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
