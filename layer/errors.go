@@ -4,8 +4,32 @@ import (
 	"errors"
 
 	"cartouche/internal/suggest"
+	"cartouche/layer/driver"
 	"cartouche/nls"
 )
+
+// Errors to be tested with errors.Is.
+var (
+	// ErrDenied means that the database refuses the store's user.
+	ErrDenied = driver.ErrReadOnly
+	// ErrStandby is the ErrDenied of a write to a PostgreSQL standby.
+	ErrStandby = driver.ErrStandby
+	// ErrBusy means that another transaction has what one needs that does not wait.
+	ErrBusy = driver.ErrBusy
+	// ErrInDoubt means that a commit got no answer, so the change may have been made.
+	ErrInDoubt = driver.ErrInDoubt
+	// ErrNoTable means that a table of the store is missing.
+	ErrNoTable = driver.ErrNoTable
+)
+
+// ValueError means that a column cannot hold a value as it is.
+type ValueError = driver.ValueError
+
+// IsConstraint reports whether a column's type, a constraint or a trigger refused a row.
+func IsConstraint(err error) bool { return driver.IsConstraint(err) }
+
+// IsDatabaseError reports whether err is the database's own, whose text may tell of any table.
+func IsDatabaseError(err error) bool { return driver.State(err) != "" }
 
 // NoStoreError means that the store's file does not exist.
 type NoStoreError struct{ error }

@@ -23,15 +23,8 @@ const (
 	maxWriters = 3
 )
 
-// Errors of a Live, to be tested with errors.Is.
-var (
-	// ErrUnavailable means that the database does not answer.
-	ErrUnavailable = errors.New("the database is unavailable")
-	// ErrDenied means that the database refuses the store's user.
-	ErrDenied = driver.ErrReadOnly
-	// ErrStandby is the ErrDenied of a write to a PostgreSQL standby.
-	ErrStandby = driver.ErrStandby
-)
+// ErrUnavailable means that the database does not answer.
+var ErrUnavailable = errors.New("the database is unavailable")
 
 // Live keeps a store's layers ready for a server: any number of goroutines can
 // query them with no visit to the database, and a change by any process shows
@@ -156,8 +149,7 @@ func classify(err error) error {
 	if IsNotFound(err) || IsNoStore(err) || errors.Is(err, ErrDenied) || errors.Is(err, driver.ErrNoTable) {
 		return err
 	}
-	var failure interface{ SQLState() string }
-	if errors.As(err, &failure) && slices.Contains([]string{"28000", "28P01", "42501"}, failure.SQLState()) { // at logging in
+	if driver.IsDenied(err) { // at logging in
 		return fmt.Errorf("%w: %w", ErrDenied, err)
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)

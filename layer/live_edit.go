@@ -20,14 +20,6 @@ const (
 	Patient Patience = true
 )
 
-// Errors of a write, to be tested with errors.Is.
-var (
-	// ErrBusy means that another transaction has what a Hasty edit needs.
-	ErrBusy = driver.ErrBusy
-	// ErrInDoubt means that a commit got no answer, so the change may have been made.
-	ErrInDoubt = driver.ErrInDoubt
-)
-
 // maxEditTries bounds the transactions that one edit may lose to deadlocks and to
 // changes of its layers.
 const maxEditTries = 20
@@ -48,7 +40,7 @@ func (v *Live) Edit(ctx context.Context, names []string, patience Patience, chan
 			switch {
 			case try == maxEditTries:
 				return err
-			case errors.Is(err, driver.ErrMoved) || isDeadlock(err) || stale && v.knowsAny(names):
+			case errors.Is(err, driver.ErrMoved) || driver.IsDeadlock(err) || stale && v.knowsAny(names):
 			case errors.Is(err, errUnsettled) || errors.Is(err, driver.ErrNoTable) && !whole:
 				whole = true // which also has the words for a layer that is broken
 			default:
@@ -62,11 +54,6 @@ func (v *Live) Edit(ctx context.Context, names []string, patience Patience, chan
 			}
 		}
 	})
-}
-
-func isDeadlock(err error) bool {
-	var failure interface{ SQLState() string }
-	return errors.As(err, &failure) && failure.SQLState() == "40P01"
 }
 
 func (v *Live) known(name string) *opened {

@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"cartouche/layer/driver"
@@ -167,7 +166,7 @@ func (w *writer) flush(ctx context.Context) error {
 			}
 		}
 		if rows.Len() > 0 {
-			if err := w.conn.Insert(ctx, w.tables[i], rows); isDuplicate(err) {
+			if err := w.conn.Insert(ctx, w.tables[i], rows); driver.IsDuplicate(err) { // since checkFree
 				return fault(ErrExists, "the store already has a message with one of these ids")
 			} else if err != nil {
 				return err
@@ -176,12 +175,6 @@ func (w *writer) flush(ctx context.Context) error {
 		rows.Reset()
 	}
 	return nil
-}
-
-// isDuplicate knows an id that another transaction took after checkFree.
-func isDuplicate(err error) bool {
-	var failure interface{ SQLState() string }
-	return errors.As(err, &failure) && failure.SQLState() == "23505"
 }
 
 // group is what the first member of a group decides for all.

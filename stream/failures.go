@@ -5,14 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"cartouche/layer/driver"
 	"cartouche/queue"
-
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/ncruces/go-sqlite3"
 )
 
 // ErrorQueue holds the records of transactions that could not be applied.
@@ -37,13 +33,9 @@ func (rc *receiver) needsRecopy(format string, args ...any) error {
 }
 
 func isApplyError(err error) bool {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		// All but a lost connection, a deadlock, a lack of room or rights, and the like.
-		return !slices.Contains([]string{"08", "25", "28", "40", "53", "55", "57", "58", "XX"}, refusal.Code[:2]) && refusal.Code != "42501"
-	}
 	_, marked := errors.AsType[applyError](err)
 	_, misfit := errors.AsType[driver.ValueError](err)
-	return misfit || marked && !errors.Is(err, driver.ErrBusy) || errors.Is(err, sqlite3.CONSTRAINT)
+	return misfit || marked && !driver.IsTransient(err) || driver.IsRejected(err)
 }
 
 // Failure is a transaction that could not be applied. Later ones from its site wait

@@ -12,7 +12,7 @@ import (
 	"cartouche/internal/parallel"
 	"cartouche/internal/scratch"
 	"cartouche/internal/suggest"
-	"cartouche/layer/driver"
+	"cartouche/layer"
 	"cartouche/loader/control"
 	"cartouche/query/named"
 
@@ -56,7 +56,7 @@ func (c *console) conclude(ctx context.Context, err error) int {
 	case committed:
 		c.notify("the change was made, but its report failed: " + c.locale.ErrorText(late.error))
 		return exitProblems
-	case errors.Is(err, driver.ErrInDoubt):
+	case errors.Is(err, layer.ErrInDoubt):
 		c.notify(c.locale.ErrorText(err))
 		return exitInDoubt
 	case err == nil:

@@ -14,7 +14,6 @@ import (
 
 	"cartouche/internal/sleep"
 	"cartouche/layer"
-	"cartouche/layer/driver"
 	"cartouche/lcr"
 	"cartouche/sdo"
 	"cartouche/stream/rules"
@@ -191,7 +190,7 @@ func (p *changePrinter) run(ctx context.Context, follow bool) error {
 		}
 		if err == nil {
 			continue
-		} else if own != nil || ctx.Err() != nil || errors.Is(err, layer.ErrTrimmed) || errors.Is(err, layer.ErrAhead) || p.store.IsEmbedded() && !errors.Is(err, driver.ErrBusy) {
+		} else if own != nil || ctx.Err() != nil || errors.Is(err, layer.ErrTrimmed) || errors.Is(err, layer.ErrAhead) || p.store.IsEmbedded() && !errors.Is(err, layer.ErrBusy) {
 			return err
 		}
 		p.notify("waiting for the store: " + err.Error())

@@ -4,40 +4,11 @@ package driver
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"cartouche/sdo"
 )
-
-// Errors that package layer acts on.
-var (
-	ErrNoTable  = errors.New("no such table")
-	ErrBusy     = errors.New("another process is writing")
-	ErrReadOnly = errors.New("the store is read-only")
-	ErrNoFeed   = errors.New("the store has no change feed")
-	// ErrStandby comes with ErrReadOnly from a server that follows another.
-	ErrStandby = errors.New("the database is a standby, which can only be read")
-	// ErrMoved means that a table was replaced after the transaction began, or that
-	// its snapshot is otherwise of no more use. A new one will do.
-	ErrMoved = errors.New("the layer was replaced while it was being opened")
-)
-
-// ErrInDoubt means that a commit got no answer, and the database could not be asked.
-var ErrInDoubt = errors.New("it is not known whether the change was made")
-
-// ValueError means that a column cannot hold a value as it is.
-type ValueError struct{ error }
-
-// ValueErrorf returns a ValueError.
-func ValueErrorf(format string, args ...any) error { return ValueError{fmt.Errorf(format, args...)} }
-
-// Unsuited is the error for something of a replaced table that the new one cannot be given.
-func Unsuited(table, what string, reason error) error {
-	return fmt.Errorf("table %s has %s, which does not suit what would replace it: mend the data, or drop that with SQL (%w)", table, what, reason)
-}
 
 // Patience is how long a transaction waits for another before the user is told.
 const Patience = time.Second
@@ -69,8 +40,9 @@ type Database interface {
 // or a []byte.
 type Tx interface {
 	Rows
+	Querier
 	Exec(ctx context.Context, sql string, args ...any) error
-	// Query returns all rows of a result whose columns have the given types.
+	// Query is Select by position, for columns that are known only at run time.
 	Query(ctx context.Context, types []sdo.Field, sql string, args ...any) (*sdo.Batch, error)
 	// Scan returns the rows of a table that pass a condition, in key order, with
 	// the table's fields. In a geometry table, a column that is null throughout

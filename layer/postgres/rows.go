@@ -33,6 +33,10 @@ func (t *tx) Exec(ctx context.Context, sql string, args ...any) error {
 }
 
 func (t *tx) Query(ctx context.Context, types []sdo.Field, sql string, args ...any) (*sdo.Batch, error) {
+	return t.Select(ctx, func([]string) ([]sdo.Field, error) { return types, nil }, sql, args...)
+}
+
+func (t *tx) Select(ctx context.Context, types driver.Types, sql string, args ...any) (*sdo.Batch, error) {
 	values, formats := make([][]byte, len(args)), make([]int16, len(args))
 	for i, arg := range args {
 		if raw, ok := arg.([]byte); ok {
@@ -43,8 +47,18 @@ func (t *tx) Query(ctx context.Context, types []sdo.Field, sql string, args ...a
 			values[i] = fmt.Append([]byte{}, arg)
 		}
 	}
-	rows := sdo.NewBatch(types)
-	n, err := readRows(t.conn.ExecParams(ctx, sql, values, nil, formats, binaryFormat), rows, 0)
+	result := t.conn.ExecParams(ctx, sql, values, nil, formats, binaryFormat)
+	names := make([]string, len(result.FieldDescriptions()))
+	for i, column := range result.FieldDescriptions() {
+		names[i] = column.Name
+	}
+	fields, err := types(names)
+	if err != nil {
+		_, _ = result.Close()
+		return nil, err
+	}
+	rows := sdo.NewBatch(fields)
+	n, err := readRows(result, rows, 0)
 	for i := range rows.Columns {
 		rows.Columns[i].PadTo(n)
 	}

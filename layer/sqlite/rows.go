@@ -26,6 +26,10 @@ func (t *tx) Exec(ctx context.Context, sql string, args ...any) error {
 }
 
 func (t *tx) Query(ctx context.Context, types []sdo.Field, sql string, args ...any) (*sdo.Batch, error) {
+	return t.Select(ctx, func([]string) ([]sdo.Field, error) { return types, nil }, sql, args...)
+}
+
+func (t *tx) Select(ctx context.Context, types driver.Types, sql string, args ...any) (*sdo.Batch, error) {
 	t.conn.SetInterrupt(ctx)
 	statement, _, err := t.conn.Prepare(sql)
 	if err != nil {
@@ -37,12 +41,20 @@ func (t *tx) Query(ctx context.Context, types []sdo.Field, sql string, args ...a
 			return nil, err
 		}
 	}
-	rows := sdo.NewBatch(types)
+	names := make([]string, statement.ColumnCount())
+	for i := range names {
+		names[i] = statement.ColumnName(i)
+	}
+	fields, err := types(names)
+	if err != nil {
+		return nil, err
+	}
+	rows := sdo.NewBatch(fields)
 	for statement.Step() {
 		for i := range rows.Columns {
 			if err := readValue(statement, i, &rows.Columns[i]); err != nil {
 				return nil, fmt.Errorf("column %s of the row with %s %s: %w; mend it with SQL",
-					types[i].Name, types[0].Name, statement.ColumnText(0), err)
+					names[i], names[0], statement.ColumnText(0), err)
 			}
 		}
 	}

@@ -9,12 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
-	"cartouche/internal/scratch"
 	"cartouche/layer/driver"
 
 	"github.com/ncruces/go-sqlite3"
@@ -253,28 +251,3 @@ func (t *tx) Lock(context.Context, string) error            { return nil }
 func (t *tx) Freeze(context.Context, ...driver.Table) error { return nil }
 
 func (t *tx) Fork(context.Context, ...driver.Table) func() driver.Tx { return nil }
-
-func isFull(err error) bool {
-	return errors.Is(err, sqlite3.FULL) || errors.Is(err, sqlite3.IOERR_SHMSIZE) || scratch.IsFull(err)
-}
-
-// translate marks the errors that callers act on.
-func translate(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, sqlite3.INTERRUPT):
-		return context.Canceled
-	case errors.Is(err, sqlite3.BUSY):
-		return fmt.Errorf("%w (%w)", driver.ErrBusy, err)
-	case errors.Is(err, sqlite3.READONLY):
-		return fmt.Errorf("%w (%w)", driver.ErrReadOnly, err)
-	case isFull(err):
-		return fmt.Errorf("the disk has no room for the store, or for temporary files: free some space and try again (%w)", err)
-	case errors.Is(err, sqlite3.IOERR_WRITE): // SQLite does not always pass the reason on
-		return fmt.Errorf("the disk refused a write: if it or your quota is full, free some space and try again (%w)", err)
-	case strings.Contains(err.Error(), "no such table"):
-		return fmt.Errorf("%w (%w)", driver.ErrNoTable, err)
-	}
-	return err
-}

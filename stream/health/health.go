@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"cartouche/layer"
-	"cartouche/layer/driver"
 	"cartouche/queue"
 	"cartouche/queue/propagate"
 	"cartouche/stream/rules"
@@ -74,7 +73,7 @@ func Take(ctx context.Context, store *layer.Store, queues *queue.Queues) (Report
 }
 
 func isAbsent(err error) bool {
-	return errors.Is(err, driver.ErrNoTable) || errors.Is(err, layer.ErrNoFeed) || errors.Is(err, layer.ErrDenied)
+	return errors.Is(err, layer.ErrNoTable) || errors.Is(err, layer.ErrNoFeed) || errors.Is(err, layer.ErrDenied)
 }
 
 func propagationOf(ctx context.Context, queues *queue.Queues, e propagate.Entry) Propagation {

@@ -17,8 +17,6 @@ import (
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
 	"cartouche/web/internal/once"
-
-	"github.com/ncruces/go-sqlite3"
 )
 
 // What an edit does.
@@ -314,8 +312,7 @@ func firstRun(edits []*edit, longest int) []*edit {
 
 // blame gives a status to a refusal by the rules that an operator put on a table.
 func blame(err error) error {
-	var failure interface{ SQLState() string }
-	if errors.Is(err, sqlite3.CONSTRAINT) || errors.As(err, &failure) && slices.Contains([]string{"22", "23", "P0"}, failure.SQLState()[:2]) {
+	if layer.IsConstraint(err) {
 		return &httpx.Problem{Status: http.StatusConflict, Err: err}
 	}
 	return err

@@ -16,9 +16,6 @@ import (
 	"cartouche/layer"
 	"cartouche/stream"
 	"cartouche/web/internal/httpx"
-
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/ncruces/go-sqlite3"
 )
 
 // API is the handlers below /replication.
@@ -239,8 +236,6 @@ func (c *call) write(f stream.Frame) error {
 // explain gives an error its status, and takes out what a client may not know.
 func (a *API) explain(err error) error {
 	_, refused := errors.AsType[stream.Refusal](err)
-	_, postgres := errors.AsType[*pgconn.PgError](err)
-	_, sqlite := errors.AsType[*sqlite3.Error](err)
 	switch {
 	case refused:
 		return &httpx.Problem{Status: http.StatusForbidden, Err: err}
@@ -248,7 +243,7 @@ func (a *API) explain(err error) error {
 		return httpx.Errorf(http.StatusNotFound, "a layer of the group is not here")
 	case errors.Is(err, stream.ErrTooLarge):
 		return &httpx.Problem{Status: http.StatusRequestEntityTooLarge, Err: fmt.Errorf("%w; see --max-body", err)}
-	case err == nil || postgres || sqlite || httpx.Status(httpx.QueryError(err)) != http.StatusBadRequest:
+	case err == nil || layer.IsDatabaseError(err) || httpx.Status(httpx.QueryError(err)) != http.StatusBadRequest:
 		return err
 	}
 	return httpx.Errorf(http.StatusBadRequest, "%s", strings.ReplaceAll(err.Error(), a.store.Location(), "the service's store"))

@@ -12,7 +12,6 @@ import (
 	"cartouche/internal/option"
 	"cartouche/internal/parallel"
 	"cartouche/layer"
-	"cartouche/layer/driver"
 	"cartouche/nls"
 )
 
@@ -69,7 +68,7 @@ func explain(err error) (int, error) {
 	if missing, ok := errors.AsType[*layer.NotFoundError](err); ok {
 		return http.StatusNotFound, missing
 	}
-	if misfit, ok := errors.AsType[driver.ValueError](err); ok {
+	if misfit, ok := errors.AsType[layer.ValueError](err); ok {
 		return http.StatusConflict, misfit
 	}
 	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
