@@ -125,11 +125,9 @@ func fromWKT(c *compiler, args []*term) *term {
 	if named {
 		system = c.systemNamed(args[1])
 	} else if args[0].known() {
-		srid, err := prefixedSRID(args[0].text())
+		own, err := crs.OfEWKT(args[0].text())
 		check(args[0].at, err)
-		if named = srid > 0; named {
-			system = c.systemNamed(constantInt(sdo.Integer, srid))
-		}
+		system, named = own, own != nil
 	}
 	if args[0].value == nil {
 		return c.fromWKTColumn(args[0], system)
@@ -145,14 +143,15 @@ func fromWKT(c *compiler, args []*term) *term {
 func (c *compiler) fromWKTColumn(text *term, system *crs.CRS) *term {
 	return c.shaping([]*term{text}, func() shapeFunc {
 		var read sdo.Geometry
-		movers := map[int64]reproject.Move{}
+		movers := map[int]reproject.Move{}
 		return func(s *step, g *sdo.Geometry) error {
-			srid, err := prefixedSRID(view(s.text(0)))
-			if err != nil || srid <= 0 || srid == int64(sridOf(system)) {
+			own, err := crs.OfEWKT(view(s.text(0)))
+			srid := sridOf(own)
+			if own == nil || own.Equal(system) {
 				return cmp.Or(err, g.UnmarshalText(s.text(0)))
 			}
 			if movers[srid] == nil {
-				if movers[srid], err = moverFrom(srid, system); err != nil {
+				if movers[srid], err = moverFrom(own, system); err != nil {
 					return err
 				}
 			}
@@ -164,13 +163,9 @@ func (c *compiler) fromWKTColumn(text *term, system *crs.CRS) *term {
 	}).in(system)
 }
 
-func moverFrom(srid int64, to *crs.CRS) (reproject.Move, error) {
+func moverFrom(from, to *crs.CRS) (reproject.Move, error) {
 	if to == nil {
-		return nil, fmt.Errorf("the text has SRID %d, but a column of geometries has one system: name it, as in ST_GeomFromText(text, %[1]d)", srid)
-	}
-	from, err := SystemOfSRID(srid)
-	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the text has SRID %d, but a column of geometries has one system: name it, as in ST_GeomFromText(text, %[1]d)", sridOf(from))
 	}
 	transform, err := crs.NewTransform(from, to)
 	if err != nil {

@@ -23,7 +23,7 @@ const (
 	KindName           // a column
 	KindParameter      // $1 or $name, without the sign
 	KindCall           // a function, or an operator by its sign or words: "and", "<", "in", "is null"
-	KindStar           // * or t.*, with t in Path
+	KindStar           // t.*, with t in Path, or (x).*, with x in Args
 	KindSubquery       // by its Name "scalar", "exists", "array", "any" or "all"
 )
 
@@ -60,7 +60,9 @@ type Node struct {
 	source  string
 	literal *term
 	label   string // the name of a result column, where that is not Name
-	height  int
+	// weakLabel marks the name of a type or of CASE, which a cast replaces.
+	weakLabel    bool
+	height, size int
 }
 
 // Item is an entry of a list of fields, summaries or sort keys.
@@ -237,7 +239,7 @@ func (n *Node) children() (all []**Node) {
 // Walk visits a node and, if visit returns true, its operands, filter, order and window.
 // It does not enter a subquery's Query.
 func (n *Node) Walk(visit func(*Node) bool) {
-	if n == nil || !visit(n) || n.Kind != KindCall && n.Kind != KindSubquery {
+	if n == nil || !visit(n) || n.Kind < KindCall {
 		return
 	}
 	for _, child := range n.children() {
@@ -290,6 +292,15 @@ func (n *Node) ReadsClock() (reads bool) {
 // isClock reports whether a bare word means the present, if no column has that name.
 func isClock(word string) bool {
 	return word == "sysdate" || word == "systimestamp" || word == "current_date" || word == "current_timestamp"
+}
+
+// IsVolatile reports whether the value may differ each time that it is computed.
+func (n *Node) IsVolatile() (volatile bool) {
+	n.Walk(func(n *Node) bool {
+		volatile = volatile || n.IsCall("random", "gen_random_uuid")
+		return !volatile
+	})
+	return volatile
 }
 
 // Text returns the node as it was written or, for one that a program made, its String.

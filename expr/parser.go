@@ -161,6 +161,10 @@ func (p *Parser) placed(at int, n *Node) *Node {
 	n.source, n.Start, n.At, n.End = p.source, at, at, max(at, p.last)
 	for _, arg := range n.Args {
 		n.Start, n.height = min(n.Start, arg.Start), max(n.height, arg.height+1)
+		n.size += arg.size + 1
+	}
+	if n.size > maxTerms+10*len(p.source) { // a comparison of rows repeats their members
+		p.Fail(at, "the expression is too large")
 	}
 	checkNesting(n.position(), n.height)
 	return n

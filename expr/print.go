@@ -48,6 +48,9 @@ func (p *printer) node(n *Node) {
 		p.write(n.Name)
 	case n.Kind == KindParameter:
 		p.write("$", n.Name)
+	case n.Kind == KindStar && len(n.Args) > 0:
+		p.operand(n.Args[0])
+		p.write(".*")
 	case n.Kind == KindStar:
 		p.write(strings.Join(append(slices.Clone(n.Path), "*"), "."))
 	case n.Kind == KindSubquery:

@@ -1,10 +1,8 @@
 package expr
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"cartouche/crs"
@@ -79,34 +77,6 @@ func SystemOfSRID(srid int64) (*crs.CRS, error) {
 		}
 	}
 	return system, err
-}
-
-// ParseEWKT reads WKT, and returns the system that its prefix SRID=n; names, or nil if it has none.
-func ParseEWKT(text string) (sdo.Geometry, *crs.CRS, error) {
-	g, err := sdo.ParseWKT(text)
-	if err != nil {
-		return g, nil, err
-	}
-	srid, err := prefixedSRID(text)
-	if err != nil {
-		return g, nil, err
-	}
-	system, err := SystemOfSRID(srid)
-	return g, system, err
-}
-
-// prefixedSRID returns the SRID before WKT, or 0.
-func prefixedSRID(wkt string) (int64, error) {
-	wkt = strings.TrimSpace(wkt)
-	if len(wkt) < 4 || !strings.EqualFold(wkt[:4], "srid") {
-		return 0, nil
-	}
-	prefix, _, _ := strings.Cut(wkt[4:], ";")
-	srid, err := strconv.ParseInt(strings.Trim(prefix, "= \t"), 10, 64)
-	if err != nil {
-		return 0, errors.New("an SRID is a number, as in SRID=4326;POINT(8 47)")
-	}
-	return srid, nil
 }
 
 // in returns the same coordinates, said to be in a system.

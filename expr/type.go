@@ -44,6 +44,7 @@ const (
 	ClassTime            // Integer: microseconds since midnight
 	ClassArray           // Binary: see AppendItem
 	ClassRecord          // Binary: as an array, with an item for each member
+	ClassJSONB           // JSON: with its keys in order and its blanks as PostgreSQL has them
 	ClassGeography       // Shape or WKB: measured in metres, with edges that are great circles
 	ClassBox             // Shape or WKB: PostGIS's box2d, as Box.Geometry gives it
 )
@@ -102,6 +103,8 @@ func (t Type) String() string {
 		return t.Item().String() + "[]"
 	case ClassRecord:
 		return "record"
+	case ClassJSONB:
+		return "jsonb"
 	case ClassGeography:
 		return "geography"
 	case ClassBox:
