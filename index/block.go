@@ -106,23 +106,32 @@ func (v *View) planPatches() map[int]*patch {
 	return patches
 }
 
-func (r *Reader) patchedBlock(block int, p *patch) *Block {
-	v := r.view
-	slots := make([]uint32, 0, BlockRows+len(p.inserts))
+// BlockSlots appends the slots of a block, without reading it.
+func (v *View) BlockSlots(slots []uint32, block int) []uint32 {
+	start := len(slots)
 	next, end := block*BlockRows, min((block+1)*BlockRows, v.pack.Count)
 	takeUpTo := func(before int) {
 		for ; next < before; next++ {
 			slots = append(slots, uint32(next))
 		}
 	}
+	p := v.patches()[block]
+	if p == nil {
+		takeUpTo(end)
+		return slots
+	}
 	for _, in := range p.inserts {
 		takeUpTo(in.before)
 		slots = append(slots, in.slot)
 	}
 	takeUpTo(end)
-	slots = slices.DeleteFunc(slots, v.hidden.Has)
+	return slots[:start+len(slices.DeleteFunc(slots[start:], v.hidden.Has))]
+}
+
+func (r *Reader) patchedBlock(block int, p *patch) *Block {
+	slots := r.view.BlockSlots(make([]uint32, 0, BlockRows+len(p.inserts)), block)
 	r.patched.Reset()
-	r.patched.Gather(r.Column(v.geometry), slots)
+	r.patched.Gather(r.Column(r.view.geometry), slots)
 	r.block = Block{Tree: treeOf(&r.patched.Shapes), Len: len(slots), slots: slots, shapes: &r.patched.Shapes}
 	return &r.block
 }

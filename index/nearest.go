@@ -11,8 +11,9 @@ type Seeker interface {
 	// Admit returns those of some neighbouring features that may be visited, in
 	// the same order. It may use their memory.
 	Admit(slots []uint32) []uint32
-	// Visit takes a feature whose bound is within the limit.
-	Visit(slot uint32)
+	// Visit takes a feature whose bound is within the limit. It reports false if one
+	// with the same geometry and a higher gid could not matter.
+	Visit(slot uint32) bool
 }
 
 // Walk searches a view nearest first, for one goroutine.
@@ -21,6 +22,8 @@ type Walk struct {
 	seeker Seeker
 	queue  []step // a heap, by bound
 	slots  [Fanout]uint32
+	// duplicates remembers what areDuplicates found.
+	duplicates map[span]bool
 }
 
 // step is a node of a block's tree, or of the directory. At level 0 of a block it is a feature.
@@ -42,7 +45,9 @@ func (w *Walk) Nearest(s Seeker) {
 	v := w.reader.view
 	w.seeker, w.queue = s, w.queue[:0]
 	directory := v.pack.directory()
-	w.expand(directory, step{block: inDirectory, level: int16(len(directory) - 1)})
+	if v.pack.Count > 0 {
+		w.expand(directory, step{block: inDirectory, level: int16(len(directory) - 1)})
+	}
 	for len(w.queue) > 0 && w.queue[0].bound <= s.Limit() {
 		switch next := w.pop(); {
 		case next.block == inDirectory && next.level > 0:
@@ -78,6 +83,10 @@ func (w *Walk) amongEdits() {
 
 // expand queues the children of a node.
 func (w *Walk) expand(tree Tree, parent step) {
+	if w.mayBeDuplicates(tree, parent) && w.areDuplicates(w.spanOf(parent)) {
+		w.visitDuplicates(w.spanOf(parent))
+		return
+	}
 	from := int(parent.node) * Fanout
 	if parent.level == 1 && parent.block != inDirectory {
 		w.expandLeaf(tree, parent.block, from)
@@ -90,13 +99,9 @@ func (w *Walk) expand(tree Tree, parent step) {
 }
 
 func (w *Walk) expandLeaf(tree Tree, block int32, from int) {
-	v, first, slots := w.reader.view, uint32(block)*BlockRows, w.slots[:0]
-	for row := from; row < min(from+Fanout, v.pack.rows(int(block))); row++ {
-		if slot := first + uint32(row); !v.hidden.Has(slot) {
-			slots = append(slots, slot)
-		}
-	}
-	for _, slot := range w.seeker.Admit(slots) {
+	v, first := w.reader.view, uint32(block)*BlockRows
+	to := min(from+Fanout, v.pack.rows(int(block)))
+	for _, slot := range w.admitted(first+uint32(from), first+uint32(to)) {
 		feature := step{block: block, node: int32(slot - first)}
 		if tree[0] != nil {
 			w.offer(tree[0][feature.node].Box(), feature)
@@ -108,11 +113,23 @@ func (w *Walk) expandLeaf(tree Tree, block int32, from int) {
 	}
 }
 
+// admitted returns those of a few slots in a row that the seeker may visit.
+func (w *Walk) admitted(from, to uint32) []uint32 {
+	slots := w.slots[:0]
+	for slot := from; slot < to; slot++ {
+		if !w.reader.view.hidden.Has(slot) {
+			slots = append(slots, slot)
+		}
+	}
+	return w.seeker.Admit(slots)
+}
+
 func (w *Walk) offer(box sdo.Box, s step) {
 	if box.IsEmpty() {
 		return
 	}
-	if s.bound = w.seeker.Bound(box); s.bound > w.seeker.Limit() {
+	s.bound = w.seeker.Bound(box)
+	if s.bound > w.seeker.Limit() {
 		return
 	}
 	w.queue = append(w.queue, s)

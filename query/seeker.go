@@ -97,15 +97,16 @@ func (s *seeker) Admit(slots []uint32) []uint32 {
 	return s.admit(slots)
 }
 
-func (s *seeker) Visit(slot uint32) {
+func (s *seeker) Visit(slot uint32) bool {
 	if _, seeded := slices.BinarySearch(s.seeds, slot); seeded {
-		return
+		return true
 	}
 	if shape := s.shape(slot); len(s.found) < s.k || s.DistanceUpTo(&s.own, shape, s.Limit()) <= s.Limit() {
 		s.measure(slot, shape)
 	} else {
 		s.counts.Candidates++
 	}
+	return true
 }
 
 func (s *seeker) shape(slot uint32) (shape *ground.Shape) {

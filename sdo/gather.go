@@ -1,6 +1,7 @@
 package sdo
 
 import (
+	"math"
 	"runtime"
 	"unsafe"
 )
@@ -29,24 +30,28 @@ func (s *Chunked) At(row uint32) (*Column, int) {
 
 // Gather appends the given rows of src, which has the same type. Copying a
 // column at a time lets the processor overlap the cache misses.
-func (c *Column) Gather(src *Chunked, rows []uint32) {
-	for len(rows) > 0 {
-		rows = rows[c.gatherPlain(src, rows):]
-		if len(rows) == 0 {
+func (c *Column) Gather(src *Chunked, rows []uint32) { c.GatherUpTo(src, rows, math.MaxInt) }
+
+// GatherUpTo is Gather, but stops once Bytes is longer than limit. It returns how many rows it took.
+func (c *Column) GatherUpTo(src *Chunked, rows []uint32, limit int) (n int) {
+	for n < len(rows) && len(c.Bytes) <= limit {
+		n += c.gatherPlain(src, rows[n:], limit)
+		if n == len(rows) {
 			break
 		}
-		if rows[0] == NoRow {
+		if rows[n] == NoRow {
 			c.AppendNull()
 		} else {
-			c.AppendFrom(src.At(rows[0]))
+			c.AppendFrom(src.At(rows[n]))
 		}
-		rows = rows[1:]
+		n++
 	}
+	return n
 }
 
 // gatherPlain copies rows until it meets one that is null, not loaded, or a
-// geometry held in another way than the last. It returns how many it copied.
-func (c *Column) gatherPlain(src *Chunked, rows []uint32) int {
+// geometry held in another way than the last, or is near the limit of Bytes. It returns how many it copied.
+func (c *Column) gatherPlain(src *Chunked, rows []uint32, limit int) int {
 	shift, mask, chunks := src.Shift&31, uint32(1)<<src.Shift-1, src.Chunks
 	plain := func(row uint32) *Column {
 		if i := int(row >> shift); i < len(chunks) {
@@ -89,7 +94,11 @@ func (c *Column) gatherPlain(src *Chunked, rows []uint32) int {
 				}
 				values[found] = chunk.BytesAt(int(rows[n+found] & mask))
 			}
-			spare(&c.Bytes, touch(values[:found]))
+			size := touch(values[:found])
+			if len(c.Bytes)+size > limit {
+				return n
+			}
+			spare(&c.Bytes, size)
 			for _, value := range values[:found] {
 				c.AppendBytes(value)
 			}

@@ -42,6 +42,14 @@ func (b *Batch) Summary() Summary {
 	return Summarize(&last.Shapes)
 }
 
+// Box returns the extent, which may be empty.
+func (s Summary) Box() Box {
+	if s.Extent == nil {
+		return EmptyBox()
+	}
+	return Box{MinX: s.Extent[0], MinY: s.Extent[1], MaxX: s.Extent[2], MaxY: s.Extent[3]}
+}
+
 // Add makes s describe the features of o too.
 func (s *Summary) Add(o Summary) {
 	s.Features, s.Vertices = s.Features+o.Features, s.Vertices+o.Vertices

@@ -1,0 +1,147 @@
+package match
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sync"
+
+	"cartouche/filter/ground"
+	"cartouche/index"
+	"cartouche/sdo"
+)
+
+// Neighbour is a target near a probe.
+type Neighbour struct {
+	Distance float64
+	Slot     uint32
+	gid      int64
+}
+
+func (n Neighbour) compare(o Neighbour) int {
+	return cmp.Or(cmp.Compare(n.Distance, o.Distance), cmp.Compare(n.gid, o.gid))
+}
+
+// Nearest is a search for the K targets that are nearest to each probe.
+type Nearest struct {
+	Targets *index.View
+	Within  Distance
+	K       int
+
+	prepared sync.Map // the targets that the seekers share
+}
+
+// Seeker serves a Nearest for one goroutine, and one probe after another.
+type Seeker struct {
+	// Admit and Accept, unless nil, say which targets count: before they are
+	// measured, and after. Admit keeps their order, and may use their memory.
+	Admit  func(slots []uint32) []uint32
+	Accept func(n Neighbour) bool
+	// Measured counts the distances that were taken.
+	Measured int64
+
+	*measurer
+	k      int
+	reader *index.Reader
+	walk   *index.Walk
+	shapes shapeCache[ground.Shape, *ground.Shape]
+
+	box      sdo.Box // of the probe
+	farthest float64 // that can still be among the k
+	// found is in order, and no longer than k, after each trim.
+	found []Neighbour
+	seeds []uint32 // sorted; they are measured before the walk
+}
+
+// NewSeeker returns a seeker.
+func (n *Nearest) NewSeeker() *Seeker {
+	s := &Seeker{measurer: n.Within.newMeasurer(n.Targets), k: n.K, reader: n.Targets.NewReader()}
+	s.walk = s.reader.NewWalk()
+	s.shapes.open(n.Targets, s.reader, &n.prepared)
+	return s
+}
+
+// Seek returns a probe's neighbours, by distance and then gid, which last until the
+// next call. The last probe's are tried first: if it lay nearby, they leave little of
+// the tree to search.
+func (s *Seeker) Seek(probe sdo.Geometry) []Neighbour {
+	s.own.Reset(probe)
+	if s.own.Box().IsEmpty() {
+		return nil
+	}
+	s.seeds = s.seeds[:0]
+	for _, n := range s.found {
+		s.seeds = append(s.seeds, n.Slot)
+	}
+	slices.Sort(s.seeds)
+	s.box, s.farthest, s.found = s.own.Box(), min(s.limit, math.MaxFloat64), s.found[:0]
+	s.seeds = visitor{s}.Admit(s.seeds)
+	for _, slot := range s.seeds {
+		s.measure(slot, s.shape(slot))
+	}
+	s.walk.Nearest(visitor{s})
+	s.trim()
+	return s.found
+}
+
+// visitor is a Seeker as the index sees it.
+type visitor struct{ *Seeker }
+
+// Limit has a margin for the rounding of a distance, and for what it may gain when measured again.
+func (v visitor) Limit() float64 {
+	if v.Planar() {
+		return v.farthest
+	}
+	return v.farthest + 0.001
+}
+
+func (v visitor) Bound(box sdo.Box) float64 { return v.Measurer.Bound(v.box, box, v.Limit()) }
+
+func (v visitor) Admit(slots []uint32) []uint32 {
+	if v.Seeker.Admit == nil || len(slots) == 0 {
+		return slots
+	}
+	return v.Seeker.Admit(slots)
+}
+
+func (v visitor) Visit(slot uint32) bool {
+	if _, seeded := slices.BinarySearch(v.seeds, slot); seeded {
+		return true
+	}
+	shape := v.shape(slot)
+	if len(v.found) < v.k || v.DistanceUpTo(&v.own, shape, v.Limit()) <= v.Limit() {
+		return v.measure(slot, shape)
+	}
+	v.Measured++
+	return false
+}
+
+func (s *Seeker) shape(slot uint32) (shape *ground.Shape) {
+	s.shapes.clear()
+	return s.shapes.take(slot, &shape)
+}
+
+// measure considers a target, and reports whether it is near enough to be among the k.
+func (s *Seeker) measure(slot uint32, shape *ground.Shape) bool {
+	s.Measured++
+	n := Neighbour{Between(s.Measurer, &s.own, shape), slot, s.reader.GID(slot)}
+	if !(n.Distance <= s.farthest) || len(s.found) >= s.k && n.compare(s.found[s.k-1]) > 0 {
+		return false
+	}
+	if s.Accept != nil && !s.Accept(n) {
+		return true
+	}
+	s.found = append(s.found, n)
+	// A large k is sorted less often, at the price of a limit that lags.
+	if len(s.found) == s.k || len(s.found)-s.k > s.k/16 {
+		s.trim()
+	}
+	return true
+}
+
+func (s *Seeker) trim() {
+	slices.SortFunc(s.found, Neighbour.compare)
+	if len(s.found) >= s.k {
+		s.found, s.farthest = s.found[:s.k], s.found[s.k-1].Distance
+	}
+}
