@@ -17,6 +17,7 @@ import (
 	"time"
 
 	stores "cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/queue"
 	"cartouche/stream/rules"
 )
@@ -136,7 +137,7 @@ func (b *bench) editRate(request editRequest, keyed bool) (rate float64, times [
 		return 0, nil, err
 	}
 	defer f.store.Close()
-	token, err := f.store.IssueToken(b.ctx, stores.Token{Name: "fleet", Rights: stores.Rights{Write: []string{"vehicles"}}})
+	token, err := auth.Issue(b.ctx, f.store, auth.Token{Name: "fleet", Rights: auth.Rights{Write: []string{"vehicles"}}})
 	if err != nil {
 		return 0, nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/sdo"
 )
 
@@ -68,7 +69,7 @@ func TestAnEditorAndPlainSQLShareNoID(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *storetest.Store) {
 		testenv.NeedFeed(t, s.Location)
 		s.Load("t", "", sdo.NewPoint(1, 1))
-		live := testenv.Must(s.Live(t.Context()))
+		live := testenv.Must(live.Open(t.Context(), s.Store))
 		defer live.Close()
 		schema, rows := storetest.Numbered("", sdo.NewPoint(0, 0))
 		for _, sql := range []string{"insert into t (n) values (1)", "insert into t values (20, 2)", "insert into t (n) values (3)"} {
@@ -89,7 +90,7 @@ func TestAWriterCannotHideItsEdits(t *testing.T) {
 	admin := storetest.Open(t, testenv.Postgres(t))
 	testenv.NeedFeed(t, admin.Location)
 	admin.Load("t", "", sdo.NewPoint(1, 1))
-	writer, role := asNewRole(t, admin)
+	writer, role := storetest.AsNewRole(t, admin)
 	admin.Check(admin.Grant(t.Context(), role, []string{"t"}, true))
 	at := register(admin, "t")
 	const first = "'cartouche.first_entry_' || 'cartouche_changes'::regclass::oid"

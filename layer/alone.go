@@ -16,9 +16,6 @@ func (tx *Tx) IsAlone(ctx context.Context) (bool, error) {
 	return db.IsAlone(ctx, tx.conn)
 }
 
-// LayerNames lists the layers as the transaction sees them.
-func (tx *Tx) LayerNames(ctx context.Context) ([]string, error) { return layerNames(ctx, tx.conn) }
-
 // Snapshot is Store.Snapshot for a caller that has this transaction open. If that IsAlone,
 // it takes the layers itself, and they are good only until it changes them or ends.
 func (tx *Tx) Snapshot(ctx context.Context, names ...string) (*Snapshot, error) {
@@ -28,7 +25,7 @@ func (tx *Tx) Snapshot(ctx context.Context, names ...string) (*Snapshot, error) 
 	} else if !alone {
 		return tx.store.Snapshot(ctx, names...)
 	}
-	snapshot := &Snapshot{session: &session{store: tx.store}}
+	snapshot := &Snapshot{session: &session{store: tx.store, conn: tx.conn, borrowed: true}}
 	for _, name := range names {
 		l, err := tx.Find(ctx, name)
 		if l == nil && err == nil {

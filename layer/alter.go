@@ -51,7 +51,7 @@ func (tx *Tx) Rename(ctx context.Context, name, to string) error {
 	if err != nil || to == name {
 		return err
 	}
-	if err := checkName(to); err != nil {
+	if err := CheckName(to); err != nil {
 		return err
 	}
 	if err := tx.conn.Lock(ctx, to); err != nil {

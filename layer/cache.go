@@ -103,3 +103,5 @@ func (c cache) sweep() {
 		}
 	}
 }
+
+func (l *Layer) packPath() string { return l.store.cache.path(l) }

@@ -124,7 +124,7 @@ func layerNames(ctx context.Context, conn driver.Tx) ([]string, error) {
 func readEntry(ctx context.Context, conn driver.Tx, name string, anyCase bool) (entry, string, error) {
 	format, err := readFormat(ctx, conn)
 	if errors.Is(err, driver.ErrNoTable) {
-		return entry{}, "", notFound(name, nil)
+		return entry{}, "", NoSuchLayer(name)
 	} else if err != nil {
 		return entry{}, "", err
 	}

@@ -20,10 +20,6 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-func insertPoint(gid int, x, y float64) string {
-	return fmt.Sprintf("insert into t_sdogeom (sdo_gid, sdo_eseq, sdo_etype, sdo_seq, sdo_x1, sdo_y1) values (%d, 0, 1, 0, %v, %v);", gid, x, y)
-}
-
 const allTiles = "select sdo_gid, sdo_code, sdo_maxcode from t_sdoindex order by 1, 2"
 
 // After any plain SQL, the old pack with its overlay must equal the tables, and
@@ -46,7 +42,7 @@ func TestPlainSQLShowsAtOnce(t *testing.T) {
 					renumber = ""
 				}
 				sql += []string{
-					insertPoint(added, rng.Float64()*400-200, rng.Float64()*90),
+					storetest.InsertPoint(added, rng.Float64()*400-200, rng.Float64()*90),
 					fmt.Sprintf("update t_sdogeom set sdo_x1 = sdo_x1 - 77.7 where sdo_gid = %d and sdo_seq = 0;", gid),
 					renumber,
 					fmt.Sprintf("delete from t_sdogeom where sdo_gid = %d and sdo_eseq + sdo_seq = 0;", gid),
@@ -80,7 +76,7 @@ func TestWholesaleChanges(t *testing.T) {
 			t.Errorf("after adding a column: %v", got)
 		}
 		unseen := "drop trigger cartouche_t_sdogeom_update; update t_sdogeom set sdo_x1 = 5"
-		replace, truncate := "insert or replace"+insertPoint(1, 8, 8)[len("insert"):], "delete from t_sdogeom"
+		replace, truncate := "insert or replace"+storetest.InsertPoint(1, 8, 8)[len("insert"):], "delete from t_sdogeom"
 		if testenv.IsPostgres(s.Location) {
 			unseen = "alter table t_sdogeom disable trigger all; update t_sdogeom set sdo_x1 = 5; alter table t_sdogeom enable trigger all"
 			replace, truncate = "update t_sdogeom set sdo_x1 = 8, sdo_y1 = 8 where sdo_gid = 1", "truncate t_sdogeom"
@@ -142,7 +138,7 @@ func TestTwoHistoriesShareNoPack(t *testing.T) {
 	backup := testenv.Must(os.ReadFile(path))
 	for _, gid := range []int{70, 80} {
 		s.Check(os.WriteFile(path, backup, 0o666))
-		s.SQL(insertPoint(gid, 5, 5))
+		s.SQL(storetest.InsertPoint(gid, 5, 5))
 		if gid == 70 {
 			s.ForgetPacks() // so that the pack is one of this history
 		}
@@ -158,8 +154,8 @@ func TestCommitsOutOfOrder(t *testing.T) {
 	s.Load("t", "", sdo.NewPoint(1, 1))
 	slow := testenv.Must(pgx.Connect(t.Context(), s.Location))
 	defer slow.Close(context.Background())
-	testenv.Must(slow.Exec(t.Context(), "begin;"+insertPoint(2, 2, 2)))
-	s.SQL(insertPoint(3, 3, 3))
+	testenv.Must(slow.Exec(t.Context(), "begin;"+storetest.InsertPoint(2, 2, 2)))
+	s.SQL(storetest.InsertPoint(3, 3, 3))
 	holds(s, "t", "1|0|POINT (1 1)", "3|∅|POINT (3 3)")
 	s.Features("t") // a pack from after the later entry
 	testenv.Must(slow.Exec(t.Context(), "commit"))

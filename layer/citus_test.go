@@ -198,15 +198,15 @@ func TestOnCitusRowsKeepTheirGIDs(t *testing.T) {
 func TestOnCitusARoleNeedsNoMoreRights(t *testing.T) {
 	admin := storetest.Open(t, testenv.Citus(t))
 	schema := admin.SQL("select current_schema()")[0][0]
-	owner, ownerRole := asNewRole(t, admin)
-	editor, editorRole := asNewRole(t, admin)
+	owner, ownerRole := storetest.AsNewRole(t, admin)
+	editor, editorRole := storetest.AsNewRole(t, admin)
 	admin.SQL("alter schema " + schema + " owner to " + ownerRole)
 	owner.Load("t", "", sdo.NewPoint(0, 0))
 	for _, grant := range []string{"usage on schema " + schema, "select on all tables in schema " + schema, "insert on t_sdogeom"} {
 		owner.SQL("grant " + grant + " to " + editorRole)
 	}
 	owner.Load("t", "", sdo.NewPoint(1, 1))
-	editor.SQL(insertPoint(3, 3, 3))
+	editor.SQL(storetest.InsertPoint(3, 3, 3))
 	holds(editor, "t", "2|0|POINT (1 1)", "3|∅|POINT (3 3)")
 	agreesWithItsTables(owner)
 }

@@ -57,7 +57,7 @@ func (l *Layer) define(schema sdo.Schema) error {
 
 // register gives a new layer its id, its table name and its first gid.
 func (l *Layer) register(ctx context.Context) (err error) {
-	if err := checkName(l.Name); err != nil {
+	if err := CheckName(l.Name); err != nil {
 		return err
 	}
 	site, err := l.conn.Query(ctx, driver.Fields("i"), "select site from cartouche_store")

@@ -49,14 +49,26 @@ func Describe(name string, schema sdo.Schema, summary sdo.Summary) Description {
 // Describe tells what the layer holds.
 func (l *Layer) Describe(ctx context.Context) (Description, error) {
 	summary, err := l.Summary(ctx)
-	d := Describe(l.Name, l.Schema, summary)
-	d.Table, d.Columns = l.table, map[string]string{}
-	for _, c := range l.definition.Columns {
+	return l.storage().describe(l.Info(), summary), err
+}
+
+// storage is what plain SQL calls a layer and its attributes.
+type storage struct {
+	table   string
+	columns []column
+}
+
+func (l *Layer) storage() storage { return storage{l.table, l.definition.Columns} }
+
+func (s storage) describe(info sdo.Info, summary sdo.Summary) Description {
+	d := Describe(info.Name, info.Schema, summary)
+	d.Table, d.Columns = s.table, map[string]string{}
+	for _, c := range s.columns {
 		if c.Column != c.Name {
 			d.Columns[c.Name] = c.Column
 		}
 	}
-	return d, err
+	return d
 }
 
 // DescribeSource is Layer.Describe for any source. Only a stored one has a table.

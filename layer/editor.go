@@ -11,7 +11,7 @@ import (
 	"cartouche/sdo"
 )
 
-// Editor changes a few features of a layer, within Live.Edit. Like plain SQL it
+// Editor changes a few features of a layer, within Store.Edit. Like plain SQL it
 // locks only their rows, and leaves their tiles to whoever next catches up.
 type Editor struct {
 	*Layer

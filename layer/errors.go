@@ -18,6 +18,8 @@ var (
 	ErrBusy = driver.ErrBusy
 	// ErrInDoubt means that a commit got no answer, so the change may have been made.
 	ErrInDoubt = driver.ErrInDoubt
+	// ErrMoved means that a layer was replaced while it was being read. A new snapshot will do.
+	ErrMoved = driver.ErrMoved
 	// ErrNoTable means that a table of the store is missing.
 	ErrNoTable = driver.ErrNoTable
 )
@@ -27,6 +29,9 @@ type ValueError = driver.ValueError
 
 // IsConstraint reports whether a column's type, a constraint or a trigger refused a row.
 func IsConstraint(err error) bool { return driver.IsConstraint(err) }
+
+// IsDenied reports whether the database refused the user, even at logging in.
+func IsDenied(err error) bool { return driver.IsDenied(err) }
 
 // IsDatabaseError reports whether err is the database's own, whose text may tell of any table.
 func IsDatabaseError(err error) bool { return driver.State(err) != "" }
@@ -52,6 +57,9 @@ func IsNotFound(err error) bool {
 	_, missing := errors.AsType[*NotFoundError](err)
 	return missing
 }
+
+// NoSuchLayer returns a *NotFoundError that suggests no other name, which a client may have no right to know.
+func NoSuchLayer(name string) error { return notFound(name, nil) }
 
 func notFound(name string, layers []string) error {
 	err := nls.Errorf(nls.NoSuchLayer, name)

@@ -88,7 +88,7 @@ func (s *Store) survey(ctx context.Context, layers []string) error {
 		if !lists(layers, name) {
 			continue
 		}
-		snapshot, err := s.settledSnapshot(ctx, name)
+		snapshot, err := s.SnapshotAsIs(ctx, name)
 		if errors.Is(err, ErrDenied) {
 			return err
 		} else if err != nil {

@@ -115,7 +115,7 @@ func TestStepsOfPlainSQLStayApart(t *testing.T) {
 		s.Load("t", "", sdo.NewPoint(1, 1))
 		at := testenv.Must(s.Position(t.Context()))
 		s.SQL("update t_sdogeom set sdo_x1 = 2")
-		s.SQL("begin; delete from t_sdogeom;" + insertPoint(1, 1, 1) + "commit")
+		s.SQL("begin; delete from t_sdogeom;" + storetest.InsertPoint(1, 1, 1) + "commit")
 		records, _ := feed(s, at, "t")
 		if len(records) != 2 || spell(records[0].New) != "1|0|POINT (2 1)" || spell(records[1].New) != "1|0|POINT (1 1)" {
 			t.Errorf("there and back gave %d records", len(records))
@@ -130,13 +130,13 @@ func TestTheFeedIsInTheOrderOfCommits(t *testing.T) {
 	slow := testenv.Must(pgx.Connect(t.Context(), s.Location))
 	defer slow.Close(context.Background())
 	run := func(sql string) { testenv.Must(slow.Exec(t.Context(), sql)) }
-	run("begin;" + insertPoint(2, 2, 2))
-	s.SQL(insertPoint(3, 3, 3))
+	run("begin;" + storetest.InsertPoint(2, 2, 2))
+	s.SQL(storetest.InsertPoint(3, 3, 3))
 	run("commit")
-	run("begin; savepoint a;" + insertPoint(9, 9, 9) + "rollback to a;" + insertPoint(4, 4, 4))
-	s.SQL(insertPoint(5, 5, 5))
+	run("begin; savepoint a;" + storetest.InsertPoint(9, 9, 9) + "rollback to a;" + storetest.InsertPoint(4, 4, 4))
+	s.SQL(storetest.InsertPoint(5, 5, 5))
 	at = tells(s, at, "t - > 3|∅|POINT (3 3)", "t - > 2|∅|POINT (2 2)", "t - > 5|∅|POINT (5 5)")
-	run("commit; begin;" + insertPoint(6, 6, 6) + "rollback")
+	run("commit; begin;" + storetest.InsertPoint(6, 6, 6) + "rollback")
 	tells(s, at, "t - > 4|∅|POINT (4 4)")
 }
 

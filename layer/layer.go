@@ -35,8 +35,6 @@ type Layer struct {
 	pending bool
 	// distrusted says that the cached pack was found damaged.
 	distrusted bool
-	// shared is set in a layer that Live gave out, which has no transaction.
-	shared *shared
 }
 
 // open reads a layer's catalogue entry and holds it against the tables.

@@ -29,7 +29,8 @@ var spatialSuffixes = []string{layerSuffix, dimSuffix, geomSuffix, indexSuffix}
 // maxNameBytes is the limit on a layer's name.
 const maxNameBytes = 255
 
-func checkName(name string) error {
+// CheckName refuses what cannot name a layer.
+func CheckName(name string) error {
 	if strings.TrimSpace(name) == "" || len(name) > maxNameBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 		return fmt.Errorf("%.60q cannot name a layer: a name is 1 to %d bytes of text, with no control character", name, maxNameBytes)
 	}

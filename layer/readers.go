@@ -10,6 +10,13 @@ import (
 	"cartouche/layer/driver"
 )
 
+// EveryLayer, among the layers of a reader, stands for all, present and future.
+const EveryLayer = "*"
+
+func lists(layers []string, layer string) bool {
+	return slices.Contains(layers, EveryLayer) || slices.Contains(layers, layer)
+}
+
 // Reader is a registered reader of the change feed. The store keeps every record
 // after its position, and bulk loads of its layers give a record for each feature.
 type Reader struct {

@@ -1,9 +1,6 @@
 package layer_test
 
 import (
-	"fmt"
-	"math/rand/v2"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,32 +13,22 @@ import (
 	"cartouche/sdo"
 )
 
-// asNewRole returns the store as a role with no rights of its own.
-func asNewRole(t *testing.T, admin *storetest.Store) (*storetest.Store, string) {
-	role := fmt.Sprintf("role_%x", rand.Uint64())
-	admin.SQL("create role " + role + " login password 'secret'")
-	t.Cleanup(func() { admin.SQL("drop owned by " + role + " cascade"); admin.SQL("drop role " + role) })
-	location := testenv.Must(url.Parse(admin.Location))
-	location.User = url.UserPassword(role, "secret")
-	return storetest.Open(t, location.String()), role
-}
-
 func TestARoleThatOwnsOneSchema(t *testing.T) {
 	admin := storetest.Open(t, testenv.Postgres(t))
-	s, role := asNewRole(t, admin)
+	s, role := storetest.AsNewRole(t, admin)
 	admin.SQL("create schema authorization " + role)
 	s.Load("t", "", sdo.NewPoint(1, 1))
-	s.SQL(insertPoint(2, 2, 2))
+	s.SQL(storetest.InsertPoint(2, 2, 2))
 	holds(s, "t", "1|0|POINT (1 1)", "2|∅|POINT (2 2)")
 }
 
 func TestARoleThatCanOnlyRead(t *testing.T) {
 	admin := storetest.Open(t, testenv.Postgres(t))
 	admin.Load("t", "", sdo.NewPoint(0, 0))
-	s, role := asNewRole(t, admin)
+	s, role := storetest.AsNewRole(t, admin)
 	admin.SQL("grant select on all tables in schema public to " + role)
 	admin.Load("t", "", sdo.NewPoint(1, 1)) // the grants outlive a replacement
-	admin.SQL(insertPoint(3, 3, 3))
+	admin.SQL(storetest.InsertPoint(3, 3, 3))
 	holds(s, "t", "2|0|POINT (1 1)", "3|∅|POINT (3 3)")
 	s.Read(func(layers ...*layer.Layer) {
 		view, origin, err := layers[0].View(t.Context(), sdo.Need{Boxes: []sdo.Box{{MinX: 3, MinY: 3, MaxX: 3, MaxY: 3}}})

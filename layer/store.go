@@ -14,6 +14,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"cartouche/index"
@@ -39,6 +40,8 @@ type Store struct {
 	notify func(string)
 	// upgraded says that the store was last seen in the present Format.
 	upgraded atomic.Bool
+	// edited has an *opened for each layer that Edit has changed, by name.
+	edited sync.Map
 }
 
 // Open returns the store at a postgres:// URL or in an SQLite file. It touches
@@ -132,7 +135,9 @@ type session struct {
 	conn  driver.Tx
 	// stable says that conn sees one snapshot, which other connections can share.
 	stable bool
-	packs  []*index.Pack
+	// borrowed says that conn is another session's, which ends it.
+	borrowed bool
+	packs    []*index.Pack
 	// altered says that the transaction has changed a layer unseen by the triggers.
 	altered bool
 	// verbatim says that the values being written are another store's. See LoadCopy.
@@ -145,12 +150,15 @@ type session struct {
 // their own in the store. Do not commit it.
 func (s *session) Conn() driver.Tx { return s.conn }
 
+// LayerNames lists the layers as the transaction sees them.
+func (s *session) LayerNames(ctx context.Context) ([]string, error) { return layerNames(ctx, s.conn) }
+
 // Store returns the store that the transaction is on.
 func (s *session) Store() *Store { return s.store }
 
 // Close ends the transaction. Its views must not be used afterwards.
 func (s *session) Close() {
-	if s.conn != nil {
+	if !s.borrowed {
 		s.conn.Rollback()
 	}
 	for _, pack := range s.packs {
@@ -183,6 +191,24 @@ func (s *Store) Snapshot(ctx context.Context, names ...string) (*Snapshot, error
 			}
 		}
 	}
+}
+
+// SnapshotAsIs opens the layer of exactly this name, and writes nothing. If there is
+// none, its error suggests no other.
+func (s *Store) SnapshotAsIs(ctx context.Context, name string) (snapshot *Snapshot, err error) {
+	for range 10 {
+		if snapshot, err = s.snapshot(ctx, []string{name}); !errors.Is(err, driver.ErrMoved) {
+			break
+		}
+	}
+	if err == nil && snapshot.Layers[0].Name != name {
+		snapshot.Close()
+		return nil, NoSuchLayer(name)
+	}
+	if IsNotFound(err) {
+		err = NoSuchLayer(name)
+	}
+	return snapshot, err
 }
 
 func (s *Store) snapshot(ctx context.Context, names []string) (*Snapshot, error) {

@@ -15,10 +15,18 @@ func (l *Layer) Info() sdo.Info {
 // Summary describes the layer exactly. After a load that is known; after edits
 // it takes a pass over the features.
 func (l *Layer) Summary(ctx context.Context) (sdo.Summary, error) {
-	if l.definition.Exact && !l.isBehind() && !l.inspection.Restricted {
-		return l.definition.Summary, nil
+	if known := l.knownSummary(); known != nil {
+		return *known, nil
 	}
 	return index.Summarize(ctx, l)
+}
+
+// knownSummary returns the catalogue's summary if that is exact for this user, or else nil.
+func (l *Layer) knownSummary() *sdo.Summary {
+	if !l.definition.Exact || l.isBehind() || l.inspection.Restricted {
+		return nil
+	}
+	return new(l.definition.Summary)
 }
 
 // Scan reads the layer through its view. It meets no condition and no limit.

@@ -22,7 +22,7 @@ func TestASweepNumbersOnlyLongLogs(t *testing.T) {
 		}
 		testenv.SQL(t, location, fmt.Sprintf(`insert into quiet values (1);
 			with recursive gids(n) as (select 1 union all select n + 1 from gids where n <= %d) insert into busy select n from gids`, sweptEntries))
-		s.sweep(ctx)
+		s.Sweep(ctx)
 		if left := testenv.SQL(t, location, "select count(*) from cartouche_changes where scn is null")[0][0]; left != "1" {
 			t.Errorf("%s entries are pending, want 1", left)
 		}

@@ -51,15 +51,12 @@ func (s *Store) tidy(ctx context.Context, id int64) {
 	}
 }
 
-// A server looks this often for layers with sweptEntries that nobody has numbered.
-const (
-	sweepInterval = 30 * time.Second
-	sweptEntries  = 20_000
-)
+// sweptEntries is how many entries that nobody has numbered make a layer worth a Sweep.
+const sweptEntries = 20_000
 
-// sweep catches up with layers that plain SQL edits and no query reads, whose
-// log would otherwise never be trimmed. Like tidy, it gives up without a word.
-func (s *Store) sweep(ctx context.Context) {
+// Sweep catches up with layers that plain SQL edits and no query reads, whose log would
+// otherwise never be trimmed. No answer depends on it, so it gives up without a word.
+func (s *Store) Sweep(ctx context.Context) {
 	names, _ := s.behind(ctx, sweptEntries)
 	for _, name := range names {
 		_ = s.catchUp(ctx, name)

@@ -61,7 +61,7 @@ type PackReport struct {
 }
 
 func (l *Layer) packReport(ctx context.Context) (PackReport, error) {
-	r := PackReport{State: PackAbsent, Path: l.store.cache.path(l)}
+	r := PackReport{State: PackAbsent, Path: l.packPath()}
 	info, err := os.Stat(r.Path)
 	if l.store.cache == "" || err != nil {
 		return PackReport{State: PackAbsent}, nil

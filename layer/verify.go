@@ -69,8 +69,8 @@ func (l *Layer) Verify(ctx context.Context) (*Verification, error) {
 	if err := l.verifyPack(ctx, conditions, v); err != nil {
 		return nil, err
 	}
-	if known := l.Info().Size; l.definition.Exact && !l.isBehind() && !l.inspection.Restricted && known != v.Features {
-		v.add("catalogue", nil, "it counts %d features, and the tables hold %d", known, v.Features)
+	if known := l.knownSummary(); known != nil && known.Features != v.Features {
+		v.add("catalogue", nil, "it counts %d features, and the tables hold %d", known.Features, v.Features)
 	}
 	return v, nil
 }

@@ -14,10 +14,6 @@ import (
 // View returns at least the needed part of the layer, as its transaction sees
 // it. Reading a view can panic with index.ErrDamaged: see index.Retry.
 func (l *Layer) View(ctx context.Context, need sdo.Need) (*index.View, index.Origin, error) {
-	if l.shared != nil {
-		view, err := l.sharedView(ctx)
-		return view, index.FromPack, err
-	}
 	fields := need.Of(l.Schema).Fields
 	pack, changed, err := l.cachedPack(ctx)
 	if err != nil {
@@ -43,6 +39,9 @@ func (l *Layer) View(ctx context.Context, need sdo.Need) (*index.View, index.Ori
 	view, err := l.repack(ctx, fields)
 	return view, index.FromTables, err
 }
+
+// Distrust has the next View do without the layer's present pack.
+func (l *Layer) Distrust() { l.distrusted = true }
 
 func hasAll(fields, wanted []sdo.Field) bool {
 	return !slices.ContainsFunc(wanted, func(f sdo.Field) bool { return !slices.Contains(fields, f) })

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/lcr"
 	"cartouche/link"
 	"cartouche/sdo"
@@ -50,7 +51,7 @@ func (n *Node) CheckoutVia(ctx context.Context, file string, s Setup, service li
 
 // confine issues a token for a copy, in place of any that an earlier one of its name had.
 func (n *Node) confine(ctx context.Context, group string, site Identity) (string, error) {
-	tokens, err := n.store.Tokens(ctx)
+	tokens, err := auth.List(ctx, n.store)
 	if err != nil {
 		return "", err
 	}
@@ -63,12 +64,12 @@ func (n *Node) confine(ctx context.Context, group string, site Identity) (string
 		inUse := slices.ContainsFunc(peers, func(p *peer) bool { return p.Token == t.Name })
 		if t.Replica == "" || inUse || !t.MayReplicate(group) {
 			taken = append(taken, t.Name)
-		} else if err := n.store.RevokeToken(ctx, t.Name); err != nil {
+		} else if err := auth.Revoke(ctx, n.store, t.Name); err != nil {
 			return "", err
 		}
 	}
 	name := sdo.UniqueName(site.Name, func(name string) bool { return slices.Contains(taken, name) })
-	secret, err := n.store.IssueToken(ctx, layer.Token{Name: name, Rights: layer.Rights{Replicate: []string{group}, Replica: site.ID}})
+	secret, err := auth.Issue(ctx, n.store, auth.Token{Name: name, Rights: auth.Rights{Replicate: []string{group}, Replica: site.ID}})
 	if err != nil {
 		return "", err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/lcr"
 	"cartouche/link"
 	"cartouche/sdo"
@@ -32,7 +33,7 @@ func TestATokenThatWritesFeaturesAltersNoLayer(t *testing.T) {
 		b.fails(text)
 		a.has("t", "1|1|1|∅|POINT (1 1)")
 		a.isStopped("without --alter")
-		b.visits(a, layer.Rights{Alter: []string{"t"}, Replicate: []string{"g"}})
+		b.visits(a, auth.Rights{Alter: []string{"t"}, Replicate: []string{"g"}})
 		testenv.Must(a.node.Retry(ctx, stream.Choice{}))
 		b.sync()
 	}
@@ -56,13 +57,13 @@ func confinedCopy(a *site) (*site, *tampered) {
 	_, _, err := a.node.CheckoutVia(a.ctx(), file, s, testenv.Must(link.Parse("https://hq.example.org")))
 	a.Check(err)
 	field := siteAt(t, "field", file)
-	return field, field.visits(a, testenv.Must(a.Tokens(a.ctx()))[0].Rights)
+	return field, field.visits(a, testenv.Must(auth.List(a.ctx(), a.Store.Store))[0].Rights)
 }
 
 func TestAConfinedTokenReadsOnlyItsAreaAndColumns(t *testing.T) {
 	ctx, a := t.Context(), newSite(t, "a").filled(4)
 	field, guest := confinedCopy(a)
-	if rights := testenv.Must(a.Tokens(ctx))[0].Rights; rights.MayRead("t") {
+	if rights := testenv.Must(auth.List(ctx, a.Store.Store))[0].Rights; rights.MayRead("t") {
 		t.Errorf("the rights are %+v", rights)
 	}
 	for _, adjust := range []func(*stream.Setup){func(*stream.Setup) {}, hiding("m"), func(s *stream.Setup) { s.Group.Name = "h" }} {

@@ -160,7 +160,7 @@ func (w *network) check() {
 		})...)
 	}
 	first.Read(func(layers ...*layer.Layer) {
-		first.Check(layers[0].Scan(first.ctx(), func(features *sdo.Batch) error {
+		first.Check(layers[0].Each(first.ctx(), func(features *sdo.Batch) error {
 			for at, gid := range features.Columns[0].Ints {
 				for _, value := range valuesOf(lcr.Row{Batch: features, At: at}) {
 					delete(w.written, value)

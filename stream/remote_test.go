@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/link"
 	"cartouche/stream"
 	"cartouche/web"
@@ -25,8 +25,8 @@ func (s *site) linkFor(other *site) link.Link {
 		s.tokens = map[string]string{}
 		for _, name := range strings.Fields("a b c field shop kiosk office s0 s1 s2 s3 s4 s5 s6 other sql go queued") {
 			all := []string{"*"}
-			s.tokens[name] = testenv.Must(s.IssueToken(s.ctx(), layer.Token{Name: name,
-				Rights: layer.Rights{Alter: all, Replicate: all, Relay: strings.Contains(s.T.Name(), "relaying")}}))
+			s.tokens[name] = testenv.Must(auth.Issue(s.ctx(), s.Store.Store, auth.Token{Name: name,
+				Rights: auth.Rights{Alter: all, Replicate: all, Relay: strings.Contains(s.T.Name(), "relaying")}}))
 		}
 		service := testenv.Must(web.New(s.ctx(), s.Store.Store, web.Options{NoBackground: true, MaxBody: 64 << 10, Log: slog.New(slog.DiscardHandler)}))
 		server := httptest.NewUnstartedServer(service)

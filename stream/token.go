@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/layer/driver"
 	"cartouche/lcr"
 	"cartouche/link"
@@ -27,13 +28,13 @@ type Refusal struct{ error }
 type tokenSite struct {
 	*Node
 	token  string
-	rights layer.Rights
+	rights auth.Rights
 }
 
 // ForToken returns the node as a site for the holder of a token, who is not trusted.
 // A replica belongs to the name of the token that set it up, and each call needs
 // rights on its group, its layers and its queue. Any other call is a Refusal.
-func (n *Node) ForToken(token string, rights layer.Rights) Site { return &tokenSite{n, token, rights} }
+func (n *Node) ForToken(token string, rights auth.Rights) Site { return &tokenSite{n, token, rights} }
 
 func (site *tokenSite) refuse(format string, args ...any) error {
 	return Refusal{fmt.Errorf("token %s %s", site.token, fmt.Sprintf(format, args...))}
@@ -391,7 +392,7 @@ func (call *tokenCall) checkRecords(records []lcr.Record) error {
 
 // StatusFor is Status with only the replicas, and the conflicts, of layers that may
 // be read. Addresses and reasons are for those who may read every layer.
-func (n *Node) StatusFor(ctx context.Context, rights layer.Rights) (Status, error) {
+func (n *Node) StatusFor(ctx context.Context, rights auth.Rights) (Status, error) {
 	s, err := n.Status(ctx, Choice{})
 	if err != nil || rights.MayRead(layer.EveryLayer) {
 		return s, err

@@ -9,14 +9,15 @@ import (
 
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/lcr"
 	"cartouche/link"
 	"cartouche/sdo"
 	"cartouche/stream"
 )
 
-func rightsOn(layers ...string) layer.Rights {
-	return layer.Rights{Write: layers, Replicate: []string{"g"}}
+func rightsOn(layers ...string) auth.Rights {
+	return auth.Rights{Write: layers, Replicate: []string{"g"}}
 }
 
 // tampered is a site whose requests and parcels are altered on their way to it.
@@ -44,7 +45,7 @@ func (s *tampered) Call(ctx context.Context, r stream.Request, in stream.Stream,
 }
 
 // visits has s reach a host as the holder of a token with its own name.
-func (s *site) visits(host *site, rights layer.Rights) *tampered {
+func (s *site) visits(host *site, rights auth.Rights) *tampered {
 	guest := &tampered{Site: host.node.ForToken(s.name, rights)}
 	s.node = stream.Open(s.Store.Store, stream.Options{Dial: func(context.Context, link.Link) (stream.Site, error) { return guest, nil }})
 	return guest
@@ -53,9 +54,9 @@ func (s *site) visits(host *site, rights layer.Rights) *tampered {
 func TestASetupStaysWithinATokensRights(t *testing.T) {
 	a, b := newSite(t, "a").filled(1), newSite(t, "b")
 	a.Load("secret", "", sdo.NewPoint(1, 1))
-	b.visits(a, layer.Rights{Write: []string{"*"}})
+	b.visits(a, auth.Rights{Write: []string{"*"}})
 	a.refuses(b, stream.OneWay, "--replicate")
-	b.visits(a, layer.Rights{Read: []string{"t"}, Replicate: []string{"g"}})
+	b.visits(a, auth.Rights{Read: []string{"t"}, Replicate: []string{"g"}})
 	a.refuses(b, stream.Updatable, "may not write")
 	a.refuses(b, stream.OneWay, `may not read layer "*"`, everything)
 	a.refuses(b, stream.OneWay, "may not replicate group", func(s *stream.Setup) { s.Group.Name = "h" })

@@ -9,11 +9,12 @@ import (
 
 	"cartouche/internal/parallel"
 	"cartouche/layer"
+	"cartouche/layer/live"
 )
 
 // changeHub polls the feed for all the streams of a service, while there are any.
 type changeHub struct {
-	live *layer.Live
+	live *live.Store
 
 	mu sync.Mutex
 	// streams counts those of each layer.

@@ -13,6 +13,7 @@ import (
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/queue"
 	"cartouche/stream/rules"
 	"cartouche/web"
@@ -72,7 +73,7 @@ func TestPagesOfChanges(t *testing.T) {
 
 func TestPublicLayersKeepTheirPast(t *testing.T) {
 	s := embedded(t)
-	towns := s.bearer("towns", layer.Rights{Read: []string{"towns"}})
+	towns := s.bearer("towns", auth.Rights{Read: []string{"towns"}})
 	s.start(web.Options{Public: true})
 	s.send(http.StatusUnauthorized, "GET /changes/towns", "")
 	s.send(http.StatusForbidden, "GET /changes/areas", "", towns)
@@ -87,7 +88,7 @@ func TestPublicLayersKeepTheirPast(t *testing.T) {
 func TestStreamsOfChanges(t *testing.T) {
 	onEachStore(t, func(s *site) {
 		testenv.NeedFeed(s.T, s.Location)
-		kept, revoked := s.bearer("kept", layer.Rights{Read: []string{"towns"}}), s.bearer("revoked", layer.Rights{Read: []string{"*"}})
+		kept, revoked := s.bearer("kept", auth.Rights{Read: []string{"towns"}}), s.bearer("revoked", auth.Rights{Read: []string{"*"}})
 		stop := s.serve(s.service(web.Options{}))
 		first, second, names := s.changeStream("/changes/towns", kept), s.changeStream("/changes/areas", revoked), s.changeStream("/changes", kept)
 		s.SQL("update areas set n = 77")
@@ -104,7 +105,7 @@ func TestStreamsOfChanges(t *testing.T) {
 				t.Errorf("after %s came %s, without %s", id, event, want)
 			}
 		}
-		s.Check(s.RevokeToken(t.Context(), "revoked"))
+		s.Check(auth.Revoke(t.Context(), s.Store.Store, "revoked"))
 		second("revoked or expired")
 		stop()
 		first("stopping")

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/sdo"
 	"cartouche/web"
 )
@@ -23,7 +23,7 @@ func town(name string) string {
 func TestEdits(t *testing.T) {
 	onEachStore(t, func(s *site) {
 		s.Load("dutch", "EPSG:28992", sdo.NewPoint(155000, 463000))
-		token := s.bearer("editor", layer.Rights{Write: []string{"towns", "dutch"}})
+		token := s.bearer("editor", auth.Rights{Write: []string{"towns", "dutch"}})
 		s.start(web.Options{Public: true})
 		const items = " /collections/towns/items"
 		s.send(200, "OPTIONS"+items, "", token).with("Allow", "GET, HEAD, OPTIONS, POST")
@@ -62,7 +62,7 @@ func TestEdits(t *testing.T) {
 
 func TestATransactionIsAllOrNothing(t *testing.T) {
 	onEachStore(t, func(s *site) {
-		token := s.bearer("editor", layer.Rights{Write: []string{"towns", "areas"}})
+		token := s.bearer("editor", auth.Rights{Write: []string{"towns", "areas"}})
 		s.start(web.Options{Public: true})
 		edits := `{"edits":[{"action":"insert","collection":"towns","feature":` + town("A") + `},{"action":"delete","collection":"areas","id":1},
 			{"action":"update","collection":"towns","id":1,"feature":{"properties":{"people":7}}},{"action":"update","collection":"towns","id":%d,"feature":{"properties":{"height":7}}}]}`
@@ -80,7 +80,7 @@ func TestATransactionIsAllOrNothing(t *testing.T) {
 
 func TestOneOfRivalEditsWins(t *testing.T) {
 	onEachStore(t, func(s *site) {
-		token := s.bearer("editor", layer.Rights{Write: []string{"*"}})
+		token := s.bearer("editor", auth.Rights{Write: []string{"*"}})
 		etag := s.start(web.Options{}).get("/collections/towns/items/1", token).Header.Get("ETag")
 		statuses := make([]int, 4)
 		var rivals sync.WaitGroup
@@ -101,7 +101,7 @@ func TestOneOfRivalEditsWins(t *testing.T) {
 
 func TestPagingUnderEdits(t *testing.T) {
 	s := embedded(t)
-	token := s.bearer("editor", layer.Rights{Write: []string{"towns"}})
+	token := s.bearer("editor", auth.Rights{Write: []string{"towns"}})
 	_, _, next := s.start(web.Options{}).get("/collections/towns/items?limit=2", token).page()
 	s.send(204, "DELETE /collections/towns/items/1", "", token)
 	s.send(201, "POST /collections/towns/items", town("A"), token, asJSON)

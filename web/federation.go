@@ -12,6 +12,7 @@ import (
 	"cartouche/index"
 	"cartouche/layer"
 	"cartouche/layer/driver"
+	"cartouche/layer/live"
 	"cartouche/link/wire"
 	"cartouche/query"
 	"cartouche/sdo"
@@ -41,10 +42,10 @@ func (s *Service) sendLayers(w http.ResponseWriter, r *http.Request) error {
 	for _, name := range names {
 		err := httpx.MayRead(r, name)
 		if err == nil {
-			err = s.live.Peek(r.Context(), name, func(l *layer.Layer) error {
-				d, err := l.Describe(r.Context())
+			err = s.live.Peek(r.Context(), name, func(l index.Source) error {
+				d, err := layer.DescribeSource(r.Context(), l)
 				if d.Table, d.Columns = "", nil; err == nil {
-					all = append(all, wire.Layer{Description: d, Schema: wire.Schema(l.Schema)})
+					all = append(all, wire.Layer{Description: d, Schema: wire.Schema(l.Info().Schema)})
 				}
 				return err
 			})
@@ -94,7 +95,7 @@ func (s *Service) sendRows(w http.ResponseWriter, r *http.Request) error {
 }
 
 // eachNear passes on, from a gid on, the features whose bounds meet a box.
-func eachNear(ctx context.Context, l *layer.Layer, fields []sdo.Field, boxes [][4]float64, next *int64, add func(*sdo.Batch) error) error {
+func eachNear(ctx context.Context, l *live.Layer, fields []sdo.Field, boxes [][4]float64, next *int64, add func(*sdo.Batch) error) error {
 	view, _, err := l.View(ctx, sdo.Need{})
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/queue"
 	"cartouche/stream/rules"
 	"cartouche/web"
@@ -23,7 +24,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-var writer = layer.Rights{Write: []string{layer.EveryLayer}}
+var writer = auth.Rights{Write: []string{layer.EveryLayer}}
 
 func moved(x int) string { return fmt.Sprintf(`{"geometry":{"type":"Point","coordinates":[%d,1]}}`, x) }
 
@@ -315,7 +316,7 @@ func TestServingBehindAPoolOfOne(t *testing.T) {
 	s := stocked(storetest.Open(t, testenv.Pooled(t, testenv.Postgres(t))))
 	rule := rules.Rule{Name: "gate", Layer: "towns", Queue: "events", Fence: &rules.Fence{WKT: "POLYGON ((0 0, 3 0, 3 3, 0 3, 0 0))"}}
 	s.Check(rules.Open(s.Store.Store, queue.Open(s.Store.Store)).Add(t.Context(), rule))
-	token := s.bearer("editor", layer.Rights{Write: writer.Write, Dequeue: []string{"events"}})
+	token := s.bearer("editor", auth.Rights{Write: writer.Write, Dequeue: []string{"events"}})
 	s.start(web.Options{})
 	s.send(204, "PATCH /collections/towns/items/1", moved(1), token, asJSON)
 	s.send(200, "POST /queues/events/receive?wait=30", "", token).has(`"event":"enter"`)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/web/internal/httpx"
 )
 
@@ -97,13 +98,13 @@ func (s *Service) identify(r *http.Request, x *httpx.Exchange) error {
 }
 
 // ownRights returns a request's rights without those that a public service gives everyone.
-func (s *Service) ownRights(r *http.Request) (layer.Rights, error) {
+func (s *Service) ownRights(r *http.Request) (auth.Rights, error) {
 	if s.trusts(r) {
-		return layer.Rights{Read: everyLayer}, nil
+		return auth.Rights{Read: everyLayer}, nil
 	}
 	token, err := s.live.Token(secretOf(r))
 	if token == nil {
-		return layer.Rights{}, cmp.Or(err, httpx.Errorf(http.StatusUnauthorized, "this needs a token, even where the layers are public"))
+		return auth.Rights{}, cmp.Or(err, httpx.Errorf(http.StatusUnauthorized, "this needs a token, even where the layers are public"))
 	}
 	return token.Rights, nil
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/web"
 )
 
@@ -45,7 +45,7 @@ func (exposed) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero} }
 
 func TestTokens(t *testing.T) {
 	onEachStore(t, func(s *site) {
-		token := s.bearer("reader", layer.Rights{Read: []string{"towns"}})
+		token := s.bearer("reader", auth.Rights{Read: []string{"towns"}})
 		secret := strings.Fields(token)[2]
 		s.start(web.Options{})
 		s.get("/healthz")
@@ -65,7 +65,7 @@ func TestTokens(t *testing.T) {
 			"/join/towns/areas", "/window/towns?in=areas", "/nearest/towns?from=areas"} {
 			s.send(403, "GET "+path, "", token)
 		}
-		s.Check(s.RevokeToken(s.T.Context(), "reader"))
+		s.Check(auth.Revoke(s.T.Context(), s.Store.Store, "reader"))
 		testenv.Eventually(s.T, "the token is refused", func() bool { return s.send(0, "GET /", "", token).StatusCode == 401 })
 		s.send(401, "GET /", "")
 		if log := s.log.String(); strings.Contains(log, secret) || !strings.Contains(log, "token=reader") {

@@ -15,7 +15,7 @@ import (
 
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/loader"
 	"cartouche/web"
 )
@@ -85,8 +85,8 @@ func (s *site) loadText(name, text, crs string) {
 }
 
 // bearer issues a token, and returns the header that carries it.
-func (s *site) bearer(name string, rights layer.Rights) string {
-	return "Authorization: Bearer " + testenv.Must(s.IssueToken(s.T.Context(), layer.Token{Name: name, Rights: rights}))
+func (s *site) bearer(name string, rights auth.Rights) string {
+	return "Authorization: Bearer " + testenv.Must(auth.Issue(s.T.Context(), s.Store.Store, auth.Token{Name: name, Rights: rights}))
 }
 
 func (s *site) service(o web.Options) *web.Service {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/queue"
 	"cartouche/queue/propagate"
 	"cartouche/stream/rules"
@@ -18,8 +19,8 @@ func TestMetricsShowWhatHasStopped(t *testing.T) {
 	s.Check(propagate.Add(ctx, s.Store.Store, queues, propagate.Propagation{Name: "onward", Queue: "events", Target: "out"}, "", "", ""))
 	s.Check(s.Write(func(tx *layer.Tx) error { _, err := tx.Follow(ctx, "forgotten", "areas"); return err }))
 	s.Check(s.Write(func(tx *layer.Tx) error { return tx.Drop(ctx, "areas") }))
-	all := s.bearer("monitor", layer.Rights{Read: []string{"*"}, Dequeue: []string{"*"}})
-	few := s.bearer("website", layer.Rights{Read: []string{"towns"}})
+	all := s.bearer("monitor", auth.Rights{Read: []string{"*"}, Dequeue: []string{"*"}})
+	few := s.bearer("website", auth.Rights{Read: []string{"towns"}})
 	s.start(web.Options{NoBackground: true, Public: true})
 	s.get("/metrics", all).has(`cartouche_rules{state="stopped"} 1`, `cartouche_rule_stopped{rule="the \"gate\""} 1`,
 		`cartouche_reader_behind{reader="forgotten"} 1`, `cartouche_reader_lag_seconds{reader="forgotten"}`, "\ncartouche_log_bytes ",

@@ -17,6 +17,7 @@ import (
 	"cartouche/format"
 	"cartouche/format/files"
 	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/nls"
 	"cartouche/query"
 	"cartouche/query/named"
@@ -152,29 +153,30 @@ func (s *Service) querying(read named.Reader) httpx.Handler {
 }
 
 // acquire returns the layers of a request, but for the one that it stores its result in.
-func (s *Service) acquire(r *http.Request, q *request) (layers map[string]*layer.Layer, release func(), err error) {
-	var held []*layer.Layer
+func (s *Service) acquire(r *http.Request, q *request) (layers map[string]sdo.Source, release func(), err error) {
+	var held []*live.Layer
 	release = func() {
 		for _, l := range held {
 			l.Release()
 		}
 	}
-	layers = map[string]*layer.Layer{}
+	layers = map[string]sdo.Source{}
 	for _, name := range q.Names {
 		if layers[name] != nil || name == q.into {
 			continue
 		}
-		if layers[name], err = s.live.Acquire(r.Context(), name); err != nil {
+		l, err := s.live.Acquire(r.Context(), name)
+		if err != nil {
 			release()
 			return nil, nil, err
 		}
-		held = append(held, layers[name])
+		layers[name], held = l, append(held, l)
 	}
 	return layers, release, nil
 }
 
 // planned runs work on the plan of a request.
-func (q *request) planned(byName map[string]*layer.Layer, work func(*query.Plan) error) error {
+func (q *request) planned(byName map[string]sdo.Source, work func(*query.Plan) error) error {
 	layers := make([]sdo.Source, len(q.Names))
 	for i, name := range q.Names {
 		layers[i] = byName[name]
@@ -234,7 +236,7 @@ func (q *request) label(body *resultBody) {
 }
 
 // store keeps a result as a layer.
-func (s *Service) store(w http.ResponseWriter, r *http.Request, q *request, layers map[string]*layer.Layer) error {
+func (s *Service) store(w http.ResponseWriter, r *http.Request, q *request, layers map[string]sdo.Source) error {
 	var answer []byte
 	err := s.live.Update(r.Context(), []string{q.into}, func(tx *layer.Tx) (err error) {
 		answer, err = q.key.Do(r.Context(), tx, func() ([]byte, error) { return q.storeWithinRights(r, tx, layers) })
@@ -249,7 +251,7 @@ func (s *Service) store(w http.ResponseWriter, r *http.Request, q *request, laye
 
 // storeWithinRights refuses to replace a layer by one with other columns, unless the request
 // may alter it. An append can only add columns, which takes nothing away.
-func (q *request) storeWithinRights(r *http.Request, tx *layer.Tx, layers map[string]*layer.Layer) ([]byte, error) {
+func (q *request) storeWithinRights(r *http.Request, tx *layer.Tx, layers map[string]sdo.Source) ([]byte, error) {
 	l, err := tx.Layer(r.Context(), q.into)
 	if layer.IsNotFound(err) || err == nil && q.mode == layer.Append {
 		return q.store(r.Context(), tx, layers)
@@ -267,7 +269,7 @@ func (q *request) storeWithinRights(r *http.Request, tx *layer.Tx, layers map[st
 	return answer, err
 }
 
-func (q *request) store(ctx context.Context, tx *layer.Tx, layers map[string]*layer.Layer) (answer []byte, err error) {
+func (q *request) store(ctx context.Context, tx *layer.Tx, layers map[string]sdo.Source) (answer []byte, err error) {
 	if slices.Contains(q.Names, q.into) { // a layer that is its own source is read once no one else can change it
 		layers[q.into], err = tx.Layer(ctx, q.into)
 		if layer.IsNotFound(err) {

@@ -14,7 +14,7 @@ import (
 
 	"cartouche/format/files"
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/sdo"
 	"cartouche/web"
 )
@@ -75,7 +75,7 @@ func TestQueriesReadNoFiles(t *testing.T) {
 
 func TestInto(t *testing.T) {
 	onEachStore(t, func(s *site) {
-		token := s.bearer("editor", layer.Rights{Write: []string{"swiss"}})
+		token := s.bearer("editor", auth.Rights{Write: []string{"swiss"}})
 		s.start(web.Options{Public: true})
 		const query = " /window/towns?bbox=0,0,10,50&into="
 		s.send(401, "POST"+query+"swiss", "")

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/queue"
 	"cartouche/web"
 )
@@ -23,7 +23,7 @@ func (s *site) withQueues() string {
 		{Name: "news", Multiple: true, Subscribers: []queue.Subscriber{{Name: "ana", Transform: "title"}, {Name: `b"o`}}}} {
 		s.Check(queue.Open(s.Store.Store).Create(s.T.Context(), nil, config))
 	}
-	return s.bearer("all", layer.Rights{Enqueue: []string{"*"}, Dequeue: []string{"*"}})
+	return s.bearer("all", auth.Rights{Enqueue: []string{"*"}, Dequeue: []string{"*"}})
 }
 
 func (r reply) messages(payloads string) []queue.Message {
@@ -91,7 +91,7 @@ func TestQueuesOverHTTP(t *testing.T) {
 
 func TestIdempotentEnqueue(t *testing.T) {
 	onEachStore(t, func(s *site) {
-		all, other := s.withQueues(), s.bearer("other", layer.Rights{Enqueue: []string{"jobs"}})
+		all, other := s.withQueues(), s.bearer("other", auth.Rights{Enqueue: []string{"jobs"}})
 		s.start(web.Options{})
 		const key = "Idempotency-Key: k"
 		s.send(400, "POST /queues/jobs", "{", all, key) // which does not use the key up
@@ -116,8 +116,8 @@ func TestIdempotentEnqueue(t *testing.T) {
 func TestRightsOnQueues(t *testing.T) {
 	s := embedded(t)
 	s.start(web.Options{Public: true}).send(401, "GET /queues", "")
-	all, layers := s.withQueues(), s.bearer("layers", layer.Rights{Write: []string{"*"}})
-	sender, ana := s.bearer("sender", layer.Rights{Enqueue: []string{"jobs"}}), s.bearer("ana", layer.Rights{Dequeue: []string{"*:ana"}})
+	all, layers := s.withQueues(), s.bearer("layers", auth.Rights{Write: []string{"*"}})
+	sender, ana := s.bearer("sender", auth.Rights{Enqueue: []string{"jobs"}}), s.bearer("ana", auth.Rights{Dequeue: []string{"*:ana"}})
 	s.start(web.Options{Public: true})
 	s.send(200, "POST /queues/news", `{"title":"t","source":"hidden"}`, all)
 	for _, line := range []string{"GET /queues/%s", "POST /queues/%s", "POST /queues/%s/messages", "GET /queues/%s/messages", "POST /queues/%s/receive", "GET /queues/%s/events",
@@ -233,7 +233,7 @@ func TestQueueEvents(t *testing.T) {
 
 func TestWaitingRequests(t *testing.T) {
 	s := embedded(t)
-	all, brief := s.withQueues(), s.bearer("brief", layer.Rights{Dequeue: []string{"*"}})
+	all, brief := s.withQueues(), s.bearer("brief", auth.Rights{Dequeue: []string{"*"}})
 	const timeout = time.Second
 	stop := s.serve(s.service(web.Options{Timeout: timeout, MaxWaiting: 3, MaxHeavy: 1}))
 	poll := func(path, token string) <-chan reply {
@@ -249,7 +249,7 @@ func TestWaitingRequests(t *testing.T) {
 	testenv.Must(queue.Open(s.Store.Store).Enqueue(t.Context(), nil, "jobs", []queue.Message{{Payload: []byte("1")}}, queue.EnqueueOptions{}))
 	(<-patient).messages("1")
 
-	s.Check(s.RevokeToken(t.Context(), "brief"))
+	s.Check(auth.Revoke(t.Context(), s.Store.Store, "brief"))
 	(<-revoked).has(`"status":401`)
 	stream.next("event: problem\n" + `data: {"title":"Unauthorized"`)
 	s.awaitWaiting(0, all)

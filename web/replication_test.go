@@ -12,6 +12,7 @@ import (
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/link"
 	"cartouche/sdo"
 	replication "cartouche/stream"
@@ -32,7 +33,7 @@ func (s *site) joinAs(name, bearer string, mode replication.Mode) (*storetest.St
 	return store, node
 }
 
-var fieldRights = layer.Rights{Write: []string{"towns"}, Replicate: []string{"*"}}
+var fieldRights = auth.Rights{Write: []string{"towns"}, Replicate: []string{"*"}}
 
 func callOf(request string) string {
 	return fmt.Sprintf("R\x00\x00\x00%c%sE\x00\x00\x00\x02{}", len(request), request)
@@ -44,7 +45,7 @@ func TestReplicationNeedsAToken(t *testing.T) {
 	describe := callOf(`{"verb":"describe"}`)
 	s.send(401, call, describe)
 	s.send(200, "GET /replication", "")
-	writer, field := s.bearer("writer", layer.Rights{Write: []string{"*"}}), s.bearer("field", fieldRights)
+	writer, field := s.bearer("writer", auth.Rights{Write: []string{"*"}}), s.bearer("field", fieldRights)
 	s.start(web.Options{Public: true, MaxBody: 1000})
 	s.send(401, call, describe)
 	s.send(401, "GET /replication", "")
@@ -66,7 +67,7 @@ func TestReplicationNeedsAToken(t *testing.T) {
 func TestALargeCopyGoesToAService(t *testing.T) {
 	onEachStore(t, func(s *site) {
 		testenv.NeedFeed(s.T, s.Location)
-		bearer := s.bearer("hq", layer.Rights{Write: []string{"big"}, Replicate: []string{"g"}, Relay: true})
+		bearer := s.bearer("hq", auth.Rights{Write: []string{"big"}, Replicate: []string{"g"}, Relay: true})
 		s.start(web.Options{MaxBody: 256 << 10})
 		ctx, source := s.T.Context(), storetest.Open(s.T, filepath.Join(s.T.TempDir(), "hq.db"))
 		schema := sdo.Schema{Fields: []sdo.Field{{Name: "text"}}}
@@ -122,7 +123,7 @@ func TestManyCopiesSyncAtOnce(t *testing.T) {
 // inConflict returns a service with a copy that has lost an edit and is behind, and tokens to see that.
 func inConflict(t *testing.T) (s *site, towns, areas string) {
 	s = embedded(t)
-	towns, areas = s.bearer("field", fieldRights), s.bearer("other", layer.Rights{Read: []string{"areas"}})
+	towns, areas = s.bearer("field", fieldRights), s.bearer("other", auth.Rights{Read: []string{"areas"}})
 	s.start(web.Options{Public: true})
 	field, node := s.joinAs("field", towns, replication.Updatable)
 	field.SQL("update towns set people = 1 where sdo_gid = 1")

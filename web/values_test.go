@@ -7,6 +7,7 @@ import (
 
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/sdo"
 	"cartouche/web"
 )
@@ -16,7 +17,7 @@ func TestDecimalsAndFurtherGeometriesOverHTTP(t *testing.T) {
 		for _, field := range []sdo.Field{{Name: "debt", Type: sdo.Decimal}, {Name: "hall", Type: sdo.WKB, CRS: "EPSG:3857"}} {
 			s.Check(s.Write(func(tx *layer.Tx) error { return tx.AddColumn(s.T.Context(), "towns", field) }))
 		}
-		token := s.bearer("clerk", layer.Rights{Read: []string{"towns"}, Write: []string{"towns"}})
+		token := s.bearer("clerk", auth.Rights{Read: []string{"towns"}, Write: []string{"towns"}})
 		s.start(web.Options{})
 		const items = "/collections/towns/items"
 		patch := func(status int, id, properties string) {

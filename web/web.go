@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"cartouche/layer"
+	"cartouche/layer/auth"
+	"cartouche/layer/live"
 	"cartouche/nls"
 	"cartouche/query/named"
 	"cartouche/queue"
@@ -91,7 +93,7 @@ type Options struct {
 // Service serves a store.
 type Service struct {
 	options   Options
-	live      *layer.Live
+	live      *live.Store
 	mux       *http.ServeMux
 	functions *cartridge.Functions
 	heavy     chan struct{}
@@ -129,7 +131,7 @@ func New(ctx context.Context, store *layer.Store, o Options) (*Service, error) {
 			return nil, fmt.Errorf("an origin is * or like https://example.org, with no path, unlike %q", origin)
 		}
 	}
-	live, err := store.Live(ctx)
+	live, err := live.Open(ctx, store)
 	if err != nil {
 		return nil, err
 	}
@@ -236,11 +238,11 @@ const (
 func (s *Service) Handle(pattern string, handler http.Handler) { s.handle(pattern, handler, admitted) }
 
 // Rights returns what a request that came through a Service may do.
-func Rights(r *http.Request) layer.Rights {
+func Rights(r *http.Request) auth.Rights {
 	if x, ok := r.Context().Value(httpx.Key{}).(*httpx.Exchange); ok {
 		return x.Rights
 	}
-	return layer.Rights{}
+	return auth.Rights{}
 }
 
 func (s *Service) handle(pattern string, handler http.Handler, who audience) {

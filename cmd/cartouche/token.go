@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/link"
 	"cartouche/queue"
 
@@ -46,7 +47,7 @@ func tokenCommand(c *console) *cli.Command {
 				if err != nil {
 					return err
 				}
-				return c.store.RevokeToken(cx.Context, names[0])
+				return auth.Revoke(cx.Context, c.store, names[0])
 			},
 		}},
 	}
@@ -57,7 +58,7 @@ func (c *console) issueToken(cx *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	token := layer.Token{Name: names[0], Rights: layer.Rights{Read: cx.StringSlice("read"), Write: cx.StringSlice("write"),
+	token := auth.Token{Name: names[0], Rights: auth.Rights{Read: cx.StringSlice("read"), Write: cx.StringSlice("write"),
 		Enqueue: cx.StringSlice("enqueue"), Dequeue: cx.StringSlice("dequeue"), Replicate: cx.StringSlice("replicate"), Relay: cx.Bool("relay")}}
 	token.Alter = cx.StringSlice("alter")
 	token.Write = slices.Compact(slices.Sorted(slices.Values(slices.Concat(token.Write, token.Alter))))
@@ -90,7 +91,7 @@ func (c *console) issueToken(cx *cli.Context) error {
 	if err := c.checkQueueRights(cx.Context, token.Rights); err != nil {
 		return err
 	}
-	secret, err := c.store.IssueToken(cx.Context, token)
+	secret, err := auth.Issue(cx.Context, c.store, token)
 	if err != nil {
 		return err
 	}
@@ -100,12 +101,12 @@ func (c *console) issueToken(cx *cli.Context) error {
 }
 
 // checkQueueRights refuses a right that can never apply, and tells of one that does not yet.
-func (c *console) checkQueueRights(ctx context.Context, rights layer.Rights) error {
+func (c *console) checkQueueRights(ctx context.Context, rights auth.Rights) error {
 	for i, right := range slices.Concat(rights.Enqueue, rights.Dequeue) {
 		name, consumer, limited := strings.Cut(right, ":")
 		if name == "" || limited && (consumer == "" || consumer == "*" || i < len(rights.Enqueue)) {
 			return fmt.Errorf("%q is no right: --enqueue takes QUEUE, and --dequeue takes QUEUE or QUEUE:CONSUMER", right)
-		} else if name == layer.EveryQueue {
+		} else if name == auth.All {
 			continue
 		}
 		switch config, err := queue.Open(c.store).Get(ctx, nil, name); {
@@ -124,12 +125,12 @@ func (c *console) listTokens(cx *cli.Context) error {
 	if _, err := arguments(cx, 0, 0); err != nil {
 		return err
 	}
-	tokens, err := c.store.Tokens(cx.Context)
+	tokens, err := auth.List(cx.Context, c.store)
 	if err != nil {
 		return err
 	}
 	if cx.Bool("json") {
-		return c.printJSON(append([]layer.Token{}, tokens...))
+		return c.printJSON(append([]auth.Token{}, tokens...))
 	}
 	table := aligned(c.stdout)
 	fmt.Fprintln(table, "name\tread\twrite\talter\tenqueue\tdequeue\treplicate\tissued\texpires")

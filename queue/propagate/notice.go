@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/queue"
 )
 
@@ -37,11 +37,11 @@ func (w *worker) unannounced(ctx context.Context, told []string) (fresh []queue.
 // tell sends one notice, if there is news. It drops the propagation if its token
 // has lost the right, or the receiver answers 410 Gone.
 func (w *worker) tell(ctx context.Context, told []string) (int, error) {
-	tokens, err := w.Store.Tokens(ctx)
+	tokens, err := auth.List(ctx, w.Store)
 	if err != nil {
 		return 0, err
 	}
-	if !slices.ContainsFunc(tokens, func(t layer.Token) bool {
+	if !slices.ContainsFunc(tokens, func(t auth.Token) bool {
 		return t.Name == w.p.Token && t.MayDequeue(w.p.Queue, w.p.Consumer) && (t.Expires.IsZero() || time.Now().Before(t.Expires))
 	}) {
 		return 0, w.retire(ctx)

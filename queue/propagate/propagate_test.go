@@ -18,7 +18,7 @@ import (
 
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/link"
 	"cartouche/queue"
 	"cartouche/queue/propagate"
@@ -100,7 +100,7 @@ func (s *site) run(r *propagate.Runner) {
 
 // serve returns the address, with a token, of a service whose requests pass through meddle.
 func (s *site) serve(o web.Options, meddle func(serve func(http.ResponseWriter), w http.ResponseWriter)) string {
-	token := testenv.Must(s.IssueToken(s.T.Context(), layer.Token{Name: "t", Rights: layer.Rights{Enqueue: []string{"q"}}}))
+	token := testenv.Must(auth.Issue(s.T.Context(), s.Store.Store, auth.Token{Name: "t", Rights: auth.Rights{Enqueue: []string{"q"}}}))
 	o.Log, o.NoBackground = slog.New(slog.DiscardHandler), true
 	service := testenv.Must(web.New(s.T.Context(), s.Store.Store, o))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

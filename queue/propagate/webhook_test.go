@@ -16,7 +16,7 @@ import (
 
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/queue"
 	"cartouche/queue/propagate"
 )
@@ -150,7 +150,7 @@ func TestNoticesTellOnceAndEndWithTheirToken(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, store *storetest.Store) {
 		s, hook := newSite(store, queue.Config{}), newReceiver(t, nil)
-		testenv.Must(s.IssueToken(t.Context(), layer.Token{Name: "t", Rights: layer.Rights{Dequeue: []string{"q"}}}))
+		testenv.Must(auth.Issue(t.Context(), s.Store.Store, auth.Token{Name: "t", Rights: auth.Rights{Dequeue: []string{"q"}}}))
 		s.add(propagate.Propagation{URL: hook.URL, Token: "t"}, hook.secret)
 		r := s.runner(hook.address())
 		r.Notice = func(_ propagate.Propagation, messages []queue.Message) ([]byte, []string) {
@@ -161,7 +161,7 @@ func TestNoticesTellOnceAndEndWithTheirToken(t *testing.T) {
 		testenv.Eventually(t, "a notice", func() bool { return s.entry().Sent == 2 })
 		s.enqueue("3")
 		testenv.Eventually(t, "another", func() bool { return s.entry().Sent == 3 })
-		s.Check(s.RevokeToken(t.Context(), "t"))
+		s.Check(auth.Revoke(t.Context(), s.Store.Store, "t"))
 		s.enqueue("4")
 		testenv.Eventually(t, "its end", func() bool { return len(testenv.Must(propagate.List(t.Context(), store.Store))) == 0 })
 		s.holds("q", "1", "2", "3", "4")

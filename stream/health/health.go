@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/queue"
 	"cartouche/queue/propagate"
 	"cartouche/stream/rules"
@@ -90,7 +91,7 @@ func propagationOf(ctx context.Context, queues *queue.Queues, e propagate.Entry)
 }
 
 // For returns the part of a report that concerns the layers and queues of some rights.
-func (r Report) For(rights layer.Rights) Report {
+func (r Report) For(rights auth.Rights) Report {
 	r.Rules = slices.DeleteFunc(slices.Clone(r.Rules), func(rule Rule) bool {
 		return !rights.MayRead(rule.Layer) && !rights.MayDequeue(rule.Queue, "")
 	})

@@ -12,7 +12,7 @@ import (
 	"cartouche/filter/reproject"
 	"cartouche/format"
 	"cartouche/format/geojson"
-	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/sdo"
 
 	"github.com/jackc/pgx/v5"
@@ -79,7 +79,7 @@ func parseShape(g *sdo.Geometry, text []byte) error {
 }
 
 // layerFeatures gives rows of a layer's attribute table their geometries.
-func layerFeatures(ctx context.Context, fn *function, query querier, l *layer.Layer) (result, error) {
+func layerFeatures(ctx context.Context, fn *function, query querier, l *live.Layer) (result, error) {
 	view, _, err := l.View(ctx, sdo.Need{})
 	if err != nil {
 		return result{}, err

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/web/internal/httpx"
 )
 
@@ -76,7 +76,7 @@ func TestCGI(t *testing.T) {
 	for _, name := range []string{"", "notes.txt", ".hidden", "out", "../beside", "sub/deep", "none"} {
 		expect(t, h, exchange{"GET /cgi-bin/" + name, 404, ""})
 	}
-	writer := granted(h, layer.Rights{Write: []string{"cgi-bin/echo"}})
+	writer := granted(h, auth.Rights{Write: []string{"cgi-bin/echo"}})
 	expect(t, writer, exchange{"POST /cgi-bin/echo a=1", 200, "a=1"}, exchange{"GET /cgi-bin/env", 403, ""})
 }
 

@@ -15,9 +15,11 @@ import (
 	"unicode/utf8"
 
 	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/layer/postgres"
 	"cartouche/web/internal/httpx"
 	"cartouche/web/internal/negotiate"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -26,7 +28,7 @@ import (
 // Functions serves the functions of one PostgreSQL schema below FunctionsPath.
 // It reads the catalogue for each request, so a new function needs no restart.
 type Functions struct {
-	live   *layer.Live
+	live   *live.Store
 	pool   *pgxpool.Pool
 	schema string
 	limit  time.Duration
@@ -35,7 +37,7 @@ type Functions struct {
 // OpenFunctions publishes a schema of the database at a postgres:// URL, whose
 // role need not be the store's. Each call may take limit, or DefaultLimit if
 // that is 0. Rows of a layer's table get their geometry from live.
-func OpenFunctions(ctx context.Context, live *layer.Live, database, schema string, limit time.Duration) (*Functions, error) {
+func OpenFunctions(ctx context.Context, live *live.Store, database, schema string, limit time.Duration) (*Functions, error) {
 	if !strings.HasPrefix(database, "postgres://") && !strings.HasPrefix(database, "postgresql://") {
 		return nil, errors.New("functions need PostgreSQL: an embedded store has none")
 	}
@@ -105,7 +107,7 @@ func (f *Functions) serve(w http.ResponseWriter, r *http.Request) error {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == "0A000" && access == pgx.ReadWrite {
 		return layer.ErrStandby
 	} else if err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", layer.ErrUnavailable, err))
+		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", live.ErrUnavailable, err))
 	}
 	defer tx.Rollback(ctx)
 	found, err := f.lookUp(ctx, tx, name)
@@ -183,7 +185,7 @@ func explain(w http.ResponseWriter, r *http.Request, err error) error {
 	case code == "57014":
 		return fmt.Errorf("%w: %w", context.DeadlineExceeded, err)
 	case code[:2] == "57" || code[:2] == "08":
-		return fmt.Errorf("%w: %w", layer.ErrUnavailable, err)
+		return fmt.Errorf("%w: %w", live.ErrUnavailable, err)
 	}
 	return err
 }

@@ -9,7 +9,8 @@ import (
 
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
+	"cartouche/layer/live"
 )
 
 const published = `
@@ -49,7 +50,7 @@ func TestFunctions(t *testing.T) {
 	s := storetest.Open(t, testenv.Postgres(t))
 	s.Load("spots", "EPSG:3857", storetest.Parse("POINT (1 1)", "POINT (0 0)")...)
 	s.SQL(published)
-	live := testenv.Must(s.Live(ctx))
+	live := testenv.Must(live.Open(ctx, s.Store))
 	defer live.Close()
 	h := testenv.Must(OpenFunctions(ctx, live, s.Location, "web", 0))
 	defer h.Close()
@@ -98,7 +99,7 @@ func TestFunctions(t *testing.T) {
 		}
 	}
 
-	writer := granted(h, layer.Rights{Write: []string{"functions/note", "functions/sticky"}})
+	writer := granted(h, auth.Rights{Write: []string{"functions/note", "functions/sticky"}})
 	expect(t, writer, exchange{"POST /functions/note body=a", 204, ""}, exchange{"POST /functions/note body=a", 409, ""},
 		exchange{"GET /functions/note?body=b", 405, ""}, exchange{"GET /functions/area?r=1", 403, ""},
 		exchange{"POST /functions/sticky", 200, "77MB"}, exchange{"POST /functions/sticky", 200, " 4MB77MB"})

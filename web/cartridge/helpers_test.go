@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/web/internal/httpx"
 )
 
@@ -29,7 +29,7 @@ func ask(h http.Handler, request string, header ...string) *httptest.ResponseRec
 }
 
 // granted gives requests a token's rights.
-func granted(h http.Handler, rights layer.Rights) http.Handler {
+func granted(h http.Handler, rights auth.Rights) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x := httpx.From(r)
 		x.Token, x.Rights = "tester", rights

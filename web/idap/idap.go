@@ -17,7 +17,9 @@ import (
 	"strings"
 	"time"
 
+	"cartouche/index"
 	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/queue"
 	"cartouche/queue/propagate"
 	"cartouche/sdo"
@@ -34,7 +36,7 @@ const (
 
 // Handler answers IDAP requests.
 type Handler struct {
-	live    *layer.Live
+	live    *live.Store
 	store   *layer.Store
 	queues  *queue.Queues
 	allowed propagate.Allowed
@@ -42,7 +44,7 @@ type Handler struct {
 }
 
 // New returns the handler for a store. Notifications can be registered only for allowed addresses.
-func New(live *layer.Live, queues *queue.Queues, allowed propagate.Allowed) *Handler {
+func New(live *live.Store, queues *queue.Queues, allowed propagate.Allowed) *Handler {
 	return &Handler{live, live.Store(), queues, allowed, idleLimit}
 }
 
@@ -239,7 +241,7 @@ func (c *call) codec(ctx context.Context, config queue.Config) *codec {
 	codec.schemaOf = func(name string) *sdo.Schema {
 		if _, asked := schemas[name]; !asked {
 			schemas[name] = nil
-			_ = c.live.Peek(ctx, name, func(l *layer.Layer) error { schemas[name] = new(l.Schema); return nil }) // the record has enough to go by
+			_ = c.live.Peek(ctx, name, func(l index.Source) error { schemas[name] = new(l.Info().Schema); return nil }) // the record has enough to go by
 		}
 		return schemas[name]
 	}

@@ -12,7 +12,8 @@ import (
 
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
+	"cartouche/layer/live"
 	"cartouche/nls"
 	"cartouche/queue"
 	"cartouche/queue/propagate"
@@ -37,9 +38,9 @@ func onEachStore(t *testing.T, test func(c *client)) {
 			{Name: "closures", Multiple: true, Subscribers: []queue.Subscriber{{Name: "dispatch"}, {Name: "press"}}}} {
 			s.Check(queue.Open(s.Store).Create(t.Context(), nil, config))
 		}
-		live := testenv.Must(s.Live(t.Context()))
+		live := testenv.Must(live.Open(t.Context(), s.Store))
 		defer live.Close()
-		c := &client{Store: s, x: httpx.Exchange{Token: "t", Locale: nls.Default(), Rights: layer.Rights{Enqueue: []string{"*"}, Dequeue: []string{"*"}}}}
+		c := &client{Store: s, x: httpx.Exchange{Token: "t", Locale: nls.Default(), Rights: auth.Rights{Enqueue: []string{"*"}, Dequeue: []string{"*"}}}}
 		for i := range c.servers {
 			c.servers[i] = New(live, queue.Open(s.Store), propagate.Allowed{})
 		}
@@ -215,7 +216,7 @@ func TestPublishingAndRights(t *testing.T) {
 			"<CLOSURE><ROAD_ID>88</ROAD_ID></CLOSURE>", "<correlation>&lt;a&gt;<", "<priority>-2<", "<agent_name>roads<", "<expiration>")
 
 		other := *c
-		other.x.Token, other.x.Rights = "u", layer.Rights{Dequeue: []string{"closures:press"}}
+		other.x.Token, other.x.Rights = "u", auth.Rights{Dequeue: []string{"closures:press"}}
 		other.call(codeNoSession, commitNow)
 		other.call(codePrivileges, receiveOf("closures", "<consumer_name>DISPATCH</consumer_name>"))
 		other.call(codeTimeout, receiveOf("closures", "<consumer_name>PRESS</consumer_name>"))
@@ -284,7 +285,7 @@ func TestRegistration(t *testing.T) {
 		c.call(codeUnsupported, register("mailto://ana@example.org"))
 		allowed := testenv.Must(propagate.Allow(hook.Listener.Addr().String()))
 		c.servers[0].allowed, c.servers[1].allowed = allowed, allowed
-		testenv.Must(c.IssueToken(c.T.Context(), layer.Token{Name: "t", Rights: c.x.Rights}))
+		testenv.Must(auth.Issue(c.T.Context(), c.Store.Store, auth.Token{Name: "t", Rights: c.x.Rights}))
 		id := firstID(c.call(0, committed(sendOf("closures", "", "hidden"))))
 		c.call(0, register(hook.URL))
 		c.call(0, committed(register(hook.URL)))

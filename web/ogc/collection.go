@@ -16,6 +16,7 @@ import (
 	"cartouche/format/geojson"
 	"cartouche/index"
 	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
 )
@@ -27,8 +28,9 @@ const (
 
 // collection is what requests share about one state of a layer.
 type collection struct {
-	*layer.Layer
-	path string
+	sdo.Info
+	Layer index.Source
+	path  string
 	// own is the layer's system, and systems are those on offer, CRS84 first. A
 	// layer that cannot be placed on the Earth has none, and is served as it is.
 	own     *crs.CRS
@@ -50,13 +52,13 @@ type system struct {
 	stored bool
 }
 
-func newCollection(l *layer.Layer) (*collection, error) {
-	c := &collection{Layer: l, path: collectionPath(l.Name)}
+func newCollection(l index.Source) (*collection, error) {
+	c := &collection{Info: l.Info(), Layer: l, path: collectionPath(l.Info().Name)}
 	var err error
-	if c.encoder, err = newEncoder(l.Schema.Fields); err != nil || l.Schema.CRS == "" {
+	if c.encoder, err = newEncoder(c.Schema.Fields); err != nil || c.Schema.CRS == "" {
 		return c, err
 	}
-	if c.own, err = crs.Parse(l.Schema.CRS); err != nil {
+	if c.own, err = crs.Parse(c.Schema.CRS); err != nil {
 		return nil, err
 	}
 	uris := []string{crs84, epsgPrefix + "4326", epsgPrefix + "3857"}
@@ -90,7 +92,7 @@ func (c *collection) facts(ctx context.Context) (*layer.Description, error) {
 	if d := c.described.Load(); d != nil {
 		return d, nil
 	}
-	d, err := c.Describe(ctx)
+	d, err := layer.DescribeSource(ctx, c.Layer)
 	if err == nil {
 		c.described.Store(&d)
 	}
@@ -168,7 +170,7 @@ func (a *api) reading(handle func(http.ResponseWriter, *http.Request, *collectio
 			return err
 		}
 		defer l.Release()
-		c, err := layer.Memo(l, newCollection)
+		c, err := live.Memo(index.Source(l), newCollection)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/web/ogc"
 )
 
@@ -16,7 +17,7 @@ func ExampleRoutes() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	live, err := store.Live(context.Background())
+	live, err := live.Open(context.Background(), store)
 	if err != nil {
 		log.Fatal(err)
 	}

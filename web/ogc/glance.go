@@ -35,7 +35,7 @@ const (
 
 // glancer returns one for the caller alone, to be put back in c.glancers.
 func (c *collection) glancer(ctx context.Context) (*glancer, error) {
-	view, _, err := c.View(ctx, sdo.Need{})
+	view, _, err := c.Layer.View(ctx, sdo.Need{})
 	if err != nil {
 		return nil, err
 	}

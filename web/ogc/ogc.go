@@ -12,7 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"cartouche/layer"
+	"cartouche/index"
+	"cartouche/layer/live"
 	"cartouche/web/internal/httpx"
 )
 
@@ -28,14 +29,14 @@ const (
 const relations = "http://www.opengis.net/def/rel/ogc/1.0/"
 
 type api struct {
-	live *layer.Live
+	live *live.Store
 	gatherer
 	// edited has the collection of each layer that has been edited, by name.
 	edited sync.Map
 }
 
 // Routes returns the handlers by their patterns for an http.ServeMux.
-func Routes(live *layer.Live) map[string]http.Handler {
+func Routes(live *live.Store) map[string]http.Handler {
 	a := &api{live: live, gatherer: gatherer{waiting: map[string]*line{}}}
 	const items = " /collections/{layer}/items"
 	return map[string]http.Handler{
@@ -163,8 +164,8 @@ func (a *api) peek(r *http.Request, look func(*collection) error) error {
 }
 
 func (a *api) peekAt(r *http.Request, name string, look func(*collection) error) error {
-	return a.live.Peek(r.Context(), name, func(l *layer.Layer) error {
-		c, err := layer.Memo(l, newCollection)
+	return a.live.Peek(r.Context(), name, func(l index.Source) error {
+		c, err := live.Memo(l, newCollection)
 		if err != nil {
 			return err
 		}

@@ -116,7 +116,7 @@ func (a *api) schema(w http.ResponseWriter, r *http.Request) error {
 
 func (a *api) featureSchema(w http.ResponseWriter, r *http.Request) error {
 	return a.reading(func(w http.ResponseWriter, r *http.Request, c *collection) error {
-		view, _, err := c.View(r.Context(), sdo.Need{})
+		view, _, err := c.Layer.View(r.Context(), sdo.Need{})
 		if err != nil {
 			return err
 		}

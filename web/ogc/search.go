@@ -57,7 +57,7 @@ func (c *collection) search(r *http.Request, s *selection) (p page, err error) {
 	// Later pages go without a count that would take a search of its own.
 	switch {
 	case s.box == nil && o.Where == "":
-		view, _, err := c.View(r.Context(), sdo.Need{})
+		view, _, err := c.Layer.View(r.Context(), sdo.Need{})
 		if err != nil {
 			return p, err
 		}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/stream"
 	"cartouche/web/internal/httpx"
 )
@@ -26,7 +27,7 @@ type API struct {
 	maxFrame int64
 	patience time.Duration
 	// rights gives what a request may do whether or not the service is public.
-	rights func(*http.Request) (layer.Rights, error)
+	rights func(*http.Request) (auth.Rights, error)
 	// turns are for calls that use the store. They wait for one lock, each with a
 	// connection, and the one that has the lock needs more connections.
 	turns chan struct{}
@@ -35,7 +36,7 @@ type API struct {
 }
 
 // New returns the API of a store.
-func New(store *layer.Store, maxFrame int64, patience time.Duration, rights func(*http.Request) (layer.Rights, error)) *API {
+func New(store *layer.Store, maxFrame int64, patience time.Duration, rights func(*http.Request) (auth.Rights, error)) *API {
 	return &API{store, stream.Open(store, stream.Options{}), maxFrame, patience, rights, make(chan struct{}, 2), make(chan struct{}, 1)}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/sdo"
 
 	"github.com/paulmach/orb"
@@ -39,7 +40,7 @@ func BenchmarkTiles(b *testing.B) {
 	}
 	store := testenv.Must(layer.Open(location, layer.Options{}))
 	defer store.Close()
-	live := testenv.Must(store.Live(ctx))
+	live := testenv.Must(live.Open(ctx, store))
 	defer live.Close()
 	h := New(live, 0)
 	for _, name := range testenv.Must(live.Names()) {
@@ -58,7 +59,7 @@ func BenchmarkTiles(b *testing.B) {
 }
 
 // occupied returns requests for distinct tiles that have features.
-func occupied(live *layer.Live, name string, zooms [2]int) (requests []*http.Request) {
+func occupied(live *live.Store, name string, zooms [2]int) (requests []*http.Request) {
 	l := testenv.Must(live.Acquire(context.Background(), name))
 	defer l.Release()
 	view, _, _ := l.View(context.Background(), sdo.Need{})

@@ -7,7 +7,7 @@ import (
 
 	"cartouche/format/mvt"
 	"cartouche/index"
-	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/sdo"
 )
 
@@ -46,7 +46,7 @@ type cutter struct {
 }
 
 // aim points the cutter at a view, which costs nothing if it is the last one.
-func (c *cutter) aim(l *layer.Layer, view *index.View) error {
+func (c *cutter) aim(l *live.Layer, view *index.View) error {
 	if c.view == view {
 		return nil
 	}

@@ -5,7 +5,7 @@ import (
 
 	"cartouche/crs"
 	"cartouche/index"
-	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
 )
@@ -18,7 +18,7 @@ type ground struct {
 	extent sdo.Box
 }
 
-func groundOf(l *layer.Layer, view *index.View) (g ground, err error) {
+func groundOf(l *live.Layer, view *index.View) (g ground, err error) {
 	switch {
 	case !l.HasGeometry():
 		return g, httpx.Errorf(http.StatusNotFound, "layer %s has no geometry, so it has no tiles", l.Name)

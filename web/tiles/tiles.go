@@ -13,7 +13,7 @@ import (
 
 	"cartouche/format/mvt"
 	"cartouche/index"
-	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
 	"cartouche/web/internal/negotiate"
@@ -30,7 +30,7 @@ const heavyFeatures = 50_000
 const mediaType = "application/vnd.mapbox-vector-tile"
 
 type service struct {
-	live   *layer.Live
+	live   *live.Store
 	budget int
 	// cutters has a *sync.Pool for each layer, so that a cutter's reader stays good.
 	cutters sync.Map
@@ -38,7 +38,7 @@ type service struct {
 
 // New returns the handler of /tiles/{layer}/{z}/{x}/{y}.mvt and
 // /tiles/{layer}.json. A budget of 0 bytes means DefaultBudget.
-func New(live *layer.Live, budget int) http.Handler {
+func New(live *live.Store, budget int) http.Handler {
 	s := &service{live: live, budget: cmp.Or(budget, DefaultBudget)}
 	mux := http.NewServeMux()
 	mux.Handle("GET /tiles/{layer}/{z}/{x}/{y}", httpx.Handler(s.tile))
@@ -94,7 +94,7 @@ func (s *service) tile(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *service) cut(r *http.Request, c *cutter, l *layer.Layer, tile mvt.Tile) error {
+func (s *service) cut(r *http.Request, c *cutter, l *live.Layer, tile mvt.Tile) error {
 	view, _, err := l.View(r.Context(), sdo.Need{})
 	if err == nil {
 		err = c.aim(l, view)

@@ -19,9 +19,11 @@ import (
 	"cartouche/format/mvt"
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
+	"cartouche/layer/live"
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
+
 	"github.com/paulmach/orb"
 	peer "github.com/paulmach/orb/encoding/mvt"
 	"github.com/paulmach/orb/geojson"
@@ -34,8 +36,8 @@ func embedded(t *testing.T) *storetest.Store {
 	return storetest.Open(t, filepath.Join(t.TempDir(), "store.db"))
 }
 
-func follow(s *storetest.Store) *layer.Live {
-	live := testenv.Must(s.Live(context.Background()))
+func follow(s *storetest.Store) *live.Store {
+	live := testenv.Must(live.Open(context.Background(), s.Store))
 	s.T.Cleanup(live.Close)
 	return live
 }
@@ -199,7 +201,7 @@ func TestAnswers(t *testing.T) {
 
 	limited := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x := httpx.From(r)
-		x.Token, x.Rights, x.Base = "guest", layer.Rights{Read: []string{"two words"}}, "https://maps.example/gis"
+		x.Token, x.Rights, x.Base = "guest", auth.Rights{Read: []string{"two words"}}, "https://maps.example/gis"
 		h.ServeHTTP(w, httpx.With(r, x))
 	})
 	for _, path := range []string{"/tiles/many.json", "/tiles/many/0/0/0.mvt"} {

@@ -8,6 +8,8 @@ import (
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
 	"cartouche/layer"
+	"cartouche/layer/auth"
+
 	"github.com/chromedp/chromedp"
 )
 
@@ -21,7 +23,7 @@ func (b *browser) awaitFeature(lon, lat float64, shown bool) {
 func TestChangesShowWithNoReload(t *testing.T) {
 	s := storetest.Open(t, t.TempDir()+"/store.db")
 	s.Load("boats", "EPSG:4326", storetest.Parse("POINT (4 52)", "POINT (5 53)")...)
-	secret := testenv.Must(s.IssueToken(t.Context(), layer.Token{Name: "guest", Rights: layer.Rights{Read: []string{"boats"}}}))
+	secret := testenv.Must(auth.Issue(t.Context(), s.Store, auth.Token{Name: "guest", Rights: auth.Rights{Read: []string{"boats"}}}))
 	page, b := serve(s), newBrowser(t, "en-GB")
 	b.do(chromedp.EmulateViewport(900, 600), chromedp.Navigate(page+"?access_token="+secret))
 	b.awaitMap()

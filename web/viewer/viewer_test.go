@@ -13,10 +13,11 @@ import (
 
 	"cartouche/internal/storetest"
 	"cartouche/internal/testenv"
-	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/loader"
 	"cartouche/web"
 	"cartouche/web/viewer"
+
 	"github.com/chromedp/chromedp"
 )
 
@@ -122,7 +123,7 @@ func TestTokenLocaleAndAwkwardText(t *testing.T) {
 	name := testenv.Must(s.Names(context.Background()))[0]
 	s.Load("plan", "", storetest.Parse("POINT (1 1)")...)
 	s.Load("private", "EPSG:4326", storetest.Parse("POINT (1 1)")...)
-	secret := testenv.Must(s.IssueToken(context.Background(), layer.Token{Name: "guest", Rights: layer.Rights{Read: []string{name, "plan"}}}))
+	secret := testenv.Must(auth.Issue(context.Background(), s.Store, auth.Token{Name: "guest", Rights: auth.Rights{Read: []string{name, "plan"}}}))
 	page, b := serve(s), newBrowser(t, "de-DE")
 	b.do(chromedp.EmulateViewport(1000, 640), chromedp.Navigate(page+"#view=4/10/179"), chromedp.SendKeys("#token", "wrong\r"))
 	b.awaitText("#sign-in", "refused")

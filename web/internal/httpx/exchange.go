@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"cartouche/layer"
+	"cartouche/layer/auth"
+	"cartouche/layer/live"
 	"cartouche/nls"
 )
 
@@ -21,7 +23,7 @@ const TokenParameter = "access_token"
 // Exchange is what the service knows of a request.
 type Exchange struct {
 	// Rights are what the request may do. Token names its token, if it has one.
-	Rights layer.Rights
+	Rights auth.Rights
 	Token  string
 	// Base is the configured public URL, and Prefix is the path that the service
 	// is mounted at. Neither ends in a slash, and both may be empty.
@@ -52,7 +54,7 @@ func From(r *http.Request) *Exchange {
 	if x, ok := r.Context().Value(Key{}).(*Exchange); ok {
 		return x
 	}
-	return &Exchange{Rights: layer.Rights{Read: []string{layer.EveryLayer}}, Locale: nls.Default()}
+	return &Exchange{Rights: auth.Rights{Read: []string{layer.EveryLayer}}, Locale: nls.Default()}
 }
 
 // With returns the request with an exchange.
@@ -149,7 +151,7 @@ func (x *Exchange) refuse(verb, name string) error {
 }
 
 // Acquire returns a layer that the request may read. Release it when done.
-func Acquire(r *http.Request, live *layer.Live, name string) (*layer.Layer, error) {
+func Acquire(r *http.Request, live *live.Store, name string) (*live.Layer, error) {
 	if err := MayRead(r, name); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"cartouche/internal/option"
 	"cartouche/internal/parallel"
 	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/nls"
 )
 
@@ -75,8 +76,8 @@ func explain(err error) (int, error) {
 		return http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over the limit of %d bytes", large.Limit)
 	}
 	switch {
-	case layer.IsNoStore(err) || errors.Is(err, layer.ErrUnavailable):
-		return http.StatusServiceUnavailable, layer.ErrUnavailable
+	case layer.IsNoStore(err) || errors.Is(err, live.ErrUnavailable):
+		return http.StatusServiceUnavailable, live.ErrUnavailable
 	case errors.Is(err, layer.ErrStandby):
 		return http.StatusForbidden, errors.New("this service runs on a standby database: send edits to one on the primary")
 	case errors.Is(err, layer.ErrNoFeed):
