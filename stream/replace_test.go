@@ -16,7 +16,7 @@ func (s *site) reload(crs string, without ...string) {
 	s.T.Helper()
 	schema, rows := sdo.Schema{CRS: crs}, &sdo.Batch{}
 	s.Read(func(layers ...*layer.Layer) {
-		s.Check(layers[0].Scan(s.ctx(), func(features *sdo.Batch) error {
+		s.Check(layers[0].Each(s.ctx(), func(features *sdo.Batch) error {
 			for i, field := range layers[0].Schema.Fields {
 				if !slices.Contains(without, field.Name) {
 					schema.Fields, rows.Columns = append(schema.Fields, field), append(rows.Columns, features.Columns[i])
