@@ -1,0 +1,126 @@
+package syntax
+
+import (
+	"fmt"
+	"strings"
+
+	"cartouche/expr"
+)
+
+// Position is a place in a script. The zero value is none.
+type Position struct{ mark *expr.Node }
+
+// Errorf returns an error that points to the place.
+func (p Position) Errorf(format string, args ...any) error {
+	if p.mark == nil {
+		return fmt.Errorf(format, args...)
+	}
+	return p.mark.Errorf(format, args...)
+}
+
+// Parse reads statements that semicolons part. It leaves out those that have nothing to do
+// here: BEGIN, COMMIT, ANALYZE, VACUUM and CREATE INDEX. Its error is an *expr.Error.
+func Parse(text string) (statements []Statement, err error) {
+	err = expr.Read(text, expr.PostgreSQL, func(tokens *expr.Parser) {
+		tokens.Subquery = func(tokens *expr.Parser) any { return parser{tokens}.query() }
+		p := parser{tokens}
+		for p.Token.Kind != expr.TokenEnd {
+			if p.Accept(";") {
+				continue
+			}
+			statements = append(statements, p.statement()...)
+			if !p.atEnd() {
+				p.Unexpected("the end of the statement")
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return statements, nil
+}
+
+// parser has a method for each rule of the grammar. One that meets a fault does not return.
+type parser struct{ *expr.Parser }
+
+func (p parser) atEnd() bool { return p.Token.Kind == expr.TokenEnd || p.Is(";") }
+
+func (p parser) position() Position { return Position{p.Mark(p.Token.At)} }
+
+// refuse fails if the next words are those of a feature that is not supported.
+func (p parser) refuse(words ...string) {
+	if p.Is(words...) {
+		p.Fail(p.Token.At, "%s is not supported", strings.ToUpper(strings.Join(words, " ")))
+	}
+}
+
+// list reads one or more items that commas part.
+func list[T any](p parser, item func() T) []T {
+	items := []T{item()}
+	for p.Accept(",") {
+		items = append(items, item())
+	}
+	return items
+}
+
+// bracketed is list, within brackets.
+func bracketed[T any](p parser, item func() T) []T {
+	p.Expect("(")
+	items := list(p, item)
+	p.Expect(")")
+	return items
+}
+
+func (p parser) identifier() Identifier {
+	if p.Token.Kind == expr.TokenWord && !p.AtIdentifier() {
+		p.Fail(p.Token.At, "expected a name, not the keyword %s: as a name, it goes in double quotes", strings.ToUpper(p.Token.Text))
+	}
+	return p.label()
+}
+
+// label is identifier where even a keyword is a name, as after AS.
+func (p parser) label() Identifier {
+	if p.Token.Kind != expr.TokenWord && p.Token.Kind != expr.TokenName {
+		p.Unexpected("a name")
+	}
+	name := Identifier{p.Token.Text, p.position()}
+	p.Advance()
+	return name
+}
+
+// columnNames reads names in brackets, if there are any.
+func (p parser) columnNames() []Identifier {
+	if !p.Is("(") {
+		return nil
+	}
+	return bracketed(p, p.identifier)
+}
+
+// after returns the expression that follows a keyword, or nil if that is not next.
+func (p parser) after(keyword string) *expr.Node {
+	if !p.Accept(keyword) {
+		return nil
+	}
+	return p.Expression()
+}
+
+// skipBrackets goes past an opening bracket, and all up to its closing one.
+func (p parser) skipBrackets() {
+	p.Expect("(")
+	for open := 1; open > 0; p.Advance() {
+		switch {
+		case p.atEnd():
+			p.Unexpected(")")
+		case p.Is("("):
+			open++
+		case p.Is(")"):
+			open--
+		}
+	}
+}
+
+// atQuery reports whether a query in brackets is next.
+func (p parser) atQuery() bool {
+	ahead := *p.Parser
+	return ahead.Accept("(") && ahead.AtQuery()
+}
