@@ -63,7 +63,7 @@ func Open(location string, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.db.(interface{ OnWait(func(string)) }).OnWait(s.notify)
+	s.db.OnWait(s.notify)
 	return s, nil
 }
 

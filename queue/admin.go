@@ -175,7 +175,7 @@ func (v *queueTx) discard(ctx context.Context, where string, args ...any) (int, 
 // two transactions that delete a message's last two would each leave it to the other.
 func (v *queueTx) purge(ctx context.Context, ids []ID) error {
 	for some := range slices.Chunk(ids, MaxBatch) {
-		err := v.conn.Exec(ctx, "delete from cartouche_messages where id"+v.inIDs()+
+		err := v.conn.Exec(ctx, "delete from cartouche_messages where id"+v.sql.InUUIDs+
 			" and (select 1 from cartouche_deliveries where message = id limit 1) is null", v.ids(some))
 		if err != nil {
 			return err

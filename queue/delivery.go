@@ -50,7 +50,7 @@ type delivery struct {
 
 // deliveries reads the rows that what follows "where" gives. Their table is called d.
 func (v *queueTx) deliveries(ctx context.Context, where string, args ...any) ([]delivery, error) {
-	rows, err := v.conn.Query(ctx, driver.Fields("bbiiiiiiiiiifttt"), "select "+v.rowID()+`, message, rank, place, nudge, state, size, enqueued,
+	rows, err := v.conn.Query(ctx, driver.Fields("bbiiiiiiiiiifttt"), "select "+v.sql.RowID+`, message, rank, place, nudge, state, size, enqueued,
 		due, expires, attempts, consumed, shared, recipient, original_queue, reason from cartouche_deliveries d where `+where, args...)
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (v *queueTx) set(ctx context.Context, some []delivery, assignments string, 
 	if len(some) == 0 {
 		return nil
 	}
-	return v.conn.Exec(ctx, "update cartouche_deliveries set "+assignments+" where "+v.inRows(), append([]any{v.rows(some)}, args...)...)
+	return v.conn.Exec(ctx, "update cartouche_deliveries set "+assignments+" where "+v.sql.InRows, append([]any{v.rows(some)}, args...)...)
 }
 
 func messageIDs(some []delivery) []ID {
@@ -94,7 +94,7 @@ func (v *queueTx) fetch(ctx context.Context, some []delivery, payloads bool) ([]
 		columns = "payload, raw"
 	}
 	rows, err := v.conn.Query(ctx, driver.Fields("btitttbb"), "select id, kind, priority, correlation, sender, exception_queue, "+columns+
-		" from cartouche_messages where id"+v.inIDs(), v.ids(messageIDs(some)))
+		" from cartouche_messages where id"+v.sql.InUUIDs, v.ids(messageIDs(some)))
 	if err != nil {
 		return nil, err
 	}

@@ -279,7 +279,7 @@ func (v *queueTx) remove(ctx context.Context, _ *request, taken []delivery, _ []
 	}
 	for i, some := range [...][]delivery{alone, shared} {
 		if len(some) > 0 {
-			if _, err := v.consume(ctx, i == 1, 1, v.inRows(), v.rows(some)); err != nil {
+			if _, err := v.consume(ctx, i == 1, 1, v.sql.InRows, v.rows(some)); err != nil {
 				return err
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cartouche/layer/driver"
+	"cartouche/layer/postgres"
 )
 
 // On PostgreSQL a consumed delivery stays in the indexes until a vacuum, which an old
@@ -138,7 +139,7 @@ func (qs *Queues) startReading(ctx context.Context, conn driver.Tx, from Source,
 
 // lower opens a queue, and brings a floor up to date with the arrivals since its snapshot.
 func (qs *Queues) lower(ctx context.Context, conn driver.Tx, name string, f *floor) (v *queueTx, trim bool, err error) {
-	const head = "select definition, " + postgresNow + ", txid_current_snapshot()::text, "
+	const head = "select definition, " + postgres.Now + ", txid_current_snapshot()::text, "
 	if f.snapshot == "" {
 		v, c, err := qs.openBy(ctx, conn, "titi", head+`(select at from cartouche_arrivals where queue = $1 order by xid limit 1)
 			from cartouche_queues where name = $1`, name)

@@ -125,7 +125,7 @@ func (qs *Queues) ifUndone(conn driver.Tx, mend func(context.Context)) {
 func (v *queueTx) removeAndCount(ctx context.Context, r *request, taken []delivery, _ []Message) error {
 	v.ifUndone(v.conn, func(ctx context.Context) {
 		err := v.on(ctx, nil, driver.Write, v.Name, func(v *queueTx) error {
-			again, err := v.deliveries(ctx, "message"+v.inIDs()+" and queue || '' = $2 and state < 3"+v.skipLocked(), v.ids(messageIDs(taken)), v.Name)
+			again, err := v.deliveries(ctx, "message"+v.sql.InUUIDs+" and queue || '' = $2 and state < 3"+v.sql.SkipLocked, v.ids(messageIDs(taken)), v.Name)
 			if err != nil {
 				return err
 			}

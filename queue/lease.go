@@ -113,7 +113,7 @@ func parseReceipts(receipts []Receipt) (leases []lease, err error) {
 // leased returns a condition for the deliveries of a lease that lasts beyond a time. The expressions
 // keep the planner to the primary key: it would take the index on due for empty, and read it all.
 func (v *queueTx) leased(l lease, beyond int64) (where string, args []any) {
-	return fmt.Sprintf("message%s and recipient = $2 and queue || '' = $3 and lease = %d and shared = %t and coalesce(due, 0) > %d", v.inIDs(), l.token, l.shared, beyond),
+	return fmt.Sprintf("message%s and recipient = $2 and queue || '' = $3 and lease = %d and shared = %t and coalesce(due, 0) > %d", v.sql.InUUIDs, l.token, l.shared, beyond),
 		[]any{v.ids(l.ids), l.recipient, v.Name}
 }
 
@@ -153,7 +153,7 @@ func (v *queueTx) consume(ctx context.Context, shared bool, attempts int, where 
 		if err != nil {
 			return nil, err
 		}
-		return ids, v.conn.Exec(ctx, "delete from cartouche_messages where id"+v.inIDs(), v.ids(ids))
+		return ids, v.conn.Exec(ctx, "delete from cartouche_messages where id"+v.sql.InUUIDs, v.ids(ids))
 	}
 	due := v.at + v.Retention.Microseconds()
 	if v.Retention == Forever {
@@ -184,7 +184,7 @@ func (qs *Queues) onLeased(ctx context.Context, tx Tx, name string, receipts []R
 		}
 		for _, l := range leases {
 			where, args := v.leased(l, beyond)
-			found, err := v.deliveries(ctx, where+inOrder+v.either(" for update", ""), args...)
+			found, err := v.deliveries(ctx, where+inOrder+v.sql.ForUpdate, args...)
 			if err != nil {
 				return err
 			}

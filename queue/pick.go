@@ -13,7 +13,7 @@ const inOrder = " order by rank, place, nudge"
 
 // pick finds the deliveries that a request wants, in order, and locks them unless it browses.
 func (s *reading) pick(ctx context.Context, r *request, mode Mode) ([]delivery, error) {
-	lock := s.skipLocked()
+	lock := s.sql.SkipLocked
 	if mode == Browse {
 		lock = ""
 	}
@@ -73,7 +73,7 @@ func (s *reading) available(ctx context.Context, r *request, mode Mode) (where s
 			s.RetryDelay.Microseconds(), s.at, s.Exception, s.MaxAttempts)
 	case rare:
 		where = "queue || '' = $1 and consumer = $2 and state + 0 = 0 and message " +
-			fmt.Sprintf(s.either("= any(array(%s))", "in (%s)"), "select id from cartouche_messages where correlation = $3")
+			fmt.Sprintf(s.sql.InQuery, "select id from cartouche_messages where correlation = $3")
 	default:
 		where = "queue = $1 and consumer = $2 and state = 0"
 	}
@@ -140,7 +140,7 @@ func (s *reading) pickByCondition(ctx context.Context, r *request, where string,
 
 // relock locks those of the deliveries that are as they were read.
 func (v *queueTx) relock(ctx context.Context, read []delivery) ([]delivery, error) {
-	locked, err := v.deliveries(ctx, v.inRows()+inOrder+v.skipLocked(), v.rows(read))
+	locked, err := v.deliveries(ctx, v.sql.InRows+inOrder+v.sql.SkipLocked, v.rows(read))
 	return slices.DeleteFunc(locked, func(d delivery) bool {
 		i, found := slices.BinarySearchFunc(read, d.key, func(r delivery, k key) int { return r.compare(k) })
 		return !found || read[i].message != d.message || read[i].recipient != d.recipient || read[i].state != d.state || read[i].attempts != d.attempts

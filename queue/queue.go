@@ -81,7 +81,9 @@ func (b borrowed) Conn() driver.Tx { return b.conn }
 // begins, and its waiters share one connection.
 type Queues struct {
 	store *layer.Store
-	dialect
+	sql   *driver.Dialect
+	// pg is nil on SQLite, whose one writer needs no floors, no locks and no second pool.
+	pg *postgres.Database
 	// made says that the store is known to have the tables.
 	made        atomic.Bool
 	upgraded    atomic.Bool
@@ -93,7 +95,7 @@ type Queues struct {
 
 // Open returns the queues of a store. It touches nothing until it is used.
 func Open(store *layer.Store) *Queues {
-	qs := &Queues{store: store}
+	qs := &Queues{store: store, sql: store.Database().Dialect()}
 	qs.pg, _ = store.Database().(*postgres.Database)
 	return qs
 }

@@ -55,9 +55,9 @@ func (qs *Queues) settleAll(ctx context.Context, trim bool) error {
 }
 
 func (qs *Queues) overdue(ctx context.Context, conn driver.Tx, trim bool) ([]string, error) {
-	sql := "select name from cartouche_queues where (select min(due) from cartouche_deliveries where queue = name and due <= (select " + qs.now() + ")) is not null"
+	sql := "select name from cartouche_queues where (select min(due) from cartouche_deliveries where queue = name and due <= (select " + qs.sql.Now() + ")) is not null"
 	if trim && qs.pg != nil {
-		sql += fmt.Sprintf(" or (select at from cartouche_arrivals where queue = name order by xid limit 1) < %s - %d", qs.now(), 2*arrivalLife)
+		sql += fmt.Sprintf(" or (select at from cartouche_arrivals where queue = name order by xid limit 1) < %s - %d", qs.sql.Now(), 2*arrivalLife)
 	}
 	return driver.Texts(conn.Query(ctx, driver.Fields("t"), sql))
 }
@@ -68,7 +68,7 @@ func (v *queueTx) settle(ctx context.Context, from int64) error {
 	states := ""
 	for from <= v.at {
 		due, err := v.deliveries(ctx, fmt.Sprintf("queue = $1 and due between %d and %d%s order by due limit %d%s",
-			from, v.at, states, settleRows, v.skipLocked()), v.Name)
+			from, v.at, states, settleRows, v.sql.SkipLocked), v.Name)
 		if err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func (v *queueTx) forget(ctx context.Context, done []delivery) (bool, error) {
 			return false, err
 		}
 	}
-	if err := v.conn.Exec(ctx, "delete from cartouche_deliveries where "+v.inRows(), v.rows(done)); err != nil {
+	if err := v.conn.Exec(ctx, "delete from cartouche_deliveries where "+v.sql.InRows, v.rows(done)); err != nil {
 		return false, err
 	}
 	return true, v.purge(ctx, messageIDs(done))
@@ -202,10 +202,9 @@ func (v *queueTx) adopt(ctx context.Context, all []delivery, assignments string,
 		if v.Order == ByPriority {
 			rank = "(select priority from cartouche_messages where id = message)"
 		}
-		list := v.either("(select r, n - 1 as n from unnest($1::tid[]) with ordinality u(r, n))", "(select value as r, key as n from json_each($1))")
 		err = v.conn.Exec(ctx, fmt.Sprintf(`update cartouche_deliveries set %s, queue = $2, state = 0, rank = %s, place = %s, nudge = 0,
 			due = null, expires = null, lease = null, blocking = null from %s list where cartouche_deliveries.%s = list.r`,
-			assignments, rank, place, list, v.rowID()), append([]any{v.rows(some), v.Name}, args...)...)
+			assignments, rank, place, v.sql.NumberedRows, v.sql.RowID), append([]any{v.rows(some), v.Name}, args...)...)
 		if err != nil {
 			return err
 		}

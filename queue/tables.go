@@ -2,9 +2,11 @@ package queue
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"cartouche/layer/driver"
+	"cartouche/layer/postgres"
 	"cartouche/sdo"
 )
 
@@ -45,7 +47,6 @@ const (
 const batchBits = 17
 
 const (
-	postgresNow = "(extract(epoch from clock_timestamp()) * 1000000)::bigint"
 	// Vacuum goes by a count of dead rows, however many wait, and never takes the lock that truncating needs.
 	eagerVacuum = ` set (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 10000,
 		autovacuum_vacuum_cost_delay = 0, vacuum_truncate = off, vacuum_index_cleanup = on);`
@@ -63,7 +64,7 @@ create function cartouche_enqueue(queue text, payload json, priority integer def
 declare
 	q jsonb := (select definition from cartouche_queues where name = queue for key share);
 	id uuid := gen_random_uuid();
-	now bigint := ` + postgresNow + `;
+	now bigint := ` + postgres.Now + `;
 	due bigint := case when delay > '0' then now + extract(epoch from delay) * 1000000 end;
 	rank bigint := case q->>'order' when 'priority' then priority else 0 end;
 	place bigint := nextval('cartouche_batches') << 17;
@@ -97,13 +98,18 @@ begin
 end $$`
 )
 
-func (d dialect) createTables(ctx context.Context, conn driver.Tx) error {
+func (qs *Queues) createTables(ctx context.Context, conn driver.Tx) error {
 	if exists, err := conn.Exists(ctx, "cartouche_queues"); exists || err != nil {
 		return err
 	}
-	return conn.Exec(ctx, strings.NewReplacer(
-		"{name}", d.either(`text collate "C"`, "text"), "{id}", d.either("uuid", "blob"), "{bytes}", conn.TypeName(sdo.Binary),
-		"{hex}", d.either("replace(id::text, '-', '')", "lower(hex(id))"), "{payload}", d.either("payload::json", "payload"),
-		"{time}", d.either("to_timestamp(", "strftime('%Y-%m-%dT%H:%M:%fZ', "), "{/time}", d.either(" / 1e6)", " / 1e6, 'unixepoch')"),
-	).Replace(commonTables)+d.either(postgresTables, ""))
+	beforeTime, afterTime, _ := strings.Cut(fmt.Sprintf(qs.sql.TimeText, "{}"), "{}")
+	sql := strings.NewReplacer(
+		"{name}", qs.sql.BytewiseText, "{id}", qs.sql.UUID, "{bytes}", conn.TypeName(sdo.Binary),
+		"{hex}", fmt.Sprintf(qs.sql.UUIDText, "id"), "{payload}", fmt.Sprintf(qs.sql.AsJSON, "payload"),
+		"{time}", beforeTime, "{/time}", afterTime,
+	).Replace(commonTables)
+	if qs.pg != nil {
+		sql += postgresTables
+	}
+	return conn.Exec(ctx, sql)
 }

@@ -18,9 +18,9 @@ type queueTx struct {
 
 // open reads a queue's definition. With keep, the queue cannot be dropped until the transaction ends.
 func (qs *Queues) open(ctx context.Context, conn driver.Tx, name string, keep bool) (*queueTx, error) {
-	sql := "select definition, " + qs.now() + " from cartouche_queues where name = $1"
+	sql := "select definition, " + qs.sql.Now() + " from cartouche_queues where name = $1"
 	if keep {
-		sql += qs.either(" for key share", "")
+		sql += qs.sql.ForKeyShare
 	}
 	v, _, err := qs.openBy(ctx, conn, "ti", sql, name)
 	return v, err
@@ -48,12 +48,22 @@ func (qs *Queues) openBy(ctx context.Context, conn driver.Tx, types, sql, name s
 
 // reserve returns the first of MaxBatch places that come after all earlier ones.
 func (v *queueTx) reserve(ctx context.Context) (int64, error) {
-	rows, err := v.conn.Query(ctx, driver.Fields("i"), v.either("select nextval('cartouche_batches'), $1::text",
-		"update cartouche_queues set batches = batches + 1 where name = $1 returning batches"), v.Name)
-	if err != nil {
-		return 0, err
+	sql, args := "update cartouche_queues set batches = batches + 1 where name = $1 returning batches", []any{v.Name}
+	if v.pg != nil { // a sequence holds up no other producer
+		sql, args = "select nextval('cartouche_batches')", nil
 	}
-	return rows.Columns[0].Ints[0] << batchBits, nil
+	batch, err := driver.Value[int64](ctx, v.conn, sql, args...)
+	return batch << batchBits, err
+}
+
+// ids makes the argument for Dialect.InUUIDs.
+func (qs *Queues) ids(ids []ID) any {
+	return qs.sql.UUIDs(len(ids), func(i int) []byte { return ids[i][:] })
+}
+
+// rows makes the argument for Dialect.InRows.
+func (qs *Queues) rows(deliveries []delivery) any {
+	return qs.sql.Rows(len(deliveries), func(i int) []byte { return deliveries[i].row })
 }
 
 // change runs an update or a deletion of deliveries, and returns their messages' ids.

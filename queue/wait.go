@@ -124,20 +124,17 @@ func (qs *Queues) watch(sources []Source) (wake chan struct{}, leave func()) {
 // listen makes sure that other processes are heard. The listener rings once it is
 // ready, so nothing that happened before is missed.
 func (qs *Queues) listen() {
-	db, ok := qs.store.Database().(interface {
-		Listen(ctx context.Context, channel string, heard func(string)) error
-	})
 	n := &qs.notifier
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.stop != nil || !ok {
+	if n.stop != nil {
 		return
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	n.stop = stop
 	go func() {
 		for ctx.Err() == nil {
-			_ = db.Listen(ctx, channel, n.wake) // polling goes on, and reports any lasting fault
+			_ = qs.store.Database().Listen(ctx, channel, n.wake) // polling goes on, and reports any lasting fault
 			sleep.For(ctx, pollEvery)
 		}
 	}()

@@ -32,6 +32,12 @@ type Database interface {
 	Begin(ctx context.Context, access Access) (Tx, error)
 	// Location names the database, without any password.
 	Location() string
+	Dialect() *Dialect
+	// Listen calls heard with "" once it is listening, and then when there may be news on a channel:
+	// with a notice's payload or with "". It runs until ctx ends, Close, or a failure.
+	Listen(ctx context.Context, channel string, heard func(payload string)) error
+	// OnWait has notify hear what keeps a transaction waiting. Call it before Begin.
+	OnWait(notify func(message string))
 	Close()
 }
 
