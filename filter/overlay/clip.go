@@ -118,9 +118,8 @@ func (o *Overlay) stretchesNear(p *part, box sdo.Box) iter.Seq2[int, int] {
 	}
 }
 
-// addContacts adds each point where the paths of a part meet a tree's.
-func (o *Overlay) addContacts(dst *sdo.Geometry, p *part, tree *segments.Tree) {
-	o.events = o.events[:0]
+// meet calls visit for each segment of a part, by its first vertex, that meets one of a tree's.
+func (o *Overlay) meet(p *part, tree *segments.Tree, visit func(i int, how edges.Contact, from, to sdo.Point)) {
 	for from, to := range o.stretchesNear(p, tree.Box) {
 		for i := from; i < to-1; i++ {
 			start, end := p.XY[i], p.XY[i+1]
@@ -128,12 +127,20 @@ func (o *Overlay) addContacts(dst *sdo.Geometry, p *part, tree *segments.Tree) {
 			o.watch.Spend(1 + len(o.found))
 			for _, s := range o.found {
 				a, b := tree.Ends(s)
-				if how, at, _ := edges.Meet(start, end, a, b); how != edges.Apart {
-					o.events = append(o.events, event{at: at, along: edges.Along(start, end, at), owner: int32(i)})
+				if how, first, last := edges.Meet(start, end, a, b); how != edges.Apart {
+					visit(i, how, first, last)
 				}
 			}
 		}
 	}
+}
+
+// addContacts adds each point where the paths of a part meet a tree's.
+func (o *Overlay) addContacts(dst *sdo.Geometry, p *part, tree *segments.Tree) {
+	o.events = o.events[:0]
+	o.meet(p, tree, func(i int, _ edges.Contact, at, _ sdo.Point) {
+		o.events = append(o.events, event{at: at, along: edges.Along(p.XY[i], p.XY[i+1], at), owner: int32(i)})
+	})
 	slices.SortStableFunc(o.events, func(e, f event) int { return edges.Compare(e.at, f.at) })
 	for _, e := range slices.CompactFunc(o.events, func(e, f event) bool { return e.at == f.at }) {
 		dst.AddPath(sdo.KindPoint)

@@ -114,6 +114,9 @@ func (c *offsetter) add(side int, v sdo.Point) {
 // addArc adds the points strictly between a normal and that normal turned by an angle.
 func (c *offsetter) addArc(side int, from sdo.Point, angle float64) {
 	pieces := math.Ceil(math.Abs(angle)/c.arcStep - 1e-3)
+	if c.Coarse {
+		pieces = math.Round(math.Abs(angle) / c.arcStep)
+	}
 	sin, cos := math.Sincos(angle / pieces)
 	for range int(pieces) - 1 {
 		from = sum(cos, from, sin, leftOf(from))

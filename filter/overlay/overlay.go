@@ -31,6 +31,8 @@ type Overlay struct {
 	// Context, unless nil, makes a method fail soon after it ends. Without one, only
 	// Buffer can fail.
 	Context context.Context
+	// GuardLines makes Simplify keep lines, too, from crossing anew.
+	GuardLines bool
 
 	watch       edges.Watch
 	tester      filter.Tester

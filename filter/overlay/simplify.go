@@ -8,6 +8,7 @@ import (
 	"cartouche/filter/ground"
 	"cartouche/filter/internal/edges"
 	"cartouche/filter/internal/segments"
+	"cartouche/filter/parts"
 	"cartouche/internal/arcs"
 	"cartouche/internal/planar"
 	"cartouche/sdo"
@@ -24,13 +25,51 @@ func (o *Overlay) Simplify(dst, g *sdo.Geometry, tolerance float64) (err error) 
 	return nil
 }
 
+// DouglasPeucker sets dst to g with each path simplified by itself, which may make it invalid.
+// Lines and rings that collapse are dropped, but for lines and shells if keepCollapsed is set.
+func (o *Overlay) DouglasPeucker(dst, g *sdo.Geometry, tolerance float64, keepCollapsed bool) (err error) {
+	defer edges.Catch(&err)
+	o.begin(dst)
+	s, plane := &o.simplifier, &Ground{}
+	parts.Redraw(dst, g, func(kind sdo.Kind, path *sdo.Geometry) bool {
+		xy, last := path.XY, len(path.XY)-1
+		if last < 0 {
+			return false
+		}
+		s.reset(xy, tolerance, plane, &o.watch)
+		plane.measure(xy, s.scales, s.keep)
+		s.keep[0], s.keep[last] = true, true
+		if kind == sdo.KindPolygon && keepCollapsed && last > 2 {
+			from, to := 0, last
+			for range 2 {
+				at, _ := s.farthest(from+1, to, xy[from], xy[to])
+				if s.keep[at] = true; at > 1 {
+					to = at
+				} else {
+					from = at
+				}
+			}
+		}
+		s.divideKept(0, last)
+		first := len(dst.XY)
+		for i, p := range xy {
+			if s.keep[i] {
+				edges.AddVertex(dst, path, p, i, 0)
+			}
+		}
+		kept := len(dst.XY) - first
+		return kept > 3 || !kind.IsRing() && (kept != 2 || keepCollapsed || xy[0] != xy[last])
+	})
+	return nil
+}
+
 func (o *Overlay) simplify(dst, g *sdo.Geometry, tolerance float64, on *Ground) {
 	g = o.repair(g)
 	s := &o.simplifier
 	s.reset(g.XY, tolerance, on, &o.watch)
 	from := 0
 	for kind, xy := range g.Paths() {
-		s.addChain(arcs.Range{From: from, To: from + len(xy)}, kind.IsRing())
+		s.addChain(arcs.Range{From: from, To: from + len(xy)}, kind.IsRing() || o.GuardLines)
 		from += len(xy)
 	}
 	s.untangle()
@@ -134,14 +173,19 @@ func (s *simplifier) addChain(chain arcs.Range, guarded bool) {
 		j, _ := s.farthest(first+1, last, s.xy[first], s.xy[i])
 		s.keep[i], s.keep[j] = true, true
 	}
+	s.divideKept(first, last)
+	if guarded {
+		s.guarded = append(s.guarded, chain)
+	}
+}
+
+// divideKept divides the stretch between each kept vertex and the next.
+func (s *simplifier) divideKept(first, last int) {
 	for from, to := first, first+1; to <= last; to++ {
 		if s.keep[to] {
 			s.divide(from, to, s.tolerance, depthFor(to-from))
 			from = to
 		}
-	}
-	if guarded {
-		s.guarded = append(s.guarded, chain)
 	}
 }
 
@@ -180,12 +224,14 @@ func (s *simplifier) farthest(from, to int, a, b sdo.Point) (at int, distance fl
 			inverse = 1 / (way.X*way.X + way.Y*way.Y)
 		}
 		v := scale.Metres(sdo.Point{X: s.xy[i].X - a.X, Y: s.xy[i].Y - a.Y})
+		square := v.X*v.X + v.Y*v.Y
 		if along := (v.X*way.X + v.Y*way.Y) * inverse; along >= 1 {
-			v = sum(1, v, -1, way)
+			square = edges.Square(v, way)
 		} else if along > 0 {
-			v = sum(1, v, -along, way)
+			cross := v.X*way.Y - v.Y*way.X // which keeps ties, so that the first vertex wins them
+			square = cross * inverse * cross
 		}
-		if square := v.X*v.X + v.Y*v.Y; !(square <= most) {
+		if !(square <= most) {
 			at, most = i, square
 		}
 	}

@@ -48,6 +48,8 @@ type Style struct {
 	// QuadrantSegments is how many edges make a quarter circle. 0 means 16, as in
 	// GeoPandas: such a polygon has 99.84% of its circle's area.
 	QuadrantSegments int
+	// Coarse gives an arc the nearest whole number of such edges, as GEOS does, and not the next above.
+	Coarse bool
 }
 
 // The greatest values of a style, far above any use.

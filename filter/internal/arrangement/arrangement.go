@@ -24,6 +24,7 @@ type Arrangement struct {
 	// xy has the rings: closed, and with no vertex twice in a row.
 	xy    []sdo.Point
 	rings []ring
+	loose []int32 // the last vertex of each line, which may stand among the rings
 	tree  segments.Tree
 	noder
 	graph
@@ -38,7 +39,7 @@ type ring struct {
 
 // Reset empties the arrangement.
 func (r *Arrangement) Reset(watch *edges.Watch) {
-	r.watch, r.xy, r.rings = watch, r.xy[:0], r.rings[:0]
+	r.watch, r.xy, r.rings, r.loose = watch, r.xy[:0], r.rings[:0], r.loose[:0]
 }
 
 // AddRing adds weight to the winding number of what a ring goes round counter-clockwise.
@@ -62,6 +63,22 @@ func (r *Arrangement) AddRing(vertices []sdo.Point, weight int64) int {
 	r.xy = r.xy[:from+len(distinct)]
 	r.rings = append(r.rings, ring{int32(from), int32(len(r.xy)), weight})
 	return len(r.rings) - 1
+}
+
+// AddLine adds a path that divides faces, and changes no winding number. Both its ends are
+// nodes. It reports false for a single point, which it leaves out.
+func (r *Arrangement) AddLine(vertices []sdo.Point) bool {
+	r.watch.Spend(len(vertices))
+	from := len(r.xy)
+	r.xy = append(r.xy, vertices...)
+	distinct := len(slices.Compact(r.xy[from:]))
+	if distinct < 2 {
+		r.xy = r.xy[:from]
+		return false
+	}
+	r.xy = r.xy[:from+distinct]
+	r.rings, r.loose = append(r.rings, ring{int32(from), int32(len(r.xy)), 0}), append(r.loose, int32(len(r.xy)-1))
+	return true
 }
 
 // AddAreas adds weight to the winding number inside valid polygons.

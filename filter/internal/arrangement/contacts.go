@@ -35,7 +35,28 @@ func (r *Arrangement) findContacts(limit int) bool {
 	r.junction = resized(r.junction, len(r.xy))
 	clear(r.junction)
 	r.limit, r.touched, r.crossings, r.stops = limit, false, r.crossings[:0], r.stops[:0]
-	return r.tree.Pairs((*contacts)(r))
+	if !r.tree.Pairs((*contacts)(r)) {
+		return false
+	}
+	for _, end := range r.loose {
+		r.findEnd(end)
+	}
+	return true
+}
+
+// findEnd looks for the last vertex of a line on the other segments. It starts none, so Pair
+// has not done that.
+func (r *Arrangement) findEnd(end int32) {
+	v := r.xy[end]
+	r.found = r.tree.Passing(r.found, v)
+	r.watch.Spend(1 + len(r.found))
+	for _, s := range r.found {
+		if r.xy[s.At] == v {
+			r.junction[s.At] = true
+		} else {
+			(*contacts)(r).touch(s.At, end)
+		}
+	}
 }
 
 func (r *Arrangement) buildTree(xy []sdo.Point) {

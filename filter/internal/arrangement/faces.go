@@ -66,7 +66,7 @@ func (r *Arrangement) findComponents() {
 	r.components, r.ofLeader = r.components[:0], filled(r.ofLeader, len(r.nodes), unknown)
 	for i, c := range r.chains {
 		h, at := int32(2*i), c.from
-		for v := c.from + 1; v < c.to; v++ {
+		for v := c.from + 1; v <= c.to; v++ {
 			if p, most := r.noded[v], r.noded[at]; p.X > most.X || p.X == most.X && p.Y > most.Y {
 				at = v
 			}
@@ -80,8 +80,8 @@ func (r *Arrangement) findComponents() {
 			continue
 		}
 		switch {
-		case at == c.from: // every half leaves westwards, so the last one has the east on its left
-			h = r.around[r.nodeEnds[r.halves[h].node]-1]
+		case at == c.from || at == c.to: // every half leaves westwards, so the last one has the east on its left
+			h = r.around[r.nodeEnds[r.halves[h+min(at-c.from, 1)].node]-1]
 			h = r.chains[h/2].same ^ h&1
 		case planar.Orient(r.noded[at-1], r.noded[at], r.noded[at+1]) > 0:
 			h++

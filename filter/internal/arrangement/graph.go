@@ -111,7 +111,7 @@ func (g *graph) nodeAt(p sdo.Point) int32 {
 
 // link orders the halves around each node.
 func (r *Arrangement) link() {
-	r.table = resized(r.table, 2<<bits.Len(uint(len(r.chains))))
+	r.table = resized(r.table, 2<<bits.Len(uint(len(r.chains)+len(r.loose))))
 	clear(r.table)
 	r.nodes, r.halves = resized(r.nodes, len(r.chains))[:0], resized(r.halves, 2*len(r.chains))
 	for i, c := range r.chains {

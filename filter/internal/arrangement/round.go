@@ -136,7 +136,11 @@ func (r *Arrangement) appendVerticesNear(stops []stop, segment int32) []stop {
 		}
 		i++
 		r.watch.Spend(1)
-		for vertex := n.From; vertex < n.From+int32(n.Vertices)-1; vertex++ {
+		end := n.From + int32(n.Vertices) - 1 // which starts the next run, unless it ends a line
+		if n.Last && len(r.loose) > 0 {
+			end++
+		}
+		for vertex := n.From; vertex < end; vertex++ {
 			v := r.xy[vertex]
 			if segments.Outcode(v, &box) != 0 || v == band.p || v == band.q || !band.holds(v) {
 				continue

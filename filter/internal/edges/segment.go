@@ -160,3 +160,25 @@ func Distance(a, b, p sdo.Point) float64 {
 	nearest := Between(a, b, Along(a, b, p))
 	return math.Hypot(p.X-nearest.X, p.Y-nearest.Y)
 }
+
+// Square returns the square of the distance between two points.
+func Square(a, b sdo.Point) float64 { return (a.X-b.X)*(a.X-b.X) + (a.Y-b.Y)*(a.Y-b.Y) }
+
+// Length returns the distance between two points, whose differences can be squared.
+func Length(a, b sdo.Point) float64 { return math.Sqrt(Square(a, b)) }
+
+// Nearest returns the point of the segment ab that is nearest to p, and how far along it is.
+func Nearest(a, b, p sdo.Point) (at sdo.Point, along float64) {
+	along = Along(a, b, p)
+	if along == 1 {
+		return b, 1
+	}
+	return Between(a, b, along), along
+}
+
+// Circumcentre returns the centre of the circle through three points that are not in line.
+func Circumcentre(a, b, c sdo.Point) sdo.Point {
+	bx, by, cx, cy := b.X-a.X, b.Y-a.Y, c.X-a.X, c.Y-a.Y
+	bb, cc, twice := bx*bx+by*by, cx*cx+cy*cy, 2*(bx*cy-by*cx)
+	return sdo.Point{X: a.X + (cy*bb-by*cc)/twice, Y: a.Y + (bx*cc-cx*bb)/twice}
+}

@@ -1,6 +1,9 @@
 package edges
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // Watch ends a long computation soon after its context ends. It unwinds the stack
 // as far as the Catch that the computation's entry point has deferred.
@@ -42,4 +45,15 @@ func Catch(err *error) {
 	default:
 		panic(cause)
 	}
+}
+
+// MostMade is how many vertices a function may make out of a number, such as a spacing.
+const MostMade = 10_000_000
+
+// CheckMade refuses to make more than MostMade vertices.
+func CheckMade(vertices float64) error {
+	if !(vertices <= MostMade) {
+		return fmt.Errorf("the result would have %.3g vertices, and may have %d at most", vertices, MostMade)
+	}
+	return nil
 }

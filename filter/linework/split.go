@@ -1,0 +1,154 @@
+package linework
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"cartouche/filter/internal/edges"
+	"cartouche/filter/internal/segments"
+	"cartouche/filter/valid"
+	"cartouche/sdo"
+)
+
+// Split sets dst to the collection of the pieces into which a blade cuts g. Lines are cut by
+// points, lines and the borders of polygons, and polygons by lines.
+func (w *Graph) Split(dst, g, blade *sdo.Geometry) (err error) {
+	defer edges.Catch(&err)
+	var tree segments.Tree
+	edges.BuildTree(&tree, blade)
+	for part := range g.Parts() {
+		switch {
+		case part.Kind() == sdo.KindPoint, part.Kind() == sdo.KindPolygon && blade.Dimension() != 1 && !blade.IsEmpty():
+			return fmt.Errorf("a %s cannot be split by a %s", part.Kind(), blade.Kind())
+		case part.Kind() == sdo.KindPolygon:
+			w.splitPolygon(dst, &part, blade, &tree)
+		case blade.Dimension() == 0:
+			w.begin()
+			addCut(dst, &part, w.stopsNear(&part, blade))
+		default:
+			w.splitLine(dst, &part, &tree)
+		}
+	}
+	edges.Finish(dst, sdo.KindCollection, true)
+	dst.Elements[0].Kind = sdo.KindCollection
+	return nil
+}
+
+func (w *Graph) splitPolygon(dst, polygon, blade *sdo.Geometry, tree *segments.Tree) {
+	area, err := (&valid.Checker{Context: w.Context}).Repair(new(sdo.Geometry), polygon)
+	edges.Stop(err)
+	w.begin()
+	w.arrangement.AddAreas(new(edges.Areas(area, false)), 1)
+	for _, s := range tree.Search(nil, polygon.Box()) {
+		w.arrangement.AddLine(blade.XY[s.At : s.At+2])
+	}
+	w.arrange(&sdo.Geometry{})
+	first := len(dst.XY)
+	for face, piece := range w.faces() {
+		if w.arrangement.Faces[face].Winding > 0 {
+			for kind, ring := range piece.Paths() {
+				slices.Reverse(ring)
+				dst.AddPath(kind, ring...)
+			}
+		}
+	}
+	w.drape.FromEdges(dst, first, polygon, nil)
+	if len(polygon.Z)+len(polygon.M) > 0 {
+		var own segments.Tree
+		edges.BuildTree(&own, area)
+		w.drape.FromAreas(dst, first, area, &own)
+	}
+}
+
+var errAlong = errors.New("the blade runs along the line, so there is no one place to cut it")
+
+// splitLine cuts a line where it meets itself, too.
+func (w *Graph) splitLine(dst, line *sdo.Geometry, blade *segments.Tree) {
+	w.begin()
+	stops, along := w.stopsAt(line, blade, true)
+	if along {
+		edges.Stop(errAlong)
+	}
+	var pieces sdo.Geometry
+	addCut(&pieces, line, stops)
+	edges.Stop(w.Edges(dst, &pieces))
+}
+
+// Cut adds to dst, as loose paths, some lines in pieces that end wherever they touch the paths of
+// a tree and, if crossings is set, where they cross them.
+func (w *Graph) Cut(dst, lines *sdo.Geometry, tree *segments.Tree, crossings bool) (err error) {
+	defer edges.Catch(&err)
+	w.begin()
+	for line := range lines.Parts() {
+		stops, _ := w.stopsAt(&line, tree, crossings)
+		addCut(dst, &line, stops)
+	}
+	return nil
+}
+
+// stopsAt returns the places where a line meets a tree's segments, and whether it runs along any.
+func (w *Graph) stopsAt(line *sdo.Geometry, tree *segments.Tree, crossings bool) (stops []edges.Foot, along bool) {
+	var found []segments.Segment
+	for i, q := range line.XY[1:] {
+		p := line.XY[i]
+		found = tree.Search(found, segments.Box(p, q))
+		w.watch.Spend(1 + len(found))
+		for _, s := range found {
+			a, b := tree.Ends(s)
+			how, from, to := edges.Meet(p, q, a, b)
+			if how == edges.Apart || how == edges.Cross && !crossings {
+				continue
+			}
+			along = along || how == edges.Overlap
+			for _, at := range [2]sdo.Point{from, to} {
+				stops = append(stops, edges.Foot{At: at, Vertex: i, Along: edges.Along(p, q, at)})
+			}
+		}
+	}
+	return stops, along
+}
+
+// stopsNear returns the places where a line passes through points. It must do so as nearly
+// as floating point can tell, which a point that was computed from the line does.
+func (w *Graph) stopsNear(line, points *sdo.Geometry) (stops []edges.Foot) {
+	var tree segments.Tree
+	edges.BuildTree(&tree, line)
+	reach := 2 * edges.Resolution(tree.Box)
+	for _, p := range points.XY {
+		w.watch.Spend(1)
+		if !edges.Grown(tree.Box, reach).Holds(p) {
+			continue
+		}
+		if foot := edges.FootOf(&tree, p, 0); foot.Square <= reach*reach {
+			foot.At = p
+			stops = append(stops, foot)
+		}
+	}
+	return stops
+}
+
+// addCut adds the pieces of a line between some stops.
+func addCut(dst, line *sdo.Geometry, stops []edges.Foot) {
+	slices.SortFunc(stops, func(a, b edges.Foot) int { return cmp.Or(a.Vertex-b.Vertex, cmp.Compare(a.Along, b.Along)) })
+	last, drawing := edges.Foot{At: line.XY[0]}, false
+	reach := func(next edges.Foot) {
+		if next.At == last.At {
+			return
+		}
+		if !drawing {
+			dst.AddPath(sdo.KindLineString)
+			edges.AddVertex(dst, line, last.At, last.Vertex, last.Along)
+		}
+		edges.AddVertex(dst, line, next.At, next.Vertex, next.Along)
+		last, drawing = next, true
+	}
+	for i, p := range line.XY {
+		reach(edges.Foot{At: p, Vertex: i})
+		for ; len(stops) > 0 && stops[0].Vertex == i; stops = stops[1:] {
+			reach(stops[0])
+			drawing = false
+		}
+	}
+}

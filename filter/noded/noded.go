@@ -1,0 +1,188 @@
+// Package noded is overlay in the form that the OGC defines and PostGIS gives. Its results are
+// those of package overlay, but for three things: an intersection has every dimension in which
+// the shapes meet, lines are cut wherever they meet anything, and shells run clockwise.
+package noded
+
+import (
+	"context"
+
+	"cartouche/filter/internal/edges"
+	"cartouche/filter/linework"
+	"cartouche/filter/overlay"
+	"cartouche/filter/parts"
+	"cartouche/sdo"
+)
+
+// Overlay holds the memory that its methods need. The zero value is ready. Give each
+// goroutine its own. A method builds its result in the memory of dst, which must not be
+// one of its inputs.
+type Overlay struct {
+	// Context, unless nil, makes a method fail soon after it ends.
+	Context context.Context
+
+	plain    overlay.Overlay
+	graph    linework.Graph
+	contacts sdo.Geometry
+}
+
+func (o *Overlay) begin() { o.plain.Context, o.graph.Context = o.Context, o.Context }
+
+// Intersection sets dst to all that a and b share.
+func (o *Overlay) Intersection(dst *sdo.Geometry, a, b *overlay.Shape) (err error) {
+	defer edges.Catch(&err)
+	o.begin()
+	if first, second := a.Geometry(), b.Geometry(); second.IsEmpty() {
+		dst.Set(second)
+		return nil
+	} else if first.IsEmpty() {
+		dst.Set(first)
+		return nil
+	}
+	edges.Stop(o.plain.Intersection(dst, a, b))
+	if dst.Dimension() > 0 {
+		edges.Stop(o.plain.Contacts(&o.contacts, a, b))
+		o.addUncovered(dst, &o.contacts)
+	}
+	if a.Geometry().Dimension() > b.Geometry().Dimension() { // the lines come of a, and are rounded off it
+		a, b = b, a
+	}
+	o.finish(dst, b)
+	return nil
+}
+
+// addUncovered adds what dst does not have of some points and lines.
+func (o *Overlay) addUncovered(dst, more *sdo.Geometry) {
+	if more.IsNull() {
+		return
+	}
+	var rest, distinct sdo.Geometry
+	edges.Stop(o.plain.Difference(&rest, overlay.Prepare(*more), overlay.Prepare(*dst)))
+	if rest.IsEmpty() {
+		return
+	}
+	edges.Stop(o.plain.Union(&distinct, []sdo.Geometry{rest}))
+	join(dst, new(dst.Clone()), &distinct)
+}
+
+// join sets dst to the parts of two geometries.
+func join(dst, a, b *sdo.Geometry) {
+	dst.Reset()
+	edges.AddAll(dst, a)
+	edges.AddAll(dst, b)
+	edges.Finish(dst, sdo.KindCollection, false)
+}
+
+// Difference sets dst to what is left of a without b.
+func (o *Overlay) Difference(dst *sdo.Geometry, a, b *overlay.Shape) (err error) {
+	defer edges.Catch(&err)
+	o.begin()
+	if a.Geometry().IsEmpty() || b.Geometry().IsEmpty() {
+		dst.Set(a.Geometry())
+		return nil
+	}
+	edges.Stop(o.plain.Difference(dst, a, b))
+	o.finish(dst, b)
+	return nil
+}
+
+// SymDifference sets dst to what just one of a and b has.
+func (o *Overlay) SymDifference(dst *sdo.Geometry, a, b *overlay.Shape) (err error) {
+	defer edges.Catch(&err)
+	o.begin()
+	first, second := a.Geometry(), b.Geometry()
+	if first.IsEmpty() || second.IsEmpty() {
+		return o.UnionOfTwo(dst, a, b)
+	}
+	sides := make([]sdo.Geometry, 2)
+	edges.Stop(o.plain.Difference(&sides[0], a, b))
+	edges.Stop(o.plain.Difference(&sides[1], b, a))
+	edges.Stop(o.Union(dst, sides))
+	if dst.IsEmpty() {
+		parts.Empty(dst, sdo.Kind(max(first.Dimension(), second.Dimension())+1), dst.Dims())
+	}
+	return nil
+}
+
+// UnionOfTwo is Union, but gives back either shape unchanged if the other is empty.
+func (o *Overlay) UnionOfTwo(dst *sdo.Geometry, a, b *overlay.Shape) error {
+	switch first, second := a.Geometry(), b.Geometry(); {
+	case first.IsEmpty():
+		dst.Set(second)
+	case second.IsEmpty():
+		dst.Set(first)
+	default:
+		return o.Union(dst, []sdo.Geometry{*first, *second})
+	}
+	return nil
+}
+
+// Union sets dst to all the geometries in one, with no place in it twice. Nulls are passed over,
+// unless all are null.
+func (o *Overlay) Union(dst *sdo.Geometry, all []sdo.Geometry) (err error) {
+	defer edges.Catch(&err)
+	o.begin()
+	var lines, cut sdo.Geometry
+	others, highest := make([]sdo.Geometry, 0, len(all)+1), sdo.KindNull
+	for i := range all {
+		g := &all[i]
+		highest = max(highest, g.Kind())
+		if g.Dimension() != 1 && g.Kind() != sdo.KindCollection {
+			others = append(others, *g)
+			continue
+		}
+		for part := range g.Parts() {
+			if box := part.Box(); part.Kind() == sdo.KindLineString && (box.MinX < box.MaxX || box.MinY < box.MaxY) {
+				edges.AddAll(&lines, &part)
+			} else {
+				others = append(others, part)
+			}
+		}
+	}
+	if !lines.IsNull() { // before any is cut short, and so rounded
+		edges.Finish(&lines, sdo.KindLineString, false)
+		edges.Stop(o.graph.Edges(&cut, &lines))
+		edges.Finish(&cut, sdo.KindLineString, false)
+		if len(others) == 0 {
+			dst.Set(&cut)
+			return nil
+		}
+		others = append(others, cut)
+	}
+	edges.Stop(o.plain.Union(dst, others))
+	switch {
+	case dst.IsEmpty() && highest != sdo.KindNull:
+		parts.Empty(dst, highest, sdo.XY)
+	case dst.Kind() == sdo.KindCollection && !lines.IsNull():
+		o.finish(dst, overlay.Prepare(edges.Areas(dst, false)))
+	default:
+		parts.Wind(dst, true)
+	}
+	return nil
+}
+
+// finish winds the polygons of g, and cuts its lines where they meet one another or some shapes.
+func (o *Overlay) finish(g *sdo.Geometry, blades ...*overlay.Shape) {
+	parts.Wind(g, true)
+	if g.Dimension() != 1 && g.Kind() != sdo.KindCollection || g.IsEmpty() {
+		return
+	}
+	var areas, lines, points sdo.Geometry
+	parts.Extract(&areas, g, sdo.KindPolygon)
+	parts.Extract(&lines, g, sdo.KindLineString)
+	parts.Extract(&points, g, sdo.KindPoint)
+	for _, blade := range blades {
+		for dimension := 1; dimension <= 2; dimension++ {
+			if tree := blade.Tree(dimension); tree != nil {
+				var cut sdo.Geometry
+				edges.Stop(o.graph.Cut(&cut, &lines, tree, dimension == 1))
+				edges.Finish(&cut, sdo.KindLineString, false)
+				lines = cut
+			}
+		}
+	}
+	g.Reset()
+	edges.AddAll(g, &areas)
+	edges.Stop(o.graph.Edges(g, &lines))
+	edges.AddAll(g, &points)
+	edges.Finish(g, sdo.KindCollection, false)
+}

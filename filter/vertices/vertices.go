@@ -1,0 +1,254 @@
+// Package vertices moves, adds and drops the vertices of a geometry, in the plane and by the
+// rules of PostGIS. Each path is taken by itself, so a result may not be valid.
+//
+// A function that has a dst builds its result in that memory, which must be null and none
+// of its inputs.
+package vertices
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"cartouche/filter/internal/edges"
+	"cartouche/filter/parts"
+	"cartouche/sdo"
+)
+
+// Affine has a row for each new ordinate: the factors of X, Y and Z, and what is added.
+type Affine [3][4]float64
+
+// Apply moves the vertices of g, in place.
+func (a *Affine) Apply(g *sdo.Geometry) {
+	for i, p := range g.XY {
+		z := 0.0
+		if len(g.Z) > 0 && !math.IsNaN(g.Z[i]) {
+			z = g.Z[i]
+			g.Z[i] = a.row(2, p, z)
+		}
+		g.XY[i] = sdo.Point{X: a.row(0, p, z), Y: a.row(1, p, z)}
+	}
+}
+
+// row rounds each product, so that all processors agree.
+func (a *Affine) row(k int, p sdo.Point, z float64) float64 {
+	return float64(a[k][0]*p.X) + float64(a[k][1]*p.Y) + float64(a[k][2]*z) + a[k][3]
+}
+
+// fewest returns how many vertices a path of a kind needs.
+func fewest(kind sdo.Kind) int {
+	if kind.IsRing() {
+		return 4
+	}
+	return int(kind)
+}
+
+func lastPath(g *sdo.Geometry) int { return int(g.Elements[len(g.Elements)-1].N) }
+
+func keep(dst, path *sdo.Geometry, i int) { edges.AddVertex(dst, path, path.XY[i], i, 0) }
+
+// repeats reports whether a vertex has all the ordinates of another.
+func repeats(g *sdo.Geometry, i, j int) bool {
+	return g.XY[i] == g.XY[j] && (len(g.Z) == 0 || g.Z[i] == g.Z[j]) && (len(g.M) == 0 || g.M[i] == g.M[j])
+}
+
+// SnapToGrid sets dst to g with each vertex at the nearest node of a grid, and none twice
+// in a row. Paths that collapse are dropped. An axis with a size of 0 is left alone.
+func SnapToGrid(dst, g *sdo.Geometry, origin, size sdo.Point) {
+	snap := func(v, origin, size float64) float64 {
+		if size > 0 {
+			return float64(math.RoundToEven((v-origin)/size)*size) + origin
+		}
+		return v
+	}
+	snapped := *g
+	snapped.XY = make([]sdo.Point, len(g.XY))
+	for i, p := range g.XY {
+		snapped.XY[i] = sdo.Point{X: snap(p.X, origin.X, size.X), Y: snap(p.Y, origin.Y, size.Y)}
+	}
+	parts.Redraw(dst, &snapped, func(kind sdo.Kind, path *sdo.Geometry) bool {
+		for i := range path.XY {
+			if i == 0 || !repeats(path, i, i-1) {
+				keep(dst, path, i)
+			}
+		}
+		return lastPath(dst) >= fewest(kind)
+	})
+}
+
+// Segmentize sets dst to g with each edge in the fewest equal pieces that are no longer than a length.
+func Segmentize(dst, g *sdo.Geometry, longest float64) error {
+	if !(longest > 0) {
+		return errors.New("the length of a segment must be above 0")
+	}
+	pieces := func(a, b sdo.Point) float64 { return math.Ceil(edges.Length(a, b) / longest) }
+	return Divide(dst, g, pieces, edges.Between)
+}
+
+// Divide sets dst to g with each edge in some pieces, whose ends between gives. Repeated
+// vertices are dropped.
+func Divide(dst, g *sdo.Geometry, pieces func(a, b sdo.Point) float64, between func(a, b sdo.Point, part float64) sdo.Point) error {
+	added := 0.0
+	for _, xy := range g.Paths() {
+		for i, b := range xy[1:] {
+			added += max(0, pieces(xy[i], b)-1)
+		}
+	}
+	if err := edges.CheckMade(added); err != nil {
+		return err
+	}
+	parts.Redraw(dst, g, func(_ sdo.Kind, path *sdo.Geometry) bool {
+		for i, b := range path.XY {
+			if i > 0 {
+				a := path.XY[i-1]
+				for piece, n := 1.0, pieces(a, b); piece < n; piece++ {
+					edges.AddVertex(dst, path, between(a, b, piece/n), i-1, piece/n)
+				}
+			}
+			if i == 0 || len(path.XY) == 2 || !repeats(path, i, i-1) {
+				keep(dst, path, i)
+			}
+		}
+		return true
+	})
+	return nil
+}
+
+// RemoveRepeated sets dst to g without each vertex that is within a tolerance of the last one
+// kept. A path keeps its ends, and as many vertices as its kind needs. Of a multi-point,
+// no two that stay are so near.
+func RemoveRepeated(dst, g *sdo.Geometry, tolerance float64) {
+	switch g.Kind() {
+	case sdo.KindMultiPoint:
+		distinctPoints(dst, g, tolerance)
+	case sdo.KindCollection:
+		parts.Empty(dst, sdo.KindCollection, g.Dims())
+		for member := range parts.Members(g) {
+			var thinned sdo.Geometry
+			RemoveRepeated(&thinned, &member, tolerance)
+			parts.Add(dst, &thinned)
+		}
+	default:
+		parts.Redraw(dst, g, func(kind sdo.Kind, path *sdo.Geometry) bool {
+			for _, i := range spaced(path, fewest(kind), tolerance) {
+				keep(dst, path, i)
+			}
+			return true
+		})
+	}
+}
+
+// spaced returns the vertices of a path that RemoveRepeated keeps.
+func spaced(path *sdo.Geometry, fewest int, tolerance float64) (kept []int) {
+	for i, p := range path.XY {
+		if rest := len(path.XY) - i; i > 0 && len(kept)+rest > fewest {
+			last := kept[len(kept)-1]
+			near := tolerance > 0 && edges.Square(p, path.XY[last]) <= tolerance*tolerance
+			switch {
+			case near && rest > 1, tolerance <= 0 && repeats(path, i, last):
+				continue
+			case near && len(kept) > 1:
+				kept = kept[:len(kept)-1]
+			}
+		}
+		kept = append(kept, i)
+	}
+	return kept
+}
+
+func distinctPoints(dst, g *sdo.Geometry, tolerance float64) {
+	kept := Sparse(g.XY, tolerance)
+	slices.SortStableFunc(kept, func(i, j int) int { return cmp.Compare(g.XY[i].Y, g.XY[j].Y) })
+	parts.Empty(dst, sdo.KindMultiPoint, g.Dims())
+	for _, i := range kept {
+		parts.Add(dst, new(parts.Stretch(g, sdo.KindPoint, i, i+1)))
+	}
+}
+
+// Sparse goes through points by X and then Y, and returns the numbers of those that are
+// not within a tolerance of one that it has taken.
+func Sparse(xy []sdo.Point, tolerance float64) []int {
+	order := make([]int, len(xy))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Or(edges.Compare(xy[i], xy[j]), i-j) })
+	order = slices.CompactFunc(order, func(i, j int) bool { return xy[i] == xy[j] })
+	if !(tolerance > 0) {
+		return order
+	}
+	size, cells := max(tolerance, edges.Resolution(sdo.BoxOf(xy))), map[sdo.Point][]sdo.Point{}
+	return slices.DeleteFunc(order, func(i int) bool {
+		cell := sdo.Point{X: math.Floor(xy[i].X / size), Y: math.Floor(xy[i].Y / size)}
+		for k := range 9 {
+			for _, other := range cells[sdo.Point{X: cell.X + float64(k%3-1), Y: cell.Y + float64(k/3-1)}] {
+				if edges.Square(other, xy[i]) <= tolerance*tolerance {
+					return true
+				}
+			}
+		}
+		cells[cell] = append(cells[cell], xy[i])
+		return false
+	})
+}
+
+// Splice sets dst to a line with a point, unless that is null, in the place of the vertices from:to.
+func Splice(dst, line *sdo.Geometry, from, to int, point *sdo.Geometry) {
+	dst.AddPath(sdo.KindLineString)
+	for i := range from {
+		keep(dst, line, i)
+	}
+	if !point.IsEmpty() {
+		keep(dst, point, 0)
+	}
+	for i := to; i < len(line.XY); i++ {
+		keep(dst, line, i)
+	}
+	parts.Force(dst, line.Dims(), 0, 0)
+}
+
+// Smooth sets dst to g with its corners cut off some times, by Chaikin's method. A line keeps
+// its ends, and a ring its first vertex if keepEnds says so.
+func Smooth(dst, g *sdo.Geometry, rounds int, keepEnds bool) error {
+	if rounds < 1 || rounds > 5 {
+		return errors.New("corners are cut from 1 to 5 times")
+	}
+	if err := edges.CheckMade(float64(len(g.XY) << rounds)); err != nil {
+		return err
+	}
+	for ; rounds > 1; rounds-- {
+		next := new(sdo.Geometry)
+		cutCorners(next, g, keepEnds)
+		g = next
+	}
+	cutCorners(dst, g, keepEnds)
+	return nil
+}
+
+func cutCorners(dst, g *sdo.Geometry, keepEnds bool) {
+	parts.Redraw(dst, g, func(kind sdo.Kind, path *sdo.Geometry) bool {
+		last := len(path.XY) - 1
+		add := func(i int, part float64) {
+			edges.AddVertex(dst, path, edges.Between(path.XY[i], path.XY[i+1], part), i, part)
+		}
+		ends := keepEnds || !kind.IsRing() || last < 1
+		if ends && last >= 0 {
+			keep(dst, path, 0)
+		}
+		for i := range last {
+			if i > 0 || !ends {
+				add(i, 0.25)
+			}
+			if i < last-1 || !ends {
+				add(i, 0.75)
+			}
+		}
+		if !ends {
+			add(0, 0.25)
+		} else if last > 0 {
+			keep(dst, path, last)
+		}
+		return true
+	})
+}

@@ -1,0 +1,68 @@
+package vertices
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"cartouche/filter/internal/edges"
+	"cartouche/filter/parts"
+	"cartouche/internal/planar"
+	"cartouche/sdo"
+)
+
+// Visvalingam sets dst to g without the vertices whose triangle with their neighbours is smaller
+// than an area, the smallest first. A shell keeps a triangle, and a hole may be dropped.
+func Visvalingam(ctx context.Context, dst, g *sdo.Geometry, area float64) (err error) {
+	defer edges.Catch(&err)
+	watch := edges.Watch{Context: ctx}
+	parts.Redraw(dst, g, func(kind sdo.Kind, path *sdo.Geometry) bool {
+		least := 2
+		if kind == sdo.KindPolygon {
+			least = 4
+		}
+		next := thin(&watch, path.XY, area, least)
+		for i := 0; i < len(path.XY); i = next[i] {
+			keep(dst, path, i)
+		}
+		return lastPath(dst) >= fewest(kind)
+	})
+	return nil
+}
+
+// thin returns, for each vertex that stays, the next one.
+func thin(watch *edges.Watch, xy []sdo.Point, area float64, least int) (next []int) {
+	type corner struct {
+		area   float64
+		vertex int
+	}
+	queue := edges.NewQueue(func(a, b corner) int { return cmp.Or(cmp.Compare(a.area, b.area), a.vertex-b.vertex) })
+	before, next, areas := make([]int, len(xy)), make([]int, len(xy)), make([]float64, len(xy))
+	measure := func(i int) {
+		watch.Spend(1)
+		if i > 0 && i < len(xy)-1 {
+			twice, _ := planar.Estimate(xy[i], xy[before[i]], xy[i], xy[next[i]])
+			areas[i] = math.Abs(twice) / 2
+			queue.Push(corner{areas[i], i})
+		}
+	}
+	for i := range xy {
+		before[i], next[i] = i-1, i+1
+		measure(i)
+	}
+	for left := len(xy); left > least && queue.Len() > 0; {
+		c := queue.Pop()
+		if c.area != areas[c.vertex] { // it has been measured again, or dropped
+			continue
+		}
+		if c.area >= area {
+			break
+		}
+		a, b := before[c.vertex], next[c.vertex]
+		next[a], before[b], areas[c.vertex] = b, a, -1
+		measure(a)
+		measure(b)
+		left--
+	}
+	return next
+}
