@@ -26,8 +26,8 @@ const (
 // InDegrees reports whether coordinates are degrees of longitude and latitude. It is false of a nil CRS.
 func (c *CRS) InDegrees() bool { return c != nil && c.kind == geographic && c.angular.size == 1 }
 
-// onMap reports whether a shape with this box lies between -180° and 180°, but for rounding at one edge.
-func onMap(b sdo.Box) bool {
+// OnMap reports whether a shape with this box lies between -180° and 180°, but for rounding at one edge.
+func OnMap(b sdo.Box) bool {
 	return b.MinX >= -180-Overshoot && b.MaxX <= 180+Overshoot && b.MinX <= 180 && b.MaxX >= -180
 }
 
@@ -44,7 +44,7 @@ func turnsBetween(a, b sdo.Box) (first, last int) {
 // Turns returns the range of turns to the east after which a shape with box b may
 // meet one with box a. It is 0 to 0 if they are to be compared as they are.
 func Turns(a, b sdo.Box) (first, last int) {
-	if onMap(a) && onMap(b) {
+	if OnMap(a) && OnMap(b) {
 		return 0, 0
 	}
 	south, north := max(a.MinY, b.MinY), min(a.MaxY, b.MaxY)
@@ -57,15 +57,15 @@ func Turns(a, b sdo.Box) (first, last int) {
 
 // MayTurn reports whether Turns may give a turn for box b and any shape within an extent.
 func MayTurn(extent, b sdo.Box) bool {
-	if extent.MinX >= -180 && extent.MaxX <= 180 && onMap(b) {
+	if extent.MinX >= -180 && extent.MaxX <= 180 && OnMap(b) {
 		return false
 	}
 	first, last := turnsBetween(extent, b)
 	return first <= last && (first != 0 || last != 0)
 }
 
-// TurnedBox returns a box around a shape with box b that Turn has moved so many turns east.
-func TurnedBox(b sdo.Box, turns int) sdo.Box {
+// turnedBox returns a box around a shape with box b that Turn has moved so many turns east.
+func turnedBox(b sdo.Box, turns int) sdo.Box {
 	if turns != 0 {
 		b.MinX += 360*float64(turns) - turnRounding
 		b.MaxX += 360*float64(turns) + turnRounding
@@ -73,12 +73,12 @@ func TurnedBox(b sdo.Box, turns int) sdo.Box {
 	return b
 }
 
-// Copies yields b in each turn in which it meets an extent.
-func Copies(b, extent sdo.Box) iter.Seq[sdo.Box] {
-	return func(yield func(sdo.Box) bool) {
+// Copies yields each number of turns to the east after which b meets an extent, and b in that turn.
+func Copies(b, extent sdo.Box) iter.Seq2[int, sdo.Box] {
+	return func(yield func(int, sdo.Box) bool) {
 		first, last := turnsBetween(extent, b)
 		for turns := first; turns <= last; turns++ {
-			if turned := TurnedBox(b, turns); turned.Intersects(extent) && !yield(turned) {
+			if turned := turnedBox(b, turns); turned.Intersects(extent) && !yield(turns, turned) {
 				return
 			}
 		}
@@ -92,7 +92,7 @@ func AppendCopies(dst, boxes []sdo.Box) []sdo.Box {
 	for _, b := range boxes {
 		dst = append(dst, b)
 		for turns := -maxTurns; turns <= maxTurns; turns++ {
-			switch turned := TurnedBox(b, turns); {
+			switch turned := turnedBox(b, turns); {
 			case turns == 0 || b.IsEmpty():
 			case turned.MaxX < -360:
 				farWest = farWest.Union(turned)

@@ -1,37 +1,190 @@
 package expr
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"math"
+	"strings"
 
+	"cartouche/crs"
 	"cartouche/filter"
 	"cartouche/filter/ground"
+	"cartouche/filter/window"
 	"cartouche/sdo"
 )
 
+// A geometry that is compared with a constant one is a feature tested against a window, so the
+// answers are those of every other search by place. Hence these functions convert their own arguments.
+
 func relations() []function {
 	functions := []function{
-		{"relate", "ggt", func(c *compiler, args []*term) *term { return c.relate(c.literal(args[2], "the pattern"), args[:2]) }},
-		{"distance", "gg", func(c *compiler, args []*term) *term {
-			t := c.measuring(sdo.Real, args, func(s *step, m *ground.Measurer, a, b *ground.Shape) error {
-				if a.Box().IsEmpty() || b.Box().IsEmpty() {
-					return s.giveNull()
-				}
-				return s.giveMeasure(m.Distance(a, b))
-			})
-			return c.measured(t, args[0], Metres)
+		{"relate", "aat", func(c *compiler, args []*term) *term {
+			return c.relate(c.literal(args[2], "the pattern"), c.geometries(args))
 		}},
-		{"dwithin,s_dwithin", "gga", func(c *compiler, args []*term) *term {
-			args[2] = c.distance(args[2], args[0])
-			return c.measuring(sdo.Boolean, args, func(s *step, m *ground.Measurer, a, b *ground.Shape) error {
-				return s.giveBool(m.Within(a, b, s.real(2)))
-			})
-		}},
+		{"distance", "aa", func(c *compiler, args []*term) *term { return c.distanceBetween(c.geometries(args)) }},
+		{"dwithin,s_dwithin", "aaa", func(c *compiler, args []*term) *term { return c.within(c.geometries(args), args[2]) }},
 	}
-	for _, name := range []string{"intersects", "disjoint", "equals", "touches", "crosses", "overlaps", "within", "contains", "covers", "coveredby"} {
-		functions = append(functions, function{name + ",s_" + name, "gg", func(c *compiler, args []*term) *term { return c.relate(name, args) }})
+	for name := range strings.FieldsSeq("intersects disjoint equals touches crosses overlaps within contains covers coveredby") {
+		functions = append(functions, function{name + ",s_" + name, "aa", func(c *compiler, args []*term) *term {
+			return c.relate(name, c.geometries(args))
+		}})
 	}
 	return functions
+}
+
+// geometryPair is the two geometries of a call. They are in one system, unless one is a window.
+type geometryPair struct {
+	terms []*term
+	// feature is nil unless just one of them is a constant, which is then fixed.
+	feature, fixed *term
+}
+
+// geometries takes the first two arguments of a call.
+func (c *compiler) geometries(args []*term) geometryPair {
+	a, b := c.argument(args[0], 'g'), c.argument(args[1], 'g')
+	isWindow := a.known() && b.value == nil || b.known() && a.value == nil
+	geography := a.class == ClassGeography || b.class == ClassGeography
+	if !isWindow || geography || a.crs == nil || b.crs == nil || a.systemless || b.systemless {
+		c.inOneSystem([]**term{&a, &b})
+	}
+	p := geometryPair{terms: []*term{a, b}}
+	for k, t := range p.terms {
+		if geography && (!isWindow || t.value != nil) {
+			p.terms[k] = c.shaping([]*term{t}, func() shapeFunc {
+				return func(s *step, g *sdo.Geometry) error { return new(crs.GreatCircles).Straighten(g, s.geometry(0)) }
+			})
+		}
+	}
+	for k, t := range p.terms {
+		if isWindow && t.known() {
+			p.feature, p.fixed = p.terms[1-k], t
+		}
+	}
+	return p
+}
+
+// measuredIn returns the geometry in whose system the pair is measured.
+func (p geometryPair) measuredIn() *term { return cmp.Or(p.feature, p.terms[0]) }
+
+func (c *compiler) windowOf(p geometryPair) window.Window {
+	w := window.Of(p.fixed.value.Shapes.At(0), p.fixed.crs)
+	w.Planar, w.GreatCircles = c.ground(p.feature) == nil, p.feature.class == ClassGeography
+	return w
+}
+
+func (c *compiler) prepare(w window.Window, feature *term) *window.Prepared {
+	prepared, err := w.Prepare(context.Background(), window.Layer{CRS: feature.crs}) // one shape takes no union
+	check(c.at, err)
+	return prepared
+}
+
+// columnWindow is what Expr.Window returns.
+type columnWindow struct {
+	column int
+	window.Window
+}
+
+// Window reports whether the expression is a condition that only compares a column's geometry
+// with a constant one. It is then true of just the geometries that match the window.
+func (e *Expr) Window() (column int, w window.Window, ok bool) {
+	if e.root.window == nil {
+		return 0, w, false
+	}
+	return e.root.window.column, e.root.window.Window, true
+}
+
+// matching returns the condition that a feature matches a window.
+func (c *compiler) matching(feature *term, w window.Window) *term {
+	prepared := c.prepare(w, feature)
+	t := c.stateful(sdo.Boolean, func() rowFunc {
+		var tester window.Tester
+		return func(s *step) error {
+			holds, err := tester.Holds(prepared, s.shape(0))
+			if err != nil {
+				return err
+			}
+			return s.giveBool(holds)
+		}
+	}, feature)
+	if feature.isColumn {
+		t.window = &columnWindow{feature.column, w}
+	}
+	return t
+}
+
+func (c *compiler) relate(predicate string, p geometryPair) *term {
+	relation, err := filter.ParsePredicate(predicate)
+	check(c.at, err)
+	if p.feature != nil {
+		w := c.windowOf(p)
+		w.Relation = relation
+		if p.feature != p.terms[0] {
+			w.Relation = relation.Converse()
+		}
+		return c.matching(p.feature, w)
+	}
+	wraps := c.ground(p.terms[0]).InDegrees()
+	return c.stateful(sdo.Boolean, func() rowFunc {
+		tester := window.PairTester{Wraps: wraps}
+		a, b := shapeOf[window.Shape](p.terms, 0), shapeOf[window.Shape](p.terms, 1)
+		return func(s *step) error { return s.giveBool(tester.Holds(relation, a(s), b(s))) }
+	}, p.terms...)
+}
+
+func (c *compiler) within(p geometryPair, distance *term) *term {
+	distance = c.distance(distance, p.measuredIn())
+	switch {
+	case p.feature == nil:
+		return c.measuring(sdo.Boolean, append(p.terms, distance), func(s *step, m *ground.Measurer, a, b *ground.Shape) error {
+			return s.giveBool(m.Within(a, b, s.real(2)))
+		})
+	case distance.known() && distance.value.Reals[0] >= 0 && finite(distance.value.Reals[0]):
+		w := c.windowOf(p)
+		w.Within = &distance.value.Reals[0]
+		return c.matching(p.feature, w)
+	}
+	return c.measuringTo(sdo.Boolean, p, func(s *step, apart float64) error {
+		return s.giveBool(finite(apart) && apart <= s.real(1))
+	}, distance)
+}
+
+func (c *compiler) distanceBetween(p geometryPair) *term {
+	var t *term
+	if p.feature == nil {
+		t = c.measuring(sdo.Real, p.terms, func(s *step, m *ground.Measurer, a, b *ground.Shape) error {
+			if a.Box().IsEmpty() || b.Box().IsEmpty() {
+				return s.giveNull()
+			}
+			return s.giveMeasure(m.Distance(a, b))
+		})
+	} else {
+		empty := len(p.fixed.value.Shapes.XY) == 0
+		t = c.measuringTo(sdo.Real, p, func(s *step, apart float64) error {
+			if empty || len(s.shape(0).XY) == 0 {
+				return s.giveNull()
+			}
+			return s.giveMeasure(apart)
+		})
+	}
+	return c.measured(t, p.measuredIn(), Metres)
+}
+
+// measuringTo passes give the distance from each feature to the pair's window. More arguments follow the feature.
+func (c *compiler) measuringTo(result sdo.Type, p geometryPair, give func(s *step, apart float64) error, more ...*term) *term {
+	w := c.windowOf(p)
+	w.Within = new(math.Inf(1))
+	prepared := c.prepare(w, p.feature)
+	return c.stateful(result, func() rowFunc {
+		var tester window.Tester
+		return func(s *step) error {
+			apart, err := tester.Distance(prepared, s.shape(0))
+			if err != nil {
+				return err
+			}
+			return give(s, apart)
+		}
+	}, append([]*term{p.feature}, more...)...)
 }
 
 // shapeOf returns a function that prepares argument k for the row in hand, or
@@ -49,16 +202,6 @@ func shapeOf[S any, P interface {
 		shape.Reset(s.shape(k))
 		return shape
 	}
-}
-
-func (c *compiler) relate(predicate string, args []*term) *term {
-	relation, err := filter.ParsePredicate(predicate)
-	check(c.at, err)
-	return c.stateful(sdo.Boolean, func() rowFunc {
-		var tester filter.Tester
-		a, b := shapeOf[filter.Shape](args, 0), shapeOf[filter.Shape](args, 1)
-		return func(s *step) error { return s.giveBool(tester.Holds(relation, a(s), b(s))) }
-	}, args...)
 }
 
 func (c *compiler) measuring(result sdo.Type, args []*term, measure func(s *step, m *ground.Measurer, a, b *ground.Shape) error) *term {

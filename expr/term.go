@@ -26,6 +26,8 @@ type term struct {
 	inLiteralCRS bool
 	// sridOf is the geometry of which the term is the SRID.
 	sridOf *term
+	// window is set on a condition that only compares a column with a constant geometry.
+	window *columnWindow
 
 	// isMember marks text from within JSON, which takes its type from its surroundings.
 	// For a dotted name, json is the value that it is the text of.

@@ -133,7 +133,7 @@ func (c *cursor) read(ctx context.Context) (*sdo.Batch, error) {
 			return nil, err
 		}
 		reader = view.NewReader()
-		c.near = reader.near(ctx, c.need.Boxes)
+		c.near = reader.NearSet(ctx, c.need.Boxes)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -147,22 +147,6 @@ func (c *cursor) read(ctx context.Context) (*sdo.Batch, error) {
 		return features, nil
 	}
 	return nil, nil
-}
-
-// near returns the features whose bounds meet one of the boxes, or nil for all.
-func (r *Reader) near(ctx context.Context, boxes []sdo.Box) Set {
-	if boxes == nil || r.view.geometry < 0 {
-		return nil
-	}
-	near := r.view.NewSet()
-	var found []Entry
-	for i := 0; i < len(boxes) && ctx.Err() == nil; i++ {
-		found = r.Search(RectOf(boxes[i]), found[:0])
-		for _, entry := range found {
-			near.Add(entry.Slot)
-		}
-	}
-	return near
 }
 
 // Summarize describes a source by a pass over its view.

@@ -158,6 +158,7 @@ type Reader struct {
 	block   Block
 	patched sdo.Column
 	items   []extsort.Item
+	entries []Entry
 }
 
 // NewReader returns a reader.

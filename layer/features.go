@@ -30,10 +30,10 @@ func (l *Layer) Each(ctx context.Context, each func(*sdo.Batch) error) error {
 	return l.scanEach(ctx, conditions, each)
 }
 
-// EachNear is Each, but may leave out features that do not meet a box.
-func (l *Layer) EachNear(ctx context.Context, box sdo.Box, each func(*sdo.Batch) error) error {
-	if l.HasGeometry() && l.inspection.Watched {
-		if gids, few, err := l.candidates(ctx, []sdo.Box{box}); err != nil {
+// EachNear is Each, but may leave out features that meet none of some boxes, unless those are nil.
+func (l *Layer) EachNear(ctx context.Context, boxes []sdo.Box, each func(*sdo.Batch) error) error {
+	if boxes != nil && l.HasGeometry() && l.inspection.Watched {
+		if gids, few, err := l.candidates(ctx, boxes); err != nil {
 			return err
 		} else if few {
 			return l.scanEach(ctx, l.conditions(gids), each)

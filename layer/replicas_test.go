@@ -55,7 +55,7 @@ func TestEachNearMissesNothingInItsBox(t *testing.T) {
 		s.SQL("update t_sdogeom set sdo_x1 = 10, sdo_y1 = 10 where sdo_gid = 3000")
 		s.Read(func(layers ...*layer.Layer) {
 			var gids []int64
-			s.Check(layers[0].EachNear(t.Context(), sdo.Box{MinX: 10, MinY: 10, MaxX: 11, MaxY: 10}, func(features *sdo.Batch) error {
+			s.Check(layers[0].EachNear(t.Context(), []sdo.Box{{MinX: 10, MinY: 10, MaxX: 11, MaxY: 10}}, func(features *sdo.Batch) error {
 				gids = append(gids, features.Columns[0].Ints...)
 				return nil
 			}))

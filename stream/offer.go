@@ -345,7 +345,7 @@ func scanLayer(ctx context.Context, l *layer.Layer, s *subsetFilter, out func(Pa
 		return out(Packet{Records: records})
 	}
 	if m.region != nil {
-		return l.EachNear(ctx, m.region.Box(), each)
+		return l.EachNear(ctx, m.region.Boxes(), each)
 	}
 	return l.Each(ctx, each)
 }

@@ -2,13 +2,14 @@ package stream
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 
 	"cartouche/crs"
 	"cartouche/expr"
-	"cartouche/filter"
+	"cartouche/filter/window"
 	"cartouche/layer"
 	"cartouche/lcr"
 	"cartouche/sdo"
@@ -53,9 +54,8 @@ type layerFilter struct {
 	*columnMap
 	where  *expr.Evaluator
 	passed map[*sdo.Batch][]int32
-	region *filter.Shape
-	tester filter.Tester
-	shape  filter.Shape
+	region *window.Prepared
+	tester window.Tester
 }
 
 // newSubsetFilter returns one that changes the naming as it goes.
@@ -142,20 +142,19 @@ func (s *subsetFilter) forLayer(name string, schema *sdo.Schema) (*layerFilter, 
 	return m, nil
 }
 
-func (s *Subset) regionIn(system *crs.CRS) (*filter.Shape, error) {
-	var region, converted sdo.Geometry
-	if err := region.RestoreWKB(s.Region); err != nil || system == nil || s.RegionCRS == "" {
-		return filter.Prepare(region), err
+// regionIn prepares the region for a layer's system.
+func (s *Subset) regionIn(system *crs.CRS) (_ *window.Prepared, err error) {
+	var region sdo.Geometry
+	if err := region.RestoreWKB(s.Region); err != nil {
+		return nil, err
 	}
-	own, err := crs.Parse(s.RegionCRS)
-	if err != nil || own.Equal(system) {
-		return filter.Prepare(region), err
+	w := window.Of(region, nil)
+	if s.RegionCRS != "" {
+		if w.CRS, err = crs.Parse(s.RegionCRS); err != nil {
+			return nil, err
+		}
 	}
-	transform, err := crs.NewTransform(own, system)
-	if err == nil {
-		err = transform.Densified(&converted, &region)
-	}
-	return filter.Prepare(converted), err
+	return w.Prepare(context.Background(), window.Layer{CRS: system})
 }
 
 // forget lets go of the rows that have been through the filter.
@@ -188,8 +187,8 @@ func (m *layerFilter) passes(row lcr.Row) bool {
 	if m.region == nil {
 		return true
 	}
-	m.shape.Reset(row.Geometry())
-	return m.tester.Holds(filter.Intersects(), &m.shape, m.region)
+	holds, _ := m.tester.Holds(m.region, row.Geometry()) // a feature that is not on the Earth is in no region
+	return holds
 }
 
 // check refuses a subset that does not suit a layer.

@@ -1,18 +1,14 @@
 package web
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
-	"math"
 	"net/http"
 	"slices"
 
 	"cartouche/index"
 	"cartouche/layer"
 	"cartouche/layer/driver"
-	"cartouche/layer/live"
 	"cartouche/link/wire"
 	"cartouche/query"
 	"cartouche/sdo"
@@ -84,9 +80,20 @@ func (s *Service) sendRows(w http.ResponseWriter, r *http.Request) error {
 	}
 	body := &resultBody{w: w, r: r, mediaType: wire.MediaType}
 	defer body.close()
+	scan, err := l.Scan(r.Context(), sdo.Need{Fields: need.Fields, Boxes: boxesOf(need.Boxes)})
+	if err != nil {
+		return err
+	}
 	err = wire.Write(body, schema, func(add func(*sdo.Batch) error) error {
-		next := int64(math.MinInt64) // a second attempt goes on where the first stopped
-		return index.Retry([]sdo.Source{l}, func() error { return eachNear(r.Context(), l, schema.Fields, need.Boxes, &next, add) })
+		for features, err := range scan.Batches {
+			if err == nil {
+				err = add(&sdo.Batch{Columns: features.Columns[:len(schema.Fields)]})
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	if err != nil {
 		return err
@@ -94,37 +101,16 @@ func (s *Service) sendRows(w http.ResponseWriter, r *http.Request) error {
 	return body.finish()
 }
 
-// eachNear passes on, from a gid on, the features whose bounds meet a box.
-func eachNear(ctx context.Context, l *live.Layer, fields []sdo.Field, boxes [][4]float64, next *int64, add func(*sdo.Batch) error) error {
-	view, _, err := l.View(ctx, sdo.Need{})
-	if err != nil {
-		return err
+// boxesOf is the inverse of wire.Corners. It keeps nil, which stands for everywhere.
+func boxesOf(corners [][4]float64) []sdo.Box {
+	if corners == nil {
+		return nil
 	}
-	reader := view.NewReader()
-	var near index.Set
-	if boxes != nil && l.HasGeometry() {
-		near = view.NewSet()
-		var found []index.Entry
-		for i := 0; i < len(boxes) && ctx.Err() == nil; i++ {
-			b := boxes[i]
-			found = reader.Search(index.RectOf(sdo.Box{MinX: b[0], MinY: b[1], MaxX: b[2], MaxY: b[3]}), found[:0])
-			for _, entry := range found {
-				near.Add(entry.Slot)
-			}
-		}
+	boxes := make([]sdo.Box, len(corners))
+	for i, c := range corners {
+		boxes[i] = sdo.Box{MinX: c[0], MinY: c[1], MaxX: c[2], MaxY: c[3]}
 	}
-	rows := sdo.NewBatch(fields)
-	for slots := range view.ByGID(*next, near, 1024) {
-		rows.Reset()
-		for i, field := range fields {
-			rows.Columns[i].Gather(reader.Column(slices.Index(view.Fields(), field)), slots)
-		}
-		if err := cmp.Or(ctx.Err(), add(rows)); err != nil {
-			return err
-		}
-		*next = reader.GID(slots[len(slots)-1]) + 1
-	}
-	return ctx.Err()
+	return boxes
 }
 
 // receiveRows stores a stream as a layer. It takes no lock until all has arrived.

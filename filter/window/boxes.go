@@ -9,7 +9,7 @@ import (
 // Boxes returns boxes in the layer's coordinates, one of which every matching
 // feature meets. It returns nil if a feature may match wherever it lies.
 func (p *Prepared) Boxes() []sdo.Box {
-	if p.relation.AllowsDisjoint() || p.toSystem != nil && p.lookup == nil {
+	if p.relation.AllowsDisjoint() || p.greatCircles || p.toSystem != nil && p.lookup == nil {
 		return nil
 	}
 	var room [4]sdo.Box
@@ -76,7 +76,7 @@ func (l *Lookup) Extent() sdo.Box { return l.image }
 // AppendBoxes appends boxes in the layer's coordinates, one of which each feature
 // meets that meets a box in any turn of the Earth.
 func (l *Lookup) AppendBoxes(boxes []sdo.Box, lonLat sdo.Box) []sdo.Box {
-	for b := range crs.Copies(lonLat, l.image) {
+	for _, b := range crs.Copies(lonLat, l.image) {
 		// Only the part with features is converted, since far from them a projection may be meaningless.
 		own := l.toLayer.Box(sdo.Box{MinX: max(b.MinX, l.image.MinX), MinY: max(b.MinY, l.image.MinY),
 			MaxX: min(b.MaxX, l.image.MaxX), MaxY: min(b.MaxY, l.image.MaxY)})
@@ -84,7 +84,7 @@ func (l *Lookup) AppendBoxes(boxes []sdo.Box, lonLat sdo.Box) []sdo.Box {
 			boxes = append(boxes, own)
 			continue
 		}
-		for turned := range crs.Copies(own, l.extent) { // a change of datum wraps longitudes
+		for _, turned := range crs.Copies(own, l.extent) { // a change of datum wraps longitudes
 			boxes = append(boxes, turned)
 		}
 	}

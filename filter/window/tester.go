@@ -18,6 +18,7 @@ type Tester struct {
 	feature   Shape
 	grounded  ground.Shape
 	measurer  *ground.Measurer
+	spaceCRS  *crs.CRS // of the measurer
 	boxes     []sdo.Box
 	near      []int
 }
@@ -81,12 +82,17 @@ func (t *Tester) Distance(p *Prepared, g sdo.Geometry) (float64, error) {
 }
 
 // convert returns a feature in the system of the window's shapes. It lasts until the next call.
-func (t *Tester) convert(p *Prepared, g sdo.Geometry) (sdo.Geometry, error) {
-	if p.toSystem == nil {
+func (t *Tester) convert(p *Prepared, g sdo.Geometry) (_ sdo.Geometry, err error) {
+	if p.toSystem == nil && !p.greatCircles {
 		return g, nil
 	}
 	t.converted.Set(&g)
-	err := p.toSystem.Densified(&t.converted, &t.converted)
+	if p.greatCircles {
+		err = new(crs.GreatCircles).Straighten(&t.converted, &t.converted)
+	}
+	if p.toSystem != nil && err == nil {
+		err = p.toSystem.Densified(&t.converted, &t.converted)
+	}
 	return t.converted, err
 }
 
@@ -97,15 +103,15 @@ func (t *Tester) partsNear(p *Prepared, box sdo.Box) []int {
 		t.near = p.appendNear(t.near, box)
 		return t.near
 	}
-	for turned := range crs.Copies(box, p.extent) {
+	for _, turned := range crs.Copies(box, p.extent) {
 		t.near = p.appendNear(t.near, turned)
 	}
 	return t.near
 }
 
 func (t *Tester) startMeasuring(p *Prepared, g sdo.Geometry) {
-	if t.measurer == nil || t.measurer.Space != p.space {
-		t.measurer = p.space.Measurer()
+	if t.measurer == nil || t.spaceCRS != p.spaceCRS && !t.spaceCRS.Equal(p.spaceCRS) {
+		t.measurer, t.spaceCRS = p.space.Measurer(), p.spaceCRS
 	}
 	t.grounded.Reset(g)
 }

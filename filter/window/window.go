@@ -35,6 +35,9 @@ type Window struct {
 	Within *float64
 	// Planar takes the layer for a plain plane, as PostGIS does: longitudes do not wrap.
 	Planar bool
+	// GreatCircles says that the features' edges are great circles, as those of a PostGIS geography
+	// are. The window's own edges are straight.
+	GreatCircles bool
 }
 
 // Of returns the window of the features that meet one shape.
@@ -56,13 +59,15 @@ type Layer struct {
 type Prepared struct {
 	relation filter.Relation
 	// shapes and parts are the window in the system in which it is compared.
-	shapes sdo.Shapes
-	parts  []part
-	extent sdo.Box
-	system *crs.CRS
-	wraps  bool
-	// space is nil unless the window has a distance.
+	shapes       sdo.Shapes
+	parts        []part
+	extent       sdo.Box
+	system       *crs.CRS
+	wraps        bool
+	greatCircles bool
+	// space is nil unless the window has a distance. It is the ground under spaceCRS, or the plane if that is nil.
 	space    *ground.Space
+	spaceCRS *crs.CRS
 	distance float64
 
 	// toSystem is nil unless features are converted, and lookup is nil unless they
@@ -85,7 +90,7 @@ type part struct {
 
 // Prepare makes the window ready for a layer.
 func (w Window) Prepare(ctx context.Context, layer Layer) (_ *Prepared, err error) {
-	p := &Prepared{relation: w.Relation, shapes: w.Shapes, system: layer.CRS, layer: layer.CRS}
+	p := &Prepared{relation: w.Relation, shapes: w.Shapes, system: layer.CRS, layer: layer.CRS, greatCircles: w.GreatCircles}
 	if w.Within != nil {
 		p.relation, p.distance = filter.Intersects(), *w.Within
 	}
@@ -102,11 +107,10 @@ func (w Window) Prepare(ctx context.Context, layer Layer) (_ *Prepared, err erro
 	}
 	p.wraps = !w.Planar && p.system.InDegrees()
 	if w.Within != nil {
-		under := p.system
-		if w.Planar {
-			under = nil
+		if !w.Planar {
+			p.spaceCRS = p.system
 		}
-		if p.space, err = ground.NewSpace(under); err != nil {
+		if p.space, err = ground.NewSpace(p.spaceCRS); err != nil {
 			return nil, err
 		}
 	}
@@ -207,7 +211,7 @@ func (p *Prepared) Within() (*ground.Space, float64) { return p.space, p.distanc
 // with them as they are, and else nil. A feature then matches if it has the Relation
 // to any part, or lies Within the distance of one.
 func (p *Prepared) Plain(extent sdo.Box) *sdo.Shapes {
-	if p.toSystem != nil {
+	if p.toSystem != nil || p.greatCircles {
 		return nil
 	}
 	for i := 0; i < len(p.parts) && p.wraps && p.space == nil; i++ { // a distance wraps by itself
@@ -221,7 +225,7 @@ func (p *Prepared) Plain(extent sdo.Box) *sdo.Shapes {
 // Covers reports whether every feature within a box of the layer's coordinates
 // matches, unless it is empty. It is quick, and may say false when they do.
 func (p *Prepared) Covers(box sdo.Box) bool {
-	if len(p.parts) != 1 || p.toSystem != nil || !p.anyPart() {
+	if len(p.parts) != 1 || p.toSystem != nil || p.greatCircles || !p.anyPart() {
 		return false
 	}
 	return p.shape(0).Classify(box) == filter.Inside

@@ -3,6 +3,7 @@ package mvt
 import (
 	"math"
 
+	"cartouche/crs"
 	"cartouche/sdo"
 	"github.com/paulmach/orb"
 	"github.com/paulmach/orb/simplify"
@@ -82,12 +83,8 @@ func (d *drawing) addCopies(kind sdo.Kind, path []sdo.Point, holes []sdo.Element
 	if !isEarthly(box) {
 		return
 	}
-	for _, turn := range [...]float64{0, -360, 360} {
-		moved := sdo.Box{MinX: box.MinX + turn, MinY: box.MinY, MaxX: box.MaxX + turn, MaxY: box.MaxY}
-		if !d.box.Intersects(moved) {
-			continue
-		}
-		whole := d.box.Covers(moved)
+	for turns, moved := range crs.Copies(box, d.box) {
+		turn, whole := 360*float64(turns), d.box.Covers(moved)
 		if kind == sdo.KindLineString {
 			d.addLine(d.turned(path, turn), whole)
 		} else if d.addRing(kind, d.turned(path, turn), whole) {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"cartouche/crs"
 	"cartouche/filter"
 	"cartouche/filter/ground"
+	"cartouche/filter/window"
 	"cartouche/lcr"
 	"cartouche/sdo"
 )
@@ -28,9 +30,9 @@ type fence struct {
 	// box is set for storing it.
 	box sdo.Box
 
-	// The shape is prepared when a feature first comes near.
-	planar   *filter.Shape
-	grounded *ground.Shape
+	// prepared is made when a feature first comes near, and lasts as long as the space that it is for.
+	prepared    *window.Prepared
+	preparedFor *space
 	// in says whether the old and the new geometry of the record in hand are in the fence.
 	in [2]bool
 }
@@ -67,24 +69,17 @@ func (f *fence) appendEvent(dst, record []byte) []byte {
 // test is what it means to be in a fence.
 type test struct {
 	relation filter.Relation
-	// distance, unless negative, takes the place of the relation.
-	distance float64
+	// within, unless nil, is a distance that takes the place of the relation.
+	within *float64
 }
 
-// space indexes the fences of one coordinate system. Features are brought into it,
-// so that a fence's edges are exactly as they were drawn.
+// space indexes the fences of one coordinate system, by boxes in that of the watched layer.
 type space struct {
 	system, watched *crs.CRS
-	transform, back *crs.Transform // or nil
-	measurer        *ground.Measurer
+	toWatched       *crs.Transform   // or nil
+	measurer        *ground.Measurer // nil until a fence has a distance
 	tree            rtree.RTreeG[*fence]
-
-	tester        filter.Tester
-	moved, turned sdo.Geometry
-	planar        filter.Shape
-	grounded      ground.Shape
-	boxes         []sdo.Box
-	near          []*fence
+	tester          window.Tester
 }
 
 // newSpace takes the definitions of the fences' system, which is the watched
@@ -95,14 +90,15 @@ func newSpace(system, watched string) (s *space, err error) {
 		return nil, err
 	}
 	s.system = s.watched
-	if system == "" || system == watched {
+	switch {
+	case system == "" || system == watched:
 		return s, nil
-	} else if watched == "" {
-		return nil, errors.New("the fence has a coordinate system, and the watched layer has none: give it with `cartouche alter --set-crs`")
+	case watched == "":
+		return nil, errors.New("the fence has a coordinate system, and the watched layer has none: " +
+			"give it with `cartouche alter --set-crs`")
 	}
 	if s.system, err = crs.Parse(system); err == nil && !s.system.Equal(s.watched) {
-		s.transform, err = crs.NewTransform(s.watched, s.system)
-		s.back, _ = crs.NewTransform(s.system, s.watched)
+		s.toWatched, err = crs.NewTransform(s.system, s.watched)
 	}
 	return s, err
 }
@@ -116,115 +112,81 @@ func (s *space) testOf(f *Fence) (t test, err error) {
 			}
 			s.measurer = under.Measurer()
 		}
-		t.distance, err = s.measurer.ParseDistance(f.Within)
-		return t, err
+		distance, err := s.measurer.ParseDistance(f.Within)
+		return test{within: &distance}, err
 	}
-	t.distance = -1
-	if f.Predicate != "" {
-		if t.relation, err = filter.ParsePredicate(f.Predicate); err == nil && t.relation.AllowsDisjoint() {
-			err = fmt.Errorf("a feature in a fence must meet it, unlike with %s: watch for leave instead", f.Predicate)
-		}
+	if f.Predicate == "" {
+		return t, nil
+	}
+	if t.relation, err = filter.ParsePredicate(f.Predicate); err == nil && t.relation.AllowsDisjoint() {
+		err = fmt.Errorf("a feature in a fence must meet it, unlike with %s: watch for leave instead", f.Predicate)
 	}
 	return t, err
 }
 
-// cover calls place with each box that a feature in the fence may meet.
+// cover calls place with boxes in the watched layer's system. A feature in the
+// fence meets one of them, though perhaps in another turn.
 func (s *space) cover(f *fence, place func(low, high [2]float64, f *fence)) {
-	box := f.shape.Box()
-	s.boxes = append(s.boxes[:0], box)
-	if f.rule.test.distance >= 0 {
-		s.boxes = s.measurer.Surround(s.boxes[:0], box, f.rule.test.distance)
+	boxes := []sdo.Box{f.shape.Box()}
+	if within := f.rule.test.within; within != nil {
+		boxes = s.measurer.Surround(nil, boxes[0], *within)
 	}
-	for _, b := range s.boxes {
+	for _, b := range boxes {
+		if s.toWatched != nil {
+			b = s.converted(b)
+		}
 		place([2]float64{b.MinX, b.MinY}, [2]float64{b.MaxX, b.MaxY}, f)
 	}
+}
+
+// converted returns a box of the watched layer's around one of the fences'. Its margin
+// allows for a fence so large that features are converted to it, perhaps by another datum shift.
+func (s *space) converted(b sdo.Box) sdo.Box {
+	b = s.toWatched.Box(b)
+	margin := (b.MaxX-b.MinX+b.MaxY-b.MinY)/64 + 1/s.watched.Unit()
+	b = sdo.Box{MinX: b.MinX - margin, MinY: b.MinY - margin, MaxX: b.MaxX + margin, MaxY: b.MaxY + margin}
+	if b.IsEmpty() || !everywhere().Covers(b) {
+		return everywhere()
+	}
+	return b
 }
 
 // locate notes the fences that the old or the new geometry of a record is in, and
 // appends to found those that had no note yet.
 func (s *space) locate(found []*fence, g sdo.Geometry, side int) []*fence {
-	if g.IsEmpty() {
-		return found
+	search := func(box sdo.Box) {
+		s.tree.Search([2]float64{box.MinX, box.MinY}, [2]float64{box.MaxX, box.MaxY}, func(_, _ [2]float64, f *fence) bool {
+			if !f.in[side] && s.holds(f, g) {
+				found = f.note(found, side)
+			}
+			return true
+		})
 	}
-	if s.transform != nil {
-		if err := s.transform.Densified(&s.moved, &g); err != nil || s.moved.CheckFinite() != nil {
-			return s.locateAbroad(found, g, side)
+	switch low, high := s.tree.Bounds(); {
+	case g.IsEmpty():
+	case s.watched.InDegrees():
+		for _, box := range crs.Copies(g.Box(), sdo.Box{MinX: low[0], MinY: low[1], MaxX: high[0], MaxY: high[1]}) {
+			search(box)
 		}
-		g = s.moved
-	}
-	found = s.search(found, g, side)
-	if s.system == nil || s.system.LonLat() != s.system {
-		return found
-	}
-	// The same ground has longitudes to 180° and to 360°.
-	box, turn := g.Box(), -360.0
-	if _, high := s.tree.Bounds(); box.MaxX <= 180 {
-		turn = 360
-		if high[0] <= 180 || box.MinX > 0 {
-			return found
-		}
-	}
-	s.turned.Set(&g)
-	for i := range s.turned.XY {
-		s.turned.XY[i].X += turn
-	}
-	return s.search(found, s.turned, side)
-}
-
-func (s *space) search(found []*fence, g sdo.Geometry, side int) []*fence {
-	box := g.Box()
-	s.near = s.near[:0]
-	s.tree.Search([2]float64{box.MinX, box.MinY}, [2]float64{box.MaxX, box.MaxY}, func(_, _ [2]float64, f *fence) bool {
-		s.near = append(s.near, f)
-		return true
-	})
-	if len(s.near) > 0 {
-		s.prepare(g)
-	}
-	for _, f := range s.near {
-		if !f.in[side] && s.holds(f, s.measurer) {
-			found = f.note(found, side)
-		}
+	default:
+		search(g.Box())
 	}
 	return found
 }
 
-// locateAbroad is for a geometry that the fences' system cannot show, as UTM cannot
-// show a line round the world. Each fence is brought to it instead.
-func (s *space) locateAbroad(found []*fence, g sdo.Geometry, side int) []*fence {
-	under, err := ground.NewSpace(s.watched)
-	if len(g.XY) == 1 || s.back == nil || err != nil {
-		return found
+// holds reports whether a geometry is in a fence. It is not if either is not on the Earth.
+func (s *space) holds(f *fence, g sdo.Geometry) bool {
+	if f.preparedFor != s {
+		w := window.Of(f.shape, s.system)
+		w.Relation, w.Within = f.rule.test.relation, f.rule.test.within
+		f.prepared, _ = w.Prepare(context.Background(), window.Layer{CRS: s.watched})
+		f.preparedFor = s
 	}
-	s.prepare(g)
-	measurer := under.Measurer()
-	s.tree.Scan(func(_, _ [2]float64, f *fence) bool {
-		if image := (fence{rule: f.rule}); s.back.Densified(&image.shape, &f.shape) == nil && s.holds(&image, measurer) {
-			found = f.note(found, side)
-		}
-		return true
-	})
-	return found
-}
-
-func (s *space) prepare(g sdo.Geometry) {
-	s.planar.Reset(g)
-	if s.measurer != nil {
-		s.grounded.Reset(g)
+	if f.prepared == nil {
+		return false
 	}
-}
-
-func (s *space) holds(f *fence, measurer *ground.Measurer) bool {
-	if f.rule.test.distance >= 0 {
-		if f.grounded == nil {
-			f.grounded = ground.Prepare(f.shape)
-		}
-		return measurer.Within(&s.grounded, f.grounded, f.rule.test.distance)
-	}
-	if f.planar == nil {
-		f.planar = filter.Prepare(f.shape)
-	}
-	return s.tester.Holds(f.rule.test.relation, &s.planar, f.planar)
+	holds, _ := s.tester.Holds(f.prepared, g)
+	return holds
 }
 
 func (f *fence) note(found []*fence, side int) []*fence {

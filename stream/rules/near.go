@@ -26,7 +26,7 @@ func everywhere() sdo.Box {
 
 // unwrapped widens a box that goes past 180°, since that ground has other longitudes too.
 func unwrapped(b sdo.Box, system *crs.CRS) sdo.Box {
-	if system != nil && system.Geographic() && (b.MinX < -180 || b.MaxX > 180) {
+	if system.InDegrees() && !crs.OnMap(b) {
 		b.MinX, b.MaxX = -math.MaxFloat64, math.MaxFloat64
 	}
 	return b
@@ -38,15 +38,6 @@ func (s *space) bounds(f *fence) sdo.Box {
 	s.cover(f, func(low, high [2]float64, _ *fence) {
 		b = b.Union(sdo.Box{MinX: low[0], MinY: low[1], MaxX: high[0], MaxY: high[1]})
 	})
-	if s.transform != nil {
-		if unwrapped(b, s.system) != b || s.back == nil || s.watched.Unit() == 0 {
-			return everywhere()
-		}
-		// The way back may take another datum shift, some hundreds of metres off.
-		b = s.back.Box(b)
-		margin := (b.MaxX-b.MinX+b.MaxY-b.MinY)/64 + 1000/s.watched.Unit()
-		b = sdo.Box{MinX: b.MinX - margin, MinY: b.MinY - margin, MaxX: b.MaxX + margin, MaxY: b.MaxY + margin}
-	}
 	if b.IsEmpty() || !everywhere().Covers(b) {
 		return everywhere()
 	}

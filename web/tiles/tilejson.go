@@ -54,7 +54,7 @@ func (s *service) describe(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	g, err := groundOf(l, view)
+	placed, err := placementOf(l, view)
 	if err != nil {
 		return err
 	}
@@ -73,25 +73,24 @@ func (s *service) describe(w http.ResponseWriter, r *http.Request) error {
 	}
 	description := tileJSON{Version: "3.0.0", Name: name, Tiles: []string{httpx.URL(r, template)},
 		MaxZoom: advisedZoom, Layers: []vectorLayer{{name, fields}}, Origin: own}
-	if !g.extent.IsEmpty() {
-		description.Bounds, description.Center = frame(g.extent)
+	if extent := placed.lookup.Extent(); !extent.IsEmpty() {
+		description.Bounds, description.Center = boundsOf(extent)
 	}
 	w.Header().Set("Cache-Control", "private, no-cache")
 	return httpx.SendJSON(w, "application/json", description)
 }
 
-// frame returns bounds, which TileJSON does not let cross 180°, and a longitude,
+// boundsOf returns bounds, which TileJSON does not let cross 180°, and a longitude,
 // latitude and zoom that show the whole extent.
-func frame(b sdo.Box) (*[4]float64, *[3]float64) {
+func boundsOf(b sdo.Box) (*[4]float64, *[3]float64) {
 	pole := mvt.Tile{}.Box().MaxY
 	b.MinY, b.MaxY = min(max(b.MinY, -pole), pole), min(max(b.MaxY, -pole), pole)
 	middle := (b.MinY + b.MaxY) / 2
 	span := max(b.MaxX-b.MinX, (b.MaxY-b.MinY)/math.Cos(middle*math.Pi/180))
 	centre := [3]float64{math.Remainder((b.MinX+b.MaxX)/2, 360), middle, min(max(math.Floor(math.Log2(360/span)), 0), 16)}
-	if b.MinX >= 180 {
-		b.MinX, b.MaxX = b.MinX-360, b.MaxX-360
-	}
-	if b.MinX < -180 || b.MaxX > 180 {
+	if turns := math.Floor((b.MinX + 180) / 360); b.MaxX-360*turns <= 180 {
+		b.MinX, b.MaxX = b.MinX-360*turns, b.MaxX-360*turns
+	} else {
 		b.MinX, b.MaxX = -180, 180
 	}
 	return &[4]float64{b.MinX, b.MinY, b.MaxX, b.MaxY}, &centre

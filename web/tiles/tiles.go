@@ -24,8 +24,8 @@ import (
 // DefaultBudget is the size, before compression, past which a tile is thinned.
 const DefaultBudget = 2 << 20
 
-// heavyFeatures is how many features make a tile wait its turn as a heavy query.
-const heavyFeatures = 50_000
+// heavyFeatures is how many features, in the blocks that it meets, make a tile wait its turn as a heavy query.
+const heavyFeatures = 64 * index.BlockRows
 
 const mediaType = "application/vnd.mapbox-vector-tile"
 
@@ -97,7 +97,7 @@ func (s *service) tile(w http.ResponseWriter, r *http.Request) error {
 func (s *service) cut(r *http.Request, c *cutter, l *live.Layer, tile mvt.Tile) error {
 	view, _, err := l.View(r.Context(), sdo.Need{})
 	if err == nil {
-		err = c.aim(l, view)
+		err = c.use(l, view)
 	}
 	if err == nil {
 		c.attributes, err = attributesOf(r, l.Name, view.Fields(), c.attributes[:0])
@@ -105,13 +105,14 @@ func (s *service) cut(r *http.Request, c *cutter, l *live.Layer, tile mvt.Tile) 
 	if err != nil {
 		return err
 	}
-	if c.find(tile); c.found() > heavyFeatures {
+	if c.locate(tile) > heavyFeatures {
 		done, err := httpx.Heavy(r)
 		if err != nil {
 			return err
 		}
 		defer done()
 	}
+	c.find()
 	return c.encode(r.Context(), tile, s.budget)
 }
 
@@ -119,7 +120,8 @@ func (s *service) cut(r *http.Request, c *cutter, l *live.Layer, tile mvt.Tile) 
 func send(w http.ResponseWriter, r *http.Request, c *cutter) {
 	h := w.Header()
 	h["Cache-Control"] = []string{"private, no-cache"}
-	if c.body = c.encoder.AppendTo(c.body[:0]); len(c.body) == 0 {
+	c.body = c.encoder.AppendTo(c.body[:0])
+	if len(c.body) == 0 {
 		w.WriteHeader(http.StatusNoContent)
 		return
 	}
