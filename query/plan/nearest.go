@@ -36,8 +36,8 @@ type Nearest struct {
 func NewNearest(probes, targets Side, k int, planar bool) *Nearest {
 	n, table := &Nearest{Probes: probes, Targets: targets, K: k, Max: math.Inf(1), Planar: planar}, new(Table)
 	distance := expr.Type{Type: sdo.Real}
-	if !planar && targets.Shape.Type().CRS != nil {
-		distance.Unit = expr.Metres
+	if !planar {
+		distance = MeasureType(targets.Shape.Type(), expr.Metres)
 	}
 	n.Distance, n.Rank = table.Add("distance", distance), table.Add("rank", expr.Type{Type: sdo.Integer})
 	return n

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
 
@@ -158,27 +157,28 @@ func (r *Run) Convert(o *Operand, system *crs.CRS) error {
 	return r.Move(o, transform.Densified)
 }
 
-// side describes an operand for the choice of a system. The sizes of a source are exact, so
-// that the choice does not depend on the state of its pack.
-func (o *Operand) side(ctx context.Context) (crs.Side, error) {
-	if o.Index != o.View {
-		return crs.Side{CRS: o.CRS, Extent: o.Index.Extent().Box(), Cost: int64(o.Index.Len())}, nil
-	}
-	summary, err := o.Scan.Source.Summary(ctx)
-	return crs.Side{CRS: o.CRS, Extent: summary.Box(), Cost: summary.Vertices}, err
+func (o *Operand) side() crs.Side {
+	return crs.Side{CRS: o.CRS, Extent: o.Index.Extent().Box(), Cost: int64(o.Index.Len())}
 }
 
-// share brings two operands into one system.
+// share brings two operands into one system. The sizes of two sources are exact, so that the
+// choice does not depend on the state of their packs.
 func (r *Run) share(a, b *Operand) error {
 	if a.CRS.Equal(b.CRS) {
 		return nil
 	}
-	first, errFirst := a.side(r.Context)
-	second, errSecond := b.side(r.Context)
-	if err := cmp.Or(errFirst, errSecond); err != nil {
-		return err
+	sides := [2]crs.Side{a.side(), b.side()}
+	for i, o := range [...]*Operand{a, b} {
+		if a.Index != a.View || b.Index != b.View {
+			break
+		}
+		summary, err := o.Scan.Source.Summary(r.Context)
+		if err != nil {
+			return err
+		}
+		sides[i].Extent, sides[i].Cost = summary.Box(), summary.Vertices
 	}
-	system := crs.Common(first, second)
+	system := crs.Common(sides[0], sides[1])
 	if err := r.Convert(a, system); err != nil {
 		return err
 	}
@@ -187,8 +187,7 @@ func (r *Run) share(a, b *Operand) error {
 
 // shareTurn brings two operands in degrees into one turn of the Earth, if together they span more.
 func (r *Run) shareTurn(sides [2]*Operand) error {
-	side := func(o *Operand) crs.Side { return crs.Side{Extent: o.Index.Extent().Box(), Cost: int64(o.Index.Len())} }
-	west, folds := crs.CommonTurn(side(sides[0]), side(sides[1]))
+	west, folds := crs.CommonTurn(sides[0].side(), sides[1].side())
 	for i, o := range sides {
 		if !folds[i] {
 			continue

@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"cartouche/expr"
 	"cartouche/sdo"
@@ -19,57 +18,21 @@ type Matches struct {
 func (m *Matches) Inputs() []Operator    { return []Operator{m.Pairs, m.Of} }
 func (m *Matches) Reads(Columns) Columns { return Columns{m.Of.Key} }
 
-// Tally counts how the held rows fared.
-type Tally struct{ Matched, Several, Unmatched int }
-
-// tallyOf counts held rows, given the number of matches of each key.
-func tallyOf(held *Held, matches func(key int) uint32) (t Tally) {
-	for key := range held.Keys() {
-		n := matches(key)
-		t.Matched += int(min(n, 1))
-		t.Several += int(min(n/2, 1))
-	}
-	t.Unmatched = held.Len() - t.Matched
-	return t
-}
-
-// counters has the number of matches of each key. Any goroutine may add to it.
-type counters []atomic.Uint32
-
-func (r *Run) newCounters(held *Held) (counters, error) {
-	return make(counters, held.Keys()), r.Reserve(4 * held.Keys())
-}
-
-// add counts keys, but only as far as telling none from one from several.
-func (c counters) add(keys []uint32) {
-	for _, key := range keys {
-		if key != sdo.NoRow && c[key].Load() < 2 {
-			c[key].Add(1)
-		}
-	}
-}
-
-func (c counters) of(key int) uint32 { return c[key].Load() }
-
 // count reads all the pairs.
 func (m *Matches) count(r *Run) (*Held, counters, error) {
-	held, err := r.Hold(m.Of, Hints{})
+	pairs, held, matches, err := m.tally().open(r, Hints{AnyOrder: true})
 	if err != nil {
 		return nil, nil, err
 	}
-	matches, err := r.newCounters(held)
-	if err != nil {
-		return nil, nil, err
+	return held, matches, Visit(r, pairs, func(int, *Rows) error { return r.Context.Err() })
+}
+
+// tally returns what counts the pairs, which they may be already.
+func (m *Matches) tally() *Tally {
+	if t, ok := m.Pairs.(*Tally); ok && t.Of == m.Of {
+		return t
 	}
-	pairs, err := r.Open(m.Pairs, Hints{AnyOrder: true})
-	if err != nil {
-		return nil, nil, err
-	}
-	keysOf := Local(func() *KeyReader { return m.Of.NewKeyReader() })
-	return held, matches, Visit(r, pairs, func(worker int, rows *Rows) error {
-		matches.add(keysOf(worker).Keys(rows))
-		return r.Context.Err()
-	})
+	return &Tally{Matches: *m}
 }
 
 // whose returns the held rows whose keys pass a test.
@@ -112,7 +75,7 @@ func (s *Semi) Open(r *Run, h Hints) (Tasks, error) {
 		return nil, err
 	}
 	h.Limit = nil
-	return held.whose(h, func(key uint32) bool { return (matches[key].Load() == 0) == s.Anti }), nil
+	return held.whose(h, func(key uint32) bool { return matches.unmatched(key) == s.Anti }), nil
 }
 
 // Mark is the held rows, with a column that says whether each has a match.
@@ -153,8 +116,6 @@ type Outer struct {
 	Matches
 	// InOrder gives the rows in the order of the held ones instead, for which it keeps the pairs.
 	InOrder bool
-	// Tallied, unless nil, is called after a whole run.
-	Tallied func(Tally)
 }
 
 func (o *Outer) Columns() Columns { return o.Pairs.Columns().With(o.Of.Columns()...) }
@@ -162,33 +123,15 @@ func (o *Outer) Size() float64    { return max(o.Pairs.Size(), o.Of.Size()) }
 func (o *Outer) String() string   { return "add held rows with no match" }
 
 func (o *Outer) Open(r *Run, h Hints) (Tasks, error) {
-	held, err := r.Hold(o.Of, Hints{})
-	if err != nil {
-		return nil, err
-	}
 	h = Hints{AnyOrder: h.AnyOrder, Costly: h.Costly}
 	if o.InOrder && !h.AnyOrder {
-		return o.inOrder(r, held, h)
+		return o.inOrder(r, h)
 	}
-	matches, err := r.newCounters(held)
+	pairs, held, matches, err := o.tally().open(r, h)
 	if err != nil {
 		return nil, err
 	}
-	pairs, err := r.Open(o.Pairs, h)
-	if err != nil {
-		return nil, err
-	}
-	if o.Tallied != nil {
-		r.WhenWhole(func() { o.Tallied(tallyOf(held, matches.of)) })
-	}
-	counted := Map(pairs, func() Step {
-		reader := o.Of.NewKeyReader()
-		return func(rows *Rows, yield Yield) error {
-			matches.add(reader.Keys(rows))
-			return yield(rows)
-		}
-	})
-	return Then(counted, held.whose(h, func(key uint32) bool { return matches[key].Load() == 0 })), nil
+	return Then(pairs, held.whose(h, matches.unmatched)), nil
 }
 
 // Then returns some tasks and then others, which start only when all of the first have ended.
@@ -220,13 +163,14 @@ func Then(first, second Tasks) Tasks {
 	}
 }
 
-func (o *Outer) inOrder(r *Run, held *Held, h Hints) (Tasks, error) {
-	pairs, err := o.byKey(r, held)
+func (o *Outer) inOrder(r *Run, h Hints) (Tasks, error) {
+	held, err := r.Hold(o.Of, Hints{})
 	if err != nil {
 		return nil, err
 	}
-	if o.Tallied != nil {
-		r.WhenWhole(func() { o.Tallied(tallyOf(held, func(key int) uint32 { return uint32(len(pairs.of(uint32(key)))) })) })
+	pairs, err := o.byKey(r, held)
+	if err != nil {
+		return nil, err
 	}
 	others := slices.DeleteFunc(slices.Clone(pairs.Parts), func(part Part) bool { return o.Of.Columns().HasAny(part.Table.Columns) })
 	return held.Map(h, func() HeldStep {

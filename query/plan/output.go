@@ -34,22 +34,20 @@ type Result struct {
 
 // New returns the plan that gives a result of an operator's rows.
 //
-// The first output of type Shape is the result's geometry, and the other Shapes are put in
-// its system. Where there is none, a further geometry that is computed takes its place.
+// The result's geometry is an output of type Shape, or else a further geometry that is computed.
+// Other Shapes that are in another system become further geometries.
 func New(root Operator, result Result) (*Plan, error) {
-	outputs := slices.Clone(result.Outputs)
-	main := slices.IndexFunc(outputs, func(o Output) bool { return o.Expr.Type().Type == sdo.Shape })
-	if main < 0 {
-		main = slices.IndexFunc(outputs, func(o Output) bool { return o.Expr.Type().Type == sdo.WKB && o.Expr.Column() == nil })
-	}
+	main := mainGeometry(result.Outputs)
 	p, project := &Plan{Notify: result.Notify}, &Project{Input: root}
-	for i, output := range outputs {
+	for i, output := range result.Outputs {
 		e, err := output.Expr, error(nil)
-		switch t := e.Type(); {
-		case i == main || t.Type == sdo.Shape:
-			e, err = e.Derive(e.AsDensified(expr.Type{Type: sdo.Shape, CRS: outputs[main].Expr.Type().CRS}))
-		case t.Type == sdo.WKB && t.CRS != nil && result.CRS != nil && !result.OwnSystems:
-			e, err = e.Derive(e.As(expr.Type{Type: sdo.WKB, CRS: result.CRS}))
+		if t := e.Type(); i == main || t.Type == sdo.Shape && sharesSystem(e, result.Outputs[main].Expr) {
+			e, err = e.Derive(e.AsDensified(expr.Type{Type: sdo.Shape, CRS: result.Outputs[main].Expr.Type().CRS}))
+		} else if t.IsGeometry() {
+			if t.CRS != nil && result.CRS != nil && !result.OwnSystems {
+				t.CRS = result.CRS
+			}
+			e, err = e.Derive(e.As(expr.Type{Type: sdo.WKB, CRS: t.CRS}))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", output.Name, err)
@@ -63,6 +61,27 @@ func New(root Operator, result Result) (*Plan, error) {
 		return p, nil
 	}
 	return p, p.settleSystem(p.Columns[main].Type.CRS, result)
+}
+
+// mainGeometry returns the place of the result's geometry, or -1.
+func mainGeometry(outputs []Output) int {
+	isShape := func(o Output) bool { return o.Expr.Type().Type == sdo.Shape }
+	for _, is := range []func(Output) bool{
+		func(o Output) bool { return isShape(o) && o.Name == sdo.GeometryField },
+		func(o Output) bool { return isShape(o) && len(o.Expr.Inputs) > 0 },
+		isShape,
+		func(o Output) bool { return o.Expr.Type().Type == sdo.WKB && o.Expr.Column() == nil },
+	} {
+		if i := slices.IndexFunc(outputs, is); i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// sharesSystem reports whether a geometry is in the system of the main one, or is a constant, which is put in it.
+func sharesSystem(e, main *Expr) bool {
+	return len(e.Inputs) == 0 || e.Type().CRS.Equal(main.Type().CRS)
 }
 
 // settleSystem puts the result's geometries, which are in own, in the system that it asks for.

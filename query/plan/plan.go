@@ -91,6 +91,11 @@ type Step func(rows *Rows, yield Yield) error
 // Map returns tasks that put the rows of others through a step, of which each worker starts its own.
 func Map(tasks Tasks, start func() Step) Tasks {
 	steps := Local(func() *Step { return new(start()) })
+	return MapByWorker(tasks, func(worker int, rows *Rows, yield Yield) error { return (*steps(worker))(rows, yield) })
+}
+
+// MapByWorker is Map for a step that picks its own memory.
+func MapByWorker(tasks Tasks, step func(worker int, rows *Rows, yield Yield) error) Tasks {
 	return func(yield func(Task, error) bool) {
 		for task, err := range tasks {
 			mapped := func(worker int, emit Yield) error {
@@ -98,7 +103,7 @@ func Map(tasks Tasks, start func() Step) Tasks {
 					if rows.N == 0 {
 						return nil
 					}
-					return (*steps(worker))(rows, emit)
+					return step(worker, rows, emit)
 				})
 			}
 			if !yield(mapped, err) {
