@@ -53,7 +53,7 @@ func (t *Table) Settle(s *Survey) error {
 				c.name, e.missing.text, t.unit(), e.missing.place, c.name)
 		}
 		if !isGiven && e.isSpoiled() {
-			t.notify("column %q is text because of %.40q (%s %d), though most of its values are not%s",
+			t.notify("column %q is text because of %.40q (%s %d), though most of its values are not%w",
 				c.name, e.firstOdd.text, t.unit(), e.firstOdd.place, t.skipHint(e.firstOdd.place))
 		}
 		c.field = len(t.schema.Fields)
