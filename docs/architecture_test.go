@@ -25,7 +25,7 @@ func folderRows(t *testing.T) (rows []folderRow) {
 	}
 	_, table, _ := strings.Cut(string(page), "| May import |\n| --- | --- | --- |\n")
 	table, _, _ = strings.Cut(table, "\n\n")
-	names := func(cell string) []string { return regexp.MustCompile(`[a-z/]+`).FindAllString(cell, -1) }
+	names := func(cell string) []string { return regexp.MustCompile(`[a-z/.]+`).FindAllString(cell, -1) }
 	for line := range strings.Lines(table) {
 		cells := strings.Split(line, "|")
 		rows = append(rows, folderRow{names(cells[1]), names(cells[3]), strings.Contains(cells[3], "the above"), strings.Contains(cells[2], "tests only")})
@@ -66,6 +66,9 @@ func TestImportsFollowTheArchitecturePage(t *testing.T) {
 		}
 		for _, spec := range file.Imports {
 			imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "cartouche/")
+			if imported == "cartouche" {
+				imported, ours = ".", true
+			}
 			if checked++; imported == "C" || ours && !mayImport(rows, path.Dir(name), imported) {
 				t.Errorf("%s may not import %s", name, imported)
 			}

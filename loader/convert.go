@@ -11,8 +11,8 @@ import (
 	"cartouche/crs"
 	"cartouche/format"
 	"cartouche/format/recast"
-	"cartouche/internal/extsort"
 	"cartouche/internal/progress"
+	"cartouche/internal/spool"
 	"cartouche/layer"
 	"cartouche/sdo"
 )
@@ -152,16 +152,12 @@ func (j *job) inGIDOrder(ctx context.Context, produce layer.Producer) layer.Prod
 		return produce
 	}
 	return func(add func(*sdo.Batch) error) error {
-		sorter := &extsort.Sorter{Budget: 128 << 20}
-		defer sorter.Close()
-		err := produce(func(rows *sdo.Batch) error {
-			return sorter.Add(ctx, &sdo.Batch{Columns: append(rows.Columns, rows.Columns[j.schema.Index(sdo.GIDField)])})
-		})
+		gids := j.schema.Index(sdo.GIDField)
+		sorted, err := spool.FillBy(ctx, produce, func(rows *sdo.Batch) sdo.Column { return rows.Columns[gids] })
 		if err != nil {
 			return err
 		}
-		return extsort.Drain(ctx, sorter, 2048, func(_ int, keyed *sdo.Batch, yield func(*sdo.Batch) error) error {
-			return yield((&sdo.Batch{Columns: keyed.Columns[:len(j.schema.Fields)]}).Clone())
-		}, add)
+		defer sorted.Close()
+		return sorted.Producer(ctx)(add)
 	}
 }

@@ -30,6 +30,10 @@ type Reading struct {
 	// Several says that other files are read with the same options. One that has a
 	// geometry of its own then keeps it, whatever columns the options name.
 	Several bool
+	// KeepOwnCRS gives CRS only to a file that has no coordinate system, or one that cannot be read.
+	KeepOwnCRS bool
+	// PlainTables reads a CSV file or sheet that has no geometry as a plain table, which is otherwise refused.
+	PlainTables bool
 	// Used, unless nil, hears which options have an effect.
 	Used Used
 }
@@ -97,8 +101,11 @@ func (in *inputs) openAll(ctx context.Context, arguments []string, r Reading) er
 	}
 	in.partitions = partitionTypes(paths)
 	r.Several = r.Several || len(paths) > 1
-	for _, path := range paths {
-		if err := in.open(ctx, path, r, !slices.Contains(arguments, path)); err != nil {
+	for _, name := range paths {
+		path, layer := files.SplitLayer(name)
+		one := r
+		one.Layer = cmp.Or(layer, r.Layer)
+		if err := in.open(ctx, path, one, !slices.Contains(arguments, name)); err != nil {
 			return err
 		}
 	}
@@ -133,13 +140,10 @@ func (in *inputs) open(ctx context.Context, path string, r Reading, isFound bool
 		if len(names) > 1 {
 			one.options.Layer = name
 		}
-		if system, err := crs.Parse(r.CRS); r.CRS != "" && err == nil {
-			one.options.Degrees = system.Geographic()
-		}
 		one.options.Notices = func(notice error) { r.Notifyf("%s: %w", one.label(), notice) }
 		in.list = append(in.list, one)
 		mayBeAside := len(names) > 1 || isFound && !in.merged
-		err := in.start(ctx, one, r)
+		err := in.startAsAllowed(ctx, one, r)
 		if mayBeAside && nls.HasMessage(err, nls.NoGeometry) {
 			in.noGeometry, one.options.NoGeometry = cmp.Or(in.noGeometry, inFile(one.label(), err)), true
 			err = in.start(ctx, one, r)
@@ -193,8 +197,41 @@ func (one *input) label() string {
 
 func (one *input) format() *format.Format { return one.file.FormatOf(one.name) }
 
+// startAsAllowed is start, but leaves out the options that are meant for another of a query's files.
+func (in *inputs) startAsAllowed(ctx context.Context, one *input, r Reading) error {
+	if r.KeepOwnCRS && r.CRS != "" {
+		own := r
+		own.CRS = ""
+		err := in.startAsAllowed(ctx, one, own)
+		if err == nil && (one.system != nil || !one.isSpatial()) {
+			return nil
+		}
+	}
+	err := in.start(ctx, one, r)
+	if err == nil || !r.PlainTables {
+		return err
+	}
+	if r.Several && one.options.NamesGeometry() && one.format().Sheet {
+		named := one.options
+		one.options.X, one.options.Y, one.options.WKT, one.options.LatLon, one.options.LonLat = "", "", "", "", ""
+		r.Used = nil
+		if in.startAsAllowed(ctx, one, r) == nil {
+			return nil
+		}
+		one.options = named
+	} else if nls.HasMessage(err, nls.NoGeometry) {
+		one.options.NoGeometry = true
+		return in.start(ctx, one, r)
+	}
+	return err
+}
+
 // start opens an input's source.
 func (in *inputs) start(ctx context.Context, one *input, r Reading) error {
+	if r.CRS != "" {
+		system, err := crs.Parse(r.CRS)
+		one.options.Degrees = err == nil && system.Geographic()
+	}
 	if one.format().Name == "parquet" || in.merged {
 		one.partitions = in.partitions
 	}
@@ -254,7 +291,7 @@ func (one *input) openSource(ctx context.Context, options format.ReadOptions) er
 // check holds the options against the source, and settles its coordinate system.
 func (one *input) check(r Reading) (err error) {
 	system := r.CRS
-	if one.isSpatial() && !one.options.NoGeometry || strings.EqualFold(system, "none") {
+	if system != "" && one.isSpatial() && !one.options.NoGeometry || strings.EqualFold(system, "none") {
 		r.Used.Add("crs")
 	}
 	schema := one.source.Schema()

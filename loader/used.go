@@ -53,6 +53,10 @@ func (r Reading) Unused() error {
 		anyFile  = "files"
 		anySheet = "CSV and xlsx, and for text that is given a type"
 	)
+	if r.KeepOwnCRS && r.CRS != "" && !r.Used["crs"] {
+		return option.Errorf("--crs is for a file that has no coordinate system, and each of these has one: " +
+			"to correct one of them, first load it with `cartouche load --crs`")
+	}
 	for _, o := range []struct {
 		isGiven bool
 		name    option.Name

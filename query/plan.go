@@ -176,6 +176,16 @@ func (p *Plan) finish(c *catalogue) (*Plan, error) {
 	return p, nil
 }
 
+// KeepsGIDs reports whether the result's column sdo_gid has the first layer's own gids, once each and ascending.
+func (p *Plan) KeepsGIDs() bool {
+	place := p.Schema.Index(sdo.GIDField)
+	if place < 0 || !p.inGIDOrder || p.Sort != "" {
+		return false
+	}
+	input, plain := p.outputs[place].Column()
+	return plain && p.selected[input] == source{0, p.Schema.Fields[place]}
+}
+
 // appendUnique appends a field under a name that the others do not have.
 func appendUnique(fields []sdo.Field, field sdo.Field) []sdo.Field {
 	field.Name = sdo.UniqueName(field.Name, func(name string) bool { return sdo.Schema{Fields: fields}.Index(name) >= 0 })
@@ -184,7 +194,7 @@ func appendUnique(fields []sdo.Field, field sdo.Field) []sdo.Field {
 
 // project settles the result's coordinate system.
 func (p *Plan) project() (err error) {
-	own, target := p.shapesIn, p.CRS
+	own, target := p.shapesIn, cmp.Or(p.ResultCRS, p.CRS)
 	switch {
 	case own == nil && target != nil:
 		return noCRS(p.layers[0])

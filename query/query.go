@@ -33,6 +33,8 @@ type Options struct {
 	// CRS is the system of the query's own coordinates, and of the result's. The
 	// default is the first layer's.
 	CRS *crs.CRS
+	// ResultCRS, unless nil, is the system of the result, and CRS then only that of the query's own coordinates.
+	ResultCRS *crs.CRS
 	// OwnSystems leaves further geometries in the systems of their columns, whatever CRS is.
 	OwnSystems bool
 	// LonLat asks for a result in longitude and latitude on WGS 84 if CRS is nil.
@@ -40,7 +42,7 @@ type Options struct {
 	// NLS rules formatting and sorting in expressions.
 	NLS *nls.Locale
 	// SpatialOrder lets a window that meets many features give them in Hilbert
-	// order, which is quicker than gid order. It does not go with Plan.Into.
+	// order, which is quicker than gid order.
 	SpatialOrder bool
 	// Explain has the plan time its steps.
 	Explain bool

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"cartouche"
 	"cartouche/index"
 	"cartouche/layer"
 	"cartouche/layer/driver"
@@ -115,12 +116,12 @@ func boxesOf(corners [][4]float64) []sdo.Box {
 
 // receiveRows stores a stream as a layer. It takes no lock until all has arrived.
 func (s *Service) receiveRows(w http.ResponseWriter, r *http.Request) error {
-	q := request{into: r.URL.Query().Get("layer")}
-	if err := httpx.MayWrite(r, q.into); err != nil {
+	name := r.URL.Query().Get("layer")
+	if err := httpx.MayWrite(r, name); err != nil {
 		return err
 	}
 	mode := slices.Index(wire.Modes[:], r.URL.Query().Get("mode"))
-	if q.mode = layer.Mode(mode); mode < 0 || q.into == "" {
+	if mode < 0 || name == "" {
 		return httpx.BadRequest(errors.New("give a layer, and a mode: create, append or replace"))
 	}
 	done, err := httpx.Heavy(r)
@@ -132,16 +133,19 @@ func (s *Service) receiveRows(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return httpx.BadRequest(err)
 	}
-	spool, err := index.NewPacked(r.Context(), q.into, schema, func(add func(*sdo.Batch) error) error {
+	spool, err := index.NewPacked(r.Context(), name, schema, func(add func(*sdo.Batch) error) error {
 		return wire.ReadRows(r.Context(), r.Body, schema.Fields, wire.Vetted(schema, add))
 	})
 	if err != nil {
 		return httpx.QueryError(err)
 	}
 	defer spool.Close()
+	var all cartouche.Question
 	if schema.Index(sdo.GIDField) < 0 { // the spool's own gids mean nothing
-		q.options.Fields = driver.List(spool.Info().Schema.Fields[1:], func(f sdo.Field) string { return driver.Quote(f.Name) })
+		all.Options.Fields = driver.List(spool.Info().Schema.Fields[1:], func(f sdo.Field) string { return driver.Quote(f.Name) })
 	}
-	q.Ask = func(_ []sdo.Source, o query.Options) query.Query { return query.Export{Layer: spool, Options: o} }
-	return s.store(w, r, &q, nil)
+	all.Ask = func(_ []sdo.Source, o query.Options) query.Query { return query.Export{Layer: spool, Options: o} }
+	q := queryRequest{query: all}
+	q.Into = &cartouche.Target{Layer: name, Mode: layer.Mode(mode)}
+	return s.store(w, r, &q)
 }

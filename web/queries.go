@@ -1,25 +1,23 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"mime"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
+	"cartouche"
 	"cartouche/format"
-	"cartouche/format/files"
+	"cartouche/internal/request"
 	"cartouche/layer"
-	"cartouche/layer/live"
 	"cartouche/nls"
-	"cartouche/query"
 	"cartouche/query/named"
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
@@ -35,65 +33,69 @@ var mediaTypes = [...][2]string{
 	{"gpkg", "application/geopackage+sqlite3"}, {"shapefile", "application/zip"}, {"gpx", "application/gpx+xml"},
 	{"kml", "application/vnd.google-earth.kml+xml"}, {"kmz", "application/vnd.google-earth.kmz"},
 	{"topojson", "application/topo+json"}, {"xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"},
+	{"png", "image/png"}, {"svg", "image/svg+xml"},
 }
 
-// request is a query and what is to become of its result.
-type request struct {
-	named.Question
-	options query.Options
-	format  *format.Format
-	writing format.WriteOptions
-	count   bool
-	into    string
-	mode    layer.Mode
-	key     *once.Key
+// queryRequest is a query and what is to become of its result.
+type queryRequest struct {
+	request.Delivery
+	query cartouche.Query
+	// name is that of the result's file, without an extension.
+	name   string
+	format *format.Format
+	locale *nls.Locale
+	key    *once.Key
+	// report, unless nil, gets the query's explanation, which is the answer in place of its rows.
+	report *bytes.Buffer
 }
 
-func readRequest(r *http.Request, read named.Reader) (q request, err error) {
+// readDelivery reads the parameters that say what is to become of a result. They are the last to be read.
+func readDelivery(r *http.Request, p *parameters) (q queryRequest, err error) {
+	if q.Delivery, err = request.ReadDelivery(p); err != nil {
+		return q, err
+	}
+	if q.Into == nil && q.Output.Mode != cartouche.Create {
+		return q, request.ErrNoTarget
+	}
+	if q.locale, err = httpx.Locale(r); err != nil {
+		return q, err
+	}
+	q.Output.Format = cmp.Or(q.Output.Format, p.String("f"), accepted(r))
+	if q.format, err = q.Output.Lookup(); err != nil {
+		return q, err
+	}
+	if p.Bool("explain") {
+		q.report = new(bytes.Buffer)
+	}
+	return q, cmp.Or(named.Exclusive(p, "format", "f"), p.check())
+}
+
+// explanation returns where the query is to write its report, or nil.
+func (q *queryRequest) explanation() io.Writer {
+	if q.report == nil {
+		return nil
+	}
+	return q.report
+}
+
+// readQuery reads a request for one kind of query, and returns the layers that it names.
+func readQuery(r *http.Request, read named.Reader) (q queryRequest, layers []string, err error) {
 	p, err := parametersOf(r)
 	if err != nil {
-		return q, err
+		return q, nil, err
 	}
 	names := []string{r.PathValue("layer")}
 	if right := r.PathValue("right"); right != "" {
 		names = append(names, right)
 	}
-	if q.Question, err = read(p, names); err != nil {
-		return q, err
+	question, err := request.Question(p, read, names)
+	if err != nil {
+		return q, nil, err
 	}
-	if q.options, err = named.Options(p); err != nil {
-		return q, err
-	}
-	if q.options.NLS, err = httpx.Locale(r); err != nil {
-		return q, err
-	}
-	q.writing = format.WriteOptions{Layer: cmp.Or(p.String("output-layer"), strings.Join(names, "_")), Encoding: p.String("output-encoding"),
-		NLS: q.options.NLS, DMS: p.Bool("dms")}
-	if p.IsSet("precision") {
-		places, err := strconv.Atoi(p.String("precision"))
-		if err != nil {
-			return q, fmt.Errorf("precision is a number of decimal places, not %.40q", p.String("precision"))
-		}
-		q.writing.Precision = &places
-	}
-	if q.format, err = files.Lookup("", cmp.Or(p.String("format"), p.String("f"), accepted(r))); err != nil {
-		return q, err
-	}
-	if q.format.Name == "table" {
-		q.options.NLS = q.options.NLS.SortingForPeople()
-	}
-	q.count, q.into = p.Bool("count"), p.String("into")
-	q.options.LonLat = q.format.LonLat && !q.count && q.into == ""
-	if p.Bool("append") {
-		q.mode = layer.Append
-	} else if p.Bool("replace") {
-		q.mode = layer.Replace
-	}
-	if q.into == "" && (p.IsSet("into") || q.mode != layer.Create) {
-		return q, errors.New("into needs a layer's name, and append and replace go with it")
-	}
-	return q, cmp.Or(named.Exclusive(p, "append", "replace"), named.Exclusive(p, "into", "count"), named.Exclusive(p, "format", "f"),
-		named.Exclusive(p, "precision", "into", "count"), p.check())
+	q, err = readDelivery(r, p)
+	question.Explain = q.explanation()
+	q.query, q.name = question, strings.Join(names, "_")
+	return q, question.Names, err
 }
 
 // accepted returns the format of the first media type in Accept, or else the default.
@@ -103,28 +105,19 @@ func accepted(r *http.Request) string {
 	return mediaTypes[max(0, slices.IndexFunc(mediaTypes[:], func(t [2]string) bool { return t[1] == first }))][0]
 }
 
-// querying serves one kind of query. Names are only ever those of stored layers.
+// querying serves one kind of query.
 func (s *Service) querying(read named.Reader) httpx.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		q, err := readRequest(r, read)
+		q, layers, err := readQuery(r, read)
 		if err != nil {
 			return httpx.BadRequest(err)
 		}
-		if q.into != "" {
-			if err := httpx.MayWrite(r, q.into); err != nil {
-				return err
-			}
-			if r.Method != http.MethodPost {
-				w.Header().Set("Allow", http.MethodPost)
-				return httpx.Errorf(http.StatusMethodNotAllowed, "into changes the store, so it needs POST")
-			}
-			form := maps.Clone(r.Form)
-			form.Del(httpx.TokenParameter)
-			if q.key, err = once.Of(r, "edit", []byte(r.URL.Path+"?"+form.Encode())); err != nil {
+		if q.Into != nil {
+			if err := q.admitInto(w, r); err != nil {
 				return err
 			}
 		}
-		for _, name := range q.Names {
+		for _, name := range layers { // before the request waits for a turn
 			if err := httpx.MayRead(r, name); err != nil {
 				return err
 			}
@@ -134,94 +127,69 @@ func (s *Service) querying(read named.Reader) httpx.Handler {
 			return err
 		}
 		defer done()
-		layers, release, err := s.acquire(r, &q)
-		if err != nil {
-			return err
+		if q.Into != nil {
+			return s.store(w, r, &q)
 		}
-		defer release()
-		if q.into != "" {
-			return s.store(w, r, &q, layers)
-		}
-		body := &resultBody{w: w, r: r, mediaType: plainText}
-		defer body.close()
-		q.options.Notify, q.writing.Notices = body.notify, body.notice
-		if err := q.planned(layers, func(plan *query.Plan) error { return q.write(plan, body) }); err != nil {
-			return err
-		}
-		return body.finish()
+		return s.answer(w, r, &q)
 	}
 }
 
-// acquire returns the layers of a request, but for the one that it stores its result in.
-func (s *Service) acquire(r *http.Request, q *request) (layers map[string]sdo.Source, release func(), err error) {
-	var held []*live.Layer
-	release = func() {
-		for _, l := range held {
-			l.Release()
-		}
+// admitInto checks a request to store a result, and reads its Idempotency-Key.
+func (q *queryRequest) admitInto(w http.ResponseWriter, r *http.Request) (err error) {
+	if err := httpx.MayWrite(r, q.Into.Layer); err != nil {
+		return err
 	}
-	layers = map[string]sdo.Source{}
-	for _, name := range q.Names {
-		if layers[name] != nil || name == q.into {
-			continue
-		}
-		l, err := s.live.Acquire(r.Context(), name)
-		if err != nil {
-			release()
-			return nil, nil, err
-		}
-		layers[name], held = l, append(held, l)
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		return httpx.Errorf(http.StatusMethodNotAllowed, "into changes the store, so it needs POST")
 	}
-	return layers, release, nil
+	form := maps.Clone(r.Form)
+	form.Del(httpx.TokenParameter)
+	q.key, err = once.Of(r, "edit", []byte(r.URL.Path+"?"+form.Encode()))
+	return err
 }
 
-// planned runs work on the plan of a request.
-func (q *request) planned(byName map[string]sdo.Source, work func(*query.Plan) error) error {
-	layers := make([]sdo.Source, len(q.Names))
-	for i, name := range q.Names {
-		layers[i] = byName[name]
+// answer sends a query's result.
+func (s *Service) answer(w http.ResponseWriter, r *http.Request, q *queryRequest) error {
+	body := &resultBody{w: w, r: r, mediaType: plainText}
+	defer body.close()
+	layers := &readable{service: s, r: r}
+	if err := q.write(r.Context(), layers.store(q.locale, body.notice), body); err != nil {
+		return layers.blame(err)
 	}
-	plan, err := q.Ask(layers, q.options).Plan()
-	if err != nil {
-		return httpx.BadRequest(err)
-	}
-	return httpx.QueryError(work(plan))
+	return body.finish()
 }
 
-func (q *request) write(plan *query.Plan, body *resultBody) (err error) {
-	ctx := body.r.Context()
+func (q *queryRequest) write(ctx context.Context, store *cartouche.Store, body *resultBody) (err error) {
+	var rows int64
 	switch {
-	case q.count:
-		_, err = plan.Count(ctx)
-	case q.options.Explain:
-		err = plan.Each(ctx, func(*sdo.Batch) error { return nil })
+	case q.Count:
+		rows, err = store.Count(ctx, q.query)
+	case q.report != nil:
+		_, err = store.Batches(ctx, q.query, func(sdo.Schema, *sdo.Batch) error { return nil })
 	default:
 		q.label(body)
-		w, err := files.Create(q.format, "", body, plan.Schema, q.writing)
-		if err != nil {
-			return err
-		}
-		defer w.Abort()
-		if err := plan.Write(ctx, w); err != nil {
-			return err
-		}
-		return w.Close()
+		q.Output.Writer = body
+		_, err = store.Write(ctx, q.query, q.Output)
+		return err
 	}
-	if err == nil && q.options.Explain {
-		_, err = io.WriteString(body, plan.Report.String())
-	} else if err == nil {
-		_, err = fmt.Fprintln(body, plan.Report.Rows)
+	switch {
+	case err != nil:
+	case q.report != nil:
+		_, err = q.report.WriteTo(body)
+	default:
+		_, err = fmt.Fprintln(body, rows)
 	}
 	return err
 }
 
 // label gives a result its media type and a file name.
-func (q *request) label(body *resultBody) {
+func (q *queryRequest) label(body *resultBody) {
 	body.mediaType = "application/octet-stream"
 	if i := slices.IndexFunc(mediaTypes[:], func(t [2]string) bool { return t[0] == q.format.Name }); i >= 0 {
 		body.mediaType = mediaTypes[i][1]
 	}
-	if strings.HasPrefix(body.mediaType, "text/") && q.writing.Encoding == "" {
+	if strings.HasPrefix(body.mediaType, "text/") && q.Output.Encoding == "" {
 		body.mediaType += "; charset=utf-8"
 	}
 	extension := ".txt"
@@ -231,15 +199,16 @@ func (q *request) label(body *resultBody) {
 		extension = q.format.Extensions[0]
 	}
 	h := body.w.Header()
-	h.Set("Content-Disposition", mime.FormatMediaType("inline", map[string]string{"filename": q.writing.Layer + extension}))
+	name := cmp.Or(q.Output.Layer, q.name) + extension
+	h.Set("Content-Disposition", mime.FormatMediaType("inline", map[string]string{"filename": name}))
 	h.Set("Content-Security-Policy", "default-src 'none'") // a browser that shows XML runs nothing in it
 }
 
 // store keeps a result as a layer.
-func (s *Service) store(w http.ResponseWriter, r *http.Request, q *request, layers map[string]sdo.Source) error {
+func (s *Service) store(w http.ResponseWriter, r *http.Request, q *queryRequest) error {
 	var answer []byte
-	err := s.live.Update(r.Context(), []string{q.into}, func(tx *layer.Tx) (err error) {
-		answer, err = q.key.Do(r.Context(), tx, func() ([]byte, error) { return q.storeWithinRights(r, tx, layers) })
+	err := s.live.Update(r.Context(), []string{q.Into.Layer}, func(tx *layer.Tx) (err error) {
+		answer, err = q.key.Do(r.Context(), tx, func() ([]byte, error) { return s.storeWithinRights(r, q, tx) })
 		return err
 	})
 	if err == nil {
@@ -251,43 +220,34 @@ func (s *Service) store(w http.ResponseWriter, r *http.Request, q *request, laye
 
 // storeWithinRights refuses to replace a layer by one with other columns, unless the request
 // may alter it. An append can only add columns, which takes nothing away.
-func (q *request) storeWithinRights(r *http.Request, tx *layer.Tx, layers map[string]sdo.Source) ([]byte, error) {
-	l, err := tx.Layer(r.Context(), q.into)
-	if layer.IsNotFound(err) || err == nil && q.mode == layer.Append {
-		return q.store(r.Context(), tx, layers)
-	} else if err != nil {
+func (s *Service) storeWithinRights(r *http.Request, q *queryRequest, tx *layer.Tx) ([]byte, error) {
+	ctx, name := r.Context(), q.Into.Layer
+	var replaced *sdo.Schema
+	switch old, err := tx.Layer(ctx, name); {
+	case layer.IsNotFound(err):
+	case err != nil:
 		return nil, err
+	case q.Into.Mode != cartouche.Append:
+		replaced = new(old.Schema)
 	}
-	before := l.Schema
-	answer, err := q.store(r.Context(), tx, layers)
-	if err == nil {
-		l, err = tx.Layer(r.Context(), q.into)
+	layers := &readable{service: s, r: r}
+	rows, err := layers.store(q.locale, nil).In(tx).Into(ctx, q.query, *q.Into)
+	switch {
+	case nls.HasMessage(err, nls.LayerNotEmpty):
+		return nil, &httpx.Problem{Status: http.StatusConflict, Err: err}
+	case layer.IsNotFound(err) && layers.failure == nil: // the store's own message would name other layers
+		return nil, httpx.Errorf(http.StatusNotFound, "there is no layer %.80q", name)
+	case err != nil:
+		return nil, layers.blame(err)
 	}
-	if err == nil && !l.Schema.HasFieldsOf(&before) {
-		err = httpx.MayAlter(r, q.into)
-	}
-	return answer, err
-}
-
-func (q *request) store(ctx context.Context, tx *layer.Tx, layers map[string]sdo.Source) (answer []byte, err error) {
-	if slices.Contains(q.Names, q.into) { // a layer that is its own source is read once no one else can change it
-		layers[q.into], err = tx.Layer(ctx, q.into)
-		if layer.IsNotFound(err) {
-			return nil, httpx.Errorf(http.StatusNotFound, "there is no layer %.80q", q.into)
-		} else if err != nil {
+	if replaced != nil {
+		l, err := tx.Layer(ctx, name)
+		if err == nil && !l.Schema.HasFieldsOf(replaced) {
+			err = httpx.MayAlter(r, name)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	var rows int64
-	err = q.planned(layers, func(plan *query.Plan) error {
-		err := plan.Into(ctx, tx, q.into, q.mode, func() {})
-		if rows = plan.Report.Rows; nls.HasMessage(err, nls.LayerNotEmpty) {
-			return &httpx.Problem{Status: http.StatusConflict, Err: err}
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(map[string]any{"layer": q.into, "stored": rows})
+	return json.Marshal(map[string]any{"layer": name, "stored": rows})
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"cartouche"
 	"cartouche/edit"
 	"cartouche/index"
 	"cartouche/layer"
@@ -84,6 +85,9 @@ func (c *console) answerWithFindings(cx *cli.Context, names []string, find func(
 	var findings *index.Packed
 	err := c.answer(cx, names, func(layers []sdo.Source, o query.Options) query.Query {
 		return planner(func() (_ *query.Plan, err error) {
+			if findings != nil { // an append may plan twice
+				findings.Close()
+			}
 			if findings, err = find(layers[0], &o); err != nil {
 				return nil, err
 			}
@@ -130,7 +134,7 @@ func (c *console) checkAsJSON(cx *cli.Context, names []string, check func(sdo.So
 	if err := refuseShaping(cx, "json"); err != nil {
 		return err
 	}
-	layers, closeLayers, err := c.openToQuery(cx, names)
+	layers, closeLayers, err := c.openLayers(cx, names)
 	defer closeLayers()
 	if err != nil {
 		return err
@@ -162,7 +166,7 @@ func (c *console) repair(cx *cli.Context, names []string, change func(*layer.Tx)
 	export func(sdo.Source, query.Options) (*query.Plan, error)) error {
 	inPlace := cx.Bool("replace") && !cx.IsSet("into")
 	switch {
-	case inPlace && isPath(names[0]):
+	case inPlace && cartouche.IsFile(names[0]):
 		return errors.New("only a stored layer is repaired in place: write the repaired file with -o")
 	case inPlace:
 		if err := refuseShaping(cx, "replace"); err != nil {

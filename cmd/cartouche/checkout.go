@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"cartouche"
 	"cartouche/crs"
 	"cartouche/layer"
 	"cartouche/link"
@@ -42,7 +43,7 @@ func (c *console) checkout(cx *cli.Context) error {
 	file := args[0]
 	if strings.Contains(file, "://") {
 		return errors.New("a checkout goes to a file: for a copy in a database, use `cartouche replicate add`")
-	} else if err := checkStoreName(file); err != nil {
+	} else if err := cartouche.CheckLocation(file); err != nil {
 		return err
 	}
 	s, err := c.setup(cx, cmp.Or(cx.String("name"), stream.NameOf(file)), commaList(cx.String("layers")), stream.Updatable)

@@ -7,19 +7,16 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 	"unicode"
 
-	"cartouche/format"
-	"cartouche/format/files"
+	"cartouche"
 	"cartouche/internal/progress"
 	"cartouche/layer"
 	"cartouche/link/federation"
-	"cartouche/loader"
 	"cartouche/nls"
 
 	"github.com/schollz/progressbar/v3"
@@ -36,19 +33,8 @@ type console struct {
 	store  *layer.Store
 	links  *federation.Federation
 	cache  string // the folder for packs, unless it is the usual one
-	// linkedName is the name of a query's first layer at the other end of its link.
-	linkedName string
-	// streamFiles has a query read its files as it runs.
-	streamFiles bool
-	// used has the reading flags that a query's files have had a use for.
-	used         loader.Used
-	severalFiles bool
-	// measures are the columns of the result that have units.
-	measures map[string]format.Measure
 
 	lastNotice atomic.Value
-	// doneReading closes a query's layers and the store.
-	doneReading func()
 
 	mu      sync.Mutex
 	started time.Time
@@ -99,14 +85,12 @@ func (c *console) start(cx *cli.Context) error {
 		return err
 	}
 	c.locale = locale
-	options := layer.Options{Cache: c.cache, Notify: c.notify}
-	location := cmp.Or(cx.String("db"), "cartouche.db")
-	if err := checkStoreName(location); err != nil {
-		return err
-	} else if c.store, err = layer.Open(location, options); err != nil {
+	store, err := c.config().Open(cmp.Or(cx.String("db"), "cartouche.db"))
+	if err != nil {
 		return err
 	}
-	c.links = federation.New(c.store, options)
+	c.store = store.Unwrap()
+	c.links = federation.New(c.store, layer.Options{Cache: c.cache, Notify: c.notify})
 	defaults, err := c.storeDefaults(cx)
 	if err != nil {
 		return err
@@ -118,14 +102,12 @@ func (c *console) start(cx *cli.Context) error {
 	return nil
 }
 
-// checkStoreName refuses a GIS file's name for a store. A GeoPackage would open as
-// one, and take tables that no other program shows.
-func checkStoreName(location string) error {
-	if strings.Contains(location, "://") || !files.IsData(location) {
-		return nil
-	}
-	return fmt.Errorf("a store is not a %s file: name it like town.db. To read such a file give it in place of a layer, and to write one use -o", filepath.Ext(location))
+func (c *console) config() cartouche.Config {
+	return cartouche.Config{Cache: c.cache, NLS: c.locale, Notify: c.notice}
 }
+
+// api returns the store as Go programs have it.
+func (c *console) api() *cartouche.Store { return c.config().Wrap(c.store) }
 
 func (c *console) close() {
 	c.mu.Lock()

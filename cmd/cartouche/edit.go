@@ -8,6 +8,7 @@ import (
 
 	"cartouche/edit"
 	"cartouche/layer"
+	"cartouche/query/named"
 
 	"github.com/urfave/cli/v2"
 )
@@ -87,11 +88,11 @@ func (c *console) edit(cx *cli.Context, apply editor) (n int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	o, err := c.queryOptions(cx)
+	o, err := named.Options(cx)
 	if err != nil {
 		return 0, err
 	}
-	e := edit.Edit{Where: o.Where, CRS: o.CRS, NLS: o.NLS, Notify: o.Notify}
+	e := edit.Edit{Where: o.Where, CRS: o.CRS, NLS: c.locale, Notify: c.notify}
 	for _, list := range cx.StringSlice("id") {
 		for word := range strings.SplitSeq(list, ",") {
 			id, err := strconv.ParseInt(strings.TrimSpace(word), 10, 64)

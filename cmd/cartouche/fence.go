@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"cartouche"
 	"cartouche/crs"
 	"cartouche/query"
 	"cartouche/sdo"
@@ -99,7 +100,7 @@ func offTheEarth(p sdo.Point) bool { return math.Abs(p.X) > 400 || math.Abs(p.Y)
 // checkFences finds the slips with --in that would leave a fence silent.
 func (c *console) checkFences(cx *cli.Context, name string) error {
 	snapshot, err := c.store.Snapshot(cx.Context, name)
-	if err != nil && isPath(name) {
+	if err != nil && cartouche.IsFile(name) {
 		return fmt.Errorf("fences follow a stored layer as it changes, so first run: cartouche load %s", shellWords([]string{name}))
 	} else if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"cartouche"
 	"cartouche/internal/decimal"
 	"cartouche/layer"
 	"cartouche/loader"
@@ -74,18 +75,11 @@ func crsLabel(d layer.Description) string {
 }
 
 func (c *console) describe(cx *cli.Context, name string) (layer.Description, error) {
-	site, rest, err := c.links.Locate(cx.Context, name)
+	layers, release, err := c.api().Sources(cx.Context, cartouche.Reading{PlainTables: true}, name)
 	if err != nil {
 		return layer.Description{}, err
 	}
-	if site == nil {
-		site = c.links.Home()
-	}
-	defer site.Release()
-	layers, err := site.Layers(cx.Context, []string{rest}, loader.Reading{})
-	if err != nil {
-		return layer.Description{}, err
-	}
+	defer release()
 	return layer.DescribeSource(cx.Context, layers[0])
 }
 
@@ -166,10 +160,11 @@ func inspectCommand(c *console) *cli.Command {
 			if err != nil {
 				return err
 			}
-			reading, err := c.reading(cx, loadNames)
+			reading, err := readingOf(cx, loadNames)
 			if err != nil {
 				return err
 			}
+			reading.NLS, reading.Notices = c.locale, c.notice
 			all, err := loader.Inspect(cx.Context, paths, reading)
 			if err != nil {
 				return err

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"cartouche/internal/request"
 	"cartouche/layer"
 	"cartouche/loader"
 	"cartouche/nls"
@@ -21,13 +23,8 @@ func modeFlags() []cli.Flag {
 }
 
 func modeOf(cx *cli.Context) (layer.Mode, error) {
-	mode := layer.Create
-	if cx.Bool("append") {
-		mode = layer.Append
-	} else if cx.Bool("replace") {
-		mode = layer.Replace
-	}
-	return mode, exclusive(cx, "append", "replace", "upsert")
+	mode, err := request.Mode(cx)
+	return mode, cmp.Or(err, exclusive(cx, "append", "replace", "upsert"))
 }
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "report in JSON"} }
@@ -58,7 +55,7 @@ func (c *console) load(cx *cli.Context) error {
 		return err
 	}
 	o := loader.Options{Into: cx.String("layer"), Upsert: cx.String("upsert"), Bad: cx.String("bad"), Log: cx.String("log")}
-	if o.Reading, err = c.reading(cx, loadNames); err != nil {
+	if o.Reading, err = readingOf(cx, loadNames); err != nil {
 		return err
 	}
 	if o.Mode, err = modeOf(cx); err != nil {
@@ -67,10 +64,7 @@ func (c *console) load(cx *cli.Context) error {
 	if cx.IsSet("errors") {
 		o.MaxErrors = new(cx.Int64("errors"))
 	}
-	if paths, err = c.linkedSources(cx.Context, paths, &o); err != nil {
-		return err
-	}
-	result, err := loader.Load(cx.Context, c.store, paths, o)
+	result, err := c.api().LoadWith(cx.Context, o, paths...)
 	for _, reject := range result.Rejects {
 		c.notify(reject.String())
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"cartouche"
 	"cartouche/nls"
 	"cartouche/sdo"
 
@@ -149,8 +150,8 @@ func (c *console) storeDefaults(cx *cli.Context) ([]string, error) {
 	case cx.Command.HelpName == "cartouche nls set", slices.Contains([]string{"relate", "inspect", "demo"}, cx.Command.Name):
 		return nil, nil
 	case cx.Command.Category != querying && cx.Command.Name != "check" ||
-		slices.ContainsFunc(args, func(name string) bool { return !isPath(name) }) ||
-		slices.ContainsFunc([]string{"in", "from", "into"}, func(flag string) bool { return cx.IsSet(flag) && !isPath(cx.String(flag)) }):
+		slices.ContainsFunc(args, func(name string) bool { return !cartouche.IsFile(name) }) ||
+		slices.ContainsFunc([]string{"in", "from", "into"}, func(flag string) bool { return cx.IsSet(flag) && !cartouche.IsFile(cx.String(flag)) }):
 		return c.store.Settings(cx.Context)
 	case !c.store.IsEmbedded():
 		return nil, nil

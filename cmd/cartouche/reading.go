@@ -2,11 +2,9 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"cartouche/format"
-	"cartouche/internal/option"
 	"cartouche/loader"
 	"cartouche/sdo"
 
@@ -47,14 +45,13 @@ var (
 	queryNames = readingNames{"source-crs", "source-format", "wkt-column"}
 )
 
-func (c *console) reading(cx *cli.Context, names readingNames) (loader.Reading, error) {
+func readingOf(cx *cli.Context, names readingNames) (loader.Reading, error) {
 	r := loader.Reading{Systems: map[string]string{}, Format: cx.String(names.format), CRS: cx.String(names.crs), ReadOptions: format.ReadOptions{
 		Layer: cx.String("source-layer"), Encoding: cx.String("encoding"), X: cx.String("x"), Y: cx.String("y"), WKT: cx.String(names.wkt),
 		NoGeometry: cx.Bool("no-geometry"), Separator: cx.String("separator"), Decimal: cx.String("decimal"), DateOrder: cx.String("date-order"),
 		LatLon: cx.String("lat-lon"), LonLat: cx.String("lon-lat"), Skip: cx.Int("skip"),
-		Types: map[string]sdo.Type{}, NLS: c.locale, Notices: c.notice,
+		Types: map[string]sdo.Type{},
 	}}
-	r.Used, r.Several = c.used, c.severalFiles
 	for _, pair := range cx.StringSlice("type") {
 		i := strings.LastIndexByte(pair, '=')
 		if i < 0 {
@@ -67,19 +64,4 @@ func (c *console) reading(cx *cli.Context, names readingNames) (loader.Reading, 
 		r.Types[pair[:i]], r.Systems[pair[:i]] = field.Type, field.CRS
 	}
 	return r, exclusive(cx, "x", names.wkt, "lat-lon", "lon-lat", "no-geometry")
-}
-
-// openToQuery is openLayers, but refuses a reading flag that no layer has a use for.
-func (c *console) openToQuery(cx *cli.Context, names []string) ([]sdo.Source, func(), error) {
-	paths := slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return !isPath(name) })
-	c.used, c.severalFiles = loader.Used{}, len(slices.Compact(paths)) > 1
-	layers, closeAll, err := c.openLayers(cx, names)
-	if err != nil {
-		return nil, closeAll, option.Rename(err, map[option.Name]option.Name{"crs": "source-crs"})
-	}
-	reading, err := c.reading(cx, queryNames)
-	if err == nil {
-		err = reading.Unused()
-	}
-	return layers, closeAll, option.Rename(err, map[option.Name]option.Name{"crs": "source-crs", "format": "source-format", "wkt": "wkt-column"})
 }

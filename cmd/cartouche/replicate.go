@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"cartouche"
 	"cartouche/layer"
 	"cartouche/link"
 	"cartouche/stream"
@@ -170,7 +171,7 @@ func (c *console) addGroup(cx *cli.Context) error {
 		return err
 	}
 	other, mode := cx.String("to")+cx.String("from"), stream.OneWay
-	if err := checkStoreName(other); err != nil {
+	if err := cartouche.CheckLocation(other); err != nil {
 		return err
 	}
 	if other == "" {

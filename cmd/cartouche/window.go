@@ -1,9 +1,6 @@
 package main
 
 import (
-	"os"
-	"strings"
-
 	"cartouche/query/named"
 	"cartouche/sdo"
 
@@ -24,47 +21,6 @@ func windowCommand(c *console) *cli.Command {
 		)...),
 		Action: c.asking(1, named.Window),
 	}
-}
-
-// asking returns the action of a query that has so many layers as arguments.
-func (c *console) asking(layers int, read named.Reader) cli.ActionFunc {
-	return func(cx *cli.Context) error {
-		names, err := arguments(cx, layers, layers)
-		if err != nil {
-			return err
-		}
-		values := flagValues{Context: cx}
-		if values.wkt, err = wktText(cx.String("wkt")); err != nil {
-			return err
-		}
-		q, err := read(values, names)
-		if err != nil {
-			return err
-		}
-		return c.answer(cx, q.Names, q.Ask)
-	}
-}
-
-// flagValues are a query's flags, with the file that --wkt may name already read.
-type flagValues struct {
-	*cli.Context
-	wkt string
-}
-
-func (v flagValues) String(name string) string {
-	if name == "wkt" {
-		return v.wkt
-	}
-	return v.Context.String(name)
-}
-
-// wktText returns an argument, or the file that it names after an @.
-func wktText(argument string) (string, error) {
-	if path, ok := strings.CutPrefix(argument, "@"); ok {
-		data, err := os.ReadFile(path)
-		return string(data), err
-	}
-	return argument, nil
 }
 
 func parseWKT(argument string) (sdo.Geometry, error) {

@@ -103,6 +103,21 @@ func IsData(path string) bool {
 	return canRead(byExtension(path)) || extension(without(path, ".gz")) == ".zip"
 }
 
+// SplitLayer parts city.gpkg:roads into a file that exists and the name of one of its layers.
+// Any other name, and the name of a file that has such a colon itself, is all path.
+func SplitLayer(name string) (path, layer string) {
+	exists := func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
+	}
+	for i := range len(name) - 1 {
+		if name[i] == ':' && IsData(name[:i]) && exists(name[:i]) && !exists(name) {
+			return name[:i], name[i+1:]
+		}
+	}
+	return name, ""
+}
+
 // isLayerFile reports whether a file that was not asked for by name is data:
 // not a bad file, a raster's table, or what an editor or the system leaves around.
 func isLayerFile(path string) bool {
@@ -131,6 +146,9 @@ func Expand(paths []string) ([]string, error) {
 }
 
 func expand(path string) (found []string, err error) {
+	if _, layer := SplitLayer(path); layer != "" {
+		return []string{path}, nil
+	}
 	info, err := os.Stat(path)
 	roots := []string{path}
 	switch {

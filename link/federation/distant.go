@@ -44,8 +44,18 @@ func (d *distant) fetch(ctx context.Context, need sdo.Need, add func(*sdo.Batch)
 }
 
 func (s *Site) table(ctx context.Context, name string, r loader.Reading) (*distant, error) {
-	r.Used.Add("crs", "type")
-	t, err := s.tables.Table(ctx, name, postgis.Options{CRS: r.CRS, Types: r.Types})
+	r.Used.Add("type")
+	options := postgis.Options{Types: r.Types}
+	var t *postgis.Table
+	var err error
+	if r.KeepOwnCRS && r.CRS != "" {
+		t, err = s.tables.Table(ctx, name, options)
+	}
+	if t == nil || err != nil || t.Schema.CRS == "" && t.Schema.Geometry() >= 0 {
+		r.Used.Add("crs")
+		options.CRS = r.CRS
+		t, err = s.tables.Table(ctx, name, options)
+	}
 	if err != nil {
 		return nil, err
 	}

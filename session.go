@@ -1,0 +1,114 @@
+package cartouche
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cartouche/format"
+	"cartouche/layer"
+	"cartouche/link/federation"
+)
+
+// session is one call's use of a store: its links, its open layers and any transaction.
+type session struct {
+	*Store
+	format.Notices
+	links *federation.Federation
+	// tx is the Store's, or else one that the call has begun and will commit, or nil.
+	tx *transaction
+	// releases close the layers that are being read.
+	releases []func()
+	// afterwards are notices that hold only once the call has succeeded.
+	afterwards []string
+}
+
+// transaction is a layer.Tx that knows which layers must be read through it.
+type transaction struct {
+	*layer.Tx
+	// changed names those layers. The others are read beside it, which locks nothing and needs no right to write.
+	changed []string
+	// failure is the first change that failed, and may have been made in part.
+	failure error
+}
+
+func (tx *transaction) hasChanged(name string) bool {
+	return tx != nil && containsFold(tx.changed, name)
+}
+
+func containsFold(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+// call runs the work of one public method, and commits the transaction if that began one.
+func (s *Store) call(ctx context.Context, work func(*session) error) error {
+	c := s.newSession()
+	defer c.close()
+	if s.tx != nil && s.tx.failure != nil {
+		return fmt.Errorf("the transaction has failed: %w", s.tx.failure)
+	}
+	err := work(c)
+	c.release()
+	if err == nil && c.tx != s.tx {
+		err = c.tx.failure
+		if err == nil {
+			err = c.tx.Commit(ctx)
+		}
+	}
+	if err != nil {
+		return inGo(err)
+	}
+	for _, message := range c.afterwards {
+		c.Notify(message)
+	}
+	return nil
+}
+
+func (s *Store) newSession() *session {
+	c := &session{Store: s, Notices: s.config.notices(), tx: s.tx}
+	c.links = federation.New(s.stored, s.config.layerOptions())
+	if s.tx != nil {
+		c.links.Home().Writing = s.tx.Tx
+	}
+	return c
+}
+
+// begin starts a transaction, unless there is one.
+func (c *session) begin(ctx context.Context) error {
+	if c.tx != nil {
+		return nil
+	}
+	tx, err := c.stored.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	c.tx = &transaction{Tx: tx}
+	c.links.Home().Writing = tx
+	return nil
+}
+
+// change runs an edit of a layer in the transaction, which must have begun.
+func (c *session) change(name string, edit func(*layer.Tx) error) error {
+	c.tx.changed = append(c.tx.changed, name)
+	err := edit(c.tx.Tx)
+	c.tx.failure = cmp.Or(c.tx.failure, inGo(err))
+	return err
+}
+
+// release closes the layers that are being read.
+func (c *session) release() {
+	for _, release := range c.releases {
+		release()
+	}
+	c.releases = nil
+}
+
+func (c *session) close() {
+	c.release()
+	if c.tx != c.Store.tx {
+		c.tx.Close()
+	}
+	c.links.Close()
+}
