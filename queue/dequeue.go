@@ -30,6 +30,8 @@ type DequeueOptions struct {
 	// Max is the most messages to return; the default is 1. A grouped queue gives
 	// one whole group instead, unless the call selects or browses.
 	Max int
+	// MaxBytes ends a batch early, unless it is a group or one message. The default and the most is 64 MiB.
+	MaxBytes int64
 	// Wait is how long to wait for a first message, or Forever.
 	Wait time.Duration
 	// ID selects one message, even if its delay has not ended.

@@ -35,7 +35,7 @@ func (s *reading) pick(ctx context.Context, r *request, mode Mode) ([]delivery, 
 	}
 	if !s.Grouped || mode == Browse || r.ID != (ID{}) || r.Correlation != "" {
 		found, err := s.deliveries(ctx, fmt.Sprint(where, after, inOrder, " limit ", r.Max, lock), args...)
-		return withinBytes(found), err
+		return withinBytes(found, r.MaxBytes), err
 	}
 	// Whoever locks a group's first member has the group.
 	first, err := s.deliveries(ctx, where+after+` and (select 1 from cartouche_deliveries e where e.queue = d.queue and e.consumer = d.consumer
@@ -84,12 +84,15 @@ func (s *reading) available(ctx context.Context, r *request, mode Mode) (where s
 	return fmt.Sprintf("%s and (expires is null or expires > %d)", where, s.at), args, nil
 }
 
-// withinBytes returns as many deliveries as takeBytes has room for, and at least one.
-func withinBytes(found []delivery) []delivery {
+// withinBytes returns as many deliveries as a limit on their bytes has room for, and at least one.
+func withinBytes(found []delivery, limit int64) []delivery {
+	if limit <= 0 || limit > takeBytes {
+		limit = takeBytes
+	}
 	var size int64
 	for i := range found {
 		size += found[i].size
-		if size > takeBytes && i > 0 {
+		if size > limit && i > 0 {
 			return found[:i]
 		}
 	}
@@ -101,9 +104,9 @@ func (s *reading) pickByCondition(ctx context.Context, r *request, where string,
 	for size := min(max(2*r.Max, 64), pageSize); len(picked) < r.Max; size = min(4*size, pageSize) {
 		page, err := s.deliveries(ctx, fmt.Sprint(where, after, inOrder, " limit ", size), args...)
 		if len(page) == 0 || err != nil {
-			return withinBytes(picked), err
+			return withinBytes(picked, r.MaxBytes), err
 		}
-		page = withinBytes(page)
+		page = withinBytes(page, r.MaxBytes)
 		after = afterKey(page[len(page)-1].key)
 		messages, err := s.fetch(ctx, page, r.Condition != "")
 		if err != nil {
@@ -135,7 +138,7 @@ func (s *reading) pickByCondition(ctx context.Context, r *request, where string,
 			picked = append(picked, got...)
 		}
 	}
-	return withinBytes(picked), nil
+	return withinBytes(picked, r.MaxBytes), nil
 }
 
 // relock locks those of the deliveries that are as they were read.

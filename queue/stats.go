@@ -106,7 +106,7 @@ func (qs *Queues) History(ctx context.Context, name string, id ID, limit int) ([
 		if err != nil {
 			return err
 		}
-		messages, err = v.fetch(ctx, withinBytes(found), true)
+		messages, err = v.fetch(ctx, withinBytes(found, takeBytes), true)
 		return err
 	})
 	return messages, err

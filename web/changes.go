@@ -163,17 +163,19 @@ func (s *Service) streamChanges(w http.ResponseWriter, r *http.Request, name str
 			told = feed.At
 			wait.Event("position", told.String(), fmt.Appendf(nil, `{"position":"%s"}`, told))
 		}
-		return wait.Flush()
+		return wait.Err()
 	}
-	if err := send(layer.Page{Through: feed.At.SCN}); err != nil {
+	if err := cmp.Or(send(layer.Page{Through: feed.At.SCN}), wait.Flush()); err != nil {
 		return err
 	}
 	return explainFeed(s.changes.follow(wait, name, feed.At.SCN, func(update *feedUpdate, covered bool) error {
 		if covered && update.whole {
 			return send(update.Page)
 		}
-		_, err := s.live.Store().Changes(wait, feed.At.SCN, []string{name}, send)
-		return err
+		return wait.Heavy(func() error {
+			_, err := s.live.Store().Changes(wait, feed.At.SCN, []string{name}, send)
+			return err
+		})
 	}))
 }
 
@@ -210,6 +212,6 @@ func (s *Service) sendChangedLayers(w http.ResponseWriter, r *http.Request) (err
 				wait.Event("changed", "", layerEvent(name))
 			}
 		}
-		return wait.Flush()
+		return nil
 	})
 }

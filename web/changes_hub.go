@@ -10,6 +10,7 @@ import (
 	"cartouche/internal/parallel"
 	"cartouche/layer"
 	"cartouche/layer/live"
+	"cartouche/web/internal/httpx"
 )
 
 // changeHub polls the feed for all the streams of a service, while there are any.
@@ -45,9 +46,12 @@ func layerEvent(name string) []byte {
 	return text
 }
 
-// follow calls send whenever the feed has come further, starting from a position.
-// The update is covered if it has all that has happened to the layer since the last call.
-func (h *changeHub) follow(ctx context.Context, name string, position int64, send func(latest *feedUpdate, covered bool) error) error {
+// follow calls send whenever the feed has come further, starting from a position, and
+// flushes the events that it has added. The update is covered if it has all that has
+// happened to the layer since the last call.
+func (h *changeHub) follow(
+	wait *httpx.Wait, name string, position int64, send func(latest *feedUpdate, covered bool) error,
+) error {
 	h.join(name)
 	defer h.leave(name)
 	for {
@@ -57,16 +61,21 @@ func (h *changeHub) follow(ctx context.Context, name string, position int64, sen
 		if latest.err != nil {
 			return latest.err
 		}
+		stale := latest.stale // so that a stalled client does not keep the update's records
 		if latest.Through > position {
-			if err := send(latest, latest.after <= position && (slices.Contains(latest.layers, name) || slices.Contains(latest.layers, layer.EveryLayer))); err != nil {
+			hasLayer := slices.Contains(latest.layers, name) || slices.Contains(latest.layers, layer.EveryLayer)
+			if err := send(latest, hasLayer && latest.after <= position); err != nil {
 				return err
 			}
 			position = latest.Through
+			if err := wait.Flush(); err != nil {
+				return err
+			}
 		}
 		select {
-		case <-latest.stale:
-		case <-ctx.Done():
-			return ctx.Err()
+		case <-stale:
+		case <-wait.Done():
+			return wait.Err()
 		}
 	}
 }

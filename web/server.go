@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 )
 
@@ -56,51 +55,4 @@ func (s *Service) Serve(ctx context.Context, listener net.Listener, config *tls.
 		s.options.Log.Warn("breaking off requests", "running", s.metrics.running.Load())
 	}
 	return server.Close()
-}
-
-// Package http sends a response of over 4 KB in two system calls, which then
-// cost more than the query does. A gatheringConn makes one of them.
-type gatheringConn struct {
-	*net.TCPConn
-	held *[]byte
-}
-
-type connKey struct{}
-
-type gatheringListener struct{ net.Listener }
-
-func (l gatheringListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		return &gatheringConn{TCPConn: tcp}, nil
-	}
-	return conn, err
-}
-
-var gathered = sync.Pool{New: func() any { return new([]byte) }}
-
-func worthGathering(size int) bool { return size > 3<<10 && size < 128<<10 }
-
-func (c *gatheringConn) Write(p []byte) (int, error) {
-	if c.held == nil {
-		return c.TCPConn.Write(p)
-	}
-	*c.held = append(*c.held, p...)
-	return len(p), nil
-}
-
-// gather sends a response's head and the start of its body together.
-func (c *gatheringConn) gather(w http.ResponseWriter, body []byte) (int, error) {
-	held := gathered.Get().(*[]byte)
-	defer gathered.Put(held)
-	*held, c.held = (*held)[:0], held
-	n, err := w.Write(body)
-	if flusher, ok := w.(http.Flusher); ok {
-		flusher.Flush()
-	}
-	c.held = nil
-	if _, failure := c.TCPConn.Write(*held); failure != nil {
-		return 0, errors.Join(failure, c.Close())
-	}
-	return n, err
 }

@@ -19,7 +19,11 @@ type discarding http.Header
 
 func (d discarding) Header() http.Header       { return http.Header(d) }
 func (discarding) Write(p []byte) (int, error) { return len(p), nil }
-func (discarding) WriteHeader(status int)      { panic(status) }
+func (discarding) WriteHeader(status int) {
+	if status != http.StatusOK {
+		panic(status)
+	}
+}
 
 // BenchmarkBox asks for some 30 of 500,000 points, with no network.
 func BenchmarkBox(b *testing.B) {

@@ -41,6 +41,16 @@ const (
 	DefaultMaxBody    = 32 << 20
 	DefaultTimeout    = 2 * time.Minute
 	DefaultMaxWaiting = 1000
+	DefaultMaxSpool   = 2 << 30
+)
+
+// By default, queries that run or are paused share allQueriesMemory. With its garbage, the
+// spools and the bodies of requests, that fits in 2 GB. There are at most so many turns
+// that each has leastQueryMemory.
+const (
+	allQueriesMemory = 768 << 20
+	leastQueryMemory = 32 << 20
+	mostDefaultTurns = allQueriesMemory/leastQueryMemory - httpx.MaxPaused
 )
 
 // Options adjust a Service. With the zero value it is read-only and answers only
@@ -62,10 +72,15 @@ type Options struct {
 
 	// MaxBody is the most bytes in a request's body, Timeout the longest that a
 	// request may take, and MaxHeavy how many heavy queries run at once. The default
-	// of that is twice the number of cores.
+	// of that is twice the number of cores, and 20 at most.
 	MaxBody  int64
 	Timeout  time.Duration
 	MaxHeavy int
+	// QueryMemory is the bytes past which a query spills to disk or is refused. The default
+	// is 768 MiB divided by MaxHeavy plus 4, and at least 32 MiB.
+	QueryMemory int64
+	// MaxSpool is the most bytes of temporary files for clients that are slow to send or to read.
+	MaxSpool int64
 	// MaxWaiting is how many long polls and event streams may be open at once.
 	MaxWaiting int
 	// TileBudget is the size in bytes past which a tile is thinned.
@@ -96,7 +111,7 @@ type Service struct {
 	live      *live.Store
 	mux       *http.ServeMux
 	functions *cartridge.Functions
-	heavy     chan struct{}
+	limits    *httpx.Limits
 	crossSite *http.CrossOriginProtection
 	// guarded says that the store has had a token, so that revoking the last one
 	// does not open the service.
@@ -114,10 +129,13 @@ type Service struct {
 
 // New starts following a store's layers. Close the service before the store.
 func New(ctx context.Context, store *layer.Store, o Options) (*Service, error) {
-	if o.MaxBody < 0 || o.Timeout < 0 || o.MaxHeavy < 0 || o.MaxWaiting < 0 || o.TileBudget < 0 || o.CartridgeTimeout < 0 {
+	if min(o.MaxBody, o.QueryMemory, o.MaxSpool) < 0 || min(o.Timeout, o.CartridgeTimeout) < 0 ||
+		min(o.MaxHeavy, o.MaxWaiting, o.TileBudget) < 0 {
 		return nil, fmt.Errorf("a limit of the service cannot be below 0")
 	}
 	o.MaxBody, o.Timeout = cmp.Or(o.MaxBody, DefaultMaxBody), cmp.Or(o.Timeout, DefaultTimeout)
+	o.MaxHeavy = cmp.Or(o.MaxHeavy, min(2*runtime.GOMAXPROCS(0), mostDefaultTurns))
+	o.QueryMemory = cmp.Or(o.QueryMemory, max(allQueriesMemory/int64(o.MaxHeavy+httpx.MaxPaused), leastQueryMemory))
 	o.Locale, o.Log = cmp.Or(o.Locale, nls.Default()), cmp.Or(o.Log, slog.Default())
 	if o.BaseURL != "" {
 		base, err := url.Parse(o.BaseURL)
@@ -136,7 +154,7 @@ func New(ctx context.Context, store *layer.Store, o Options) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{options: o, live: live, mux: http.NewServeMux(), crossSite: http.NewCrossOriginProtection(),
-		heavy: make(chan struct{}, cmp.Or(o.MaxHeavy, 2*runtime.GOMAXPROCS(0)))}
+		limits: httpx.NewLimits(o.MaxHeavy, cmp.Or(o.MaxSpool, DefaultMaxSpool))}
 	s.guarded.Store(live.HasTokens())
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop, s.queues = stop, queue.Open(store)
@@ -248,10 +266,10 @@ func Rights(r *http.Request) auth.Rights {
 func (s *Service) handle(pattern string, handler http.Handler, who audience) {
 	counts := s.metrics.add(pattern)
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		v := w.(*visit)
+		v := w.(*response)
 		v.route = counts
 		if who == admitted {
-			if err := s.identify(r, &v.Exchange); err != nil {
+			if err := s.identify(r, &v.exchange); err != nil {
 				httpx.Fail(w, r, err)
 				return
 			}

@@ -36,7 +36,11 @@ func serveCommand(c *console) *cli.Command {
 			&cli.StringFlag{Name: "tls-key", Usage: "the certificate's private key `FILE`", Category: access},
 			&cli.Int64Flag{Name: "max-body", Usage: "the most `BYTES` in a request's body", Value: web.DefaultMaxBody, Category: limits},
 			&cli.DurationFlag{Name: "timeout", Usage: "the longest `TIME` for a request", Value: web.DefaultTimeout, Category: limits},
-			&cli.IntFlag{Name: "max-heavy", Usage: "run at most `N` heavy queries at once", DefaultText: "twice the cores", Category: limits},
+			&cli.IntFlag{Name: "max-heavy", Usage: "run at most `N` heavy queries at once", DefaultText: "twice the cores, up to 20", Category: limits},
+			&cli.Int64Flag{Name: "query-memory", Usage: "let a query hold `BYTES`; past that it spills or is refused",
+				DefaultText: "a share of 768 MiB", Category: limits},
+			&cli.Int64Flag{Name: "max-spool", Usage: "keep at most `BYTES` in temporary files for slow clients",
+				Value: web.DefaultMaxSpool, Category: limits},
 			&cli.IntFlag{Name: "max-waiting", Usage: "keep at most `N` long polls and event streams open", Value: web.DefaultMaxWaiting, Category: limits},
 			&cli.BoolFlag{Name: "no-background", Usage: "only answer requests: run no queue monitor, propagation, capture or replication", Category: limits},
 			&cli.IntFlag{Name: "tile-budget", Usage: "thin a tile that passes `BYTES`", Value: tiles.DefaultBudget, Category: limits},
@@ -60,6 +64,7 @@ func (c *console) serve(cx *cli.Context) error {
 	o := web.Options{Public: cx.Bool("public"), PublicChanges: cx.Bool("public-changes"), BaseURL: cx.String("base-url"), Hosts: cx.StringSlice("host"), Origins: cx.StringSlice("origin"),
 		MaxBody: cx.Int64("max-body"), Timeout: cx.Duration("timeout"), MaxHeavy: cx.Int("max-heavy"), TileBudget: cx.Int("tile-budget"),
 		MaxWaiting: cx.Int("max-waiting"), NoBackground: cx.Bool("no-background"),
+		QueryMemory: cx.Int64("query-memory"), MaxSpool: cx.Int64("max-spool"),
 		FunctionSchema: cx.String("functions"), FunctionDatabase: cmp.Or(cx.String("functions-db"), location),
 		Static: cx.String("static"), CGI: cx.String("cgi"), CartridgeTimeout: cx.Duration("cartridge-timeout"), Locale: c.locale, Log: log}
 	secure, err := tlsConfig(cx)

@@ -38,6 +38,7 @@ func (c *call) readReceiving(ctx context.Context, options *element) (q *receivin
 		q.ID, faults[4] = queue.ParseID(id)
 		q.Wait = 0
 	}
+	q.MaxBytes = queues.MaxBytes
 	q.NoPayload = q.mode == "REMOVE_NODATA"
 	q.Max, err = strconv.Atoi(cmp.Or(options.value("batch_size"), "1"))
 	switch {

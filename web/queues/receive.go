@@ -16,8 +16,10 @@ import (
 const (
 	// MaxMessages is the most that one request may ask for.
 	MaxMessages = 10_000
-	maxWait     = time.Hour
-	maxLease    = 12 * time.Hour
+	// MaxBytes ends a batch early. Reading a queue takes no turn, so many may be in memory at once.
+	MaxBytes = 4 << 20
+	maxWait  = time.Hour
+	maxLease = 12 * time.Hour
 	// lockMark starts the receipt of a lock, whose release is no failed attempt.
 	lockMark = "lock-"
 )
@@ -33,7 +35,7 @@ type reading struct {
 // readingOf reads a request's parameters. The first mode is the default.
 func (a *API) readingOf(r *http.Request, name string, most int, modes ...string) (q *reading, err error) {
 	q = &reading{name: name, mode: modes[0]}
-	q.Max, q.Lease = most, queue.DefaultLease
+	q.Max, q.MaxBytes, q.Lease = most, MaxBytes, queue.DefaultLease
 	ack, payload := "manual", true
 	if consumers, all := httpx.From(r).Rights.Consumers(name); !all && len(consumers) == 0 {
 		return nil, refuse(r, "dequeue from", name)

@@ -23,9 +23,9 @@ import (
 type API struct {
 	store *layer.Store
 	node  *stream.Node
-	// maxFrame limits each piece of a call, and patience the time that it takes to pass.
+	// maxFrame limits each piece of a call, and timeout the time that it takes to pass.
 	maxFrame int64
-	patience time.Duration
+	timeout  time.Duration
 	// rights gives what a request may do whether or not the service is public.
 	rights func(*http.Request) (auth.Rights, error)
 	// turns are for calls that use the store. They wait for one lock, each with a
@@ -36,8 +36,8 @@ type API struct {
 }
 
 // New returns the API of a store.
-func New(store *layer.Store, maxFrame int64, patience time.Duration, rights func(*http.Request) (auth.Rights, error)) *API {
-	return &API{store, stream.Open(store, stream.Options{}), maxFrame, patience, rights, make(chan struct{}, 2), make(chan struct{}, 1)}
+func New(store *layer.Store, maxFrame int64, timeout time.Duration, rights func(*http.Request) (auth.Rights, error)) *API {
+	return &API{store, stream.Open(store, stream.Options{}), maxFrame, timeout, rights, make(chan struct{}, 2), make(chan struct{}, 1)}
 }
 
 // Routes returns the handlers by their patterns.
@@ -52,6 +52,7 @@ type call struct {
 	context.Context
 	w       http.ResponseWriter
 	control *http.ResponseController
+	client  *httpx.Client
 	body    io.Reader
 	// begun says that the answer has, and ended that the body has been read to its ending.
 	hasTurn, begun, ended bool
@@ -66,7 +67,8 @@ func (a *API) serveCall(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	first, err := stream.ReadFrame(r.Body, a.maxFrame)
+	first, err := stream.ReadFrame(&holdingReader{r.Body, x.Client, 0}, a.maxFrame)
+	x.Client.Hold(0)
 	var request stream.Request
 	if err == nil {
 		request, err = first.Request()
@@ -75,7 +77,7 @@ func (a *API) serveCall(w http.ResponseWriter, r *http.Request) error {
 		return a.explain(err)
 	}
 	x.Routine = request.Verb != stream.Offer && request.Verb != stream.Accept && request.Verb != stream.Leave
-	c := &call{API: a, w: w, control: http.NewResponseController(w), body: x.Body}
+	c := &call{API: a, w: w, control: http.NewResponseController(w), client: x.Client, body: x.Body}
 	_ = c.control.EnableFullDuplex() // HTTP/2 has no need
 	w.Header().Set("Cache-Control", "no-store")
 	reply, err := c.run(r, a.node.ForToken(x.Token, rights), request)
@@ -92,7 +94,7 @@ func (a *API) serveCall(w http.ResponseWriter, r *http.Request) error {
 		_ = c.write(stream.Ending{Reply: reply, Error: httpx.Told(err).Error()}.Frame())
 	}
 	if !c.ended { // a client that is cut off while it sends may never see the answer
-		_, _ = c.control.Flush(), c.control.SetReadDeadline(time.Now().Add(min(a.patience, 5*time.Second)))
+		_, _ = c.control.Flush(), c.control.SetReadDeadline(time.Now().Add(min(a.timeout, 5*time.Second)))
 		_, _ = io.Copy(io.Discard, c.body)
 	}
 	return nil
@@ -155,10 +157,11 @@ func (c *call) offTurn(wait func() error) error {
 
 // read returns the next packet's frame, or io.EOF after the last.
 func (c *call) read() (stream.Frame, error) {
-	_ = c.control.SetReadDeadline(time.Now().Add(c.patience))
+	_ = c.control.SetReadDeadline(time.Now().Add(c.timeout))
 	interrupted := make(chan struct{})
 	stop := context.AfterFunc(c, func() { _ = c.control.SetReadDeadline(time.Now()); close(interrupted) })
-	f, err := stream.ReadFrame(c.body, c.maxFrame)
+	f, err := stream.ReadFrame(&holdingReader{c.body, c.client, spoolMemory}, c.maxFrame)
+	c.client.Hold(0)
 	if err == nil && !f.IsPacket() { // at the body's end, the server starts to watch for a client that goes
 		_, _ = io.CopyN(io.Discard, c.body, 1)
 	}
@@ -178,6 +181,20 @@ func (c *call) read() (stream.Frame, error) {
 		err = errors.New("the sender gave up")
 	}
 	return nil, cmp.Or(err, io.EOF)
+}
+
+// holdingReader declares the memory that a call keeps while a frame arrives.
+type holdingReader struct {
+	io.Reader
+	client *httpx.Client
+	held   int
+}
+
+func (r *holdingReader) Read(p []byte) (int, error) {
+	r.client.Hold(r.held)
+	n, err := r.Reader.Read(p)
+	r.held += n
+	return n, err
 }
 
 // packets passes on a transaction, or a copy, only once all of it has arrived.
@@ -223,14 +240,14 @@ func (c *call) write(f stream.Frame) error {
 		if f.IsPacket() && c.Err() != nil {
 			return c.Err()
 		}
-		_ = c.control.SetWriteDeadline(time.Now().Add(c.patience))
+		c.client.Hold(spoolMemory + len(f))
 		n, err := c.w.Write(rest[:min(len(rest), 1<<20)])
 		rest = rest[n:]
 		if err != nil {
 			return context.Canceled
 		}
 	}
-	_ = c.control.SetWriteDeadline(time.Time{}) // HTTP/2 would end an idle stream at it
+	c.client.Hold(0)
 	return nil
 }
 

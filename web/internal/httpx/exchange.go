@@ -1,5 +1,6 @@
 // Package httpx is what the service's handlers share: errors as problem+json,
-// and a request's rights, locale and public address.
+// a request's rights, locale and public address, and the limits that keep slow
+// clients and heavy queries from holding up the rest.
 package httpx
 
 import (
@@ -30,9 +31,10 @@ type Exchange struct {
 	Base, Prefix string
 	// Locale is the service's own.
 	Locale *nls.Locale
-	// Heavy has room for as many values as heavy queries may run at once.
-	Heavy chan struct{}
-	// Waits and Connected, the request's context before its time limit, are for Linger.
+	// Client is the response's writer, and Memory the budget of the request's query, in bytes.
+	Client *Client
+	Memory int64
+	// Waits and Connected, the request's context before its time limit, are for StartWait.
 	Waits     *Waits
 	Connected context.Context
 	// Body is the request's, free of the limit on its size, for a handler that limits each piece.
@@ -158,35 +160,22 @@ func Acquire(r *http.Request, live *live.Store, name string) (*live.Layer, error
 	return live.Acquire(r.Context(), name)
 }
 
-// Heavy waits for a turn among the heavy queries. Call done when it is over.
-func Heavy(r *http.Request) (done func(), err error) {
-	turns := From(r).Heavy
-	if turns == nil {
-		return func() {}, nil
-	}
-	select {
-	case turns <- struct{}{}:
-		return func() { <-turns }, nil
-	case <-r.Context().Done():
-		return nil, Errorf(http.StatusServiceUnavailable, "the service is busy with other heavy queries: try again")
-	}
-}
-
 // IsGeneral reports whether a parameter is one that every path takes.
 func IsGeneral(parameter string) bool { return parameter == TokenParameter || IsNLS(parameter) }
 
-// Body reads all of a request's body.
-func Body(r *http.Request) ([]byte, error) {
-	body, err := io.ReadAll(r.Body)
-	return body, BadRequest(err)
-}
-
-// Send answers with a whole body.
+// Send answers with a whole body. Behind the service it does not wait for the client.
 func Send(w http.ResponseWriter, mediaType string, body []byte) {
 	values := []string{mediaType, strconv.Itoa(len(body))}
 	h := w.Header()
 	h["Content-Type"], h["Content-Length"] = values[:1:1], values[1:]
-	_, _ = w.Write(body) // the client has gone
+	_, _ = writeSpooled(w, body) // the client has gone
+}
+
+func writeSpooled(w http.ResponseWriter, p []byte) (int, error) {
+	if spooler, ok := w.(interface{ Spool([]byte) (int, error) }); ok {
+		return spooler.Spool(p)
+	}
+	return w.Write(p)
 }
 
 // SendJSON answers with a value as JSON.

@@ -75,6 +75,9 @@ func explain(err error) (int, error) {
 	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over the limit of %d bytes", large.Limit)
 	}
+	if _, ok := errors.AsType[diskError](err); ok {
+		return http.StatusInsufficientStorage, errors.New("the service has no room for the body; its log has the reason")
+	}
 	switch {
 	case layer.IsNoStore(err) || errors.Is(err, live.ErrUnavailable):
 		return http.StatusServiceUnavailable, live.ErrUnavailable

@@ -22,7 +22,7 @@ const (
 // ErrStopping ends the waits of a service that stops.
 var ErrStopping = Errorf(http.StatusServiceUnavailable, "the service is stopping: try again")
 
-// Waits is where a service's requests wait.
+// Waits is what the long polls and event streams of a service share.
 type Waits struct {
 	// Limit is how many may wait at once. Those with no token get half of it.
 	Limit int
@@ -46,11 +46,14 @@ type Wait struct {
 	waits   *Waits
 	x       *Exchange
 	w       http.ResponseWriter
-	control *http.ResponseController
+	client  *Client
+	// events are those that are not yet in the client's spool.
+	events []byte
 
+	// mu keeps heartbeats from the handler's own use of the client.
 	mu        sync.Mutex
 	streaming bool
-	held      []byte
+	working   bool
 	written   time.Time
 }
 
@@ -62,24 +65,49 @@ type Wait struct {
 // A long poll then answers as usual. A stream calls Stream, and Event and Flush.
 func StartWait(w http.ResponseWriter, r *http.Request) (*Wait, error) {
 	x := From(r)
-	waits, connected := x.Waits, x.Connected
-	if waits == nil {
-		waits, connected = &Waits{Limit: 2, WriteTimeout: time.Minute, Admit: func(*http.Request) error { return nil }}, r.Context()
+	waits, connected, client := x.Waits, x.Connected, x.Client
+	if client == nil { // as in a handler's own test
+		waits = &Waits{Limit: 2, WriteTimeout: time.Minute, Admit: func(*http.Request) error { return nil }}
+		connected, client = r.Context(), new(Client)
+		client.Start(connected, nil, w, NewLimits(1, 0))
 	}
-	room := waits.Limit
+	if client.body != nil && client.body.large {
+		return nil, Errorf(http.StatusRequestEntityTooLarge, "a request that waits has a body of at most %d bytes", largeBody)
+	}
+	limit := waits.Limit
 	if x.Token == "" {
-		room = (room + 1) / 2
+		limit = (limit + 1) / 2
 	}
-	if waits.Waiting.Add(1) > int64(room) {
+	if waits.Waiting.Add(1) > int64(limit) {
 		waits.Waiting.Add(-1)
-		return nil, Errorf(http.StatusServiceUnavailable, "too many requests are waiting: try again, or start the service with a larger --max-waiting")
+		return nil, Errorf(http.StatusServiceUnavailable,
+			"too many requests are waiting: try again, or start the service with a larger --max-waiting")
 	}
-	wait := &Wait{waits: waits, x: x, w: w, control: http.NewResponseController(w), watched: make(chan struct{})}
+	wait := &Wait{waits: waits, x: x, w: w, client: client, watched: make(chan struct{})}
 	wait.Context, wait.end = context.WithCancelCause(context.WithValue(connected, Key{}, x))
-	// A writer that has no deadlines has none to lift.
-	_, _ = wait.control.SetReadDeadline(time.Time{}), wait.control.SetWriteDeadline(time.Time{})
+	client.liftDeadlines(connected, func() { wait.end(ErrCutOff) }, waits.WriteTimeout)
 	go wait.watch(r)
 	return wait, nil
+}
+
+// Heavy runs a part of a stream in a turn among the heavy queries. Work must not call Flush.
+func (wait *Wait) Heavy(work func() error) error {
+	wait.setWorking(true)
+	defer wait.setWorking(false)
+	connected := wait.client.ctx
+	wait.client.ctx = wait
+	defer func() { wait.client.ctx = connected }()
+	if err := wait.client.beginHeavy(); err != nil {
+		return err
+	}
+	defer wait.client.endHeavy()
+	return work()
+}
+
+func (wait *Wait) setWorking(working bool) {
+	wait.mu.Lock()
+	defer wait.mu.Unlock()
+	wait.working = working
 }
 
 func (wait *Wait) watch(r *http.Request) {
@@ -94,8 +122,8 @@ func (wait *Wait) watch(r *http.Request) {
 			if err := wait.waits.Admit(r); err != nil {
 				wait.end(err)
 			} else if wait.mu.TryLock() { // else a write is under way
-				if wait.streaming && time.Since(wait.written) >= heartbeat {
-					_ = wait.write([]byte(":\n\n")) // a failure ends the wait
+				if wait.streaming && !wait.working && time.Since(wait.written) >= heartbeat {
+					_ = wait.write([]byte(":\n\n"), true) // a failure ends the wait
 				}
 				wait.mu.Unlock()
 			}
@@ -119,9 +147,9 @@ func (wait *Wait) Close(err *error) {
 			wait.x.Failure = *err
 		}
 		wait.Event("problem", "", body)
-		_, *err = wait.Flush(), nil
+		_ = wait.Flush() // the client has gone
+		*err = nil
 	}
-	_ = wait.control.SetWriteDeadline(time.Now().Add(wait.waits.WriteTimeout))
 }
 
 // Stream begins the response as server-sent events, with a comment as a heartbeat
@@ -134,7 +162,7 @@ func (wait *Wait) Stream() error {
 	h.Set("Cache-Control", "no-store")
 	h.Set("X-Accel-Buffering", "no") // for nginx
 	wait.streaming = true
-	return wait.write([]byte("retry: 1000\n\n"))
+	return wait.write([]byte("retry: 1000\n\n"), true)
 }
 
 // Event adds an event for Flush to send. The name and the id may be empty, and
@@ -143,7 +171,7 @@ func (wait *Wait) Event(name, id string, data []byte) {
 	field := func(label string, value []byte) {
 		for { // a lone carriage return ends a line too
 			line, rest, more := bytes.Cut(value, []byte{'\r'})
-			wait.held = append(append(append(wait.held, label...), line...), '\n')
+			wait.events = append(append(append(wait.events, label...), line...), '\n')
 			value = rest
 			if !more || len(rest) == 0 {
 				return
@@ -162,32 +190,38 @@ func (wait *Wait) Event(name, id string, data []byte) {
 		lines("id: ", []byte(id))
 	}
 	lines("data: ", bytes.TrimSuffix(data, []byte{'\n'}))
-	wait.held = append(wait.held, '\n')
+	wait.events = append(wait.events, '\n')
+	if len(wait.events) >= smallPiece {
+		_ = wait.send(false) // a failure ends the wait
+	}
 }
 
 // Flush sends the events so far. It fails if the client does not take them in time.
-func (wait *Wait) Flush() error {
+func (wait *Wait) Flush() error { return wait.send(true) }
+
+// send spools the events so far, and with flush waits for the client to take them.
+func (wait *Wait) send(flush bool) error {
 	wait.mu.Lock()
 	defer wait.mu.Unlock()
-	err := wait.write(wait.held)
-	wait.held = wait.held[:0]
-	if cap(wait.held) > 1<<20 {
-		wait.held = nil
+	events := wait.events
+	wait.events = events[:0]
+	if cap(events) > 2*smallPiece {
+		wait.events = nil
 	}
-	return err
+	return wait.write(events, flush)
 }
 
-func (wait *Wait) write(text []byte) error {
-	_ = wait.control.SetWriteDeadline(time.Now().Add(wait.waits.WriteTimeout))
-	_, err := wait.w.Write(text)
-	if err == nil {
-		err = wait.control.Flush()
+// write needs mu. A failure ends the wait.
+func (wait *Wait) write(text []byte, flush bool) error {
+	_, err := writeSpooled(wait.w, text)
+	if err == nil && flush {
+		err = wait.client.FlushError()
 	}
 	if err != nil {
+		wait.client.fail(err)
 		wait.end(context.Canceled)
 		return context.Canceled
 	}
 	wait.written = time.Now()
-	_ = wait.control.SetWriteDeadline(time.Time{}) // HTTP/2 would end an idle stream at it
 	return nil
 }
