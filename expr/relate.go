@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"cartouche/crs"
@@ -17,6 +18,16 @@ import (
 // A geometry that is compared with a constant one is a feature tested against a window, so the
 // answers are those of every other search by place. Hence these functions convert their own arguments.
 
+var predicates = [...]string{
+	"intersects", "disjoint", "equals", "touches", "crosses", "overlaps", "within", "contains", "covers", "coveredby",
+}
+
+// ComparesPlaces reports whether the node is a call whose expression may have a Window.
+func (n *Node) ComparesPlaces() bool {
+	name := strings.TrimPrefix(strings.TrimPrefix(n.Name, "st_"), "s_")
+	return n.Kind == KindCall && (name == "relate" || name == "dwithin" || slices.Contains(predicates[:], name))
+}
+
 func relations() []function {
 	functions := []function{
 		{"relate", "aat", func(c *compiler, args []*term) *term {
@@ -24,8 +35,15 @@ func relations() []function {
 		}},
 		{"distance", "aa", func(c *compiler, args []*term) *term { return c.distanceBetween(c.geometries(args)) }},
 		{"dwithin,s_dwithin", "aaa", func(c *compiler, args []*term) *term { return c.within(c.geometries(args), args[2]) }},
+		// These two are for planners of joins: no text can name them.
+		{"great circles", "g", func(c *compiler, args []*term) *term {
+			t := c.straightened(args[0])
+			t.class = ClassPlain
+			return t
+		}},
+		{"ground reach", "gr", (*compiler).surrounding},
 	}
-	for name := range strings.FieldsSeq("intersects disjoint equals touches crosses overlaps within contains covers coveredby") {
+	for _, name := range predicates {
 		functions = append(functions, function{name + ",s_" + name, "aa", func(c *compiler, args []*term) *term {
 			return c.relate(name, c.geometries(args))
 		}})
@@ -51,9 +69,7 @@ func (c *compiler) geometries(args []*term) geometryPair {
 	p := geometryPair{terms: []*term{a, b}}
 	for k, t := range p.terms {
 		if geography && (!isWindow || t.value != nil) {
-			p.terms[k] = c.shaping([]*term{t}, func() shapeFunc {
-				return func(s *step, g *sdo.Geometry) error { return new(crs.GreatCircles).Straighten(g, s.geometry(0)) }
-			})
+			p.terms[k] = c.straightened(t)
 		}
 	}
 	for k, t := range p.terms {
@@ -62,6 +78,41 @@ func (c *compiler) geometries(args []*term) geometryPair {
 		}
 	}
 	return p
+}
+
+// straightened gives a geography's edges the vertices that make them follow great circles.
+func (c *compiler) straightened(t *term) *term {
+	return c.shaping([]*term{t}, func() shapeFunc {
+		return func(s *step, g *sdo.Geometry) error { return new(crs.GreatCircles).Straighten(g, s.geometry(0)) }
+	})
+}
+
+// surrounding is a box that holds all within some metres of a geometry. If that crosses the edge
+// of the map, it has the map's whole width.
+func (c *compiler) surrounding(args []*term) *term {
+	system := args[0].crs
+	space, err := ground.NewSpace(system)
+	check(c.at, err)
+	world := sdo.Box{MinX: -math.MaxFloat64, MinY: -math.MaxFloat64, MaxX: math.MaxFloat64, MaxY: math.MaxFloat64}
+	if system != nil {
+		transform, err := crs.NewTransform(system.LonLat(), system)
+		check(c.at, err)
+		drawn := transform.Box(sdo.Box{MinX: -180, MinY: -89, MaxX: 180, MaxY: 89})
+		world.MinX, world.MaxX = drawn.MinX, drawn.MaxX
+	}
+	return c.shaping(args, func() shapeFunc {
+		measurer := space.Measurer()
+		var boxes []sdo.Box
+		return func(s *step, g *sdo.Geometry) error {
+			all := sdo.EmptyBox()
+			boxes = measurer.Expand(boxes[:0], s.geometry(0).Box(), max(s.real(1), 0), world)
+			for _, box := range boxes {
+				all = all.Union(box)
+			}
+			*g = all.Geometry()
+			return nil
+		}
+	})
 }
 
 // measuredIn returns the geometry in whose system the pair is measured.

@@ -201,6 +201,9 @@ func (p *Prepared) Note() string {
 	return p.note
 }
 
+// Parts returns the number of the window's parts.
+func (p *Prepared) Parts() int { return len(p.parts) }
+
 // Relation returns what a feature must have with the window. For a distance it is Intersects.
 func (p *Prepared) Relation() filter.Relation { return p.relation }
 

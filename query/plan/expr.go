@@ -23,6 +23,7 @@ type Expr struct {
 	// onlyCompares says that it has no others.
 	comparisons  []Condition
 	onlyCompares bool
+	searches     *searches // or nil
 }
 
 // Scope says which columns the names of expressions mean. Resolve and Bind of the embedded
@@ -91,6 +92,14 @@ func (s Scope) Compile(n *expr.Node) (*Expr, error) {
 
 // Condition compiles a tree that is true, false or null. It returns nil for nil.
 func (s Scope) Condition(n *expr.Node) (*Expr, error) {
+	e, err := s.plainCondition(n)
+	if e != nil {
+		e.searches, err = s.searchesIn(e, n.Conjuncts())
+	}
+	return e, err
+}
+
+func (s Scope) plainCondition(n *expr.Node) (*Expr, error) {
 	if n == nil {
 		return nil, nil
 	}

@@ -12,10 +12,14 @@ type Filter struct {
 	Condition *Expr
 }
 
-// Filtered returns a Filter, or the input itself for no condition.
+// Filtered returns the rows of an input that meet a condition, which may be nil. Its parts that
+// compare a geometry with a constant one become a Search, and the others a Filter.
 func Filtered(input Operator, condition *Expr) Operator {
 	if condition == nil {
 		return input
+	}
+	if condition.searches != nil {
+		return condition.searches.above(input)
 	}
 	return &Filter{input, condition}
 }

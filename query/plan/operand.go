@@ -185,20 +185,6 @@ func (r *Run) share(a, b *Operand) error {
 	return r.Convert(b, system)
 }
 
-// shareTurn brings two operands in degrees into one turn of the Earth, if together they span more.
-func (r *Run) shareTurn(sides [2]*Operand) error {
-	west, folds := crs.CommonTurn(sides[0].side(), sides[1].side())
-	for i, o := range sides {
-		if !folds[i] {
-			continue
-		}
-		if err := r.Move(o, reproject.Fold(west)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Comparable refuses two geometries that cannot be brought into one system. The names are their sources'.
 func Comparable(a, b *crs.CRS, aName, bName string) error {
 	switch {

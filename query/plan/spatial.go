@@ -51,12 +51,7 @@ func (j *SpatialJoin) Size() float64 {
 }
 
 func (j *SpatialJoin) String() string {
-	relation := j.Relation.String()
-	if j.Within != nil {
-		relation = fmt.Sprintf("within %v of", *j.Within)
-	} else if j.PrimaryOnly {
-		relation = "&&"
-	}
+	relation := relationText(j.Relation, j.Within, j.PrimaryOnly)
 	return fmt.Sprintf("spatial join: %s %s %s", j.Left.Shape, relation, j.Right.Shape)
 }
 
@@ -81,9 +76,6 @@ func (j *SpatialJoin) Open(r *Run, _ Hints) (Tasks, error) {
 	if err == nil {
 		err = r.share(probes, targets)
 	}
-	if err == nil && j.wraps(probes.CRS) {
-		err = r.shareTurn([2]*Operand{probes, targets})
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -93,10 +85,14 @@ func (j *SpatialJoin) Open(r *Run, _ Hints) (Tasks, error) {
 		return nil, err
 	}
 	r.Count(m.Counts)
+	if j.wraps(probes.CRS) && needsTurns(m.Probes, m.Targets) {
+		tasks, err := r.turnedTasks(m)
+		return pairTasks(tasks, probes, targets), err
+	}
 	return pairTasks(m.Tasks(r.Context), probes, targets), nil
 }
 
-// wraps reports whether longitudes must be in one turn. A distance goes round the world by itself.
+// wraps reports whether longitudes wrap. A distance goes round the world by itself.
 func (j *SpatialJoin) wraps(system *crs.CRS) bool {
 	return !j.Planar && j.Within == nil && system.InDegrees()
 }

@@ -37,11 +37,15 @@ func (m *measurer) around(box sdo.Box) index.Rect {
 	return index.RectOf(all)
 }
 
-// Between is a distance as results give it. On the ground it is rounded to a
-// micrometre, so that what is equally far is a tie.
+// Between is a distance as results give it.
 func Between(m *ground.Measurer, a, b *ground.Shape) float64 {
-	if m.Planar() {
-		return m.Distance(a, b)
+	return Rounded(m.Space, m.Distance(a, b))
+}
+
+// Rounded rounds a distance on the ground to a micrometre, so that what is equally far is a tie.
+func Rounded(space *ground.Space, distance float64) float64 {
+	if space.Planar() {
+		return distance
 	}
-	return math.Round(m.Distance(a, b)*1e6) / 1e6
+	return math.Round(distance*1e6) / 1e6
 }
