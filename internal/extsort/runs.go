@@ -13,7 +13,8 @@ import (
 	"cartouche/sdo"
 )
 
-var errGroupTooLarge = errors.New("sorting: one group of rows is too large for memory")
+// ErrGroupTooLarge is for a piece that would pass Cut.MaxBytes.
+var ErrGroupTooLarge = errors.New("one group of rows is too large for memory")
 
 // run is the sorted pages of one spill.
 type run []page
@@ -124,6 +125,7 @@ func (s *Sorter) merge(cut Cut) iter.Seq2[Piece, error] {
 				c.slot = -1
 			}
 			var last []byte
+			extra := 0
 			for len(heap) > 0 {
 				c := heap[0]
 				if len(rows) >= cut.Rows && (cut.Group == nil || !cut.together(last, c.key.BytesAt(c.row))) {
@@ -132,8 +134,11 @@ func (s *Sorter) merge(cut Cut) iter.Seq2[Piece, error] {
 				if cut.Group != nil {
 					last = c.key.BytesAt(c.row)
 				}
-				if c.slot < 0 && len(pages) == maxBatches {
-					yield(Piece{}, errGroupTooLarge)
+				if c.slot < 0 && len(rows) >= cut.Rows {
+					extra += c.page.Size()
+				}
+				if c.slot < 0 && len(pages) == maxBatches || cut.MaxBytes > 0 && extra > cut.MaxBytes {
+					yield(Piece{}, ErrGroupTooLarge)
 					return
 				}
 				if c.slot < 0 {

@@ -49,10 +49,12 @@ func (s *Sorter) Add(ctx context.Context, rows *sdo.Batch) error {
 		return nil
 	}
 	if n > 1<<rowBits {
-		if err := s.Add(ctx, rows.Select(func(row int) bool { return row < n/2 })); err != nil {
-			return err
+		for from := 0; from < n; from += 1 << rowBits {
+			if err := s.Add(ctx, slice(rows, from, min(n, from+1<<rowBits))); err != nil {
+				return err
+			}
 		}
-		return s.Add(ctx, rows.Select(func(row int) bool { return row >= n/2 }))
+		return nil
 	}
 	s.held, s.count = append(s.held, rows), s.count+n
 	if s.size += rows.Size() + n*itemBytes; s.size > s.Budget || len(s.held) == maxBatches {
@@ -60,6 +62,35 @@ func (s *Sorter) Add(ctx context.Context, rows *sdo.Batch) error {
 	}
 	return nil
 }
+
+// slice returns a run of rows, which shares the memory of all but their geometries.
+func slice(rows *sdo.Batch, from, to int) *sdo.Batch {
+	some := &sdo.Batch{Columns: make([]sdo.Column, len(rows.Columns))}
+	for i := range some.Columns {
+		src, dst := &rows.Columns[i], &some.Columns[i]
+		dst.Type, dst.Nulls = src.Type, src.Nulls[min(from, len(src.Nulls)):min(to, len(src.Nulls))]
+		switch {
+		case src.Type == sdo.Real:
+			dst.Reals = src.Reals[from:to]
+		case src.Type.InInts():
+			dst.Ints = src.Ints[from:to]
+		case src.Type.InBytes():
+			start := src.Ends[from] - uint32(len(src.BytesAt(from)))
+			dst.Bytes, dst.Ends = src.Bytes[start:src.Ends[to-1]], make([]uint32, to-from)
+			for row, end := range src.Ends[from:to] {
+				dst.Ends[row] = end - start
+			}
+		default:
+			for row := from; row < to; row++ {
+				dst.AppendFrom(src, row)
+			}
+		}
+	}
+	return some
+}
+
+// Spilled reports whether any rows are in the temporary file.
+func (s *Sorter) Spilled() bool { return len(s.runs) > 0 }
 
 // Len returns the number of rows added.
 func (s *Sorter) Len() int { return s.count }
@@ -83,6 +114,8 @@ type Cut struct {
 	// Group, unless nil, returns the start of a Binary key that the rows of one group
 	// share. A piece then runs on to the end of its last group.
 	Group func(key []byte) []byte
+	// MaxBytes, unless 0, is how much may be read back for one piece to finish its last group.
+	MaxBytes int
 }
 
 // together reports whether two keys must be in one piece.
@@ -116,8 +149,14 @@ type Piece struct {
 // Len returns the number of rows.
 func (p Piece) Len() int { return len(p.rows) }
 
-// Slice returns some of the rows.
-func (p Piece) Slice(from, to int) Piece { return Piece{p.columns, p.rows[from:to]} }
+// Pick returns the rows at some places.
+func (p Piece) Pick(places []uint32) Piece {
+	rows := make([]uint32, len(places))
+	for i, place := range places {
+		rows[i] = p.rows[place]
+	}
+	return Piece{p.columns, rows}
+}
 
 // Gather appends the values of one column to dst.
 func (p Piece) Gather(dst *sdo.Column, column int) {

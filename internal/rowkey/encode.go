@@ -17,6 +17,8 @@ import (
 type Part struct {
 	*sdo.Column
 	Descending, NullsFirst bool
+	// Encoded says that the values are keys already.
+	Encoded bool
 }
 
 // Ascending appends a part for each column, with its nulls last.
@@ -54,6 +56,8 @@ func Append(dst []byte, parts []Part, row int) []byte {
 			flip = math.MaxUint64
 		}
 		switch {
+		case p.Encoded:
+			dst = append(dst, p.BytesAt(row)...)
 		case p.IsNull(row):
 			dst = p.appendNull(dst)
 		case p.Type == sdo.Real:
@@ -159,4 +163,29 @@ func invert(data []byte) {
 	for i := range data {
 		data[i] = ^data[i]
 	}
+}
+
+// NotAfter appends first + i for each row i whose key may not be above a bound, given that
+// the part starts the key. It is of integers or reals.
+func (p Part) NotAfter(passed []uint32, bound []byte, first uint32) []uint32 {
+	var room [24]byte
+	copy(room[:], bound)
+	limit, parts := binary.BigEndian.Uint64(room[:]), []Part{p}
+	var flip uint64
+	if p.Descending {
+		flip = math.MaxUint64
+	}
+	for row := range p.Len() {
+		var head uint64
+		if p.Type == sdo.Real && (row >= len(p.Nulls) || !p.Nulls[row]) {
+			head = OfReal(p.Reals[row]) ^ flip
+		} else {
+			clear(room[:8])
+			head = binary.BigEndian.Uint64(Append(room[:0], parts, row)[:8])
+		}
+		if head <= limit {
+			passed = append(passed, first+uint32(row))
+		}
+	}
+	return passed
 }

@@ -59,7 +59,7 @@ func TestKeysOrderAsTheirValues(t *testing.T) {
 		var parts []Part
 		for range 1 + rng.IntN(3) {
 			column := randomColumn(rng, keyTypes[rng.IntN(len(keyTypes))], n, 4<<rng.IntN(60))
-			parts = append(parts, Part{column, rng.IntN(2) == 0, rng.IntN(2) == 0})
+			parts = append(parts, Part{Column: column, Descending: rng.IntN(2) == 0, NullsFirst: rng.IntN(2) == 0})
 		}
 		keys := sdo.Column{Type: sdo.Binary}
 		Encode(&keys, parts, n)

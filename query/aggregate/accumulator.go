@@ -1,0 +1,151 @@
+package aggregate
+
+import (
+	"context"
+	"slices"
+	"unsafe"
+
+	"cartouche/internal/flat"
+	"cartouche/sdo"
+)
+
+// Input is some neighbouring rows of an aggregate's arguments.
+type Input struct {
+	// Args has the values of Function.Args, and then the sort key of Function.Order, if any.
+	Args []*sdo.Column
+	// Slots, unless nil, stands in for the first of Args if Function.TakesSlots.
+	Slots []uint32
+	// First is the first of the rows.
+	First int
+	// Position is that row's place in the order of the whole input. Places need not be
+	// dense, but one accumulator must be given them in rising order.
+	Position uint64
+}
+
+// Accumulator has the state of one aggregate for each of some groups, which are
+// numbered from 0. It serves one goroutine. Results do not depend, even in their
+// last bit, on how rows were shared among accumulators or on the order of merging.
+type Accumulator interface {
+	// Grow makes sure of so many groups. New ones have no rows.
+	Grow(groups int)
+	// Add takes as many rows as it is given groups, one for each.
+	Add(groups []uint32, in Input)
+	// Save appends the state of every group to a Binary column.
+	Save(dst *sdo.Column)
+	// Load merges each row of saved states into a group.
+	Load(groups []uint32, states *sdo.Column)
+	// Finish appends the results of the groups from first up to end.
+	Finish(ctx context.Context, dst *sdo.Column, first, end uint32) error
+	// Size returns about how many bytes the states take.
+	Size() int
+	// Reset forgets all groups.
+	Reset()
+}
+
+// Folder is an Accumulator whose states are small, so that they are cheap to merge.
+type Folder interface {
+	Accumulator
+	// Merge adds the rows of one group to another.
+	Merge(to, from uint32)
+	// Absorb adds to each group i the rows of group from[i] of another accumulator of the same
+	// function. Goroutines may absorb different groups of that one at once.
+	Absorb(other Folder, from []uint32)
+	// Clear takes all rows from a group.
+	Clear(group uint32)
+}
+
+// fold is a Folder with a state of type S, whose zero value stands for no rows.
+type fold[S any] struct {
+	add    func(states []S, groups []uint32, in Input)
+	merge  func(to, from *S)
+	finish func(dst *sdo.Column, state *S) error
+	// save and load are needed if S has pointers.
+	save func(dst []byte, state *S) []byte
+	load func(state *S, saved []byte)
+
+	states []S
+	// beside is about how many bytes a state points to.
+	beside int
+}
+
+func (f *fold[S]) Grow(groups int) {
+	if groups > cap(f.states) {
+		f.states = append(make([]S, 0, max(groups, 2*len(f.states))), f.states...)
+	}
+	f.states = f.states[:max(groups, len(f.states))]
+}
+
+func (f *fold[S]) Add(groups []uint32, in Input) {
+	f.add(f.states, groups, in)
+	if f.save == nil {
+		return
+	}
+	size := 0
+	for _, arg := range in.Args {
+		size += (len(arg.Bytes) + 16*len(arg.Shapes.XY)) / max(arg.Len(), 1)
+	}
+	f.beside = max(f.beside, 16+2*size)
+}
+
+func (f *fold[S]) Save(dst *sdo.Column) {
+	dst.Grow(len(f.states))
+	dst.Bytes = slices.Grow(dst.Bytes, len(flat.Bytes(f.states)))
+	for i := range f.states {
+		if f.save == nil {
+			dst.Bytes = append(dst.Bytes, flat.Bytes(f.states[i:i+1])...)
+		} else {
+			dst.Bytes = f.save(dst.Bytes, &f.states[i])
+		}
+		dst.EndValue()
+	}
+}
+
+func (f *fold[S]) Load(groups []uint32, states *sdo.Column) {
+	loaded := make([]S, 1)
+	for row, group := range groups {
+		if f.load == nil {
+			copy(flat.Bytes(loaded), states.BytesAt(row))
+		} else {
+			f.load(&loaded[0], states.BytesAt(row))
+		}
+		f.merge(&f.states[group], &loaded[0])
+	}
+}
+
+func (f *fold[S]) Finish(_ context.Context, dst *sdo.Column, first, end uint32) error {
+	for group := first; group < end; group++ {
+		if err := f.finish(dst, &f.states[group]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *fold[S]) Size() int {
+	var state S
+	return cap(f.states)*int(unsafe.Sizeof(state)) + len(f.states)*f.beside
+}
+
+func (f *fold[S]) Reset() {
+	clear(f.states)
+	f.states = f.states[:0]
+}
+
+func (f *fold[S]) Merge(to, from uint32) { f.merge(&f.states[to], &f.states[from]) }
+
+func (f *fold[S]) Absorb(other Folder, from []uint32) {
+	states := other.(*fold[S]).states
+	for to, group := range from {
+		f.merge(&f.states[to], &states[group])
+	}
+}
+
+func (f *fold[S]) Clear(group uint32) { clear(f.states[group : group+1]) }
+
+// nullsOf returns the marks of an argument's nulls from the first row on. Rows past them are not null.
+func (in Input) nullsOf(arg int) []bool {
+	nulls := in.Args[arg].Nulls
+	return nulls[min(in.First, len(nulls)):]
+}
+
+func isNull(nulls []bool, i int) bool { return i < len(nulls) && nulls[i] }
