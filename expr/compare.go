@@ -28,6 +28,10 @@ func comparisons() []function {
 
 // comparable makes the terms fit for order.
 func (c *compiler) comparable(terms []*term) {
+	if c.postgres() {
+		c.comparableInSQL(terms)
+		return
+	}
 	for k, t := range terms { // many formats have only 0 and 1 for truth
 		if t.typ == sdo.Boolean && slices.ContainsFunc(terms, func(t *term) bool { return t.typ == sdo.Integer }) {
 			terms[k] = c.cast(t, sdo.Integer)
@@ -74,38 +78,16 @@ func (s *step) order(a, b int) int { return order(s.in[a].Column, s.row(a), s.in
 // comparison is given its results for less, equal and greater.
 func comparison(less, equal, greater int64) builder {
 	results := [3]int64{less, equal, greater}
-	compare := func(s *step, rows []int32) {
-		nulls := s.evalOperands(rows)
-		a, b := s.in[0], s.in[1]
-		out := slices.Grow(s.out.Ints, len(rows))[:len(rows)]
-		switch {
-		case a.Type.InInts() && b.Type.InInts():
-			for i := range out {
-				out[i] = results[1+cmp.Compare(a.Ints[a.at[i]], b.Ints[b.at[i]])]
-			}
-		case a.Type == sdo.Real && b.Type == sdo.Real:
-			for i := range out {
-				out[i] = results[1+orderReals(a.Reals[a.at[i]], b.Reals[b.at[i]])]
-			}
-		default:
-			for i := range out {
-				out[i] = results[1+order(a.Column, int(a.at[i]), b.Column, int(b.at[i]))]
-			}
-		}
-		s.out.Ints = out
-		for i := 0; nulls && i < len(out); i++ {
-			null := a.null(i) || b.null(i)
-			if s.out.Nulls = append(s.out.Nulls, null); null {
-				out[i] = 0
-			}
-		}
-	}
 	return func(c *compiler, args []*term) *term {
 		if args[0].json != nil && args[1].json != nil {
 			args[0], args[1] = c.memberKey(args[0]), c.memberKey(args[1])
 		}
+		if less != greater && slices.ContainsFunc(args, isGeometry) {
+			fail(c.at, "geometries have no order: compare them with S_EQUALS or S_INTERSECTS")
+		}
 		c.comparable(args)
-		return c.operation(sdo.Boolean, func() kernel { return compare }, args...)
+		return c.rowwise(sdo.Boolean, func(s *step) error { return s.giveInt(results[1+s.order(0, 1)]) }, args...).
+			withColumns(compareColumns(results))
 	}
 }
 
@@ -139,33 +121,88 @@ func membership(c *compiler, args []*term) *term {
 		})
 		return s.giveBool(found)
 	}, args[0])
+	if args[0].typ.InInts() && !slices.ContainsFunc(set, func(c *sdo.Column) bool { return !c.Type.InInts() }) {
+		search = search.withColumns(searchIntegers(set))
+	}
 	if len(tests) == 0 {
 		return search
 	}
 	return c.call("or", append([]*term{search}, tests...)...)
 }
 
+func searchIntegers(set []*sdo.Column) columnsFunc {
+	sorted := make([]int64, len(set))
+	for i, member := range set {
+		sorted[i] = member.Ints[0]
+	}
+	return func(s *step, n int) bool {
+		out := s.outInts(n)
+		for i, v := range s.ints(0) {
+			_, found := slices.BinarySearch(sorted, v)
+			out[i] = truth(found)
+		}
+		return true
+	}
+}
+
 // extreme is GREATEST or LEAST. It passes over nulls, except by Oracle's rules.
 func extreme(sign int) builder {
-	pick := func(s *step) error {
-		best := 0
-		for k := range s.in {
-			if s.in[best].null(s.i) || !s.in[k].null(s.i) && s.order(k, best) == sign {
-				best = k
-			}
-		}
-		s.in[best].appendTo(&s.out, s.i)
-		return nil
-	}
 	return func(c *compiler, args []*term) *term {
-		common := c.unify(args)
+		common, n := c.unify(args), len(args)
 		for _, t := range args {
 			check(t.at, t.ordered())
 		}
-		c.comparable(args)
-		if c.oracle() {
-			return c.rowwise(common, pick, args...)
+		if common.IsGeometry() {
+			fail(c.at, "geometries have no order: compare them with S_EQUALS or S_INTERSECTS")
 		}
-		return c.lenient(common, pick, args...)
+		for _, t := range args[:n] {
+			if key := c.orderKey(t); key != t {
+				args = append(args, key)
+			}
+		}
+		keys := len(args) - n // where they start
+		pick := func(s *step) error {
+			best := 0
+			for k := range n {
+				if s.in[best].null(s.i) || !s.in[k].null(s.i) && s.order(keys+k, keys+best) == sign {
+					best = k
+				}
+			}
+			s.in[best].appendTo(&s.out, s.i)
+			return nil
+		}
+		strict := c.oracle()
+		return c.typedOperation(common, func() kernel { return eachRow(strict, pick) }, args...)
 	}
+}
+
+// nullIf evaluates its first argument once, where that can be compared as it is.
+func nullIf(c *compiler, args []*term) *term {
+	if c.postgres() && (args[0].typ != args[1].typ || c.adapts(args[0])) && args[0].class != ClassFloat4 {
+		c.unifyInSQL(args)
+	}
+	value, compared := args[0], slices.Clone(args)
+	if isFixedSize(value.typ) {
+		c.comparable(compared)
+	}
+	if !isFixedSize(value.typ) || compared[0].typ != value.typ {
+		return c.call("case", c.call("=", args...), untypedNull(), value)
+	}
+	return c.typedOperation(Type{Type: value.typ, Class: value.class}, func() kernel {
+		return func(s *step, rows []int32) {
+			s.evalOperands(rows)
+			a, b := s.in[0], s.in[1]
+			if s.typ == sdo.Real {
+				copy(s.outReals(len(rows)), s.reals(0))
+			} else {
+				copy(s.outInts(len(rows)), s.ints(0))
+			}
+			for i := range rows {
+				if a.null(i) || order(a.Column, int(a.at[i]), b.Column, int(b.at[i])) == 0 && !b.null(i) {
+					s.outNulls(len(rows))
+					s.setNull(i)
+				}
+			}
+		}
+	}, compared...)
 }

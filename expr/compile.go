@@ -174,15 +174,25 @@ func (c *compiler) compileCall(n *Node) *term {
 }
 
 // operation returns a term that a kernel computes, or its value if that is the same for every row.
-// A geometry is in the system of the first among the args, and is a geography if that is.
+// A geometry is in the system of the first among the args, and is a geography if that is. In SQL
+// an integer is an int4, as nearly all of PostgreSQL's functions give.
 func (c *compiler) operation(result sdo.Type, start func() kernel, args ...*term) *term {
-	t := &term{typ: result, at: c.at, args: args, start: start, emptyIsNull: c.oracle() && result == sdo.Text}
+	typ, systemless := Type{Type: result}, false
 	if first := slices.IndexFunc(args, isGeometry); first >= 0 && result.IsGeometry() {
-		t.crs, t.systemless = args[first].crs, args[first].systemless
+		typ.CRS, systemless = args[first].crs, args[first].systemless
 		if args[first].class == ClassGeography {
-			t.class = ClassGeography
+			typ.Class = ClassGeography
 		}
+	} else if result == sdo.Integer && c.postgres() {
+		typ.Class = ClassInt4
 	}
+	t := c.typedOperation(typ, start, args...)
+	t.systemless = systemless
+	return t
+}
+
+func (c *compiler) typedOperation(result Type, start func() kernel, args ...*term) *term {
+	t := (&term{at: c.at, args: args, start: start, emptyIsNull: c.oracle() && result.Type == sdo.Text}).as(result)
 	fixed := true
 	for _, arg := range args {
 		t.size += arg.size + 1
@@ -228,6 +238,16 @@ func (c *compiler) stateful(result sdo.Type, start func() rowFunc, args ...*term
 // rowwise is stateful for a rowFunc that evaluators can share.
 func (c *compiler) rowwise(result sdo.Type, compute rowFunc, args ...*term) *term {
 	return c.stateful(result, func() rowFunc { return compute }, args...)
+}
+
+// typedRowwise is rowwise for a result whose class or system is not the usual one.
+func (c *compiler) typedRowwise(result Type, compute rowFunc, args ...*term) *term {
+	return c.typedOperation(result, func() kernel { return eachRow(true, compute) }, args...)
+}
+
+// volatile is a function of no arguments that is computed anew for each row.
+func (c *compiler) volatile(result sdo.Type, compute rowFunc) *term {
+	return &term{typ: result, at: c.at, start: func() kernel { return eachRow(true, compute) }}
 }
 
 // lenient is rowwise for a rowFunc that sees null arguments too.

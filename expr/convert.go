@@ -2,7 +2,6 @@ package expr
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -28,28 +27,37 @@ func (c *compiler) argument(t *term, param byte) *term {
 	}
 	switch param {
 	case 't':
+		if t.parts != nil || t.typ == sdo.Binary && c.postgres() {
+			fail(t.at, "expected text, not %s: convert it with CAST", t.describe())
+		}
 		if t.typ.IsGeometry() {
 			fail(t.at, "expected text, not %s: ST_AsText gives its WKT", t.describe())
 		}
 		return c.cast(t, sdo.Text)
 	case 'i':
+		if c.postgres() && c.adapts(t) {
+			return c.convert(t, int4Type)
+		}
 		if t = c.argument(t, 'n'); t.typ != sdo.Integer {
 			return c.cast(c.call("trunc", t), sdo.Integer)
 		}
 	case 'r':
 		return c.cast(c.argument(t, 'n'), sdo.Real)
 	case 'n':
-		if !t.typ.IsNumber() {
+		if !t.typ.IsNumber() || t.class == ClassTime {
 			return c.implicit(t, sdo.Real)
 		}
 	case 'd':
+		if !t.typ.IsTime() && c.postgres() {
+			return c.implicit(t, sdo.Instant)
+		}
 		if !t.typ.IsTime() {
 			return c.implicit(t, sdo.Timestamp)
 		}
 	case 'b':
 		return c.condition(t)
 	case 'g':
-		if !t.typ.IsGeometry() {
+		if !t.typ.IsGeometry() && !(c.postgres() && t.typ.InBytes() && t.class == ClassPlain) {
 			return c.implicit(t, sdo.Shape)
 		}
 		return c.cast(t, sdo.Shape)
@@ -58,7 +66,7 @@ func (c *compiler) argument(t *term, param byte) *term {
 }
 
 func (c *compiler) condition(t *term) *term {
-	if t.typ != sdo.Boolean && !t.untyped && !t.isMember {
+	if t.typ != sdo.Boolean && !t.untyped && !t.isMember && t.class != ClassUnknown {
 		fail(t.at, "expected a condition, not %s: compare it with something", t.describe())
 	}
 	return c.cast(t, sdo.Boolean)
@@ -66,6 +74,9 @@ func (c *compiler) condition(t *term) *term {
 
 // adapts reports whether a term takes its type from its surroundings.
 func (c *compiler) adapts(t *term) bool {
+	if c.postgres() {
+		return t.untyped || t.class == ClassUnknown
+	}
 	return t.typ == sdo.Text && (t.value != nil || t.isMember || c.oracle())
 }
 
@@ -85,6 +96,7 @@ func (c *compiler) implicit(t *term, like sdo.Type) *term {
 			advice = ": convert it with TO_NUMBER, TO_DATE or CAST"
 		}
 		fail(t.at, "expected %s, not %s%s", wanted, t.describe(), advice)
+	case c.postgres():
 	case t.known() && like.IsNumber():
 		if v, err := strconv.ParseInt(t.text(), 10, 64); err == nil {
 			return constantInt(sdo.Integer, v)
@@ -184,6 +196,9 @@ func (c *compiler) convert(t *term, to Type) *term { return c.convertBy(t, to, r
 
 func (c *compiler) convertBy(t *term, to Type, mover func(*crs.Transform) reproject.Move) *term {
 	if !to.IsGeometry() {
+		if c.postgres() {
+			return c.castInSQL(t, to)
+		}
 		return c.cast(t, to.Type).as(to)
 	}
 	if !isGeometry(t) {
@@ -192,13 +207,33 @@ func (c *compiler) convertBy(t *term, to Type, mover func(*crs.Transform) reproj
 	if t.crs != nil && to.CRS != nil && !t.crs.Equal(to.CRS) {
 		t = c.converted(c.cast(t, sdo.Shape), to.CRS, mover)
 	}
-	to.CRS = cmp.Or(to.CRS, t.crs)
+	if t.crs == nil && to.CRS != nil {
+		t = t.in(to.CRS)
+	}
+	switch {
+	case to.Class == ClassGeography:
+		t = c.toGeography(t)
+	case to.Class == ClassBox && t.class != ClassBox:
+		t = c.shaping([]*term{c.cast(t, sdo.Shape)}, func() shapeFunc { return boxOf })
+	}
+	to.CRS = t.crs
 	return c.cast(t, to.Type).as(to)
+}
+
+// boxOf leaves null for an empty geometry.
+func boxOf(s *step, box *sdo.Geometry) error {
+	if g := s.geometry(0); !g.IsEmpty() {
+		*box = g.Box().Geometry()
+	}
+	return nil
 }
 
 // unify converts the terms to one type, which it returns. Text literals among
 // numbers make them all text, as in NVL(population, 'unknown').
-func (c *compiler) unify(terms []*term) sdo.Type {
+func (c *compiler) unify(terms []*term) Type {
+	if c.postgres() {
+		return c.unifyInSQL(terms)
+	}
 	common, text := sdo.Text, false
 	for _, t := range terms {
 		if t.isText() {
@@ -219,10 +254,8 @@ func (c *compiler) unify(terms []*term) sdo.Type {
 	for k, t := range terms {
 		terms[k] = c.cast(t, common)
 	}
-	return common
+	return Type{Type: common, CRS: terms[0].crs}
 }
-
-const microsPerDay = 24 * 60 * 60 * 1e6
 
 // micros returns a date or time as microseconds since 1970.
 func micros(t sdo.Type, v int64) int64 {
@@ -232,10 +265,22 @@ func micros(t sdo.Type, v int64) int64 {
 	return v
 }
 
-// cast converts a term on request.
+// cast converts a term on request. One that is held as that type already keeps its class.
 func (c *compiler) cast(t *term, to sdo.Type) *term {
+	switch {
+	case !c.postgres() || t.typ == to || t.untyped || to == sdo.WKB || to == sdo.Shape && t.typ == sdo.WKB:
+		return c.plainCast(t, to)
+	case to == sdo.Shape:
+		return c.geometryInSQL(t)
+	}
+	return c.castInSQL(t, Type{Type: to})
+}
+
+// plainCast is cast by the rules of CQL2 and Oracle.
+func (c *compiler) plainCast(t *term, to sdo.Type) *term {
 	from := t.typ
 	var convert rowFunc
+	var columns columnsFunc
 	switch {
 	case t.untyped:
 		typed := null(to)
@@ -257,6 +302,7 @@ func (c *compiler) cast(t *term, to sdo.Type) *term {
 		return c.fromText(t, to)
 	case from.InInts() && !from.IsTime() && to == sdo.Real:
 		convert = func(s *step) error { return s.giveReal(float64(s.int(0))) }
+		columns = integersToReals
 	case from.IsNumber() && to == sdo.Decimal:
 		return c.toDecimal(t)
 	case from == sdo.Decimal && to == sdo.Integer:
@@ -268,16 +314,32 @@ func (c *compiler) cast(t *term, to sdo.Type) *term {
 		}
 	case from == sdo.Real && to == sdo.Integer:
 		convert = func(s *step) error { return s.giveRounded(s.real(0)) }
+		columns = realsToIntegers(false)
 	case from == sdo.Boolean && to == sdo.Integer:
 		convert = func(s *step) error { return s.giveInt(s.int(0)) }
 	case from == sdo.Integer && to == sdo.Boolean:
 		convert = func(s *step) error { return s.giveBool(s.int(0) != 0) }
 	case from.IsTime() && to.IsTime():
-		convert = orEndless(func(s *step) error { return s.giveInt(to.FromTime(from.Time(s.int(0)))) })
+		convert = func(s *step) error { return s.giveInt(convertTime(from, to, s.int(0))) }
+		columns = func(s *step, n int) bool {
+			out := s.outInts(n)
+			for i, v := range s.ints(0) {
+				out[i] = convertTime(from, to, v)
+			}
+			return true
+		}
 	default:
 		fail(c.at, "cannot convert %s to %s", t.describe(), to)
 	}
-	return c.rowwise(to, convert, t)
+	return c.rowwise(to, convert, t).withColumns(columns)
+}
+
+func convertTime(from, to sdo.Type, v int64) int64 {
+	if to == sdo.Date && !sdo.IsEndless(v) {
+		v, _ = splitTime(from, v)
+		return v
+	}
+	return micros(from, v)
 }
 
 func (s *step) giveRounded(v float64) error {

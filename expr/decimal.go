@@ -2,7 +2,6 @@ package expr
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math"
 	"slices"
 	"strconv"
@@ -134,21 +133,5 @@ func (c *compiler) decimalToInteger(t *term) *term {
 			return errOverflow
 		}
 		return s.giveInt(v)
-	}, c.call("round", t))
-}
-
-// appendDecimalKey adds bytes that are in the order of decimals, and the same for equal ones.
-func appendDecimalKey(dst, d []byte) []byte {
-	if !sdo.IsFiniteDecimal(d) {
-		return append(dst, map[byte]byte{'-': 0, 'I': 3, 'N': 4}[d[0]])
-	}
-	negative, whole, fraction := sdo.SplitDecimal(sdo.TrimDecimal(d))
-	dst = append(dst, 2-byte(truth(negative)))
-	start := len(dst)
-	dst = binary.BigEndian.AppendUint32(dst, uint32(len(whole)))
-	dst = append(append(append(dst, whole...), fraction...), 0)
-	for i := start; negative && i < len(dst); i++ {
-		dst[i] = ^dst[i]
-	}
-	return dst
+	}, c.onDecimals(roundingExactly(numeric.Nearest), t))
 }

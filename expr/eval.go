@@ -35,6 +35,7 @@ type step struct {
 	in       []vector
 	out      sdo.Column
 	shapes   [2]sdo.Geometry
+	gathered gathered
 	i        int // which of the rows in hand a rowFunc is to compute
 }
 
@@ -107,15 +108,13 @@ func (v *Evaluator) SelectRows(b *sdo.Batch, n int, dst []int32) ([]int32, error
 		return dst, errors.New("the expression is not a condition")
 	}
 	result, err := v.run(b, n)
-	failures := v.failures
-	for i := range n {
-		if len(failures) > 0 && failures[0].Row == i {
-			failures = failures[1:]
-		} else if result.holds(i) {
-			dst = append(dst, int32(i))
-		}
+	kept := len(dst)
+	dst = slices.Grow(dst, n)[:kept+n]
+	for i, at := range result.at { // a null holds 0, and a row that failed is null
+		dst[kept] = int32(i)
+		kept += int(truth(result.Ints[at] != 0))
 	}
-	return dst, err
+	return dst[:kept], err
 }
 
 // Failures returns the rows that failed in the last call, once each and in order.
@@ -185,6 +184,18 @@ func (s *step) fits(size int) error {
 	}
 	if size > maxBatchText {
 		return errTooLong
+	}
+	return nil
+}
+
+// maxComparisons bounds the work on one value, where there is a MaxBytes, of a function that may
+// compare each byte of one text with each of another.
+const maxComparisons = 1 << 28
+
+// affords returns an error if that is too much for texts of these lengths.
+func (s *step) affords(a, b int) error {
+	if s.MaxBytes > 0 && a*b > maxComparisons {
+		return errors.New("the text and the pattern are too long together")
 	}
 	return nil
 }
@@ -278,8 +289,8 @@ func (s *step) giveAppended(all []byte, err error) error {
 	switch {
 	case err != nil:
 		return err
-	case len(all) > maxBatchText:
-		return errTooLong
+	case len(all) > min(s.room, maxBatchText):
+		return s.fits(len(all))
 	case s.emptyIsNull && len(all) == len(s.out.Bytes):
 		return s.giveNull()
 	}
@@ -307,6 +318,9 @@ func truth(v bool) int64 {
 func eachRow(strict bool, compute rowFunc) kernel {
 	return func(s *step, rows []int32) {
 		nulls := s.evalOperands(rows) && strict
+		if s.columns != nil && s.byColumns(len(rows), nulls) {
+			return
+		}
 		// Only text and geometry can take long, or much memory.
 		dear := !isFixedSize(s.typ) || slices.ContainsFunc(s.args, func(t *term) bool { return !isFixedSize(t.typ) })
 		for i, row := range rows {

@@ -120,6 +120,23 @@ func Lookup(name string, names []string) (int, error) {
 type Expr struct {
 	root    *term
 	dialect Dialect
+	locale  *nls.Locale
+}
+
+// with returns another expression under the same rules.
+func (e *Expr) with(root *term) *Expr {
+	if root == e.root {
+		return e
+	}
+	return &Expr{root, e.dialect, e.locale}
+}
+
+// derive compiles an operation on the expression.
+func (e *Expr) derive(build func(*compiler, *term) *term) (made *Expr, err error) {
+	c := newCompiler(Scope{Dialect: e.dialect, NLS: e.locale})
+	c.at = e.root.at
+	err = attempt(func() { made = e.with(build(c, e.root)) })
+	return made, err
 }
 
 // MakesShapes reports whether the expression builds a geometry for each row, which is
@@ -140,7 +157,7 @@ func (s Scope) Condition(n *Node) (*Expr, error) {
 }
 
 func (s Scope) build(compile func(*compiler) *term) (e *Expr, err error) {
-	err = attempt(func() { e = &Expr{root: compile(newCompiler(s)), dialect: s.Dialect} })
+	err = attempt(func() { e = &Expr{compile(newCompiler(s)), s.Dialect, s.NLS} })
 	return e, err
 }
 
@@ -180,5 +197,5 @@ func (e *Expr) As(t Type) (*Expr, error) { return e.as(t, reproject.Geometry) }
 func (e *Expr) AsDensified(t Type) (*Expr, error) { return e.as(t, reproject.Densified) }
 
 func (e *Expr) as(to Type, mover func(*crs.Transform) reproject.Move) (*Expr, error) {
-	return Scope{Dialect: e.dialect}.build(func(c *compiler) *term { return c.convertBy(e.root, to, mover) })
+	return e.derive(func(c *compiler, t *term) *term { return c.convertBy(t, to, mover) })
 }

@@ -99,6 +99,9 @@ func (c *compiler) noSuchFunction(name string) error {
 	if slices.Contains(c.OtherFunctions, name) {
 		return fmt.Errorf("%s works on many rows, and cannot stand here", name)
 	}
+	if sign := strings.TrimPrefix(strings.TrimPrefix(name, "unary "), "box "); !startsName(sign) {
+		return fmt.Errorf("the operator %.40s is not supported", sign)
+	}
 	bare, _ := strings.CutPrefix(name, "st_")
 	prefix := strings.TrimSuffix(name, bare)
 	known := slices.Clone(c.OtherFunctions)
@@ -124,6 +127,11 @@ func (c *compiler) noSuchFunction(name string) error {
 
 // call builds one function of the language out of another.
 func (c *compiler) call(name string, args ...*term) *term { return c.apply(c.lookup(name), name, args) }
+
+// common is call for a function of all dialects, from the one that stands in its place in SQL.
+func (c *compiler) common(name string, args ...*term) *term {
+	return c.apply(everywhere.index()[name], name, args)
+}
 
 func (c *compiler) apply(f function, name string, args []*term) *term {
 	params, repeats := strings.CutSuffix(f.params, "*")

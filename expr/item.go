@@ -2,6 +2,7 @@ package expr
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
 
 	"cartouche/sdo"
@@ -27,7 +28,7 @@ func AppendItem(dst []byte, c *sdo.Column, row int) []byte {
 	default:
 		value = c.BytesAt(row)
 	}
-	return append(binary.AppendUvarint(dst, uint64(len(value))+1), value...)
+	return appendBytesItem(dst, notNil(value))
 }
 
 // cutItem returns the value of the first item, which is nil for null, and the other items.
@@ -73,4 +74,40 @@ func ReadItems(dst *sdo.Column, items []byte) (n int) {
 		items = ReadItem(dst, items)
 	}
 	return n
+}
+
+// itemsOf yields the value of each item, which is nil for null.
+func itemsOf(items []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for rest := items; len(rest) > 0; {
+			var value []byte
+			value, rest = cutItem(rest)
+			if !yield(value) {
+				return
+			}
+		}
+	}
+}
+
+// appendBytesItem appends an item that is kept in Bytes. Nil is null.
+func appendBytesItem(dst, value []byte) []byte {
+	if value == nil {
+		return append(dst, 0)
+	}
+	return append(binary.AppendUvarint(dst, uint64(len(value))+1), value...)
+}
+
+// notNil is a value for appendBytesItem that is not null, even if it is empty.
+func notNil(value []byte) []byte {
+	if value == nil {
+		return []byte{}
+	}
+	return value
+}
+
+func skipItems(items []byte, n int64) []byte {
+	for ; n > 0 && len(items) > 0; n-- {
+		_, items = cutItem(items)
+	}
+	return items
 }

@@ -27,6 +27,9 @@ func like(c *compiler, args []*term) *term {
 		}
 	}
 	return c.rowwise(sdo.Boolean, func(s *step) error {
+		if err := s.affords(len(s.text(0)), len(s.text(1))); err != nil {
+			return err
+		}
 		return s.giveBool(matches(view(s.text(0)), view(s.text(1)), escape))
 	}, args[:2]...)
 }

@@ -12,21 +12,29 @@ func logicFunctions() []function {
 	return []function{
 		{"and", "b*", func(c *compiler, args []*term) *term { return c.connective(0, args) }},
 		{"or", "b*", func(c *compiler, args []*term) *term { return c.connective(1, args) }},
-		{"not", "b", plain(sdo.Boolean, func(s *step) error { return s.giveBool(s.int(0) == 0) })},
+		{"not", "b", func(c *compiler, args []*term) *term {
+			return c.rowwise(sdo.Boolean, func(s *step) error { return s.giveBool(s.int(0) == 0) }, args...).withColumns(negatedTruths)
+		}},
 		{"is null", "a", func(c *compiler, args []*term) *term {
-			return c.lenient(sdo.Boolean, func(s *step) error { return s.giveBool(s.anyNull(s.i)) }, args...)
+			return c.operation(sdo.Boolean, func() kernel { return testNulls }, args...)
 		}},
 		{"case", "aa*", (*compiler).choose},
 		{"case of", "aaa*", func(c *compiler, args []*term) *term { return c.match("=", args) }},
 		{"decode", "aaa*", func(c *compiler, args []*term) *term { return c.match("is", args) }},
-		{"coalesce,nvl,ifnull", "aa*", coalesce},
+		{"coalesce,nvl,ifnull", "a*", coalesce},
 		{"nvl2", "aaa", func(c *compiler, args []*term) *term {
 			return c.call("case", c.call("not", c.call("is null", args[0])), args[1], args[2])
 		}},
-		{"nullif", "aa", func(c *compiler, args []*term) *term {
-			return c.call("case", c.call("=", args...), untypedNull(), args[0])
-		}},
+		{"nullif", "aa", nullIf},
 		{"cast", "aa", castNamed},
+	}
+}
+
+func testNulls(s *step, rows []int32) {
+	s.evalOperands(rows)
+	out := s.outInts(len(rows))
+	for i := range out {
+		out[i] = truth(s.in[0].null(i))
 	}
 }
 
@@ -40,42 +48,44 @@ func (p *pending) reset(s *step, rows []int32) {
 	p.rows, p.places = append(p.rows[:0], rows...), append(p.places[:0], s.every[:len(rows)]...)
 }
 
-// settle drops the rows that settled accepts. It may be given a vector that
-// reads through p.rows, since it writes only behind the place that it reads.
-func (p *pending) settle(settled func(i int, place int32) bool) {
-	kept := 0
-	for i, place := range p.places {
-		if !settled(i, place) {
-			p.rows[kept], p.places[kept] = p.rows[i], place
-			kept++
-		}
-	}
-	p.rows, p.places = p.rows[:kept], p.places[:kept]
-}
+// move keeps the i-th row, as the next of those that stay. The rows may be read through a
+// vector meanwhile, since it writes only behind the place that is read.
+func (p *pending) move(i, to int) { p.rows[to], p.places[to] = p.rows[i], p.places[i] }
+
+func (p *pending) truncate(n int) { p.rows, p.places = p.rows[:n], p.places[:n] }
 
 // connective is AND if 0 decides the result, and OR if 1 does.
 func (c *compiler) connective(decisive int64, args []*term) *term {
 	return c.operation(sdo.Boolean, func() kernel {
 		var open pending
+		var unknown []int32
 		return func(s *step, rows []int32) {
-			out := &s.out
-			for range rows {
-				out.Ints, out.Nulls = append(out.Ints, 1-decisive), append(out.Nulls, false)
-			}
+			out := s.outInts(len(rows))
 			open.reset(s, rows)
-			for _, operand := range s.operands {
-				v := operand.eval(open.rows)
-				open.settle(func(i int, place int32) bool {
-					if v.null(i) {
-						out.Ints[place], out.Nulls[place] = 0, true
-						return false
+			unknown = unknown[:0]
+			for k, operand := range s.operands {
+				if k > 0 { // the first has the rows as they came, which may be read with no copy
+					rows = open.rows
+				}
+				v, kept := operand.eval(rows), 0
+				for i, place := range open.places {
+					value := v.Ints[v.at[i]]
+					if len(v.Nulls) > 0 && v.null(i) {
+						value, unknown = 1-decisive, append(unknown, place)
 					}
-					if v.Ints[v.at[i]] != decisive {
-						return false
-					}
-					out.Ints[place], out.Nulls[place] = decisive, false
-					return true
-				})
+					out[place] = value
+					open.move(i, kept)
+					kept += int(truth(value != decisive))
+				}
+				open.truncate(kept)
+			}
+			for _, place := range unknown {
+				if out[place] != decisive {
+					s.outNulls(len(out))[place] = true
+				}
+			}
+			for i := 0; decisive == 0 && i < len(s.out.Nulls); i++ {
+				out[i] *= truth(!s.out.Nulls[i])
 			}
 		}
 	}, args...)
@@ -92,14 +102,44 @@ func choosing(pick func(s *step, open *pending, choices []choice)) kernel {
 		open.reset(s, rows)
 		choices = slices.Grow(choices[:0], len(rows))[:len(rows)]
 		pick(s, &open, choices)
-		dear := !isFixedSize(s.typ)
+		if isFixedSize(s.typ) {
+			s.copyChoices(choices)
+			return
+		}
 		for _, chosen := range choices {
-			if dear && s.halted() {
+			if s.halted() {
 				return
 			}
 			s.out.AppendFrom(s.in[chosen.operand].Column, int(chosen.row))
 		}
 	}
+}
+
+// copyChoices fills a result of a fixed size.
+func (s *step) copyChoices(choices []choice) {
+	if s.typ == sdo.Real {
+		out := s.outReals(len(choices))
+		for i, chosen := range choices {
+			out[i] = s.in[chosen.operand].Reals[chosen.row]
+		}
+	} else {
+		out := s.outInts(len(choices))
+		for i, chosen := range choices {
+			out[i] = s.in[chosen.operand].Ints[chosen.row]
+		}
+	}
+	for i, chosen := range choices {
+		if nulls := s.in[chosen.operand].Nulls; int(chosen.row) < len(nulls) && nulls[chosen.row] {
+			s.outNulls(len(choices))[i] = true
+		}
+	}
+}
+
+// choiceOf is an operation that gives one of some results, which have a common type.
+func (c *compiler) choiceOf(common Type, results []*term, start func() kernel, args ...*term) *term {
+	t := c.typedOperation(common, start, args...)
+	t.systemless = !slices.ContainsFunc(results, func(t *term) bool { return !t.systemless })
+	return t
 }
 
 // take makes operand k the result of some rows.
@@ -128,19 +168,22 @@ func (c *compiler) choose(args []*term) *term {
 		args[k-1], args[k] = c.condition(args[k-1]), results[k/2]
 	}
 	args[last] = results[len(results)-1]
-	return c.operation(common, func() kernel {
+	return c.choiceOf(common, results, func() kernel {
 		var taken pending
 		return choosing(func(s *step, open *pending, choices []choice) {
 			for k := 1; k < last; k += 2 {
 				when := s.operands[k-1].eval(open.rows)
 				taken.reset(s, nil)
-				open.settle(func(i int, place int32) bool {
-					holds := when.holds(i)
-					if holds {
+				kept := 0
+				for i, place := range open.places {
+					if when.holds(i) {
 						taken.rows, taken.places = append(taken.rows, open.rows[i]), append(taken.places, place)
+					} else {
+						open.move(i, kept)
+						kept++
 					}
-					return holds
-				})
+				}
+				open.truncate(kept)
 				s.take(k, &taken, choices)
 			}
 			s.take(last, open, choices)
@@ -158,11 +201,17 @@ func (c *compiler) match(comparison string, args []*term) *term {
 }
 
 func coalesce(c *compiler, args []*term) *term {
-	return c.operation(c.unify(args), func() kernel {
+	return c.choiceOf(c.unify(args), args, func() kernel {
 		return choosing(func(s *step, open *pending, choices []choice) {
 			for k := range s.operands {
 				s.take(k, open, choices)
-				open.settle(func(i int, _ int32) bool { return !s.in[k].null(i) })
+				kept := 0
+				for i := range open.rows {
+					null := s.in[k].null(i)
+					open.move(i, kept)
+					kept += int(truth(null))
+				}
+				open.truncate(kept)
 			}
 		})
 	}, args...)

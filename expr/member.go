@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"cartouche/internal/rowkey"
 	"cartouche/sdo"
 )
 
@@ -17,8 +18,8 @@ import (
 
 func memberFunctions() []function {
 	return []function{
-		{"->", "aa", func(c *compiler, args []*term) *term { return c.member(args[0], args[1], false) }},
-		{"->>", "aa", func(c *compiler, args []*term) *term { return c.memberText(c.member(args[0], args[1], false)) }},
+		{"->", "aa", func(c *compiler, args []*term) *term { return c.member(args[0], args[1], memberRule{}) }},
+		{"->>", "aa", func(c *compiler, args []*term) *term { return c.memberText(c.member(args[0], args[1], memberRule{})) }},
 	}
 }
 
@@ -34,7 +35,7 @@ func (c *compiler) dotted(name string) *term {
 		}
 		checkNesting(c.at, strings.Count(name[end:], "."))
 		for key := range strings.SplitSeq(name[end+1:], ".") {
-			t = c.member(t, constantText(key), true)
+			t = c.member(t, constantText(key), memberRule{anyCase: true, placeByDigits: true})
 		}
 		text := c.memberText(t)
 		text.name, text.json = name, t
@@ -42,9 +43,11 @@ func (c *compiler) dotted(name string) *term {
 	}
 }
 
+// memberRule says whether a name may be in another letter case, or be the digits of a place.
+type memberRule struct{ anyCase, placeByDigits bool }
+
 // member returns, as JSON, an object's member by its name or an array's by its place.
-// A loose name may be in another letter case, or be the digits of a place.
-func (c *compiler) member(parent, key *term, loose bool) *term {
+func (c *compiler) member(parent, key *term, rule memberRule) *term {
 	if parent.typ != sdo.JSON && parent.typ != sdo.Text {
 		fail(parent.at, "%s has no members: only JSON has", parent.describe())
 	} else if key.typ != sdo.Text && key.typ != sdo.Integer {
@@ -56,10 +59,10 @@ func (c *compiler) member(parent, key *term, loose bool) *term {
 			var value []byte
 			switch kind := f.open(s.text(0)); {
 			case kind == '{' && key.typ == sdo.Text:
-				value, err = f.named(s.text(1), loose)
+				value, err = f.named(s.text(1), rule.anyCase)
 			case kind == '[' && key.typ == sdo.Integer:
 				value, err = f.numbered(s.int(1))
-			case kind == '[' && loose:
+			case kind == '[' && rule.placeByDigits:
 				if place, notDigits := strconv.ParseInt(view(s.text(1)), 10, 64); notDigits == nil {
 					value, err = f.numbered(place)
 				}
@@ -87,7 +90,7 @@ func (c *compiler) memberText(value *term) *term {
 			return s.giveText(json)
 		}
 	}, value)
-	t.isMember = true
+	t.isMember = !c.postgres()
 	return t
 }
 
@@ -110,7 +113,7 @@ func (c *compiler) memberKey(t *term) *term {
 		case s.in[0].null(s.i):
 			return s.giveAppended(append(append(s.out.Bytes, 0xff), s.text(1)...), nil)
 		}
-		return s.giveAppended(appendDecimalKey(s.out.Bytes, s.text(0)), nil)
+		return s.giveAppended(rowkey.Append(s.out.Bytes, []rowkey.Part{{Column: s.in[0].Column}}, s.row(0)), nil)
 	}, c.memberNumber(t), t)
 }
 

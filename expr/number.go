@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"math"
-	"math/bits"
 	"slices"
 	"strconv"
 
@@ -21,26 +20,21 @@ func numberFunctions() []function {
 	return []function{
 		{"+", "ff", additive(1)},
 		{"-", "ff", additive(-1)},
-		{"*", "nn", arithmetic(multiply, func(s *step) error { return s.giveReal(s.real(0) * s.real(1)) }, always((*numeric.Number).Multiply))},
+		{"*", "nn", arithmetic('*', always((*numeric.Number).Multiply))},
 		{"/", "nn", division},
-		{"div", "nn", arithmetic(quotient, dividing(func(a, b float64) float64 { return math.Trunc(a / b) }), dividingExactly((*numeric.Number).Quotient))},
-		{"%,mod", "nn", arithmetic(remainder, func(s *step) error {
-			if s.real(1) == 0 {
-				return s.giveReal(s.real(0))
-			}
-			return s.giveReal(math.Mod(s.real(0), s.real(1)))
-		}, always(exactRemainder))},
+		{"div", "nn", onNumbers(onIntegers('/'), dividing(func(a, b float64) float64 { return math.Trunc(a / b) }), dividingExactly((*numeric.Number).Quotient))},
+		{"%,mod", "nn", arithmetic('%', always(exactRemainder))},
 		{"unary +", "n", func(_ *compiler, args []*term) *term { return args[0] }},
 		{"unary -", "n", func(c *compiler, args []*term) *term { return c.call("-", constantInt(sdo.Integer, 0), args[0]) }},
-		{"abs", "n", arithmetic(func(s *step) error {
+		{"abs", "n", onNumbers(func(s *step) error {
 			if s.int(0) == math.MinInt64 {
 				return errOverflow
 			}
 			return s.giveInt(max(s.int(0), -s.int(0)))
 		}, ofReal(math.Abs), exactAbs)},
 		{"sign", "r", plain(sdo.Integer, func(s *step) error { return s.giveInt(int64(orderReals(s.real(0), 0))) })},
-		{"floor", "n", arithmetic(unchanged, ofReal(math.Floor), roundingExactly(numeric.Down))},
-		{"ceil,ceiling", "n", arithmetic(unchanged, ofReal(math.Ceil), roundingExactly(numeric.Up))},
+		{"floor", "n", onNumbers(unchanged, ofReal(math.Floor), roundingExactly(numeric.Down))},
+		{"ceil,ceiling", "n", onNumbers(unchanged, ofReal(math.Ceil), roundingExactly(numeric.Up))},
 		{"round", "n|i", rounding(true)},
 		{"trunc", "a|a", func(c *compiler, args []*term) *term {
 			if args[0].typ.IsTime() {
@@ -56,12 +50,84 @@ func numberFunctions() []function {
 	}
 }
 
-// arithmetic is an operation whose result has the type that holds its arguments.
+// arithmetic is + - * or %.
+func arithmetic(sign byte, onDecimals decimalFunc) builder {
+	build := onNumbers(onIntegers(sign), func(s *step) error {
+		if sign == '%' && s.real(1) == 0 {
+			return s.giveReal(s.real(0))
+		}
+		return s.giveReal(operateOnReals(s.real(0), sign, s.real(1)))
+	}, onDecimals)
+	return func(c *compiler, args []*term) *term { return withArithmeticColumns(build(c, args), sign) }
+}
+
+func withArithmeticColumns(t *term, sign byte) *term {
+	switch {
+	case t.typ == sdo.Integer:
+		return t.withColumns(integerColumns(sign))
+	case t.typ == sdo.Real && sign != '%':
+		return t.withColumns(realColumns(sign))
+	}
+	return t
+}
+
+// onIntegers gives, for a remainder by zero, the number itself, as Oracle does.
+func onIntegers(sign byte) rowFunc {
+	return func(s *step) error {
+		if sign == '%' && s.int(1) == 0 {
+			return unchanged(s)
+		}
+		v, err := operateOnIntegers(s.int(0), sign, s.int(1))
+		if err != nil {
+			return err
+		}
+		return s.giveInt(v)
+	}
+}
+
+// operateOnIntegers is + - * / or %, where / drops the fraction.
+func operateOnIntegers(a int64, sign byte, b int64) (v int64, err error) {
+	fits := true
+	switch {
+	case sign == '+':
+		v, fits = a+b, (a+b > a) == (b > 0)
+	case sign == '-':
+		v, fits = a-b, (a-b < a) == (b > 0)
+	case sign == '*':
+		v, fits = multiplied(a, b)
+	case b == 0:
+		return 0, errZeroDivide
+	case sign == '/':
+		v, fits = a/b, b != -1 || a != math.MinInt64
+	default:
+		v = a % b
+	}
+	if !fits {
+		return 0, errOverflow
+	}
+	return v, nil
+}
+
+func operateOnReals(a float64, sign byte, b float64) float64 {
+	switch sign {
+	case '+':
+		return a + b
+	case '-':
+		return a - b
+	case '*':
+		return a * b
+	case '/':
+		return a/b + 0
+	}
+	return math.Mod(a, b)
+}
+
+// onNumbers is an operation whose result has the type that holds its arguments.
 // With no onIntegers, integers give a real.
-func arithmetic(onIntegers, onReals rowFunc, onDecimals decimalFunc) builder {
+func onNumbers(onIntegers, onReals rowFunc, onDecimals decimalFunc) builder {
 	return func(c *compiler, args []*term) *term {
 		written := slices.Clone(args)
-		switch common := c.unify(args); {
+		switch common := c.unify(args).Type; {
 		case common == sdo.Integer && onIntegers != nil:
 			return c.rowwise(sdo.Integer, onIntegers, args...)
 		case common == sdo.Decimal, common == sdo.Integer && c.Exact:
@@ -80,7 +146,8 @@ func division(c *compiler, args []*term) *term {
 	if c.oracle() {
 		divide = (*numeric.Number).DivideFinely
 	}
-	return arithmetic(nil, dividing(func(a, b float64) float64 { return a / b }), dividingExactly(divide))(c, args)
+	build := onNumbers(nil, dividing(func(a, b float64) float64 { return a / b }), dividingExactly(divide))
+	return withArithmeticColumns(build(c, args), '/')
 }
 
 func unchanged(s *step) error { return s.giveInt(s.int(0)) }
@@ -91,18 +158,10 @@ func ofReal(f func(float64) float64) rowFunc {
 }
 
 func additive(sign int64) builder {
-	exactly := (*numeric.Number).Add
+	ofNumbers := arithmetic('+', always((*numeric.Number).Add))
 	if sign < 0 {
-		exactly = (*numeric.Number).Subtract
+		ofNumbers = arithmetic('-', always((*numeric.Number).Subtract))
 	}
-	onNumbers := arithmetic(func(s *step) error {
-		a, b := s.int(0), s.int(1)
-		sum := a + sign*b
-		if b != 0 && (sum > a) != (b > 0 == (sign > 0)) {
-			return errOverflow
-		}
-		return s.giveInt(sum)
-	}, func(s *step) error { return s.giveReal(s.real(0) + float64(sign)*s.real(1)) }, always(exactly))
 	return func(c *compiler, args []*term) *term {
 		a, b := args[0], args[1]
 		if sign > 0 && (b.typ.IsTime() || a.form == "period") {
@@ -111,17 +170,8 @@ func additive(sign int64) builder {
 		if a.typ.IsTime() || b.typ.IsTime() || b.form == "period" {
 			return c.timeArithmetic(c.argument(a, 'd'), sign, b)
 		}
-		return onNumbers(c, []*term{c.argument(a, 'n'), c.argument(b, 'n')})
+		return ofNumbers(c, []*term{c.argument(a, 'n'), c.argument(b, 'n')})
 	}
-}
-
-func multiply(s *step) error {
-	a, b := s.int(0), s.int(1)
-	high, low := bits.Mul64(uint64(a), uint64(b))
-	if int64(high)-(a>>63&b)-(b>>63&a) != int64(low)>>63 {
-		return errOverflow
-	}
-	return s.giveInt(int64(low))
 }
 
 func dividing(f func(a, b float64) float64) rowFunc {
@@ -131,25 +181,6 @@ func dividing(f func(a, b float64) float64) rowFunc {
 		}
 		return s.giveReal(f(s.real(0), s.real(1)) + 0)
 	}
-}
-
-func quotient(s *step) error {
-	switch a, b := s.int(0), s.int(1); {
-	case b == 0:
-		return errZeroDivide
-	case b == -1 && a == math.MinInt64:
-		return errOverflow
-	default:
-		return s.giveInt(a / b)
-	}
-}
-
-// remainder by zero is the number itself, as in Oracle.
-func remainder(s *step) error {
-	if s.int(1) == 0 {
-		return unchanged(s)
-	}
-	return s.giveInt(s.int(0) % s.int(1))
 }
 
 // rounding is ROUND, with halves away from zero, or else TRUNC.

@@ -417,7 +417,7 @@ func (p *Parser) Expressions() (list []*Node) {
 
 // AtIdentifier reports whether the next token can name a column, table or alias in SQL.
 func (p *Parser) AtIdentifier() bool {
-	return p.Token.Kind == TokenName || p.Token.Kind == TokenWord && !strings.Contains(reservedWords, " "+p.Token.Text+" ")
+	return p.Token.Kind == TokenName || p.Token.Kind == TokenWord && !IsReserved(p.Token.Text)
 }
 
 // Identifier reads a name that is quoted or is no reserved word. An error says that wanted is missing.
@@ -427,6 +427,9 @@ func (p *Parser) Identifier(wanted string) string {
 	}
 	return p.take(wanted, TokenWord, TokenName)
 }
+
+// IsReserved reports whether a word in lower case must be quoted to be a name in SQL.
+func IsReserved(word string) bool { return strings.Contains(reservedWords, " "+word+" ") }
 
 const reservedWords = " all analyse analyze and any array as asc asymmetric both case cast check collate column constraint" +
 	" create cross current_date current_time current_timestamp default deferrable desc distinct do else end except false" +

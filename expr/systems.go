@@ -30,9 +30,6 @@ func systemFunctions() []function {
 		}},
 		{"srid", "g", func(c *compiler, args []*term) *term {
 			code := int64(sridOf(args[0].crs))
-			if args[0].known() {
-				return constantInt(sdo.Integer, code)
-			}
 			t := c.rowwise(sdo.Integer, func(s *step) error { return s.giveInt(code) }, args[0])
 			t.sridOf = args[0]
 			return t

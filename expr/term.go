@@ -20,6 +20,9 @@ type term struct {
 	untyped bool        // the literal NULL, which takes any type
 	exact   *term       // the same as a decimal, for a real that comes of written numbers and integers
 
+	// asInteger and asReal, unless nil, are a decimal in a form that is cheaper to compute.
+	asInteger, asReal *term
+
 	// systemless marks a geometry that was made from bare coordinates. It is in the system of what it meets.
 	systemless bool
 	// inLiteralCRS marks a literal that is yet to be converted to the system of what it meets, or else the scope's.
@@ -40,6 +43,7 @@ type term struct {
 
 	args        []*term
 	start       func() kernel // called once for each evaluator
+	columns     columnsFunc
 	size        int
 	emptyIsNull bool
 
@@ -102,6 +106,10 @@ func (t *term) as(typ Type) *term {
 	same.typ, same.crs, same.unit, same.class, same.parts = typ.Type, typ.CRS, typ.Unit, typ.Class, typ.parts
 	same.systemless = t.systemless && typ.CRS == nil
 	same.inLiteralCRS = false
+	if t.value != nil && t.value.Type != typ.Type {
+		same.value = new(*t.value)
+		same.value.Type = typ.Type
+	}
 	same.untyped = typ.Class == ClassNull
 	return &same
 }

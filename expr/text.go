@@ -102,7 +102,7 @@ func (s *step) textOr(k int, absent string) string {
 
 func concatenate(s *step) error {
 	all := s.out.Bytes
-	for k := 0; k < len(s.in) && len(all) <= maxBatchText; k++ {
+	for k := 0; k < len(s.in) && s.fits(len(all)) == nil; k++ {
 		all = append(all, s.text(k)...)
 	}
 	return s.giveAppended(all, nil)
@@ -162,7 +162,13 @@ func removeAccents(c *compiler, args []*term) *term {
 }
 
 func trimming(trim func([]byte, string) []byte) rowFunc {
-	return func(s *step) error { return s.giveText(trim(s.text(0), s.textOr(1, " "))) }
+	return func(s *step) error {
+		set := s.textOr(1, " ")
+		if err := s.affords(len(s.text(0)), len(set)); err != nil {
+			return err
+		}
+		return s.giveText(trim(s.text(0), set))
+	}
 }
 
 // substring starts from the end if the position is negative. Position 0 is 1.
@@ -185,6 +191,9 @@ func instr(s *step) error {
 	text, sought, from, nth := s.text(0), s.text(1), s.intOr(2, 1), s.intOr(3, 1)
 	if nth < 1 {
 		return fmt.Errorf("INSTR counts matches from 1, not %d", nth)
+	}
+	if err := s.affords(len(text), len(sought)); err != nil {
+		return err
 	}
 	if from == 0 || from < -count(text) {
 		return s.giveInt(0)
@@ -241,6 +250,9 @@ func replace(s *step) error {
 
 func translate(s *step) error {
 	all, from, to := s.out.Bytes, s.text(1), s.text(2)
+	if err := s.affords(len(s.text(0)), len(from)+len(to)); err != nil {
+		return err
+	}
 	for _, r := range view(s.text(0)) {
 		if at := bytes.IndexRune(from, r); at < 0 {
 			all = utf8.AppendRune(all, r)

@@ -20,6 +20,9 @@ func timeFunctions() []function {
 	part := func(of func(time.Time) int) builder {
 		return plain(sdo.Integer, orEndless(func(s *step) error { return s.giveInt(int64(of(s.time(0)))) }))
 	}
+	unit := func(unit timeUnit) builder {
+		return func(c *compiler, args []*term) *term { return c.timePart(args[0], unit) }
+	}
 	return append(temporalRelations(), []function{
 		{"date", "a", func(c *compiler, args []*term) *term { return c.cast(args[0], sdo.Date) }},
 		{"timestamp", "a", func(c *compiler, args []*term) *term {
@@ -36,10 +39,10 @@ func timeFunctions() []function {
 		{"current_date", "", now(sdo.Date)},
 		{"now,systimestamp,current_timestamp", "", now(sdo.Instant)},
 		{"year", "d", part(time.Time.Year)},
-		{"month", "d", part(func(t time.Time) int { return int(t.Month()) })},
-		{"day", "d", part(time.Time.Day)},
-		{"hour", "d", part(time.Time.Hour)},
-		{"minute", "d", part(time.Time.Minute)},
+		{"month", "d", unit(unitMonth)},
+		{"day", "d", unit(unitDay)},
+		{"hour", "d", unit(unitHour)},
+		{"minute", "d", unit(unitMinute)},
 		{"second", "d", part(time.Time.Second)},
 		{"add_months", "di", addMonths(true)},
 		{"last_day", "d", func(c *compiler, args []*term) *term {
@@ -162,34 +165,19 @@ func truncateTime(c *compiler, args []*term) *term {
 	if len(args) > 1 {
 		unit = strings.ToLower(c.literal(args[1], "the unit"))
 	}
-	months, length := time.Month(0), 24*time.Hour
-	switch unit {
-	case "year", "yyyy", "yy", "y":
-		months = 12
-	case "quarter", "q":
-		months = 3
-	case "month", "mon", "mm":
-		months = 1
-	case "week", "iw": // Go's time begins on a Monday
-		length *= 7
-	case "day", "dd", "ddd", "j":
-		if unit == "day" && c.oracle() {
-			fail(args[1].at, "use 'DD' for the start of the day, or 'IW' for the week's Monday")
-		}
-	case "hour", "hh", "hh12", "hh24":
-		length = time.Hour
-	case "minute", "mi":
-		length = time.Minute
-	default:
+	to, found := map[string]timeUnit{
+		"year": unitYear, "yyyy": unitYear, "yy": unitYear, "y": unitYear, "quarter": unitQuarter, "q": unitQuarter,
+		"month": unitMonth, "mon": unitMonth, "mm": unitMonth, "week": unitWeek, "iw": unitWeek,
+		"day": unitDay, "dd": unitDay, "ddd": unitDay, "j": unitDay,
+		"hour": unitHour, "hh": unitHour, "hh12": unitHour, "hh24": unitHour, "minute": unitMinute, "mi": unitMinute,
+	}[unit]
+	if !found {
 		fail(args[1].at, "no unit %.40q: use year, quarter, month, week, day, hour or minute", unit)
 	}
-	return c.rowwise(args[0].typ, orEndless(func(s *step) error {
-		at := s.time(0)
-		if months > 0 {
-			return s.giveTime(time.Date(at.Year(), at.Month()-(at.Month()-1)%months, 1, 0, 0, 0, 0, time.UTC))
-		}
-		return s.giveTime(at.Truncate(length))
-	}), args[0])
+	if unit == "day" && c.oracle() {
+		fail(args[1].at, "use 'DD' for the start of the day, or 'IW' for the week's Monday")
+	}
+	return c.truncating(args[0], to)
 }
 
 // limit compiles one end of an interval, where '..' is open.

@@ -113,6 +113,26 @@ func (t Type) String() string {
 	return t.Type.String()
 }
 
+// SQLName returns the name that PostgreSQL has for the type.
+func (t Type) SQLName() string {
+	switch t.Class {
+	case ClassNull, ClassUnknown:
+		return "unknown"
+	case ClassInt4:
+		return "integer"
+	case ClassFloat4:
+		return "real"
+	case ClassTime:
+		return "time without time zone"
+	case ClassArray:
+		return t.Item().SQLName() + "[]"
+	case ClassPlain:
+		return [...]string{"text", "bigint", "double precision", "boolean", "date", "timestamp without time zone",
+			"timestamp with time zone", "json", "bytea", "geometry", "numeric", "geometry"}[t.Type]
+	}
+	return t.String()
+}
+
 // Field returns the field that holds values of the type under a name. The system of a
 // Shape is not the field's but its schema's.
 func (t Type) Field(name string) sdo.Field {
