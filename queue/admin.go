@@ -208,12 +208,12 @@ func (qs *Queues) List(ctx context.Context, tx Tx) ([]Config, error) {
 }
 
 func (qs *Queues) list(ctx context.Context, conn driver.Tx) (all []Config, err error) {
-	rows, err := conn.Query(ctx, driver.Fields("t"), "select definition from cartouche_queues")
+	texts, err := driver.All[string](ctx, conn, "select definition from cartouche_queues")
 	if err != nil {
 		return nil, err
 	}
-	for row := range rows.Len() {
-		def, err := qs.parseDefinition(rows.Columns[0].BytesAt(row))
+	for _, text := range texts {
+		def, err := qs.parseDefinition(text)
 		if err != nil {
 			return nil, err
 		}
@@ -248,10 +248,10 @@ func (qs *Queues) UnsubscribeIfDone(ctx context.Context, tx Tx, name, subscriber
 
 // checkDone fails if a consumer has messages that are ready, delayed or leased.
 func (v *queueTx) checkDone(ctx context.Context, consumer string) error {
-	rows, err := v.conn.Query(ctx, driver.Fields("i"),
+	open, err := driver.Value[int](ctx, v.conn,
 		"select count(*) from cartouche_deliveries where queue = $1 and consumer = $2 and state < 3", v.Name, consumer)
-	if err == nil && rows.Columns[0].Ints[0] > 0 {
-		return fault(ErrBacklog, "queue %s still has messages for %s, %d in all", v.Name, consumer, rows.Columns[0].Ints[0])
+	if open > 0 {
+		return fault(ErrBacklog, "queue %s still has messages for %s, %d in all", v.Name, consumer, open)
 	}
 	return err
 }

@@ -160,16 +160,15 @@ func define(c Config) *definition {
 	})}
 }
 
-func (qs *Queues) parseDefinition(text []byte) (*definition, error) {
-	key := string(text)
-	def, found := qs.definitions.get(key)
+func (qs *Queues) parseDefinition(text string) (*definition, error) {
+	def, found := qs.definitions.get(text)
 	if !found {
 		var c Config
-		if err := json.Unmarshal(text, &c); err != nil {
+		if err := json.Unmarshal([]byte(text), &c); err != nil {
 			return nil, fmt.Errorf("a definition in cartouche_queues: %w", err)
 		}
 		def = define(c)
-		qs.definitions.put(key, def)
+		qs.definitions.put(text, def)
 	}
 	return def, nil
 }

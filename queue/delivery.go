@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"cartouche/layer/driver"
+	"cartouche/sdo"
 )
 
 // key is a delivery's place in the order of its queue. The rank is the priority,
@@ -48,21 +50,36 @@ type delivery struct {
 	recipient, originalQueue, reason                        string
 }
 
+// deliveryColumns is many deliveries as they are read.
+type deliveryColumns struct {
+	RowID, Message                             sdo.Column `db:",binary"`
+	Rank, Place, Nudge, State, Size            sdo.Column `db:",integer"`
+	Enqueued, Due, Expires, Attempts, Consumed sdo.Column `db:",integer"`
+	Shared                                     sdo.Column `db:",boolean"`
+	Recipient, OriginalQueue, Reason           sdo.Column
+}
+
 // deliveries reads the rows that what follows "where" gives. Their table is called d.
 func (v *queueTx) deliveries(ctx context.Context, where string, args ...any) ([]delivery, error) {
-	rows, err := v.conn.Query(ctx, driver.Fields("bbiiiiiiiiiifttt"), "select "+v.sql.RowID+`, message, rank, place, nudge, state, size, enqueued,
-		due, expires, attempts, consumed, shared, recipient, original_queue, reason from cartouche_deliveries d where `+where, args...)
+	c, err := driver.Columns[deliveryColumns](ctx, v.conn, "select "+v.sql.RowID+` as row_id, message,
+		rank, place, nudge, state, size, enqueued, due, expires, attempts, consumed, shared,
+		recipient, original_queue, reason from cartouche_deliveries d where `+where, args...)
 	if err != nil {
 		return nil, err
 	}
-	found, c := make([]delivery, rows.Len()), rows.Columns
+	found := make([]delivery, c.Message.Len())
 	var recipient string
 	for i := range found {
-		if name := c[13].BytesAt(i); string(name) != recipient {
+		if name := c.Recipient.BytesAt(i); string(name) != recipient {
 			recipient = string(name)
 		}
-		found[i] = delivery{c[0].BytesAt(i), ID(c[1].BytesAt(i)), key{c[2].Ints[i], c[3].Ints[i], c[4].Ints[i]}, c[5].Ints[i], c[6].Ints[i], c[7].Ints[i],
-			c[8].Ints[i], c[9].Ints[i], c[10].Ints[i], c[11].Ints[i], c[12].Ints[i] != 0, recipient, string(c[14].BytesAt(i)), string(c[15].BytesAt(i))}
+		found[i] = delivery{
+			row: c.RowID.BytesAt(i), message: ID(c.Message.BytesAt(i)),
+			key:   key{rank: c.Rank.Ints[i], place: c.Place.Ints[i], nudge: c.Nudge.Ints[i]},
+			state: c.State.Ints[i], size: c.Size.Ints[i], attempts: c.Attempts.Ints[i], shared: c.Shared.Ints[i] != 0,
+			enqueued: c.Enqueued.Ints[i], due: c.Due.Ints[i], expires: c.Expires.Ints[i], consumed: c.Consumed.Ints[i],
+			recipient: recipient, originalQueue: string(c.OriginalQueue.BytesAt(i)), reason: string(c.Reason.BytesAt(i)),
+		}
 	}
 	return found, nil
 }
@@ -83,31 +100,49 @@ func messageIDs(some []delivery) []ID {
 	return ids
 }
 
+// messageColumns is many rows of cartouche_messages as they are read.
+type messageColumns struct {
+	ID, Payload, Raw                          sdo.Column `db:",binary"`
+	Priority                                  sdo.Column `db:",integer"`
+	Kind, Correlation, Sender, ExceptionQueue sdo.Column
+}
+
+// payloadAt returns a payload that is not nil, and that cannot be appended to in place.
+func (c *messageColumns) payloadAt(row int, kind Kind) []byte {
+	payload := c.Payload.BytesAt(row)
+	if kind == Raw {
+		payload = c.Raw.BytesAt(row)
+	}
+	if payload == nil {
+		return []byte{}
+	}
+	return slices.Clip(payload)
+}
+
 // fetch returns the message of each delivery. One whose message has just been
 // consumed by someone else, which needs that it is not locked, has no Kind.
 func (v *queueTx) fetch(ctx context.Context, some []delivery, payloads bool) ([]Message, error) {
 	if len(some) == 0 {
 		return nil, nil
 	}
-	columns := "null, null"
+	columns := "id, kind, priority, correlation, sender, exception_queue"
 	if payloads {
-		columns = "payload, raw"
+		columns += ", payload, raw"
 	}
-	rows, err := v.conn.Query(ctx, driver.Fields("btitttbb"), "select id, kind, priority, correlation, sender, exception_queue, "+columns+
-		" from cartouche_messages where id"+v.sql.InUUIDs, v.ids(messageIDs(some)))
+	sql := "select " + columns + " from cartouche_messages where id" + v.sql.InUUIDs
+	c, err := driver.Columns[messageColumns](ctx, v.conn, sql, v.ids(messageIDs(some)))
 	if err != nil {
 		return nil, err
 	}
-	c := rows.Columns
 	var rowOf map[ID]int // needed only if the orders differ
 	messages, cursors, kind := make([]Message, len(some)), newStrings(len(some), 16), v.Payload
 	for i := range some {
 		d, row := &some[i], i
-		if row >= rows.Len() || ID(c[0].BytesAt(row)) != d.message {
+		if row >= c.ID.Len() || ID(c.ID.BytesAt(row)) != d.message {
 			if rowOf == nil {
-				rowOf = make(map[ID]int, rows.Len())
-				for row := range rows.Len() {
-					rowOf[ID(c[0].BytesAt(row))] = row + 1
+				rowOf = make(map[ID]int, c.ID.Len())
+				for row := range c.ID.Len() {
+					rowOf[ID(c.ID.BytesAt(row))] = row + 1
 				}
 			}
 			row = rowOf[d.message] - 1
@@ -115,23 +150,20 @@ func (v *queueTx) fetch(ctx context.Context, some []delivery, payloads bool) ([]
 				continue
 			}
 		}
-		if string(c[1].BytesAt(row)) != string(kind) {
-			kind = Kind(c[1].BytesAt(row))
+		if string(c.Kind.BytesAt(row)) != string(kind) {
+			kind = Kind(c.Kind.BytesAt(row))
 		}
 		m := &messages[i]
-		*m = Message{ID: d.message, Priority: int(c[2].Ints[row]), Correlation: string(c[3].BytesAt(row)), Sender: string(c[4].BytesAt(row)),
-			ExceptionQueue: string(c[5].BytesAt(row)), Kind: kind, Enqueued: instant(d.enqueued), Consumed: instant(d.consumed),
-			State: [...]State{Ready, Waiting, Leased, Processed}[d.state], Consumer: d.recipient, Attempts: int(d.attempts),
-			OriginalQueue: d.originalQueue, Reason: d.reason, Cursor: cursors.add(d.appendCursor(cursors.scratch))}
-		payload := c[6].BytesAt(row)
-		if kind == Raw {
-			payload = c[7].BytesAt(row)
+		*m = Message{
+			ID: d.message, Kind: kind, Priority: int(c.Priority.Ints[row]),
+			Correlation: string(c.Correlation.BytesAt(row)), Sender: string(c.Sender.BytesAt(row)),
+			ExceptionQueue: string(c.ExceptionQueue.BytesAt(row)), OriginalQueue: d.originalQueue, Reason: d.reason,
+			State: [...]State{Ready, Waiting, Leased, Processed}[d.state], Attempts: int(d.attempts),
+			Enqueued: instant(d.enqueued), Consumed: instant(d.consumed),
+			Consumer: d.recipient, Cursor: cursors.add(d.appendCursor(cursors.scratch)),
 		}
-		m.Payload = payload[:len(payload):len(payload)]
-		if payloads && payload == nil {
-			m.Payload = []byte{}
-		} else if !payloads {
-			m.Payload = nil
+		if payloads {
+			m.Payload = c.payloadAt(row, kind)
 		}
 		if v.Exception && d.state == stateReady {
 			m.State = Expired

@@ -137,8 +137,8 @@ func (qs *Queues) Dequeue(ctx context.Context, tx Tx, name string, options Deque
 	}
 	ledger := driver.LedgerOf(conn)
 	if ledger.Borrowed && r.Mode != Browse {
-		level, err := driver.Texts(conn.Query(ctx, driver.Fields("t"), "select current_setting('transaction_isolation')"))
-		if err != nil || !strings.HasPrefix(level[0], "read ") {
+		level, err := driver.Value[string](ctx, conn, "select current_setting('transaction_isolation')")
+		if err != nil || !strings.HasPrefix(level, "read ") {
 			return nil, cmp.Or(err, fault(ErrInvalid, "a transaction that dequeues must be READ COMMITTED"))
 		}
 	}

@@ -177,9 +177,10 @@ func (v *queueTx) checkFree(ctx context.Context, ids []ID) error {
 		}
 		seen[id] = true
 	}
-	taken, err := v.conn.Query(ctx, driver.Fields("b"), "select id from cartouche_messages where id"+v.sql.InUUIDs+" limit 1", v.ids(ids))
-	if err == nil && taken.Len() > 0 {
-		return fault(ErrExists, "the store already has a message with the id %x", taken.Columns[0].Bytes)
+	sql := "select id from cartouche_messages where id" + v.sql.InUUIDs + " limit 1"
+	taken, found, err := driver.One[ID](ctx, v.conn, sql, v.ids(ids))
+	if found {
+		return fault(ErrExists, "the store already has a message with the id %s", taken)
 	}
 	return err
 }

@@ -116,19 +116,23 @@ func (qs *Queues) startReading(ctx context.Context, conn driver.Tx, from Source,
 	if err != nil {
 		return nil, err
 	}
-	rows, err := conn.Query(ctx, driver.Fields("iii"), fmt.Sprintf(`select rank, place, (select due from cartouche_deliveries
-			where queue = $1 and due between %d and %d + case when head.place is null then %d else 0 end order by due limit 1)
+	head, err := driver.Value[struct {
+		Rank, Place *int64
+		Due         int64
+	}](ctx, conn, fmt.Sprintf(`select rank, place, (select due from cartouche_deliveries
+			where queue = $1 and due between %d and %d + case when head.place is null then %d else 0 end
+			order by due limit 1) as due
 		from (select 1) one left join (select rank, place from cartouche_deliveries
-			where queue = $1 and consumer = $2 and state = 0 and (rank, place) >= (%d, %d) order by rank, place, nudge limit 1) head on true`,
+			where queue = $1 and consumer = $2 and state = 0 and (rank, place) >= (%d, %d)
+			order by rank, place, nudge limit 1) head on true`,
 		f.due, s.at, pollEvery.Microseconds(), f.first.rank, f.first.place), from.Queue, from.Consumer)
 	if err != nil {
 		return nil, err
 	}
-	c := rows.Columns
-	if !c[0].IsNull(0) {
-		s.first = key{rank: c[0].Ints[0], place: c[1].Ints[0]}
+	if head.Rank != nil {
+		s.first = key{rank: *head.Rank, place: *head.Place}
 	}
-	s.timed(c[2].Ints[0])
+	s.timed(head.Due)
 	s.unsettled = s.unsettled || s.due <= s.at
 	if qs.pg != nil && unchanged {
 		f.first, f.due = s.first, min(s.due, s.at)
@@ -138,33 +142,34 @@ func (qs *Queues) startReading(ctx context.Context, conn driver.Tx, from Source,
 }
 
 // lower opens a queue, and brings a floor up to date with the arrivals since its snapshot.
-func (qs *Queues) lower(ctx context.Context, conn driver.Tx, name string, f *floor) (v *queueTx, trim bool, err error) {
-	const head = "select definition, " + postgres.Now + ", txid_current_snapshot()::text, "
+// It also reports whether old arrivals are to be trimmed.
+func (qs *Queues) lower(ctx context.Context, conn driver.Tx, name string, f *floor) (*queueTx, bool, error) {
+	const head = "select definition, " + postgres.Now + " as now, txid_current_snapshot()::text as snapshot, "
 	if f.snapshot == "" {
-		v, c, err := qs.openBy(ctx, conn, "titi", head+`(select at from cartouche_arrivals where queue = $1 order by xid limit 1)
+		v, row, err := qs.openBy(ctx, conn, head+`
+			(select at from cartouche_arrivals where queue = $1 order by xid limit 1) as oldest_arrival
 			from cartouche_queues where name = $1`, name)
-		if err != nil {
-			return nil, false, err
-		}
-		f.snapshot = string(c[0].Bytes)
-		return v, !c[1].IsNull(0) && c[1].Ints[0] < v.at-2*arrivalLife, nil
+		f.snapshot = row.Snapshot
+		return v, row.OldestArrival != nil && *row.OldestArrival < row.Now-2*arrivalLife, err
 	}
-	v, c, err := qs.openBy(ctx, conn, "titiii", head+`first[1], first[2], due from cartouche_queues, (select min(array[rank, place]) as first, min(due) as due from (
+	v, row, err := qs.openBy(ctx, conn, head+`first[1] as rank, first[2] as place, due
+		from cartouche_queues, (select min(array[rank, place]) as first, min(due) as due from (
 			select * from cartouche_arrivals where queue = $1 and xid >= txid_snapshot_xmax($2) union all
-			select * from cartouche_arrivals where queue = $1 and xid = any(array(select txid_snapshot_xip($2)))) unseen) news
+			select * from cartouche_arrivals where queue = $1 and xid = any(array(select txid_snapshot_xip($2)))
+		) unseen) lowest
 		where name = $1`, name, f.snapshot)
 	if err != nil {
 		return nil, false, err
 	}
-	f.snapshot = string(c[0].Bytes)
-	if !c[1].IsNull(0) {
-		f.ready(key{rank: c[1].Ints[0], place: c[2].Ints[0]})
+	f.snapshot = row.Snapshot
+	if row.Rank != nil {
+		f.ready(key{rank: *row.Rank, place: *row.Place})
 	}
-	f.timed(c[3].Ints[0])
+	f.timed(row.Due)
 	return v, false, nil
 }
 
-// look surveys a queue in a transaction of its own, once its timed moves are made. The
+// look starts reading a queue in a transaction of its own, once its timed moves are made. The
 // reading's transaction is over. It stays unsettled if the store cannot be written.
 func (qs *Queues) look(ctx context.Context, from Source) (s *reading, err error) {
 	read := func() error {

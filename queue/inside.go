@@ -15,7 +15,7 @@ import (
 func (qs *Queues) takeInside(ctx context.Context, tx Tx, r *request, s *reading) (messages []Message, err error) {
 	err = qs.within(ctx, tx, driver.Write, r.Queue, func(conn driver.Tx) (err error) {
 		if s == nil {
-			if s, err = qs.surveyInside(ctx, conn, r); err != nil {
+			if s, err = qs.readInside(ctx, conn, r); err != nil {
 				return err
 			}
 		}
@@ -37,7 +37,7 @@ func (qs *Queues) takeInside(ctx context.Context, tx Tx, r *request, s *reading)
 	return messages, nil
 }
 
-func (qs *Queues) surveyInside(ctx context.Context, conn driver.Tx, r *request) (*reading, error) {
+func (qs *Queues) readInside(ctx context.Context, conn driver.Tx, r *request) (*reading, error) {
 	s, err := qs.startReading(ctx, conn, r.Source, false)
 	if err != nil {
 		return nil, err

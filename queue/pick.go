@@ -59,11 +59,12 @@ func (s *reading) available(ctx context.Context, r *request, mode Mode) (where s
 	// is given no choice, since a queue's statistics are always out of date.
 	exact, rare := r.Correlation != "" && !strings.Contains(r.Correlation, "%"), false
 	if exact {
-		rows, err := s.conn.Query(ctx, driver.Fields("i"), fmt.Sprintf("select count(*) from (select 1 from cartouche_messages where correlation = $1 limit %d) m", pageSize), r.Correlation)
+		const some = "select count(*) from (select 1 from cartouche_messages where correlation = $1 limit %d) m"
+		labelled, err := driver.Value[int](ctx, s.conn, fmt.Sprintf(some, pageSize), r.Correlation)
 		if err != nil {
 			return "", nil, err
 		}
-		rare = rows.Columns[0].Ints[0] < pageSize
+		rare = labelled < pageSize
 	}
 	switch {
 	case r.ID != ID{}:

@@ -59,7 +59,7 @@ func (qs *Queues) overdue(ctx context.Context, conn driver.Tx, trim bool) ([]str
 	if trim && qs.pg != nil {
 		sql += fmt.Sprintf(" or (select at from cartouche_arrivals where queue = name order by xid limit 1) < %s - %d", qs.sql.Now(), 2*arrivalLife)
 	}
-	return driver.Texts(conn.Query(ctx, driver.Fields("t"), sql))
+	return driver.All[string](ctx, conn, sql)
 }
 
 // settle makes the moves that have fallen due since a time. Deliveries that another

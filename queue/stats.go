@@ -51,11 +51,21 @@ func (qs *Queues) Stats(ctx context.Context, name string) (Stats, error) {
 	stats := Stats{Queue: name}
 	err := qs.inspect(ctx, name, func(v *queueTx) error {
 		// The state is what it would be after any moves that are overdue, with 4 for expired and 5 for gone.
-		rows, err := v.conn.Query(ctx, driver.Fields("tiiir"), fmt.Sprintf(`select consumer, cast(case
-				when due is null or due > %[1]d then state when state = 3 then 5 when expires <= %[1]d or %[2]t and attempts >= %[3]d then 4
-				when state = 2 and due + %[4]d > %[1]d then 1 else 0 end as bigint), count(*), min(enqueued), avg(cast(%[1]d - enqueued as double precision))
-			from (select consumer, state, due, expires, attempts, enqueued from cartouche_deliveries where queue = $1 and state = 0 union all
-				select consumer, state, due, expires, attempts, enqueued from cartouche_deliveries where queue = $1 and due is not null and state > 0) d
+		rows, err := driver.All[struct {
+			Consumer             string
+			State, Count, Oldest int64
+			Age                  float64
+		}](ctx, v.conn, fmt.Sprintf(`select consumer, cast(case
+				when due is null or due > %[1]d then state
+				when state = 3 then 5
+				when expires <= %[1]d or %[2]t and attempts >= %[3]d then 4
+				when state = 2 and due + %[4]d > %[1]d then 1
+				else 0 end as bigint) as state,
+				count(*) as count, min(enqueued) as oldest, avg(cast(%[1]d - enqueued as double precision)) as age
+			from (select consumer, state, due, expires, attempts, enqueued from cartouche_deliveries
+				where queue = $1 and state = 0
+				union all select consumer, state, due, expires, attempts, enqueued from cartouche_deliveries
+				where queue = $1 and due is not null and state > 0) d
 			group by 1, 2`, v.at, !v.Exception, v.MaxAttempts, v.RetryDelay.Microseconds()), name)
 		if err != nil {
 			return err
@@ -64,15 +74,15 @@ func (qs *Queues) Stats(ctx context.Context, name string) (Stats, error) {
 		for _, s := range v.Subscribers {
 			consumers[s.Name] = Counts{}
 		}
-		for row, c := 0, rows.Columns; row < rows.Len(); row++ {
-			consumer, state, n := string(c[0].BytesAt(row)), c[1].Ints[row], c[2].Ints[row]
+		for _, row := range rows {
+			consumer, state, n := row.Consumer, row.State, row.Count
 			if state == 5 {
 				continue
 			}
 			own := consumers[consumer]
 			for _, counts := range []*Counts{&own, &stats.Counts} {
 				if state == stateReady {
-					counts.addReady(n, instant(c[3].Ints[row]), max(c[4].Reals[row], 0)/1e6)
+					counts.addReady(n, instant(row.Oldest), max(row.Age, 0)/1e6)
 				} else {
 					*[...]*int64{nil, &counts.Waiting, &counts.Leased, &counts.Processed, &counts.Expired}[state] += n
 				}

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 
 	"cartouche/layer/driver"
@@ -18,32 +19,39 @@ type queueTx struct {
 
 // open reads a queue's definition. With keep, the queue cannot be dropped until the transaction ends.
 func (qs *Queues) open(ctx context.Context, conn driver.Tx, name string, keep bool) (*queueTx, error) {
-	sql := "select definition, " + qs.sql.Now() + " from cartouche_queues where name = $1"
+	sql := "select definition, " + qs.sql.Now() + " as now from cartouche_queues where name = $1"
 	if keep {
 		sql += qs.sql.ForKeyShare
 	}
-	v, _, err := qs.openBy(ctx, conn, "ti", sql, name)
+	v, _, err := qs.openBy(ctx, conn, sql, name)
 	return v, err
 }
 
-// openBy is open by a query that may give more columns, and take more arguments.
-func (qs *Queues) openBy(ctx context.Context, conn driver.Tx, types, sql, name string, more ...any) (*queueTx, []sdo.Column, error) {
+// queueRow is what a query for a queue's definition gives. What follows Now is for floors.
+type queueRow struct {
+	Definition string
+	Now        int64
+	Snapshot   string
+	// OldestArrival is a time. The others are the least in the arrivals that a floor has not seen.
+	OldestArrival, Rank, Place *int64
+	Due                        int64
+}
+
+// openBy is open by a query that may give more columns, and take more arguments after the name.
+func (qs *Queues) openBy(ctx context.Context, conn driver.Tx, sql, name string, more ...any) (*queueTx, queueRow, error) {
 	if checkQueueName(name, MaxName+len(exceptionSuffix)) != nil {
-		return nil, nil, noQueue(name, nil)
+		return nil, queueRow{}, noQueue(name, nil)
 	}
-	rows, err := conn.Query(ctx, driver.Fields(types), sql, append([]any{name}, more...)...)
+	row, found, err := driver.One[queueRow](ctx, conn, sql, append([]any{name}, more...)...)
 	if err != nil {
-		return nil, nil, err
+		return nil, row, err
 	}
-	if rows.Len() == 0 {
-		names, err := driver.Texts(conn.Query(ctx, driver.Fields("t"), "select name from cartouche_queues"))
-		if err != nil {
-			return nil, nil, err
-		}
-		return nil, nil, noQueue(name, names)
+	if !found {
+		names, err := driver.All[string](ctx, conn, "select name from cartouche_queues")
+		return nil, row, cmp.Or(err, noQueue(name, names))
 	}
-	def, err := qs.parseDefinition(rows.Columns[0].BytesAt(0))
-	return &queueTx{qs, def, conn, rows.Columns[1].Ints[0]}, rows.Columns[2:], err
+	def, err := qs.parseDefinition(row.Definition)
+	return &queueTx{qs, def, conn, row.Now}, row, err
 }
 
 // reserve returns the first of MaxBatch places that come after all earlier ones.
@@ -68,13 +76,12 @@ func (qs *Queues) rows(deliveries []delivery) any {
 
 // change runs an update or a deletion of deliveries, and returns their messages' ids.
 func (v *queueTx) change(ctx context.Context, sql string, args ...any) ([]ID, error) {
-	rows, err := v.conn.Query(ctx, driver.Fields("b"), sql+" returning message", args...)
-	if err != nil {
-		return nil, err
-	}
-	ids := make([]ID, rows.Len())
+	changed, err := driver.Columns[struct {
+		Message sdo.Column `db:",binary"`
+	}](ctx, v.conn, sql+" returning message", args...)
+	ids := make([]ID, changed.Message.Len())
 	for row := range ids {
-		copy(ids[row][:], rows.Columns[0].BytesAt(row))
+		copy(ids[row][:], changed.Message.BytesAt(row))
 	}
-	return ids, nil
+	return ids, err
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -49,6 +50,12 @@ type Metadata struct {
 	History  []alteration        `json:"history,omitempty"`
 }
 
+// hasSiteNamed reports whether a site of the network is known by a name.
+func (state *siteState) hasSiteNamed(name string) bool {
+	return slices.Contains(slices.Collect(maps.Values(state.Names)), name)
+}
+
+// rank returns a site's priority, which is higher for one that wins, and 0 for one that has none.
 func (state *siteState) rank(number int64) int {
 	if i := slices.Index(state.Priority, state.Names[number]); i >= 0 {
 		return len(state.Priority) - i
@@ -67,18 +74,18 @@ func createTables(ctx context.Context, conn driver.Tx) error {
 }
 
 // readState returns a state with no ID if the store is no site yet.
-func readState(ctx context.Context, conn driver.Tx) (*siteState, []byte, error) {
+func readState(ctx context.Context, conn driver.Tx) (*siteState, string, error) {
 	state := &siteState{Metadata: Metadata{Names: map[int64]string{}, Layers: map[string]*tracked{}}, Former: map[string]string{}, Clocks: clocks{},
 		Given: map[string]*sdo.Schema{}, Spoilt: map[string]string{}, Departed: map[string]string{}}
-	rows, err := conn.Query(ctx, driver.Fields("t"), "select state from cartouche_replicas where group_name = ''")
-	if err != nil || rows.Len() == 0 {
-		return state, nil, err
+	text, found, err := driver.One[string](ctx, conn, "select state from cartouche_replicas where group_name = ''")
+	if !found {
+		return state, "", err
 	}
-	return state, rows.Columns[0].Bytes, decode(rows.Columns[0].Bytes, state)
+	return state, text, decode(text, state)
 }
 
-func decode(state []byte, into any) error {
-	if err := json.Unmarshal(state, into); err != nil {
+func decode(state string, into any) error {
+	if err := json.Unmarshal([]byte(state), into); err != nil {
 		return fmt.Errorf("a row of cartouche_replicas is damaged: %w", err)
 	}
 	return nil
@@ -86,15 +93,16 @@ func decode(state []byte, into any) error {
 
 // readPeers returns all peers, without their regions.
 func readPeers(ctx context.Context, conn driver.Tx) ([]*peer, error) {
-	rows, err := conn.Query(ctx, driver.Fields("t"), "select state from cartouche_replicas where group_name <> '' order by group_name, site")
+	texts, err := driver.All[string](ctx, conn,
+		"select state from cartouche_replicas where group_name <> '' order by group_name, site")
 	if err != nil {
 		return nil, err
 	}
-	peers := make([]*peer, rows.Len())
+	peers := make([]*peer, len(texts))
 	for row := range peers {
 		peers[row] = new(peer)
 		if err == nil {
-			err = decode(rows.Columns[0].BytesAt(row), peers[row])
+			err = decode(texts[row], peers[row])
 		}
 	}
 	slices.SortStableFunc(peers, func(a, b *peer) int {
@@ -106,15 +114,19 @@ func readPeers(ctx context.Context, conn driver.Tx) ([]*peer, error) {
 var errNoPeer = errors.New("does not know this replica")
 
 func (n *Node) readPeer(ctx context.Context, conn driver.Tx, r Request) (*peer, error) {
-	rows, err := conn.Query(ctx, driver.Fields("tb"), "select state, region from cartouche_replicas where group_name = $1 and site = $2 and group_name <> ''", r.Group, r.Peer)
-	if isAbsent(err) || err == nil && rows.Len() == 0 {
+	row, found, err := driver.One[struct {
+		State  string
+		Region []byte
+	}](ctx, conn, "select state, region from cartouche_replicas where group_name = $1 and site = $2 and group_name <> ''",
+		r.Group, r.Peer)
+	if isAbsent(err) || err == nil && !found {
 		return nil, n.unknown(r)
 	} else if err != nil {
 		return nil, err
 	}
 	p := new(peer)
-	err = decode(rows.Columns[0].Bytes, p)
-	p.Group.Subset.Region = rows.Columns[1].Bytes
+	err = decode(row.State, p)
+	p.Group.Subset.Region = row.Region
 	return p, err
 }
 

@@ -148,14 +148,11 @@ func (tx *siteTx) checkDate(ctx context.Context, r *lcr.Record, stamped time.Tim
 
 // timeAt reads the clock that dates a store's edits, which on PostgreSQL is the server's.
 func (n *Node) timeAt(ctx context.Context, conn driver.Tx) (time.Time, error) {
-	if n.store.IsEmbedded() {
-		return time.Now(), nil
-	}
-	rows, err := conn.Query(ctx, driver.Fields("i"), "select cast(extract(epoch from clock_timestamp()) * 1000000 as bigint)")
+	micros, err := driver.Value[int64](ctx, conn, "select "+n.store.Database().Dialect().Now())
 	if err != nil {
 		return time.Time{}, err
 	}
-	return time.UnixMicro(rows.Columns[0].Ints[0]), nil
+	return time.UnixMicro(micros), nil
 }
 
 func (n *Node) now(ctx context.Context) (now time.Time, err error) {

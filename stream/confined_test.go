@@ -26,21 +26,21 @@ func TestATokenThatWritesFeaturesAltersNoLayer(t *testing.T) {
 		"b replaced layer t":       func(tx *layer.Tx) error { _, err := tx.Prepare(ctx, "t", sdo.Schema{}, layer.Replace); return err },
 	} {
 		a, b := newSite(t, "a").filled(1), newSite(t, "b")
-		b.visits(a, rightsOn("t"))
+		b.dials(a, rightsOn("t"))
 		a.feeds(b, stream.TwoWay).reload("") // with the same columns, that is only features
 		b.sync()
 		b.alter(change)
 		b.fails(text)
 		a.has("t", "1|1|1|∅|POINT (1 1)")
 		a.isStopped("without --alter")
-		b.visits(a, auth.Rights{Alter: []string{"t"}, Replicate: []string{"g"}})
+		b.dials(a, auth.Rights{Alter: []string{"t"}, Replicate: []string{"g"}})
 		testenv.Must(a.node.Retry(ctx, stream.Choice{}))
 		b.sync()
 	}
 
 	a, b := newSite(t, "a").filled(1), newSite(t, "b")
 	b.Load("t", "", sdo.NewPoint(1, 1))
-	b.visits(a, rightsOn("t"))
+	b.dials(a, rightsOn("t"))
 	group := stream.Group{Name: "g", Mode: stream.OneWay, Layers: []string{"t"}}
 	_, err := b.node.Add(ctx, stream.Setup{Group: group, Link: testenv.Must(link.Parse(a.Location)), Replace: true})
 	refused(t, err, "--alter")
@@ -57,12 +57,12 @@ func confinedCopy(a *site) (*site, *tampered) {
 	_, _, err := a.node.CheckoutVia(a.ctx(), file, s, testenv.Must(link.Parse("https://hq.example.org")))
 	a.Check(err)
 	field := siteAt(t, "field", file)
-	return field, field.visits(a, testenv.Must(auth.List(a.ctx(), a.Store.Store))[0].Rights)
+	return field, field.dials(a, testenv.Must(auth.List(a.ctx(), a.Store.Store))[0].Rights)
 }
 
 func TestAConfinedTokenReadsOnlyItsAreaAndColumns(t *testing.T) {
 	ctx, a := t.Context(), newSite(t, "a").filled(4)
-	field, guest := confinedCopy(a)
+	field, holder := confinedCopy(a)
 	if rights := testenv.Must(auth.List(ctx, a.Store.Store))[0].Rights; rights.MayRead("t") {
 		t.Errorf("the rights are %+v", rights)
 	}
@@ -72,7 +72,7 @@ func TestAConfinedTokenReadsOnlyItsAreaAndColumns(t *testing.T) {
 			t.Fatal("the copy got other rules")
 		}
 		other := newSite(t, "field")
-		other.node = stream.Open(other.Store.Store, stream.Options{Dial: func(context.Context, link.Link) (stream.Site, error) { return guest, nil }})
+		other.node = stream.Open(other.Store.Store, stream.Options{Dial: func(context.Context, link.Link) (stream.Site, error) { return holder, nil }})
 		_, err = other.node.Add(ctx, a.setup(other, stream.Updatable, adjust))
 		if _, ok := errors.AsType[stream.Refusal](err); !ok {
 			t.Errorf("a second copy gave %v", err)
@@ -80,7 +80,7 @@ func TestAConfinedTokenReadsOnlyItsAreaAndColumns(t *testing.T) {
 	}
 
 	// The copy's word on which column is the withheld one counts for nothing.
-	guest.request = func(r *stream.Request) {
+	holder.request = func(r *stream.Request) {
 		if r.Cursor != nil {
 			r.Cursor = new(*r.Cursor)
 			r.Cursor.Naming = stream.Naming{Former: map[string]string{"t\nm": "other"}}
@@ -97,7 +97,7 @@ func TestAConfinedTokenReadsOnlyItsAreaAndColumns(t *testing.T) {
 
 func TestAConfinedTokenWritesOnlyItsAreaAndColumns(t *testing.T) {
 	a := newSite(t, "a").filled(4)
-	field, guest := confinedCopy(a)
+	field, holder := confinedCopy(a)
 	field.SQL(`alter table t add column m bigint; update t set m = 9, s = 'mine' where sdo_gid = 1; insert into t (sdo_gid, n) values (3, 0), (77, 0);
 		update t set n = 8 where sdo_gid = 2; update t set s = 'left' where sdo_gid = 2`)
 	field.sync()
@@ -107,7 +107,7 @@ func TestAConfinedTokenWritesOnlyItsAreaAndColumns(t *testing.T) {
 	if n := len(a.conflicts()); n != 3 {
 		t.Errorf("there are %d conflicts", n)
 	}
-	guest.record = func(r *lcr.Record) { r.GID = 4 }
+	holder.record = func(r *lcr.Record) { r.GID = 4 }
 	field.alter(func(tx *layer.Tx) error { return tx.Delete(t.Context(), "t", []int64{1}) })
 	field.sync()
 	a.has("t", want...)

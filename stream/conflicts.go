@@ -118,7 +118,7 @@ func (tx *siteTx) saveConflicts(ctx context.Context) error {
 	if len(tx.unsaved) == 0 {
 		return nil
 	}
-	last, err := tx.Conn().Query(ctx, driver.Fields("i"), "select max(id) from cartouche_conflicts")
+	last, err := driver.Value[int64](ctx, tx.Conn(), "select max(id) from cartouche_conflicts")
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (tx *siteTx) saveConflicts(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		rows.Columns[0].AppendInt(last.Columns[0].Ints[0] + int64(i) + 1)
+		rows.Columns[0].AppendInt(last + int64(i) + 1)
 		rows.Columns[1].AppendString(c.Layer)
 		rows.Columns[2].AppendInt(c.GID)
 		rows.Columns[3].AppendInt(now)
@@ -140,22 +140,32 @@ func (tx *siteTx) saveConflicts(ctx context.Context) error {
 	return tx.Conn().Insert(ctx, conflictTable(), rows)
 }
 
-func readConflicts(ctx context.Context, conn driver.Tx, rest string, args ...any) ([]Conflict, error) {
-	rows, err := conn.Query(ctx, conflictTable().Fields, "select id, layer, sdo_gid, found_at, restored, verdict, data from cartouche_conflicts where "+rest, args...)
+// conflictRow is a row of cartouche_conflicts.
+type conflictRow struct {
+	ID, FoundAt, Restored int64
+	Layer                 string
+	GID                   int64      `db:"sdo_gid"`
+	Resolution            Resolution `db:"verdict,json"`
+	// Data is a block of one record, whose old row was kept and whose new row lost.
+	Data []byte
+}
+
+// readConflicts returns the conflicts that what follows "where" gives.
+func readConflicts(ctx context.Context, conn driver.Tx, where string, args ...any) ([]Conflict, error) {
+	rows, err := driver.All[conflictRow](ctx, conn,
+		"select id, layer, sdo_gid, found_at, restored, verdict, data from cartouche_conflicts where "+where, args...)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cartouche_conflicts: %w", err)
 	}
-	all := make([]Conflict, rows.Len())
-	for row := range all {
-		c := rows.Columns
-		r, err := readOne(c[6].BytesAt(row))
-		all[row] = Conflict{ID: c[0].Ints[row], Layer: string(c[1].BytesAt(row)), GID: c[2].Ints[row], Found: time.UnixMicro(c[3].Ints[row]).UTC(),
-			Restored: c[4].Ints[row] != 0, Schema: r.Schema, Kept: r.Old, Lost: r.New}
-		if err == nil {
-			err = json.Unmarshal(c[5].BytesAt(row), &all[row].Resolution)
-		}
+	all := make([]Conflict, len(rows))
+	for i, row := range rows {
+		r, err := readOne(row.Data)
 		if err != nil {
-			return nil, fmt.Errorf("conflict %d in cartouche_conflicts: %w", all[row].ID, err)
+			return nil, fmt.Errorf("conflict %d in cartouche_conflicts: %w", row.ID, err)
+		}
+		all[i] = Conflict{
+			ID: row.ID, Layer: row.Layer, GID: row.GID, Found: time.UnixMicro(row.FoundAt).UTC(),
+			Resolution: row.Resolution, Restored: row.Restored != 0, Schema: r.Schema, Kept: r.Old, Lost: r.New,
 		}
 	}
 	return all, nil

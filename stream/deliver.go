@@ -67,10 +67,11 @@ func (tx *siteTx) prepareDelivery(ctx context.Context, to Delivery) error {
 		if tx.Store().IsEmbedded() {
 			return errors.New("an SQL function can be a handler only on PostgreSQL")
 		}
-		found, err := tx.Conn().Query(ctx, driver.Fields("f"), "select to_regprocedure($1) is not null", sqlName(to.Function)+"(jsonb)")
+		found, err := driver.Value[bool](ctx, tx.Conn(),
+			"select to_regprocedure($1) is not null", sqlName(to.Function)+"(jsonb)")
 		if err != nil {
 			return err
-		} else if found.Columns[0].Ints[0] == 0 {
+		} else if !found {
 			return fmt.Errorf("%s has no function %s(jsonb)", tx.Store().Location(), to.Function)
 		}
 	}

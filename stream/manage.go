@@ -165,14 +165,15 @@ func (n *Node) Purge(ctx context.Context, before time.Time) (purged int64, err e
 				continue
 			}
 			const old = " from cartouche_versions where layer_key = $1 and edited_at <= $2"
-			found, err := tx.Conn().Query(ctx, driver.Fields("ii"), "select count(*), max(edited_at)"+old, t.Key, limit)
+			found, err := driver.Value[struct{ Count, Latest int64 }](ctx, tx.Conn(),
+				"select count(*) as count, max(edited_at) as latest"+old, t.Key, limit)
 			if err == nil {
 				err = tx.Conn().Exec(ctx, "delete"+old, t.Key, limit)
 			}
 			if err != nil {
 				return err
 			}
-			purged, t.Purged = purged+found.Columns[0].Ints[0], max(t.Purged, found.Columns[1].Ints[0])
+			purged, t.Purged = purged+found.Count, max(t.Purged, found.Latest)
 		}
 		return nil
 	})

@@ -31,12 +31,22 @@ func (state *siteState) replaceMethods(layers []string, rules []conflict.Rule) {
 	state.Methods = append(slices.DeleteFunc(state.Methods, func(r conflict.Rule) bool { return covers(layers, r.Layer) }), rules...)
 }
 
+// changesMethods reports whether a group names methods for its layers, and others than the site has.
+func (state *siteState) changesMethods(g *Group) bool {
+	rules := rulesFor(g.Methods, g.Layers)
+	return len(rules) > 0 && !reflect.DeepEqual(rules, rulesFor(state.Methods, g.Layers))
+}
+
+// changesPriority is changesMethods for the order of sites.
+func (state *siteState) changesPriority(g *Group) bool {
+	return len(g.Priority) > 0 && !slices.Equal(g.Priority, state.Priority)
+}
+
 // setMethods takes a group's methods as the site's own for its layers. All masters
 // must have the same.
 func (tx *siteTx) setMethods(p *peer, others []Peer) error {
-	g, rules := &p.Group, rulesFor(p.Group.Methods, p.Group.Layers)
-	newRules := len(rules) > 0 && !reflect.DeepEqual(rules, rulesFor(tx.Methods, g.Layers))
-	newOrder := len(g.Priority) > 0 && !slices.Equal(g.Priority, tx.Priority)
+	g := &p.Group
+	newRules, newOrder := tx.changesMethods(g), tx.changesPriority(g)
 	for _, o := range others {
 		if o.Group.Mode == TwoWay && (o.Site.ID != p.Site.ID || o.Group.Name != g.Name) &&
 			(newRules && overlap(o.Group.Layers, g.Layers) != "" || newOrder && len(tx.Priority) > 0) {
@@ -44,7 +54,7 @@ func (tx *siteTx) setMethods(p *peer, others []Peer) error {
 		}
 	}
 	if newRules {
-		tx.replaceMethods(g.Layers, rules)
+		tx.replaceMethods(g.Layers, rulesFor(g.Methods, g.Layers))
 	}
 	if newOrder {
 		tx.Priority = g.Priority

@@ -3,9 +3,11 @@ package stream
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"cartouche/layer"
+	"cartouche/layer/auth"
 	"cartouche/layer/driver"
 )
 
@@ -83,11 +85,8 @@ func (n *Node) Status(ctx context.Context, which Choice) (Status, error) {
 		readers, err = n.store.Readers(ctx)
 	}
 	if err == nil {
-		err = n.store.Read(ctx, func(conn driver.Tx) error {
-			rows, err := conn.Query(ctx, driver.Fields("i"), "select count(*) from cartouche_conflicts where restored = 0")
-			if err == nil {
-				s.Conflicts = rows.Columns[0].Ints[0]
-			}
+		err = n.store.Read(ctx, func(conn driver.Tx) (err error) {
+			s.Conflicts, err = driver.Value[int64](ctx, conn, "select count(*) from cartouche_conflicts where restored = 0")
 			return err
 		})
 	}
@@ -168,5 +167,41 @@ func (n *Node) backlog(ctx context.Context, r Request) (s Stage, err error) {
 	if errors.Is(err, errEnough) {
 		err = nil
 	}
+	return s, err
+}
+
+// StatusFor is Status with only the replicas, and the conflicts, of layers that may
+// be read. Addresses and reasons are for those who may read every layer.
+func (n *Node) StatusFor(ctx context.Context, rights auth.Rights) (Status, error) {
+	s, err := n.Status(ctx, Choice{})
+	if err != nil || rights.MayRead(layer.EveryLayer) {
+		return s, err
+	}
+	s.Replicas = slices.DeleteFunc(s.Replicas, func(r Replica) bool {
+		return slices.ContainsFunc(r.Layers, func(name string) bool { return !rights.MayRead(name) })
+	})
+	if len(s.Replicas) == 0 {
+		return Status{Replicas: []Replica{}}, nil
+	}
+	for i := range s.Replicas {
+		r := &s.Replicas[i]
+		r.Address = ""
+		if r.Problem != "" {
+			r.Problem = "`cartouche status` at this site has the reason"
+		}
+	}
+	s.Conflicts = 0
+	err = n.store.Read(ctx, func(conn driver.Tx) error {
+		rows, err := driver.All[struct {
+			Layer string
+			Count int64
+		}](ctx, conn, "select layer, count(*) as count from cartouche_conflicts where restored = 0 group by layer")
+		for _, row := range rows {
+			if rights.MayRead(row.Layer) {
+				s.Conflicts += row.Count
+			}
+		}
+		return err
+	})
 	return s, err
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,7 +16,6 @@ import (
 	"cartouche/lcr"
 	"cartouche/link"
 	"cartouche/sdo"
-	"cartouche/stream/conflict"
 )
 
 // Refusal means that a token lacks a right.
@@ -233,79 +230,6 @@ func (call *tokenCall) mayReshape(l *layer.Layer, r *lcr.Record) bool {
 	return (r.Operation == lcr.Create || r.Operation == lcr.Replace) && l.Schema.HasFieldsOf(r.Schema)
 }
 
-// admit refuses a new peer that would pass for another site, or change how others
-// are treated, and gives it to the token. The call is nil for a site's own set-up,
-// and the grant if this site is the source.
-func (call *tokenCall) admit(ctx context.Context, tx *siteTx, terms *Proposal, p *peer, grant *Grant) error {
-	if call == nil {
-		return nil
-	}
-	peers, err := readPeers(ctx, tx.Conn())
-	call.state = tx.siteState
-	if err != nil {
-		return err
-	} else if err := call.mayHave(&p.Group, p.Group.Layers, p.Source); err != nil {
-		return err
-	}
-	site, g, known := p.Site, &p.Group, false
-	numbered := g.Mode.bothWays() && !(terms.Enrol && p.Source) // it says what its number is
-	if !link.IsName(site.ID) || !link.IsName(site.Name) || !link.IsName(p.Epoch) || !isPlain(site.Network, 63) || site.Number < 0 || site.Number > layer.MaxSite {
-		return errors.New("the identity of the site is damaged")
-	}
-	renamed := p.Source && site.Network == "" // by becomeSource, if its name is taken
-	for _, o := range peers {
-		mine := o.Token == call.token
-		switch same := o.Site.ID == site.ID; {
-		case same && mine && o.Group.Mode.bothWays() && o.Site == site:
-			known, p.Spare = true, o.Spare
-		case same && mine, mine && !o.Confirmed:
-		case same, o.Epoch == p.Epoch, o.Site.Name == site.Name && !renamed, numbered && o.Group.Mode.bothWays() && o.Site.Number == site.Number:
-			return call.refuse("may not pass for site %s, which is another's", site.Name)
-		}
-		if rules := rulesFor(g.Methods, g.Layers); !mine && g.Mode.bothWays() && o.Group.Mode.bothWays() &&
-			(len(g.Priority) > 0 && !slices.Equal(g.Priority, tx.Priority) ||
-				len(rules) > 0 && overlap(o.Group.Layers, g.Layers) != "" && !reflect.DeepEqual(rules, rulesFor(tx.Methods, g.Layers))) {
-			return call.refuse("may not change how other sites' conflicts are resolved: name no methods")
-		}
-	}
-	p.Token = call.token
-	switch {
-	case site.ID == tx.ID || site.Name == tx.Name && !(renamed && terms.Enrol) || numbered && !terms.Enrol && site.Number == tx.Number:
-		return call.refuse("may not pass for this site, %s: give its own another name", tx.Name)
-	case numbered && !terms.Enrol && (site.Network == "" || site.Network != tx.Network):
-		return errors.New("the two sites are not of one network")
-	case known || call.rights.Relay:
-	case numbered:
-		return call.needsRelay("bring a site number that this site did not give it")
-	case !renamed && slices.Contains(slices.Collect(maps.Values(tx.Names)), site.Name):
-		return call.refuse("may not pass for site %s, which is another's", site.Name)
-	case g.Mode.bothWays() && slices.Contains(tx.Priority, site.Name) && site.Name != call.token:
-		return call.refuse("may not take the rank of site %s: that takes a token of that name", site.Name)
-	}
-	if grant != nil {
-		return call.confineGrant(tx, grant, g)
-	}
-	return nil
-}
-
-// confineGrant takes out of a grant what is not about the group's layers.
-func (call *tokenCall) confineGrant(tx *siteTx, grant *Grant, g *Group) error {
-	if to := grant.Destination; !link.IsName(to.ID) || !link.IsName(to.Name) || !isPlain(to.Network, 63) || tx.ID != "" && to.Name != tx.Name || grant.Spare[1] > lastSpare {
-		return errors.New("the grant is damaged, or would rename this site")
-	}
-	metadata := &grant.Metadata
-	maps.DeleteFunc(grant.Used, func(name string, _ int64) bool { return !covers(g.Layers, name) })
-	maps.DeleteFunc(grant.Cursor.Clocks, func(name string, _ *clock) bool { return !covers(g.Layers, name) })
-	maps.DeleteFunc(metadata.Names, func(number int64, name string) bool {
-		return tx.Names[number] != "" && tx.Network == grant.Source.Network || !link.IsName(name)
-	})
-	metadata.Methods = slices.DeleteFunc(metadata.Methods, func(r conflict.Rule) bool { return !covers(g.Layers, r.Layer) })
-	if len(tx.Priority) > 0 {
-		metadata.Priority = nil
-	}
-	return nil
-}
-
 // checkPeer checks a request about a replica that is set up.
 func (call *tokenCall) checkPeer(ctx context.Context, r Request) (err error) {
 	if !call.rights.MayReplicate(r.Group) {
@@ -388,37 +312,4 @@ func (call *tokenCall) checkRecords(records []lcr.Record) error {
 		}
 	}
 	return nil
-}
-
-// StatusFor is Status with only the replicas, and the conflicts, of layers that may
-// be read. Addresses and reasons are for those who may read every layer.
-func (n *Node) StatusFor(ctx context.Context, rights auth.Rights) (Status, error) {
-	s, err := n.Status(ctx, Choice{})
-	if err != nil || rights.MayRead(layer.EveryLayer) {
-		return s, err
-	}
-	s.Replicas = slices.DeleteFunc(s.Replicas, func(r Replica) bool {
-		return slices.ContainsFunc(r.Layers, func(name string) bool { return !rights.MayRead(name) })
-	})
-	if len(s.Replicas) == 0 {
-		return Status{Replicas: []Replica{}}, nil
-	}
-	for i := range s.Replicas {
-		r := &s.Replicas[i]
-		r.Address = ""
-		if r.Problem != "" {
-			r.Problem = "`cartouche status` at this site has the reason"
-		}
-	}
-	s.Conflicts = 0
-	err = n.store.Read(ctx, func(conn driver.Tx) error {
-		rows, err := conn.Query(ctx, driver.Fields("ti"), "select layer, count(*) from cartouche_conflicts where restored = 0 group by layer")
-		for row := 0; err == nil && row < rows.Len(); row++ {
-			if rights.MayRead(string(rows.Columns[0].BytesAt(row))) {
-				s.Conflicts += rows.Columns[1].Ints[row]
-			}
-		}
-		return err
-	})
-	return s, err
 }

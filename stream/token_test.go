@@ -20,7 +20,7 @@ func rightsOn(layers ...string) auth.Rights {
 	return auth.Rights{Write: layers, Replicate: []string{"g"}}
 }
 
-// tampered is a site whose requests and parcels are altered on their way to it.
+// tampered is a site whose requests and packets are altered on their way to it.
 type tampered struct {
 	stream.Site
 	request func(*stream.Request)
@@ -44,38 +44,38 @@ func (s *tampered) Call(ctx context.Context, r stream.Request, in stream.Stream,
 	}, out)
 }
 
-// visits has s reach a host as the holder of a token with its own name.
-func (s *site) visits(host *site, rights auth.Rights) *tampered {
-	guest := &tampered{Site: host.node.ForToken(s.name, rights)}
-	s.node = stream.Open(s.Store.Store, stream.Options{Dial: func(context.Context, link.Link) (stream.Site, error) { return guest, nil }})
-	return guest
+// dials has s reach a host as the holder of a token with its own name.
+func (s *site) dials(host *site, rights auth.Rights) *tampered {
+	holder := &tampered{Site: host.node.ForToken(s.name, rights)}
+	s.node = stream.Open(s.Store.Store, stream.Options{Dial: func(context.Context, link.Link) (stream.Site, error) { return holder, nil }})
+	return holder
 }
 
 func TestASetupStaysWithinATokensRights(t *testing.T) {
 	a, b := newSite(t, "a").filled(1), newSite(t, "b")
 	a.Load("secret", "", sdo.NewPoint(1, 1))
-	b.visits(a, auth.Rights{Write: []string{"*"}})
+	b.dials(a, auth.Rights{Write: []string{"*"}})
 	a.refuses(b, stream.OneWay, "--replicate")
-	b.visits(a, auth.Rights{Read: []string{"t"}, Replicate: []string{"g"}})
+	b.dials(a, auth.Rights{Read: []string{"t"}, Replicate: []string{"g"}})
 	a.refuses(b, stream.Updatable, "may not write")
 	a.refuses(b, stream.OneWay, `may not read layer "*"`, everything)
 	a.refuses(b, stream.OneWay, "may not replicate group", func(s *stream.Setup) { s.Group.Name = "h" })
 	if _, err := b.node.Add(t.Context(), a.setup(b, stream.OneWay, func(s *stream.Setup) { s.Group.Layers = []string{"secrets"} })); err == nil || strings.Contains(err.Error(), "did you mean") {
 		t.Errorf("the error is %v", err)
 	}
-	b.visits(a, rightsOn("t")).request = func(r *stream.Request) {
+	b.dials(a, rightsOn("t")).request = func(r *stream.Request) {
 		if r.Verb == stream.Offer {
 			r.Terms.Group.Layers = []string{"secret"}
 		}
 	}
 	a.refuses(b, stream.OneWay, "may not read")
-	b.visits(a, rightsOn("t"))
+	b.dials(a, rightsOn("t"))
 	a.refuses(b, stream.Updatable, "--relay", func(s *stream.Setup) { s.Number = 77 })
 	a.isBare()
 
 	// Now the host is the destination.
 	b.filled(2).Load("Secret", "", sdo.NewPoint(2, 2))
-	b.visits(a, rightsOn("t", "Secret"))
+	b.dials(a, rightsOn("t", "Secret"))
 	for text, group := range map[string]stream.Group{
 		"may not name a handler": {Delivery: stream.Delivery{Function: "pg_notify"}},
 		"nor may any other":      {Delivery: stream.Delivery{Handler: "h"}},
@@ -99,23 +99,23 @@ func TestASetupStaysWithinATokensRights(t *testing.T) {
 
 func TestATokenCannotPassForAnotherSite(t *testing.T) {
 	ctx, a, b, c := t.Context(), newSite(t, "a").filled(1), newSite(t, "b"), newSite(t, "c")
-	b.visits(a, rightsOn("t"))
+	b.dials(a, rightsOn("t"))
 	theirs := *a.feeds(b, stream.Updatable).status().Site
-	guest := c.visits(a, rightsOn("t"))
+	holder := c.dials(a, rightsOn("t"))
 	for _, verb := range []stream.Verb{stream.Position, stream.Send, stream.Receive, stream.Acknowledge, stream.Await, stream.Rows, stream.Leave} {
-		_, err := guest.Call(ctx, stream.Request{Verb: verb, Group: "g", Peer: theirs.ID, Layer: "t", Cursor: &stream.Cursor{SCN: 99}}, nil, nil)
+		_, err := holder.Call(ctx, stream.Request{Verb: verb, Group: "g", Peer: theirs.ID, Layer: "t", Cursor: &stream.Cursor{SCN: 99}}, nil, nil)
 		if _, ok := errors.AsType[stream.Refusal](err); !ok {
 			t.Errorf("%s gave %v", verb, err)
 		}
 	}
-	if profile := testenv.Must(guest.Call(ctx, stream.Request{Verb: stream.Describe}, nil, nil)).Profile; strings.Contains(fmt.Sprint(profile), theirs.ID) || strings.Contains(fmt.Sprint(profile), ".db") {
+	if profile := testenv.Must(holder.Call(ctx, stream.Request{Verb: stream.Describe}, nil, nil)).Profile; strings.Contains(fmt.Sprint(profile), theirs.ID) || strings.Contains(fmt.Sprint(profile), ".db") {
 		t.Errorf("the profile is %+v", profile)
 	}
 	for _, claim := range []stream.Identity{{ID: theirs.ID, Name: "c"}, {ID: "X", Name: "b", Network: "elsewhere"}, *a.status().Site,
 		{ID: "X", Name: "c", Network: theirs.Network, Number: theirs.Number}, {ID: "X", Name: "c", Network: theirs.Network, Number: 500}} {
 		terms := &stream.Proposal{Group: a.setup(c, stream.Updatable).Group, Source: stream.Party{Identity: *a.status().Site},
 			Destination: stream.Party{Identity: claim}, Enrol: claim.Network != theirs.Network}
-		_, err := guest.Call(ctx, stream.Request{Verb: stream.Offer, Terms: terms}, nil, func(stream.Packet) error { return nil })
+		_, err := holder.Call(ctx, stream.Request{Verb: stream.Offer, Terms: terms}, nil, func(stream.Packet) error { return nil })
 		refused(t, err, "token c may not")
 	}
 	a.refuses(c, stream.Updatable, "name no methods", resolving("discard"))
@@ -129,7 +129,7 @@ func TestATokenCannotPassForAnotherSite(t *testing.T) {
 func TestRecordsStayWithinATokensRights(t *testing.T) {
 	a, b := newSite(t, "a").filled(1), newSite(t, "b")
 	a.Load("secret", "", sdo.NewPoint(1, 1))
-	guest := b.visits(a, rightsOn("t"))
+	holder := b.dials(a, rightsOn("t"))
 	a.feeds(b, stream.TwoWay).SQL("update t set n = 5")
 	for text, change := range map[string]func(*lcr.Record){
 		`write layer "secret"`: func(r *lcr.Record) { r.Layer = "secret" },
@@ -137,11 +137,11 @@ func TestRecordsStayWithinATokensRights(t *testing.T) {
 		`layer "secret"`:       func(r *lcr.Record) { r.Operation, r.From = lcr.Rename, "secret" },
 		"edits of other sites": func(r *lcr.Record) { r.Tag = []byte{1, 2, 0, 0, 0} },
 	} {
-		guest.record = change
+		holder.record = change
 		b.fails(text)
 	}
 	// What a load would reject goes to the error queue.
-	guest.record = func(r *lcr.Record) {
+	holder.record = func(r *lcr.Record) {
 		r.New.Batch.Columns[3] = sdo.Column{}
 		for range r.New.Batch.Len() {
 			r.New.Batch.Columns[3].AppendString("a\x00b")
@@ -152,7 +152,7 @@ func TestRecordsStayWithinATokensRights(t *testing.T) {
 	if testenv.Must(a.node.Retry(t.Context(), stream.Choice{})) != 1 {
 		t.Error("nothing was on the error queue")
 	}
-	guest.record = func(r *lcr.Record) { r.Origin = "a" }
+	holder.record = func(r *lcr.Record) { r.Origin = "a" }
 	head := testenv.Must(a.Position(t.Context()))
 	b.sync()
 	testenv.Must(a.Changes(t.Context(), head, []string{"t"}, func(page layer.Page) error {

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"time"
@@ -16,7 +15,7 @@ type siteTx struct {
 	*siteState
 	node *Node
 	// saved is the site's state as it was read.
-	saved []byte
+	saved string
 	// unsaved wait for keepLosses, and conflicts counts them all.
 	unsaved   []Conflict
 	conflicts int64
@@ -54,7 +53,7 @@ func (n *Node) begin(ctx context.Context, first bool) (*siteTx, error) {
 
 func (tx *siteTx) commit(ctx context.Context) error {
 	text, err := json.Marshal(tx.siteState)
-	if err == nil && tx.ID != "" && !bytes.Equal(text, tx.saved) {
+	if err == nil && tx.ID != "" && string(text) != tx.saved {
 		err = tx.saveRow(ctx, "", "", text)
 	}
 	if err == nil {

@@ -165,6 +165,13 @@ func versionTable() driver.Table {
 	return driver.Table{Name: "cartouche_versions", Fields: driver.Fields("iiib", "layer_key", "sdo_gid", "edited_at", "data"), Key: []int{0, 1}}
 }
 
+// versionColumns is many rows of cartouche_versions, of one layer. Data is a conflict.Version
+// and, for a deleted feature, a block with its last row.
+type versionColumns struct {
+	GID  sdo.Column `db:"sdo_gid,integer"`
+	Data sdo.Column `db:",binary"`
+}
+
 // versions are those of some features of a layer, in the order of their gids.
 type versions struct {
 	layer  string
@@ -193,14 +200,15 @@ func (tx *siteTx) readVersions(ctx context.Context, name string, schema *sdo.Sch
 	t, vs := tx.track(name), &versions{layer: name, schema: schema, gids: gids, all: make([]conflict.Version, len(gids))}
 	vs.keys = t.keys(schema)
 	for some := range slices.Chunk(gids, 10_000) {
-		rows, err := tx.Conn().Query(ctx, driver.Fields("ib"), fmt.Sprintf("select sdo_gid, data from cartouche_versions where layer_key = %d and sdo_gid %s", t.Key, tx.Conn().OneOf(some)))
+		rows, err := driver.Columns[versionColumns](ctx, tx.Conn(), fmt.Sprintf(
+			"select sdo_gid, data from cartouche_versions where layer_key = %d and sdo_gid %s", t.Key, tx.Conn().OneOf(some)))
 		if err != nil {
 			return nil, err
 		}
-		vs.stored = append(vs.stored, rows.Columns[0].Ints...)
-		for row, gid := range rows.Columns[0].Ints {
+		vs.stored = append(vs.stored, rows.GID.Ints...)
+		for row, gid := range rows.GID.Ints {
 			v := &vs.all[vs.place(gid)]
-			rest, err := v.Read(rows.Columns[1].BytesAt(row))
+			rest, err := v.Read(rows.Data.BytesAt(row))
 			if err == nil && len(rest) > 0 {
 				var buried lcr.Record
 				if buried, err = readOne(rest); err == nil {
@@ -218,13 +226,13 @@ func (tx *siteTx) readVersions(ctx context.Context, name string, schema *sdo.Sch
 // editedSince passes to each the features of a layer that were edited after a time, with
 // the edit that last wrote each field.
 func (tx *siteTx) editedSince(ctx context.Context, l *layer.Layer, since int64, each func(int64, lcr.Row, []conflict.Dot)) error {
-	found, err := tx.Conn().Query(ctx, driver.Fields("i"),
+	found, err := driver.Columns[versionColumns](ctx, tx.Conn(),
 		"select sdo_gid from cartouche_versions where layer_key = $1 and edited_at > $2 order by sdo_gid", tx.track(l.Name).Key, since)
 	if err != nil {
 		return err
 	}
 	writers := make([]conflict.Dot, len(l.Schema.Fields))
-	for gids := range slices.Chunk(found.Columns[0].Ints, 10_000) {
+	for gids := range slices.Chunk(found.GID.Ints, 10_000) {
 		vs, err := tx.readVersions(ctx, l.Name, &l.Schema, gids)
 		if err != nil {
 			return err

@@ -128,18 +128,20 @@ func read(ctx context.Context, conn driver.Tx, name string) ([]Entry, error) {
 	if exists, err := conn.Exists(ctx, table); !exists || err != nil {
 		return nil, err
 	}
-	rows, err := conn.Query(ctx, driver.Fields("ttt"), "select name, definition, status from "+table+" where $1 in (name, '') order by name", name)
+	rows, err := driver.All[struct{ Name, Definition, Status string }](ctx, conn,
+		"select name, definition, status from "+table+" where $1 in (name, '') order by name", name)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", table, err)
 	}
-	entries := make([]Entry, rows.Len())
-	for row := range entries {
-		e, c := &entries[row], rows.Columns
+	entries := make([]Entry, len(rows))
+	for i, row := range rows {
+		e := &entries[i]
 		// One that plain SQL has spoilt must not stop the rest, and can be dropped.
-		if json.Unmarshal(c[1].BytesAt(row), &e.Propagation) != nil || json.Unmarshal(c[2].BytesAt(row), &e.Status) != nil || len(e.Stream) < 8 {
+		err := cmp.Or(json.Unmarshal([]byte(row.Definition), &e.Propagation), json.Unmarshal([]byte(row.Status), &e.Status))
+		if err != nil || len(e.Stream) < 8 {
 			*e = Entry{Status: Status{Error: errSpoilt.Error()}}
 		}
-		e.Name = string(c[0].BytesAt(row))
+		e.Name = row.Name
 	}
 	return entries, nil
 }

@@ -39,8 +39,8 @@ func edit(ctx context.Context, store *layer.Store, name string, change func(*row
 }
 
 func loadInFlight(ctx context.Context, conn driver.Tx, name string) (c inFlight, err error) {
-	rows, err := conn.Query(ctx, driver.Fields("b"), "select cargo from "+table+" where name = $1", name)
-	if err == nil && (rows.Len() == 0 || json.Unmarshal(rows.Columns[0].BytesAt(0), &c) != nil || len(c.Messages) != len(c.Receipts)) {
+	text, err := driver.Value[[]byte](ctx, conn, "select cargo from "+table+" where name = $1", name)
+	if err == nil && (json.Unmarshal(text, &c) != nil || len(c.Messages) != len(c.Receipts)) {
 		return inFlight{}, errSpoilt
 	}
 	return c, err

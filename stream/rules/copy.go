@@ -1,8 +1,8 @@
 package rules
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -132,16 +132,25 @@ func (t *track) saveFences(ctx context.Context, conn driver.Tx, definition *Fenc
 	return t.revise(ctx, conn)
 }
 
+// readFences returns, by gid, the stored fences of a rule that meet an SQL condition.
 func readFences(ctx context.Context, conn driver.Tx, of *rule, condition string, args ...any) (map[int64]*fence, error) {
-	rows, err := conn.Query(ctx, driver.Fields("ibt"), "select gid, shape, properties from cartouche_fences where "+condition, args...)
+	rows, err := driver.Columns[struct {
+		GID        sdo.Column `db:",integer"`
+		Shape      sdo.Column `db:",binary"`
+		Properties sdo.Column
+	}](ctx, conn, "select gid, shape, properties from cartouche_fences where "+condition, args...)
 	if err != nil {
 		return nil, err
 	}
-	fences := make(map[int64]*fence, rows.Len())
-	for row, gid := range rows.Columns[0].Ints {
-		f := &fence{rule: of, gid: gid, properties: rows.Columns[2].BytesAt(row)}
-		if err := f.shape.RestoreWKB(rows.Columns[1].BytesAt(row)); err != nil || !jsontext.Value(f.properties).IsValid(jsontext.AllowDuplicateNames(true)) {
-			return nil, fmt.Errorf("fence %d in cartouche_fences is damaged: %v", gid, cmp.Or[any](err, "its properties are not JSON"))
+	fences := make(map[int64]*fence, rows.GID.Len())
+	for row, gid := range rows.GID.Ints {
+		f := &fence{rule: of, gid: gid, properties: rows.Properties.BytesAt(row)}
+		err := f.shape.RestoreWKB(rows.Shape.BytesAt(row))
+		if err == nil && !jsontext.Value(f.properties).IsValid(jsontext.AllowDuplicateNames(true)) {
+			err = errors.New("its properties are not JSON")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("fence %d in cartouche_fences is damaged: %w", gid, err)
 		}
 		fences[gid] = f
 	}

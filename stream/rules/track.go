@@ -84,20 +84,25 @@ func lock(ctx context.Context, conn driver.Tx) error {
 		create index cartouche_fences_by_box on cartouche_fences (track, `+boxColumns+`)`)
 }
 
+// trackRow is a row of cartouche_tracks, with that of its reader.
+type trackRow struct {
+	ID, Version, SCN int64
+	Name             string
+	State            state    `db:",json"`
+	Layers           []string `db:",json"`
+}
+
 // readTracks returns the tracks that meet an SQL condition, in order.
 func readTracks(ctx context.Context, conn driver.Tx, condition string, args ...any) ([]track, error) {
-	rows, err := conn.Query(ctx, driver.Fields("iittti"), `select id, version, state, name, layers, scn from cartouche_tracks
+	rows, err := driver.All[trackRow](ctx, conn, `select id, version, state, name, layers, scn from cartouche_tracks
 		join cartouche_readers on name = '`+readerPrefix+`' || cast(id as text) where `+condition+" order by id", args...)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cartouche_tracks: %w", err)
 	}
-	tracks := make([]track, rows.Len())
-	for row := range tracks {
-		t, c := &tracks[row], rows.Columns
-		t.id, t.version, t.reader.Name, t.reader.Position = c[0].Ints[row], c[1].Ints[row], string(c[3].BytesAt(row)), c[5].Ints[row]
-		if err := errors.Join(json.Unmarshal(c[2].BytesAt(row), &t.state), json.Unmarshal(c[4].BytesAt(row), &t.reader.Layers)); err != nil {
-			return nil, fmt.Errorf("row %d of cartouche_tracks: %w", t.id, err)
-		}
+	tracks := make([]track, len(rows))
+	for i, row := range rows {
+		tracks[i] = track{id: row.ID, version: row.Version, state: row.State}
+		tracks[i].reader = layer.Reader{Name: row.Name, Layers: row.Layers, Position: row.SCN}
 	}
 	return tracks, nil
 }
@@ -147,9 +152,9 @@ func (t *track) claim(ctx context.Context, conn driver.Tx) error {
 
 // number makes t a new track. The caller saves it and registers its reader.
 func (t *track) number(ctx context.Context, conn driver.Tx) error {
-	rows, err := conn.Query(ctx, driver.Fields("i"), "select coalesce(max(id), 0) + 1 from cartouche_tracks")
+	id, err := driver.Value[int64](ctx, conn, "select coalesce(max(id), 0) + 1 from cartouche_tracks")
 	if err == nil {
-		t.id = rows.Columns[0].Ints[0]
+		t.id = id
 		t.reader.Name = fmt.Sprint(readerPrefix, t.id)
 	}
 	return err
@@ -179,18 +184,18 @@ type stored struct {
 	track, since int64
 }
 
+// readRules returns the rules that meet an SQL condition.
 func readRules(ctx context.Context, conn driver.Tx, condition string, args ...any) ([]stored, error) {
-	rows, err := conn.Query(ctx, driver.Fields("iit"), "select track, since, definition from cartouche_rules where "+condition, args...)
+	rows, err := driver.All[struct {
+		Track, Since int64
+		Definition   Rule `db:",json"`
+	}](ctx, conn, "select track, since, definition from cartouche_rules where "+condition, args...)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cartouche_rules: %w", err)
 	}
-	rules := make([]stored, rows.Len())
-	for row := range rules {
-		r := &rules[row]
-		r.track, r.since = rows.Columns[0].Ints[row], rows.Columns[1].Ints[row]
-		if err := json.Unmarshal(rows.Columns[2].BytesAt(row), &r.Rule); err != nil {
-			return nil, fmt.Errorf("a row of cartouche_rules: %w", err)
-		}
+	rules := make([]stored, len(rows))
+	for i, row := range rows {
+		rules[i] = stored{Rule: row.Definition, track: row.Track, since: row.Since}
 	}
 	return rules, nil
 }

@@ -58,12 +58,9 @@ func (m Memo) In(topic string) Memo { return Memo{m.conn, topic, m.key} }
 
 // Get returns the value, or nil if there is none or it has expired.
 func (m Memo) Get(ctx context.Context) ([]byte, error) {
-	rows, err := m.conn.Query(ctx, driver.Fields("b"), "select value from "+table+" where topic = $1 and key = $2 and part = 0 and expires > $3",
+	return driver.Value[[]byte](ctx, m.conn,
+		"select value from "+table+" where topic = $1 and key = $2 and part = 0 and expires > $3",
 		m.topic, m.key, time.Now().UnixMilli())
-	if err != nil || rows.Len() == 0 {
-		return nil, err
-	}
-	return rows.Columns[0].BytesAt(0), nil
 }
 
 // Put sets the value, which is not empty, for a time, or with none for good.
@@ -84,11 +81,8 @@ func (m Memo) Append(ctx context.Context, part []byte) error {
 
 // Parts returns the parts in order.
 func (m Memo) Parts(ctx context.Context) (parts [][]byte, err error) {
-	rows, err := m.conn.Query(ctx, driver.Fields("b"), "select value from "+table+" where topic = $1 and key = $2 and part > 0 order by part", m.topic, m.key)
-	for row := 0; err == nil && row < rows.Len(); row++ {
-		parts = append(parts, rows.Columns[0].BytesAt(row))
-	}
-	return parts, err
+	return driver.All[[]byte](ctx, m.conn,
+		"select value from "+table+" where topic = $1 and key = $2 and part > 0 order by part", m.topic, m.key)
 }
 
 // Delete removes the value and the parts.
@@ -102,11 +96,8 @@ func (m Memo) Crowd(ctx context.Context) (int, error) {
 	if err := m.conn.Lock(ctx, "memo/"+m.topic); err != nil {
 		return 0, err
 	}
-	rows, err := m.conn.Query(ctx, driver.Fields("i"), "select count(*) from "+table+" where topic = $1 and part = 0 and expires > $2", m.topic, time.Now().UnixMilli())
-	if err != nil {
-		return 0, err
-	}
-	return int(rows.Columns[0].Ints[0]), nil
+	return driver.Value[int](ctx, m.conn,
+		"select count(*) from "+table+" where topic = $1 and part = 0 and expires > $2", m.topic, time.Now().UnixMilli())
 }
 
 // Run removes the memos that have expired, every few minutes until ctx ends.
@@ -131,8 +122,8 @@ func sweep(ctx context.Context, store *layer.Store, by time.Time) error {
 		if exists, err := conn.Exists(ctx, table); !exists || err != nil {
 			return err
 		}
-		rows, err := conn.Query(ctx, driver.Fields("i"), "select part"+expired+" limit 1", before)
-		found = err == nil && rows.Len() > 0
+		var err error
+		_, found, err = driver.One[int64](ctx, conn, "select part"+expired+" limit 1", before)
 		return err
 	})
 	if !found {
