@@ -40,7 +40,8 @@ type functionTable struct {
 }
 
 // everywhere has the functions of all dialects, and inSQL those that PostgreSQL adds or means
-// otherwise. A name in inSQL that starts with st_ is found only with that prefix.
+// otherwise. A name in inSQL that starts with st_ is found only with that prefix, and in the other
+// dialects too if they have no such function.
 var everywhere, inSQL functionTable
 
 func init() {
@@ -77,7 +78,10 @@ func (d Dialect) function(name string) (f function, found bool) {
 	if f, found = everywhere.index()[name]; found {
 		return f, true
 	}
-	f, found = everywhere.index()[strings.TrimPrefix(name, "st_")]
+	bare, prefixed := strings.CutPrefix(name, "st_")
+	if f, found = everywhere.index()[bare]; !found && prefixed {
+		f, found = inSQL.index()[name]
+	}
 	return f, found
 }
 
@@ -108,7 +112,7 @@ func (c *compiler) noSuchFunction(name string) error {
 	for other := range everywhere.index() {
 		known = append(known, prefix+other)
 	}
-	if c.postgres() {
+	if c.postgres() || prefix != "" {
 		known = slices.AppendSeq(known, maps.Keys(inSQL.index()))
 	}
 	var rivals []string

@@ -3,7 +3,6 @@ package expr
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"cartouche/crs"
 	"cartouche/filter/reproject"
@@ -106,8 +105,8 @@ func (c *compiler) measured(result, geometry *term, unit Unit) *term {
 // warnOfDegrees gives notice if the call takes longitudes and latitudes for a plane.
 func (c *compiler) warnOfDegrees(geometry *term) {
 	if c.Notify != nil && c.ground(geometry) == nil && geometry.crs != nil && geometry.crs.Geographic() {
-		c.Notify(fmt.Sprintf("%s works in degrees here, as in PostGIS: for metres, cast to geography or write %s",
-			c.callee, strings.TrimPrefix(c.callee, "st_")))
+		c.Notify("ST_ functions measure longitudes and latitudes in degrees, as in PostGIS: for metres, cast to geography, " +
+			"use ST_Transform, or drop the ST_ of area, length, distance and buffer")
 	}
 }
 
