@@ -13,6 +13,7 @@ import (
 	"cartouche/format"
 	"cartouche/index"
 	"cartouche/layer/driver"
+	"cartouche/layer/internal/feed"
 	"cartouche/lcr"
 	"cartouche/sdo"
 )
@@ -84,10 +85,9 @@ func (tx *Tx) Rename(ctx context.Context, name, to string) error {
 	if err := tx.conn.Exec(ctx, "update cartouche_layers set name = $1 where name = $2", to, name); err != nil {
 		return err
 	}
-	old := *l
-	tx.afterCommit = append(tx.afterCommit, func() { tx.store.cache.remove(&old) })
+	tx.AfterCommit(l.cached().Remove)
 	l.Name, l.table = to, table
-	if err := tx.followRename(ctx, name, to); err != nil {
+	if err := feed.FollowRename(ctx, tx.conn, name, to); err != nil {
 		return err
 	}
 	return l.redefineAs(ctx, lcr.Rename, "", name)

@@ -9,7 +9,6 @@ import (
 
 	"cartouche/index"
 	"cartouche/internal/parallel"
-	"cartouche/layer/driver"
 	"cartouche/lcr"
 	"cartouche/sdo"
 )
@@ -38,7 +37,7 @@ func (tx *Tx) Apply(ctx context.Context, name string, records []lcr.Record) erro
 		return err
 	}
 	var net []netChange
-	err = alongside(func() error { net = netChanges(records); return nil }, func() error {
+	err = parallel.Both(func() error { net = netChanges(records); return nil }, func() error {
 		for some := range slices.Chunk(records, 8192) {
 			if err := l.writeBlock(ctx, l.encode(some)); err != nil {
 				return err
@@ -53,14 +52,6 @@ func (tx *Tx) Apply(ctx context.Context, name string, records []lcr.Record) erro
 		return err
 	}
 	return l.recordApplied(ctx, net)
-}
-
-// alongside does two things at once, of which only one may use the connection.
-func alongside(other, own func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- parallel.Protect(other) }()
-	err := parallel.Protect(own)
-	return cmp.Or(<-done, err)
 }
 
 func (l *Layer) vet(r *lcr.Record) error {
@@ -127,7 +118,7 @@ func (l *Layer) writeChanges(ctx context.Context, net []netChange) error {
 			}
 		}
 		for i := 0; target != nil && i < width; i++ {
-			copyValue(&target.Columns[i], change.new, i)
+			change.new.AppendTo(&target.Columns[i], i)
 		}
 	}
 	if l.HasGeometry() {
@@ -158,8 +149,8 @@ func (l *Layer) writeGeometries(ctx context.Context, net []netChange) error {
 	before, after := sdo.NewBatch(l.geometryFields()), sdo.NewBatch(l.geometryFields())
 	add := func(features *sdo.Batch, row lcr.Row) {
 		if row.Exists() {
-			copyValue(&features.Columns[0], row, 0)
-			copyValue(&features.Columns[1], row, last)
+			row.AppendTo(&features.Columns[0], 0)
+			row.AppendTo(&features.Columns[1], last)
 		}
 	}
 	for _, change := range net {
@@ -169,7 +160,7 @@ func (l *Layer) writeGeometries(ctx context.Context, net []netChange) error {
 		}
 	}
 	var gone, fresh *sdo.Batch
-	err := alongside(func() error { gone, fresh = l.tileChanges(before, after); return nil }, func() error {
+	err := parallel.Both(func() error { gone, fresh = l.tileChanges(before, after); return nil }, func() error {
 		if err := l.deleteRows(ctx, l.geometryTable(), before.Columns[0].Ints); err != nil || after.Len() == 0 {
 			return err
 		}
@@ -202,7 +193,7 @@ func (l *Layer) tileChanges(before, after *sdo.Batch) (gone, fresh *sdo.Batch) {
 	slices.SortFunc(tiles, func(a, b tileRow) int {
 		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.gid, b.gid), cmp.Compare(a.MaxCode, b.MaxCode), a.sign-b.sign)
 	})
-	gone, fresh = sdo.NewBatch(driver.Fields("ii")), sdo.NewBatch(l.tileTable().Fields)
+	gone, fresh = newTileKeys(), sdo.NewBatch(l.tileTable().Fields)
 	for i := 0; i < len(tiles); i++ {
 		switch t := tiles[i]; {
 		case i+1 < len(tiles) && tiles[i+1].Tile == t.Tile && tiles[i+1].gid == t.gid: // it stays

@@ -11,6 +11,7 @@ import (
 	"cartouche/index"
 	"cartouche/internal/intake"
 	"cartouche/layer/driver"
+	"cartouche/layer/internal/feed"
 	"cartouche/sdo"
 )
 
@@ -52,12 +53,7 @@ type definition struct {
 }
 
 // column maps a field to SQL.
-type column struct {
-	sdo.Field
-	Column string `json:"column"`
-	// ID outlasts a rename, and is never given to another of the layer's columns.
-	ID int64 `json:"id,omitempty"`
-}
+type column = feed.Column
 
 // createCatalogue makes a database a store, unless it is one.
 func (s *session) createCatalogue(ctx context.Context) error {
@@ -97,11 +93,10 @@ func (s *session) createCatalogue(ctx context.Context) error {
 
 // readFormat returns the store's format, and refuses a newer one.
 func readFormat(ctx context.Context, conn driver.Tx) (int64, error) {
-	rows, err := conn.Query(ctx, driver.Fields("i"), "select max(format) from cartouche_store")
+	format, err := driver.Value[int64](ctx, conn, "select max(format) from cartouche_store")
 	if err != nil {
 		return 0, err
 	}
-	format := rows.Columns[0].Ints[0]
 	if format > Format {
 		return 0, fmt.Errorf("the store has format %d, and this Cartouche reads up to format %d: upgrade Cartouche", format, Format)
 	}
@@ -114,7 +109,7 @@ func layerNames(ctx context.Context, conn driver.Tx) ([]string, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	names, err := driver.Texts(conn.Query(ctx, driver.Fields("t"), "select name from cartouche_layers"))
+	names, err := driver.All[string](ctx, conn, "select name from cartouche_layers")
 	slices.Sort(names)
 	return names, err
 }
@@ -128,12 +123,16 @@ func readEntry(ctx context.Context, conn driver.Tx, name string, anyCase bool) (
 	} else if err != nil {
 		return entry{}, "", err
 	}
-	rows, err := conn.Query(ctx, driver.Fields("iitiitit"),
-		"select id, site, table_name, scn, logged, token, next_gid, definition from cartouche_layers, cartouche_store where name = $1", name)
+	type stored struct {
+		ID, Site, SCN, Logged, NextGID int64
+		TableName, Token, Definition   string
+	}
+	row, found, err := driver.One[stored](ctx, conn, `select id, site, table_name, scn, logged, token, next_gid, definition
+		from cartouche_layers, cartouche_store where name = $1`, name)
 	if err != nil {
 		return entry{}, "", err
 	}
-	if rows.Len() == 0 {
+	if !found {
 		names, err := layerNames(ctx, conn)
 		if err != nil {
 			return entry{}, "", err
@@ -144,10 +143,9 @@ func readEntry(ctx context.Context, conn driver.Tx, name string, anyCase bool) (
 		}
 		return entry{}, "", notFound(name, names)
 	}
-	c := rows.Columns
-	e := entry{id: c[0].Ints[0], site: c[1].Ints[0], format: format, table: string(c[2].Bytes), scn: c[3].Ints[0], logged: c[4].Ints[0],
-		token: string(c[5].Bytes), nextGID: c[6].Ints[0]}
-	if err := json.Unmarshal(c[7].Bytes, &e.definition); err != nil {
+	e := entry{id: row.ID, site: row.Site, format: format, table: row.TableName,
+		scn: row.SCN, logged: row.Logged, token: row.Token, nextGID: row.NextGID}
+	if err := json.Unmarshal([]byte(row.Definition), &e.definition); err != nil {
 		return e, "", fmt.Errorf("the definition of %s in cartouche_layers: %w", name, err)
 	}
 	e.definition.identify() // format 1 has no ids

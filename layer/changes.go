@@ -9,6 +9,8 @@ import (
 
 	"cartouche/index"
 	"cartouche/layer/driver"
+	"cartouche/layer/internal/feed"
+	"cartouche/sdo"
 )
 
 // The change log, cartouche_changes, gets an entry from a trigger for every row
@@ -30,8 +32,8 @@ func (l *Layer) passedThrough(ctx context.Context, stamp index.Stamp) (bool, err
 	if stamp.SCN == l.scn {
 		return stamp.Token == l.token, nil
 	}
-	rows, err := l.conn.Query(ctx, driver.Fields("i"), "select scn from cartouche_states where layer_id = $1 and scn = $2 and token = $3", l.id, stamp.SCN, stamp.Token)
-	return err == nil && rows.Len() > 0, err
+	return driver.Any(ctx, l.conn, "select 1 from cartouche_states where layer_id = $1 and scn = $2 and token = $3",
+		l.id, stamp.SCN, stamp.Token)
 }
 
 // changedSince returns the gids with entries after a state, or with no SCN yet.
@@ -45,16 +47,17 @@ func (l *Layer) changedSince(ctx context.Context, scn int64) ([]gidRange, error)
 	}
 	var changed []gidRange
 	for _, condition := range conditions {
-		rows, err := l.conn.Query(ctx, driver.Fields("tii"), "select operation, old_gid, new_gid from cartouche_changes where layer_id = $1 and "+condition, l.id)
+		entries, err := driver.Columns[feed.Entries](ctx, l.conn,
+			"select operation, old_gid, new_gid from cartouche_changes where layer_id = $1 and "+condition, l.id)
 		if err != nil {
 			return nil, err
 		}
-		for row := range rows.Len() {
-			if c := rows.Columns; string(c[0].BytesAt(row)) == bulkOperation {
-				changed = append(changed, gidRange{c[1].Ints[row], c[2].Ints[row]})
+		for row := range entries.Operation.Len() {
+			if string(entries.Operation.BytesAt(row)) == bulkOperation {
+				changed = append(changed, gidRange{entries.OldGID.Ints[row], entries.NewGID.Ints[row]})
 				continue
 			}
-			for _, gids := range rows.Columns[1:] {
+			for _, gids := range [...]*sdo.Column{&entries.OldGID, &entries.NewGID} {
 				if !gids.IsNull(row) {
 					changed = append(changed, gidRange{gids.Ints[row], gids.Ints[row]})
 				}
@@ -123,17 +126,19 @@ func (l *Layer) numberPending(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	own := l.ownGIDs()
-	rows, err := l.conn.Query(ctx, driver.Fields("iii"), `select count(*), max(case when new_gid between $1 and $2 then new_gid end),
-		sum(case when part = 'attributes' and operation = 'insert' then 1 when part = 'attributes' and operation = 'delete' then -1 else 0 end)
+	type tally struct{ Entries, LastGID, Growth int64 }
+	t, err := driver.Value[tally](ctx, l.conn, `select count(*) as entries,
+		max(case when new_gid between $1 and $2 then new_gid end) as last_gid,
+		sum(case when part = 'attributes' and operation = 'insert' then 1
+			when part = 'attributes' and operation = 'delete' then -1 else 0 end) as growth
 		from cartouche_changes where layer_id = $3 and scn = $4`, own[0], own[1], l.id, l.scn)
 	if err != nil {
 		return 0, err
 	}
-	entries := rows.Columns[0].Ints[0]
-	l.addLogged(entries)
-	l.nextGID = max(l.nextGID, rows.Columns[1].Ints[0]+1)
-	l.definition.Summary.Features = max(0, l.definition.Summary.Features+rows.Columns[2].Ints[0])
-	return entries, nil
+	l.addLogged(t.Entries)
+	l.nextGID = max(l.nextGID, t.LastGID+1)
+	l.definition.Summary.Features = max(0, l.definition.Summary.Features+t.Growth)
+	return t.Entries, nil
 }
 
 func (l *Layer) addLogged(entries int64) {
@@ -155,11 +160,11 @@ func (l *Layer) recordState(ctx context.Context, afresh bool) error {
 	}
 	oldest := l.scn
 	if !afresh {
-		rows, err := l.conn.Query(ctx, driver.Fields("i"), "select scn from cartouche_states where layer_id = $1 and logged >= $2 order by scn limit 1", l.id, l.logged-keptEntries)
+		oldest, err = driver.Value[int64](ctx, l.conn,
+			"select scn from cartouche_states where layer_id = $1 and logged >= $2 order by scn limit 1", l.id, l.logged-keptEntries)
 		if err != nil {
 			return err
 		}
-		oldest = rows.Columns[0].Ints[0]
 	}
 	if err := l.trim(ctx, oldest); err != nil {
 		return err

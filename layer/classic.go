@@ -47,11 +47,12 @@ func (l *Layer) aggregate(ctx context.Context, part Part, sql string) (v int64, 
 	if part == GeometryRows && !l.HasGeometry() {
 		return 0, false, nil
 	}
-	rows, err := l.conn.Query(ctx, driver.Fields("i"), fmt.Sprintf("select cast(%s as bigint) from %s", sql, driver.Quote(l.watched()[part].Name)))
-	if err != nil {
+	value, err := driver.Value[*int64](ctx, l.conn,
+		fmt.Sprintf("select cast(%s as bigint) from %s", sql, driver.Quote(l.watched()[part].Name)))
+	if value == nil {
 		return 0, false, err
 	}
-	return rows.Columns[0].Ints[0], !rows.Columns[0].IsNull(0), nil
+	return *value, true, nil
 }
 
 // CountRows returns the number of rows in one table.
@@ -80,7 +81,11 @@ func (l *Layer) Max(ctx context.Context, part Part, field string) (v int64, foun
 // for geometry rows, their sdo_eseq and sdo_seq.
 func (l *Layer) Keys(ctx context.Context, part Part, gids []int64) (*sdo.Batch, error) {
 	table := l.watched()[part]
-	return l.conn.Query(ctx, driver.Fields("iii"[:len(table.Key)]),
+	fields := make([]sdo.Field, len(table.Key))
+	for i, place := range table.Key {
+		fields[i] = table.Fields[place]
+	}
+	return l.conn.Query(ctx, fields,
 		fmt.Sprintf("select %s from %s where sdo_gid %s", table.Columns(table.Key), driver.Quote(table.Name), l.conn.OneOf(gids)))
 }
 

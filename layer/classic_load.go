@@ -126,7 +126,7 @@ func (l *Layer) recount(ctx context.Context) error {
 
 // tileAnew fills _sdoindex, at a level that suits the features if none is set.
 func (l *Layer) tileAnew(ctx context.Context) error {
-	level, err := l.conn.Query(ctx, driver.Fields("i"), "select sdo_level from "+driver.Quote(l.table+layerSuffix))
+	level, err := driver.Value[*int64](ctx, l.conn, "select sdo_level from "+driver.Quote(l.table+layerSuffix))
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (l *Layer) tileAnew(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if level.Columns[0].IsNull(0) && len(conditions) > 0 {
+	if level == nil && len(conditions) > 0 {
 		sample, err := l.read(ctx, l.geometryFields(), conditions[:1])
 		if err != nil {
 			return err

@@ -1,8 +1,6 @@
 package layer
 
 import (
-	"slices"
-
 	"cartouche/layer/driver"
 	"cartouche/sdo"
 )
@@ -37,14 +35,10 @@ func (d *definition) identify() {
 	}
 }
 
-func placeOf(columns []column, id int64) int {
-	return slices.IndexFunc(columns, func(c column) bool { return c.ID == id })
-}
-
 func (l *Layer) setColumns(columns []column) {
 	l.definition.Columns = columns
 	l.definition.identify()
-	l.Schema.Fields = l.outline().schema().Fields
+	l.Schema.Fields = l.entrySchema().Features().Fields
 }
 
 // asAnnounced returns the watched tables as the log last heard of them.

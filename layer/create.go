@@ -60,11 +60,11 @@ func (l *Layer) register(ctx context.Context) (err error) {
 	if err := CheckName(l.Name); err != nil {
 		return err
 	}
-	site, err := l.conn.Query(ctx, driver.Fields("i"), "select site from cartouche_store")
+	site, err := l.Site(ctx)
 	if err != nil {
 		return err
 	}
-	l.id, l.site = rand.Int64N(MaxGID), site.Columns[0].Ints[0]
+	l.id, l.site = rand.Int64N(MaxGID), site
 	l.nextGID = l.ownGIDs()[0]
 	l.table, err = l.freeTableName(ctx, l.Name)
 	return err
@@ -115,10 +115,19 @@ func (l *Layer) tables() []driver.Table {
 	if !l.HasGeometry() {
 		return l.watched()
 	}
-	return append(append([]driver.Table{
-		{Name: l.table + layerSuffix, Fields: driver.Fields("iit", "sdo_ordcnt", "sdo_level", "sdo_coordsys")},
-		{Name: l.table + dimSuffix, Fields: driver.Fields("irrrt", "sdo_dimnum", "sdo_lb", "sdo_ub", "sdo_tolerance", "sdo_dimname"), Key: []int{0}},
-	}, l.watched()...), l.tileTable())
+	settings := driver.Table{Name: l.table + layerSuffix, Fields: []sdo.Field{
+		{Name: "sdo_ordcnt", Type: sdo.Integer},
+		{Name: "sdo_level", Type: sdo.Integer},
+		{Name: "sdo_coordsys", Type: sdo.Text},
+	}}
+	dims := driver.Table{Name: l.table + dimSuffix, Key: []int{0}, Fields: []sdo.Field{
+		{Name: "sdo_dimnum", Type: sdo.Integer},
+		{Name: "sdo_lb", Type: sdo.Real},
+		{Name: "sdo_ub", Type: sdo.Real},
+		{Name: "sdo_tolerance", Type: sdo.Real},
+		{Name: "sdo_dimname", Type: sdo.Text},
+	}}
+	return slices.Concat([]driver.Table{settings, dims}, l.watched(), []driver.Table{l.tileTable()})
 }
 
 func (l *Layer) createTables(ctx context.Context) error {

@@ -92,7 +92,7 @@ func (l *Layer) Detach(ctx context.Context, last *Detached) (*Detached, error) {
 
 // wholeView returns a view of every field, and takes its pack from the transaction.
 func (l *Layer) wholeView(ctx context.Context) (view *index.View, shared *sharedPack, err error) {
-	path := l.packPath()
+	path := l.cached().Path
 	file, _ := os.Stat(path)
 	err = index.Retry([]sdo.Source{l}, func() (err error) {
 		var origin index.Origin

@@ -86,8 +86,8 @@ func (e *Editor) Match(ctx context.Context, field sdo.Field, values *sdo.Column)
 			return nil, err
 		}
 		gids := make([][]int64, values.Len())
-		for row, place := range matches.Columns[0].Ints {
-			gids[place] = append(gids[place], matches.Columns[1].Ints[row])
+		for _, m := range matches {
+			gids[m.Place] = append(gids[m.Place], m.GID)
 		}
 		if locked || !slices.ContainsFunc(gids, func(some []int64) bool { return some == nil }) {
 			return gids, nil
@@ -121,12 +121,14 @@ func (e *Editor) newGIDs(ctx context.Context, n int) ([]int64, error) {
 		return nil, err
 	}
 	own := e.ownGIDs()
-	rows, err := e.conn.Query(ctx, driver.Fields("ii"), `select next_gid, (select max(new_gid) from cartouche_changes
-		where layer_id = $1 and scn is null and new_gid between $2 and $3) from cartouche_layers where id = $1`, e.id, own[0], own[1])
+	known, err := driver.Value[struct{ NextGID, LastLogged int64 }](ctx, e.conn, `select next_gid,
+		(select max(new_gid) from cartouche_changes
+			where layer_id = $1 and scn is null and new_gid between $2 and $3) as last_logged
+		from cartouche_layers where id = $1`, e.id, own[0], own[1])
 	if err != nil {
 		return nil, err
 	}
-	e.nextGID = max(e.nextGID, rows.Columns[0].Ints[0], rows.Columns[1].Ints[0]+1)
+	e.nextGID = max(e.nextGID, known.NextGID, known.LastLogged+1)
 	if gids, _, err := e.conn.TakeGIDs(ctx, e.attributeTable(nil), e.nextGID, n); gids != nil || err != nil {
 		return gids, err
 	}
@@ -263,11 +265,6 @@ func (l *Layer) revision(ctx context.Context) (string, error) {
 	if l.HasGeometry() {
 		settings = "(select max(sdo_ordcnt || ' ' || coalesce(sdo_coordsys, '')) from " + driver.Quote(l.table+layerSuffix) + ")"
 	}
-	texts, err := driver.Texts(l.conn.Query(ctx, driver.Fields("t"), fmt.Sprintf(
-		"select format || ' ' || site || ' ' || token || ' ' || %s || ' ' || %s from cartouche_layers, cartouche_store where name = $1",
-		l.conn.Revision(l.watched()...), settings), l.Name))
-	if len(texts) == 0 {
-		return "", err
-	}
-	return texts[0], nil
+	return driver.Value[string](ctx, l.conn, fmt.Sprintf(`select format || ' ' || site || ' ' || token || ' ' || %s || ' ' || %s
+		from cartouche_layers, cartouche_store where name = $1`, l.conn.Revision(l.watched()...), settings), l.Name)
 }

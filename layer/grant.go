@@ -20,13 +20,16 @@ func (s *Store) Grants(ctx context.Context, role string, names []string, edit bo
 		return nil, err
 	}
 	defer snapshot.Close()
-	rows, err := snapshot.conn.Query(ctx, driver.Fields("tt"), `select relnamespace::regnamespace::text, string_agg(relnamespace::regnamespace || '.' || relname, ', ' order by relname)
+	own, err := driver.Value[struct{ Schema, Tables string }](ctx, snapshot.conn, `select
+		relnamespace::regnamespace::text as schema,
+		string_agg(relnamespace::regnamespace || '.' || relname, ', ' order by relname) as tables
 		from pg_class where relnamespace = (select relnamespace from pg_class where oid = 'cartouche_store'::regclass)
-		and relname in ('cartouche_store', 'cartouche_layers', 'cartouche_states', 'cartouche_links', 'cartouche_tokens') group by 1`)
+		and relname in ('cartouche_store', 'cartouche_layers', 'cartouche_states', 'cartouche_links', 'cartouche_tokens')
+		group by 1`)
 	if err != nil {
 		return nil, err
 	}
-	schema := string(rows.Columns[0].Bytes)
+	schema := own.Schema
 	grant := func(rights, object string) {
 		statements = append(statements, fmt.Sprintf("grant %s on %s to %s", rights, object, driver.Quote(role)))
 	}
@@ -34,7 +37,7 @@ func (s *Store) Grants(ctx context.Context, role string, names []string, edit bo
 		return driver.List(tables, func(t driver.Table) string { return schema + "." + driver.Quote(t.Name) })
 	}
 	grant("usage", "schema "+schema)
-	grant("select", string(rows.Columns[1].Bytes))
+	grant("select", own.Tables)
 	grant("select (id, layer_id, scn, operation, old_gid, new_gid)", schema+".cartouche_changes")
 	for _, l := range snapshot.Layers {
 		if grant("select", list(l.tables())); edit {
@@ -52,8 +55,9 @@ func (s *Store) Grant(ctx context.Context, role string, names []string, edit boo
 	}
 	return s.Update(ctx, func(tx *Tx) error {
 		// Where a role may not pass a right on, PostgreSQL only warns.
-		owns, err := tx.conn.Query(ctx, driver.Fields("f"), "select pg_has_role(relowner, 'usage') from pg_class where oid = 'cartouche_store'::regclass")
-		if err == nil && owns.Columns[0].Ints[0] == 0 {
+		owns, err := driver.Value[bool](ctx, tx.conn,
+			"select pg_has_role(relowner, 'usage') from pg_class where oid = 'cartouche_store'::regclass")
+		if err == nil && !owns {
 			err = errors.New("this role may not grant rights: connect as the store's owner")
 		}
 		for i := 0; i < len(statements) && err == nil; i++ {

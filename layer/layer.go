@@ -9,6 +9,7 @@ import (
 	"cartouche/crs"
 	"cartouche/index"
 	"cartouche/layer/driver"
+	"cartouche/layer/internal/feed"
 	"cartouche/sdo"
 )
 
@@ -26,7 +27,7 @@ type Layer struct {
 	wanted     index.Tiling
 	inspection driver.Inspection
 	// announced is the layer as the log last heard of it.
-	announced outline
+	announced feed.EntrySchema
 	// rewritten has the ids of the columns whose values or type plain SQL has changed since.
 	rewritten []int64
 	// counted is the nextGID that the default of sdo_gid was last found to agree with.
@@ -47,7 +48,7 @@ func (s *session) open(ctx context.Context, name string, anyCase bool) (*Layer, 
 		s.store.upgraded.Store(false)
 	}
 	l := &Layer{Name: name, session: s, entry: e}
-	l.announced = l.outline()
+	l.announced = l.entrySchema()
 	l.announced.CRS = e.definition.CRS
 	if err := l.refresh(ctx); errors.Is(err, driver.ErrNoTable) {
 		return nil, fmt.Errorf("a table of layer %s is gone; drop the layer and load it again: %w", name, err)
@@ -82,8 +83,8 @@ func (l *Layer) refresh(ctx context.Context) (err error) {
 		return fmt.Errorf("the first column of table %s must be %s", l.table, sdo.GIDField)
 	}
 	l.adoptColumns()
-	rows, err := l.conn.Query(ctx, driver.Fields("i"), "select id from cartouche_changes where layer_id = $1 and scn is null limit 1", l.id)
-	l.pending = err == nil && rows.Len() > 0
+	l.pending, err = driver.Any(ctx, l.conn,
+		"select id from cartouche_changes where layer_id = $1 and scn is null limit 1", l.id)
 	if l.pending && l.inspection.Unguarded {
 		return l.checkDisplaced(ctx)
 	}
@@ -92,14 +93,21 @@ func (l *Layer) refresh(ctx context.Context) (err error) {
 
 // readSettings reads _sdolayer and _sdodim.
 func (l *Layer) readSettings(ctx context.Context) error {
-	rows, err := l.conn.Query(ctx, driver.Fields("iitrrr"), fmt.Sprintf(
+	type setting struct {
+		Ordinates int64   `db:"sdo_ordcnt"`
+		Level     int64   `db:"sdo_level"`
+		CRS       string  `db:"sdo_coordsys"`
+		Low       float64 `db:"sdo_lb"`
+		High      float64 `db:"sdo_ub"`
+		Tolerance float64 `db:"sdo_tolerance"`
+	}
+	dims, err := driver.All[setting](ctx, l.conn, fmt.Sprintf(
 		"select sdo_ordcnt, sdo_level, sdo_coordsys, sdo_lb, sdo_ub, sdo_tolerance from %s, %s order by sdo_dimnum",
 		driver.Quote(l.table+layerSuffix), driver.Quote(l.table+dimSuffix)))
 	if err != nil {
 		return err
 	}
-	c := rows.Columns
-	if rows.Len() < 2 || c[0].Ints[0] < 4 || c[0].Ints[0] > MaxClassicOrdinates || c[0].Ints[0]%2 != 0 {
+	if len(dims) < 2 || dims[0].Ordinates < 4 || dims[0].Ordinates > MaxClassicOrdinates || dims[0].Ordinates%2 != 0 {
 		if l.stable { // a table replaced just now looks empty
 			if _, err := l.conn.Inspect(ctx, l.id, driver.Table{Name: l.table}); err != nil {
 				return err
@@ -107,11 +115,10 @@ func (l *Layer) readSettings(ctx context.Context) error {
 		}
 		return fmt.Errorf("%s%s must have one row with an even sdo_ordcnt, and %[1]s%[3]s a row for x and for y", l.table, layerSuffix, dimSuffix)
 	}
-	axis := func(row int) index.Axis {
-		return index.Axis{Low: c[3].Reals[row], High: c[4].Reals[row], Tolerance: c[5].Reals[row]}
-	}
-	l.classic, l.Schema.CRS = sdo.Classic(c[0].Ints[0]), string(c[2].BytesAt(0))
-	l.wanted = index.Tiling{X: axis(0), Y: axis(1), Level: int(min(max(c[1].Ints[0], 0), index.Depth))}
+	axis := func(s setting) index.Axis { return index.Axis{Low: s.Low, High: s.High, Tolerance: s.Tolerance} }
+	x, y := dims[0], dims[1]
+	l.classic, l.Schema.CRS = sdo.Classic(x.Ordinates), x.CRS
+	l.wanted = index.Tiling{X: axis(x), Y: axis(y), Level: int(min(max(x.Level, 0), index.Depth))}
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"cartouche/index"
 	"cartouche/internal/extsort"
 	"cartouche/internal/parallel"
+	"cartouche/layer/internal/feed"
 	"cartouche/lcr"
 	"cartouche/nls"
 	"cartouche/sdo"
@@ -59,7 +60,7 @@ func (tx *Tx) load(ctx context.Context, name string, schema sdo.Schema, mode Mod
 	}
 	job := &load{tx: tx, sample: sample, fresh: l == nil || mode != Append, span: gidRange{math.MaxInt64, math.MinInt64}, tiles: extsort.Sorter{Budget: tileBudget}}
 	defer job.tiles.Close()
-	if job.followed, err = (&Layer{Name: name, session: tx.session}).isFollowed(ctx); err != nil {
+	if job.followed, err = feed.IsFollowed(ctx, tx.conn, name); err != nil {
 		return nil, err
 	}
 	if l, err = job.open(ctx, name, schema, l); err != nil {
@@ -132,7 +133,7 @@ type prepared struct {
 	attributes, geometry, tiles *sdo.Batch
 	keyed                       index.Keyed
 	summary                     sdo.Summary
-	records                     block
+	records                     feed.Block
 }
 
 // Bytes of features that a layer's layout is chosen from, and that go to the
@@ -149,7 +150,7 @@ func (job *load) create(ctx context.Context, produce Producer) error {
 		return err
 	}
 	// The pack is written while the database is busy with tiles and keys.
-	file := job.store.cache.create(job.Layer)
+	file := job.cached().Create()
 	var packing errgroup.Group
 	packCtx, stopPacking := context.WithCancel(ctx)
 	defer func() { stopPacking(); _ = packing.Wait() }()
@@ -170,7 +171,7 @@ func (job *load) create(ctx context.Context, produce Producer) error {
 		return err
 	}
 	stamp, err := job.stamp(ctx)
-	tidy := func() { job.store.cache.remove(job.Layer) }
+	tidy := job.cached().Remove
 	if file != nil && packing.Wait() == nil && job.pack.Seal(stamp) == nil {
 		tidy = func() { _ = file.Commit() } // without it, the first query builds a pack
 	}

@@ -2,51 +2,24 @@ package layer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
 	"cartouche/layer/driver"
+	"cartouche/layer/internal/feed"
 )
 
-// EveryLayer, among the layers of a reader, stands for all, present and future.
-const EveryLayer = "*"
-
-func lists(layers []string, layer string) bool {
-	return slices.Contains(layers, EveryLayer) || slices.Contains(layers, layer)
-}
-
-// Reader is a registered reader of the change feed. The store keeps every record
-// after its position, and bulk loads of its layers give a record for each feature.
-type Reader struct {
-	Name string `json:"name"`
-	// Layers may have EveryLayer, and layers that do not exist yet.
-	Layers   []string `json:"layers"`
-	Position int64    `json:"position"`
-}
+// Reader is a registered reader of the change feed: its Name, its Layers and its Position. The store
+// keeps every record after that, and bulk loads of those layers give a record for each feature.
+type Reader = feed.Reader
 
 // ErrNoReader means that no reader has the name.
 var ErrNoReader = errors.New("no such reader of the change log")
 
-func readReaders(ctx context.Context, conn driver.Tx) ([]Reader, error) {
-	rows, err := conn.Query(ctx, driver.Fields("tti"), "select name, layers, scn from cartouche_readers order by name")
-	if err != nil {
-		return nil, err
-	}
-	readers := make([]Reader, rows.Len())
-	for row := range readers {
-		readers[row] = Reader{Name: string(rows.Columns[0].BytesAt(row)), Position: rows.Columns[2].Ints[row]}
-		if err := json.Unmarshal(rows.Columns[1].BytesAt(row), &readers[row].Layers); err != nil {
-			return nil, fmt.Errorf("reader %s in cartouche_readers: %w", readers[row].Name, err)
-		}
-	}
-	return readers, nil
-}
-
 // Readers lists the registered readers by name.
-func (s *Store) Readers(ctx context.Context) (readers []Reader, err error) {
-	err = s.Read(ctx, func(conn driver.Tx) error { readers, err = readReaders(ctx, conn); return err })
+func (s *Store) Readers(ctx context.Context) ([]Reader, error) {
+	readers, err := readWith(ctx, s, feed.Readers)
 	if errors.Is(err, driver.ErrNoTable) {
 		return nil, nil
 	}
@@ -54,8 +27,7 @@ func (s *Store) Readers(ctx context.Context) (readers []Reader, err error) {
 }
 
 func (l *Layer) isFollowed(ctx context.Context) (bool, error) {
-	readers, err := readReaders(ctx, l.conn)
-	return slices.ContainsFunc(readers, func(r Reader) bool { return lists(r.Layers, l.Name) }), err
+	return feed.IsFollowed(ctx, l.conn, l.Name)
 }
 
 // Reader returns a registered reader, which no other transaction can take until
@@ -65,9 +37,12 @@ func (tx *Tx) Reader(ctx context.Context, name string) (Reader, error) {
 	if err := tx.conn.Lock(ctx, "\nreader "+name); err != nil { // no layer has such a name
 		return Reader{}, err
 	}
-	readers, err := readReaders(ctx, tx.conn)
-	if i := slices.IndexFunc(readers, func(r Reader) bool { return r.Name == name }); i >= 0 || err != nil {
-		return append(readers, Reader{})[max(i, 0)], err
+	readers, err := feed.Readers(ctx, tx.conn)
+	if err != nil {
+		return Reader{}, err
+	}
+	if i := slices.IndexFunc(readers, func(r Reader) bool { return r.Name == name }); i >= 0 {
+		return readers[i], nil
 	}
 	return Reader{}, fmt.Errorf("%w: %s", ErrNoReader, name)
 }
@@ -85,47 +60,33 @@ func (tx *Tx) Follow(ctx context.Context, reader string, layers ...string) (int6
 	if err := tx.hold(ctx, layers); err != nil {
 		return 0, err
 	}
-	p, err := readProgress(ctx, tx.conn)
+	p, err := feed.ReadProgress(ctx, tx.conn)
 	if err != nil {
 		return 0, err
 	}
-	return p.scn, saveReader(ctx, tx.conn, Reader{reader, layers, p.scn})
-}
-
-func saveReader(ctx context.Context, conn driver.Tx, r Reader) error {
-	layers, _ := json.Marshal(r.Layers) // strings always marshal
-	return conn.Exec(ctx, "insert into cartouche_readers values ($1, $2, $3) on conflict (name) do update set layers = $2", r.Name, string(layers), r.Position)
+	return p.SCN, feed.Register(ctx, tx.conn, Reader{Name: reader, Layers: layers, Position: p.SCN})
 }
 
 // Refollow gives a registered reader other layers. Unlike Follow it may come after
 // a load, which lets a reader that is not interested in one spare it the records.
 func (tx *Tx) Refollow(ctx context.Context, reader string, layers ...string) error {
 	r, err := tx.Reader(ctx, reader)
-	if r.Layers = layers; err != nil {
+	if err != nil {
 		return err
 	}
-	return saveReader(ctx, tx.conn, r)
+	r.Layers = layers
+	return feed.Register(ctx, tx.conn, r)
 }
 
 // PlaceReader registers a reader, or changes one, with exactly these layers and
 // this position, which the log must still have. It holds up no writer.
 func (tx *Tx) PlaceReader(ctx context.Context, r Reader) error {
-	p, err := readProgress(ctx, tx.conn)
-	if err == nil {
-		err = p.check(r.Position)
-	}
-	if err == nil {
-		err = saveReader(ctx, tx.conn, r)
-	}
-	if err != nil {
-		return err
-	}
-	return tx.conn.Exec(ctx, "update cartouche_readers set scn = $1 where name = $2", r.Position, r.Name)
+	return feed.Place(ctx, tx.conn, r)
 }
 
 // Advance moves a reader on, and lets the records up to there be trimmed.
 func (tx *Tx) Advance(ctx context.Context, reader string, position int64) error {
-	return tx.conn.Exec(ctx, "update cartouche_readers set scn = $1 where name = $2 and scn < $1", position, reader)
+	return feed.Advance(ctx, tx.conn, reader, position)
 }
 
 // CheckAdvance fails if there is no store, or if this user could not move a reader.
@@ -135,7 +96,7 @@ func (s *Store) CheckAdvance(ctx context.Context) error {
 
 // Unfollow removes a reader, if there is one.
 func (tx *Tx) Unfollow(ctx context.Context, reader string) error {
-	return tx.conn.Exec(ctx, "delete from cartouche_readers where name = $1", reader)
+	return feed.Unregister(ctx, tx.conn, reader)
 }
 
 // Changes is Store.Changes that first keeps everyone else from changing the
@@ -145,7 +106,7 @@ func (tx *Tx) Changes(ctx context.Context, since int64, layers []string, each fu
 	if err := tx.hold(ctx, layers); err != nil {
 		return since, err
 	}
-	return readFeed(ctx, since, layers, func(look func(driver.Tx) error) error { return look(tx.conn) }, each)
+	return feed.Read(ctx, feed.Within(tx.conn), since, layers, each)
 }
 
 // hold freezes those of the layers that exist, and captures all that came before.
@@ -194,16 +155,4 @@ func (tx *Tx) hold(ctx context.Context, layers []string) error {
 // a reader can tell its own changes from others'.
 func (tx *Tx) SetOrigin(ctx context.Context, origin string) error {
 	return tx.conn.SetOrigin(ctx, origin)
-}
-
-// followRename has the readers of a layer follow its new name too.
-func (tx *Tx) followRename(ctx context.Context, name, to string) error {
-	readers, err := readReaders(ctx, tx.conn)
-	for _, r := range readers {
-		if err == nil && slices.Contains(r.Layers, name) && !slices.Contains(r.Layers, to) {
-			r.Layers = append(r.Layers, to)
-			err = saveReader(ctx, tx.conn, r)
-		}
-	}
-	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"cartouche/index"
 	"cartouche/layer/driver"
+	"cartouche/layer/internal/feed"
 	"cartouche/sdo"
 )
 
@@ -103,7 +104,7 @@ func (l *Layer) replaceTiles(ctx context.Context, probes []string, fresh []*sdo.
 		return nil
 	}
 	// "between" keeps PostgreSQL from hashing on the gid, which reads the whole table.
-	found, err := l.conn.Query(ctx, driver.Fields("iii"),
+	found, err := driver.Columns[tileColumns](ctx, l.conn,
 		fmt.Sprintf("select t.sdo_gid, t.sdo_code, t.sdo_maxcode %s and t.sdo_gid between p.column4 and p.column4", l.probeJoin(probes)))
 	if err != nil {
 		return err
@@ -112,10 +113,10 @@ func (l *Layer) replaceTiles(ctx context.Context, probes []string, fresh []*sdo.
 		return [3]int64{tiles.Columns[0].Ints[row], tiles.Columns[1].Ints[row], tiles.Columns[2].Ints[row]}
 	}
 	old := map[[3]int64]bool{}
-	for row := range found.Len() {
-		old[tileAt(found, row)] = true
+	for row, gid := range found.GID.Ints {
+		old[[3]int64{gid, found.Code.Ints[row], found.MaxCode.Ints[row]}] = true
 	}
-	added, gone := sdo.NewBatch(l.tileTable().Fields), sdo.NewBatch(driver.Fields("ii"))
+	added, gone := sdo.NewBatch(l.tileTable().Fields), newTileKeys()
 	for _, tiles := range fresh {
 		for row := range tiles.Len() {
 			if !old[tileAt(tiles, row)] {
@@ -135,14 +136,18 @@ func (l *Layer) replaceTiles(ctx context.Context, probes []string, fresh []*sdo.
 }
 
 func (l *Layer) readPasts(ctx context.Context) (map[int64]*past, error) {
-	rows, err := l.conn.Query(ctx, driver.Fields("itit"), "select old_gid, old_row, new_gid, new_row from cartouche_changes where layer_id = $1 and scn = $2 and part = 'geometry'", l.id, l.scn)
+	entries, err := driver.Columns[feed.Entries](ctx, l.conn, `select old_gid, old_row, new_gid, new_row
+		from cartouche_changes where layer_id = $1 and scn = $2 and part = 'geometry'`, l.id, l.scn)
 	if err != nil {
 		return nil, err
 	}
 	pasts := map[int64]*past{}
-	for row := range rows.Len() {
-		for side := range 2 {
-			gids, images := &rows.Columns[2*side], &rows.Columns[2*side+1]
+	for row := range entries.OldGID.Len() {
+		for _, isOld := range [...]bool{true, false} {
+			gids, images := &entries.NewGID, &entries.NewRow
+			if isOld {
+				gids, images = &entries.OldGID, &entries.OldRow
+			}
 			if gids.IsNull(row) {
 				continue
 			}
@@ -154,7 +159,7 @@ func (l *Layer) readPasts(ctx context.Context) (map[int64]*past, error) {
 			var image map[string]any
 			if json.Unmarshal(images.BytesAt(row), &image) != nil {
 				p.unknown = true
-			} else if side == 0 {
+			} else if isOld {
 				p.addOldRow(image, l.classic)
 			} else {
 				eseq, _ := image["sdo_eseq"].(float64)

@@ -61,13 +61,13 @@ func (l *Layer) everything(ctx context.Context) ([]string, error) {
 		}
 	} else { // sparse gids: ask where the rows are
 		for _, table := range l.watched() {
-			rows, err := l.conn.Query(ctx, driver.Fields("i"), fmt.Sprintf(
+			found, err := driver.All[int64](ctx, l.conn, fmt.Sprintf(
 				"select sdo_gid from (select sdo_gid, row_number() over (order by sdo_gid) n from %s) numbered where n %% %d = 0",
 				driver.Quote(table.Name), step))
 			if err != nil {
 				return nil, err
 			}
-			starts = append(starts, rows.Columns[0].Ints...)
+			starts = append(starts, found...)
 		}
 		slices.Sort(starts)
 		starts = slices.Compact(starts)
@@ -88,13 +88,14 @@ func (l *Layer) everything(ctx context.Context) ([]string, error) {
 func (l *Layer) gidSpan(ctx context.Context, within gidRange) (gidRange, error) {
 	span := gidRange{math.MaxInt64, math.MinInt64}
 	for _, table := range l.watched() {
-		rows, err := l.conn.Query(ctx, driver.Fields("ii"), fmt.Sprintf(
-			"select (select min(sdo_gid) from %[1]s where %[2]s), (select max(sdo_gid) from %[1]s where %[2]s)", driver.Quote(table.Name), between(within)))
+		found, err := driver.Value[struct{ Low, High *int64 }](ctx, l.conn, fmt.Sprintf(
+			"select (select min(sdo_gid) from %[1]s where %[2]s) as low, (select max(sdo_gid) from %[1]s where %[2]s) as high",
+			driver.Quote(table.Name), between(within)))
 		if err != nil {
 			return span, err
 		}
-		if !rows.Columns[0].IsNull(0) {
-			span = gidRange{min(span[0], rows.Columns[0].Ints[0]), max(span[1], rows.Columns[1].Ints[0])}
+		if found.Low != nil {
+			span = gidRange{min(span[0], *found.Low), max(span[1], *found.High)}
 		}
 	}
 	return span, nil

@@ -47,11 +47,11 @@ func (s *Store) Settings(ctx context.Context) ([]string, error) {
 
 // The table has one row, a JSON array, since that is the quickest to read.
 func readSettings(ctx context.Context, conn driver.Tx) ([]string, error) {
-	rows, err := conn.Query(ctx, driver.Fields("t"), "select settings from cartouche_settings")
+	text, err := driver.Value[string](ctx, conn, "select settings from cartouche_settings")
 	if err != nil {
 		return nil, err
 	}
-	return decodeSettings(rows.Columns[0].Bytes)
+	return decodeSettings([]byte(text))
 }
 
 func decodeSettings(text []byte) (settings []string, err error) {

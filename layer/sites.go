@@ -45,11 +45,7 @@ func (tx *Tx) SkipGIDs(ctx context.Context, name string, last int64) error {
 
 // Site returns the store's site number, which is 0 until it is set.
 func (s *session) Site(ctx context.Context) (int64, error) {
-	rows, err := s.conn.Query(ctx, driver.Fields("i"), "select site from cartouche_store")
-	if err != nil {
-		return 0, err
-	}
-	return rows.Columns[0].Ints[0], nil
+	return driver.Value[int64](ctx, s.conn, "select site from cartouche_store")
 }
 
 // SetSite has every layer give out gids from the range of a site from now on.

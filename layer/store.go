@@ -19,6 +19,7 @@ import (
 
 	"cartouche/index"
 	"cartouche/layer/driver"
+	"cartouche/layer/internal/packcache"
 	"cartouche/layer/postgres"
 	"cartouche/layer/sqlite"
 	"cartouche/nls"
@@ -36,7 +37,7 @@ type Options struct {
 // Store is a database of layers. It is safe for concurrent use.
 type Store struct {
 	db     driver.Database
-	cache  cache
+	cache  packcache.Cache
 	notify func(string)
 	// upgraded says that the store was last seen in the present Format.
 	upgraded atomic.Bool
@@ -47,7 +48,7 @@ type Store struct {
 // Open returns the store at a postgres:// URL or in an SQLite file. It touches
 // neither until it is used, and only Begin creates anything.
 func Open(location string, options Options) (*Store, error) {
-	s := &Store{cache: newCache(options.Cache), notify: options.Notify}
+	s := &Store{cache: packcache.New(options.Cache), notify: options.Notify}
 	if s.notify == nil {
 		s.notify = func(string) {}
 	}
@@ -103,15 +104,17 @@ func (s *Store) Read(ctx context.Context, look func(driver.Tx) error) error {
 	return look(conn)
 }
 
-// Names lists the layers.
-func (s *Store) Names(ctx context.Context) ([]string, error) {
-	conn, err := s.read(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Rollback()
-	return layerNames(ctx, conn)
+// readWith returns what look finds in one snapshot of the database.
+func readWith[T any](ctx context.Context, s *Store, look func(context.Context, driver.Tx) (T, error)) (found T, err error) {
+	err = s.Read(ctx, func(conn driver.Tx) error {
+		found, err = look(ctx, conn)
+		return err
+	})
+	return found, err
 }
+
+// Names lists the layers.
+func (s *Store) Names(ctx context.Context) ([]string, error) { return readWith(ctx, s, layerNames) }
 
 func (s *Store) read(ctx context.Context) (driver.Tx, error) {
 	conn, err := s.db.Begin(ctx, driver.Read)

@@ -8,27 +8,6 @@ import (
 	"cartouche/layer/driver"
 )
 
-// trim removes the blocks that neither a registered reader nor keptRecords holds.
-func (r *round) trim(ctx context.Context) error {
-	if r.place <= keptRecords {
-		return nil
-	}
-	rows, err := r.conn.Query(ctx, driver.Fields("i"), fmt.Sprintf(`select scn from cartouche_records where last_scn > $1
-		and (place >= $2 or last_scn >= %d or last_scn > (select min(scn) from cartouche_readers)) order by last_scn, place limit 1`, r.scn),
-		r.horizon, r.place-keptRecords)
-	if err != nil || rows.Len() == 0 || rows.Columns[0].Ints[0]-1 <= r.horizon {
-		return err
-	}
-	oldest := r.horizon
-	r.horizon = rows.Columns[0].Ints[0] - 1
-	if slowest, err := r.conn.Query(ctx, driver.Fields("i"), "select min(scn) from cartouche_readers"); err != nil {
-		return err
-	} else if c := slowest.Columns[0]; !c.IsNull(0) { // transactions with no records may lie between it and that block
-		r.horizon = max(oldest, min(r.horizon, c.Ints[0]))
-	}
-	return r.conn.Exec(ctx, "delete from cartouche_records where last_scn > $1 and last_scn <= $2", oldest, r.horizon)
-}
-
 // tidyEvery is how many entries a layer's log gains between the captures that
 // nobody asks for. Entries are trimmed only once they are captured.
 const tidyEvery = keptEntries / 2

@@ -18,8 +18,18 @@ import (
 const tileBudget = 128 << 20
 
 func (l *Layer) tileTable() driver.Table {
-	return driver.Table{Name: l.table + indexSuffix, Key: []int{1, 0},
-		Fields: []sdo.Field{{Name: sdo.GIDField, Type: sdo.Integer}, {Name: "sdo_code", Type: sdo.Integer}, {Name: "sdo_maxcode", Type: sdo.Integer}}}
+	fields := driver.Integers(sdo.GIDField, "sdo_code", "sdo_maxcode")
+	return driver.Table{Name: l.table + indexSuffix, Fields: fields, Key: []int{1, 0}}
+}
+
+// newTileKeys returns an empty batch for keys of _sdoindex.
+func newTileKeys() *sdo.Batch { return sdo.NewBatch(driver.Integers("sdo_code", sdo.GIDField)) }
+
+// tileColumns is rows of _sdoindex, for driver.Columns.
+type tileColumns struct {
+	GID     sdo.Column `db:"sdo_gid,integer"`
+	Code    sdo.Column `db:"sdo_code,integer"`
+	MaxCode sdo.Column `db:"sdo_maxcode,integer"`
 }
 
 // tilesOf returns the gid, maximum code and code of each tile of the features,
@@ -132,11 +142,11 @@ func (l *Layer) candidates(ctx context.Context, boxes []sdo.Box) (gids []gidRang
 	for probe := range probes {
 		values = append(values, probeRow(probe))
 	}
-	rows, err := l.conn.Query(ctx, driver.Fields("i"), fmt.Sprintf("select t.sdo_gid %s limit %d", l.probeJoin(values), limit+1))
-	if err != nil || int64(rows.Len()) > limit {
+	found, err := driver.Columns[tileColumns](ctx, l.conn, fmt.Sprintf("select t.sdo_gid %s limit %d", l.probeJoin(values), limit+1))
+	if err != nil || int64(found.GID.Len()) > limit {
 		return nil, false, err
 	}
-	for _, gid := range rows.Columns[0].Ints {
+	for _, gid := range found.GID.Ints {
 		gids = append(gids, gidRange{gid, gid})
 	}
 	return mergeRanges(gids), true, nil

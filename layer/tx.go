@@ -2,13 +2,13 @@ package layer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"math"
 	"slices"
 
 	"cartouche/internal/progress"
 	"cartouche/layer/driver"
+	"cartouche/layer/internal/feed"
 	"cartouche/lcr"
 )
 
@@ -116,7 +116,7 @@ func (tx *Tx) drop(ctx context.Context, name string, force bool) error {
 		return err
 	}
 	tx.forget(name)
-	tx.afterCommit = append(tx.afterCommit, func() { tx.store.cache.remove(l) })
+	tx.AfterCommit(l.cached().Remove)
 	return errors.Join(tx.conn.Exec(ctx, "update cartouche_changes set scn = 0 where layer_id = $1 and scn is null", l.id), l.trim(ctx, math.MaxInt64),
 		tx.conn.Exec(ctx, "delete from cartouche_layers where name = $1", name))
 }
@@ -129,9 +129,7 @@ func (l *Layer) announceDrop(ctx context.Context) error {
 		return err
 	}
 	if !followed {
-		alone, _ := json.Marshal([]string{l.Name}) // strings always marshal
-		err = errors.Join(l.conn.Exec(ctx, "delete from cartouche_changes where layer_id = $1", l.id),
-			l.conn.Exec(ctx, "delete from cartouche_records where layers = $1", string(alone)))
+		err = l.log().Erase(ctx, l.Name)
 	} else if whole, _ := l.isWhole(ctx); whole {
 		if open, unreadable := l.open(ctx, l.Name, false); unreadable == nil {
 			err = errors.Join(l.conn.Freeze(ctx, open.watched()...), open.dropTables(ctx, []string{layerSuffix, dimSuffix}), open.watch(ctx), open.preserve(ctx))
@@ -140,7 +138,7 @@ func (l *Layer) announceDrop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return l.announceAs(ctx, lcr.Drop, announcement{outline: outline{Name: l.Name}})
+	return l.announceAs(ctx, lcr.Drop, feed.Announcement{EntrySchema: feed.EntrySchema{Name: l.Name}})
 }
 
 // dropTables drops those of the layer's tables that have one of the endings.

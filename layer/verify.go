@@ -149,14 +149,15 @@ func (c *tileCursor) until(ctx context.Context, key tileKey, before func(tileKey
 		if c.done {
 			return false, nil
 		}
-		rows, err := c.conn.Query(ctx, driver.Fields("iii"), fmt.Sprintf("select sdo_code, sdo_gid, sdo_maxcode from %s %s order by 1, 2 limit %d",
+		rows, err := driver.Columns[tileColumns](ctx, c.conn, fmt.Sprintf(
+			"select sdo_code, sdo_gid, sdo_maxcode from %s %s order by 1, 2 limit %d",
 			driver.Quote(c.tileTable().Name), c.after, tilePage))
 		if err != nil {
 			return false, err
 		}
-		c.page = make([]tileKey, rows.Len())
+		c.page = make([]tileKey, rows.GID.Len())
 		for row := range c.page {
-			c.page[row] = tileKey{rows.Columns[0].Ints[row], rows.Columns[1].Ints[row], rows.Columns[2].Ints[row]}
+			c.page[row] = tileKey{rows.Code.Ints[row], rows.GID.Ints[row], rows.MaxCode.Ints[row]}
 		}
 		if c.done = len(c.page) < tilePage; !c.done {
 			c.after = fmt.Sprintf("where (sdo_code, sdo_gid) > (%d, %d)", c.page[tilePage-1][0], c.page[tilePage-1][1])

@@ -8,6 +8,7 @@ import (
 
 	"cartouche/index"
 	"cartouche/internal/scratch"
+	"cartouche/layer/internal/packcache"
 	"cartouche/sdo"
 )
 
@@ -47,6 +48,8 @@ func hasAll(fields, wanted []sdo.Field) bool {
 	return !slices.ContainsFunc(wanted, func(f sdo.Field) bool { return !slices.Contains(fields, f) })
 }
 
+func (l *Layer) cached() packcache.Entry { return l.store.cache.Entry(l.store.Location(), l.Name) }
+
 // mayCache reports whether a pack could be trusted later, and shown to this user.
 func (l *Layer) mayCache() bool { return l.inspection.Watched && !l.inspection.Restricted }
 
@@ -56,7 +59,7 @@ func (l *Layer) cachedPack(ctx context.Context) (*index.Pack, []gidRange, error)
 	if l.distrusted || !l.mayCache() {
 		return nil, nil, nil
 	}
-	pack := l.store.cache.open(l)
+	pack := l.cached().Open()
 	if pack == nil {
 		return nil, nil, nil
 	}
@@ -133,7 +136,7 @@ func (l *Layer) repack(ctx context.Context, fields []sdo.Field) (*index.View, er
 	}
 	var file *scratch.Replacement
 	if l.mayCache() {
-		file = l.store.cache.create(l)
+		file = l.cached().Create()
 	}
 	if file == nil {
 		return l.memoryView(ctx, fields, conditions)

@@ -112,6 +112,16 @@ func Last(b *sdo.Batch) Row { return Row{b, b.Len() - 1} }
 // Exists reports whether there is a row.
 func (r Row) Exists() bool { return r.Batch != nil }
 
+// AppendTo adds the row's value in a column to dst. It adds null if the row does not
+// exist, or if the column has no rows because it is null throughout.
+func (r Row) AppendTo(dst *sdo.Column, column int) {
+	if r.Exists() && r.At < r.Batch.Columns[column].Len() {
+		dst.AppendFrom(&r.Batch.Columns[column], r.At)
+	} else {
+		dst.AppendNull()
+	}
+}
+
 // Geometry returns the row's last column, or the null geometry if that is not a
 // geometry or there is no row.
 func (r Row) Geometry() sdo.Geometry {

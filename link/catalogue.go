@@ -209,17 +209,17 @@ func read(ctx context.Context, conn driver.Tx) ([]Link, error) {
 	if exists, err := conn.Exists(ctx, "cartouche_links"); !exists || err != nil {
 		return nil, err
 	}
-	rows, err := conn.Query(ctx, driver.Fields("ttt"), "select name, address, id from cartouche_links order by name")
+	type row struct{ Name, Address, ID string }
+	rows, err := driver.All[row](ctx, conn, "select name, address, id from cartouche_links order by name")
 	if err != nil {
 		return nil, fmt.Errorf("reading cartouche_links: %w", err)
 	}
-	links := make([]Link, rows.Len())
-	for row := range links {
-		c := rows.Columns
-		l, _ := Parse(string(c[1].BytesAt(row)))
-		l.Name, l.id = string(c[0].BytesAt(row)), string(c[2].BytesAt(row))
+	links := make([]Link, len(rows))
+	for i, r := range rows {
+		l, _ := Parse(r.Address)
+		l.Name, l.id = r.Name, r.ID
 		l.secret = sync.OnceValues(l.readSecret)
-		links[row] = l
+		links[i] = l
 	}
 	return links, nil
 }

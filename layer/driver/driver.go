@@ -184,6 +184,15 @@ func Fields(letters string, names ...string) []sdo.Field {
 	return fields
 }
 
+// Integers describes columns that hold integers.
+func Integers(names ...string) []sdo.Field {
+	fields := make([]sdo.Field, len(names))
+	for i, name := range names {
+		fields[i] = sdo.Field{Name: name, Type: sdo.Integer}
+	}
+	return fields
+}
+
 // Texts returns the first column of what Query returned.
 func Texts(rows *sdo.Batch, err error) ([]string, error) {
 	if err != nil {

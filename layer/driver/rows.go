@@ -6,6 +6,13 @@ import (
 	"cartouche/sdo"
 )
 
+// Match is a row that has one of some values.
+type Match struct {
+	// Place is the value's.
+	Place int64
+	GID   int64
+}
+
 // Rows is the part of a Tx that changes some rows while other writers change others.
 type Rows interface {
 	// Update gives the rows with the same keys the values of the table's other fields, and
@@ -13,9 +20,8 @@ type Rows interface {
 	Update(ctx context.Context, table Table, rows *sdo.Batch) (found int, err error)
 	// Hold is Scan, and keeps other writers from the rows until the transaction ends.
 	Hold(ctx context.Context, table Table, condition string) (*sdo.Batch, error)
-	// Match holds the rows in which the table's second field has one of the values, and
-	// returns for each the value's place and the row's sdo_gid.
-	Match(ctx context.Context, table Table, values *sdo.Column) (*sdo.Batch, error)
+	// Match holds the rows in which the table's second field has one of the values.
+	Match(ctx context.Context, table Table, values *sdo.Column) ([]Match, error)
 
 	// Share waits as a writer of rows does, and then keeps the tables from being frozen,
 	// altered or replaced. From then on a lock that does not come at once gives ErrBusy,

@@ -64,6 +64,12 @@ func Value[T any](ctx context.Context, conn Querier, sql string, args ...any) (T
 	return value, err
 }
 
+// Any reports whether a query gives a row.
+func Any(ctx context.Context, conn Querier, sql string, args ...any) (bool, error) {
+	rows, err := conn.Select(ctx, func(names []string) ([]sdo.Field, error) { return make([]sdo.Field, len(names)), nil }, sql, args...)
+	return err == nil && rows.Len() > 0, err
+}
+
 // Columns returns a large result by column, with no work for each row. The fields of T are
 // named as for All, and each is an sdo.Column with its type in the tag: `db:"old_gid,integer"`.
 // The default is text.

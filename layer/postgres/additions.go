@@ -13,11 +13,12 @@ import (
 type Additions []addition
 
 type addition struct {
-	table, what string
-	// sql makes it again. It is empty for what cannot be carried over.
-	sql string
+	Table string `db:"relname"`
+	What  string
+	// SQL makes it again. It is empty for what cannot be carried over.
+	SQL string
 	// columns, as a literal array, are those that it goes with if a new table lacks any.
-	columns string
+	Columns string
 }
 
 // additionsSQL leaves out what Cartouche makes itself: a key of sdo_ columns, its
@@ -70,17 +71,12 @@ const additionsSQL = `with t as (select oid, relname::text, format('%s.%I', reln
 // AdditionsTo reads the additions to those of some tables that exist. It refuses
 // any that new tables could not be given. The names are as SQL spells them.
 func AdditionsTo(ctx context.Context, conn driver.Tx, tables ...string) (Additions, error) {
-	rows, err := conn.Query(ctx, driver.Fields("tttt"), additionsSQL, textArray(tables))
+	all, err := driver.All[addition](ctx, conn, additionsSQL, textArray(tables))
 	if err != nil {
 		return nil, err
 	}
-	all := make(Additions, rows.Len())
-	for row := range all {
-		text := func(i int) string { return string(rows.Columns[i].BytesAt(row)) }
-		all[row] = addition{text(0), text(1), text(2), text(3)}
-	}
-	if i := slices.IndexFunc(all, func(a addition) bool { return a.sql == "" }); i >= 0 {
-		return nil, fmt.Errorf("table %s has %s, which replacing it would drop: delete its features and append", all[i].table, all[i].what)
+	if i := slices.IndexFunc(all, func(a addition) bool { return a.SQL == "" }); i >= 0 {
+		return nil, fmt.Errorf("table %s has %s, which replacing it would drop: delete its features and append", all[i].Table, all[i].What)
 	}
 	return all, nil
 }
@@ -89,16 +85,17 @@ func AdditionsTo(ctx context.Context, conn driver.Tx, tables ...string) (Additio
 // schema of the search path. What belongs to a column that is gone goes with it.
 func (all Additions) Restore(ctx context.Context, conn driver.Tx) error {
 	for _, a := range all {
-		if a.columns != "" {
-			rows, err := conn.Query(ctx, driver.Fields("f"), "select array_agg(attname) @> $2::name[] from pg_attribute where attrelid = $1::regclass", driver.Quote(a.table), a.columns)
+		if a.Columns != "" {
+			remain, err := driver.Value[bool](ctx, conn,
+				"select array_agg(attname) @> $2::name[] from pg_attribute where attrelid = $1::regclass", driver.Quote(a.Table), a.Columns)
 			if err != nil {
 				return err
-			} else if rows.Columns[0].Ints[0] == 0 {
+			} else if !remain {
 				continue
 			}
 		}
-		if err := conn.Exec(ctx, a.sql); err != nil {
-			return driver.Unsuited(a.table, a.what, err)
+		if err := conn.Exec(ctx, a.SQL); err != nil {
+			return driver.Unsuited(a.Table, a.What, err)
 		}
 	}
 	return nil

@@ -146,23 +146,22 @@ func (t *tx) Update(ctx context.Context, table driver.Table, rows *sdo.Batch) (f
 				sets = append(sets, equation)
 			}
 		}
-		updated, err := t.Query(ctx, driver.Fields("i"), fmt.Sprintf("update %s t set %s from %s where %s returning 1",
+		updated, err := driver.All[int64](ctx, t, fmt.Sprintf("update %s t set %s from %s where %s returning 1",
 			driver.Quote(table.Name), strings.Join(sets, ","), a.from, strings.Join(keys, " and ")), a.args...)
-		found += updated.Len()
+		found += len(updated)
 		return err
 	})
 	return found, err
 }
 
-func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) (*sdo.Batch, error) {
+func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) ([]driver.Match, error) {
 	table.Fields = table.Fields[1:]
-	matches := sdo.NewBatch(driver.Fields("ii"))
+	var matches []driver.Match
 	err := t.inArrays(ctx, table, &sdo.Batch{Columns: []sdo.Column{*values}}, []int{0}, func(a arrays) error {
-		found, err := t.Query(ctx, driver.Fields("ii"), fmt.Sprintf("select v.n, t.sdo_gid from %s t join %s on t.%s = %s%s",
+		found, err := driver.All[driver.Match](ctx, t, fmt.Sprintf(
+			"select v.n as place, t.sdo_gid as gid from %s t join %s on t.%s = %s%s",
 			driver.Quote(table.Name), a.from, driver.Quote(table.Fields[0].Name), a.values[0], t.holding(" of t")), a.args...)
-		for row := range found.Len() {
-			matches.AppendRow(found, row)
-		}
+		matches = append(matches, found...)
 		return err
 	})
 	return matches, err

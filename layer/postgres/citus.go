@@ -62,18 +62,18 @@ func untilAgreed(ctx context.Context, agree func() (bool, error)) error {
 
 // lags returns how many commits the shards are behind the coordinator, at least and at most.
 func (t *tx) lags(ctx context.Context) (least, most int64, err error) {
-	epoch, err := t.Query(ctx, driver.Fields("i"), "select max(epoch) from cartouche_epoch")
+	epoch, err := driver.Value[int64](ctx, t, "select max(epoch) from cartouche_epoch")
 	if errors.Is(err, driver.ErrNoTable) {
 		return 0, 0, errWorker
 	} else if err != nil {
 		return 0, 0, err
 	}
-	shards, err := t.Query(ctx, driver.Fields("ii"), "select max(epoch), min(epoch) from cartouche_shards")
+	shards, err := driver.Value[struct{ Newest, Oldest int64 }](ctx, t,
+		"select max(epoch) as newest, min(epoch) as oldest from cartouche_shards")
 	if err != nil {
 		return 0, 0, err
 	}
-	now := epoch.Columns[0].Ints[0]
-	return now - shards.Columns[0].Ints[0], now - shards.Columns[1].Ints[0], nil
+	return epoch - shards.Newest, epoch - shards.Oldest, nil
 }
 
 var errWorker = errors.New("this is a Citus worker: connect to the coordinator")
@@ -145,8 +145,7 @@ func (t *tx) findWorkers(ctx context.Context) error {
 }
 
 func (t *tx) holds(ctx context.Context, condition string) (bool, error) {
-	rows, err := t.Query(ctx, driver.Fields("f"), "select "+condition)
-	return err == nil && rows.Columns[0].Ints[0] != 0, err
+	return driver.Value[bool](ctx, t, "select "+condition)
 }
 
 // distributedLog is the body of the triggers' function, and the rest of a new log.

@@ -16,26 +16,28 @@ import (
 // commit ends the transaction. If the answer is lost, it asks the server over a
 // new connection what came of it.
 func (t *tx) commit(ctx context.Context) error {
-	own, err := t.Query(ctx, driver.Fields("izz"), "select txid_current_if_assigned(), pg_postmaster_start_time(), now()")
+	own, err := driver.Value[doubt](ctx, t,
+		"select txid_current_if_assigned() as transaction, pg_postmaster_start_time() as server_started, now() as began")
 	if err != nil {
 		return err
 	}
 	results, err := t.conn.Exec(ctx, "commit").ReadAll()
-	switch c := own.Columns; {
+	switch {
 	case err == nil && results[0].CommandTag.String() != "COMMIT":
 		return errors.New("PostgreSQL rolled the transaction back")
-	case err == nil || !t.conn.IsClosed() || c[0].IsNull(0):
+	case err == nil || !t.conn.IsClosed() || own.Transaction == 0:
 		return translate(err)
 	default:
-		return t.db.inquire(context.WithoutCancel(ctx), doubt{c[0].Ints[0], c[1].Ints[0], c[2].Ints[0], err})
+		own.cause = err
+		return t.db.inquire(context.WithoutCancel(ctx), own)
 	}
 }
 
 // doubt is a transaction whose COMMIT got no answer.
 type doubt struct {
-	transaction int64
-	// These are the server's times, in microseconds.
-	serverStarted, began int64
+	Transaction int64
+	// These are the server's times.
+	ServerStarted, Began time.Time
 	cause                error
 }
 
@@ -58,7 +60,7 @@ func (d *Database) inquire(ctx context.Context, about doubt) error {
 		}
 	}
 	return fmt.Errorf("%w: PostgreSQL has not answered since the commit was sent (%v). Once it does, `select txid_status(%d)` tells, or look before you try again",
-		driver.ErrInDoubt, about.cause, about.transaction)
+		driver.ErrInDoubt, about.cause, about.Transaction)
 }
 
 // status returns txid_status's answer, "unsure", or "" if there is none yet.
@@ -70,22 +72,29 @@ func (about doubt) status(ctx context.Context, config *pgconn.Config) string {
 	defer conn.Close(ctx)
 	// The old session may not know that it is alone, and would hold its locks for
 	// long. A crash resets the statistics.
-	rows, err := (&tx{conn: conn}).Query(ctx, driver.Fields("tzzf"), `select txid_status($1), pg_postmaster_start_time(), stats_reset, pg_is_in_recovery(),
+	type answer struct {
+		Status                    string
+		ServerStarted, StatsReset time.Time
+		InRecovery                bool
+		Terminated                int64
+	}
+	now, err := driver.Value[answer](ctx, &tx{conn: conn}, `select txid_status($1) as status,
+		pg_postmaster_start_time() as server_started, stats_reset, pg_is_in_recovery() as in_recovery,
 		(select count(pg_terminate_backend(pid)) from pg_stat_activity where backend_xid::text::bigint = $1 % 4294967296
-			and state = 'idle in transaction' and extract(epoch from xact_start) * 1000000 = $2) from pg_stat_bgwriter`, about.transaction, about.began)
+			and state = 'idle in transaction' and extract(epoch from xact_start) * 1000000 = $2) as terminated
+		from pg_stat_bgwriter`, about.Transaction, about.Began.UnixMicro())
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == "22023" && conn.ParameterStatus("in_hot_standby") != "on" {
 		return "aborted" // the id is in the future: a crash left no trace of it
 	}
-	if err != nil || rows.Columns[3].Ints[0] != 0 {
+	if err != nil || now.InRecovery {
 		return ""
 	}
 	// After a crash or a failover, an id that had not reached the disk is given out again.
-	c := rows.Columns
-	status, restarted := string(c[0].BytesAt(0)), c[1].Ints[0] != about.serverStarted || c[2].Ints[0] > about.began
-	if restarted && status == "committed" {
+	restarted := !now.ServerStarted.Equal(about.ServerStarted) || now.StatsReset.After(about.Began)
+	if restarted && now.Status == "committed" {
 		return "unsure"
 	}
-	return status
+	return now.Status
 }
 
 // isLost reports whether an error says that the session has ended.

@@ -70,7 +70,7 @@ func (t *tx) inOneSpelling(ctx context.Context, table driver.Table, work func() 
 	set := func(name, value string) string {
 		return fmt.Sprintf("set_config('%s', %s, true)", name, driver.Literal(value))
 	}
-	before, err := t.Query(ctx, driver.Fields(strings.Repeat("t", len(spelling))), "select "+
+	before, err := t.Query(ctx, make([]sdo.Field, len(spelling)), "select "+
 		driver.List(spelling, func(s [2]string) string { return "current_setting('" + s[0] + "')" })+","+
 		driver.List(spelling, func(s [2]string) string { return set(s[0], s[1]) }))
 	if err != nil {
@@ -114,17 +114,23 @@ func (t *tx) converted(ctx context.Context, table driver.Table, f sdo.Field, val
 		rounds = "false"
 	}
 	table.Fields = []sdo.Field{f}
-	var changed *sdo.Batch
+	type change struct {
+		Given, Kept string
+		Rounded     bool
+	}
+	var changed []change
 	err := t.inOneSpelling(ctx, table, func() (err error) {
-		changed, err = t.Query(ctx, driver.Fields("ttf"), fmt.Sprintf("select v::text, %s, %s from unnest($1::%s[]) v where %s", kept, rounds, own, changes), array)
+		changed, err = driver.All[change](ctx, t, fmt.Sprintf(
+			"select v::text as given, %s as kept, %s as rounded from unnest($1::%s[]) v where %s",
+			kept, rounds, own, changes), array)
 		return err
 	})
 	if err != nil {
 		return "", fmt.Errorf("column %s of table %s is %s: %w", f.Name, table.Name, c.declared, err)
 	}
-	for row := range changed.Len() {
-		from, to := changed.Columns[0].BytesAt(row), changed.Columns[1].BytesAt(row)
-		if changed.Columns[2].Ints[row] != 0 || c.losesDigits(from, to) {
+	for _, value := range changed {
+		from, to := []byte(value.Given), []byte(value.Kept)
+		if value.Rounded || c.losesDigits(from, to) {
 			return "", driver.ValueErrorf("column %s of table %s is %s, which would round %.80s: round the value first, or widen the column",
 				f.Name, table.Name, c.declared, from)
 		}

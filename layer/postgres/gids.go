@@ -23,7 +23,9 @@ func (t *tx) giveDefault(ctx context.Context, table driver.Table) error {
 }
 
 // sequenceSQL finds the identity's sequence, if this role may move it.
-const sequenceSQL = `select seqrelid::regclass::text, seqmin, seqmax, pg_sequence_last_value(seqrelid) from pg_sequence
+const sequenceSQL = `select seqrelid::regclass::text as name, seqmin, seqmax,
+		pg_sequence_last_value(seqrelid) as last_value
+	from pg_sequence
 	where seqrelid = (select pg_get_serial_sequence($1::text, 'sdo_gid')::regclass) and seqtypid = 'bigint'::regtype
 	and has_sequence_privilege(seqrelid, 'update') and has_sequence_privilege(seqrelid, 'usage')`
 
@@ -34,13 +36,20 @@ func (t *tx) TakeGIDs(ctx context.Context, table driver.Table, next int64, n int
 	if t.distributed {
 		return nil, next, nil
 	}
-	rows, err := t.Query(ctx, driver.Fields("tiii"), sequenceSQL, driver.Quote(table.Name))
-	if err != nil || rows.Len() == 0 {
+	type state struct {
+		Name           string
+		SeqMin, SeqMax int64
+		LastValue      *int64 // nil before the first draw
+	}
+	s, found, err := driver.One[state](ctx, t, sequenceSQL, driver.Quote(table.Name))
+	if !found {
 		return nil, next, err
 	}
-	c, own := rows.Columns, table.GIDs
-	sequence, last := string(c[0].BytesAt(0)), c[3].Ints[0]
-	moved := c[1].Ints[0] != own[0]-1 || c[2].Ints[0] != own[1]
+	sequence, own, last := s.Name, table.GIDs, int64(0)
+	if s.LastValue != nil {
+		last = *s.LastValue
+	}
+	moved := s.SeqMin != own[0]-1 || s.SeqMax != own[1]
 	if moved { // the store has become another site, or the sequence is not one of ours
 		if err := t.Exec(ctx, fmt.Sprintf("alter sequence %s minvalue %d maxvalue %d start %d restart", sequence, own[0]-1, own[1], own[0])); err != nil {
 			return nil, 0, err
@@ -51,7 +60,7 @@ func (t *tx) TakeGIDs(ctx context.Context, table driver.Table, next int64, n int
 	}
 	next = max(next, last+1)
 	switch skipped := next - 1 - last; {
-	case moved || skipped > maxSkipped || skipped > 0 && c[3].IsNull(0):
+	case moved || skipped > maxSkipped || skipped > 0 && s.LastValue == nil:
 		err = t.Exec(ctx, "select setval($1::text, $2)", sequence, next-1)
 	case skipped > 0:
 		err = t.Exec(ctx, "select max(nextval($1::text)) from generate_series(1, $2::bigint)", sequence, skipped)
@@ -59,9 +68,9 @@ func (t *tx) TakeGIDs(ctx context.Context, table driver.Table, next int64, n int
 	if err != nil || n == 0 {
 		return nil, next, err
 	}
-	if rows, err = t.Query(ctx, driver.Fields("i"), "select nextval($1::text) from generate_series(1, $2::bigint)", sequence, int64(n)); err != nil {
+	gids, err = driver.All[int64](ctx, t, "select nextval($1::text) from generate_series(1, $2::bigint)", sequence, int64(n))
+	if err != nil {
 		return nil, 0, err
 	}
-	gids = rows.Columns[0].Ints
 	return gids, gids[n-1] + 1, nil
 }

@@ -19,31 +19,31 @@ const inspectionSQL = `with t as materialized (
 			select string_agg(xmin::text, ' ') versions, count(*) = 2 and %s watched from pg_trigger
 			where tgrelid = $1::regclass and tgname in ('cartouche_rows', 'cartouche_truncate')) triggers
 		where c.oid = $1::regclass)
-	select t.oid::text, created, storage, horizon, versions, watched, restricted,
-		moved or not attisdropped and has_column_privilege(t.oid, attnum, 'select') is null,
-		case when not attisdropped then attname::text end, a.xmin::text, atttypid::bigint,
-		case when not attisdropped and %s then format_type(atttypid, atttypmod) end, format_type(atttypid, -1), attgenerated <> '',
-		(select string_agg(md5(enumlabel), ' ' order by e.oid) from pg_enum e where enumtypid = atttypid)
+	select t.oid::text as oid, created, storage, horizon, versions as triggers, watched, restricted,
+		moved or not attisdropped and has_column_privilege(t.oid, attnum, 'select') is null as moved,
+		case when not attisdropped then attname::text end as name, a.xmin::text as version, atttypid::bigint as type,
+		case when not attisdropped and %s then format_type(atttypid, atttypmod) end as declared,
+		format_type(atttypid, -1) as open, attgenerated <> '' as generated,
+		(select string_agg(md5(enumlabel), ' ' order by e.oid) from pg_enum e where enumtypid = atttypid) as labels
 	from t join pg_attribute a on attrelid = t.oid and attnum > 0 order by attnum`
 
-// The columns of inspectionSQL.
-const (
-	tableOID = iota
-	tableCreated
-	tableStorage
-	tableHorizon
-	tableTriggers
-	tableWatched
-	tableRestricted
-	columnMoved
-	columnName
-	columnVersion
-	columnType
-	columnDeclared
-	columnOpen
-	columnGenerated
-	columnLabels
-)
+// inspectedColumn is a row of inspectionSQL.
+type inspectedColumn struct {
+	// These are the table's, and the same in every row.
+	OID, Created, Storage, Horizon, Triggers string
+	Watched, Restricted                      bool
+
+	// Moved says that the table has been rewritten since the snapshot.
+	Moved bool
+	// Name is empty for a dropped column, and Version is the xmin of its catalogue row.
+	Name, Version string
+	Type          int64
+	// Declared is the type if it is none of ours, and Open is that type with no modifier.
+	Declared, Open string
+	Generated      bool
+	// Labels has a digest of each label of an enum.
+	Labels string
+}
 
 func (t *tx) Inspect(ctx context.Context, _ int64, tables ...driver.Table) (in driver.Inspection, err error) {
 	if err := t.involveWorkers(ctx); err != nil {
@@ -67,34 +67,34 @@ func (t *tx) inspect(ctx context.Context, table driver.Table, in *driver.Inspect
 	if t.distributed {
 		asWatchLeft = asWatchLeftOnCitus
 	}
-	rows, err := t.Query(ctx, driver.Fields("tttttfffttittft"), fmt.Sprintf(inspectionSQL, asWatchLeft, isForeign), driver.Quote(table.Name))
+	columns, err := driver.All[inspectedColumn](ctx, t, fmt.Sprintf(inspectionSQL, asWatchLeft, isForeign), driver.Quote(table.Name))
 	if err != nil {
 		return err
 	}
-	if rows.Len() == 0 {
+	if len(columns) == 0 {
 		return driver.ErrMoved
 	}
-	text := func(column, row int) string { return string(rows.Columns[column].BytesAt(row)) }
-	is := func(column, row int) bool { return rows.Columns[column].Ints[row] != 0 }
-	now := &state{marks: marks{Table: text(tableOID, 0), Created: text(tableCreated, 0), Storage: text(tableStorage, 0),
-		Triggers: text(tableTriggers, 0), Horizon: text(tableHorizon, 0), Versions: map[int]string{}, Labels: map[int][2]uint64{}}, labels: map[int][]string{}}
+	whole := &columns[0]
+	now := &state{labels: map[int][]string{}, marks: marks{
+		Table: whole.OID, Created: whole.Created, Storage: whole.Storage, Triggers: whole.Triggers, Horizon: whole.Horizon,
+		Versions: map[int]string{}, Labels: map[int][2]uint64{},
+	}}
 	first, foreigners := in.Marks == nil, map[string]foreign{}
-	for row := range rows.Len() {
-		if is(columnMoved, row) { // a table that was rewritten after the snapshot looks empty
+	for _, c := range columns {
+		if c.Moved { // a table that was rewritten after the snapshot looks empty
 			return driver.ErrMoved
 		}
-		name := text(columnName, row)
-		now.add(name, text(columnVersion, row), strings.Fields(text(columnLabels, row)))
-		if name == "" || !first {
+		now.add(c.Name, c.Version, strings.Fields(c.Labels))
+		if c.Name == "" || !first {
 			continue
 		}
-		in.Columns = append(in.Columns, sdo.Field{Name: name, Type: typeOf(rows.Columns[columnType].Ints[row])})
-		if declared := text(columnDeclared, row); declared != "" {
-			foreigners[name] = foreign{declared, text(columnOpen, row), is(columnGenerated, row)}
+		in.Columns = append(in.Columns, sdo.Field{Name: c.Name, Type: typeOf(c.Type)})
+		if c.Declared != "" {
+			foreigners[c.Name] = foreign{c.Declared, c.Open, c.Generated}
 		}
 	}
 	now.Names = digest(now.names)
-	h, err := t.trace(ctx, table, now, !is(tableRestricted, 0))
+	h, err := t.trace(ctx, table, now, !whole.Restricted)
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (t *tx) inspect(ctx context.Context, table driver.Table, in *driver.Inspect
 	in.Layout += now.layout()
 	in.Outdated = in.Outdated || table.Marks == "" // the triggers are those of format 1
 	in.Remarked = in.Remarked || !h.same
-	in.Watched = in.Watched && is(tableWatched, 0) && !h.unseen
-	in.Restricted = in.Restricted || is(tableRestricted, 0)
+	in.Watched = in.Watched && whole.Watched && !h.unseen
+	in.Restricted = in.Restricted || whole.Restricted
 	return nil
 }

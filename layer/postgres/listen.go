@@ -93,6 +93,5 @@ const lockKey = "hashtextextended('cartouche ' || current_schema() || ' ' || $1,
 
 // TryLock is a transaction's Lock that does not wait, and reports whether it got the name.
 func TryLock(ctx context.Context, t driver.Tx, name string) (bool, error) {
-	got, err := t.Query(ctx, driver.Fields("f"), "select pg_try_advisory_xact_lock("+lockKey+")", name)
-	return err == nil && got.Columns[0].Ints[0] != 0, err
+	return driver.Value[bool](ctx, t, "select pg_try_advisory_xact_lock("+lockKey+")", name)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"cartouche/layer/driver"
 	"cartouche/sdo"
@@ -56,13 +57,13 @@ func (t *tx) CreateLog(ctx context.Context) error {
 
 // asOwner returns the clauses that make a trigger function run as the store's owner, in its schema.
 func (t *tx) asOwner(ctx context.Context) (string, error) {
-	schema, err := t.Query(ctx, driver.Fields("t"), "select quote_ident(current_schema())")
+	schema, err := driver.Value[string](ctx, t, "select quote_ident(current_schema())")
 	if err != nil {
 		return "", err
-	} else if schema.Columns[0].IsNull(0) {
+	} else if schema == "" {
 		return "", errors.New("this role has no schema to keep a store in: create one with the role's name, or add ?search_path=SCHEMA to the URL")
 	}
-	return "returns trigger language plpgsql security definer set search_path = " + string(schema.Columns[0].Bytes) + ", pg_temp", nil
+	return "returns trigger language plpgsql security definer set search_path = " + schema + ", pg_temp", nil
 }
 
 // recordChange defines the triggers' function, up to its body.
@@ -149,13 +150,13 @@ func (t *tx) followSchema(ctx context.Context) error {
 	if t.distributed {
 		return nil
 	}
-	mends, err := t.Query(ctx, driver.Fields("t"), `select format('alter function %s set search_path = %s, pg_temp;', oid::regprocedure, pronamespace::regnamespace)
+	mends, err := driver.All[string](ctx, t, `select format('alter function %s set search_path = %s, pg_temp;', oid::regprocedure, pronamespace::regnamespace)
 		from pg_proc where proname like 'cartouche\_%' and proconfig::text like '%search_path=%'
 		and pronamespace = (select pronamespace from pg_proc where oid = to_regproc('cartouche_record_change') and not `+atHome+")")
-	if err != nil || mends.Len() == 0 {
+	if err != nil || len(mends) == 0 {
 		return err
 	}
-	return t.Exec(ctx, string(mends.Columns[0].Bytes))
+	return t.Exec(ctx, strings.Join(mends, ""))
 }
 
 func (t *tx) Unwatch(ctx context.Context, table driver.Table) error {
@@ -176,12 +177,11 @@ func (t *tx) Quietly(ctx context.Context, layer int64, _ []driver.Table, work fu
 
 func (t *tx) IsCustomised(ctx context.Context, tables ...driver.Table) (bool, error) {
 	which := "(" + driver.List(tables, func(t driver.Table) string { return driver.Literal(driver.Quote(t.Name)) + "::regclass" }) + ")"
-	found, err := t.Query(ctx, driver.Fields("f"), fmt.Sprintf(`select
+	return driver.Value[bool](ctx, t, fmt.Sprintf(`select
 		exists (select from pg_trigger where tgrelid in %[1]s and tgname not in ('cartouche_rows', 'cartouche_truncate'))
 		or exists (select from pg_class where oid in %[1]s and (relhasrules or relrowsecurity))
 		or exists (select from pg_attribute where attrelid in %[1]s and attnum > 0 and not attisdropped
 			and (atthasdef or attidentity <> '' and attnum > 1 or atttypmod >= 0 or atttypid <> all (array[%s]::regtype[])))`, which, driver.List(typeNames[:], driver.Literal)))
-	return err == nil && found.Columns[0].Ints[0] != 0, err
 }
 
 func (t *tx) SetOrigin(ctx context.Context, origin string) error {
@@ -196,7 +196,12 @@ func (t *tx) Uncaptured() string {
 }
 
 func (t *tx) TakeCommits(ctx context.Context, entries []int64, transactions *sdo.Column) ([]driver.Commit, []int32, error) {
-	rows, err := t.Query(ctx, driver.Fields("iiiz"), "delete from cartouche_commits where first_entry >= $1 returning id, first_entry, transaction_id, committed_at", entries[0])
+	type taken struct {
+		ID, FirstEntry, TransactionID sdo.Column `db:",integer"`
+		CommittedAt                   sdo.Column `db:",timestamptz"`
+	}
+	c, err := driver.Columns[taken](ctx, t, `delete from cartouche_commits where first_entry >= $1
+		returning id, first_entry, transaction_id, committed_at`, entries[0])
 	if err != nil {
 		return nil, nil, err
 	}
@@ -204,14 +209,15 @@ func (t *tx) TakeCommits(ctx context.Context, entries []int64, transactions *sdo
 	if err := t.Exec(ctx, "delete from cartouche_commits where first_entry < $1", entries[0]); err != nil {
 		return nil, nil, err
 	}
-	c, order := rows.Columns, make([]int32, rows.Len())
+	order := make([]int32, c.ID.Len())
 	for row := range order {
 		order[row] = int32(row)
 	}
-	slices.SortFunc(order, func(a, b int32) int { return cmp.Compare(c[0].Ints[a], c[0].Ints[b]) })
+	slices.SortFunc(order, func(a, b int32) int { return cmp.Compare(c.ID.Ints[a], c.ID.Ints[b]) })
 	commits, firsts := make([]driver.Commit, len(order)), make(map[int64]int32, len(order))
 	for place, row := range order {
-		commits[place], firsts[c[1].Ints[row]] = driver.Commit{Transaction: c[2].Ints[row], Time: sdo.Instant.Time(c[3].Ints[row])}, int32(place)
+		commits[place] = driver.Commit{Transaction: c.TransactionID.Ints[row], Time: sdo.Instant.Time(c.CommittedAt.Ints[row])}
+		firsts[c.FirstEntry.Ints[row]] = int32(place)
 	}
 	// A number counts only from its transaction's first entry on, since a restored
 	// database gives out the same ones again.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"cartouche/layer/driver"
-	"cartouche/sdo"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -183,7 +182,7 @@ func (t *tx) Fork(ctx context.Context, tables ...driver.Table) func() driver.Tx 
 	if t.distributed { // the workers' snapshots cannot be shared
 		return nil
 	}
-	snapshot, err := t.Query(ctx, []sdo.Field{{Type: sdo.Text}}, "select pg_export_snapshot()")
+	snapshot, err := driver.Value[string](ctx, t, "select pg_export_snapshot()")
 	if err != nil {
 		return nil
 	}
@@ -193,7 +192,7 @@ func (t *tx) Fork(ctx context.Context, tables ...driver.Table) func() driver.Tx 
 			return nil // waiting for a connection while holding one could deadlock
 		}
 		// No waiting here either: a replacement may be queued behind our own lock.
-		fork, err := t.db.begin(ctx, driver.Read, beginRead+"set transaction snapshot "+driver.Literal(string(snapshot.Columns[0].Bytes))+";"+
+		fork, err := t.db.begin(ctx, driver.Read, beginRead+"set transaction snapshot "+driver.Literal(snapshot)+";"+
 			lock(tables, "access share")+" nowait")
 		if err != nil {
 			return nil

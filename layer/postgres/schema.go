@@ -75,7 +75,7 @@ func (t *tx) Publish(ctx context.Context, tables ...driver.Table) error {
 		}
 		names, swap = append(names, name), swap+fmt.Sprintf("alter table %s rename to %s;", staged, name)
 	}
-	old, err := driver.Texts(t.Query(ctx, driver.Fields("t"), "select name from (select quote_ident(current_schema()) || '.' || unnest($1::text[]) as name) names where to_regclass(name) is not null", textArray(names)))
+	old, err := driver.All[string](ctx, t, "select name from (select quote_ident(current_schema()) || '.' || unnest($1::text[]) as name) names where to_regclass(name) is not null", textArray(names))
 	if err != nil {
 		return err
 	}
@@ -96,12 +96,14 @@ func (t *tx) Publish(ctx context.Context, tables ...driver.Table) error {
 
 func (t *tx) Exists(ctx context.Context, names ...string) (bool, error) {
 	list := driver.List(names, driver.Literal)
-	found, err := t.Query(ctx, driver.Fields("ff"), `select exists (select from pg_class where pg_table_is_visible(oid) and relname in (`+list+`))
-		or exists (select from pg_type where typnamespace = current_schema()::regnamespace and typname in (`+list+`)),
-		exists (select from pg_class where pg_table_is_visible(oid) and relname = 'cartouche_shards')`)
-	if err == nil && found.Columns[1].Ints[0] != 0 && !t.distributed && t.access != driver.Read {
+	found, err := driver.Value[struct{ Taken, Distributed bool }](ctx, t, `select
+		exists (select from pg_class where pg_table_is_visible(oid) and relname in (`+list+`))
+		or exists (select from pg_type where typnamespace = current_schema()::regnamespace and typname in (`+list+`))
+		as taken,
+		exists (select from pg_class where pg_table_is_visible(oid) and relname = 'cartouche_shards') as distributed`)
+	if err == nil && found.Distributed && !t.distributed && t.access != driver.Read {
 		t.distributed = true // another writer has made the store since this one began
 		err = t.joinWorkers(ctx)
 	}
-	return err == nil && found.Columns[0].Ints[0] != 0, err
+	return err == nil && found.Taken, err
 }

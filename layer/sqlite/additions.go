@@ -17,13 +17,13 @@ type addition struct{ table, what, sql string }
 // setAside remembers the additions to a table that is about to be replaced. It
 // refuses one with constraints or defaults, which SQLite cannot add to a table.
 func (t *tx) setAside(ctx context.Context, table driver.Table) error {
-	rows, err := t.Query(ctx, driver.Fields("ttt"), `select type, name, sql from sqlite_schema
+	rows, err := driver.All[schemaObject](ctx, t, `select type, name, sql from sqlite_schema
 		where tbl_name = $1 collate nocase and sql is not null and (type <> 'trigger' or name not like 'cartouche\_%' escape '\') order by rowid`, table.Name)
 	if err != nil {
 		return err
 	}
-	for row := range rows.Len() {
-		kind, name, sql := string(rows.Columns[0].BytesAt(row)), string(rows.Columns[1].BytesAt(row)), string(rows.Columns[2].BytesAt(row))
+	for _, object := range rows {
+		kind, name, sql := object.Type, object.Name, object.SQL
 		if kind != "table" {
 			t.additions = append(t.additions, addition{table.Name, "the " + kind + " " + name, sql})
 		} else if clause := foreignClause(sql, table.Fields); clause != "" {

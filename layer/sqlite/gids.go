@@ -32,8 +32,7 @@ func (t *tx) needsRenumbering(ctx context.Context, table driver.Table) (bool, er
 	if table.GIDs[0] != 1 {
 		return table.GIDs[0] > 1, nil
 	}
-	rows, err := t.Query(ctx, driver.Fields("i"), "select rowid from "+attributeTable(table)+" where rowid > $1 limit 1", table.GIDs[1])
-	return err == nil && rows.Len() > 0, err
+	return driver.Any(ctx, t, "select rowid from "+attributeTable(table)+" where rowid > $1 limit 1", table.GIDs[1])
 }
 
 func (t *tx) prepareRenumbering(ctx context.Context, layer int64) error {

@@ -21,24 +21,30 @@ type schema struct {
 	digest  string
 }
 
+// schemaObject is a row of sqlite_schema.
+type schemaObject struct {
+	Type, Name, SQL string
+	Table           string `db:"tbl_name"`
+}
+
 func (t *tx) readSchema(ctx context.Context, tables ...driver.Table) (schema, error) {
-	rows, err := t.Query(ctx, driver.Fields("tttt"), `select type, lower(name), lower(tbl_name), sql from sqlite_schema where tbl_name collate nocase in (`+
+	rows, err := driver.All[schemaObject](ctx, t, `select type, lower(name) as name, lower(tbl_name) as tbl_name, sql
+		from sqlite_schema where tbl_name collate nocase in (`+
 		driver.List(tables, func(t driver.Table) string { return driver.Literal(t.Name) + "," + driver.Literal(ownName(t, "rows")) })+
 		`) and (type <> 'index' or sql is null or sql like 'create unique %') order by name`)
 	if err != nil {
 		return schema{}, err
 	}
 	found, sum := schema{definitions: map[string]string{}, indexes: map[string][]uniqueIndex{}}, fnv.New64a()
-	for row := range rows.Len() {
-		text := func(column int) string { return string(rows.Columns[column].BytesAt(row)) }
-		name, table, sql := text(1), text(2), text(3)
-		if text(0) != "index" {
+	for _, object := range rows {
+		name, table, sql := object.Name, object.Table, object.SQL
+		if object.Type != "index" {
 			found.definitions[name] = sql
 			_, _ = sum.Write([]byte(sql))
 			continue
 		}
 		if sql == "" { // that of a UNIQUE constraint
-			terms, err := driver.Texts(t.Query(ctx, oneText, `select printf('"%w" collate "%w"', name, coll) from pragma_index_xinfo($1) where key`, name))
+			terms, err := driver.All[string](ctx, t, `select printf('"%w" collate "%w"', name, coll) from pragma_index_xinfo($1) where key`, name)
 			if err != nil {
 				return found, err
 			}

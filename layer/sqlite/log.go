@@ -27,13 +27,11 @@ func (t *tx) CreateLog(ctx context.Context) error {
 }
 
 func (t *tx) lastEntry(ctx context.Context) (int64, error) {
-	rows, err := t.Query(ctx, driver.Fields("i"), "select max(seq) from sqlite_sequence where name = 'cartouche_changes'")
+	last, err := driver.Value[int64](ctx, t, "select max(seq) from sqlite_sequence where name = 'cartouche_changes'")
 	if errors.Is(err, driver.ErrNoTable) {
 		return 0, nil
-	} else if err != nil {
-		return 0, err
 	}
-	return rows.Columns[0].Ints[0], nil
+	return last, err
 }
 
 func (t *tx) label(ctx context.Context) error {
@@ -56,10 +54,9 @@ func (t *tx) SetOrigin(ctx context.Context, origin string) error {
 
 // IsCustomised goes by words, so a column's name may make it say yes in vain.
 func (t *tx) IsCustomised(ctx context.Context, tables ...driver.Table) (bool, error) {
-	rows, err := t.Query(ctx, driver.Fields("t"), `select name from sqlite_schema where tbl_name collate nocase in (`+
+	return driver.Any(ctx, t, `select name from sqlite_schema where tbl_name collate nocase in (`+
 		driver.List(tables, func(t driver.Table) string { return driver.Literal(t.Name) })+`) and (type = 'trigger' and name not glob 'cartouche_*'
 		or type = 'table' and (sql like '%default%' or sql like '%references%' or sql like '% as %' or sql like '% as(%'))`)
-	return err == nil && rows.Len() > 0, err
 }
 
 func (t *tx) Images(table driver.Table) string { return triggerName(table, "rows") }

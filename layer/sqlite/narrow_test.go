@@ -32,7 +32,7 @@ func TestAReaderParsesOnlyWhatItNeeds(t *testing.T) {
 		db := testenv.Must(Open(path))
 		defer db.Close()
 		value := func(conn driver.Tx, sql string) int64 {
-			return testenv.Must(conn.Query(ctx, driver.Fields("i"), sql)).Columns[0].Ints[0]
+			return testenv.Must(driver.Value[int64](ctx, conn, sql))
 		}
 		reader := testenv.Must(db.Begin(ctx, driver.Read))
 		write("update t150 set n = 0; drop table t160")

@@ -92,8 +92,6 @@ func (t *tx) Create(ctx context.Context, table driver.Table) error {
 	return t.Exec(ctx, "drop table if exists main."+name+";"+definition)
 }
 
-var oneText = []sdo.Field{{Type: sdo.Text}}
-
 func (t *tx) Exists(ctx context.Context, names ...string) (bool, error) {
 	if len(names) == 1 && layerOf(names[0]) == "" { // sqlite_schema has no index
 		_, err := t.Query(ctx, nil, "select 1 from "+driver.Quote(names[0])+" limit 0")
@@ -102,6 +100,5 @@ func (t *tx) Exists(ctx context.Context, names ...string) (bool, error) {
 		}
 		return err == nil, err
 	}
-	rows, err := t.Query(ctx, oneText, "select name from sqlite_schema where name collate nocase in ("+driver.List(names, driver.Literal)+")")
-	return err == nil && rows.Len() > 0, err
+	return driver.Any(ctx, t, "select name from sqlite_schema where name collate nocase in ("+driver.List(names, driver.Literal)+")")
 }

@@ -69,7 +69,7 @@ func (t *tx) Update(ctx context.Context, table driver.Table, rows *sdo.Batch) (f
 	return found, nil
 }
 
-func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) (*sdo.Batch, error) {
+func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) ([]driver.Match, error) {
 	sought := make([]string, values.Len())
 	for row := range sought {
 		sought[row] = fmt.Sprintf("(%d,?)", row)
@@ -92,10 +92,9 @@ func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) 
 	if _, err := bindColumn(statement, 1, 1, &bound.Columns[0], 0, values.Len(), nil); err != nil {
 		return nil, translate(err)
 	}
-	matches := sdo.NewBatch(driver.Fields("ii"))
+	var matches []driver.Match
 	for statement.Step() {
-		matches.Columns[0].AppendInt(statement.ColumnInt64(0))
-		matches.Columns[1].AppendInt(statement.ColumnInt64(1))
+		matches = append(matches, driver.Match{Place: statement.ColumnInt64(0), GID: statement.ColumnInt64(1)})
 	}
 	return matches, translate(statement.Err())
 }

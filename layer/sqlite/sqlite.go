@@ -171,11 +171,11 @@ func (t *tx) beginRead(ctx context.Context) error {
 	if err := t.Exec(ctx, "begin"); err != nil {
 		return err
 	}
-	version, err := t.Query(ctx, driver.Fields("i"), "pragma schema_version") // which takes the snapshot
+	version, err := driver.Value[int64](ctx, t, "pragma schema_version") // which takes the snapshot
 	if err != nil {
 		return err
 	}
-	return translate(t.conn.followSchema(ctx, version.Columns[0].Ints[0]))
+	return translate(t.conn.followSchema(ctx, version))
 }
 
 // beginReadOnly reads a file that this user cannot write. With no write-ahead

@@ -83,11 +83,11 @@ func (w *writing) prepareAppend(ctx context.Context) (finish func(context.Contex
 
 // checkDigits refuses an array of decimals if a column of numbers would round one.
 func (w *writing) checkDigits(ctx context.Context, decimals any, c column) error {
-	declared, err := text(ctx, w.conn, "select format_type($1::regtype, $2::int)", c.base, int64(c.typmod))
+	declared, err := driver.Value[string](ctx, w.conn, "select format_type($1::regtype, $2::int)", c.base, int64(c.typmod))
 	if err != nil {
 		return err
 	}
-	rounded, err := text(ctx, w.conn, "select v::text from unnest($1::numeric[]) v where v::"+declared+"::text::numeric <> v limit 1", decimals)
+	rounded, err := driver.Value[string](ctx, w.conn, "select v::text from unnest($1::numeric[]) v where v::"+declared+"::text::numeric <> v limit 1", decimals)
 	if err == nil && rounded != "" {
 		err = option.Errorf("column %s is %s, which would round %.80s: round it in --fields", c.name, declared, rounded)
 	}

@@ -76,36 +76,12 @@ func (d *Database) Release() {
 	}
 }
 
-// texts returns the rows of a query whose n columns are text. A null is empty.
-func texts(ctx context.Context, conn driver.Tx, n int, sql string, args ...any) ([][]string, error) {
-	batch, err := conn.Query(ctx, driver.Fields(strings.Repeat("t", n)), sql, args...)
-	if err != nil {
-		return nil, err
-	}
-	rows := make([][]string, batch.Len())
-	for row := range rows {
-		for i := range batch.Columns {
-			rows[row] = append(rows[row], string(batch.Columns[i].BytesAt(row)))
-		}
-	}
-	return rows, nil
-}
-
-// text returns the first value of a query, if it has one.
-func text(ctx context.Context, conn driver.Tx, sql string, args ...any) (string, error) {
-	rows, err := texts(ctx, conn, 1, sql, args...)
-	if len(rows) == 0 {
-		return "", err
-	}
-	return rows[0][0], nil
-}
-
 const versionSQL = "select extversion from pg_extension where extname = 'postgis'"
 
 // Version returns PostGIS's version, or nothing if the database lacks it.
 func (d *Database) Version(ctx context.Context) (version string, err error) {
 	err = d.reading(ctx, func(conn postgres.Copier) (err error) {
-		version, err = text(ctx, conn, versionSQL)
+		version, err = driver.Value[string](ctx, conn, versionSQL)
 		return err
 	})
 	return version, err
@@ -124,16 +100,13 @@ func (d *Database) Names(ctx context.Context) (names []string, err error) {
 }
 
 func spatialNames(ctx context.Context, conn driver.Tx) (names []string, err error) {
-	rows, err := texts(ctx, conn, 1, `select nspname || '.' || relname || case when count(*) over (partition by c.oid) > 1 then '(' || attname || ')' else '' end
+	return driver.All[string](ctx, conn, `select nspname || '.' || relname || case when count(*) over (partition by c.oid) > 1 then '(' || attname || ')' else '' end
 		from pg_attribute, `+relations+` and attrelid = c.oid and attnum > 0 and not attisdropped and not relispartition
 		and atttypid in (select oid from pg_type where array[oid, typbasetype] && array[to_regtype('geometry'), to_regtype('geography')]::oid[])
 		and has_schema_privilege(n.oid, 'usage') and has_column_privilege(c.oid, attnum, 'select')
 		and not exists (select from pg_depend where objid = c.oid and classid = 'pg_class'::regclass and deptype = 'e')
 		order by nspname, relname, attnum`)
-	for _, row := range rows {
-		names = append(names, row[0])
-	}
-	return names, err
+
 }
 
 // NotFoundError means that the database has no such table or view.
@@ -161,9 +134,14 @@ func splitColumn(name string) (table, column string) {
 // find reads [schema.]table[(column)]. A name may be in SQL's quotes, and in
 // another letter case if that leaves no doubt.
 func find(ctx context.Context, conn driver.Tx, name string) (relation, error) {
+	type candidate struct {
+		OID, NspName, RelName, RelKind string
+		Exact                          bool
+	}
 	table, column := splitColumn(name)
 	for _, try := range slices.Compact([][2]string{{name, ""}, {table, column}}) {
-		rows, err := texts(ctx, conn, 5, `select oid::text, nspname, relname, relkind::text, bool_or(form = $1)::text from (
+		rows, err := driver.All[candidate](ctx, conn, `select oid::text, nspname, relname, relkind::text,
+			bool_or(form = $1) as exact from (
 				select c.oid, nspname, relname, relkind, unnest(array[s || '.' || t, case when pg_table_is_visible(c.oid) then t end]) as form
 				from pg_class c join pg_namespace n on n.oid = relnamespace,
 					unnest(array[nspname::text, '"' || replace(nspname, '"', '""') || '"']) s, unnest(array[relname::text, '"' || replace(relname, '"', '""') || '"']) t
@@ -173,11 +151,11 @@ func find(ctx context.Context, conn driver.Tx, name string) (relation, error) {
 		if err != nil {
 			return relation{}, err
 		}
-		if len(rows) > 1 && rows[0][4] == rows[1][4] {
+		if len(rows) > 1 && rows[0].Exact == rows[1].Exact {
 			return relation{}, fmt.Errorf("%s could be %s.%s or %s.%s: spell it exactly, with its schema", name,
-				driver.Quote(rows[0][1]), driver.Quote(rows[0][2]), driver.Quote(rows[1][1]), driver.Quote(rows[1][2]))
+				driver.Quote(rows[0].NspName), driver.Quote(rows[0].RelName), driver.Quote(rows[1].NspName), driver.Quote(rows[1].RelName))
 		} else if len(rows) > 0 {
-			return relation{rows[0][0], rows[0][1], rows[0][2], rows[0][3], try[1]}, nil
+			return relation{rows[0].OID, rows[0].NspName, rows[0].RelName, rows[0].RelKind, try[1]}, nil
 		}
 	}
 	names, err := spatialNames(ctx, conn)
@@ -208,20 +186,26 @@ type column struct {
 func (c column) isSpatial() bool { return c.base == "geometry" || c.base == "geography" }
 
 func columnsOf(ctx context.Context, conn driver.Tx, r relation) ([]column, error) {
-	rows, err := conn.Query(ctx, driver.Fields("ttiffft"), `with recursive typed as (
+	type attribute struct {
+		AttName, TypName, FullType string
+		Modifier                   int
+		Nested, IsKey, Automatic   bool
+	}
+	rows, err := driver.All[attribute](ctx, conn, `with recursive typed as (
 			select attnum, attname, atttypid as type, atttypmod as modifier, atthasdef or attidentity <> '' as automatic
 			from pg_attribute where attrelid = $1::oid and attnum > 0 and not attisdropped and has_column_privilege(attrelid, attnum, 'select, insert')
 			union all select attnum, attname, typbasetype, greatest(modifier, typtypmod), automatic from typed join pg_type on oid = type where typtype = 'd')
-		select attname, typname, modifier::bigint, typcategory in ('A', 'C') or typname = 'hstore',
-			exists (select from pg_constraint where conrelid = $1::oid and contype = 'p' and conkey = array[attnum]), automatic, format_type(type, -1)
+		select attname, typname, modifier::bigint, typcategory in ('A', 'C') or typname = 'hstore' as nested,
+			exists (select from pg_constraint where conrelid = $1::oid and contype = 'p' and conkey = array[attnum]) as is_key,
+			automatic, format_type(type, -1) as full_type
 		from typed join pg_type on oid = type where typtype <> 'd' order by attnum`, r.oid)
 	if err != nil {
 		return nil, err
 	}
-	columns := make([]column, rows.Len())
-	for i := range columns {
-		c := rows.Columns
-		columns[i] = column{string(c[0].BytesAt(i)), string(c[1].BytesAt(i)), int(c[2].Ints[i]), c[3].Ints[i] != 0, c[4].Ints[i] != 0, c[5].Ints[i] != 0, string(c[6].BytesAt(i))}
+	columns := make([]column, len(rows))
+	for i, a := range rows {
+		columns[i] = column{name: a.AttName, base: a.TypName, typmod: a.Modifier,
+			nested: a.Nested, key: a.IsKey, automatic: a.Automatic, cast: a.FullType}
 	}
 	if len(columns) == 0 {
 		return nil, fmt.Errorf("%s has no column that this user has a right to", r)

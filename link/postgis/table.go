@@ -179,14 +179,15 @@ func (t *Table) settleCRS(ctx context.Context, conn driver.Tx, given string) (er
 // survey finds how the table is stored, and about how large it is.
 func (t *Table) survey(ctx context.Context, conn driver.Tx) error {
 	// Rows share places in a table with children, and in one that Citus spreads.
-	facts, err := conn.Query(ctx, driver.Fields("fff"), `select relkind in ('r', 'm') and not relhassubclass and to_regclass('pg_dist_partition') is null
-			and relam = (select oid from pg_am where amname = 'heap') and current_setting('block_size')::int <= 16384 and has_table_privilege(oid, 'select'),
-		relrowsecurity, `+hasStrayIndex("$1::oid")+` from pg_class where oid = $1::oid`, t.relation.oid)
+	type storage struct{ Placed, Secured, StrayIndex bool }
+	facts, err := driver.Value[storage](ctx, conn, `select relkind in ('r', 'm') and not relhassubclass and to_regclass('pg_dist_partition') is null
+			and relam = (select oid from pg_am where amname = 'heap') and current_setting('block_size')::int <= 16384 and has_table_privilege(oid, 'select') as placed,
+		relrowsecurity as secured, `+hasStrayIndex("$1::oid")+` as stray_index from pg_class where oid = $1::oid`, t.relation.oid)
 	if err != nil {
 		return err
 	}
-	t.placed, t.secured = facts.Columns[0].Ints[0] != 0, facts.Columns[1].Ints[0] != 0
-	plan, err := text(ctx, conn, "explain select from "+t.relation.sql())
+	t.placed, t.secured = facts.Placed, facts.Secured
+	plan, err := driver.Value[string](ctx, conn, "explain select from "+t.relation.sql())
 	if _, estimate, found := strings.Cut(plan[max(0, strings.LastIndex(plan, "(cost=")):], " rows="); found {
 		estimate, _, _ = strings.Cut(estimate, " ")
 		t.Rows, _ = strconv.ParseInt(estimate, 10, 64)
@@ -194,9 +195,9 @@ func (t *Table) survey(ctx context.Context, conn driver.Tx) error {
 	if err == nil && t.placed && t.Rows <= fewRows { // without statistics, ten rows pass for a thousand
 		t.Rows, err = t.count(ctx, conn)
 	}
-	if err == nil && t.Schema.Geometry() >= 0 && (t.Rows <= fewRows || facts.Columns[2].Ints[0] != 0) {
+	if err == nil && t.Schema.Geometry() >= 0 && (t.Rows <= fewRows || facts.StrayIndex) {
 		var kind string
-		kind, err = text(ctx, conn, "select postgis_typmod_type($1::int)", int64(t.geometry().typmod))
+		kind, err = driver.Value[string](ctx, conn, "select postgis_typmod_type($1::int)", int64(t.geometry().typmod))
 		t.strays = mayHaveHoles(kind)
 	}
 	return err
@@ -206,11 +207,7 @@ func (t *Table) survey(ctx context.Context, conn driver.Tx) error {
 const fewRows = 20_000
 
 func (t *Table) count(ctx context.Context, conn driver.Tx) (int64, error) {
-	rows, err := conn.Query(ctx, driver.Fields("i"), "select count(*) from "+t.relation.sql())
-	if err != nil {
-		return 0, err
-	}
-	return rows.Columns[0].Ints[0], nil
+	return driver.Value[int64](ctx, conn, "select count(*) from "+t.relation.sql())
 }
 
 // Outline describes the table by its count and its declared type, without reading
@@ -221,7 +218,7 @@ func (t *Table) Outline(ctx context.Context) (layer.Description, error) {
 		if summary.Features, err = t.count(ctx, conn); err != nil || t.Schema.Geometry() < 0 {
 			return err
 		}
-		declared, err := text(ctx, conn, "select postgis_typmod_type($1::int)", int64(t.geometry().typmod))
+		declared, err := driver.Value[string](ctx, conn, "select postgis_typmod_type($1::int)", int64(t.geometry().typmod))
 		kind := strings.TrimRight(declared, "ZM")
 		summary.Types = []string{strings.TrimSpace(cmp.Or(kind, "Geometry") + " " + declared[len(kind):])}
 		return err

@@ -40,7 +40,7 @@ func (d *Database) Write(ctx context.Context, name string, mode layer.Mode, sche
 			return err
 		}
 	}
-	if version, err := text(ctx, conn, versionSQL); err != nil || version == "" && slices.ContainsFunc(schema.Fields, isGeometry) {
+	if version, err := driver.Value[string](ctx, conn, versionSQL); err != nil || version == "" && slices.ContainsFunc(schema.Fields, isGeometry) {
 		return cmp.Or(err, errors.New("the database has no PostGIS: run `create extension postgis` there, or store a layer"))
 	}
 	finish, err := w.prepare(ctx, name, mode)
@@ -133,8 +133,8 @@ func (w *writing) newRelation(ctx context.Context, name string) (r relation, err
 	name, r.geometry = splitColumn(name)
 	parts := strings.SplitN(name, ".", 2)
 	if strings.Contains(name, `"`) {
-		rows, err := texts(ctx, w.conn, 1, "select unnest(parse_ident($1))", name)
-		if parts = slices.Concat(rows...); err != nil {
+		var err error
+		if parts, err = driver.All[string](ctx, w.conn, "select unnest(parse_ident($1))", name); err != nil {
 			return r, err
 		}
 	}
@@ -142,9 +142,9 @@ func (w *writing) newRelation(ctx context.Context, name string) (r relation, err
 		return r, fmt.Errorf("%.80q cannot name a table: write TABLE or SCHEMA.TABLE, each of 1 to %d bytes", name, maxName)
 	}
 	if len(parts) == 1 {
-		r.schema, err = text(ctx, w.conn, "select current_schema()")
+		r.schema, err = driver.Value[string](ctx, w.conn, "select current_schema()")
 	} else {
-		r.schema, err = text(ctx, w.conn, "select nspname from pg_namespace where lower(nspname) = lower($1) order by nspname <> $1 limit 1", parts[0])
+		r.schema, err = driver.Value[string](ctx, w.conn, "select nspname from pg_namespace where lower(nspname) = lower($1) order by nspname <> $1 limit 1", parts[0])
 	}
 	if err == nil && r.schema == "" {
 		err = fmt.Errorf("the database has no schema for %s: create it first", name)
@@ -154,7 +154,7 @@ func (w *writing) newRelation(ctx context.Context, name string) (r relation, err
 
 func (w *writing) mayChange(ctx context.Context, mode layer.Mode) error {
 	r := w.relation
-	ours, err := text(ctx, w.conn, `select 'x' from pg_trigger join pg_proc on pg_proc.oid = tgfoid join pg_class on pg_class.oid = tgrelid
+	ours, err := driver.Value[string](ctx, w.conn, `select 'x' from pg_trigger join pg_proc on pg_proc.oid = tgfoid join pg_class on pg_class.oid = tgrelid
 		where proname like 'cartouche\_%' and relnamespace::regnamespace::text = quote_ident($1) and relname = regexp_replace($2, '_sdo(layer|dim|geom|index)$', '')`, r.schema, r.name)
 	switch {
 	case err != nil:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -47,16 +48,23 @@ func (s *Store) KeepTiles(ctx context.Context) error {
 // behind lists the layers whose logs have more than so many entries that nobody has numbered.
 func (s *Store) behind(ctx context.Context, entries int64) (names []string, err error) {
 	err = s.Read(ctx, func(conn driver.Tx) error {
-		layers, err := conn.Query(ctx, driver.Fields("it"), "select id, name from cartouche_layers")
-		if err != nil || layers.Len() == 0 {
+		type named struct {
+			ID   int64
+			Name string
+		}
+		layers, err := driver.All[named](ctx, conn, "select id, name from cartouche_layers")
+		if len(layers) == 0 {
 			return err
 		}
-		ids := layers.Columns[0].Ints // in a query of their own, since Citus cannot correlate the two tables
-		found, err := conn.Query(ctx, driver.Fields("i"), fmt.Sprintf(
+		nameOf := map[int64]string{} // from a query of their own, since Citus cannot correlate the two tables
+		for _, l := range layers {
+			nameOf[l.ID] = l.Name
+		}
+		ids, err := driver.All[int64](ctx, conn, fmt.Sprintf(
 			"select layer_id from cartouche_changes where layer_id %s and scn is null group by layer_id having count(*) > %d",
-			conn.OneOf(ids), entries))
-		for row := 0; err == nil && row < found.Len(); row++ {
-			names = append(names, string(layers.Columns[1].BytesAt(slices.Index(ids, found.Columns[0].Ints[row]))))
+			conn.OneOf(slices.Sorted(maps.Keys(nameOf))), entries))
+		for _, id := range ids {
+			names = append(names, nameOf[id])
 		}
 		return err
 	})

@@ -38,16 +38,3 @@ func (tx *Tx) Snapshot(ctx context.Context, names ...string) (*Snapshot, error) 
 	}
 	return snapshot, nil
 }
-
-// captureInside is for a transaction that has changed no layer, and can have no other beside it.
-func (tx *Tx) captureInside(ctx context.Context) error {
-	if !tx.store.IsEmbedded() {
-		if needed, err := hasUncaptured(ctx, tx.conn); !needed {
-			return err
-		}
-		if err := postgres.HoldCommits(ctx, tx.conn); err != nil {
-			return err
-		}
-	}
-	return (&round{session: &session{store: tx.store, conn: tx.conn}}).run(ctx)
-}

@@ -1,9 +1,8 @@
-package layer
+package feed
 
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/hex"
 	"slices"
 
@@ -14,13 +13,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// rows holds features as the rows of their two tables, so that the row images of
+// rowStore holds features as the rows of their two tables, so that the row images of
 // log entries can be undone on them.
-type rows struct {
-	outline  outline
+type rowStore struct {
+	entry    EntrySchema
 	schema   *sdo.Schema
 	features map[int64]*featureRows
-	// tables has the fields of each Part, and places finds them by their SQL names.
+	// tables has the fields of each part, and places finds them by their SQL names.
 	tables [2][]sdo.Field
 	places [2]map[string]int
 	// quotedJSON says that an image has a JSON value as a string, as SQLite's do.
@@ -47,34 +46,34 @@ type featureRows struct {
 	shaped, intact bool
 }
 
-func newRows(o outline, embedded bool) *rows {
-	r := &rows{outline: o, schema: o.schema(), features: map[int64]*featureRows{}, quotedJSON: embedded}
-	r.tables[AttributeRows] = []sdo.Field{r.schema.Fields[0]}
+func newRowStore(o EntrySchema, quotedJSON bool) *rowStore {
+	r := &rowStore{entry: o, schema: o.Features(), features: map[int64]*featureRows{}, quotedJSON: quotedJSON}
+	r.tables[attributeRows] = []sdo.Field{r.schema.Fields[0]}
 	for _, c := range o.Columns {
-		r.tables[AttributeRows] = append(r.tables[AttributeRows], sdo.Field{Name: c.Column, Type: c.Type})
+		r.tables[attributeRows] = append(r.tables[attributeRows], sdo.Field{Name: c.Column, Type: c.Type})
 	}
-	r.tables[GeometryRows] = max(o.Ordinates, 4).Fields()
-	for part, fields := range r.tables {
-		r.places[part] = map[string]int{}
+	r.tables[geometryRows] = max(o.Ordinates, 4).Fields()
+	for table, fields := range r.tables {
+		r.places[table] = map[string]int{}
 		for i, field := range fields {
-			r.places[part][field.Name] = i
+			r.places[table][field.Name] = i
 		}
 	}
 	for _, name := range o.Unread {
-		delete(r.places[AttributeRows], name)
+		delete(r.places[attributeRows], name)
 	}
-	r.reader = sdo.ClassicReader{Classic: max(o.Ordinates, 4), Rows: sdo.NewBatch(r.tables[GeometryRows])}
-	r.turnPage()
+	r.reader = sdo.ClassicReader{Classic: max(o.Ordinates, 4), Rows: sdo.NewBatch(r.tables[geometryRows])}
+	r.startChunk()
 	return r
 }
 
-// turnPage starts new batches, so that the old ones go with their last feature.
-func (r *rows) turnPage() {
-	r.parsed = [2]*sdo.Batch{sdo.NewBatch(r.tables[AttributeRows]), sdo.NewBatch(r.tables[GeometryRows])}
+// startChunk starts new batches, so that the old ones go with their last feature.
+func (r *rowStore) startChunk() {
+	r.parsed = [2]*sdo.Batch{sdo.NewBatch(r.tables[attributeRows]), sdo.NewBatch(r.tables[geometryRows])}
 	r.composed = sdo.NewBatch(r.schema.Fields)
 }
 
-func (r *rows) feature(gid int64) *featureRows {
+func (r *rowStore) feature(gid int64) *featureRows {
 	f := r.features[gid]
 	if f == nil {
 		f = &featureRows{gid: gid}
@@ -83,39 +82,24 @@ func (r *rows) feature(gid int64) *featureRows {
 	return f
 }
 
-// read returns the rows of features in a layer's tables, by Part.
-func (r *rows) read(ctx context.Context, l *Layer, gids []int64) (all [][2]*sdo.Batch, err error) {
-	tables := l.watched()
-	tables[AttributeRows].Fields = r.tables[AttributeRows]
-	for _, condition := range l.conditions(rangesOf(gids)) {
-		var found [2]*sdo.Batch
-		for part, table := range tables {
-			if found[part], err = l.conn.Scan(ctx, table, condition); err != nil {
-				return nil, err
-			}
-		}
-		all = append(all, found)
-	}
-	return all, nil
-}
-
-// absorb takes in the features that read found.
-func (r *rows) absorb(all [][2]*sdo.Batch) {
+// absorb takes in features from the tables.
+func (r *rowStore) absorb(all []Rows) {
 	for _, found := range all {
-		for part, batch := range found {
-			for row := 0; batch != nil && row < len(batch.Columns[0].Ints); row++ {
-				if f := r.feature(batch.Columns[0].Ints[row]); Part(part) == AttributeRows {
-					f.attributes = lcr.Row{Batch: batch, At: row}
-				} else {
-					f.geometry = append(f.geometry, lcr.Row{Batch: batch, At: row})
-				}
-			}
+		for row, gid := range found.Attributes.Columns[0].Ints {
+			r.feature(gid).attributes = lcr.Row{Batch: found.Attributes, At: row}
+		}
+		if found.Geometry == nil {
+			continue
+		}
+		for row, gid := range found.Geometry.Columns[0].Ints {
+			f := r.feature(gid)
+			f.geometry = append(f.geometry, lcr.Row{Batch: found.Geometry, At: row})
 		}
 	}
 }
 
 // compose returns a feature as one row of the schema.
-func (r *rows) compose(f *featureRows) lcr.Row {
+func (r *rowStore) compose(f *featureRows) lcr.Row {
 	if !f.attributes.Exists() && len(f.geometry) == 0 {
 		return lcr.Row{}
 	} else if f.intact {
@@ -123,19 +107,19 @@ func (r *rows) compose(f *featureRows) lcr.Row {
 	}
 	columns := r.composed.Columns
 	columns[0].AppendInt(f.gid)
-	for i := 1; i < len(r.tables[AttributeRows]); i++ {
-		copyValue(&columns[i], f.attributes, i)
+	for i := 1; i < len(r.tables[attributeRows]); i++ {
+		f.attributes.AppendTo(&columns[i], i)
 	}
-	if last := len(columns) - 1; r.outline.Ordinates > 0 && f.shaped {
-		copyValue(&columns[last], f.whole, last)
-	} else if r.outline.Ordinates > 0 {
+	if last := len(columns) - 1; r.entry.Ordinates > 0 && f.shaped {
+		f.whole.AppendTo(&columns[last], last)
+	} else if r.entry.Ordinates > 0 {
 		r.decode(&columns[last], f.geometry)
 	}
 	f.whole, f.shaped, f.intact = lcr.Last(r.composed), true, true
 	return f.whole
 }
 
-func (r *rows) decode(dst *sdo.Column, geometry []lcr.Row) {
+func (r *rowStore) decode(dst *sdo.Column, geometry []lcr.Row) {
 	if len(geometry) == 0 {
 		dst.AppendNull()
 		return
@@ -143,29 +127,20 @@ func (r *rows) decode(dst *sdo.Column, geometry []lcr.Row) {
 	r.reader.Rows.Reset()
 	for _, row := range geometry {
 		for i := range r.reader.Rows.Columns {
-			copyValue(&r.reader.Rows.Columns[i], row, i)
+			row.AppendTo(&r.reader.Rows.Columns[i], i)
 		}
 	}
 	r.reader.Decode(&dst.Shapes, 0)
 }
 
-// copyValue allows for a column that has no rows because it is null throughout.
-func copyValue(dst *sdo.Column, row lcr.Row, column int) {
-	if row.Exists() && row.At < row.Batch.Columns[column].Len() {
-		dst.AppendFrom(&row.Batch.Columns[column], row.At)
-	} else {
-		dst.AppendNull()
-	}
-}
-
 // undo takes away the row that an entry wrote, and puts back the one that it
 // found. Either image may be empty.
-func (r *rows) undo(f *featureRows, part Part, before, after []byte) {
-	r.before, r.after = r.split(r.before, part, before), r.split(r.after, part, after)
+func (r *rowStore) undo(f *featureRows, table part, before, after []byte) {
+	r.before, r.after = r.split(r.before, table, before), r.split(r.after, table, after)
 	var written lcr.Row
-	if f.intact = false; part == AttributeRows {
+	if f.intact = false; table == attributeRows {
 		if written, f.attributes = f.attributes, (lcr.Row{}); len(before) > 0 {
-			f.attributes = r.parse(part, written)
+			f.attributes = r.parse(table, written)
 		}
 		return
 	}
@@ -179,7 +154,7 @@ func (r *rows) undo(f *featureRows, part Part, before, after []byte) {
 		if !found {
 			f.geometry = slices.Insert(f.geometry, at, lcr.Row{})
 		}
-		f.geometry[at] = r.parse(part, written)
+		f.geometry[at] = r.parse(table, written)
 	}
 }
 
@@ -195,8 +170,8 @@ func find(geometry []lcr.Row, image [][]byte) (int, bool) {
 
 // split finds the JSON of each of a table's columns in an image. What the image
 // lacks, or has past a fault, is nil.
-func (r *rows) split(values [][]byte, part Part, image []byte) [][]byte {
-	values = append(values[:0], make([][]byte, len(r.tables[part]))...)
+func (r *rowStore) split(values [][]byte, table part, image []byte) [][]byte {
+	values = append(values[:0], make([][]byte, len(r.tables[table]))...)
 	if len(image) == 0 {
 		return values
 	}
@@ -208,19 +183,19 @@ func (r *rows) split(values [][]byte, part Part, image []byte) [][]byte {
 		if value, err = r.decoder.ReadValue(); err != nil {
 			break
 		}
-		place, known := r.places[part][string(value[1:len(value)-1])] // SQL names have nothing to escape, unless plain SQL chose them
-		if order := r.outline.Order; part == AttributeRows && order != nil {
+		place, known := r.places[table][string(value[1:len(value)-1])] // SQL names have nothing to escape, unless plain SQL chose them
+		if order := r.entry.Order; table == attributeRows && order != nil {
 			if known = member < len(order); known {
-				place, known = r.places[part][order[member]]
+				place, known = r.places[table][order[member]]
 			}
 		} else if !known {
 			r.text, _ = jsontext.AppendUnquote(r.text[:0], value)
-			place, known = r.places[part][string(r.text)]
+			place, known = r.places[table][string(r.text)]
 		}
 		if value, err = r.decoder.ReadValue(); known && err == nil {
 			end := int(r.decoder.InputOffset())
 			start := end - len(value)
-			if value[0] == 'n' && image[start-1] <= ' ' && r.tables[part][place].Type == sdo.JSON { // JSON's own null, and not SQL's
+			if value[0] == 'n' && image[start-1] <= ' ' && r.tables[table][place].Type == sdo.JSON { // JSON's own null, and not SQL's
 				start--
 			}
 			values[place] = image[start:end]
@@ -231,12 +206,12 @@ func (r *rows) split(values [][]byte, part Part, image []byte) [][]byte {
 
 // parse makes a row of the old image. What the entry did not change is taken
 // from the row that it wrote, which may be from the table itself.
-func (r *rows) parse(part Part, written lcr.Row) lcr.Row {
-	batch := r.parsed[part]
+func (r *rowStore) parse(table part, written lcr.Row) lcr.Row {
+	batch := r.parsed[table]
 	for i, value := range r.before {
 		switch c := &batch.Columns[i]; {
 		case written.Exists() && r.after[0] != nil && bytes.Equal(value, r.after[i]):
-			copyValue(c, written, i)
+			written.AppendTo(c, i)
 		case len(value) == 0 || value[0] == 'n':
 			c.AppendNull()
 		default:
@@ -247,7 +222,7 @@ func (r *rows) parse(part Part, written lcr.Row) lcr.Row {
 }
 
 // parseValue adds null for what the model lacks, as reading the table does.
-func (r *rows) parseValue(c *sdo.Column, value []byte) {
+func (r *rowStore) parseValue(c *sdo.Column, value []byte) {
 	if c.Type == sdo.Decimal && r.quotedJSON && value[0] != '"' { // a float in a numeric column of SQLite
 		v, _ := decimal.Parse(value)
 		r.text = decimal.Append(r.text[:0], v)

@@ -61,9 +61,9 @@ type PackReport struct {
 }
 
 func (l *Layer) packReport(ctx context.Context) (PackReport, error) {
-	r := PackReport{State: PackAbsent, Path: l.packPath()}
+	r := PackReport{State: PackAbsent, Path: l.cached().Path}
 	info, err := os.Stat(r.Path)
-	if l.store.cache == "" || err != nil {
+	if err != nil {
 		return PackReport{State: PackAbsent}, nil
 	}
 	opened := len(l.packs)
@@ -100,18 +100,22 @@ func (l *Layer) Index(ctx context.Context) (r IndexReport, err error) {
 	if size := [2]float64{math.Ldexp(t.X.High-t.X.Low, -t.Level), math.Ldexp(t.Y.High-t.Y.Low, -t.Level)}; !math.IsInf(size[0]+size[1], 0) {
 		r.TileSize = &size
 	}
-	rows, err := l.conn.Query(ctx, driver.Fields("iii"), "select sdo_maxcode - sdo_code, count(*), count(distinct sdo_gid) from "+table+" group by 1 order by 1")
+	type ofOneSize struct{ Span, Tiles, Features int64 }
+	sizes, err := driver.All[ofOneSize](ctx, l.conn, `select sdo_maxcode - sdo_code as span, count(*) as tiles,
+		count(distinct sdo_gid) as features from `+table+" group by 1 order by 1")
 	if err != nil {
 		return r, err
 	}
-	for row, span := range rows.Columns[0].Ints {
-		level := LevelTiles{index.Depth - bits.Len64(uint64(span))/2, rows.Columns[1].Ints[row], rows.Columns[2].Ints[row]}
-		r.Levels, r.Tiles = append(r.Levels, level), r.Tiles+level.Tiles
+	for _, size := range sizes {
+		r.Levels = append(r.Levels, LevelTiles{index.Depth - bits.Len64(uint64(size.Span))/2, size.Tiles, size.Features})
+		r.Tiles += size.Tiles
 	}
-	if rows, err = l.conn.Query(ctx, driver.Fields("ii"), "select count(*), max(n) from (select count(*) n from "+table+" group by sdo_gid) features"); err != nil {
+	counts, err := driver.Value[struct{ Features, MostTiles int64 }](ctx, l.conn,
+		"select count(*) as features, max(n) as most_tiles from (select count(*) n from "+table+" group by sdo_gid) tiled")
+	if err != nil {
 		return r, err
 	}
-	r.Features, r.MostTiles = rows.Columns[0].Ints[0], rows.Columns[1].Ints[0]
+	r.Features, r.MostTiles = counts.Features, counts.MostTiles
 	if r.Suggested, err = l.suggestLevel(ctx); err != nil {
 		return r, err
 	}

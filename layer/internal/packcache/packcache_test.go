@@ -1,4 +1,4 @@
-package layer
+package packcache
 
 import (
 	"os"
@@ -16,17 +16,14 @@ func TestAPackThatCannotBeDeletedMakesWay(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	c := cache(t.TempDir())
-	store, err := Open(filepath.Join(t.TempDir(), "store.db"), Options{})
-	must(err)
-	defer store.Close()
-	l := &Layer{session: &session{store: store}}
-	file := c.create(l)
-	must(os.MkdirAll(filepath.Join(c.path(l), "reader"), 0o700))
-	_, err = file.WriteString("new")
+	c := New(t.TempDir())
+	entry := c.Entry("store.db", "t")
+	file := entry.Create()
+	must(os.MkdirAll(filepath.Join(entry.Path, "reader"), 0o700))
+	_, err := file.WriteString("new")
 	must(err)
 	must(file.Commit())
-	if got, err := os.ReadFile(c.path(l)); string(got) != "new" {
+	if got, err := os.ReadFile(entry.Path); string(got) != "new" {
 		t.Fatalf("the pack holds %q, %v", got, err)
 	}
 

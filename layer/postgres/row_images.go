@@ -61,14 +61,16 @@ func (t *tx) imageArgument(ctx context.Context, table driver.Table) (argument st
 	if table.Geometry || t.distributed {
 		return "", false, nil
 	}
-	found, err := t.Query(ctx, driver.Fields("tf"), fmt.Sprintf(`select argument, argument is not null and not exists (select from pg_trigger
-			where tgrelid = $1::regclass and tgname = 'cartouche_rows' and position(argument::bytea in tgargs) > 0)
+	type need struct {
+		Argument string
+		Lacking  bool
+	}
+	found, err := driver.Value[need](ctx, t, fmt.Sprintf(`select argument,
+		argument is not null and not exists (select from pg_trigger
+			where tgrelid = $1::regclass and tgname = 'cartouche_rows' and position(argument::bytea in tgargs) > 0) as lacking
 		from (select case when bool_or(%s) then '%s' when bool_or(%s) then '%s' end argument from %s where attrelid = $1::regclass) needed`,
 		unlikeJSON, allRows, holdsJSON, rowsWithNull, columnsAndTypes), driver.Quote(table.Name))
-	if err != nil {
-		return "", false, err
-	}
-	return string(found.Columns[0].BytesAt(0)), found.Columns[1].Ints[0] != 0, nil
+	return found.Argument, found.Lacking, err
 }
 
 // mayNeedImages reports whether an inspected table has a column that row_to_json could misspell.
