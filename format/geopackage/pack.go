@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"cartouche/internal/extsort"
-	"cartouche/internal/image"
 	"cartouche/internal/parallel"
+	"cartouche/internal/sqlitefile"
 	"cartouche/sdo"
 )
 
@@ -78,9 +78,9 @@ type packed struct {
 
 // pack writes an R*Tree a level at a time, by sort-tile-recursive. That is many
 // times faster than inserting into it.
-func pack(file *image.File, level cells) (index packed) {
-	tables := [len(shadows)]*image.Tree{file.NewTree(), file.NewTree(), file.NewTree()}
-	var r image.Record
+func pack(file *sqlitefile.File, level cells) (index packed) {
+	tables := [len(shadows)]*sqlitefile.Tree{file.NewTree(), file.NewTree(), file.NewTree()}
+	var r sqlitefile.Record
 	for depth, next := 0, int64(rootNode+1); index.root == nil; depth++ {
 		var above cells
 		first, isTop := next, level.n <= capacity

@@ -8,7 +8,7 @@ import (
 	reading "cartouche/format/internal/cell"
 	"cartouche/format/internal/chunks"
 	"cartouche/format/internal/output"
-	"cartouche/internal/image"
+	"cartouche/internal/sqlitefile"
 	"cartouche/sdo"
 )
 
@@ -30,7 +30,7 @@ const (
 // Encode does all that does not depend on the rows before.
 func (w *writer) Encode(dst []byte, rows *sdo.Batch) ([]byte, error) {
 	le, tally, shapes := binary.LittleEndian, output.NewTally(), w.schema.Geometry()
-	r := image.Record{Values: dst}
+	r := sqlitefile.Record{Values: dst}
 	for row := range rows.Len() {
 		var header [rowHeader]byte
 		if w.id >= 0 && !rows.Columns[w.id].IsNull(row) {
@@ -78,7 +78,7 @@ func appendGeometry(dst []byte, g *sdo.Geometry, box sdo.Box, srsID int64) []byt
 	return g.AppendWKB(dst)
 }
 
-func (c *column) add(r *image.Record, values *sdo.Column, row int) {
+func (c *column) add(r *sqlitefile.Record, values *sdo.Column, row int) {
 	switch t := values.Type; {
 	case values.IsNull(row):
 		r.Null()
@@ -110,11 +110,11 @@ func (w *writer) WriteEncoded(encoded []byte) error {
 		flags, id := rest[atFlags], int64(le.Uint64(rest[atID:]))
 		types := rowHeader + int(le.Uint32(rest[atValuesSize:]))
 		next := types + int(le.Uint32(rest[atTypesSize:]))
-		r := image.Record{Types: rest[types:next], Values: rest[rowHeader:types]}
+		r := sqlitefile.Record{Types: rest[types:next], Values: rest[rowHeader:types]}
 		if w.risen == w.rows && flags&hasID != 0 && (id > w.lastID || w.rows == 0 && id == 0) && id < maxID {
 			w.lastID, w.risen = id, w.risen+1
 		} else if w.lastID++; w.idIsKey {
-			w.longer = image.Record{Types: append(w.longer.Types[:0], r.Types...), Values: append(w.longer.Values[:0], r.Values...)}
+			w.longer = sqlitefile.Record{Types: append(w.longer.Types[:0], r.Types...), Values: append(w.longer.Values[:0], r.Values...)}
 			if flags&hasID != 0 {
 				w.longer.Int(id)
 			}
@@ -125,7 +125,7 @@ func (w *writer) WriteEncoded(encoded []byte) error {
 		}
 		rest = rest[next:]
 	}
-	return w.image.Err()
+	return w.pages.Err()
 }
 
 func (w *writer) Write(rows *sdo.Batch) (err error) {

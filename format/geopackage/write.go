@@ -19,8 +19,8 @@ import (
 	"cartouche/crs"
 	"cartouche/format"
 	"cartouche/format/internal/output"
-	"cartouche/internal/image"
 	"cartouche/internal/scratch"
+	"cartouche/internal/sqlitefile"
 	"cartouche/sdo"
 )
 
@@ -37,8 +37,8 @@ const (
 type writer struct {
 	target  string
 	file    *scratch.Replacement
-	image   *image.File
-	table   *image.Tree
+	pages   *sqlitefile.File
+	table   *sqlitefile.Tree
 	schema  sdo.Schema
 	notices format.Notices
 
@@ -56,7 +56,7 @@ type writer struct {
 	srsID  int64
 	tally  output.Tally
 	cells  cells
-	longer image.Record // a row with the column that the key has left
+	longer sqlitefile.Record // a row with the column that the key has left
 	buffer []byte
 }
 
@@ -89,8 +89,8 @@ func create(path string, schema sdo.Schema, options format.WriteOptions) (_ form
 	if w.file, err = scratch.Replace(path, 0o666); err != nil {
 		return nil, err
 	}
-	w.image = image.New(w.file, pageSize)
-	w.table = w.image.NewTree()
+	w.pages = sqlitefile.New(w.file, pageSize)
+	w.table = w.pages.NewTree()
 	return w, nil
 }
 
@@ -179,12 +179,12 @@ func (w *writer) finish(withCatalogue bool) error {
 			return slices.ContainsFunc(w.columns, func(c column) bool { return strings.EqualFold(c.Name, name) })
 		})
 	}
-	root, sequence := w.table.Finish(), w.image.NewTree().Finish()
+	root, sequence := w.table.Finish(), w.pages.NewTree().Finish()
 	var index packed
 	if w.geometry != "" {
-		index = pack(w.image, w.cells)
+		index = pack(w.pages, w.cells)
 	}
-	if err := cmp.Or(w.checkWidth(), w.image.Finish()); err != nil {
+	if err := cmp.Or(w.checkWidth(), w.pages.Finish()); err != nil {
 		return err
 	}
 	db, err := connect(w.file.Name(), "mode=rw&nolock=1")

@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"os"
 
-	"cartouche/internal/image"
 	"cartouche/internal/scratch"
+	"cartouche/internal/sqlitefile"
 	"cartouche/layer/driver"
 	"cartouche/sdo"
 )
 
 const (
 	// bulkRows is how many rows the first insert into a new table must bring for
-	// the table to be filled through an image.
+	// the table to be filled through a staging file.
 	bulkRows = 1000
 	// maxImages is below SQLite's limit on attached files, which cannot be
 	// detached before the transaction ends.
@@ -23,15 +23,15 @@ const (
 // bulk is the tables that are created and not yet published.
 type bulk struct {
 	// empty has the definitions of those that have had no insert.
-	empty  map[string]string
-	filled map[string]*image.Table
-	image  *image.File
-	// files has every image of the transaction. Only the last can be unfinished.
+	empty   map[string]string
+	filled  map[string]*sqlitefile.Table
+	staging *sqlitefile.File
+	// files has every staging file of the transaction. Only the last can be unfinished.
 	files []*os.File
 }
 
-// imageFor returns the image of a table that is filled through one, or else nil.
-func (b *bulk) imageFor(table driver.Table, batches []*sdo.Batch) *image.Table {
+// stagedTable returns the staged copy of a table that is filled through a staging file, or else nil.
+func (b *bulk) stagedTable(table driver.Table, batches []*sdo.Batch) *sqlitefile.Table {
 	rows := 0
 	for _, batch := range batches {
 		rows += batch.Len()
@@ -40,10 +40,10 @@ func (b *bulk) imageFor(table driver.Table, batches []*sdo.Batch) *image.Table {
 	if !empty || rows == 0 {
 		return b.filled[table.Name]
 	}
-	if delete(b.empty, table.Name); rows < bulkRows || len(definition) > image.MaxDefinition || len(table.Key) == 0 {
+	if delete(b.empty, table.Name); rows < bulkRows || len(definition) > sqlitefile.MaxDefinition || len(table.Key) == 0 {
 		return nil
 	}
-	if b.image == nil {
+	if b.staging == nil {
 		if len(b.files) == maxImages {
 			return nil
 		}
@@ -51,19 +51,19 @@ func (b *bulk) imageFor(table driver.Table, batches []*sdo.Batch) *image.Table {
 		if err != nil {
 			return nil // plain inserts need no temporary file
 		}
-		b.files, b.image, b.filled = append(b.files, file), image.New(file, image.LargePage), map[string]*image.Table{}
+		b.files, b.staging, b.filled = append(b.files, file), sqlitefile.New(file, sqlitefile.LargePage), map[string]*sqlitefile.Table{}
 	}
-	b.filled[table.Name] = b.image.AddTable(table.Name, definition, len(table.Fields), table.Key)
+	b.filled[table.Name] = b.staging.AddTable(table.Name, definition, len(table.Fields), table.Key)
 	return b.filled[table.Name]
 }
 
 func (t *tx) Publish(ctx context.Context, tables ...driver.Table) error {
 	b := &t.bulk
-	unfinished, filled := b.image, b.filled
-	if b.empty, b.filled, b.image = nil, nil, nil; unfinished == nil {
+	unfinished, filled := b.staging, b.filled
+	if b.empty, b.filled, b.staging = nil, nil, nil; unfinished == nil {
 		return t.restoreAdditions(ctx)
 	}
-	file, schema := b.files[len(b.files)-1], fmt.Sprint("cartouche_image", len(b.files))
+	file, schema := b.files[len(b.files)-1], fmt.Sprint("cartouche_staging", len(b.files))
 	if err := unfinished.Finish(); err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (t *tx) Publish(ctx context.Context, tables ...driver.Table) error {
 	return t.restoreAdditions(ctx)
 }
 
-// close removes the images, once no connection has them.
+// close removes the staging files, once no connection has them.
 func (b *bulk) close() {
 	for _, file := range b.files {
 		_ = file.Close()

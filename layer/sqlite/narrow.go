@@ -21,7 +21,7 @@ const maxNarrow = 8
 type connection struct {
 	*sqlite3.Conn
 	// file is nil unless the connection was opened for a reader.
-	file *sievedFile
+	file *filteredFile
 	// layers has the attribute tables' names that statements have asked for.
 	layers map[string]bool
 	// version is that of the schema which was last read, and narrow says that it was not all of it.
@@ -41,7 +41,7 @@ func openWriter(path string, flags sqlite3.OpenFlag) (*connection, error) {
 
 // openReader takes the parameters of SQLite's URIs.
 func openReader(path string, flags sqlite3.OpenFlag, parameters string) (*connection, error) {
-	uri := url.URL{Scheme: "file", Opaque: url.PathEscape(path), RawQuery: "vfs=" + sieveName() + "&" + parameters}
+	uri := url.URL{Scheme: "file", Opaque: url.PathEscape(path), RawQuery: "vfs=" + filterName() + "&" + parameters}
 	c, err := openWriter(uri.String(), flags|sqlite3.OPEN_URI)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func openReader(path string, flags sqlite3.OpenFlag, parameters string) (*connec
 		c.close()
 		return nil, err
 	}
-	c.file, _ = vfsutil.UnwrapFile[*sievedFile](file.(vfs.File))
+	c.file, _ = vfsutil.UnwrapFile[*filteredFile](file.(vfs.File))
 	c.layers, c.version = map[string]bool{}, -1
 	return c, nil
 }
@@ -64,7 +64,7 @@ func (c *connection) close() {
 }
 
 // mayWrite is false once the connection has held a page that is not as it is in the file.
-func (c *connection) mayWrite() bool { return c.file == nil || !c.file.sieved }
+func (c *connection) mayWrite() bool { return c.file == nil || !c.file.filtered }
 
 // followSchema reads the schema if it has changed. It comes first in a reader's transaction.
 func (c *connection) followSchema(ctx context.Context, version int64) error {
@@ -87,7 +87,7 @@ func (c *connection) readSchema() error {
 	}
 	c.file.wants, c.file.leaves = c.wants, 0
 	err := c.Exec("select 1 from sqlite_schema limit 0")
-	c.file.wants, c.narrow = nil, c.file.sieved
+	c.file.wants, c.narrow = nil, c.file.filtered
 	if !c.narrow {
 		return err
 	}

@@ -113,9 +113,9 @@ func (t *tx) Insert(ctx context.Context, table driver.Table, batches ...*sdo.Bat
 			return err
 		}
 	}
-	if image := t.bulk.imageFor(table, batches); image != nil {
+	if staged := t.bulk.stagedTable(table, batches); staged != nil {
 		for _, b := range batches {
-			if err := image.Add(b); err != nil {
+			if err := staged.Add(b); err != nil {
 				return err
 			}
 		}

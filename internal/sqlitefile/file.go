@@ -1,11 +1,11 @@
-// Package image writes an SQLite file of sorted rows directly, page by page.
+// Package sqlitefile writes an SQLite file of sorted rows directly, page by page.
 //
 // SQLite takes a fixed time to bind and encode each value, which is most of the
 // cost of a load. From one table into an empty twin it copies whole records
 // instead. So a load writes its rows here, and SQLite copies them into the store,
 // whose own pages only SQLite ever writes. A new GeoPackage is an image to which
 // SQLite adds the catalogue.
-package image
+package sqlitefile
 
 import (
 	"bufio"

@@ -1,4 +1,4 @@
-package image
+package sqlitefile
 
 import "encoding/binary"
 

@@ -10,7 +10,7 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 )
 
-// SQLite has no call to read a part of a schema. The sieve is a file system that, while
+// SQLite has no call to read a part of a schema. schemaFilter is a file system that, while
 // SQLite reads sqlite_schema, leaves rows out of that table's pages in memory. The
 // layout of a page is that of https://sqlite.org/fileformat2.html#b_tree_pages.
 
@@ -23,49 +23,49 @@ const (
 	wholeLeaves = 3
 )
 
-var sieveName = sync.OnceValue(func() string {
-	const name = "cartouche-sieve"
-	vfs.Register(name, sieve{vfs.Find("os")})
+var filterName = sync.OnceValue(func() string {
+	const name = "cartouche-schema-filter"
+	vfs.Register(name, schemaFilter{vfs.Find("os")})
 	return name
 })
 
-type sieve struct{ vfs.VFS }
+type schemaFilter struct{ vfs.VFS }
 
-func (s sieve) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
+func (s schemaFilter) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
 	file, flags, err := vfsutil.WrapOpenFilename(s.VFS, name, flags)
 	switch {
 	case err != nil:
 	case flags&vfs.OPEN_MAIN_DB != 0:
-		file = &sievedFile{file, &sieving{}}
+		file = &filteredFile{file, &filterState{}}
 	case flags&vfs.OPEN_WAL != 0:
-		main, _ := vfsutil.UnwrapFile[*sievedFile](name.DatabaseFile())
-		file = &sievedFile{file, main.sieving}
+		main, _ := vfsutil.UnwrapFile[*filteredFile](name.DatabaseFile())
+		file = &filteredFile{file, main.filterState}
 	}
 	return file, flags, err
 }
 
-// sievedFile is a database or its write-ahead log.
-type sievedFile struct {
+// filteredFile is a database or its write-ahead log.
+type filteredFile struct {
 	vfs.File
-	*sieving
+	*filterState
 }
 
-// sieving is what the two share.
-type sieving struct {
+// filterState is what the two share.
+type filterState struct {
 	// wants is set while the schema is read, and takes a row's type and tbl_name.
 	wants  func(kind, table []byte) bool
 	leaves int
-	// sieved says that a page has ever been changed, and sealed that none may be,
+	// filtered says that a page has ever been changed, and sealed that none may be,
 	// since the pages end in reserved bytes, such as a checksum.
-	sieved, sealed bool
+	filtered, sealed bool
 }
 
-func (f *sievedFile) LockState() vfs.LockLevel       { return vfsutil.WrapLockState(f.File) }
-func (f *sievedFile) SharedMemory() vfs.SharedMemory { return vfsutil.WrapSharedMemory(f.File) }
-func (f *sievedFile) HasMoved() (bool, error)        { return vfsutil.WrapHasMoved(f.File) }
-func (f *sievedFile) SizeHint(size int64) error      { return vfsutil.WrapSizeHint(f.File, size) }
+func (f *filteredFile) LockState() vfs.LockLevel       { return vfsutil.WrapLockState(f.File) }
+func (f *filteredFile) SharedMemory() vfs.SharedMemory { return vfsutil.WrapSharedMemory(f.File) }
+func (f *filteredFile) HasMoved() (bool, error)        { return vfsutil.WrapHasMoved(f.File) }
+func (f *filteredFile) SizeHint(size int64) error      { return vfsutil.WrapSizeHint(f.File, size) }
 
-func (f *sievedFile) ReadAt(p []byte, offset int64) (int, error) {
+func (f *filteredFile) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := f.File.ReadAt(p, offset)
 	if offset == 0 && n > 20 && bytes.HasPrefix(p, []byte("SQLite format 3")) {
 		f.sealed = p[20] != 0
@@ -74,13 +74,13 @@ func (f *sievedFile) ReadAt(p []byte, offset int64) (int, error) {
 		return n, err
 	}
 	if f.leaves++; f.leaves > wholeLeaves {
-		f.sift(p)
+		f.filterLeaf(p)
 	}
 	return n, err
 }
 
-// sift keeps the wanted rows of a leaf, if it is one of sqlite_schema.
-func (s *sieving) sift(page []byte) {
+// filterLeaf keeps the wanted rows of a leaf, if it is one of sqlite_schema.
+func (s *filterState) filterLeaf(page []byte) {
 	be := binary.BigEndian
 	cells := int(be.Uint16(page[3:]))
 	if leafHeader+2*cells > len(page) {
@@ -105,7 +105,7 @@ func (s *sieving) sift(page []byte) {
 	}
 	copy(page[leafHeader:], kept)
 	be.PutUint16(page[3:], uint16(len(kept)/2))
-	s.sieved = true
+	s.filtered = true
 }
 
 // filler is a cell with a row that is quick to parse, any number of times. It has the
