@@ -38,7 +38,7 @@ func (c *session) prepare(ctx context.Context, q Query) (*prepared, error) {
 
 // completed returns a query's options with what the store gives them.
 func (c *session) completed(o query.Options) query.Options {
-	o.NLS, o.Notify = c.config.NLS, c.Notify
+	o.NLS, o.Notify = c.config.NLS, c.Notices
 	return o
 }
 

@@ -11,13 +11,13 @@ import (
 	"strings"
 	"sync"
 
+	"cartouche/expr"
 	"cartouche/format"
 	"cartouche/format/files"
 	"cartouche/format/picture"
 	"cartouche/format/table"
 	"cartouche/internal/option"
 	"cartouche/query"
-	"cartouche/sdo"
 )
 
 // Output says where a result is written, and how.
@@ -223,12 +223,14 @@ func (a *answer) isReplacedBy(ctx context.Context, path string, f *format.Format
 
 // measures returns the columns that a table shows with units.
 func (a *answer) measures() map[string]format.Measure {
-	if len(a.sources) == 0 || a.sources[0].Info().Schema.CRS == "" {
-		return nil
+	measures := map[string]format.Measure{}
+	for i, c := range a.plan.Columns {
+		switch name := a.plan.Schema.Fields[i].Name; c.Type.Unit {
+		case expr.Metres:
+			measures[name] = format.Metres
+		case expr.SquareMetres:
+			measures[name] = format.SquareMetres
+		}
 	}
-	var attributes []sdo.Field
-	for _, source := range a.sources {
-		attributes = append(attributes, source.Info().Schema.Fields...)
-	}
-	return table.Measures(a.Options.Fields, attributes)
+	return measures
 }

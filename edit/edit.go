@@ -155,7 +155,7 @@ func (e Edit) each(ctx context.Context, l *layer.Layer, list string, change func
 		}
 		e.Where = sdo.GIDField + " in (" + driver.List(gids, func(gid int64) string { return strconv.FormatInt(gid, 10) }) + ")"
 	}
-	plan, err := query.Export{Layer: l, Options: query.Options{Fields: list + sdo.GIDField, Where: e.Where, CRS: e.CRS, NLS: e.NLS, Notify: e.Notify}}.Plan()
+	plan, err := query.Export{Layer: l, Options: query.Options{Fields: list + sdo.GIDField, Where: e.Where, CRS: e.CRS, NLS: e.NLS}}.Plan()
 	if err != nil {
 		return 0, err
 	}

@@ -24,6 +24,9 @@ func systemFunctions() []function {
 			}
 			return c.converted(g, target, reproject.Geometry)
 		}},
+		{"in system", "ga", func(c *compiler, args []*term) *term {
+			return c.converted(args[0], args[1].crs, reproject.Densified)
+		}},
 		{"setsrid,set_srid", "aa", func(c *compiler, args []*term) *term {
 			return c.argument(args[0], 'g').in(c.systemNamed(args[1]))
 		}},
@@ -34,6 +37,13 @@ func systemFunctions() []function {
 			return t
 		}},
 	}
+}
+
+// InSystem returns a geometry converted to a system, with further vertices so that its edges keep their course.
+func InSystem(geometry *Node, system *crs.CRS) *Node {
+	converted := *Cast(geometry, Type{Type: sdo.Shape, CRS: system})
+	converted.Name = "in system"
+	return &converted
 }
 
 func sridOf(system *crs.CRS) int {

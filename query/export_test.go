@@ -53,9 +53,9 @@ func TestGroupsEqualBruteForce(t *testing.T) {
 		new(overlay.Overlay).Union(&union, members)
 		want = append(want, fmt.Sprint(key, "|", len(members), "|", sum, "|", last, "|", union))
 	}
-	q := query.Export{GroupBy: "n % 37", Summarize: "count,sum:n,max:n", Dissolve: true, Options: query.Options{Where: "n % 5 > 0"}}
+	q := query.Export{Options: query.Options{GroupBy: "n % 37", Summarize: "count,sum:n,max:n", Dissolve: true, Where: "n % 5 > 0"}}
 	expectLines(t, "groups", exportedLines(s, q), want)
-	if got := exportedLines(s, query.Export{GroupBy: "n"}); len(got) != len(shapes) || got[5000] != "5000|1" {
+	if got := exportedLines(s, query.Export{Options: query.Options{GroupBy: "n"}}); len(got) != len(shapes) || got[5000] != "5000|1" {
 		t.Errorf("a group for each feature: %d rows", len(got))
 	}
 }
@@ -69,14 +69,15 @@ func TestSumsAreExact(t *testing.T) {
 		"sum:decode(n, 0, 1e20, 3, -1e20, 1.25)":                              "2.5",
 		"sum:n > 0,count:nullif(n, 2),min:'x' || n,max:date '2020-01-01' + n": "3|3|x0|2020-01-04",
 	} {
-		q := query.Export{Summarize: summary}
+		q := query.Export{Options: query.Options{Summarize: summary}}
 		if want == "true" {
 			q.Summarize, q.Fields = summary+" as m", fmt.Sprint("m = ", float64(math.MaxInt64))
 		}
 		expectLines(t, summary, exportedLines(s, q), []string{want})
 	}
 	s.Read(func(l ...*layer.Layer) {
-		_, err := testenv.Must(query.Export{Layer: l[0], Summarize: "sum:9223372036854775807"}.Plan()).Count(t.Context())
+		q := query.Export{Layer: l[0], Options: query.Options{Summarize: "sum:9223372036854775807"}}
+		err := testenv.Must(q.Plan()).Each(t.Context(), func(*sdo.Batch) error { return nil })
 		if err == nil || !strings.Contains(err.Error(), "too large") {
 			t.Errorf("a sum that overflows: %v", err)
 		}

@@ -2,247 +2,94 @@ package query
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"iter"
-	"maps"
-	"slices"
-	"strings"
-	"sync"
 
 	"cartouche/expr"
-	"cartouche/filter/overlay"
-	"cartouche/internal/parallel"
+	"cartouche/internal/option"
+	"cartouche/query/aggregate"
+	"cartouche/query/plan"
 	"cartouche/sdo"
 )
 
-// groupPlan is the part of a plan that makes groups of features.
-type groupPlan struct {
-	// features tests which features take part. Its outputs are their keys, and then
-	// the values to summarize.
-	features *Plan
-	keys     []sdo.Field
-	// identity makes bytes of the keys that tell groups apart and put them in order.
-	identity  *expr.Expr
-	summaries []summary
-	dissolve  bool
-}
-
-func (q Export) planGroups() (*Plan, error) {
-	if q.After != nil {
-		return nil, errors.New("groups have no gid to page by")
-	}
-	g := &groupPlan{dissolve: q.Dissolve}
-	layers := []sdo.Source{q.Layer}
-	p, err := startPlan(q.Options, layers, g.find)
-	if err != nil {
-		return nil, err
-	}
-	g.features = p.newStage(nil)
-	features := catalogueOf(layers, nil)
-	if err := g.compileKeys(q.GroupBy, features); err != nil {
-		return nil, fmt.Errorf("--group-by: %w", err)
-	}
-	if q.Summarize == "" && !q.Dissolve {
-		q.Summarize = "count"
-	}
-	if q.Summarize != "" {
-		if g.summaries, err = g.features.compileSummaries(q.Summarize, features); err != nil {
-			return nil, err
-		}
-	}
-	if p.computed = appendSummaryFields(slices.Clone(g.keys), g.summaries); q.Dissolve {
-		if err := q.Layer.Info().NeedGeometry(); err != nil {
-			return nil, err
-		}
-		p.computed = appendUnique(p.computed, geometryField())
-	}
-	groups := catalogueOf(nil, p.computed)
-	groups.hint = "groups have only their keys and summaries"
-	var ofFeatures, ofGroups []string
-	for _, part := range conjuncts(q.Where) {
-		_, before := p.conditionReads(part, features)
-		if _, after := p.conditionReads(part, groups); after && !before {
-			ofGroups = append(ofGroups, part)
-		} else {
-			ofFeatures = append(ofFeatures, part)
-		}
-	}
-	if err := cmp.Or(g.features.compileParts(ofFeatures, features), p.compileParts(ofGroups, groups)); err != nil {
-		return nil, err
-	}
-	if q.reshapes() && !q.Dissolve {
-		return nil, errors.New("groups have a geometry to simplify or explode only with --dissolve")
-	}
-	if q.reshapes() {
-		if err := q.reshape(p); err != nil {
-			return nil, err
-		}
-	}
-	return p.finish(groups)
-}
-
-func (g *groupPlan) compileKeys(list string, c *catalogue) error {
-	if list == "" {
+// group makes a row of each group, if the options ask for groups. The condition chooses the
+// rows to group, except for its parts that read a column that only the groups have.
+func (b *builder) group() error {
+	if b.GroupBy == "" && b.Summarize == "" && !b.Dissolve {
 		return nil
 	}
-	keys, err := expr.CompileFields(list, g.features.selected.scope(c, g.features.base))
+	if b.After != nil {
+		return option.Errorf("groups have no gid to page by")
+	}
+	groups := &plan.Aggregate{Input: b.root}
+	columns, err := b.groupKeys(groups)
 	if err != nil {
 		return err
 	}
-	var numbered sdo.Schema
-	var names []string
-	for i, key := range keys {
-		if key.Expr.Type().IsGeometry() {
-			return errors.New("a geometry cannot be a key, but astext(geometry) can")
-		}
-		g.keys, g.features.outputs = appendUnique(g.keys, sdo.Field{Name: key.Name, Type: key.Expr.Type().Type}), append(g.features.outputs, key.Expr)
-		names = append(names, fmt.Sprint("key", i))
-		numbered.Fields = append(numbered.Fields, sdo.Field{Name: names[i], Type: key.Expr.Type().Type})
-	}
-	g.identity, err = expr.CompileSort(strings.Join(names, ","), expr.SchemaScope(numbered)) // in no locale, which could make two texts one
-	return err
-}
-
-// grouping is the groups of one run, numbered as they were met.
-type grouping struct {
-	*groupPlan
-	numbers map[string]uint32
-	values  *sdo.Batch // of the keys
-	sizes   []int64
-	totals  *totals
-	// members has the slots of each group, if it is to be dissolved.
-	members [][]uint32
-	found   []uint32
-}
-
-// keyed is some features on their way to their groups.
-type keyed struct {
-	slots []uint32
-	// values are the outputs of groupPlan.features, and last the identity if any.
-	values *sdo.Batch
-}
-
-func (plan *groupPlan) find(ctx context.Context, r *run) (iter.Seq2[task, error], error) {
-	features, err := everyFeature(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	g := &grouping{groupPlan: plan, numbers: map[string]uint32{}, values: sdo.NewBatch(plan.keys), totals: newTotals(plan.summaries, 0)}
-	if plan.identity == nil {
-		g.open("")
-	}
-	dissolving := plan.dissolve && (r.reshapes || r.uses(r.computed[len(r.computed)-1].Name))
-	identifiers := sync.Pool{New: func() any { return plan.identity.NewEvaluator() }}
-	err = filtered(ctx, r.enter(plan.features), features, func(p *projector, kept *rows, yield func(keyed) error) error {
-		slots := slices.Clone(kept.slots[0])
-		if len(p.outputs) == 0 {
-			return yield(keyed{slots, nil})
-		}
-		return p.project(kept, func(values *sdo.Batch) error {
-			if plan.identity != nil {
-				identifier := identifiers.Get().(*expr.Evaluator)
-				defer identifiers.Put(identifier)
-				identity, err := identifier.Eval(values)
-				if err != nil {
-					return err
-				}
-				values = &sdo.Batch{Columns: append(slices.Clip(values.Columns), *identity)}
-			}
-			these := slots[:values.Len()]
-			slots = slots[values.Len():]
-			return yield(keyed{these, values.Clone()})
-		})
-	}, func(k keyed) error {
-		g.add(k, dissolving)
-		return nil
-	})
-	return g.tasks(r, dissolving), err
-}
-
-func (g *grouping) open(identity string) uint32 {
-	g.numbers[identity] = uint32(len(g.sizes))
-	g.sizes, g.members = append(g.sizes, 0), append(g.members, nil)
-	g.totals.grow(1)
-	return uint32(len(g.sizes) - 1)
-}
-
-func (g *grouping) add(k keyed, dissolving bool) {
-	g.found = g.found[:0]
-	for row, slot := range k.slots {
-		group, known := uint32(0), true
-		if g.identity != nil {
-			identity := k.values.Columns[len(k.values.Columns)-1].BytesAt(row)
-			if group, known = g.numbers[string(identity)]; !known {
-				group = g.open(string(identity))
-				for i := range g.keys {
-					g.values.Columns[i].AppendFrom(&k.values.Columns[i], row)
-				}
-			}
-		}
-		if g.sizes[group]++; dissolving {
-			g.members[group] = append(g.members[group], slot)
-		}
-		g.found = append(g.found, group)
-	}
-	g.totals.add(g.found, k.values)
-}
-
-// tasks share out the groups, so that each has about as much to dissolve.
-func (g *grouping) tasks(r *run, dissolving bool) iter.Seq2[task, error] {
-	overlays := make([]overlay.Overlay, parallel.Workers())
-	return func(yield func(task, error) bool) {
-		identities := slices.Sorted(maps.Keys(g.numbers))
-		for len(identities) > 0 {
-			var groups []uint32
-			for members := 0; len(identities) > 0 && len(groups) < batchRows && members < 16; identities = identities[1:] {
-				group := g.numbers[identities[0]]
-				groups, members = append(groups, group), members+len(g.members[group])
-			}
-			if !yield(func(worker int, emit func(*rows) error) error {
-				result, err := g.rowsOf(r, groups)
-				if err == nil && dissolving {
-					err = g.unite(&result.computed[len(result.computed)-1].Shapes, r, groups, &overlays[worker])
-				}
-				if err != nil {
-					return err
-				}
-				return emit(result)
-			}, nil) {
-				return
-			}
-		}
-	}
-}
-
-func (g *grouping) rowsOf(r *run, groups []uint32) (*rows, error) {
-	columns := sdo.NewBatch(r.computed).Columns
-	for _, group := range groups {
-		for i := range g.keys {
-			columns[i].AppendFrom(&g.values.Columns[i], int(group))
-		}
-		if err := g.totals.appendRow(columns[len(g.keys):], group, g.sizes[group]); err != nil {
-			return nil, err
-		}
-	}
-	return &rows{slots: [2][]uint32{slices.Repeat([]uint32{sdo.NoRow}, len(groups))}, computed: columns}, nil
-}
-
-func (g *grouping) unite(dst *sdo.Shapes, r *run, groups []uint32, o *overlay.Overlay) error {
-	o.Context = r.ctx
-	reader := r.views[0].NewReader()
-	var parts []sdo.Geometry
-	var union sdo.Geometry
-	for _, group := range groups {
-		parts = parts[:0]
-		for _, slot := range g.members[group] {
-			parts = append(parts, reader.Geometry(slot))
-		}
-		if err := o.Union(&union, parts); err != nil {
+	if b.Summarize != "" || !b.Dissolve {
+		if columns, err = b.summaries(b.names, cmp.Or(b.Summarize, "count"), columns, groups.Add); err != nil {
 			return err
 		}
-		dst.Append(&union)
 	}
+	if b.Dissolve {
+		geometry := b.names.geometry()
+		if geometry == nil {
+			return b.first.Source.Info().NeedGeometry()
+		}
+		union, err := b.scope(b.names, "dissolve").Aggregate(expr.Call(aggregate.Dissolve, nodeOf(geometry)))
+		if err != nil {
+			return err
+		}
+		columns = append(columns, groups.Add(freeName(sdo.GeometryField, columns), union))
+	}
+	b.names = (&names{hint: "groups have only their keys and summaries"}).with(columns...)
+	b.root, b.inGIDOrder, b.section = groups, false, len(b.steps)
+	b.filterRest()
 	return nil
+}
+
+func (b *builder) groupKeys(groups *plan.Aggregate) (keys plan.Columns, err error) {
+	if b.GroupBy == "" {
+		return nil, nil
+	}
+	scope := b.scope(b.names, "group-by")
+	items, err := scope.Names().Fields(b.GroupBy)
+	if err != nil {
+		return nil, scope.Blame(err)
+	}
+	for _, item := range items {
+		key, err := groups.Key(freeName(item.Name, keys), scope, b.names.inLeftSystem(item.Node))
+		if err != nil {
+			return nil, err
+		}
+		if key.Type.IsGeometry() {
+			return nil, option.Errorf("--group-by: a geometry cannot be a key, but astext(geometry) can")
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
+}
+
+// summaries compiles a list such as "count,sum:injured", and appends the column that add makes of each item.
+func (b *builder) summaries(n *names, list string, columns plan.Columns, add func(string, *plan.Call) *plan.Column) (plan.Columns, error) {
+	scope := b.scope(n, "summarize")
+	items, err := scope.Names().Summaries(list)
+	if err != nil {
+		return nil, scope.Blame(err)
+	}
+	for _, item := range items {
+		tree := n.inLeftSystem(item.Node)
+		if b.counted != nil && len(tree.Args) == 0 {
+			tree = expr.Call("count", nodeOf(b.counted))
+		}
+		call, err := scope.Aggregate(tree)
+		if err != nil {
+			return nil, err
+		}
+		columns = append(columns, add(freeName(item.Name, columns), call))
+	}
+	return columns, nil
+}
+
+// freeName returns a name, with a number if one of the columns has it.
+func freeName(name string, columns plan.Columns) string {
+	return sdo.UniqueName(name, func(name string) bool { return indexOf(columns, name) >= 0 })
 }

@@ -16,20 +16,21 @@ import (
 	"cartouche/internal/testgeom"
 	"cartouche/layer"
 	"cartouche/query"
+	"cartouche/query/plan"
 	"cartouche/sdo"
 )
 
 // answerLines runs a query on the named layers.
-func answerLines(s *storetest.Store, ask func(layers ...*layer.Layer) query.Query, names ...string) (lines []string, report query.Report) {
+func answerLines(s *storetest.Store, ask func(layers ...*layer.Layer) query.Query, names ...string) (lines []string, report plan.Report) {
 	s.T.Helper()
 	s.Read(func(layers ...*layer.Layer) {
-		plan, err := ask(layers...).Plan()
+		p, err := ask(layers...).Plan()
 		s.Check(err)
-		s.Check(plan.Each(s.T.Context(), func(rows *sdo.Batch) error {
+		s.Check(p.Each(s.T.Context(), func(rows *sdo.Batch) error {
 			lines = append(lines, storetest.Lines(rows)...)
 			return nil
 		}))
-		report = plan.Report
+		report = p.Report
 	}, names...)
 	return lines, report
 }

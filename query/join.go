@@ -1,41 +1,46 @@
 package query
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
+	"strings"
 
 	"cartouche/filter"
+	"cartouche/internal/option"
+	"cartouche/query/plan"
 	"cartouche/sdo"
 )
 
-// Join is the pairs of features of two layers that have a relation. They come in
-// the Hilbert order of the larger layer, and then in the gid order of the other.
-// A join that gives at most one row for each left feature is in their gid order.
+// Join is the pairs of features of two layers that match: by place, by attributes, or by both.
+// By place they come in the Hilbert order of the larger layer, and then in the gid order of the
+// other. By attributes alone, and where a left feature has at most one row, they come in the
+// left's gid order.
 //
-// Of the conditions that Where joins by AND, one that reads the right side or a
-// measure of the pair says which pairs match, as SQL's ON does. One that reads the
-// left side alone, or summaries, says which left features have rows.
+// Of the conditions that AND joins, one that reads the right side or a measure of the pair
+// says which pairs match, as SQL's ON does. One that reads the left side alone, or summaries,
+// says which left features have rows.
+//
+// Options.Summarize with no groups gives a row for each left feature, with summaries of its matches.
 type Join struct {
 	Left, Right sdo.Source
+	// On lists the attributes that must be equal, such as "code" or "fips=geoid,year".
+	On string
+	// ByPlace has a join with On ask for Relation too, even if that is Intersects.
+	ByPlace bool
 	// Relation reads "left Relation right".
 	Relation filter.Relation
 	// PrimaryOnly gives the primary filter's candidates, untested.
 	PrimaryOnly bool
-	// Within, unless empty, is a distance such as "500m" that takes the place of
-	// Relation. Each pair then has a distance.
+	// Within, unless empty, is a distance such as "500m" that takes the place of Relation.
+	// Each pair then has a distance.
 	Within string
 
-	// KeepUnmatched adds a row for each left feature that matches nothing, and
-	// Unmatched gives those features alone.
+	// KeepUnmatched adds a row for each left feature that matches nothing, and Unmatched gives
+	// those features alone.
 	KeepUnmatched, Unmatched bool
-	// One leaves each left feature one match: the nearest with Within, the largest
-	// overlap between polygons, and otherwise or in a tie the lowest gid.
+	// One leaves each left feature one match: the nearest with Within, the largest overlap
+	// between polygons, and otherwise or in a tie the lowest gid.
 	One bool
-	// Summarize, such as "count,sum:injured", gives a row for each left feature with
-	// summaries of its matches.
-	Summarize string
-	// Once counts a right feature for one left feature only, by the rule of One.
+	// Once lets a right feature count in the summaries of one left feature only, by the rule of One.
 	Once bool
 	// Intersection gives each pair the geometry that it shares, with its measures.
 	Intersection bool
@@ -44,106 +49,204 @@ type Join struct {
 	Options
 }
 
-// Plan checks the query.
-func (q Join) Plan() (*Plan, error) {
-	if err := cmp.Or(q.Left.Info().NeedGeometry(), q.Right.Info().NeedGeometry(), q.checkOptions()); err != nil {
-		return nil, err
-	}
-	if q.Within != "" {
-		if err := checkDistance(q.Left, "--within", q.Within); err != nil {
-			return nil, err
-		}
-	}
-	layers := []sdo.Source{q.Left, q.Right}
-	if q.onlyPairs() && q.measures() == nil {
-		return newPlan(q.Options, layers, q.find)
-	}
-	j := &joinPlan{Join: q}
-	p, err := startPlan(q.Options, layers, j.find)
-	if err != nil {
-		return nil, err
-	}
-	p.wholeLeft, p.inGIDOrder = !q.onlyPairs(), q.One || q.leftRows()
-	j.pairs = p.newStage(q.measures())
-	paired := catalogueOf(layers, q.measures())
-	result := paired
-	if p.computed = q.measures(); q.leftRows() {
-		if p.computed, err = j.leftColumns(paired); err != nil {
-			return nil, err
-		}
-		result = leftCatalogue(q.Left, p.computed)
-	}
-	if err := j.placeCondition(p, paired, result); err != nil {
-		return nil, err
-	}
-	return p.finish(result)
+func (q Join) byPlace() bool {
+	return q.On == "" || q.ByPlace || q.PrimaryOnly || q.Within != "" || q.Intersection || q.Erase ||
+		q.Relation.String() != filter.Intersects().String()
 }
 
+// summarizesLefts reports whether the summaries are of each left feature, and not of groups.
+func (q Join) summarizesLefts() bool { return q.Summarize != "" && q.GroupBy == "" && !q.Dissolve }
+
 // leftRows reports whether a row stands for a left feature, not for a pair.
-func (q Join) leftRows() bool { return q.Unmatched || q.Summarize != "" || q.Erase }
+func (q Join) leftRows() bool { return q.Unmatched || q.Erase || q.summarizesLefts() }
 
-// onlyPairs reports whether the rows are the matching pairs, no more and no fewer.
-func (q Join) onlyPairs() bool { return !q.leftRows() && !q.One && !q.KeepUnmatched }
+// onlyPairs reports whether the rows are the matching pairs, and nothing asks about the other left features.
+func (q Join) onlyPairs() bool {
+	return !q.leftRows() && !q.One && !q.Once && !q.KeepUnmatched && q.byPlace()
+}
 
-func (q Join) checkOptions() error {
-	type option struct {
-		flag string
-		made bool
-	}
-	unmatched, one, summarize := option{"unmatched", q.Unmatched}, option{"one", q.One}, option{"summarize", q.Summarize != ""}
-	intersection, erase, within := option{"intersection", q.Intersection}, option{"erase", q.Erase}, option{"within", q.Within != ""}
+func (q Join) check() error {
+	given := map[option.Name]bool{"keep-unmatched": q.KeepUnmatched, "unmatched": q.Unmatched, "one": q.One, "once": q.Once,
+		"summarize": q.summarizesLefts(), "intersection": q.Intersection, "erase": q.Erase, "within": q.Within != ""}
 	switch {
-	case q.One && summarize.made:
-		return errors.New("--one and --summarize cannot go together: --once counts each right feature only once")
-	case q.Once && !summarize.made:
-		return errors.New("--once goes with --summarize: --one leaves each left feature one match")
+	case q.One && given["summarize"]:
+		return option.Errorf("--one and --summarize cannot go together: --once counts each right feature only once")
+	case q.Once && q.Summarize == "" && q.GroupBy == "":
+		return option.Errorf("--once goes with --summarize: --one leaves each left feature one match")
 	}
-	for _, clash := range [][2]option{
-		{{"keep-unmatched", q.KeepUnmatched}, unmatched}, {unmatched, one}, {unmatched, summarize}, {unmatched, intersection},
-		{erase, unmatched}, {erase, one}, {erase, summarize}, {erase, intersection}, {erase, within}, {intersection, within},
+	for _, clash := range [][2]option.Name{
+		{"keep-unmatched", "unmatched"}, {"unmatched", "one"}, {"unmatched", "summarize"}, {"unmatched", "intersection"},
+		{"erase", "unmatched"}, {"erase", "one"}, {"erase", "summarize"}, {"erase", "intersection"}, {"erase", "within"},
+		{"intersection", "within"}, {"once", "one"}, {"once", "unmatched"}, {"once", "erase"},
 	} {
-		if clash[0].made && clash[1].made {
-			return fmt.Errorf("--%s and --%s cannot go together", clash[0].flag, clash[1].flag)
+		if given[clash[0]] && given[clash[1]] {
+			return option.Errorf("%s and %s cannot go together", clash[0], clash[1])
+		}
+	}
+	if !q.byPlace() {
+		return nil
+	}
+	for _, layer := range []sdo.Source{q.Left, q.Right} {
+		if err := layer.Info().NeedGeometry(); err != nil && q.On == "" {
+			return option.Errorf("%w: join it by attributes, with --on", err)
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// joinPlan is the part of a plan that makes more of a join than its bare pairs.
-type joinPlan struct {
-	Join
-	// pairs tests which pairs match, and computes the values to summarize.
-	pairs *Plan
-	// leftCondition, unless nil, tests which left features take part.
-	leftCondition *Plan
-	summaries     []summary
+// joinBuilder is a builder while its root is the pairs of a join.
+type joinBuilder struct {
+	*builder
+	q Join
+	plan.Pairing
+	// lefts are the left features that take part, or nil if only pairs matter.
+	lefts *plan.Hold
+	keys  joinKeys
 }
 
-// leftColumns returns the columns that are computed for a left feature.
-func (j *joinPlan) leftColumns(paired *catalogue) (fields []sdo.Field, err error) {
-	switch {
-	case j.Erase:
-		return []sdo.Field{geometryField()}, nil
-	case j.Summarize != "":
-		j.summaries, err = j.pairs.compileSummaries(j.Summarize, paired.rightward())
+// Plan checks the query.
+func (q Join) Plan() (*Plan, error) {
+	if err := q.check(); err != nil {
+		return nil, err
 	}
-	return appendSummaryFields(nil, j.summaries), err
+	b, scans, err := newBuilder(q.Options, q.Left, q.Right)
+	if err != nil {
+		return nil, err
+	}
+	j := &joinBuilder{builder: b, q: q, Pairing: plan.Pairing{Left: scans[0], Right: scans[1]}}
+	if j.keys, err = b.joinKeys(q.On, j.Pairing); err != nil {
+		return nil, err
+	}
+	b.names, b.inGIDOrder = (&names{scans: scans, using: j.keys.using}).with(), q.One || q.leftRows()
+	if err := j.pair(); err != nil {
+		return nil, err
+	}
+	if err := j.shapeRows(); err != nil {
+		return nil, err
+	}
+	return b.finish()
 }
 
-// placeCondition gives each part of the condition to the step that it is about.
-func (j *joinPlan) placeCondition(p *Plan, paired, result *catalogue) error {
-	var ofResult, ofLefts, ofPairs []string
-	for _, part := range conjuncts(j.Where) {
-		if read, ok := p.conditionReads(part, result); ok && j.leftRows() && read.has(computedSide) {
-			ofResult = append(ofResult, part)
-		} else if read, ok := p.conditionReads(part, paired); ok && !j.onlyPairs() && !read.has(1) && !read.has(computedSide) {
-			ofLefts = append(ofLefts, part)
-		} else {
-			ofPairs = append(ofPairs, part)
+// pair makes the root the pairs that match, with their measures.
+func (j *joinBuilder) pair() (err error) {
+	var left plan.Operator = j.Left
+	ofPairs := anything
+	if !j.q.onlyPairs() {
+		j.lefts = plan.NewHold(j.filtered(left, left.Columns().HasAll))
+		left, ofPairs = j.lefts, readsBeyond(j.Left.Columns())
+	}
+	if j.root, err = j.join(left); err != nil {
+		return err
+	}
+	j.root = j.filtered(j.root, ofPairs)
+	if j.measure() {
+		j.root = j.filtered(j.root, j.names.computed.HasAny)
+	}
+	return nil
+}
+
+// join returns the pairs of some left features, before any condition.
+func (j *joinBuilder) join(left plan.Operator) (plan.Operator, error) {
+	if !j.q.byPlace() {
+		return &plan.HashJoin{Left: left, Right: j.Right, Keys: j.keys.all}, nil
+	}
+	if err := comparable(j.Left, j.Right); err != nil {
+		return nil, err
+	}
+	join := &plan.SpatialJoin{Left: sideOf(j.Left), Right: sideOf(j.Right), Relation: j.q.Relation,
+		PrimaryOnly: j.q.PrimaryOnly, RightProbes: j.Right.Size() > j.Left.Size()}
+	join.Left.Input = left
+	if j.q.Within != "" {
+		distance, err := parseDistance(j.base.CRS, "within", j.q.Within)
+		if err != nil {
+			return nil, err
+		}
+		join.Within = &distance
+	}
+	equal, err := j.scope(j.names, "on").Condition(j.keys.condition)
+	return plan.Filtered(join, equal), err
+}
+
+// measure gives the pairs of the root their distance, or what they share, if the join has either.
+func (j *joinBuilder) measure() (measured bool) {
+	var measure *plan.Measure
+	switch {
+	case j.q.Within != "":
+		measure = plan.NewDistance(j.root, j.Pairing)
+	case j.q.Intersection:
+		measure = plan.NewIntersection(j.root, j.Pairing)
+	default:
+		return false
+	}
+	j.root, j.names = measure, j.names.with(measure.Table.Columns...)
+	return true
+}
+
+// shapeRows makes the rows that the options ask for of the pairs.
+func (j *joinBuilder) shapeRows() error {
+	if j.lefts == nil {
+		return nil
+	}
+	q := j.q
+	if q.One || q.KeepUnmatched && !q.leftRows() || !q.byPlace() && !q.Unmatched {
+		var sample []*plan.Expr
+		if !q.byPlace() {
+			sample = j.keys.left
+		}
+		j.root = j.tally(j.lefts, j.root, sample)
+	}
+	if q.One || q.Once {
+		j.root = &plan.Best{Pairs: j.root, Pairing: j.Pairing, Lefts: j.lefts, Rights: j.Right, OfRight: q.Once,
+			Rule: q.rule(), KeepUnmatched: q.One && q.KeepUnmatched}
+		j.measure()
+	}
+	matches := plan.Matches{Of: j.lefts, Pairs: j.root}
+	switch {
+	case q.Unmatched:
+		j.root, j.names = &plan.Semi{Matches: matches, Anti: true}, leftNames(j.Left, nil)
+	case q.Erase:
+		erase := plan.NewErase(matches, j.Pairing)
+		j.root, j.names = erase, leftNames(j.Left, nil)
+		if err := j.cutGeometry(erase.Geometry); err != nil {
+			return err
+		}
+		j.root = j.filtered(j.root, j.names.computed.HasAny)
+	case q.summarizesLefts():
+		summarize := &plan.Summarize{Matches: matches}
+		columns, err := j.summaries(j.names.preferringRight(), q.Summarize, nil, summarize.Add)
+		if err != nil {
+			return err
+		}
+		j.names, j.Summarize = leftNames(j.Left, columns), ""
+		j.root = j.filtered(summarize, columns.HasAny)
+	case q.KeepUnmatched:
+		j.counted = j.Right.GID
+		if !q.One {
+			j.root = &plan.Outer{Matches: matches, InOrder: !q.byPlace()}
 		}
 	}
-	if ofLefts != nil {
-		j.leftCondition = p.newStage(nil)
+	return nil
+}
+
+func (q Join) rule() plan.Rule {
+	switch {
+	case q.Within != "":
+		return plan.Closest
+	case q.byPlace():
+		return plan.LargestOverlap
 	}
-	return cmp.Or(j.pairs.compileParts(ofPairs, paired), j.leftCondition.compileParts(ofLefts, paired), p.compileParts(ofResult, result))
+	return plan.LowestGID
+}
+
+// tally returns some pairs, with a notice after them of how the left features fared.
+func (b *builder) tally(lefts *plan.Hold, pairs plan.Operator, sample []*plan.Expr) plan.Operator {
+	return &plan.Tally{Matches: plan.Matches{Of: lefts, Pairs: pairs}, Sample: sample, Report: func(o plan.Outcome) {
+		notice := fmt.Sprintf("%s: %d matched (%d of them more than once), %d unmatched", b.first.Table.Name, o.Matched, o.Several, o.Unmatched)
+		if len(o.Sample) > 0 {
+			notice += ", with keys such as " + strings.Join(o.Sample, ", ")
+		}
+		b.Notify.Notify(notice)
+	}}
 }

@@ -168,8 +168,8 @@ func TestOuterJoinsEqualBruteForce(t *testing.T) {
 			p.expect(query.Join{Unmatched: true, Options: with("n")}, unmatched)
 			p.expect(query.Join{One: true, Options: with("left.n,right.n")}, one)
 			p.expect(query.Join{One: true, KeepUnmatched: true, Options: with("left.n,right.n")}, oneOrNone)
-			p.expect(query.Join{Summarize: "count,sum:n,min:n,max:right.n", Options: with("n,count,sum_n,min_n,max_n")}, summaries)
-			p.expect(query.Join{Summarize: "count,sum:n", Once: true, Options: with("n,count,sum_n")}, once)
+			p.expect(query.Join{Options: summarizing("count,sum:n,min:n,max:right.n", with("n,count,sum_n,min_n,max_n"))}, summaries)
+			p.expect(query.Join{Once: true, Options: summarizing("count,sum:n", with("n,count,sum_n"))}, once)
 			inner := p.ask(query.Join{Options: with("left.n,right.n")})
 			expectLines(p.T, "pairs", slices.Sorted(slices.Values(inner)), slices.Sorted(slices.Values(pairs)))
 			p.expect(query.Join{KeepUnmatched: true, Options: with("left.n,right.n")}, append(inner, alone...))
@@ -218,7 +218,7 @@ func TestIntersectionsEqualOverlayingEachPair(t *testing.T) {
 		o.Where = "area > 1.01"
 		p.expect(query.Join{Intersection: true, Options: o}, large)
 		p.expect(query.Join{Intersection: true, Options: query.Options{Where: "not (left_share between 0 and 1 and right_share between 0 and 1)"}}, nil)
-		sums := p.ask(query.Join{Intersection: true, Summarize: "sum:area", Options: query.Options{Fields: "sum_area"}})
+		sums := p.ask(query.Join{Intersection: true, Options: query.Options{Summarize: "sum:area", Fields: "sum_area"}})
 		for i, area := range areas {
 			if math.Abs(numberIn(sums[i], 0)-area) > 1e-9 {
 				p.T.Errorf("feature %d overlaps %s in all, want %v", i, sums[i], area)
@@ -264,7 +264,11 @@ func TestSummariesSurviveADamagedPackAndEdits(t *testing.T) {
 	rng := rand.New(rand.NewPCG(8, 8))
 	p := newPlainJoin(t, gridShapes(rng, 200, 60, false), gridShapes(rng, 20_000, 60, true))
 	p.SQL("delete from b_sdogeom where sdo_gid % 601 = 0; update b_sdogeom set sdo_x1 = -sdo_x1 where sdo_gid % 599 = 0")
-	for _, q := range []query.Join{{Summarize: "count,sum:n / 7,mean:1 / (n + 1)"}, {Summarize: "sum:n / 7", Once: true}, {KeepUnmatched: true}} {
+	for _, q := range []query.Join{
+		{Options: query.Options{Summarize: "count,sum:n / 7,mean:1 / (n + 1)"}},
+		{Options: query.Options{Summarize: "sum:n / 7"}, Once: true},
+		{KeepUnmatched: true},
+	} {
 		want := p.ask(q)
 		for _, path := range testenv.Must(filepath.Glob(filepath.Join(p.Cache, "*.pack"))) {
 			pack := testenv.Must(os.ReadFile(path))
@@ -316,12 +320,17 @@ func largeJoins(tb testing.TB, n int) map[string]query.Join {
 	areas, points := joinedLayers(tb, n, 1)
 	_, roads := joinedLayers(tb, n, 20)
 	return map[string]query.Join{
-		"count":        {Left: areas, Right: points, Summarize: "count"},
-		"sum":          {Left: areas, Right: points, Summarize: "sum:n"},
-		"once":         {Left: areas, Right: points, Summarize: "count", Once: true},
+		"count":        {Left: areas, Right: points, Options: query.Options{Summarize: "count"}},
+		"sum":          {Left: areas, Right: points, Options: query.Options{Summarize: "sum:n"}},
+		"once":         {Left: areas, Right: points, Options: query.Options{Summarize: "count"}, Once: true},
 		"one":          {Left: points, Right: areas, One: true, KeepUnmatched: true, Options: query.Options{Fields: "left.n,right.n"}},
 		"intersection": {Left: roads, Right: areas, Intersection: true},
 	}
+}
+
+func summarizing(list string, o query.Options) query.Options {
+	o.Summarize = list
+	return o
 }
 
 func runPlan(tb testing.TB, plan *query.Plan) {

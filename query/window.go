@@ -2,19 +2,12 @@ package query
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"iter"
-	"math"
-	"slices"
-	"sort"
-	"strings"
 
 	"cartouche/crs"
 	"cartouche/filter"
-	"cartouche/index"
-	"cartouche/internal/decimal"
-	"cartouche/internal/parallel"
+	"cartouche/filter/window"
+	"cartouche/internal/option"
+	"cartouche/query/plan"
 	"cartouche/sdo"
 )
 
@@ -43,209 +36,118 @@ type Window struct {
 
 // Plan checks the query.
 func (q Window) Plan() (*Plan, error) {
-	if err := q.Layer.Info().NeedGeometry(); err != nil {
+	switch err := q.Layer.Info().NeedGeometry(); {
+	case err != nil:
 		return nil, err
-	}
-	var computed []sdo.Field
-	switch {
 	case q.InWhere != "" && q.In == nil:
-		return nil, errors.New("--in-where chooses among the features of --in, which is missing")
+		return nil, option.Errorf("--in-where chooses among the features of --in, which is missing")
 	case q.Clip && q.Within != "":
-		return nil, errors.New("--clip and --within cannot go together: cut with a buffer of the window instead")
-	case q.Clip:
-		computed = []sdo.Field{{Name: sdo.GeometryField, Type: sdo.Shape}}
-	case q.Within != "":
-		if err := checkDistance(q.Layer, "--within", q.Within); err != nil {
-			return nil, err
-		}
-		computed = rankedFields()[:1]
+		return nil, option.Errorf("--clip and --within cannot go together: cut with a buffer of the window instead")
 	}
-	draw, err := q.outline()
+	b, _, err := newBuilder(q.Options, q.Layer)
 	if err != nil {
 		return nil, err
 	}
-	return newPlan(q.Options, []sdo.Source{q.Layer}, func(ctx context.Context, r *run) (iter.Seq2[task, error], error) {
-		o, err := draw(ctx)
-		if err != nil {
+	search, err := q.search(b.first)
+	if err != nil {
+		return nil, err
+	}
+	b.root = search
+	if q.Within != "" {
+		b.names = b.names.with(search.Distance())
+	}
+	if q.Clip {
+		clip := plan.NewClip(search)
+		b.root = clip
+		if err := b.cutGeometry(clip.Geometry); err != nil {
 			return nil, err
 		}
-		return q.find(ctx, r, o)
-	}, computed...)
+	}
+	return b.finish()
+}
+
+func (q Window) search(scan *plan.Scan) (s *plan.Search, err error) {
+	s = &plan.Search{Input: scan, Shape: plan.Ref(scan.Geometry), PrimaryOnly: q.PrimaryOnly}
+	s.SpatialOrder = q.SpatialOrder && q.After == nil && q.Limit == nil
+	if q.In == nil {
+		s.Window, err = q.written()
+	} else {
+		s.From, err = q.features(scan)
+		s.WhenEmpty = option.Errorf("the window is empty, since --in gives no feature of %s", q.In.Info().Name)
+	}
+	s.Window.Relation = q.Relation
+	if err == nil && q.Within != "" {
+		s.Window.Within = new(float64)
+		*s.Window.Within, err = parseDistance(scan.Geometry.Type.CRS, "within", q.Within)
+	}
+	return s, err
+}
+
+// written returns the window of Box or Geometry.
+func (q Window) written() (w window.Window, err error) {
+	system, err := q.givenSystem(q.Layer)
+	shape := q.Geometry
+	if err == nil && q.Box != nil {
+		shape, err = crs.BoxShape(*q.Box, system)
+	}
+	if err != nil {
+		return w, err
+	}
+	return window.Of(shape, system), shape.CheckFinite()
+}
+
+// features returns the shapes of In that make the window on a layer.
+func (q Window) features(layer *plan.Scan) (*plan.Side, error) {
+	if err := q.In.Info().NeedGeometry(); err != nil {
+		return nil, err
+	}
+	b, _, err := newBuilder(Options{Where: q.InWhere, Params: q.Params, NLS: q.NLS, Context: q.Context, Memory: q.Memory}, q.In)
+	if err == nil {
+		b.filterRest()
+		err = b.placeConditions()
+	}
+	if err != nil {
+		return nil, option.Rename(err, map[option.Name]option.Name{"where": "in-where"})
+	}
+	return &plan.Side{Input: b.root, Shape: plan.Ref(b.first.Geometry)}, comparable(layer, b.first)
 }
 
 // Shape returns the window in a system. For nil it is in the system it was given in.
 // Of a window that the system cannot show, it returns the part around the layer.
-func (q *Window) Shape(ctx context.Context, system *crs.CRS) (sdo.Geometry, error) {
-	draw, err := q.outline()
-	if err != nil {
-		return sdo.Geometry{}, err
-	}
-	o, err := draw(ctx)
+func (q *Window) Shape(ctx context.Context, system *crs.CRS) (shape sdo.Geometry, err error) {
+	scan, err := plan.NewScan(q.Layer)
 	if err == nil {
-		err = o.unite(ctx)
+		err = q.Layer.Info().NeedGeometry()
 	}
 	if err != nil {
-		return sdo.Geometry{}, err
+		return shape, err
 	}
-	if system != nil && !system.Equal(o.system) {
-		if !shows(system, o.system, sdo.BoxOf(o.parts.XY)) {
-			err = o.trimTo(ctx, q.Layer)
-		}
-		if err == nil {
-			_, err = o.convert(system)
-		}
-		if err != nil {
-			return sdo.Geometry{}, err
-		}
+	search, err := q.search(scan)
+	if err == nil && search.From != nil {
+		err = collect(ctx, search.From, &search.Window)
 	}
-	shape := o.parts.At(0)
-	return shape.Clone(), nil
+	if err != nil {
+		return shape, err
+	}
+	return search.Window.Shape(ctx, system, window.Layer{CRS: scan.Geometry.Type.CRS, Extent: func() (sdo.Box, error) {
+		summary, err := q.Layer.Summary(ctx)
+		return summary.Box(), err
+	}})
 }
 
-func (q Window) find(ctx context.Context, r *run, o *outline) (iter.Seq2[task, error], error) {
-	if q.In != nil && o.parts.Len() == 0 {
-		q.notify("the window is empty, since --in gives no feature of %s", q.In.Info().Name)
-	}
-	// A feature meets the union, or is near it, just when it is so with a part.
-	if q.Clip || q.Relation.String() != filter.Intersects().String() {
-		if err := o.unite(ctx); err != nil {
-			return nil, err
-		}
-	}
-	apart := !q.PrimaryOnly && q.Relation.AllowsDisjoint()
-	layerMoves, err := o.meet(ctx, r, !apart && q.Within == "")
+// collect gives a window some shapes, and their system.
+func collect(ctx context.Context, from *plan.Side, w *window.Window) error {
+	p, err := plan.New(from.Input, plan.Result{Outputs: []plan.Output{{Name: sdo.GeometryField, Expr: from.Shape}}})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	within, err := withinIn(o.system, q.Within)
-	if err != nil {
-		return nil, err
-	}
-	var boxes []sdo.Box
-	if !apart && !layerMoves && o.parts.Len() <= fewFeatures {
-		boxes = searchBoxes(o.boxes(), o.system, within)
-	}
-	if err := r.open(ctx, 0, boxes); err != nil {
-		return nil, err
-	}
-	features, err := r.operand(ctx, 0, o.system)
-	if err != nil {
-		return nil, err
-	}
-	f, err := o.frame(ctx, within == nil && inDegrees(o.system), features.Extent().MaxX > 180)
-	if err != nil {
-		return nil, err
-	}
-	found, err := f.search(ctx, r.newMatcher(features.View, f.view, q.Relation, within, q.PrimaryOnly), q.firstGID(), q.SpatialOrder && q.After == nil && q.Limit == nil)
-	if err != nil {
-		return nil, err
-	}
-	tasks := inTurn(found)
-	switch {
-	case r.uses(distanceField):
-		tasks = amended(tasks, distancesTo(f.view, features.View, within))
-	case r.uses(sdo.GeometryField):
-		clip, err := f.clipper(r, features, o.system)
-		if err != nil {
-			return nil, err
-		}
-		tasks = amended(tasks, clip)
-	}
-	return amended(tasks, func(_ int, found *rows) error {
-		features.restore(found.slots[0])
-		return nil
-	}), nil
-}
-
-// Past manyFeatures a window may come in spatial order, and past maxSorted it is
-// put in gid order by a set in place of a sort.
-const manyFeatures, maxSorted = 10_000, 250_000
-
-// search returns the slots of the features that match, in gid order from a gid on
-// or, if they are many and may be, in spatial order.
-func (f *frame) search(ctx context.Context, m *matcher, from int64, spatial bool) (iter.Seq[[]uint32], error) {
-	view := m.probe
-	var few []uint32
-	var many index.Set
-	err := parallel.Ordered(ctx, m.tasks(ctx), func(worker int, t task, yield func([]uint32) error) error {
-		var slots []uint32
-		err := t(worker, func(pairs *rows) error {
-			slots = f.appendMatches(slots, pairs, m.prober(worker))
-			return nil
-		})
-		if err != nil || len(slots) == 0 {
-			return err
-		}
-		return yield(slots)
-	}, func(slots []uint32) error {
-		if many == nil {
-			if few = append(few, slots...); spatial || len(few) <= min(view.Len()/4, maxSorted) {
-				return nil
+	w.CRS = from.Shape.Type().CRS
+	return p.Each(ctx, func(rows *sdo.Batch) error {
+		for shapes, row := &rows.Columns[0].Shapes, 0; row < shapes.Len(); row++ {
+			if len(shapes.Vertices(row)) > 0 {
+				w.Shapes.AppendFrom(shapes, row)
 			}
-			many, slots = view.NewSet(), few
-		}
-		for _, slot := range slots {
-			many.Add(slot)
 		}
 		return nil
 	})
-	if spatial && len(few) > manyFeatures {
-		return slices.Chunk(few, min(max(len(few)/128, 1024), batchRows)), err
-	}
-	if many != nil { // a walk through the layer's own order beats a sort
-		return view.ByGID(from, many, batchRows), err
-	}
-	features := m.prober(0).probes
-	features.SortByGID(few)
-	few = few[sort.Search(len(few), func(i int) bool { return features.GID(few[i]) >= from }):]
-	return slices.Chunk(few, min(max(len(few)/128, 256), batchRows)), err
-}
-
-// appendMatches appends the features that match any of the shapes that count for
-// them or, for a relation like disjoint, all of those shapes.
-func (f *frame) appendMatches(slots []uint32, pairs *rows, p *prober) []uint32 {
-	probes, shapes, all := pairs.slots[0], pairs.slots[1], p.everyPair
-	if f.shapes.Len() == 1 {
-		return append(slots, probes...)
-	}
-	for from, to := 0, 0; from < len(probes); from = to {
-		western := 0
-		for ; to < len(probes) && probes[to] == probes[from]; to++ {
-			if f.eastern == f.shapes.Len() || p.reader.GID(shapes[to]) < int64(f.eastern) {
-				western++
-			}
-		}
-		matches := western > 0
-		if all || !matches {
-			past := sdo.BoxOf(p.probes.Geometry(probes[from]).XY).MaxX > 180
-			matches = !all && past || all && western == f.eastern && (!past || to-from == f.shapes.Len())
-		}
-		if matches {
-			slots = append(slots, probes[from])
-		}
-	}
-	return slots
-}
-
-// ParseBox reads "W,S,E,N".
-func ParseBox(text string) (*sdo.Box, error) {
-	v, err := parseNumbers("box", text, 4, "four numbers, W,S,E,N")
-	if err != nil {
-		return nil, err
-	}
-	return &sdo.Box{MinX: v[0], MinY: v[1], MaxX: v[2], MaxY: v[3]}, nil
-}
-
-func parseNumbers(what, text string, n int, form string) (v []float64, err error) {
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
-		n, ok := decimal.Parse([]byte(word))
-		if !ok || math.IsNaN(n) || math.IsInf(n, 0) {
-			return nil, fmt.Errorf("the %s %.80q has %.20q, which is not a number", what, text, word)
-		}
-		v = append(v, n)
-	}
-	if len(v) != n {
-		return nil, fmt.Errorf("the %s %.80q needs %s, with a point as their decimal mark", what, text, form)
-	}
-	return v, nil
 }

@@ -3,7 +3,6 @@ package table_test
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -55,12 +54,4 @@ func TestRightToLeftTextIsIsolated(t *testing.T) {
 	gistest.Must(t, err)
 	gistest.Must(t, errors.Join(w.Write(gistest.Batch(t, fields, "חיפה|1", "Paris|22")), w.Close()))
 	gistest.Says(t, out.String(), "\n\u2068חיפה\u2069    1\nParis  22\n")
-}
-
-func TestMeasures(t *testing.T) {
-	got := table.Measures("*, ST_Area(buffer(geometry, 5)), length, perimeter(geometry) AS \"way round\", area / 2 as half, area(a) + area(b)", gistest.Fields(t, "LENGTH real"))
-	want := map[string]format.Measure{"distance": format.Metres, "ST_Area(buffer(geometry, 5))": format.SquareMetres, "way round": format.Metres}
-	if !maps.Equal(got, want) {
-		t.Errorf("got %v", got)
-	}
 }

@@ -3,12 +3,12 @@
 package named
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 
 	"cartouche/crs"
 	"cartouche/filter"
+	"cartouche/internal/option"
 	"cartouche/query"
 	"cartouche/sdo"
 )
@@ -35,7 +35,7 @@ func Exclusive(v Values, names ...string) error {
 	first := ""
 	for _, name := range names {
 		if v.IsSet(name) && first != "" {
-			return fmt.Errorf("--%s and --%s cannot go together", first, name)
+			return option.Errorf("%s and %s cannot go together", option.Name(first), option.Name(name))
 		} else if v.IsSet(name) {
 			first = name
 		}
@@ -46,14 +46,19 @@ func Exclusive(v Values, names ...string) error {
 func integer(v Values, name string) (int64, error) {
 	n, err := strconv.ParseInt(v.String(name), 10, 64)
 	if err != nil {
-		return 0, fmt.Errorf("--%s: %.40q is not a whole number", name, v.String(name))
+		return 0, option.Errorf("%s: %.40q is not a whole number", option.Name(name), v.String(name))
 	}
 	return n, nil
 }
 
 // Options reads the options that every query has.
 func Options(v Values) (o query.Options, err error) {
-	o = query.Options{Fields: v.String("fields"), Where: v.String("where"), Sort: v.String("sort"), Explain: v.Bool("explain")}
+	o = query.Options{Fields: v.String("fields"), Where: v.String("where"), Sort: v.String("sort"), Explain: v.Bool("explain"),
+		GroupBy: v.String("group-by"), Summarize: v.String("summarize"), Dissolve: v.Bool("dissolve"),
+		Simplify: v.String("simplify"), Explode: v.Bool("explode")}
+	if v.IsSet("simplify") && o.Simplify == "" {
+		return o, option.Errorf("--simplify needs a distance, such as 50m")
+	}
 	if v.IsSet("limit") {
 		o.Limit = new(int64)
 		if *o.Limit, err = integer(v, "limit"); err != nil {
@@ -62,7 +67,7 @@ func Options(v Values) (o query.Options, err error) {
 	}
 	if v.IsSet("crs") {
 		if o.CRS, err = crs.Parse(v.String("crs")); err != nil {
-			return o, fmt.Errorf("--crs: %w", err)
+			return o, option.Errorf("--crs: %w", err)
 		}
 	}
 	return o, nil
@@ -74,7 +79,7 @@ func relation(v Values) (filter.Relation, error) {
 	case err != nil:
 		return filter.Relation{}, err
 	case v.IsSet("within") && v.String("within") == "":
-		return filter.Relation{}, errors.New("--within needs a distance, such as 500m")
+		return filter.Relation{}, option.Errorf("--within needs a distance, such as 500m")
 	case v.IsSet("predicate"):
 		return filter.ParsePredicate(v.String("predicate"))
 	case v.IsSet("mask"):
@@ -110,7 +115,7 @@ func Window(v Values, names []string) (_ Question, err error) {
 	case v.IsSet("in"):
 		names = append(names, v.String("in"))
 	default:
-		err = errors.New("say where the window is, with --bbox, --wkt or --in")
+		err = option.Errorf("say where the window is, with --bbox, --wkt or --in")
 	}
 	return Question{names, func(layers []sdo.Source, o query.Options) query.Query {
 		if q.Layer, q.Options = layers[0], o; len(layers) > 1 {
@@ -124,7 +129,11 @@ func Window(v Values, names []string) (_ Question, err error) {
 func Join(v Values, names []string) (_ Question, err error) {
 	q := query.Join{PrimaryOnly: v.Bool("primary-only"), Within: v.String("within"),
 		KeepUnmatched: v.Bool("keep-unmatched"), Unmatched: v.Bool("unmatched"), One: v.Bool("one"),
-		Summarize: v.String("summarize"), Once: v.Bool("once"), Intersection: v.Bool("intersection"), Erase: v.Bool("erase")}
+		On: v.String("on"), ByPlace: v.IsSet("predicate") || v.IsSet("mask"),
+		Once: v.Bool("once"), Intersection: v.Bool("intersection"), Erase: v.Bool("erase")}
+	if v.IsSet("on") && q.On == "" {
+		return Question{}, option.Errorf("--on needs a column, or two as in fips=geoid")
+	}
 	q.Relation, err = relation(v)
 	return Question{names, func(layers []sdo.Source, o query.Options) query.Query {
 		q.Left, q.Right, q.Options = layers[0], layers[1], o
@@ -134,7 +143,7 @@ func Join(v Values, names []string) (_ Question, err error) {
 
 // Nearest is the Reader of a query.Nearest.
 func Nearest(v Values, names []string) (_ Question, err error) {
-	q := query.Nearest{K: 1, Max: v.String("max")}
+	q := query.Nearest{K: 1, Max: v.String("max"), KeepUnmatched: v.Bool("keep-unmatched")}
 	if v.IsSet("k") {
 		k, err := integer(v, "k")
 		if err != nil {
@@ -149,7 +158,7 @@ func Nearest(v Values, names []string) (_ Question, err error) {
 	case v.IsSet("from"):
 		names = append(names, v.String("from"))
 	default:
-		err = errors.New("say where to search from, with --point or --from")
+		err = option.Errorf("say where to search from, with --point or --from")
 	}
 	return Question{names, func(layers []sdo.Source, o query.Options) query.Query {
 		if q.Layer, q.Options = layers[0], o; len(layers) > 1 {
@@ -160,14 +169,8 @@ func Nearest(v Values, names []string) (_ Question, err error) {
 }
 
 // Export is the Reader of a query.Export.
-func Export(v Values, names []string) (Question, error) {
-	q := query.Export{GroupBy: v.String("group-by"), Summarize: v.String("summarize"), Dissolve: v.Bool("dissolve"),
-		Simplify: v.String("simplify"), Explode: v.Bool("explode")}
-	if v.IsSet("simplify") && q.Simplify == "" {
-		return Question{}, errors.New("--simplify needs a distance, such as 50m")
-	}
+func Export(_ Values, names []string) (Question, error) {
 	return Question{names, func(layers []sdo.Source, o query.Options) query.Query {
-		q.Layer, q.Options = layers[0], o
-		return q
+		return query.Export{Layer: layers[0], Options: o}
 	}}, nil
 }

@@ -69,6 +69,7 @@ func (p *Plan) Explain() (lines []string) {
 	var seen []Operator
 	var describe func(op Operator, depth int)
 	describe = func(op Operator, depth int) {
+		op = effective(op)
 		line := strings.Repeat("  ", depth) + op.String()
 		if slices.Contains(seen, op) {
 			lines = append(lines, line+" (as above)")

@@ -214,10 +214,11 @@ func (v *Evaluator) Each(rows *Rows, visit func(piece *Rows, values []sdo.Column
 
 // maxBytes returns what each expression may make for so many rows, or 0 for any amount.
 func (v *Evaluator) maxBytes(rows int) int {
-	if rows > 1 {
-		return 2 * batchBytes / len(v.exprs)
+	all := int(v.run.plan.Memory) / 2
+	if rows > 1 && (all == 0 || all > 2*batchBytes) {
+		all = 2 * batchBytes
 	}
-	return int(v.run.plan.Memory) / 2 / len(v.exprs)
+	return all / len(v.exprs)
 }
 
 func (v *Evaluator) evaluate(piece *Rows) error {

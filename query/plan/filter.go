@@ -6,7 +6,7 @@ import (
 	"cartouche/sdo"
 )
 
-// Filter is the rows of its input for which a condition is true.
+// Filter is the rows of its input for which a condition is true. With no condition, it is as if it were not there.
 type Filter struct {
 	Input     Operator
 	Condition *Expr
@@ -24,14 +24,25 @@ func Filtered(input Operator, condition *Expr) Operator {
 	return &Filter{input, condition}
 }
 
+// effective passes over the filters that have no condition.
+func effective(op Operator) Operator {
+	if f, ok := op.(*Filter); ok && f.Condition == nil {
+		return effective(f.Input)
+	}
+	return op
+}
+
 func (f *Filter) Columns() Columns      { return f.Input.Columns() }
 func (f *Filter) Inputs() []Operator    { return []Operator{f.Input} }
-func (f *Filter) Reads(Columns) Columns { return f.Condition.Inputs }
+func (f *Filter) Reads(Columns) Columns { return InputsOf(f.Condition) }
 func (f *Filter) String() string        { return "filter " + f.Condition.String() }
 func (f *Filter) subsetOf() Operator    { return f.Input }
 
 // Size guesses that an equality leaves a twentieth of the rows, and any other condition a third.
 func (f *Filter) Size() float64 {
+	if f.Condition == nil {
+		return f.Input.Size()
+	}
 	if slices.ContainsFunc(f.Condition.comparisons, func(c Condition) bool { return c.Test == sdo.Equal }) {
 		return f.Input.Size() / 20
 	}
@@ -40,6 +51,9 @@ func (f *Filter) Size() float64 {
 
 // Open tells the input of the parts of the condition that compare a column with constants.
 func (f *Filter) Open(r *Run, h Hints) (Tasks, error) {
+	if f.Condition == nil {
+		return r.Open(f.Input, h)
+	}
 	h.Conditions = slices.Concat(h.Conditions, f.Condition.comparisons)
 	h.Costly = h.Costly || f.Condition.MakesShapes()
 	if !f.Condition.onlyCompares {

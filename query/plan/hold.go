@@ -99,6 +99,7 @@ type Held struct {
 // Hold keeps the rows of any operator, with at least those that matter by the hints. The rows
 // of a *Hold are all kept, and only once.
 func (r *Run) Hold(op Operator, h Hints) (*Held, error) {
+	op = effective(op)
 	if hold, ok := op.(*Hold); ok {
 		return r.holdOnce(hold)
 	}

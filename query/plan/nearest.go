@@ -75,8 +75,8 @@ func (n *Nearest) Open(r *Run, _ Hints) (Tasks, error) {
 	if err != nil {
 		return nil, err
 	}
-	search := &match.Nearest{Targets: targets.Searchable(), K: n.K, Within: match.Distance{Max: n.Max}}
-	if search.Within.Space, err = spaceOf(targets.CRS, n.Planar); err != nil {
+	search := &match.Nearest{Targets: targets.Searchable(), K: n.K, Within: match.Distance{Max: n.farthest()}}
+	if search.Within.Space, err = SpaceOf(targets.CRS, n.Planar); err != nil {
 		return nil, err
 	}
 	rankers := Local(func() *ranker {
@@ -96,6 +96,20 @@ func (n *Nearest) Open(r *Run, _ Hints) (Tasks, error) {
 			progress.Report(r.Context, "searching", float64(i+1)/float64(blocks*parts))
 		}
 	}, nil
+}
+
+// farthest returns Max, or a lower bound that Measured sets.
+func (n *Nearest) farthest() float64 {
+	farthest := n.Max
+	if n.Measured == nil {
+		return farthest
+	}
+	for _, c := range n.Measured.comparisons {
+		if c.Column == n.Distance && (c.Test == sdo.Less || c.Test == sdo.LessOrEqual) {
+			farthest = min(farthest, max(c.Values.Reals[0], 0))
+		}
+	}
+	return farthest
 }
 
 // ranker is one goroutine's part of a Nearest.

@@ -18,6 +18,8 @@ type Plan struct {
 	// Columns are those of Root that make the result, and Schema describes them.
 	Columns Columns
 	Schema  sdo.Schema
+	// Ascending, unless nil, is a gid that rises from each row to the next.
+	Ascending *Column
 	// Memory, unless 0, is the budget in bytes. Past half of it a run spills what it can,
 	// and past all of it, it fails with ErrMemory.
 	Memory int64
@@ -27,6 +29,12 @@ type Plan struct {
 	Notify format.Notices
 	// Report tells of the last run.
 	Report Report
+}
+
+// KeepsGIDs reports whether the result's column sdo_gid has the features' own gids, once each and in order.
+func (p *Plan) KeepsGIDs() bool {
+	place := p.Schema.Index(sdo.GIDField)
+	return place >= 0 && p.Columns[place] == p.Ascending
 }
 
 // attempt runs the plan for some of its columns, and again if a pack proves damaged.

@@ -92,7 +92,7 @@ func (s *Scan) slots(view *index.View, keep index.Set, h Hints) iter.Seq[[]uint3
 
 // byBlocks yields slots in Hilbert order, which is the order of the values in a pack.
 func byBlocks(view *index.View, keep index.Set) iter.Seq[[]uint32] {
-	const blocksPerTask = 16
+	const blocksPerTask = 4 // as many results as a worker may be ahead by
 	return func(yield func([]uint32) bool) {
 		for first := 0; first < view.Blocks(); first += blocksPerTask {
 			slots := make([]uint32, 0, min(blocksPerTask*index.BlockRows, view.Slots()))

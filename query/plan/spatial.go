@@ -101,12 +101,12 @@ func (j *SpatialJoin) distance(system *crs.CRS) (*match.Distance, error) {
 	if j.Within == nil {
 		return nil, nil
 	}
-	space, err := spaceOf(system, j.Planar)
+	space, err := SpaceOf(system, j.Planar)
 	return &match.Distance{Space: space, Max: *j.Within}, err
 }
 
-// spaceOf returns where distances are measured.
-func spaceOf(system *crs.CRS, planar bool) (*ground.Space, error) {
+// SpaceOf returns where distances are measured.
+func SpaceOf(system *crs.CRS, planar bool) (*ground.Space, error) {
 	if planar {
 		system = nil
 	}
