@@ -149,6 +149,9 @@ type Piece struct {
 // Len returns the number of rows.
 func (p Piece) Len() int { return len(p.rows) }
 
+// Slice returns a run of the rows.
+func (p Piece) Slice(from, to int) Piece { return Piece{p.columns, p.rows[from:to]} }
+
 // Pick returns the rows at some places.
 func (p Piece) Pick(places []uint32) Piece {
 	rows := make([]uint32, len(places))

@@ -17,8 +17,6 @@ import (
 type Part struct {
 	*sdo.Column
 	Descending, NullsFirst bool
-	// Encoded says that the values are keys already.
-	Encoded bool
 }
 
 // Ascending appends a part for each column, with its nulls last.
@@ -56,8 +54,6 @@ func Append(dst []byte, parts []Part, row int) []byte {
 			flip = math.MaxUint64
 		}
 		switch {
-		case p.Encoded:
-			dst = append(dst, p.BytesAt(row)...)
 		case p.IsNull(row):
 			dst = p.appendNull(dst)
 		case p.Type == sdo.Real:

@@ -50,8 +50,6 @@ type Folder interface {
 	// Absorb adds to each group i the rows of group from[i] of another accumulator of the same
 	// function. Goroutines may absorb different groups of that one at once.
 	Absorb(other Folder, from []uint32)
-	// Clear takes all rows from a group.
-	Clear(group uint32)
 }
 
 // fold is a Folder with a state of type S, whose zero value stands for no rows.
@@ -139,8 +137,6 @@ func (f *fold[S]) Absorb(other Folder, from []uint32) {
 		f.merge(&f.states[to], &states[group])
 	}
 }
-
-func (f *fold[S]) Clear(group uint32) { clear(f.states[group : group+1]) }
 
 // nullsOf returns the marks of an argument's nulls from the first row on. Rows past them are not null.
 func (in Input) nullsOf(arg int) []bool {

@@ -61,14 +61,9 @@ func (s Scope) identity(n *expr.Node) (e *Expr, spelt bool, err error) {
 	if e, err = s.Compile(n); err != nil {
 		return nil, false, err
 	}
-	switch t := e.Type(); t.Class {
-	case expr.ClassInterval, expr.ClassArray, expr.ClassRecord:
-		s.NLS = nil // by which two texts could be one
-		e, err = s.SortKey([]expr.Item{{Node: n}})
-		return e, true, err
-	default:
-		return e, t.Type == sdo.Decimal, nil
-	}
+	t := e.Type()
+	e, err = e.Derive(e.Identity())
+	return e, t.Type == sdo.Decimal || t.Type == sdo.Binary && t.Class != expr.ClassPlain, err
 }
 
 // Add adds a call, and returns the column of its results. It is computed only if that is read.

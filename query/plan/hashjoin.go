@@ -1,15 +1,12 @@
 package plan
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
 	"cartouche/expr"
-	"cartouche/internal/extsort"
 	"cartouche/internal/parallel"
 	"cartouche/internal/rowkey"
 	"cartouche/sdo"
@@ -32,27 +29,25 @@ type JoinKey struct {
 
 // NewJoinKey gives two values one type, or says that they cannot be compared.
 func NewJoinKey(left, right *Expr) (key JoinKey, err error) {
-	common, ok := commonKeyType(left.Type(), right.Type())
-	if !ok {
+	common, err := expr.Common(left.Type(), right.Type())
+	if err != nil {
 		return key, fmt.Errorf("%s is %s, but %s is %s: cast one of them", left, left.Type(), right, right.Type())
 	}
-	if key.Left, err = left.Derive(left.As(common)); err != nil {
+	if common.Class == expr.ClassFloat4 { // two of which are equal as doubles too
+		common.Class = expr.ClassPlain
+	}
+	identity := func(e *Expr) (*Expr, error) {
+		converted, err := e.As(common)
+		if err != nil {
+			return nil, err
+		}
+		return e.Derive(converted.Identity())
+	}
+	if key.Left, err = identity(left); err != nil {
 		return key, err
 	}
-	key.Right, err = right.Derive(right.As(common))
+	key.Right, err = identity(right)
 	return key, err
-}
-
-func commonKeyType(a, b expr.Type) (common expr.Type, ok bool) {
-	switch {
-	case a.Class == expr.ClassNull || a.Class == expr.ClassUnknown:
-		return b.Settled(), true
-	case a.Equal(b.Settled()) || b != b.Settled() || a.IsGeometry() && b.IsGeometry():
-		return a, true
-	case a.IsNumber() && b.IsNumber() && (a.Type == sdo.Real || b.Type == sdo.Real):
-		return expr.Type{Type: sdo.Real}, true
-	}
-	return expr.Type{Type: max(a.Type, b.Type)}, a.IsNumber() && b.IsNumber() || a.IsTime() && b.IsTime()
 }
 
 func (j *HashJoin) Columns() Columns   { return j.Left.Columns().With(j.Right.Columns()...) }
@@ -90,8 +85,25 @@ func (j *HashJoin) sides() (left, right []*Expr) {
 }
 
 func (j *HashJoin) Open(r *Run, h Hints) (Tasks, error) {
+	if recurs(j.Right) && !recurs(j.Left) { // so that the index serves every round
+		return j.turned().open(r, j, h)
+	}
+	return j.open(r, j, h)
+}
+
+// turned returns the join with its sides exchanged.
+func (j *HashJoin) turned() *HashJoin {
+	turned := &HashJoin{Left: j.Right, Right: j.Left}
+	for _, key := range j.Keys {
+		turned.Keys = append(turned.Keys, JoinKey{key.Right, key.Left, key.NullsEqual})
+	}
+	return turned
+}
+
+// open does the join for the operator that stands in the plan.
+func (j *HashJoin) open(r *Run, self Operator, h Hints) (Tasks, error) {
 	h.Limit = nil
-	x, err := j.build(r, h)
+	x, err := j.index(r, h)
 	if err != nil {
 		return nil, err
 	}
@@ -102,10 +114,11 @@ func (j *HashJoin) Open(r *Run, h Hints) (Tasks, error) {
 		return func(func(Task, error) bool) {}, nil
 	}
 	const manyMatches = 64
-	h.Costly = h.Costly || len(x.matches) > manyMatches*x.table.Len()
-	tasks, err := r.Open(j.Left, h)
+	below, multiplies := h, len(x.matches) > manyMatches*x.table.Len()
+	below.Costly = h.Costly || multiplies
+	tasks, err := r.Open(j.Left, below)
 	left, _ := j.sides()
-	return Map(tasks, func() Step {
+	tasks = Map(tasks, func() Step {
 		evaluator, pairs := r.NewEvaluator(left...), &pairer{run: r, index: x}
 		var lookups rowkey.Scratch
 		var keys []*sdo.Column
@@ -116,7 +129,27 @@ func (j *HashJoin) Open(r *Run, h Hints) (Tasks, error) {
 				return pairs.join(piece, lookups.Numbers, yield)
 			})
 		}
-	}), err
+	})
+	if multiplies && j.Left.Size() < BatchRows {
+		tasks = r.spread(tasks, r.Needed(self), h)
+	}
+	return tasks, err
+}
+
+// index builds the index, or finds the one of an earlier round of a Recursive.
+func (j *HashJoin) index(r *Run, h Hints) (*joinIndex, error) {
+	if !recurs(j.Left) || recurs(j.Right) {
+		return j.build(r, h)
+	}
+	type indexOf struct{ right, left Operator }
+	if x, ok := r.kept.Load(indexOf{j.Right, j.Left}); ok {
+		return x.(*joinIndex), nil
+	}
+	x, err := j.build(r, h)
+	if err == nil && x.table != nil {
+		r.kept.Store(indexOf{j.Right, j.Left}, x)
+	}
+	return x, err
 }
 
 // joinIndex finds the held rows that have a key.
@@ -289,84 +322,4 @@ func (p *pairer) flush(rows *Rows, yield Yield) error {
 	}
 	p.left, p.right = p.left[:0], p.right[:0]
 	return yield(&p.joined.Rows)
-}
-
-// merge is the join when the keys do not fit in memory. It holds the left rows too, and
-// numbers the keys of both sides by sorting them.
-func (j *HashJoin) merge(r *Run, x *joinIndex, h Hints) (Tasks, error) {
-	probes, err := r.Hold(j.Left, h)
-	if err == nil {
-		err = r.Reserve(4 * probes.Keys())
-	}
-	if err != nil {
-		return nil, err
-	}
-	s := r.newSorter()
-	left, right := j.sides()
-	if err := j.sortKeys(s, x.held, Hints{AnyOrder: h.AnyOrder}, right, 0); err != nil {
-		return nil, err
-	}
-	if err := j.sortKeys(s, probes, Hints{AnyOrder: true}, left, isLeft); err != nil {
-		return nil, err
-	}
-	numberOf := slices.Repeat([]uint32{rowkey.Absent}, probes.Keys())
-	if err := x.number(s, numberOf); err != nil {
-		return nil, err
-	}
-	return probes.Map(h, func() HeldStep {
-		pairs := &pairer{run: r, index: x}
-		var numbers []uint32
-		return func(keys []uint32, rows *Rows, yield Yield) error {
-			numbers = pick(numbers[:0], numberOf, keys)
-			return pairs.join(rows, numbers, yield)
-		}
-	}), nil
-}
-
-// isLeft marks the left rows in the sorter of a merge.
-const isLeft = 1 << 32
-
-func (j *HashJoin) sortKeys(s *sorter, held *Held, h Hints, keys []*Expr, side int64) error {
-	return eachKeys(s.run, held, h, keys, func(some someKeys) error {
-		rows, encoded := sdo.Column{Type: sdo.Integer}, sdo.Column{Type: sdo.Binary}
-		parts := rowkey.Ascending(nil, pointers(nil, some.values))
-		for row, key := range some.rows {
-			if j.canMatch(some.values, row) {
-				rows.AppendInt(side | int64(key))
-				encoded.Bytes = rowkey.Append(encoded.Bytes, parts, row)
-				encoded.EndValue()
-			}
-		}
-		return s.add(&sdo.Batch{Columns: []sdo.Column{rows, encoded}})
-	})
-}
-
-// number reads the sorted keys, in which the right rows of each come first. It lists those,
-// and notes the number of each left row's key.
-func (x *joinIndex) number(s *sorter, numberOf []uint32) error {
-	defer s.done()
-	var last []byte
-	batch := &sdo.Batch{Columns: []sdo.Column{{Type: sdo.Integer}, {Type: sdo.Binary}}}
-	for piece, err := range s.Pieces(s.run.Context, extsort.Cut{Rows: BatchRows}) {
-		if err = cmp.Or(err, s.run.Context.Err()); err != nil {
-			return err
-		}
-		piece.Copy(batch)
-		for row, marked := range batch.Columns[sortedNumber].Ints {
-			key := batch.Columns[sortedKey].BytesAt(row)
-			known := bytes.Equal(key, last)
-			if marked&isLeft != 0 {
-				if known {
-					numberOf[uint32(marked)] = uint32(len(x.starts) - 1)
-				}
-				continue
-			}
-			if !known {
-				x.starts, last = append(x.starts, uint32(len(x.matches))), append(last[:0], key...)
-			}
-			x.matches = append(x.matches, uint32(marked))
-		}
-	}
-	x.starts = append(x.starts, uint32(len(x.matches)))
-	return s.run.Reserve(4 * (len(x.starts) + len(x.matches)))
 }

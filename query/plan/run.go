@@ -30,8 +30,8 @@ type Run struct {
 	// packed are the scans that must give slots of a view, even if their sources can only stream.
 	packed []*Scan
 	holds  map[*Hold]*Held
-	// windows has the *window.Prepared of each *Search.
-	windows sync.Map
+	// kept has what operators make once and use again, such as the *window.Prepared of a *Search.
+	kept sync.Map
 	// deferred runs when the run ends, and closing if it has given all its rows.
 	deferred, closing []func()
 	shifts            []func() string

@@ -131,7 +131,7 @@ func (s *Search) indexedScan(r *Run) *Scan {
 
 // windowOf returns a search's window, which a run prepares once.
 func (r *Run) windowOf(s *Search) (*window.Prepared, error) {
-	if prepared, ok := r.windows.Load(s); ok {
+	if prepared, ok := r.kept.Load(s); ok {
 		return prepared.(*window.Prepared), nil
 	}
 	w, err := s.gatherWindow(r)
@@ -157,7 +157,7 @@ func (r *Run) windowOf(s *Search) (*window.Prepared, error) {
 		return nil, err
 	}
 	r.NoteShift(prepared.Note)
-	r.windows.Store(s, prepared)
+	r.kept.Store(s, prepared)
 	return prepared, nil
 }
 

@@ -29,21 +29,23 @@ func (s Scope) Order(items []expr.Item) (*Order, error) {
 		return nil, nil
 	}
 	o := &Order{items: items}
-	for i, item := range items {
+	for _, item := range items {
 		e, err := s.Compile(item.Node)
 		if err != nil {
 			return nil, err
 		}
-		part := rowkey.Part{Descending: item.Descending, NullsFirst: item.NullsFirst}
-		if t := e.Type(); t.InInts() || t.Type == sdo.Real {
-			o.screens = o.screens || i == 0 && !item.Node.IsVolatile()
-		} else if e, err = s.SortKey(items[i : i+1]); err != nil {
-			return nil, err
-		} else {
-			part = rowkey.Part{Encoded: true}
+		values, err := e.Comparable()
+		if err != nil {
+			return nil, s.Blame(err)
 		}
-		o.values, o.parts = append(o.values, e), append(o.parts, part)
+		for _, value := range values {
+			derived, _ := e.Derive(value, nil)
+			o.values = append(o.values, derived)
+			o.parts = append(o.parts, rowkey.Part{Descending: item.Descending, NullsFirst: item.NullsFirst})
+		}
 	}
+	lead := o.values[0].Type()
+	o.screens = (lead.InInts() || lead.Type == sdo.Real) && !items[0].Node.IsVolatile()
 	return o, nil
 }
 
