@@ -1,6 +1,7 @@
 package index
 
 import (
+	"math"
 	"slices"
 
 	"cartouche/sdo"
@@ -14,13 +15,18 @@ type Entry struct {
 
 // Search appends the features whose rectangles meet window, in no set order.
 func (r *Reader) Search(window Rect, found []Entry) []Entry {
+	return r.SearchUpTo(window, found, math.MaxInt)
+}
+
+// SearchUpTo is Search, but may leave out the rest once found is longer than most.
+func (r *Reader) SearchUpTo(window Rect, found []Entry, most int) []Entry {
 	v := r.view
 	if window.IsEmpty() {
 		return found
 	}
-	start, directory := len(found), v.pack.directory()
+	directory := v.pack.directory()
 	directory.leaves(len(directory)-1, 0, &window, func(leaf int) {
-		for block := leaf * Fanout; block < min(leaf*Fanout+Fanout, len(directory[0])); block++ {
+		for block := leaf * Fanout; block < min(leaf*Fanout+Fanout, len(directory[0])) && len(found) <= most; block++ {
 			if rect := &directory[0][block]; rect.Meets(&window) != 0 && !rect.IsEmpty() {
 				found = r.searchBlock(block, &window, found)
 			}
@@ -28,18 +34,17 @@ func (r *Reader) Search(window Rect, found []Entry) []Entry {
 	})
 	if v.editCount > 0 {
 		v.editTree.Search([2]float32{window.MinX, window.MinY}, [2]float32{window.MaxX, window.MaxY}, func(low, high [2]float32, slot uint32) bool {
-			found = append(found, Entry{Rect{low[0], low[1], high[0], high[1]}, slot})
+			if !v.hidden.Has(slot) {
+				found = append(found, Entry{Rect{low[0], low[1], high[0], high[1]}, slot})
+			}
 			return true
 		})
-	}
-	if v.hidden != nil {
-		found = found[:start+len(slices.DeleteFunc(found[start:], func(e Entry) bool { return v.hidden.Has(e.Slot) }))]
 	}
 	return found
 }
 
 func (r *Reader) searchBlock(block int, window *Rect, found []Entry) []Entry {
-	pack := r.view.pack
+	pack, start := r.view.pack, len(found)
 	tree, rows := *pack.trees.at(block), pack.rows(block)
 	tree.leaves(len(tree)-1, 0, window, func(leaf int) {
 		n := len(found)
@@ -59,6 +64,9 @@ func (r *Reader) searchBlock(block int, window *Rect, found []Entry) []Entry {
 		}
 		found = found[:n]
 	})
+	if hidden := r.view.hidden; hidden != nil {
+		found = found[:start+len(slices.DeleteFunc(found[start:], func(e Entry) bool { return hidden.Has(e.Slot) }))]
+	}
 	return found
 }
 

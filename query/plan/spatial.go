@@ -20,7 +20,8 @@ type Side struct {
 }
 
 // SpatialJoin is the pairs of rows whose geometries have a relation. The probing side streams
-// past the other's R-tree, and the pairs come in its Hilbert order, and then in the other's own.
+// past the other's R-tree. The pairs come in its Hilbert order, or if it has no index in its own,
+// and then in the other's order.
 // The geometries may be in two systems, if Comparable accepts them.
 type SpatialJoin struct {
 	Left, Right Side
@@ -59,7 +60,7 @@ func (j *SpatialJoin) String() string {
 // with no pack need not be read whole.
 const FewRows = 500
 
-func (j *SpatialJoin) Open(r *Run, _ Hints) (Tasks, error) {
+func (j *SpatialJoin) Open(r *Run, h Hints) (Tasks, error) {
 	probing, searched, relation := j.Left, j.Right, j.Relation
 	if j.RightProbes {
 		probing, searched, relation = j.Right, j.Left, relation.Converse()
@@ -71,6 +72,10 @@ func (j *SpatialJoin) Open(r *Run, _ Hints) (Tasks, error) {
 	near, err := j.near(targets, probing.Shape)
 	if err != nil {
 		return nil, err
+	}
+	if j.streams(probing, targets) {
+		near.AnyOrder = h.AnyOrder
+		return j.stream(r, probing, relation, targets, near)
 	}
 	probes, err := r.Operand(probing.Input, probing.Shape, near)
 	if err == nil {

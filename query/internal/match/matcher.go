@@ -20,6 +20,7 @@ import (
 // probes block by block, looks the block up in the targets' R-tree, and narrows what
 // it finds on the way down the block's own tree.
 type Matcher struct {
+	// Probes is nil for Streams.
 	Probes, Targets *index.View
 	// Keep, unless nil, has the probes that take part.
 	Keep index.Set

@@ -39,7 +39,10 @@ type prober struct {
 }
 
 func (m *Matcher) newProber() *prober {
-	p := &prober{Matcher: m, probes: m.Probes.NewReader(), reader: m.Targets.NewReader()}
+	p := &prober{Matcher: m, reader: m.Targets.NewReader()}
+	if m.Probes != nil {
+		p.probes = m.Probes.NewReader()
+	}
 	p.shapes.open(m.Targets, p.reader, &m.prepared)
 	if m.Within != nil {
 		p.measurer = m.Within.newMeasurer(m.Targets)
@@ -109,11 +112,14 @@ func (p *prober) switchTo(step *time.Duration) {
 	p.step, p.since = step, now
 }
 
-func (p *prober) search(rect index.Rect) bool {
+func (p *prober) search(rect index.Rect) bool { return p.searchUpTo(rect, math.MaxInt) }
+
+// searchUpTo finds the entries near a rectangle, but may stop once it has more than most.
+func (p *prober) searchUpTo(rect index.Rect, most int) bool {
 	if p.measurer != nil {
 		rect = p.measurer.around(rect.Box())
 	}
-	p.entries = p.reader.Search(rect, p.entries[:0])
+	p.entries = p.reader.SearchUpTo(rect, p.entries[:0], most)
 	return len(p.entries) > 0
 }
 
@@ -141,7 +147,7 @@ func (p *prober) shapeOf(t *target) *filter.Shape {
 // descend visits a node, given the candidates that meet it.
 func (p *prober) descend(level, node int, list []candidate) {
 	if level == 1 {
-		p.leaf(node, list)
+		p.testRows(node*index.Fanout, min(node*index.Fanout+index.Fanout, p.block.Len), list)
 		return
 	}
 	children, shift := p.block.Tree[level-1], 4*(level-2) // from a child to its first leaf
@@ -192,11 +198,10 @@ func (p *prober) classify(rect *index.Rect, list []candidate) []candidate {
 	return list[:kept]
 }
 
-func (p *prober) leaf(node int, list []candidate) {
+func (p *prober) testRows(from, to int, list []candidate) {
 	if p.Timed {
 		defer p.clock(&p.counts.Secondary)()
 	}
-	from, to := node*index.Fanout, min(node*index.Fanout+index.Fanout, p.block.Len)
 	switch points := p.block.Tree[0] == nil; {
 	case points && len(list) == 1 && list[0].inside && p.Keep == nil:
 		slot := p.near[list[0].target].slot
