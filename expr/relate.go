@@ -25,7 +25,7 @@ var predicates = [...]string{
 // ComparesPlaces reports whether the node is a call whose expression may have a Window.
 func (n *Node) ComparesPlaces() bool {
 	name := strings.TrimPrefix(strings.TrimPrefix(n.Name, "st_"), "s_")
-	return n.Kind == KindCall && (name == "relate" || name == "dwithin" || slices.Contains(predicates[:], name))
+	return n.Kind == KindCall && (name == "relate" || name == "relate by mask" || name == "dwithin" || slices.Contains(predicates[:], name))
 }
 
 func relations() []function {
@@ -35,7 +35,12 @@ func relations() []function {
 		}},
 		{"distance", "aa", func(c *compiler, args []*term) *term { return c.distanceBetween(c.geometries(args)) }},
 		{"dwithin,s_dwithin", "aaa", func(c *compiler, args []*term) *term { return c.within(c.geometries(args), args[2]) }},
-		// These two are for planners of joins: no text can name them.
+		// These are for planners: no text can name them.
+		{"relate by mask", "aat", func(c *compiler, args []*term) *term {
+			relation, err := filter.ParseMask(c.literal(args[2], "the mask"))
+			check(c.at, err)
+			return c.related(relation, c.geometries(args))
+		}},
 		{"great circles", "g", func(c *compiler, args []*term) *term {
 			t := c.straightened(args[0])
 			t.class = ClassPlain
@@ -167,6 +172,10 @@ func (c *compiler) matching(feature *term, w window.Window) *term {
 func (c *compiler) relate(predicate string, p geometryPair) *term {
 	relation, err := filter.ParsePredicate(predicate)
 	check(c.at, err)
+	return c.related(relation, p)
+}
+
+func (c *compiler) related(relation filter.Relation, p geometryPair) *term {
 	if p.feature != nil {
 		w := c.windowOf(p)
 		w.Relation = relation

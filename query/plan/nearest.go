@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"cartouche/expr"
@@ -15,7 +16,7 @@ import (
 
 // Nearest pairs each probe with the K targets that are nearest to it. The pairs come in the
 // probes' Hilbert order, and then by rank. Equal distances go by the order of the targets.
-// A row with a null or empty geometry is in no pair.
+// A row with a null or empty geometry is in no pair, unless Pad is set.
 type Nearest struct {
 	Probes, Targets Side
 	K               int
@@ -23,6 +24,11 @@ type Nearest struct {
 	Max float64
 	// Planar measures in the coordinates' own units.
 	Planar bool
+	// Ties adds the targets that are as near as the K-th, or farther by at most Slack of its distance.
+	Ties  bool
+	Slack float64
+	// Pad makes up the K, as sorting with nulls last would, with pairs whose distance is null.
+	Pad bool
 	// Others says that both sides are features of one source, none of which is its own neighbour.
 	Others bool
 	// Condition, unless nil, says which pairs count. It is tested before they are measured,
@@ -76,11 +82,13 @@ func (n *Nearest) Open(r *Run, _ Hints) (Tasks, error) {
 		return nil, err
 	}
 	search := &match.Nearest{Targets: targets.Searchable(), K: n.K, Within: match.Distance{Max: n.farthest()}}
+	search.Ties, search.Slack = n.Ties, n.Slack
 	if search.Within.Space, err = SpaceOf(targets.CRS, n.Planar); err != nil {
 		return nil, err
 	}
+	shapeless := sync.OnceValue(targets.shapeless)
 	rankers := Local(func() *ranker {
-		k := &ranker{Nearest: n, run: r, probes: probes, targets: targets}
+		k := &ranker{Nearest: n, run: r, probes: probes, targets: targets, shapeless: shapeless}
 		k.start(search)
 		return k
 	})
@@ -119,6 +127,7 @@ type ranker struct {
 	probes, targets *Operand
 	seeker          *match.Seeker
 	blocks          *index.Reader
+	shapeless       func() []uint32
 	counts          Counts
 	probe           uint32 // its key
 	found, tested   keyPairs
@@ -179,7 +188,11 @@ func (k *ranker) passing(condition *Selector, slots []uint32, distance float64) 
 
 func (k *ranker) add(to *keyPairs, target uint32, distance float64, rank int) {
 	to.probes, to.targets = append(to.probes, k.probe), append(to.targets, k.targets.Key(target))
-	to.values[0].AppendReal(distance)
+	if math.IsNaN(distance) {
+		to.values[0].AppendNull()
+	} else {
+		to.values[0].AppendReal(distance)
+	}
 	to.values[1].AppendInt(int64(rank))
 }
 
@@ -197,14 +210,48 @@ func (p *keyPairs) reset() {
 	p.values[1].Reset()
 }
 
+// pad adds pairs with no distance to those that a probe has: with any target if the probe has no shape.
+func (k *ranker) pad(found int, shapeless bool) {
+	lists := k.targets.Index.ByGID(math.MinInt64, k.targets.Only, min(k.K, BatchRows))
+	if !shapeless {
+		lists = slices.Chunk(slices.Clone(k.shapeless()), BatchRows)
+	}
+	for slots := range lists {
+		if k.seeker.Admit != nil {
+			slots = k.seeker.Admit(slots)
+		}
+		for _, slot := range slots {
+			if found >= k.K && !k.Ties {
+				return
+			}
+			found++
+			k.add(&k.found, slot, math.NaN(), found)
+		}
+	}
+}
+
+// shapeless returns the slots whose geometry is null or empty.
+func (o *Operand) shapeless() (all []uint32) {
+	reader := o.Index.NewReader()
+	for slots := range o.Index.ByGID(math.MinInt64, o.Only, BatchRows) {
+		all = append(all, slices.DeleteFunc(slots, func(slot uint32) bool { return len(reader.Geometry(slot).XY) > 0 })...)
+	}
+	return all
+}
+
 // rank finds the neighbours for one part of a block.
 func (k *ranker) rank(number, part, parts int, emit Yield) error {
 	block, start := k.blocks.Block(number), time.Now()
 	for row, end := block.Len*part/parts, block.Len*(part+1)/parts; row < end && k.err == nil; row++ {
 		if slot := block.Slot(row); k.probes.Only == nil || k.probes.Only.Has(slot) {
 			k.probe = k.probes.Key(slot)
-			for rank, target := range k.seeker.Seek(block.Shapes().At(row)) {
+			probe := block.Shapes().At(row)
+			neighbours := k.seeker.Seek(probe)
+			for rank, target := range neighbours {
 				k.add(&k.found, target.Slot, target.Distance, rank+1)
+			}
+			if k.Pad && len(neighbours) < k.K {
+				k.pad(len(neighbours), probe.IsEmpty())
 			}
 			if k.err == nil {
 				k.err = k.run.Context.Err()

@@ -27,6 +27,9 @@ type Nearest struct {
 	Targets *index.View
 	Within  Distance
 	K       int
+	// Ties adds the targets that are as near as the K-th, or farther by at most Slack of its distance.
+	Ties  bool
+	Slack float64
 
 	prepared sync.Map // the targets that the seekers share
 }
@@ -42,20 +45,23 @@ type Seeker struct {
 
 	*measurer
 	k      int
+	ties   bool
+	slack  float64
 	reader *index.Reader
 	walk   *index.Walk
 	shapes shapeCache[ground.Shape, *ground.Shape]
 
 	box      sdo.Box // of the probe
 	farthest float64 // that can still be among the k
-	// found is in order, and no longer than k, after each trim.
+	// found is in order after each trim, which leaves kept of them: k, and any ties.
 	found []Neighbour
+	kept  int
 	seeds []uint32 // sorted; they are measured before the walk
 }
 
 // NewSeeker returns a seeker.
 func (n *Nearest) NewSeeker() *Seeker {
-	s := &Seeker{measurer: n.Within.newMeasurer(n.Targets), k: n.K, reader: n.Targets.NewReader()}
+	s := &Seeker{measurer: n.Within.newMeasurer(n.Targets), k: n.K, ties: n.Ties, slack: n.Slack, reader: n.Targets.NewReader()}
 	s.walk = s.reader.NewWalk()
 	s.shapes.open(n.Targets, s.reader, &n.prepared)
 	return s
@@ -74,7 +80,7 @@ func (s *Seeker) Seek(probe sdo.Geometry) []Neighbour {
 		s.seeds = append(s.seeds, n.Slot)
 	}
 	slices.Sort(s.seeds)
-	s.box, s.farthest, s.found = s.own.Box(), min(s.limit, math.MaxFloat64), s.found[:0]
+	s.box, s.farthest, s.found, s.kept = s.own.Box(), min(s.limit, math.MaxFloat64), s.found[:0], s.k
 	s.seeds = visitor{s}.Admit(s.seeds)
 	for _, slot := range s.seeds {
 		s.measure(slot, s.shape(slot))
@@ -125,7 +131,7 @@ func (s *Seeker) shape(slot uint32) (shape *ground.Shape) {
 func (s *Seeker) measure(slot uint32, shape *ground.Shape) bool {
 	s.Measured++
 	n := Neighbour{Between(s.Measurer, &s.own, shape), slot, s.reader.GID(slot)}
-	if !(n.Distance <= s.farthest) || len(s.found) >= s.k && n.compare(s.found[s.k-1]) > 0 {
+	if !(n.Distance <= s.farthest) || !s.ties && len(s.found) >= s.k && n.compare(s.found[s.k-1]) > 0 {
 		return false
 	}
 	if s.Accept != nil && !s.Accept(n) {
@@ -133,7 +139,7 @@ func (s *Seeker) measure(slot uint32, shape *ground.Shape) bool {
 	}
 	s.found = append(s.found, n)
 	// A large k is sorted less often, at the price of a limit that lags.
-	if len(s.found) == s.k || len(s.found)-s.k > s.k/16 {
+	if len(s.found) == s.k || len(s.found)-s.kept > s.kept/16 {
 		s.trim()
 	}
 	return true
@@ -141,7 +147,12 @@ func (s *Seeker) measure(slot uint32, shape *ground.Shape) bool {
 
 func (s *Seeker) trim() {
 	slices.SortFunc(s.found, Neighbour.compare)
-	if len(s.found) >= s.k {
-		s.found, s.farthest = s.found[:s.k], s.found[s.k-1].Distance
+	if len(s.found) < s.k {
+		return
 	}
+	s.kept, s.farthest = s.k, min(s.farthest, s.found[s.k-1].Distance*(1+s.slack))
+	for s.ties && s.kept < len(s.found) && s.found[s.kept].Distance <= s.farthest {
+		s.kept++
+	}
+	s.found = s.found[:s.kept]
 }
