@@ -3,7 +3,7 @@
 // SQLite takes a fixed time to bind and encode each value, which is most of the
 // cost of a load. From one table into an empty twin it copies whole records
 // instead. So a load writes its rows here, and SQLite copies them into the store,
-// whose own pages only SQLite ever writes. A new GeoPackage is an image to which
+// whose own pages only SQLite ever writes. A new GeoPackage is such a file, to which
 // SQLite adds the catalogue.
 package sqlitefile
 
@@ -34,7 +34,7 @@ type Output interface {
 	io.WriterAt
 }
 
-// File is an image being written.
+// File is a file being written.
 type File struct {
 	file     Output
 	out      *bufio.Writer
@@ -46,7 +46,7 @@ type File struct {
 	err      error
 }
 
-// New starts an image.
+// New starts a file.
 func New(file Output, pageSize int) *File {
 	f := &File{file: file, out: bufio.NewWriterSize(file, 1<<20), pageSize: pageSize, lockPage: uint32(lockOffset/pageSize + 1), spill: make([]byte, pageSize)}
 	f.write(f.spill) // the first page comes last

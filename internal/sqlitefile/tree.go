@@ -67,7 +67,7 @@ type Tree struct {
 	cell    []byte
 }
 
-// NewTree starts a table with row ids that the image's schema leaves out. The
+// NewTree starts a table with row ids that the file's schema leaves out. The
 // caller enters it in sqlite_schema, through SQLite, once the file is finished.
 func (f *File) NewTree() *Tree { return &Tree{file: f, byRowID: true} }
 

@@ -20,6 +20,8 @@ const maxNarrow = 8
 // connection is a connection that may know only a part of the schema.
 type connection struct {
 	*sqlite3.Conn
+	// files are those that it is known to have open. Database.mu guards them.
+	files files
 	// file is nil unless the connection was opened for a reader.
 	file *filteredFile
 	// layers has the attribute tables' names that statements have asked for.

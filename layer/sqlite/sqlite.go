@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -18,11 +17,13 @@ import (
 	"github.com/ncruces/go-sqlite3"
 )
 
-// Database is an SQLite file, with the connections that are not in use.
+// Database is an SQLite file, and the connections to it.
 type Database struct {
-	path string
-	mu   sync.Mutex
-	idle []*connection
+	path       string
+	mu         sync.Mutex
+	idle, busy []*connection
+	// lastLog is the write-ahead log as it last was beside the connections' own file.
+	lastLog fs.FileInfo
 	// closed ends Listen.
 	closed driver.Closing
 	notify func(message string)
@@ -45,44 +46,11 @@ func (d *Database) Close() {
 	d.closed.Close()
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	_ = d.retireStale()
 	for _, conn := range d.idle {
 		_ = conn.Close()
 	}
 	d.idle = nil
-}
-
-func (d *Database) connect(access driver.Access) (*connection, error) {
-	if conn := d.takeIdle(access); conn != nil {
-		return conn, nil
-	}
-	if access == driver.Write {
-		return openWriter(d.path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
-	}
-	if _, err := os.Stat(d.path); err != nil {
-		return nil, err
-	}
-	if access == driver.Read {
-		return openReader(d.path, sqlite3.OPEN_READWRITE, "")
-	}
-	return openWriter(d.path, sqlite3.OPEN_READWRITE)
-}
-
-func (d *Database) takeIdle(access driver.Access) *connection {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for i, conn := range slices.Backward(d.idle) {
-		if access == driver.Read || conn.mayWrite() {
-			d.idle = slices.Delete(d.idle, i, i+1)
-			return conn
-		}
-	}
-	return nil
-}
-
-func (d *Database) release(conn *connection) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.idle = append(d.idle, conn)
 }
 
 // Begin starts a transaction.
@@ -102,8 +70,11 @@ func (d *Database) Begin(ctx context.Context, access driver.Access) (driver.Tx, 
 			err = fmt.Errorf("%w, or its folder is", driver.ErrReadOnly)
 		}
 	}
+	if err == nil && !t.readOnly {
+		err = d.checkFiles(t.conn)
+	}
 	if err != nil {
-		t.conn.close()
+		d.discard(t.conn)
 		if errors.Is(err, sqlite3.NOTADB) {
 			err = errors.New("it is not an SQLite file, so it is no store")
 		}
@@ -182,7 +153,7 @@ func (t *tx) beginRead(ctx context.Context) error {
 // log there is no writer, and no need to make the files that locking takes. A full
 // disk leaves an empty log.
 func (t *tx) beginReadOnly(ctx context.Context, full bool) (err error) {
-	t.conn.close()
+	t.db.discard(t.conn)
 	parameters := "readonly_shm=1"
 	before, err := os.Stat(t.db.path)
 	if err != nil {
@@ -204,19 +175,14 @@ func (t *tx) undisturbed() error {
 		return nil
 	}
 	now, err := os.Stat(t.db.path)
-	if err == nil && (!now.ModTime().Equal(t.frozen.ModTime()) || now.Size() != t.frozen.Size()) {
+	if err == nil && !isUnchanged(t.frozen, now) {
 		return fmt.Errorf("%s changed while it was being read: try again", t.db.path)
 	}
 	return err
 }
 
 func (t *tx) Commit(ctx context.Context) error {
-	if t.access != driver.Read {
-		if err := t.label(ctx); err != nil {
-			return err
-		}
-	}
-	if err := t.Exec(ctx, "commit"); err != nil {
+	if err := t.commit(ctx); err != nil {
 		return err
 	}
 	t.Committed = true
@@ -228,6 +194,26 @@ func (t *tx) Commit(ctx context.Context) error {
 	return nil
 }
 
+// commit succeeds for a writer only if its changes are then in the files at the store's path.
+func (t *tx) commit(ctx context.Context) error {
+	if t.access == driver.Read {
+		return t.Exec(ctx, "commit")
+	}
+	if err := t.label(ctx); err != nil {
+		return err
+	}
+	if err := t.db.checkFiles(t.conn); err != nil {
+		return err
+	}
+	if err := t.Exec(ctx, "commit"); err != nil {
+		return err
+	}
+	if t.db.checkFiles(t.conn) != nil { // the new file may be a copy from before or after
+		return fmt.Errorf("%w: %s was removed or replaced during the commit", driver.ErrInDoubt, t.db.path)
+	}
+	return nil
+}
+
 func (t *tx) Rollback() {
 	if t.conn == nil {
 		return
@@ -236,7 +222,7 @@ func (t *tx) Rollback() {
 		_ = statement.Close()
 	}
 	if !t.conn.GetAutocommit() && t.Exec(context.Background(), "rollback") != nil || t.readOnly || len(t.bulk.files) > 0 {
-		t.conn.close()
+		t.db.discard(t.conn)
 	} else {
 		t.db.release(t.conn)
 	}
