@@ -186,21 +186,11 @@ func fromBounds(c *compiler, args []*term) *term {
 		system = c.LiteralCRS
 	}
 	return c.written(args, func(s *step, g *sdo.Geometry) error {
-		box := sdo.Box{MinX: s.real(0), MinY: s.real(1), MaxX: s.real(2), MaxY: s.real(3)}
-		wraps := box.IsEmpty() && system != nil && system.Geographic() && box.MinX <= 180 && box.MaxX >= -180
-		if box.MinY > box.MaxY || box.IsEmpty() && !wraps {
+		box, err := crs.BoxShape(sdo.Box{MinX: s.real(0), MinY: s.real(1), MaxX: s.real(2), MaxY: s.real(3)}, system)
+		if err != nil {
 			return errors.New("BBOX takes west, south, east and north, in that order")
 		}
-		if !wraps {
-			*g = box.Geometry()
-			return nil
-		}
-		west, east := box, box
-		west.MaxX, east.MinX = 180, -180
-		g.AddGroup(sdo.KindCollection, 2)
-		for _, half := range []sdo.Geometry{west.Geometry(), east.Geometry()} {
-			g.AddPath(half.Kind(), half.XY...)
-		}
+		*g = box
 		return nil
 	})
 }

@@ -24,9 +24,9 @@ type step struct {
 	names *names
 	// claims says whether a part that reads these columns belongs here.
 	claims func(reads plan.Columns) bool
-	// condition is where to put the parts, once they are known.
-	condition **plan.Expr
-	parts     []*expr.Node
+	// set takes the parts, once they are known.
+	set   func(*plan.Expr)
+	parts []*expr.Node
 }
 
 func anything(plan.Columns) bool { return true }
@@ -47,8 +47,8 @@ func (b *builder) readCondition() (err error) {
 }
 
 // testAt adds a step that sees the present names.
-func (b *builder) testAt(condition **plan.Expr, claims func(plan.Columns) bool) {
-	b.steps = slices.Insert(b.steps, b.section, &step{names: b.names, claims: claims, condition: condition})
+func (b *builder) testAt(set func(*plan.Expr), claims func(plan.Columns) bool) {
+	b.steps = slices.Insert(b.steps, b.section, &step{names: b.names, claims: claims, set: set})
 }
 
 // filtered returns the rows of an operator that meet the parts that a new step claims.
@@ -57,7 +57,7 @@ func (b *builder) filtered(op plan.Operator, claims func(plan.Columns) bool) pla
 		return op
 	}
 	filter := &plan.Filter{Input: op}
-	b.testAt(&filter.Condition, claims)
+	b.testAt(filter.Set, claims)
 	return filter
 }
 
@@ -69,7 +69,7 @@ func (b *builder) filterRest() {
 }
 
 // placeConditions gives each part to the first step that claims it.
-func (b *builder) placeConditions() (err error) {
+func (b *builder) placeConditions() error {
 	for _, part := range b.parts {
 		i := slices.IndexFunc(b.steps, func(s *step) bool {
 			if len(b.steps) == 1 {
@@ -85,9 +85,11 @@ func (b *builder) placeConditions() (err error) {
 		b.steps[i].parts = append(b.steps[i].parts, part)
 	}
 	for _, s := range b.steps {
-		if *s.condition, err = b.scope(s.names, "where").Condition(s.names.inLeftSystem(expr.And(s.parts...))); err != nil {
+		condition, err := b.scope(s.names, "where").Condition(s.names.inLeftSystem(expr.And(s.parts...)))
+		if err != nil {
 			return err
 		}
+		s.set(condition)
 	}
 	return nil
 }

@@ -1,11 +1,14 @@
 package query
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"strings"
 
 	"cartouche/crs"
+	"cartouche/filter/window"
 	"cartouche/internal/decimal"
 	"cartouche/internal/option"
 	"cartouche/query/plan"
@@ -25,6 +28,20 @@ func (o Options) givenSystem(layer sdo.Source) (*crs.CRS, error) {
 		return nil, plan.DoubtCRS(option.Errorf("%w; leave out --crs", err), layer.Info().Name)
 	}
 	return o.CRS, nil
+}
+
+// refuseDegrees refuses coordinates that are taken to be in a layer's own system, and are plainly not.
+func (o Options) refuseDegrees(of option.Name, box sdo.Box, layer *plan.Scan) error {
+	if o.CRS != nil {
+		return nil
+	}
+	mistaken, err := window.MistakenForDegrees(box, plan.WindowLayer(cmp.Or(o.Context, context.Background()), layer))
+	if !mistaken {
+		return err
+	}
+	const advice = "add --crs EPSG:4326 if it is, or else give the layer's own system there"
+	return option.Errorf("%s looks like longitude and latitude, but %s is in %.80q, and lies far from those numbers: "+advice,
+		of, layer.Table.Name, layer.Geometry.Type.CRS.Name())
 }
 
 // ParsePoint reads "X,Y".

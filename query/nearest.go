@@ -87,7 +87,7 @@ func (q Nearest) greatest(targets *plan.Scan) (float64, error) {
 func (q Nearest) point(targets *plan.Scan) (plan.Side, error) {
 	system, err := q.givenSystem(q.Layer)
 	point := sdo.NewPoint(q.Point.X, q.Point.Y)
-	if err = cmp.Or(err, point.CheckFinite()); err != nil {
+	if err = cmp.Or(err, point.CheckFinite(), q.refuseDegrees("point", point.Box(), targets)); err != nil {
 		return plan.Side{}, err
 	}
 	if system != nil {
@@ -107,10 +107,10 @@ func (q Nearest) point(targets *plan.Scan) (plan.Side, error) {
 // search makes the search the root, with each condition tested as early as it can be.
 func (q Nearest) search(b *builder, search *plan.Nearest) {
 	probes, targets := search.Probes.Input, search.Targets.Input
-	b.testAt(&search.Condition, anything)
+	b.testAt(func(e *plan.Expr) { search.Condition = e }, anything)
 	search.Probes.Input = b.filtered(probes, probes.Columns().HasAll)
 	search.Targets.Input = b.filtered(targets, targets.Columns().HasAll)
-	b.testAt(&search.Measured, plan.Columns{search.Distance}.HasAny)
+	b.testAt(func(e *plan.Expr) { search.Measured = e }, plan.Columns{search.Distance}.HasAny)
 	b.root = b.filtered(search, plan.Columns{search.Rank}.HasAny)
 	if !q.KeepUnmatched {
 		return

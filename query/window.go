@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 
 	"cartouche/crs"
@@ -18,6 +19,8 @@ type Window struct {
 	// edges, and in longitude and latitude crosses 180° if MinX is above MaxX.
 	Box      *sdo.Box
 	Geometry sdo.Geometry
+	// WindowCRS, unless nil, is the system of those two in place of Options.CRS.
+	WindowCRS *crs.CRS
 	// In, unless nil, makes the window the union of its features instead: all, or
 	// those that meet the CQL2 condition InWhere.
 	In      sdo.Source
@@ -70,7 +73,7 @@ func (q Window) search(scan *plan.Scan) (s *plan.Search, err error) {
 	s = &plan.Search{Input: scan, Shape: plan.Ref(scan.Geometry), PrimaryOnly: q.PrimaryOnly}
 	s.SpatialOrder = q.SpatialOrder && q.After == nil && q.Limit == nil
 	if q.In == nil {
-		s.Window, err = q.written()
+		s.Window, err = q.written(scan)
 	} else {
 		s.From, err = q.features(scan)
 		s.WhenEmpty = option.Errorf("the window is empty, since --in gives no feature of %s", q.In.Info().Name)
@@ -84,11 +87,13 @@ func (q Window) search(scan *plan.Scan) (s *plan.Search, err error) {
 }
 
 // written returns the window of Box or Geometry.
-func (q Window) written() (w window.Window, err error) {
+func (q Window) written(scan *plan.Scan) (w window.Window, err error) {
+	q.CRS = cmp.Or(q.WindowCRS, q.CRS)
 	system, err := q.givenSystem(q.Layer)
 	shape := q.Geometry
 	if err == nil && q.Box != nil {
 		shape, err = crs.BoxShape(*q.Box, system)
+		err = cmp.Or(q.refuseDegrees("bbox", *q.Box, scan), err)
 	}
 	if err != nil {
 		return w, err
@@ -129,10 +134,7 @@ func (q *Window) Shape(ctx context.Context, system *crs.CRS) (shape sdo.Geometry
 	if err != nil {
 		return shape, err
 	}
-	return search.Window.Shape(ctx, system, window.Layer{CRS: scan.Geometry.Type.CRS, Extent: func() (sdo.Box, error) {
-		summary, err := q.Layer.Summary(ctx)
-		return summary.Box(), err
-	}})
+	return search.Window.Shape(ctx, system, plan.WindowLayer(ctx, scan))
 }
 
 // collect gives a window some shapes, and their system.

@@ -50,10 +50,14 @@ func (c *console) checkout(cx *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.Pull = true; cx.IsSet("from") {
+	s.Pull = true
+	if cx.IsSet("from") {
 		s.Link, err = link.Resolve(cx.Context, c.store, cx.String("from"))
 	} else if err = c.store.CheckFeed(cx.Context); !errors.Is(err, layer.ErrNoFeed) {
 		s.Link, err = link.Parse(cmp.Or(cx.String("db"), "cartouche.db"))
+	}
+	if err == nil {
+		err = c.checkBox(cx, commaList(cx.String("layers")))
 	}
 	if err != nil {
 		return err
@@ -128,58 +132,88 @@ func (c *console) subset(cx *cli.Context) (s stream.Subset, err error) {
 		}
 	}
 	region, system, err := c.region(cx)
-	if err == nil && !region.IsNull() {
-		s.Region, s.RegionCRS = region.AppendWKB(nil), system
+	if err != nil || region.IsNull() {
+		return s, err
 	}
-	return s, err
+	s.Region = region.AppendWKB(nil)
+	if system != nil {
+		s.RegionCRS = system.String()
+	}
+	return s, nil
 }
 
-// region returns the shape of --in, --bbox or --wkt, and its coordinate system.
-func (c *console) region(cx *cli.Context) (region sdo.Geometry, system string, err error) {
+// region returns the shape of --in, --bbox or --wkt, and its coordinate system, which is nil for each layer's own.
+func (c *console) region(cx *cli.Context) (region sdo.Geometry, system *crs.CRS, err error) {
 	if err := errors.Join(exclusive(cx, "in", "bbox", "wkt"), exclusive(cx, "in", "crs")); err != nil {
-		return region, "", err
+		return region, nil, err
 	}
-	if system = cx.String("crs"); system != "" {
-		if _, err := crs.Parse(system); err != nil {
-			return region, "", err
+	if cx.String("crs") != "" {
+		if system, err = crs.Parse(cx.String("crs")); err != nil {
+			return region, nil, err
 		}
 	}
 	switch {
 	case cx.IsSet("wkt"):
-		region, err = parseWKT(cx.String("wkt"))
+		region, named, err := parseWKT(cx.String("wkt"))
+		return region, cmp.Or(named, system), err
 	case cx.IsSet("bbox"):
 		box, err := query.ParseBox(cx.String("bbox"))
 		if err != nil {
-			return region, "", err
+			return region, nil, err
 		}
-		spans := [][2]float64{{box.MinX, box.MaxX}}
-		if box.MinX > box.MaxX { // across 180°
-			spans = [][2]float64{{box.MinX, 180}, {-180, box.MaxX}}
-		}
-		var rings []string
-		for _, x := range spans {
-			rings = append(rings, fmt.Sprintf("((%v %v, %v %[2]v, %[3]v %v, %[1]v %[4]v, %[1]v %[2]v))", x[0], box.MinY, x[1], box.MaxY))
-		}
-		region, err = sdo.ParseWKT("MULTIPOLYGON (" + strings.Join(rings, ", ") + ")")
+		lonLat, _ := crs.Parse("EPSG:4326") // with no system, a west above the east can only mean that
+		region, err = crs.BoxShape(*box, cmp.Or(system, lonLat))
 		return region, system, err
 	case cx.IsSet("in"):
-		name := cx.String("in")
-		if _, missing := os.Stat(name); missing != nil && !strings.Contains(name, ":") && link.IsName(cx.String("from")) {
-			name = cx.String("from") + ":" + name // the source's layer
-		}
-		layers, closeAll, err := c.openLayers(cx, []string{name})
-		defer closeAll()
-		if err != nil {
-			return region, "", err
-		}
-		own, err := crs.Of(layers[0])
-		if err == nil {
-			region, err = (&query.Window{Layer: layers[0], In: layers[0], InWhere: cx.String("where")}).Shape(cx.Context, own)
-		}
-		if err == nil && region.IsEmpty() {
-			err = fmt.Errorf("the area is empty, since no feature of %s is chosen", name)
-		}
-		return region, layers[0].Info().Schema.CRS, err
+		return c.regionOfFeatures(cx)
+	}
+	return region, system, nil
+}
+
+// regionOfFeatures returns the union of the features of --in.
+func (c *console) regionOfFeatures(cx *cli.Context) (region sdo.Geometry, system *crs.CRS, err error) {
+	name := cx.String("in")
+	if _, missing := os.Stat(name); missing != nil && !strings.Contains(name, ":") && link.IsName(cx.String("from")) {
+		name = cx.String("from") + ":" + name // the source's layer
+	}
+	layers, closeAll, err := c.openLayers(cx, []string{name})
+	defer closeAll()
+	if err == nil {
+		system, err = crs.Of(layers[0])
+	}
+	if err == nil {
+		region, err = (&query.Window{Layer: layers[0], In: layers[0], InWhere: cx.String("where")}).Shape(cx.Context, system)
+	}
+	if err == nil && region.IsEmpty() {
+		err = fmt.Errorf("the area is empty, since no feature of %s is chosen", name)
 	}
 	return region, system, err
+}
+
+// checkBox refuses a --bbox with no --crs that a window on one of the store's layers would refuse.
+func (c *console) checkBox(cx *cli.Context, names []string) error {
+	if !cx.IsSet("bbox") || cx.IsSet("crs") || cx.IsSet("from") {
+		return nil
+	}
+	box, err := query.ParseBox(cx.String("bbox"))
+	if err == nil && len(names) == 0 {
+		names, err = c.api().Layers(cx.Context)
+	}
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	snapshot, err := c.store.Snapshot(cx.Context, names...)
+	if err != nil {
+		return err
+	}
+	defer snapshot.Close()
+	for _, l := range snapshot.Layers {
+		if !l.HasGeometry() {
+			continue
+		}
+		if _, err := (query.Window{Layer: l, Box: box, Options: query.Options{Context: cx.Context}}).Plan(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

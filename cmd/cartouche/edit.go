@@ -109,7 +109,7 @@ func (c *console) edit(cx *cli.Context, apply editor) (n int64, err error) {
 		return 0, err
 	}
 	if cx.IsSet("wkt") {
-		g, err := parseWKT(cx.String("wkt"))
+		g, _, err := parseWKT(cx.String("wkt"))
 		if err != nil {
 			return 0, err
 		}

@@ -63,7 +63,10 @@ func (c *console) fenceOf(cx *cli.Context) (*rules.Fence, error) {
 	case f.Layer != "":
 		return f, c.checkFences(cx, f.Layer)
 	case cx.IsSet("wkt"):
-		window.Geometry, err = parseWKT(cx.String("wkt"))
+		window.Geometry, window.WindowCRS, err = parseWKT(cx.String("wkt"))
+		if window.WindowCRS != nil {
+			f.CRS = window.WindowCRS.String()
+		}
 	case cx.IsSet("bbox"):
 		window.Box, err = query.ParseBox(cx.String("bbox"))
 	case cx.IsSet("point") && cx.String("within") != "":
@@ -88,7 +91,8 @@ func (c *console) fenceOf(cx *cli.Context) (*rules.Fence, error) {
 	}
 	f.WKT = shape.String()
 	system, _ := crs.Of(window.Layer) // a system that cannot be read says nothing of the range
-	if system = cmp.Or(window.CRS, system); system != nil && system.Geographic() && slices.ContainsFunc(shape.XY, offTheEarth) {
+	system = cmp.Or(window.WindowCRS, window.CRS, system)
+	if system != nil && system.Geographic() && slices.ContainsFunc(shape.XY, offTheEarth) {
 		return nil, errors.New("the fence is not in longitude and latitude, so nothing could enter it: give longitude first, or its system with --crs EPSG:n")
 	}
 	return f, nil

@@ -17,7 +17,7 @@ func relateCommand(c *console) *cli.Command {
 			args, err := arguments(cx, 2, 2)
 			var shapes [2]sdo.Geometry
 			for i := 0; i < len(shapes) && err == nil; i++ {
-				if shapes[i], err = parseWKT(args[i]); err != nil {
+				if shapes[i], _, err = parseWKT(args[i]); err != nil {
 					err = fmt.Errorf("shape %d: %w", i+1, err)
 				}
 			}

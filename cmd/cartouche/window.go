@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cartouche/crs"
 	"cartouche/query/named"
 	"cartouche/sdo"
 
@@ -23,10 +24,11 @@ func windowCommand(c *console) *cli.Command {
 	}
 }
 
-func parseWKT(argument string) (sdo.Geometry, error) {
+// parseWKT reads an argument, and also returns the system that its SRID names, or nil.
+func parseWKT(argument string) (sdo.Geometry, *crs.CRS, error) {
 	text, err := wktText(argument)
 	if err != nil {
-		return sdo.Geometry{}, err
+		return sdo.Geometry{}, nil, err
 	}
-	return named.WKT(text)
+	return crs.ParseEWKT(text)
 }

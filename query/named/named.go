@@ -3,7 +3,6 @@
 package named
 
 import (
-	"fmt"
 	"strconv"
 
 	"cartouche/crs"
@@ -88,18 +87,6 @@ func relation(v Values) (filter.Relation, error) {
 	return filter.Intersects(), nil
 }
 
-// WKT reads a geometry that can be a window.
-func WKT(text string) (sdo.Geometry, error) {
-	g, err := sdo.ParseWKT(text)
-	if err != nil {
-		return g, err
-	}
-	if err := g.CheckFinite(); err != nil {
-		return g, fmt.Errorf("WKT: %w", err)
-	}
-	return g, nil
-}
-
 // Window is the Reader of a query.Window.
 func Window(v Values, names []string) (_ Question, err error) {
 	q := query.Window{PrimaryOnly: v.Bool("primary-only"), Within: v.String("within"), InWhere: v.String("in-where"), Clip: v.Bool("clip")}
@@ -111,7 +98,7 @@ func Window(v Values, names []string) (_ Question, err error) {
 	case v.IsSet("bbox"):
 		q.Box, err = query.ParseBox(v.String("bbox"))
 	case v.IsSet("wkt"):
-		q.Geometry, err = WKT(v.String("wkt"))
+		q.Geometry, q.WindowCRS, err = crs.ParseEWKT(v.String("wkt"))
 	case v.IsSet("in"):
 		names = append(names, v.String("in"))
 	default:

@@ -12,16 +12,11 @@ type Filter struct {
 	Condition *Expr
 }
 
-// Filtered returns the rows of an input that meet a condition, which may be nil. Its parts that
-// compare a geometry with a constant one become a Search, and the others a Filter.
+// Filtered returns the rows of an input that meet a condition, which may be nil: see Filter.Set.
 func Filtered(input Operator, condition *Expr) Operator {
-	if condition == nil {
-		return input
-	}
-	if condition.searches != nil {
-		return condition.searches.above(input)
-	}
-	return &Filter{input, condition}
+	f := &Filter{Input: input}
+	f.Set(condition)
+	return effective(f)
 }
 
 // effective passes over the filters that have no condition.

@@ -119,7 +119,7 @@ func (s *Search) Open(r *Run, h Hints) (tasks Tasks, err error) {
 
 // indexedScan returns the input if it is a scan whose index is that of the geometry, and else nil.
 func (s *Search) indexedScan(r *Run) *Scan {
-	scan, ok := s.Input.(*Scan)
+	scan, ok := effective(s.Input).(*Scan)
 	if !ok || scan.Geometry == nil || s.Shape.Column() != scan.Geometry {
 		return nil
 	}

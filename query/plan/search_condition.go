@@ -16,13 +16,18 @@ type searches struct {
 	rest *Expr
 }
 
-// above returns the rows of an input that meet the whole condition.
-func (s *searches) above(input Operator) Operator {
-	for _, search := range s.all {
-		search.Input = input
-		input = &search
+// Set gives a filter that has none its condition, which may be nil. The parts that compare a geometry
+// with a constant one become searches below it.
+func (f *Filter) Set(condition *Expr) {
+	f.Condition = condition
+	if condition == nil || condition.searches == nil {
+		return
 	}
-	return Filtered(input, s.rest)
+	for _, search := range condition.searches.all {
+		search.Input = f.Input
+		f.Input = &search
+	}
+	f.Condition = condition.searches.rest
 }
 
 // searchesIn returns the searches in the conjuncts of a compiled condition, or nil if it has none.

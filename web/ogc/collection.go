@@ -38,7 +38,7 @@ type collection struct {
 	encoder format.Encoder
 
 	described atomic.Pointer[layer.Description]
-	glancers  sync.Pool
+	readers   sync.Pool
 }
 
 // system is a coordinate system in the axis order that its URI stands for. The
@@ -111,9 +111,10 @@ func (c *collection) system(parameter, uri string) (*system, error) {
 	}
 	var offered []string
 	for _, s := range c.systems {
-		if offered = append(offered, s.uri); s.uri == uri {
+		if s.uri == uri {
 			return s, nil
 		}
+		offered = append(offered, s.uri)
 	}
 	return nil, httpx.Errorf(http.StatusBadRequest, "%s %.80q is not one of %s", parameter, uri, strings.Join(offered, ", "))
 }

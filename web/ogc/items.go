@@ -37,14 +37,14 @@ func (a *api) items(w http.ResponseWriter, r *http.Request, c *collection) error
 		s.limit = min(cmp.Or(s.limit, pageLimit), defaultLimit)
 	}
 	s.limit = cmp.Or(s.limit, defaultLimit)
-	g, err := c.glancer(r.Context())
+	reader, err := c.reader(r.Context())
 	if err != nil {
 		return err
 	}
-	defer c.glancers.Put(g)
-	p, ok := g.glance(c, &s)
-	if !ok {
-		if p, err = c.search(r, &s); err != nil {
+	defer c.readers.Put(reader)
+	p, done := c.searchSmall(r.Context(), reader, &s)
+	if !done {
+		if p, err = c.search(r, &s, reader.View.Len()); err != nil {
 			return err
 		}
 	}
@@ -77,7 +77,8 @@ func (a *api) items(w http.ResponseWriter, r *http.Request, c *collection) error
 		body = appendLink(append(body, ','), "next", geoJSONType, address, next)
 	}
 	body = append(body, "]}\n"...)
-	if httpx.Send(w, geoJSONType, body); cap(body) <= keptBuffer {
+	httpx.Send(w, geoJSONType, body)
+	if cap(body) <= keptBuffer {
 		*buffer = body
 		buffers.Put(buffer)
 	}
@@ -98,7 +99,7 @@ func (c *collection) prepare(w http.ResponseWriter, p *page, s *selection) ([]sd
 		}
 		p.features = some
 	}
-	return fields, present(p.features, p.system, s.out)
+	return fields, present(p.features, c.own, s.out)
 }
 
 // appendFeatures appends features with commas between them.
@@ -109,7 +110,8 @@ func (c *collection) appendFeatures(dst []byte, fields []sdo.Field, features *sd
 			return dst, err
 		}
 	}
-	if dst, err = encoder.Encode(dst, features); len(dst) > start {
+	dst, err = encoder.Encode(dst, features)
+	if len(dst) > start {
 		dst[start] = ' '
 	}
 	return dst, err
@@ -171,18 +173,18 @@ func (a *api) item(w http.ResponseWriter, r *http.Request, c *collection) error 
 	if err != nil {
 		return err
 	}
-	g, err := c.glancer(r.Context())
+	reader, err := c.reader(r.Context())
 	if err != nil {
 		return err
 	}
-	defer c.glancers.Put(g)
+	defer c.readers.Put(reader)
 	id := r.PathValue("id")
 	gid, err := strconv.ParseInt(id, 10, 64)
-	slot, found := g.reader.Find(gid)
+	slot, found := reader.Reader.Find(gid)
 	if err != nil || !found {
 		return noFeature(c, id)
 	}
-	p := page{features: g.gather([]uint32{slot}), system: c.own, matched: -1}
+	p := page{features: reader.gather([]uint32{slot}), matched: -1}
 	etag := c.etag(p.features)
 	fields, err := c.prepare(w, &p, &s)
 	if err != nil {
@@ -191,7 +193,8 @@ func (a *api) item(w http.ResponseWriter, r *http.Request, c *collection) error 
 	if html {
 		return c.sendTable(w, r, fields, p, "")
 	}
-	if w.Header().Set("Etag", etag); matches(r.Header.Get("If-None-Match"), etag) {
+	w.Header().Set("Etag", etag)
+	if matches(r.Header.Get("If-None-Match"), etag) {
 		w.WriteHeader(http.StatusNotModified)
 		return nil
 	}

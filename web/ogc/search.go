@@ -1,14 +1,16 @@
 package ogc
 
 import (
+	"context"
 	"errors"
 	"net/http"
-	"strconv"
-	"strings"
 
 	"cartouche/crs"
-	"cartouche/filter"
+	"cartouche/expr"
+	"cartouche/filter/window"
+	"cartouche/internal/option"
 	"cartouche/query"
+	"cartouche/query/plan"
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
 )
@@ -18,94 +20,114 @@ const pageBytes = 16 << 20
 
 // page is some of the features that match.
 type page struct {
-	features *sdo.Batch // with the layer's fields
-	system   *crs.CRS   // of the geometries
-	matched  int64      // or -1 if that is not known
+	// features has the layer's fields, and is in its system.
+	features *sdo.Batch
+	matched  int64 // or -1 if that is not known
 	more     bool
+}
+
+// reader reads a collection's features for one request at a time, in memory that it keeps.
+type reader struct {
+	*plan.Searcher
+	features *sdo.Batch
+}
+
+// reader returns one for the caller alone, to be put back in c.readers.
+func (c *collection) reader(ctx context.Context) (*reader, error) {
+	view, _, err := c.Layer.View(ctx, sdo.Need{})
+	if err != nil {
+		return nil, err
+	}
+	if r, ok := c.readers.Get().(*reader); ok && r.View == view {
+		return r, nil
+	}
+	return &reader{plan.NewSearcher(view), sdo.NewBatch(c.Schema.Fields)}, nil
+}
+
+// gather returns some features, which last until the reader's next use.
+func (r *reader) gather(slots []uint32) *sdo.Batch {
+	r.features.Reset()
+	for i := range r.features.Columns {
+		r.features.Columns[i].Gather(r.Reader.Column(i), slots)
+	}
+	return r.features
+}
+
+// searchSmall returns the first page if the selection is only a small box. That is the commonest
+// request, and a plan would cost more than its answer. Any fault is left for search to report.
+func (c *collection) searchSmall(ctx context.Context, r *reader, s *selection) (p page, done bool) {
+	if s.box == nil || s.conditions != nil || s.sort != "" || s.after != nil || s.offset > 0 || !c.HasGeometry() {
+		return p, false
+	}
+	system := c.own
+	if !s.boxIn.isStored() {
+		system = s.boxIn.CRS
+	}
+	shape, err := crs.BoxShape(*s.box, system)
+	if err != nil {
+		return p, false
+	}
+	prepared, err := window.Of(shape, system).Prepare(ctx, window.Layer{CRS: c.own})
+	if err != nil {
+		return p, false
+	}
+	slots, done := r.Find(prepared, prepared.Boxes())
+	if !done {
+		return p, false
+	}
+	matched := int64(len(slots))
+	return page{r.gather(slots[:min(matched, s.limit)]), matched, matched > s.limit}, true
 }
 
 var errFull = errors.New("the page is full")
 
-// search finds a page with package query.
-func (c *collection) search(r *http.Request, s *selection) (p page, err error) {
+// search finds a page by a query.
+func (c *collection) search(r *http.Request, s *selection, features int) (p page, err error) {
 	done, err := httpx.Heavy(r)
 	if err != nil {
 		return p, err
 	}
 	defer done()
-	o := query.Options{Where: strings.Join(s.conditions, " AND "), Sort: s.sort, After: s.after, CRS: s.out.definition(), OwnSystems: true}
-	if o.NLS, err = httpx.Locale(r); err != nil {
-		return p, err
-	}
-	// A query has one system, for the coordinates that it is given and that it gives.
-	if s.shapes {
-		o.CRS = s.filterIn.definition()
-	} else if s.box != nil {
-		o.CRS = s.boxIn.definition()
-	}
-	q, err := c.query(s, o)
-	if err != nil {
-		return p, httpx.BadRequest(err)
-	}
-	plan, err := q.Plan()
-	if err != nil {
-		return p, httpx.BadRequest(err)
-	}
-	if p, err = c.fill(r, plan, s.offset, s.limit); err != nil {
-		return p, err
+	planned, err := c.plan(r, s)
+	if err == nil {
+		p, err = c.fill(r.Context(), planned, s.offset, s.limit)
 	}
 	// Later pages go without a count that would take a search of its own.
 	switch {
-	case s.box == nil && o.Where == "":
-		view, _, err := c.Layer.View(r.Context(), sdo.Need{})
-		if err != nil {
-			return p, err
-		}
-		p.matched = int64(view.Len())
+	case err != nil:
+	case s.box == nil && s.conditions == nil:
+		p.matched = int64(features)
 	case s.after != nil:
 		p.matched = -1
 	case p.more:
-		if p.matched, err = plan.Count(r.Context()); err != nil {
-			return p, httpx.QueryError(err)
-		}
+		p.matched, err = planned.Count(r.Context())
 	}
-	if p.system = o.CRS; o.CRS.Equal(c.own) || o.CRS.Equal(s.out.definition()) || o.CRS == nil || p.features.Len() == 0 {
-		return p, nil
-	}
-	// Read the features again, since a second conversion would blur them.
-	p.system = s.out.CRS
-	p.features, err = c.reread(r, p.features.Columns[0].Ints, query.Options{Sort: o.Sort, After: o.After, CRS: p.system, OwnSystems: true, NLS: o.NLS})
-	return p, err
+	return p, httpx.QueryError(option.Rename(err, map[option.Name]option.Name{"where": "filter", "sort": "sortby"}))
 }
 
-func (c *collection) query(s *selection, o query.Options) (query.Query, error) {
+func (c *collection) plan(r *http.Request, s *selection) (_ *query.Plan, err error) {
+	o := query.Options{Condition: expr.And(s.conditions...), Sort: s.sort, After: s.after, CRS: s.filterIn.definition(),
+		ResultCRS: c.own, OwnSystems: true, Context: r.Context(), Memory: httpx.From(r).Memory}
+	if o.NLS, err = httpx.Locale(r); err != nil {
+		return nil, err
+	}
 	if s.box == nil || !c.HasGeometry() {
-		return query.Export{Layer: c.Layer, Options: o}, nil
+		return query.Export{Layer: c.Layer, Options: o}.Plan()
 	}
-	window := query.Window{Layer: c.Layer, Box: s.box, Relation: filter.Intersects(), Options: o}
-	if o.CRS.Equal(s.boxIn.definition()) {
-		return window, nil
-	}
-	if !isUpright(*s.box) {
-		return nil, errors.New("a bbox that is not from south-west to north-east needs the same bbox-crs as filter-crs")
-	}
-	transform, err := crs.NewTransform(s.boxIn.CRS, o.CRS)
-	if err == nil {
-		err = transform.Densified(&window.Geometry, new(s.box.Geometry()))
-	}
-	window.Box = nil
-	return window, err
+	return query.Window{Layer: c.Layer, Box: s.box, WindowCRS: s.boxIn.definition(), Options: o}.Plan()
 }
 
 // fill runs a plan until it has a page. The count holds only if there is no more.
-func (c *collection) fill(r *http.Request, plan *query.Plan, offset, limit int64) (page, error) {
+func (c *collection) fill(ctx context.Context, planned *query.Plan, offset, limit int64) (page, error) {
 	p := page{features: sdo.NewBatch(c.Schema.Fields)}
-	err := plan.Each(r.Context(), func(rows *sdo.Batch) error {
+	err := planned.Each(ctx, func(rows *sdo.Batch) error {
 		for row := range rows.Len() {
-			if p.matched++; p.matched <= offset {
+			p.matched++
+			if p.matched <= offset {
 				continue
 			}
-			if p.more = p.matched > offset+limit || p.features.Size() > pageBytes; p.more {
+			p.more = p.matched > offset+limit || p.features.Size() > pageBytes
+			if p.more {
 				return errFull
 			}
 			p.features.AppendRow(rows, row)
@@ -115,19 +137,5 @@ func (c *collection) fill(r *http.Request, plan *query.Plan, offset, limit int64
 	if errors.Is(err, errFull) {
 		err = nil
 	}
-	return p, httpx.QueryError(err)
-}
-
-func (c *collection) reread(r *http.Request, gids []int64, o query.Options) (*sdo.Batch, error) {
-	list := make([]string, len(gids))
-	for i, gid := range gids {
-		list[i] = strconv.FormatInt(gid, 10)
-	}
-	o.Where, o.Limit = sdo.GIDField+" IN ("+strings.Join(list, ",")+")", new(int64(len(gids)))
-	plan, err := query.Export{Layer: c.Layer, Options: o}.Plan()
-	if err != nil {
-		return nil, err
-	}
-	p, err := c.fill(r, plan, 0, *o.Limit)
-	return p.features, err
+	return p, err
 }

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"cartouche/expr"
@@ -34,9 +32,8 @@ type selection struct {
 	limit, offset int64
 	after         *int64
 	box           *sdo.Box // x first
-	conditions    []string
-	// shapes says that the conditions have a geometry literal, in filterIn.
-	shapes               bool
+	// conditions have their geometries in filterIn, with x first.
+	conditions           []*expr.Node
 	sort                 string
 	fields               []int // nil for all
 	out, boxIn, filterIn *system
@@ -44,7 +41,8 @@ type selection struct {
 
 // parseSelection reads a query string without making a map of it.
 func (c *collection) parseSelection(raw string) (s selection, err error) {
-	var filter, out, boxIn, filterIn string
+	var out, boxIn, filterIn string
+	var filters []*expr.Node
 	for pair := range strings.SplitSeq(raw, "&") {
 		name, value, _ := strings.Cut(pair, "=")
 		if name, err = url.QueryUnescape(name); err == nil {
@@ -75,10 +73,11 @@ func (c *collection) parseSelection(raw string) (s selection, err error) {
 		case "filter-crs":
 			filterIn = value
 		case "filter":
-			if filter != "" {
-				value = "(" + filter + ") AND (" + value + ")"
+			if value != "" {
+				var filter *expr.Node
+				filter, err = expr.Parse(value, expr.CQL2)
+				filters = append(filters, filter)
 			}
-			filter = value
 		case "filter-lang":
 			if value != "cql2-text" && value != "cql-text" {
 				err = errors.New("the one language is cql2-text")
@@ -107,15 +106,16 @@ func (c *collection) parseSelection(raw string) (s selection, err error) {
 	if s.sort != "" && s.after != nil {
 		return s, errors.New("after pages in the order of ids: with sortby, use offset")
 	}
-	if filter != "" {
-		err = s.addFilter(c, filter)
+	for _, filter := range filters {
+		s.conditions = append(s.conditions, s.filterIn.inOrderXY(filter))
 	}
-	return s, err
+	return s, nil
 }
 
 // reserved lists the parameters that cannot stand for a column.
 func reserved() []string {
-	return strings.Fields("f limit offset after bbox crs bbox-crs filter-crs filter filter-lang sortby properties datetime " + kindParameter + " " + httpx.TokenParameter)
+	return strings.Fields("f limit offset after bbox crs bbox-crs filter-crs filter filter-lang sortby properties datetime " +
+		kindParameter + " " + httpx.TokenParameter)
 }
 
 func wholeNumber(text string, least int64) (int64, error) {
@@ -154,7 +154,8 @@ func (c *collection) parseSort(list string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if key = quote(c.Schema.Fields[i].Name); descending {
+		key = quote(c.Schema.Fields[i].Name)
+		if descending {
 			key += " desc"
 		}
 		keys = append(keys, key)
@@ -180,21 +181,20 @@ func (c *collection) parseProperties(list string) ([]int, error) {
 }
 
 func (s *selection) addCondition(c *collection, name, value string) (err error) {
-	var condition string
+	var condition *expr.Node
 	switch i := c.Schema.Index(name); {
 	case name == "datetime":
 		condition, err = c.during(value)
 	case name == kindParameter:
 		condition, err = c.ofKind(value)
 	case i >= 0 && isSimple(c.Schema.Fields[i].Type):
-		if err = (&sdo.Column{Type: c.Schema.Fields[i].Type}).AppendParsed(value); err == nil {
-			condition = quote(name) + " = '" + strings.ReplaceAll(value, "'", "''") + "'"
-		}
+		err = (&sdo.Column{Type: c.Schema.Fields[i].Type}).AppendParsed(value)
+		condition = expr.Call("=", column(name), textLiteral(value))
 	case !httpx.IsNLS(name):
 		err = fmt.Errorf("it is neither a parameter nor a column of %s that can be compared; see /api", c.Name)
 	}
-	if condition != "" {
-		s.conditions = append(s.conditions, "("+condition+")")
+	if condition != nil {
+		s.conditions = append(s.conditions, condition)
 	}
 	return err
 }
@@ -212,92 +212,75 @@ func kindOf(value string) (sdo.Kind, error) {
 	return sdo.KindPoint + sdo.Kind(i), nil
 }
 
-func (c *collection) ofKind(value string) (string, error) {
+func (c *collection) ofKind(value string) (*expr.Node, error) {
 	kind, err := kindOf(value)
-	if err != nil || !c.HasGeometry() {
-		return "FALSE", err
+	switch {
+	case err != nil:
+		return nil, err
+	case !c.HasGeometry():
+		return expr.Value(false)
 	}
-	return fmt.Sprintf("geometry_type(%s) IN ('%s', '%s')", quote(c.Schema.Fields[c.Schema.Geometry()].Name), kind, kind.Multi()), nil
+	own := expr.Call("geometry_type", column(c.Schema.Fields[c.Schema.Geometry()].Name))
+	return expr.Call("in", own, textLiteral(kind.String()), textLiteral(kind.Multi().String())), nil
 }
 
 // during returns the condition that any date or time of a feature meets an
 // instant or an interval. Clients send this for a filter on any one of them.
-func (c *collection) during(value string) (string, error) {
+func (c *collection) during(value string) (*expr.Node, error) {
 	from, to, isInterval := strings.Cut(value, "/")
 	if !isInterval {
 		to = from
 	}
 	var bounds [2]*time.Time
-	for i, text := range [2]string{from, to} {
-		if text == "" || text == ".." {
+	for i, word := range [2]string{from, to} {
+		if word == "" || word == ".." {
 			continue
 		}
-		text = strings.ToUpper(strings.ReplaceAll(text, " ", "+")) // the sign of a zone, unescaped
-		at, err := time.Parse(time.RFC3339, text)
+		word = strings.ToUpper(strings.ReplaceAll(word, " ", "+")) // the sign of a zone, unescaped
+		at, err := time.Parse(time.RFC3339, word)
 		if err != nil {
-			at, err = time.Parse("2006-01-02T15:04:05", text)
+			at, err = time.Parse("2006-01-02T15:04:05", word)
 		}
 		if err != nil {
-			if at, err = time.Parse(time.DateOnly, strings.TrimSuffix(text, "T")); err != nil { // GDAL 3.6 adds the T
-				return "", fmt.Errorf("%.40q is not a date or a time like 2024-12-31T23:59:00Z", text)
+			if at, err = time.Parse(time.DateOnly, strings.TrimSuffix(word, "T")); err != nil { // GDAL 3.6 adds the T
+				return nil, fmt.Errorf("%.40q is not a date or a time like 2024-12-31T23:59:00Z", word)
 			}
 			at = at.Add(time.Duration(i) * (24*time.Hour - time.Microsecond))
 		}
 		bounds[i] = new(at.UTC())
 	}
 	if bounds == [2]*time.Time{} || bounds[0] != nil && bounds[1] != nil && bounds[0].After(*bounds[1]) {
-		return "", errors.New("an interval needs a start or an end, and the start comes first")
+		return nil, errors.New("an interval needs a start or an end, and the start comes first")
 	}
-	var choices []string
+	var either *expr.Node
 	for _, field := range c.Schema.Fields {
-		var tests []string
+		if !isTemporal(field.Type) {
+			continue
+		}
+		var tests *expr.Node
 		for i, bound := range bounds {
-			if bound != nil && isTemporal(field.Type) {
-				limit := sdo.Column{Type: field.Type, Ints: []int64{field.Type.FromTime(*bound)}}
-				tests = append(tests, fmt.Sprintf("%s %s '%s'", quote(field.Name), [2]string{">=", "<="}[i], limit.AppendText(nil, 0)))
+			if bound != nil {
+				limit := &sdo.Column{Type: field.Type, Ints: []int64{field.Type.FromTime(*bound)}}
+				test := expr.Call([2]string{">=", "<="}[i], column(field.Name), expr.Literal(limit, 0, expr.Type{Type: field.Type}))
+				tests = expr.And(tests, test)
 			}
 		}
-		if tests != nil {
-			choices = append(choices, strings.Join(tests, " AND "))
+		if either != nil {
+			tests = expr.Call("or", either, tests)
 		}
+		either = tests
 	}
-	return strings.Join(choices, " OR "), nil
+	return either, nil
 }
 
-// literals finds the geometry literals of a filter, and its quoted pieces so as to pass over them.
-var literals = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)'[^']*'|"[^"]*"|\b(?:BBOX|(?:MULTI)?(?:POINT|LINESTRING|POLYGON))\s*Z?M?\s*\([-+0-9.e\s,()]*`)
-})
+// textLiteral returns a literal that is read as whatever it meets.
+func textLiteral(value string) *expr.Node {
+	literal, _ := expr.Value(value) // which takes any string
+	return literal
+}
 
-var positions = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([(,]\s*)([^\s,()]+)\s+([^\s,()]+)`) })
-
-// addFilter checks a filter by itself, so that an error's position is the client's,
-// and adds it with its literals in the order x, y.
-func (s *selection) addFilter(c *collection, filter string) error {
-	scope := expr.SchemaScope(c.Schema)
-	scope.CRS = c.own
-	if _, err := expr.CompileCondition(filter, scope); err != nil {
-		return fmt.Errorf("filter: %w", err)
-	}
-	filter = literals().ReplaceAllStringFunc(filter, func(literal string) string {
-		if literal[0] == '\'' || literal[0] == '"' {
-			s.shapes = s.shapes || literal[0] == '\'' && literals().MatchString(literal[1:len(literal)-1])
-			return literal
-		}
-		if s.shapes = true; s.filterIn == nil || !s.filterIn.northFirst {
-			return literal
-		}
-		if !strings.EqualFold(literal[:4], "bbox") {
-			return positions().ReplaceAllString(literal, "$1$3 $2")
-		}
-		numbers, rest, closed := strings.Cut(literal[strings.IndexByte(literal, '(')+1:], ")")
-		v := strings.Split(numbers, ",")
-		if half := len(v) / 2; closed && half >= 2 {
-			v[0], v[1], v[half], v[half+1] = v[1], v[0], v[half+1], v[half]
-			return "BBOX(" + strings.Join(v, ",") + ")" + rest
-		}
-		return literal
-	})
-	s.conditions = append(s.conditions, "("+filter+"\n)")
-	return nil
+func column(name string) *expr.Node {
+	n := expr.Name(name)
+	n.Quoted = true
+	return n
 }
