@@ -23,7 +23,7 @@ func (qs *Queues) Create(ctx context.Context, tx Tx, config Config) error {
 	if err := checkQueueName(config.Name, MaxName); err != nil {
 		return err
 	}
-	if err := qs.checkConfig(config); err != nil {
+	if err := qs.checkConfig(ctx, config); err != nil {
 		return err
 	}
 	if tx == nil {
@@ -99,7 +99,7 @@ func (qs *Queues) Alter(ctx context.Context, tx Tx, name string, change func(*Co
 		if c.Name != v.Name || c.Payload != v.Payload || c.Order != v.Order || c.Multiple != v.Multiple || c.Grouped != v.Grouped || c.Exception != v.Exception {
 			return fault(ErrInvalid, "a queue's name, payload, order, consumers and grouping are fixed: create another")
 		}
-		if err := qs.checkConfig(c); err != nil {
+		if err := qs.checkConfig(ctx, c); err != nil {
 			return err
 		}
 		for _, s := range v.Subscribers {

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -223,7 +224,7 @@ func checkConsumer(name string) error {
 }
 
 // checkConfig refuses a definition that could not work.
-func (qs *Queues) checkConfig(c Config) error {
+func (qs *Queues) checkConfig(ctx context.Context, c Config) error {
 	switch {
 	case !slices.Contains([]Kind{JSON, Raw, Feature, Change}, c.Payload):
 		return fault(ErrInvalid, "a payload is json, raw, feature or change, not %.40q", c.Payload)
@@ -256,10 +257,10 @@ func (qs *Queues) checkConfig(c Config) error {
 		if c.subscriber(s.Name) != i {
 			return fault(ErrInvalid, "two subscribers are named %s", s.Name)
 		}
-		if _, err := qs.compile(def, s.Rule, false); err != nil {
+		if _, err := qs.compile(ctx, def, s.Rule, false); err != nil {
 			return fmt.Errorf("the rule of %s: %w", s.Name, err)
 		}
-		if _, err := qs.compile(def, s.Transform, true); err != nil {
+		if _, err := qs.compile(ctx, def, s.Transform, true); err != nil {
 			return fmt.Errorf("the transformation of %s: %w", s.Name, err)
 		}
 	}

@@ -104,7 +104,7 @@ func (r *request) condition() string {
 }
 
 // admit refuses a request that the queue can never answer.
-func (v *queueTx) admit(r *request) error {
+func (v *queueTx) admit(ctx context.Context, r *request) error {
 	switch consumer := r.Source.Consumer; {
 	case v.DequeueStopped:
 		return fault(ErrDequeueStopped, "dequeue is stopped on queue %s", v.Name)
@@ -113,10 +113,10 @@ func (v *queueTx) admit(r *request) error {
 	case !v.Multiple && consumer != "":
 		return fault(ErrInvalid, "queue %s has one consumer, who has no name", v.Name)
 	}
-	if _, err := v.compile(v.definition, r.Condition, false); err != nil {
+	if _, err := v.compile(ctx, v.definition, r.Condition, false); err != nil {
 		return err
 	}
-	_, err := v.compile(v.definition, r.Transform, true)
+	_, err := v.compile(ctx, v.definition, r.Transform, true)
 	return err
 }
 
@@ -183,7 +183,7 @@ func (qs *Queues) await(ctx context.Context, r *request, try func(*reading) ([]M
 		if err != nil {
 			return false, 0, err
 		}
-		if err := s.admit(r); err != nil {
+		if err := s.admit(ctx, r); err != nil {
 			return false, 0, err
 		}
 		messages, err = try(s)
@@ -264,7 +264,7 @@ func (s *reading) take(ctx context.Context, r *request, mode Mode, act action) (
 		transform = cmp.Or(transform, s.Subscribers[i].Transform)
 	}
 	if transform != "" && !r.NoPayload {
-		err = s.transform(transform, messages)
+		err = s.transform(ctx, transform, messages)
 	}
 	return messages, err
 }

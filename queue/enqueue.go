@@ -109,7 +109,7 @@ func (v *queueTx) address(ctx context.Context, messages []Message, o EnqueueOpti
 				return nil, fault(ErrInvalid, "message %d: the payload is not JSON", i+1)
 			}
 		}
-		if err := cmp.Or(v.transform(o.Transform, messages), checkSizes(messages)); err != nil {
+		if err := cmp.Or(v.transform(ctx, o.Transform, messages), checkSizes(messages)); err != nil {
 			return nil, err
 		}
 	}
@@ -136,7 +136,7 @@ func (v *queueTx) address(ctx context.Context, messages []Message, o EnqueueOpti
 		}
 	}
 	if v.Multiple {
-		return b, v.match(b, o.SkipUnmatched)
+		return b, v.match(ctx, b, o.SkipUnmatched)
 	}
 	return b, nil
 }
@@ -200,7 +200,7 @@ func (v *queueTx) findBefore(ctx context.Context, b *batch, id ID) error {
 }
 
 // match finds each message's consumers.
-func (v *queueTx) match(b *batch, skipUnmatched bool) error {
+func (v *queueTx) match(ctx context.Context, b *batch, skipUnmatched bool) error {
 	b.consumers = make([][]string, len(b.messages))
 	var everyone []string
 	for _, s := range v.Subscribers {
@@ -233,7 +233,7 @@ func (v *queueTx) match(b *batch, skipUnmatched bool) error {
 			if s.Rule == "" {
 				continue
 			}
-			passes, err := v.test(s.Rule, documents)
+			passes, err := v.test(ctx, s.Rule, documents)
 			if err != nil {
 				return fmt.Errorf("the rule of %s: %w", s.Name, err)
 			}

@@ -42,7 +42,7 @@ func (qs *Queues) readInside(ctx context.Context, conn driver.Tx, r *request) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := s.admit(r); err != nil || qs.pg != nil && !r.alone || !s.unsettled && !s.Exception {
+	if err := s.admit(ctx, r); err != nil || qs.pg != nil && !r.alone || !s.unsettled && !s.Exception {
 		s.unsettled = false
 		return s, err
 	}

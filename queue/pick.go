@@ -117,7 +117,7 @@ func (s *reading) pickByCondition(ctx context.Context, r *request, where string,
 		for i := range page {
 			documents[i].Message = &messages[i]
 		}
-		passes, err := s.test(r.condition(), documents)
+		passes, err := s.test(ctx, r.condition(), documents)
 		if err != nil {
 			return nil, err
 		}

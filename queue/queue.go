@@ -80,6 +80,10 @@ func (b borrowed) Conn() driver.Tx { return b.conn }
 // closing. Keep one for a store: it remembers compiled rules and where each queue
 // begins, and its waiters share one connection.
 type Queues struct {
+	// MaxComputed, unless 0, bounds the bytes of text and geometry that a condition makes for one
+	// message, and that a transformation adds to a batch. Set it before any other use.
+	MaxComputed int
+
 	store *layer.Store
 	sql   *driver.Dialect
 	// pg is nil on SQLite, whose one writer needs no floors, no locks and no second pool.
@@ -87,8 +91,9 @@ type Queues struct {
 	// made says that the store is known to have the tables.
 	made        atomic.Bool
 	upgraded    atomic.Bool
-	definitions cache[string, *definition] // by their JSON
-	programs    cache[programKey, *program]
+	definitions cache[string, *definition]  // by their JSON
+	programs    cache[programKey, *program] // of subscribers
+	requested   cache[programKey, *program] // of single calls
 	floors      cache[Source, floor]
 	notifier    notifier
 }
@@ -96,6 +101,7 @@ type Queues struct {
 // Open returns the queues of a store. It touches nothing until it is used.
 func Open(store *layer.Store) *Queues {
 	qs := &Queues{store: store, sql: store.Database().Dialect()}
+	qs.requested.limit = 32
 	qs.pg, _ = store.Database().(*postgres.Database)
 	return qs
 }

@@ -2,6 +2,8 @@ package queue
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -35,7 +37,7 @@ type variant struct {
 }
 
 // compile returns nil for no text.
-func (qs *Queues) compile(d *definition, text string, list bool) (*program, error) {
+func (qs *Queues) compile(ctx context.Context, d *definition, text string, list bool) (*program, error) {
 	switch {
 	case text == "":
 		return nil, nil
@@ -45,23 +47,29 @@ func (qs *Queues) compile(d *definition, text string, list bool) (*program, erro
 		return nil, fault(ErrInvalid, "raw payloads have no fields to transform")
 	}
 	key := programKey{text, d.CRS, list}
-	if p, found := qs.programs.get(key); found {
+	// A program keeps the constants that it has computed, so few of callers' own are kept, and small ones.
+	programs, maxConstants := &qs.programs, 0
+	if !slices.ContainsFunc(d.Subscribers, func(s Subscriber) bool { return s.Rule == text || s.Transform == text }) {
+		programs, maxConstants = &qs.requested, qs.MaxComputed/8
+	}
+	if p, found := programs.get(key); found {
 		return p, nil
 	}
 	system, err := d.crs()
 	if err != nil {
 		return nil, err
 	}
-	p := &program{programKey: key, scope: expr.Scope{CRS: system}}
+	p := &program{programKey: key, scope: expr.Scope{CRS: system, MaxBytes: maxConstants}}
+	p.variants.limit = 64
 	if err := p.parse(); err != nil {
 		return nil, fault(ErrInvalid, "%w", err)
 	}
-	if _, err := p.build(slices.Repeat([]sdo.Type{noType}, len(p.names))); err != nil {
-		return nil, fault(ErrInvalid, "%w", err)
+	if _, err := p.build(ctx, slices.Repeat([]sdo.Type{noType}, len(p.names))); err != nil {
+		return nil, cmp.Or(ctx.Err(), fault(ErrInvalid, "%w", err))
 	}
 	// The present time is fixed when an expression is compiled.
 	if !slices.ContainsFunc(p.items, func(item expr.Item) bool { return item.Node.ReadsClock() }) {
-		qs.programs.put(key, p)
+		programs.put(key, p)
 	}
 	return p, nil
 }
@@ -94,8 +102,9 @@ func (p *program) parse() (err error) {
 }
 
 // build compiles for a type of each name.
-func (p *program) build(types []sdo.Type) ([]expr.Field, error) {
+func (p *program) build(ctx context.Context, types []sdo.Type) ([]expr.Field, error) {
 	scope := p.scope
+	scope.Context = ctx
 	scope.Resolve = func(name string) (int, expr.Type, error) {
 		switch i := slices.Index(p.names, name); {
 		case i < 0 && name != everyField:
@@ -128,7 +137,7 @@ func (p *program) build(types []sdo.Type) ([]expr.Field, error) {
 
 // variant compiles for the types that a message has. Text serves as a time or a shape where
 // one is needed, and a value of any other type that does not suit counts as null.
-func (p *program) variant(mix string) (*variant, error) {
+func (p *program) variant(ctx context.Context, mix string) (*variant, error) {
 	if v, found := p.variants.get(mix); found {
 		return v, nil
 	}
@@ -137,7 +146,7 @@ func (p *program) variant(mix string) (*variant, error) {
 		v.types[i] = sdo.Type(mix[i])
 	}
 	var err error
-	if v.fields, err = p.build(v.types); err != nil {
+	if v.fields, err = p.build(ctx, v.types); err != nil {
 		v.types = slices.Repeat([]sdo.Type{noType}, len(mix))
 		// Text goes last, so that it can take the type of what it is compared with.
 		for _, text := range []bool{false, true} {
@@ -149,7 +158,7 @@ func (p *program) variant(mix string) (*variant, error) {
 					choices = []sdo.Type{sdo.Text, sdo.Instant, sdo.Timestamp, sdo.Date, sdo.Shape, noType}
 				}
 				for _, v.types[i] = range choices {
-					if v.fields, err = p.build(v.types); err == nil {
+					if v.fields, err = p.build(ctx, v.types); err == nil {
 						break
 					}
 				}
@@ -159,12 +168,15 @@ func (p *program) variant(mix string) (*variant, error) {
 			return nil, err
 		}
 	}
+	if err := ctx.Err(); err != nil { // which may be why a type did not suit
+		return nil, err
+	}
 	p.variants.put(mix, v)
 	return v, nil
 }
 
 // run gives each the documents that have one mix of types: their places, and their values by column.
-func (p *program) run(documents []document, each func(v *variant, places []int, values *sdo.Batch) error) error {
+func (p *program) run(ctx context.Context, documents []document, each func(v *variant, places []int, values *sdo.Batch) error) error {
 	type part struct {
 		*variant
 		places []int
@@ -179,7 +191,7 @@ func (p *program) run(documents []document, each func(v *variant, places []int, 
 		}
 		in := parts[string(mix)]
 		if in == nil {
-			v, err := p.variant(string(mix))
+			v, err := p.variant(ctx, string(mix))
 			if err != nil {
 				return err
 			}
@@ -207,24 +219,47 @@ func (p *program) run(documents []document, each func(v *variant, places []int, 
 }
 
 // test says which documents pass a condition. One for which it cannot be computed does not.
-func (v *queueTx) test(condition string, documents []document) ([]bool, error) {
-	p, err := v.compile(v.definition, condition, false)
+func (v *queueTx) test(ctx context.Context, condition string, documents []document) ([]bool, error) {
+	p, err := v.compile(ctx, v.definition, condition, false)
 	if err != nil {
 		return nil, err
 	}
 	passes := make([]bool, len(documents))
-	return passes, p.run(documents, func(v *variant, places []int, values *sdo.Batch) error {
-		rows, _ := v.fields[0].Expr.NewEvaluator().SelectRows(values, len(places), nil)
+	err = p.run(ctx, documents, func(variant *variant, places []int, values *sdo.Batch) error {
+		rows, err := v.evaluator(ctx, variant.fields[0]).SelectRows(values, len(places), nil)
 		for _, row := range rows {
 			passes[places[row]] = true
 		}
-		return nil
+		return stopped(ctx, err)
 	})
+	if half := len(documents) / 2; errors.Is(err, expr.ErrTooLarge) && half > 0 {
+		first, err := v.test(ctx, condition, documents[:half])
+		if err != nil {
+			return nil, err
+		}
+		second, err := v.test(ctx, condition, documents[half:])
+		return append(first, second...), err
+	}
+	return passes, err
+}
+
+func (qs *Queues) evaluator(ctx context.Context, f expr.Field) *expr.Evaluator {
+	evaluator := f.Expr.NewEvaluator()
+	evaluator.Context, evaluator.MaxBytes = ctx, qs.MaxComputed
+	return evaluator
+}
+
+// stopped returns an evaluator's error, unless that is only of some rows.
+func stopped(ctx context.Context, err error) error {
+	if errors.Is(err, expr.ErrTooLarge) {
+		return fault(ErrTooLarge, "%w: ask for less, or for fewer messages at a time", err)
+	}
+	return ctx.Err()
 }
 
 // transform replaces payloads by a list of fields. One that cannot be computed is null.
-func (v *queueTx) transform(list string, messages []Message) error {
-	p, err := v.compile(v.definition, list, true)
+func (v *queueTx) transform(ctx context.Context, list string, messages []Message) error {
+	p, err := v.compile(ctx, v.definition, list, true)
 	if err != nil {
 		return err
 	}
@@ -234,11 +269,24 @@ func (v *queueTx) transform(list string, messages []Message) error {
 			documents = append(documents, document{Message: &messages[i]})
 		}
 	}
-	return p.run(documents, func(v *variant, places []int, values *sdo.Batch) error {
+	// grown counts the bytes that the payloads gain, and computing those of values that are not yet in one.
+	grown, queues := 0, v.Queues
+	checkSize := func(computing int) error {
+		if queues.MaxComputed > 0 && grown+computing > queues.MaxComputed {
+			return stopped(ctx, expr.ErrTooLarge)
+		}
+		return nil
+	}
+	return p.run(ctx, documents, func(v *variant, places []int, values *sdo.Batch) error {
+		computing := 0
 		computed := make([][][]byte, len(v.fields))
 		for i, f := range v.fields {
 			if _, picked := f.Expr.Column(); !picked && f.Name != everyField {
-				column, _ := f.Expr.NewEvaluator().EvalRows(values, len(places))
+				column, err := queues.evaluator(ctx, f).EvalRows(values, len(places))
+				computing += (&sdo.Batch{Columns: []sdo.Column{*column}}).Size()
+				if err := cmp.Or(stopped(ctx, err), checkSize(computing)); err != nil {
+					return err
+				}
 				if computed[i], err = spell(column); err != nil {
 					return err
 				}
@@ -264,6 +312,13 @@ func (v *queueTx) transform(list string, messages []Message) error {
 						put(m)
 					}
 				}
+			}
+			grown -= len(d.Payload)
+			for _, m := range members {
+				grown += len(m.name) + len(m.text)
+			}
+			if err := checkSize(0); err != nil {
+				return err
 			}
 			d.reshape(members)
 		}

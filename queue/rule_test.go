@@ -1,7 +1,9 @@
 package queue_test
 
 import (
+	"errors"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"cartouche/queue"
@@ -86,4 +88,21 @@ func TestPayloadKinds(t *testing.T) {
 			r.fails(r.qs.Check(t.Context(), "q", plain(payload), send{}), queue.ErrInvalid)
 		}
 	}
+}
+
+func TestWhatACallComputesIsBounded(t *testing.T) {
+	r := holding(t, queue.JSON, `{"n":400}`, `{"n":500}`, `{"n":600}`)
+	r.qs.MaxComputed = 1000
+	r.gives(`{"n":500} {"n":600}`, nil, "q", take{Mode: queue.Browse, Max: 9, Condition: "lpad('x', n, 'x') > lpad('x', 1, 'x') and n > 400"})
+	for _, o := range []take{
+		{Condition: "lpad('x', n * 10, 'x') = 'x'"},
+		{Transform: "lpad('x', n, 'x') as a"},
+		{Transform: "n as " + strings.Repeat("a", 400)},
+	} {
+		o.Max = 9
+		if _, err := r.qs.Dequeue(t.Context(), nil, "q", o); !errors.Is(err, queue.ErrTooLarge) {
+			t.Errorf("%.40s: %v", o.Condition+o.Transform, err)
+		}
+	}
+	r.gives(`{"n":400} {"n":500}`, nil, "q", take{Max: 9, MaxBytes: 20})
 }

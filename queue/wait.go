@@ -197,7 +197,7 @@ func (qs *Queues) Listen(ctx context.Context, wait time.Duration, sources ...Sou
 		for _, r := range requests {
 			s, err := qs.look(ctx, r.Source)
 			if err == nil {
-				err = s.admit(r)
+				err = s.admit(ctx, r)
 			}
 			if err != nil {
 				return false, 0, err

@@ -51,13 +51,13 @@ func (n *Node) rows(ctx context.Context, r Request, out func(Packet) error) erro
 	if !covers(p.layers(readers), r.Layer) {
 		return nil
 	}
-	s := newSubsetFilter(&Subset{}, Naming{})
+	s := newSubsetFilter(ctx, &Subset{}, Naming{})
 	if p.Source {
 		naming, _, err := p.namingAt(ctx, n.store.Changes, p.layers(readers), 0)
 		if err != nil {
 			return err
 		}
-		s = newSubsetFilter(&p.Group.Subset, naming)
+		s = newSubsetFilter(ctx, &p.Group.Subset, naming)
 	}
 	snapshot, err := n.store.Snapshot(ctx, r.Layer)
 	if layer.IsNotFound(err) {

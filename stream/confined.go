@@ -169,5 +169,5 @@ func (a *applier) reaches(gid int64, v *conflict.Version, row lcr.Row) (bool, er
 		delete(m.passed, row.Batch)
 	}
 	a.filtered[row.Batch] = row.Batch.Len()
-	return m.passes(row), nil
+	return m.passes(row)
 }

@@ -88,7 +88,13 @@ func (s *sender) mirror(r *lcr.Record, t tag) (wanted bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		r.Old, r.New, r.Schema = m.project(r.Old), m.project(r.New), m.to
+		if r.Old, err = m.project(r.Old); err != nil {
+			return false, err
+		}
+		if r.New, err = m.project(r.New); err != nil {
+			return false, err
+		}
+		r.Schema = m.to
 	}
 	r.Tag, wanted = nil, true
 	if r.Operation.OnFeature() {

@@ -62,7 +62,7 @@ func (tx *siteTx) strandedEdits(ctx context.Context, old *peer, terms *Proposal,
 		if from.SCN > old.Sent.SCN {
 			continue
 		}
-		g := strandedFinder{newSender(tx.siteState, old, from), terms, grant, tx.diverged, map[string]*stranded{}}
+		g := strandedFinder{newSender(ctx, tx.siteState, old, from), terms, grant, tx.diverged, map[string]*stranded{}}
 		if err := tx.gatherCopied(ctx, &g); err != nil {
 			return nil, err
 		}

@@ -148,7 +148,7 @@ type feed func(ctx context.Context, since int64, layers []string, each func(laye
 // namingAt follows the feed from what a peer has confirmed up to an SCN, or with 0 to
 // its end. It also returns how far it got.
 func (p *peer) namingAt(ctx context.Context, changes feed, layers []string, until int64) (Naming, int64, error) {
-	s := newSubsetFilter(&p.Group.Subset, p.Sent.Naming.clone())
+	s := newSubsetFilter(ctx, &p.Group.Subset, p.Sent.Naming.clone())
 	if s.IsWhole() || until == p.Sent.SCN {
 		return s.Naming, until, nil
 	}
@@ -176,8 +176,8 @@ func (p *peer) namingAt(ctx context.Context, changes feed, layers []string, unti
 }
 
 // presentFilter returns a copy's subset, for the layers as they are in the transaction.
-func (tx *siteTx) presentFilter(p *peer) *subsetFilter {
-	s := newSubsetFilter(&p.Group.Subset, p.Sent.Naming.clone())
+func (tx *siteTx) presentFilter(ctx context.Context, p *peer) *subsetFilter {
+	s := newSubsetFilter(ctx, &p.Group.Subset, p.Sent.Naming.clone())
 	bare := &sdo.Schema{Fields: make([]sdo.Field, 1)}
 	for _, renames := range [...]lcr.Operation{lcr.Rename, lcr.RenameColumn} {
 		for _, a := range tx.History {

@@ -73,7 +73,7 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Packet) error) err
 		return err
 	}
 	defer snapshot.Close()
-	s := newSubsetFilter(&p.Group.Subset, p.Sent.Naming)
+	s := newSubsetFilter(ctx, &p.Group.Subset, p.Sent.Naming)
 	if err := checkRules(p, s, snapshot.Layers); err != nil {
 		return err
 	}
@@ -335,7 +335,11 @@ func scanLayer(ctx context.Context, l *layer.Layer, s *subsetFilter, out func(Pa
 		defer s.forget()
 		var records []lcr.Record
 		for at, gid := range features.Columns[0].Ints {
-			if row := m.project(lcr.Row{Batch: features, At: at}); row.Exists() {
+			row, err := m.project(lcr.Row{Batch: features, At: at})
+			if err != nil {
+				return err
+			}
+			if row.Exists() {
 				records = append(records, lcr.Record{Layer: l.Name, Schema: m.to, GID: gid, New: row})
 			}
 		}

@@ -269,7 +269,7 @@ func (rc *receiver) hold(ctx context.Context) error {
 		rc.layers = union(rc.layers, own.Layers)
 	}
 	if rc.peer.Source && !rc.peer.Group.Subset.IsWhole() {
-		rc.subset = rc.presentFilter(rc.peer)
+		rc.subset = rc.presentFilter(ctx, rc.peer)
 	}
 	if !rc.merges() {
 		return nil

@@ -65,7 +65,7 @@ func (n *Node) send(ctx context.Context, r Request, out func(Packet) error) (Rep
 	if err != nil {
 		return Reply{}, err
 	}
-	s := newSender(state, p, from)
+	s := newSender(ctx, state, p, from)
 	s.now = now
 	s.refresh = func(stamp bool) (err error) {
 		if stamp {
@@ -83,11 +83,11 @@ func (n *Node) send(ctx context.Context, r Request, out func(Packet) error) (Rep
 	return Reply{Cursor: s.settled, Misdated: s.misdated}, err
 }
 
-func newSender(state *siteState, p *peer, from *Cursor) *sender {
+func newSender(ctx context.Context, state *siteState, p *peer, from *Cursor) *sender {
 	s := &sender{state: state, peer: p, cursor: from.clone(), settled: from}
 	s.cursor.First = false
 	if p.Source && !p.Group.Subset.IsWhole() {
-		s.subset = newSubsetFilter(&p.Group.Subset, s.cursor.Naming)
+		s.subset = newSubsetFilter(ctx, &p.Group.Subset, s.cursor.Naming)
 	}
 	s.ranked = p.Group.Mode == TwoWay && slices.ContainsFunc(state.Methods, func(r conflict.Rule) bool { return r.Method == conflict.Priority })
 	return s

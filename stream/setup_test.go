@@ -287,3 +287,12 @@ func TestSeveralServersApplyEachChangeOnce(t *testing.T) {
 		t.Errorf("a store with no group was made (%v), or the log has: %s", err, log)
 	}
 }
+
+func TestARuleThatMakesTooMuchStopsTheCopyAndLeavesNoRowOut(t *testing.T) {
+	a, b := newSite(t, "a").filled(2), newSite(t, "b")
+	rule := "lpad('x', 30000 + n, 'x')"
+	for range 7 {
+		rule = "replace(" + rule + ", 'x', 'xxxx')"
+	}
+	a.refuses(b, stream.OneWay, "memory", func(s *stream.Setup) { s.Group.Subset.Where = map[string]string{"t": rule + " <> ''"} })
+}

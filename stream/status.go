@@ -150,7 +150,7 @@ func (n *Node) backlog(ctx context.Context, r Request) (s Stage, err error) {
 	if err != nil {
 		return s, err
 	}
-	sender, packets := newSender(state, p, p.Sent), 0
+	sender, packets := newSender(ctx, state, p, p.Sent), 0
 	err = sender.run(ctx, n.store, append(p.layers(readers), layer.Traces), 0, func(packet Packet) error {
 		if s.Lag == 0 && len(packet.Records) > 0 {
 			s.Lag = max(time.Since(packet.Records[0].Time), time.Microsecond).Seconds()

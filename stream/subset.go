@@ -3,6 +3,7 @@ package stream
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,6 +48,8 @@ type subsetFilter struct {
 	*Subset
 	Naming
 	compiled map[string]*layerFilter
+	// ctx is that of the call that the filter serves.
+	ctx context.Context
 }
 
 // layerFilter is a subset compiled for one layer's schema.
@@ -59,9 +62,13 @@ type layerFilter struct {
 }
 
 // newSubsetFilter returns one that changes the naming as it goes.
-func newSubsetFilter(s *Subset, naming Naming) *subsetFilter {
-	return &subsetFilter{s, naming, map[string]*layerFilter{}}
+func newSubsetFilter(ctx context.Context, s *Subset, naming Naming) *subsetFilter {
+	return &subsetFilter{s, naming, map[string]*layerFilter{}, ctx}
 }
+
+// maxRuleBytes bounds the text and geometry that a rule makes at once. Whoever sets a group up
+// chooses its rules, and may be a client of the service.
+const maxRuleBytes = 64 << 20
 
 // compile returns the rule for a layer, or nil if it has none. No column counts as
 // the one that the subset calls without.
@@ -85,12 +92,14 @@ func (s *subsetFilter) compile(name string, schema *sdo.Schema, system *crs.CRS,
 		named.Fields[i].Name = original
 	}
 	scope := expr.SchemaScope(named)
-	scope.CRS = system
+	scope.CRS, scope.Context, scope.MaxBytes = system, s.ctx, maxRuleBytes
 	compiled, err := expr.CompileCondition(condition, scope)
 	if err != nil {
 		return nil, fmt.Errorf("the rule for layer %s: %w", name, err)
 	}
-	return compiled.NewEvaluator(), nil
+	evaluator := compiled.NewEvaluator()
+	evaluator.Context, evaluator.MaxBytes = s.ctx, maxRuleBytes
+	return evaluator, nil
 }
 
 // invalidatedBy reports whether a change to a layer changes which features pass, with no records of them.
@@ -134,7 +143,7 @@ func (s *subsetFilter) forLayer(name string, schema *sdo.Schema) (*layerFilter, 
 		return nil, err
 	}
 	if len(s.Region) > 0 && schema.Geometry() >= 0 {
-		if m.region, err = s.regionIn(system); err != nil {
+		if m.region, err = s.regionIn(s.ctx, system); err != nil {
 			return nil, fmt.Errorf("the region, for layer %s: %w", name, err)
 		}
 	}
@@ -143,7 +152,7 @@ func (s *subsetFilter) forLayer(name string, schema *sdo.Schema) (*layerFilter, 
 }
 
 // regionIn prepares the region for a layer's system.
-func (s *Subset) regionIn(system *crs.CRS) (_ *window.Prepared, err error) {
+func (s *Subset) regionIn(ctx context.Context, system *crs.CRS) (_ *window.Prepared, err error) {
 	var region sdo.Geometry
 	if err := region.RestoreWKB(s.Region); err != nil {
 		return nil, err
@@ -154,7 +163,7 @@ func (s *Subset) regionIn(system *crs.CRS) (_ *window.Prepared, err error) {
 			return nil, err
 		}
 	}
-	return w.Prepare(context.Background(), window.Layer{CRS: system})
+	return w.Prepare(ctx, window.Layer{CRS: system})
 }
 
 // forget lets go of the rows that have been through the filter.
@@ -166,29 +175,58 @@ func (s *subsetFilter) forget() {
 }
 
 // project returns a row as the destination has it, which may be not at all.
-func (m *layerFilter) project(row lcr.Row) lcr.Row {
-	if !row.Exists() || !m.passes(row) {
-		return lcr.Row{}
+func (m *layerFilter) project(row lcr.Row) (lcr.Row, error) {
+	if !row.Exists() {
+		return row, nil
 	}
-	return m.row(row)
+	if passes, err := m.passes(row); !passes {
+		return lcr.Row{}, err
+	}
+	return m.row(row), nil
 }
 
-func (m *layerFilter) passes(row lcr.Row) bool {
+// choose returns the rows of a batch that meet the rule. One for which it has no value does not.
+func (m *layerFilter) choose(rows *sdo.Batch) ([]int32, error) {
+	passed, err := m.where.Select(rows, nil)
+	if _, ofRow := errors.AsType[*expr.RowError](err); err == nil || ofRow {
+		return passed, m.where.Context.Err() // a row may have failed only for that
+	}
+	if !errors.Is(err, expr.ErrTooLarge) || rows.Len() == 1 {
+		return nil, fmt.Errorf("the group's rule: %w", err)
+	}
+	passed = nil
+	one := sdo.NewBatch(m.from.Fields)
+	for at := range rows.Len() {
+		one.Reset()
+		one.AppendRow(rows, at)
+		if chosen, err := m.choose(one); err != nil {
+			return nil, err
+		} else if len(chosen) > 0 {
+			passed = append(passed, int32(at))
+		}
+	}
+	return passed, nil
+}
+
+// passes reports whether a row meets the rule and the region. The rule is put to its whole batch at once.
+func (m *layerFilter) passes(row lcr.Row) (_ bool, err error) {
 	if m.where != nil {
 		passed, known := m.passed[row.Batch]
 		if !known {
-			passed, _ = m.where.Select(row.Batch, nil) // a condition with no value is not met
+			if passed, err = m.choose(row.Batch); err != nil {
+				return false, err
+			}
 			m.passed[row.Batch] = passed
 		}
 		if _, found := slices.BinarySearch(passed, int32(row.At)); !found {
-			return false
+			return false, nil
 		}
 	}
 	if m.region == nil {
-		return true
+		return true, nil
 	}
 	holds, _ := m.tester.Holds(m.region, row.Geometry()) // a feature that is not on the Earth is in no region
-	return holds
+	return holds, nil
 }
 
 // check refuses a subset that does not suit a layer.

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -70,7 +71,7 @@ func (s *Service) sendChanges(w http.ResponseWriter, r *http.Request) error {
 	} else if err != nil {
 		return err
 	}
-	where, err := rules.NewCondition(parameters.Get("where"), schema)
+	where, err := rules.NewBoundedCondition(r.Context(), parameters.Get("where"), schema)
 	if err != nil {
 		return httpx.BadRequest(err)
 	}
@@ -93,7 +94,7 @@ func (s *Service) sendChanges(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	} else if streams {
-		return s.streamChanges(w, r, name, feed)
+		return s.streamChanges(w, r, name, feed, where)
 	}
 	return s.pageChanges(w, r, name, feed)
 }
@@ -132,7 +133,10 @@ func (s *Service) pageChanges(w http.ResponseWriter, r *http.Request, name strin
 	return nil
 }
 
-func (s *Service) streamChanges(w http.ResponseWriter, r *http.Request, name string, feed *rules.FeedFilter) (err error) {
+// streamChanges sends the records that pass a filter as events, until the client goes.
+func (s *Service) streamChanges(
+	w http.ResponseWriter, r *http.Request, name string, feed *rules.FeedFilter, where *rules.Condition,
+) (err error) {
 	// A position that is no good gets a status, which keeps a browser from trying again.
 	enough := errors.New("the position is good")
 	if _, err := s.live.Store().Changes(r.Context(), feed.At.SCN, []string{name}, func(layer.Page) error { return enough }); err != nil && err != enough {
@@ -155,6 +159,9 @@ func (s *Service) streamChanges(w http.ResponseWriter, r *http.Request, name str
 		return nil
 	}
 	send := func(page layer.Page) error {
+		ctx, cancel := context.WithTimeout(wait, s.options.Timeout)
+		defer cancel()
+		where.Context = ctx
 		if err := cmp.Or(s.mayReadHistory(r, name), feed.Page(page)); err != nil {
 			return err
 		}

@@ -109,3 +109,25 @@ func TestPagingUnderEdits(t *testing.T) {
 		t.Errorf("the second page has %v", ids)
 	}
 }
+
+func TestAGeneratedColumnFollowsAnEditAndTakesNoValue(t *testing.T) {
+	onEachStore(t, func(s *site) {
+		if s.IsEmbedded() { // where such a column is no part of the layer
+			return
+		}
+		s.SQL("alter table towns add twice bigint generated always as (people * 2) stored")
+		headers := []string{s.bearer("editor", auth.Rights{Write: []string{"towns"}}), "Content-Type: application/geo+json"}
+		s.start(web.Options{})
+		const bern = "/collections/towns/items/2"
+		feature := func(properties string) string { return `{"type":"Feature","properties":{` + properties + `}}` }
+		s.send(204, "PUT "+bern, feature(`"people":1,"twice":268000`), headers...)
+		s.get(bern, headers...).has(`"twice":2` + "}")
+		s.send(204, "PUT "+bern, feature(`"people":2`), headers...)
+		s.send(204, "PATCH "+bern, feature(`"twice":4`), headers...)
+		for _, method := range []string{"PUT ", "PATCH "} {
+			s.send(409, method+bern, feature(`"people":3,"twice":7`), headers...).has("column twice of towns is generated")
+		}
+		s.get(bern, headers...).has(`"people":2,`, `"twice":4`+"}")
+		s.send(201, "POST /collections/towns/items", feature(`"people":5`), headers...)
+	})
+}

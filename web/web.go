@@ -158,6 +158,7 @@ func New(ctx context.Context, store *layer.Store, o Options) (*Service, error) {
 	s.guarded.Store(live.HasTokens())
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop, s.queues = stop, queue.Open(store)
+	s.queues.MaxComputed = int(o.QueryMemory / 4)
 	s.waits = httpx.Waits{Limit: cmp.Or(o.MaxWaiting, DefaultMaxWaiting), WriteTimeout: o.Timeout, Stopping: running.Done(),
 		Admit: func(r *http.Request) error { return s.identify(r, new(httpx.Exchange)) }}
 	s.route()

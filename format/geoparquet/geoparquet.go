@@ -3,6 +3,7 @@
 // parquet-go gives the metadata's types, their Thrift codec and the decoders of
 // values. Pages are found, unpacked and written here: its own file reader takes
 // memory without bound on a damaged page, and here each page is a task for a core.
+// Its reader and writer also take 1.2 to 1.9 times the CPU time: bench/libraries measures that.
 package geoparquet
 
 import (

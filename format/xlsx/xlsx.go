@@ -1,6 +1,9 @@
 // Package xlsx reads and writes Excel workbooks. Each sheet of data is a
 // layer, read as a CSV file is. The writer makes one sheet, with the geometry
 // as WKT, and never a formula.
+//
+// The code is our own because excelize takes five times the CPU time to write a sheet,
+// and seven times to read one: bench/libraries measures that.
 package xlsx
 
 import (

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,11 @@ import (
 // columns have those names, it also has operation, layer, origin, scn and gid.
 // It is for one goroutine.
 type Condition struct {
-	text string
+	// Context, unless nil, ends what Holds is computing.
+	Context context.Context
+
+	bounded bool
+	text    string
 	// optional has the names that are null in a layer that lacks them.
 	optional []string
 	compiled []*compiled
@@ -35,8 +40,19 @@ type compiled struct {
 
 // NewCondition reads a condition, which must suit one of the schemas, if there are
 // any. What it names there is null in the records of a schema that lacks it.
-func NewCondition(text string, schemas ...sdo.Schema) (_ *Condition, err error) {
+func NewCondition(text string, schemas ...sdo.Schema) (*Condition, error) {
 	c := &Condition{text: text}
+	return c, c.check(schemas)
+}
+
+// NewBoundedCondition is NewCondition for a client's text. It stops when its Context ends, and
+// fails where it would make much more text or geometry than it and the record have.
+func NewBoundedCondition(ctx context.Context, text string, schemas ...sdo.Schema) (*Condition, error) {
+	c := &Condition{Context: ctx, text: text, bounded: true}
+	return c, c.check(schemas)
+}
+
+func (c *Condition) check(schemas []sdo.Schema) (err error) {
 	for i := range schemas {
 		var first *compiled
 		if first, err = c.compile(&schemas[i]); err == nil {
@@ -44,7 +60,16 @@ func NewCondition(text string, schemas ...sdo.Schema) (_ *Condition, err error) 
 			break
 		}
 	}
-	return c, err
+	return err
+}
+
+// maxBytes returns the limit for an input of some size, or 0 for none. It is low, since
+// each of many streams keeps what its condition has made.
+func (c *Condition) maxBytes(input int) int {
+	if !c.bounded {
+		return 0
+	}
+	return 512<<10 + 16*input
 }
 
 // Holds reports whether a record passes. One on a layer always does.
@@ -67,6 +92,7 @@ func (c *Condition) Holds(r *lcr.Record) (bool, error) {
 	for i, fill := range k.fillers {
 		fill(&k.row.Columns[i], r)
 	}
+	k.evaluator.Context, k.evaluator.MaxBytes = c.Context, c.maxBytes(k.row.Size())
 	var err error
 	if k.passed, err = k.evaluator.SelectRows(&k.row, 1, k.passed[:0]); err != nil {
 		return false, fmt.Errorf("the condition, for feature %d: %w", r.GID, err)
@@ -90,7 +116,8 @@ func (c *Condition) compile(schema *sdo.Schema) (*compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, err := expr.CompileCondition(c.text, expr.Scope{CRS: system, Resolve: func(name string) (int, expr.Type, error) {
+	scope := expr.Scope{CRS: system, Context: c.Context, MaxBytes: c.maxBytes(len(c.text))}
+	scope.Resolve = func(name string) (int, expr.Type, error) {
 		field, fill, err := resolve(schema, name)
 		if err != nil && slices.Contains(c.optional, name) {
 			return -1, expr.Type{}, nil
@@ -98,11 +125,13 @@ func (c *Condition) compile(schema *sdo.Schema) (*compiled, error) {
 			return 0, expr.Type{}, err
 		}
 		if !slices.Contains(k.names, name) {
-			k.names, k.fillers, k.row.Columns = append(k.names, name), append(k.fillers, fill), append(k.row.Columns, sdo.Column{Type: field.Type})
+			k.names, k.fillers = append(k.names, name), append(k.fillers, fill)
+			k.row.Columns = append(k.row.Columns, sdo.Column{Type: field.Type})
 		}
 		t, err := expr.TypeOf(sdo.Schema{CRS: schema.CRS, Fields: []sdo.Field{field}}, 0)
 		return slices.Index(k.names, name), t, err
-	}})
+	}
+	e, err := expr.CompileCondition(c.text, scope)
 	if err != nil {
 		return nil, fmt.Errorf("the condition: %w", err)
 	}

@@ -76,6 +76,18 @@ func (a *API) fetch(ctx context.Context, q *reading, wait time.Duration) ([]queu
 	return a.queues.Lease(ctx, q.name, o)
 }
 
+// fetchNow is fetch with no wait. With a client's own expression it is a heavy query.
+func (a *API) fetchNow(r *http.Request, q *reading) ([]queue.Message, error) {
+	if q.Condition != "" || q.Transform != "" {
+		done, err := httpx.Heavy(r)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+	}
+	return a.fetch(r.Context(), q, 0)
+}
+
 // shown returns a message as the client is to see it.
 func (q *reading) shown(m queue.Message) *queue.Message {
 	if q.auto {
@@ -117,7 +129,7 @@ func (a *API) receive(w http.ResponseWriter, r *http.Request, name string) (err 
 		return cmp.Or(err, httpx.Errorf(http.StatusBadRequest, "this path takes its parameters in the URL, and no body"))
 	}
 	ctx := r.Context()
-	messages, err := a.fetch(ctx, q, 0)
+	messages, err := a.fetchNow(r, q)
 	if err == nil && len(messages) == 0 && q.Wait > 0 {
 		err = Await(w, r, func(ctx context.Context) (err error) {
 			messages, err = a.fetch(ctx, q, q.Wait)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 
+	"cartouche/expr"
 	"cartouche/index"
 	"cartouche/internal/option"
 	"cartouche/internal/parallel"
@@ -83,6 +84,8 @@ func explain(err error) (int, error) {
 		return http.StatusServiceUnavailable, live.ErrUnavailable
 	case errors.Is(err, layer.ErrStandby):
 		return http.StatusForbidden, errors.New("this service runs on a standby database: send edits to one on the primary")
+	case errors.Is(err, expr.ErrTooLarge):
+		return http.StatusUnprocessableEntity, err
 	case errors.Is(err, layer.ErrNoFeed):
 		return http.StatusNotImplemented, err
 	case errors.Is(err, layer.ErrDenied):
