@@ -182,11 +182,21 @@ func nullIf(c *compiler, args []*term) *term {
 		c.unifyInSQL(args)
 	}
 	value, compared := args[0], slices.Clone(args)
-	if isFixedSize(value.typ) {
+	direct := !isGeometry(value) && value.typ != sdo.Binary && value.json == nil
+	if direct {
 		c.comparable(compared)
 	}
-	if !isFixedSize(value.typ) || compared[0].typ != value.typ {
+	if !direct || compared[0].typ != value.typ {
 		return c.call("case", c.call("=", args...), untypedNull(), value)
+	}
+	if !isFixedSize(value.typ) {
+		return c.lenient(value.typ, func(s *step) error {
+			if !s.anyNull(s.i) && s.order(0, 1) == 0 {
+				return s.giveNull()
+			}
+			s.in[0].appendTo(&s.out, s.i)
+			return nil
+		}, compared...).keepingClass(compared[0])
 	}
 	return c.typedOperation(Type{Type: value.typ, Class: value.class}, func() kernel {
 		return func(s *step, rows []int32) {

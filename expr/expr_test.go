@@ -271,7 +271,7 @@ func TestErrors(t *testing.T) {
 		[2]string{strings.Repeat("(", 1e5), "nested"},
 		[2]string{strings.Repeat("not ", 1e4), "nested"},
 		[2]string{"n" + strings.Repeat("+n", 1e4), "nested"},
-		[2]string{strings.Repeat("nullif(", 60) + "name" + strings.Repeat(",'')", 60), "too large"},
+		[2]string{strings.Repeat("(", 60) + "ok" + strings.Repeat(" between ok and ok)", 60), "too large"},
 		[2]string{strings.Repeat("replace(", 12) + "'a'" + strings.Repeat(",'a','aaaaaaaaaaaaaaaa')", 12), "too long"},
 	) {
 		if _, err := evaluate(c[0], scope, b); err == nil || !strings.Contains(err.Error(), c[1]) {

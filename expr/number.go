@@ -77,12 +77,15 @@ func onIntegers(sign byte) rowFunc {
 		if sign == '%' && s.int(1) == 0 {
 			return unchanged(s)
 		}
-		v, err := operateOnIntegers(s.int(0), sign, s.int(1))
-		if err != nil {
-			return err
-		}
-		return s.giveInt(v)
+		return s.giveOperated(operateOnIntegers(s.int(0), sign, s.int(1)))
 	}
+}
+
+func (s *step) giveOperated(v int64, err error) error {
+	if err != nil {
+		return err
+	}
+	return s.giveInteger(v)
 }
 
 // operateOnIntegers is + - * / or %, where / drops the fraction.

@@ -199,10 +199,7 @@ func (c *compiler) parsed(t *term, to Type) *term {
 		default:
 			return s.out.AppendParsed(text)
 		}
-		if err != nil {
-			return err
-		}
-		return s.giveInteger(v)
+		return s.giveOperated(v, err)
 	}, t)
 }
 

@@ -40,6 +40,10 @@ func jsonFunctions() []function {
 			isSought := func(v jsonValue) bool { return v.kind == '"' && v.text == sought }
 			return s.giveBool(v.member(sought) != nil || isSought(v) || v.kind == '[' && slices.ContainsFunc(v.parts, isSought))
 		})},
+		{"jsonb_strip_nulls", "a", changingJSON(func(_ *step, v *jsonValue) error {
+			v.stripNulls()
+			return nil
+		})},
 		{"row_to_json,array_to_json", "a", func(c *compiler, args []*term) *term { return c.toJSON(args[0]) }},
 	}
 	for _, f := range []function{
@@ -288,8 +292,46 @@ func onJSON(result sdo.Type, compute func(*step, jsonValue) error) builder {
 }
 
 func (c *compiler) normalJSON(t *term) *term {
-	spell := onJSON(sdo.JSON, func(s *step, v jsonValue) error { return s.giveAppended(v.appendTo(s.out.Bytes), nil) })
-	return spell(c, []*term{t}).as(jsonbType)
+	return changingJSON(func(*step, *jsonValue) error { return nil })(c, []*term{t})
+}
+
+// changingJSON is a builder for a function that gives its first argument, changed, as jsonb.
+func changingJSON(change func(*step, *jsonValue) error) builder {
+	return func(c *compiler, args []*term) *term {
+		return onJSON(sdo.JSON, func(s *step, v jsonValue) error {
+			err := change(s, &v)
+			return s.giveAppended(v.appendTo(s.out.Bytes), err)
+		})(c, args).as(jsonbType)
+	}
+}
+
+func (v *jsonValue) stripNulls() {
+	v.parts = slices.DeleteFunc(v.parts, func(part jsonValue) bool { return v.kind == '{' && part.kind == 'n' })
+	for i := range v.parts {
+		v.parts[i].stripNulls()
+	}
+}
+
+// withoutMembers takes a name, or an array of them, from an object or from the strings of an array.
+func (c *compiler) withoutMembers(json, names *term) *term {
+	if !isArray(names) && names.typ != sdo.Text {
+		fail(names.at, "expected the name of a member, not %s", names.describe())
+	} else if !isArray(names) {
+		names = c.unlessNull(names, newArray(c, []*term{names}))
+	}
+	return changingJSON(func(s *step, v *jsonValue) error {
+		if v.kind != '{' && v.kind != '[' {
+			return fmt.Errorf("%.40s has no members", s.text(0))
+		}
+		unwanted := map[string]bool{}
+		for name := range itemsOf(s.text(1)) {
+			unwanted[string(name)] = unwanted[string(name)] || name != nil
+		}
+		v.parts = slices.DeleteFunc(v.parts, func(part jsonValue) bool {
+			return v.kind == '{' && unwanted[part.name] || v.kind == '[' && part.kind == '"' && unwanted[part.text]
+		})
+		return nil
+	})(c, []*term{json, c.convert(names, ArrayOf(Type{Type: sdo.Text}))})
 }
 
 func (c *compiler) holdsJSON(args []*term) *term {
@@ -308,13 +350,13 @@ func (c *compiler) holdsJSON(args []*term) *term {
 // joinedJSON merges two objects. Any other two values make one array.
 func (c *compiler) joinedJSON(args []*term) *term {
 	args[1] = c.jsonArgument(args[1])
-	return onJSON(sdo.JSON, func(s *step, v jsonValue) error {
+	return changingJSON(func(s *step, v *jsonValue) error {
 		o, err := s.json(1)
 		if v.kind != '{' || o.kind != '{' {
-			v, o = v.inArray(), o.inArray()
+			*v, o = v.inArray(), o.inArray()
 		}
 		v.parts = append(v.parts, o.parts...)
 		v.sortMembers()
-		return s.giveAppended(v.appendTo(s.out.Bytes), err)
-	})(c, args).as(jsonbType)
+		return err
+	})(c, args)
 }

@@ -15,6 +15,9 @@ func init() { inSQL.register(sqlOperatorsOnNumbers, sqlMathematics, sizedNumbers
 func sqlOperatorsOnNumbers() []function {
 	sum := func(sign byte) builder {
 		return func(c *compiler, args []*term) *term {
+			if args[0].typ == sdo.JSON && sign == '-' {
+				return c.withoutMembers(args[0], args[1])
+			}
 			if slices.ContainsFunc(args, isTemporal) {
 				return c.temporalSum(args[0], 1-2*truth(sign == '-'), args[1])
 			}
@@ -56,12 +59,14 @@ func sqlOperatorsOnNumbers() []function {
 		{"unary ~", "n", bitwise(func(a, _ int64) int64 { return ^a })},
 		{"<<", "ni", shift(true)},
 		{">>", "ni", shift(false)},
-		{"gcd", "nn", bitwise(func(a, b int64) int64 {
-			for b != 0 {
-				a, b = b, a%b
-			}
-			return max(a, -a)
-		})},
+		{"gcd", "nn", func(c *compiler, args []*term) *term {
+			return c.call("abs", bitwise(func(a, b int64) int64 {
+				for b != 0 {
+					a, b = b, a%b
+				}
+				return a
+			})(c, args))
+		}},
 	}
 }
 
@@ -107,11 +112,7 @@ func (c *compiler) sqlArithmetic(sign byte, args []*term) *term {
 	switch common := c.operandType(args); {
 	case common.Type == sdo.Integer:
 		return c.typedRowwise(common, func(s *step) error {
-			v, err := operateOnIntegers(s.int(0), sign, s.int(1))
-			if err != nil {
-				return err
-			}
-			return s.giveInteger(v)
+			return s.giveOperated(operateOnIntegers(s.int(0), sign, s.int(1)))
 		}, args...).withColumns(integerColumns(sign))
 	case common.Type == sdo.Decimal:
 		return c.onDecimals(map[byte]decimalFunc{
@@ -203,7 +204,9 @@ func sqlMathematics() []function {
 		{"abs,unary @", "n", func(c *compiler, args []*term) *term {
 			switch t := args[0]; t.typ {
 			case sdo.Integer:
-				return c.call("greatest", t, c.call("unary -", t))
+				return c.typedRowwise(t.fullType(), func(s *step) error {
+					return s.giveOperated(operateOnIntegers(s.int(0), '*', 1-2*truth(s.int(0) < 0)))
+				}, t)
 			case sdo.Decimal:
 				return c.onDecimals(exactAbs, t)
 			default:
@@ -217,6 +220,9 @@ func sqlMathematics() []function {
 				}
 				return nil
 			})},
+		{"trim_scale", "n", func(c *compiler, args []*term) *term {
+			return c.rowwise(sdo.Decimal, func(s *step) error { return s.giveText(sdo.TrimDecimal(s.text(0))) }, c.cast(args[0], sdo.Decimal))
+		}},
 		{"pi", "", func(*compiler, []*term) *term { return constantReal(math.Pi) }},
 		{"atan2", "nn", func(c *compiler, args []*term) *term { return c.onFloats(math.Atan2, args) }},
 		{"atan2d", "nn", func(c *compiler, args []*term) *term { return c.call("degrees", c.call("atan2", args...)) }},

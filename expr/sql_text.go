@@ -35,6 +35,11 @@ func sqlTextFunctions() []function {
 			}
 			return upperASCII(b)
 		})},
+		{"unaccent", "t", func(c *compiler, args []*term) *term {
+			// PostgreSQL's rules also spell out the letters that have no accent to drop.
+			letters := strings.NewReplacer(strings.Fields("ß ss æ ae Æ AE œ oe Œ OE ø o Ø O ł l Ł L đ d Đ D ð d Ð D þ th Þ TH ı i ħ h Ħ H ’ ' ‘ ' – -")...)
+			return c.rowwise(sdo.Text, func(s *step) error { return s.giveText([]byte(letters.Replace(view(s.text(0))))) }, c.common("unaccent", args...))
+		}},
 		{"~~", "tt", like},
 		{"~~*", "tt", func(c *compiler, args []*term) *term { return c.call("ilike", args...) }},
 		{"!~~", "tt", negation("like")},

@@ -39,13 +39,7 @@ func sqlTimeFunctions() []function {
 			return c.call("timezone", zone, c.rowwise(sdo.Timestamp, makeTime, args[:6]...))
 		}},
 		{"make_time", "iir", func(c *compiler, args []*term) *term {
-			return c.rowwise(sdo.Integer, func(s *step) error {
-				micros, err := s.clock(0)
-				if err != nil {
-					return err
-				}
-				return s.giveInt(micros)
-			}, args...).as(timeType)
+			return c.typedRowwise(timeType, func(s *step) error { return s.giveOperated(s.clock(0)) }, args...)
 		}},
 		{"as rounded time", "ai", roundedTime},
 	}
