@@ -85,23 +85,27 @@ func byDistance(build func(on *overlay.Ground, dst, g *sdo.Geometry, distance fl
 	}
 }
 
-// buffer takes a style as PostGIS does: its settings, or the edges in a quarter circle.
-func buffer(c *compiler, args []*term) *term {
-	var style overlay.Style
-	if len(args) > 2 {
-		var settings string
-		switch t := args[2]; {
-		case t.isText():
-			settings = t.text()
-		case t.known() && t.typ == sdo.Integer:
-			settings = "quad_segs=" + strconv.FormatInt(t.value.Ints[0], 10)
-		default:
-			fail(t.at, "the style of a buffer is written out, like 'endcap=flat join=mitre'")
-		}
-		var err error
-		style, err = overlay.ParseStyle(settings)
-		check(args[2].at, err)
+// styleOf reads a third argument as PostGIS does: the settings of a buffer, or the edges in a quarter circle.
+func styleOf(args []*term) overlay.Style {
+	if len(args) < 3 {
+		return overlay.Style{}
 	}
+	var settings string
+	switch t := args[2]; {
+	case t.isText():
+		settings = t.text()
+	case t.known() && t.typ == sdo.Integer:
+		settings = "quad_segs=" + strconv.FormatInt(t.value.Ints[0], 10)
+	default:
+		fail(t.at, "the style of a buffer is written out, like 'endcap=flat join=mitre'")
+	}
+	style, err := overlay.ParseStyle(settings)
+	check(args[2].at, err)
+	return style
+}
+
+func buffer(c *compiler, args []*term) *term {
+	style := styleOf(args)
 	return byDistance(func(on *overlay.Ground, dst, g *sdo.Geometry, distance float64) error {
 		return on.Buffer(dst, g, distance, style)
 	})(c, []*term{args[0], c.signedDistance(args[1], args[0])})

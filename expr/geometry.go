@@ -1,13 +1,10 @@
 package expr
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
-	"cartouche/crs"
-	"cartouche/filter/reproject"
 	"cartouche/sdo"
 )
 
@@ -21,7 +18,7 @@ func geometryFunctions() []function {
 		})
 	}
 	return []function{
-		{"geomfromtext,geom_from_text,geomfromewkt,geometryfromtext", "t|a", fromWKT},
+		{"geomfromtext,geom_from_text,geomfromewkt,geometryfromtext", "t|a", reading(wktForm)},
 		{"bbox,makeenvelope", "rrrr|rr", fromBounds},
 		{"point,makepoint,make_point", "rr", func(c *compiler, args []*term) *term {
 			return c.written(args, func(s *step, g *sdo.Geometry) error {
@@ -117,61 +114,6 @@ func (c *compiler) written(args []*term, build shapeFunc) *term {
 		return c.inLiteralSystem(t)
 	}
 	return t.in(c.CRS)
-}
-
-// fromWKT reads WKT, in the system that a second argument or else its own SRID names.
-func fromWKT(c *compiler, args []*term) *term {
-	system, named := c.CRS, len(args) > 1
-	if named {
-		system = c.systemNamed(args[1])
-	} else if args[0].known() {
-		own, err := crs.OfEWKT(args[0].text())
-		check(args[0].at, err)
-		system, named = own, own != nil
-	}
-	if args[0].value == nil {
-		return c.fromWKTColumn(args[0], system)
-	}
-	t := c.written(args[:1], func(s *step, g *sdo.Geometry) error { return g.UnmarshalText(s.text(0)) })
-	if named {
-		return t.in(system)
-	}
-	return t
-}
-
-// fromWKTColumn converts each row that has an SRID to the one system of the result.
-func (c *compiler) fromWKTColumn(text *term, system *crs.CRS) *term {
-	return c.shaping([]*term{text}, func() shapeFunc {
-		var read sdo.Geometry
-		movers := map[int]reproject.Move{}
-		return func(s *step, g *sdo.Geometry) error {
-			own, err := crs.OfEWKT(view(s.text(0)))
-			srid := sridOf(own)
-			if own == nil || own.Equal(system) {
-				return cmp.Or(err, g.UnmarshalText(s.text(0)))
-			}
-			if movers[srid] == nil {
-				if movers[srid], err = moverFrom(own, system); err != nil {
-					return err
-				}
-			}
-			if err := read.UnmarshalText(s.text(0)); err != nil {
-				return err
-			}
-			return movers[srid](g, &read)
-		}
-	}).in(system)
-}
-
-func moverFrom(from, to *crs.CRS) (reproject.Move, error) {
-	if to == nil {
-		return nil, fmt.Errorf("the text has SRID %d, but a column of geometries has one system: name it, as in ST_GeomFromText(text, %[1]d)", sridOf(from))
-	}
-	transform, err := crs.NewTransform(from, to)
-	if err != nil {
-		return nil, err
-	}
-	return reproject.Geometry(transform), nil
 }
 
 // fromBounds is BBOX, which crosses 180° if west exceeds east. Heights are ignored.

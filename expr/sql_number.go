@@ -234,7 +234,7 @@ func sqlMathematics() []function {
 	const degree = math.Pi / 180
 	for names, compute := range map[string]func(float64) float64{
 		"unary |/": math.Sqrt, "cbrt,unary ||/": math.Cbrt,
- "sin": math.Sin, "cos": math.Cos, "tan": math.Tan, "asin": math.Asin, "acos": math.Acos,
+		"sin": math.Sin, "cos": math.Cos, "tan": math.Tan, "asin": math.Asin, "acos": math.Acos,
 		"atan": math.Atan, "sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh, "asinh": math.Asinh, "acosh": math.Acosh,
 		"atanh":   math.Atanh,
 		"cot":     func(a float64) float64 { return 1 / math.Tan(a) },

@@ -76,6 +76,11 @@ func (t *Tester) descend(a *Shape, i int, b *Shape, j int) bool {
 	if m.Vertices > 0 {
 		return t.probeRun(a, m, b, j)
 	}
+	t.steps++
+	if t.steps == 0 && t.Context != nil && t.Context.Err() != nil {
+		t.steps-- // so that any further search stops at once
+		return true
+	}
 	var children segments.Siblings
 	for _, child := range a.tree.Meeting(i+1, int(m.Next), &n.Box, &children) {
 		if t.descend(a, int(child), b, j) {

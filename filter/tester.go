@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"context"
 	"sync"
 
 	"cartouche/filter/internal/segments"
@@ -16,6 +17,11 @@ import (
 // path, for the paths that touch nothing. It keeps a lower and an upper bound
 // on the matrix, and stops as soon as they agree about the relation.
 type Tester struct {
+	// Context, unless nil, cuts a long comparison short soon after it ends. The answer then
+	// means nothing, so whoever sets it must look at its error before using one.
+	Context context.Context
+
+	steps     uint8
 	shapes    [2]*Shape
 	patterns  patterns   // nil if the whole matrix is wanted
 	have, may facts      // the bounds

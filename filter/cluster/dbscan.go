@@ -70,6 +70,7 @@ type neighbours struct {
 
 func newNeighbours(ctx context.Context, all []sdo.Geometry, distance float64) *neighbours {
 	n := &neighbours{watch: edges.Watch{Context: ctx}, all: all, distance: distance, measurer: new(ground.Space).Measurer()}
+	n.measurer.Context = ctx
 	n.boxes, n.shapes = make([]sdo.Box, len(all)), make([]*ground.Shape, len(all))
 	for i := range all {
 		n.boxes[i] = all[i].Box()
@@ -98,7 +99,9 @@ func (n *neighbours) near(i, j int) bool {
 	if len(n.all[i].XY) == 1 && len(n.all[j].XY) == 1 {
 		return edges.Length(n.all[i].XY[0], n.all[j].XY[0]) <= n.distance
 	}
-	return i == j || n.measurer.Within(n.shape(i), n.shape(j), n.distance)
+	within := i == j || n.measurer.Within(n.shape(i), n.shape(j), n.distance)
+	n.watch.Look()
+	return within
 }
 
 func (n *neighbours) shape(i int) *ground.Shape {

@@ -20,7 +20,9 @@ type Circle struct {
 }
 
 // holds allows for rounding.
-func (c Circle) holds(p sdo.Point, slack float64) bool { return edges.Length(c.Centre, p) <= c.Radius+slack }
+func (c Circle) holds(p sdo.Point, slack float64) bool {
+	return edges.Length(c.Centre, p) <= c.Radius+slack
+}
 
 func across(a, b sdo.Point) Circle { return Circle{edges.Between(a, b, 0.5), edges.Length(a, b) / 2} }
 
@@ -77,7 +79,7 @@ func (c Circle) Around(dst *sdo.Geometry, quarter int) error {
 // OrientedEnvelope sets dst to the rectangle of least area around g, clockwise. If that has no area,
 // it is a line or a point.
 func OrientedEnvelope(ctx context.Context, dst, g *sdo.Geometry) error {
-	if err := (&overlay.Overlay{Context: ctx}).ConvexHull(dst, g); err != nil || dst.Kind() != sdo.KindPolygon {
+	if err := (&overlay.Overlay{Context: ctx}).ConvexHull(dst, g); err != nil || dst.Dimension() < 2 {
 		return err
 	}
 	ring := dst.XY[:len(dst.XY)-1]

@@ -82,6 +82,9 @@ type Buffers struct {
 func (b *Buffers) Buffer(dst, g *sdo.Geometry, distance float64, style overlay.Style) error {
 	const widest, farthest, highest = 6, 100_000, 70
 	b.plane.Context, b.Ground.Context = b.Context, b.Context
+	if err := Check(g); err != nil {
+		return err
+	}
 	defer parts.Wind(dst, true)
 	box := g.Box()
 	middle := sdo.Point{X: (box.MinX + box.MaxX) / 2, Y: (box.MinY + box.MaxY) / 2}

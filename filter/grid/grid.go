@@ -50,7 +50,7 @@ func (t Tiling) Cover(box sdo.Box) (iter.Seq2[int64, int64], error) {
 	if box.IsEmpty() || !(t.Size > 0) {
 		return func(func(int64, int64) bool) {}, nil
 	}
-	box = sdo.Box{MinX: -above(-box.MinX), MinY: -above(-box.MinY), MaxX: above(box.MaxX), MaxY: above(box.MaxY)}
+	box = Widen(box)
 	first, last := math.Floor(box.MinX/t.Size), math.Floor(box.MaxX/t.Size)
 	height, lift := t.Size, 0.0
 	if t.Hexagons {
@@ -74,6 +74,11 @@ func (t Tiling) Cover(box sdo.Box) (iter.Seq2[int64, int64], error) {
 			}
 		}
 	}, nil
+}
+
+// Widen returns the least box of 32-bit floats around a box, which is all that PostGIS keeps of it.
+func Widen(b sdo.Box) sdo.Box {
+	return sdo.Box{MinX: -above(-b.MinX), MinY: -above(-b.MinY), MaxX: above(b.MaxX), MaxY: above(b.MaxY)}
 }
 
 // above returns the least 32-bit float that is not below v.

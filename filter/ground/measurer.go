@@ -1,6 +1,7 @@
 package ground
 
 import (
+	"context"
 	"math"
 
 	"cartouche/filter"
@@ -15,6 +16,10 @@ import (
 // pairs of edges that its bounds cannot rule out.
 type Measurer struct {
 	*Space
+	// Context is as for filter.Tester.
+	Context context.Context
+
+	steps     uint8
 	tolerance float64 // an edge that could improve a distance by less is passed over
 
 	probe  sdo.Box
@@ -125,6 +130,7 @@ func precedes(a, b *sdo.Box) bool {
 // intersect reports whether the shapes share a point, in any turn of the world.
 func (m *Measurer) intersect(a, b *Shape) bool {
 	boxA, boxB := a.Box(), b.Box()
+	m.tester.Context = m.Context
 	other := b.exact(&m.scratch[1])
 	if boxA.Intersects(boxB) {
 		if len(a.geometry.XY) == 1 {
@@ -188,6 +194,10 @@ func (m *Measurer) search(a, b subtree) {
 	if a.leaf != nil && b.leaf != nil {
 		m.compare(a.leaf, b.leaf)
 		return
+	}
+	m.steps++
+	if m.steps == 0 && m.Context != nil && m.Context.Err() != nil {
+		m.enough = math.Inf(1) // so nothing more is worth a look
 	}
 	shape, split := m.b, &b
 	if b.leaf != nil || a.leaf == nil && size(*a.box) > size(*b.box) {

@@ -11,11 +11,11 @@ import (
 	"math"
 
 	"cartouche/filter/internal/edges"
-	"cartouche/filter/parts"
 	"cartouche/sdo"
 )
 
-func length(xy []sdo.Point) (total float64) {
+// Length returns the length of a path.
+func Length(xy []sdo.Point) (total float64) {
 	for i := 1; i < len(xy); i++ {
 		total += edges.Length(xy[i-1], xy[i])
 	}
@@ -24,7 +24,7 @@ func length(xy []sdo.Point) (total float64) {
 
 func lengthOfAll(g *sdo.Geometry) (total float64) {
 	for _, xy := range g.Paths() {
-		total += length(xy)
+		total += Length(xy)
 	}
 	return total
 }
@@ -89,7 +89,7 @@ func Interpolate(dst, line *sdo.Geometry, fraction float64, repeat bool) error {
 	if err := errors.Join(needLine(line, false), needFractions(fraction), edges.CheckMade(count)); err != nil {
 		return err
 	}
-	w, total := walker{line: line}, length(line.XY)
+	w, total := walker{line: line}, Length(line.XY)
 	for k := 1.0; k <= count && !line.IsEmpty(); k++ {
 		along := w.advance(k * fraction * total)
 		dst.AddPath(sdo.KindPoint)
@@ -111,7 +111,7 @@ func Substring(dst, lines *sdo.Geometry, from, to float64) error {
 	}
 	total, passed := lengthOfAll(lines), 0.0
 	for line := range lines.Parts() {
-		own := length(line.XY)
+		own := Length(line.XY)
 		if start, end := from*total, to*total; start <= passed+own && end >= passed {
 			if end >= passed+own {
 				end = math.Inf(1)
@@ -171,11 +171,11 @@ func foot(line, point *sdo.Geometry) (best edges.Foot, err error) {
 // Locate returns the fraction of a line at which it is nearest to a point.
 func Locate(line, point *sdo.Geometry) (float64, error) {
 	f, err := foot(line, point)
-	total := length(line.XY)
+	total := Length(line.XY)
 	if err != nil || total == 0 {
 		return 0, err
 	}
-	return min(1, (length(line.XY[:f.Vertex+1])+edges.Length(line.XY[f.Vertex], f.At))/total), nil
+	return min(1, (Length(line.XY[:f.Vertex+1])+edges.Length(line.XY[f.Vertex], f.At))/total), nil
 }
 
 var errNoMeasures = errors.New("the geometry has no measures: give it some with ST_AddMeasure")
@@ -206,11 +206,11 @@ func AddMeasure(dst, lines *sdo.Geometry, start, end float64) error {
 	for _, xy := range lines.Paths() {
 		for i, p := range xy {
 			passed += edges.Length(xy[max(i-1, 0)], p)
-			part := passed / total
+			rise := (end - start) * passed / total
 			if total == 0 {
-				part = float64(i) / float64(max(1, len(xy)-1))
+				rise = (end - start) * float64(i) / float64(max(1, len(xy)-1))
 			}
-			dst.M = append(dst.M, start+(end-start)*part)
+			dst.M = append(dst.M, start+rise)
 		}
 	}
 	dst.SetDims(lines.Dims() | sdo.XYM)
@@ -269,9 +269,14 @@ func LocateBetween(dst, g *sdo.Geometry, from, to float64) error {
 	for part := range g.Parts() {
 		addBetween(dst, &part, min(from, to), max(from, to))
 	}
-	var none sdo.Geometry
-	parts.Multi(&none, &sdo.Geometry{Elements: []sdo.Element{{Kind: g.Kind()}}})
-	edges.Finish(dst, none.Kind(), true)
+	kind := g.Kind()
+	if !kind.IsGroup() {
+		kind = kind.Multi()
+	}
+	edges.Finish(dst, kind, true)
+	if dst.Kind() != kind {
+		dst.Elements[0].Kind = sdo.KindCollection
+	}
 	dst.SetDims(g.Dims())
 	return nil
 }
@@ -282,7 +287,7 @@ func addBetween(dst, path *sdo.Geometry, low, high float64) {
 		if first < 0 {
 			first = len(dst.XY)
 			dst.AddPath(sdo.KindLineString)
-		} else if along > 0 && dst.M[len(dst.M)-1] == measure {
+		} else if dst.M[len(dst.M)-1] == measure && (along > 0 || dst.XY[len(dst.XY)-1] == path.XY[vertex]) {
 			return
 		}
 		addAt(dst, path, vertex, along)

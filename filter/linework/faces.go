@@ -47,11 +47,16 @@ func (w *Graph) fill(dst *sdo.Geometry, inside func(face int) bool) {
 	parts.Reverse(dst)
 }
 
-// Polygonize sets dst to a collection with a polygon for each face that the lines of g
-// enclose. Lines are linked only by their ends, and those that lead nowhere are passed over.
+// Polygonize sets dst to a collection with a polygon for each face that the lines of some
+// geometries enclose. Lines are linked only by their ends, and those that lead nowhere are passed over.
 // It fails if the others cross.
-func (w *Graph) Polygonize(dst, g *sdo.Geometry) (err error) {
+func (w *Graph) Polygonize(dst *sdo.Geometry, all []sdo.Geometry) (err error) {
 	defer edges.Catch(&err)
+	g := new(sdo.Geometry)
+	for i := range all {
+		edges.AddAll(g, &all[i])
+	}
+	edges.Finish(g, sdo.KindCollection, false)
 	w.begin()
 	w.enclose(g)
 	for _, polygon := range w.faces() {

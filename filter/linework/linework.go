@@ -57,6 +57,17 @@ func (w *Graph) Edges(dst, g *sdo.Geometry) (err error) {
 	return nil
 }
 
+// Junctions returns the places where the lines of g meet or end, some of them more than once.
+func (w *Graph) Junctions(g *sdo.Geometry) (places []sdo.Point, err error) {
+	defer edges.Catch(&err)
+	w.begin()
+	w.arrange(g)
+	for e := range w.arrangement.Edges() {
+		places = append(places, e.XY[0], e.XY[len(e.XY)-1])
+	}
+	return places, nil
+}
+
 // Node sets dst to the lines of g, each stretch once, and cut only where one ends or more than
 // two stretches meet.
 func (w *Graph) Node(dst, g *sdo.Geometry) (err error) {
@@ -76,7 +87,7 @@ func (w *Graph) Node(dst, g *sdo.Geometry) (err error) {
 		}
 	}
 	n.merge(dst, false)
-	edges.Finish(dst, sdo.KindCollection, g.Kind().IsGroup())
+	edges.Finish(dst, sdo.KindCollection, false)
 	return nil
 }
 

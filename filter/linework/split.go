@@ -26,7 +26,7 @@ func (w *Graph) Split(dst, g, blade *sdo.Geometry) (err error) {
 			w.splitPolygon(dst, &part, blade, &tree)
 		case blade.Dimension() == 0:
 			w.begin()
-			addCut(dst, &part, w.stopsNear(&part, blade))
+			addCut(dst, &part, w.stopsNear(&part, blade.XY))
 		default:
 			w.splitLine(dst, &part, &tree)
 		}
@@ -76,79 +76,95 @@ func (w *Graph) splitLine(dst, line *sdo.Geometry, blade *segments.Tree) {
 	edges.Stop(w.Edges(dst, &pieces))
 }
 
-// Cut adds to dst, as loose paths, some lines in pieces that end wherever they touch the paths of
-// a tree and, if crossings is set, where they cross them.
-func (w *Graph) Cut(dst, lines *sdo.Geometry, tree *segments.Tree, crossings bool) (err error) {
+// Cut sets dst to some lines in pieces that end wherever they touch the paths of a tree, unless that
+// is nil, or pass through one of some points.
+func (w *Graph) Cut(dst, lines *sdo.Geometry, tree *segments.Tree, points []sdo.Point) (err error) {
 	defer edges.Catch(&err)
 	w.begin()
-	for line := range lines.Parts() {
-		stops, _ := w.stopsAt(&line, tree, crossings)
-		addCut(dst, &line, stops)
+	stops := w.stopsNear(lines, points)
+	if tree != nil {
+		touches, _ := w.stopsAt(lines, tree, false)
+		stops = append(stops, touches...)
 	}
+	addCut(dst, lines, stops)
+	edges.Finish(dst, sdo.KindLineString, false)
 	return nil
 }
 
-// stopsAt returns the places where a line meets a tree's segments, and whether it runs along any.
-func (w *Graph) stopsAt(line *sdo.Geometry, tree *segments.Tree, crossings bool) (stops []edges.Foot, along bool) {
+// stopsAt returns the places where lines meet a tree's segments, and whether they run along any.
+func (w *Graph) stopsAt(lines *sdo.Geometry, tree *segments.Tree, crossings bool) (stops []edges.Foot, along bool) {
 	var found []segments.Segment
-	for i, q := range line.XY[1:] {
-		p := line.XY[i]
-		found = tree.Search(found, segments.Box(p, q))
-		w.watch.Spend(1 + len(found))
-		for _, s := range found {
-			a, b := tree.Ends(s)
-			how, from, to := edges.Meet(p, q, a, b)
-			if how == edges.Apart || how == edges.Cross && !crossings {
-				continue
-			}
-			along = along || how == edges.Overlap
-			for _, at := range [2]sdo.Point{from, to} {
-				stops = append(stops, edges.Foot{At: at, Vertex: i, Along: edges.Along(p, q, at)})
+	first := 0
+	for _, xy := range lines.Paths() {
+		for i, q := range xy[1:] {
+			p := xy[i]
+			found = tree.Search(found, segments.Box(p, q))
+			w.watch.Spend(1 + len(found))
+			for _, s := range found {
+				a, b := tree.Ends(s)
+				how, from, to := edges.Meet(p, q, a, b)
+				if how == edges.Apart || how == edges.Cross && !crossings {
+					continue
+				}
+				along = along || how == edges.Overlap
+				for _, at := range [2]sdo.Point{from, to} {
+					stops = append(stops, edges.Foot{At: at, Vertex: first + i, Along: edges.Along(p, q, at)})
+				}
 			}
 		}
+		first += len(xy)
 	}
 	return stops, along
 }
 
-// stopsNear returns the places where a line passes through points. It must do so as nearly
-// as floating point can tell, which a point that was computed from the line does.
-func (w *Graph) stopsNear(line, points *sdo.Geometry) (stops []edges.Foot) {
+// stopsNear returns the places where lines pass through points. They must do so as nearly
+// as floating point can tell, as they do through a point that was computed from them.
+func (w *Graph) stopsNear(lines *sdo.Geometry, points []sdo.Point) (stops []edges.Foot) {
+	if len(points) == 0 {
+		return nil
+	}
 	var tree segments.Tree
-	edges.BuildTree(&tree, line)
-	reach := 2 * edges.Resolution(tree.Box)
-	for _, p := range points.XY {
-		w.watch.Spend(1)
-		if !edges.Grown(tree.Box, reach).Holds(p) {
-			continue
-		}
-		if foot := edges.FootOf(&tree, p, 0); foot.Square <= reach*reach {
-			foot.At = p
-			stops = append(stops, foot)
+	var found []segments.Segment
+	edges.BuildTree(&tree, lines)
+	reach := 4 * edges.Resolution(tree.Box)
+	for _, p := range points {
+		found = tree.Search(found, edges.Around(p, reach))
+		w.watch.Spend(1 + len(found))
+		for _, s := range found {
+			if a, b := tree.Ends(s); edges.Distance(a, b, p) <= reach {
+				stops = append(stops, edges.Foot{At: p, Vertex: int(s.At), Along: edges.Along(a, b, p)})
+			}
 		}
 	}
 	return stops
 }
 
-// addCut adds the pieces of a line between some stops.
-func addCut(dst, line *sdo.Geometry, stops []edges.Foot) {
+// addCut adds the pieces of lines between some stops.
+func addCut(dst, lines *sdo.Geometry, stops []edges.Foot) {
 	slices.SortFunc(stops, func(a, b edges.Foot) int { return cmp.Or(a.Vertex-b.Vertex, cmp.Compare(a.Along, b.Along)) })
-	last, drawing := edges.Foot{At: line.XY[0]}, false
+	var last edges.Foot
+	drawing := false
 	reach := func(next edges.Foot) {
 		if next.At == last.At {
 			return
 		}
 		if !drawing {
 			dst.AddPath(sdo.KindLineString)
-			edges.AddVertex(dst, line, last.At, last.Vertex, last.Along)
+			edges.AddVertex(dst, lines, last.At, last.Vertex, last.Along)
 		}
-		edges.AddVertex(dst, line, next.At, next.Vertex, next.Along)
+		edges.AddVertex(dst, lines, next.At, next.Vertex, next.Along)
 		last, drawing = next, true
 	}
-	for i, p := range line.XY {
-		reach(edges.Foot{At: p, Vertex: i})
-		for ; len(stops) > 0 && stops[0].Vertex == i; stops = stops[1:] {
-			reach(stops[0])
-			drawing = false
+	vertex := 0
+	for _, xy := range lines.Paths() {
+		last, drawing = edges.Foot{At: xy[0], Vertex: vertex}, false
+		for _, p := range xy {
+			reach(edges.Foot{At: p, Vertex: vertex})
+			for ; len(stops) > 0 && stops[0].Vertex == vertex; stops = stops[1:] {
+				reach(stops[0])
+				drawing = false
+			}
+			vertex++
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"cartouche/filter/linework"
 	"cartouche/filter/overlay"
 	"cartouche/filter/parts"
+	"cartouche/filter/vertices"
 	"cartouche/sdo"
 )
 
@@ -31,22 +32,18 @@ func (o *Overlay) begin() { o.plain.Context, o.graph.Context = o.Context, o.Cont
 func (o *Overlay) Intersection(dst *sdo.Geometry, a, b *overlay.Shape) (err error) {
 	defer edges.Catch(&err)
 	o.begin()
-	if first, second := a.Geometry(), b.Geometry(); second.IsEmpty() {
-		dst.Set(second)
-		return nil
-	} else if first.IsEmpty() {
-		dst.Set(first)
-		return nil
+	for _, g := range [2]*sdo.Geometry{b.Geometry(), a.Geometry()} {
+		if g.IsEmpty() {
+			dst.Set(g)
+			return nil
+		}
 	}
 	edges.Stop(o.plain.Intersection(dst, a, b))
 	if dst.Dimension() > 0 {
 		edges.Stop(o.plain.Contacts(&o.contacts, a, b))
 		o.addUncovered(dst, &o.contacts)
 	}
-	if a.Geometry().Dimension() > b.Geometry().Dimension() { // the lines come of a, and are rounded off it
-		a, b = b, a
-	}
-	o.finish(dst, b)
+	o.finish(dst, a, b)
 	return nil
 }
 
@@ -81,7 +78,7 @@ func (o *Overlay) Difference(dst *sdo.Geometry, a, b *overlay.Shape) (err error)
 		return nil
 	}
 	edges.Stop(o.plain.Difference(dst, a, b))
-	o.finish(dst, b)
+	o.finish(dst, a, b)
 	return nil
 }
 
@@ -90,26 +87,33 @@ func (o *Overlay) SymDifference(dst *sdo.Geometry, a, b *overlay.Shape) (err err
 	defer edges.Catch(&err)
 	o.begin()
 	first, second := a.Geometry(), b.Geometry()
-	if first.IsEmpty() || second.IsEmpty() {
+	if !first.Box().Intersects(second.Box()) {
 		return o.UnionOfTwo(dst, a, b)
 	}
 	sides := make([]sdo.Geometry, 2)
-	edges.Stop(o.plain.Difference(&sides[0], a, b))
-	edges.Stop(o.plain.Difference(&sides[1], b, a))
-	edges.Stop(o.Union(dst, sides))
+	edges.Stop(o.Difference(&sides[0], a, b))
+	edges.Stop(o.Difference(&sides[1], b, a))
+	if first.Dimension() == 2 && second.Dimension() == 2 || first.Kind() == sdo.KindCollection || second.Kind() == sdo.KindCollection {
+		edges.Stop(o.Union(dst, sides))
+	} else {
+		join(dst, &sides[0], &sides[1])
+	}
 	if dst.IsEmpty() {
 		parts.Empty(dst, sdo.Kind(max(first.Dimension(), second.Dimension())+1), dst.Dims())
 	}
 	return nil
 }
 
-// UnionOfTwo is Union, but gives back either shape unchanged if the other is empty.
+// UnionOfTwo is Union, but gives back either shape unchanged if the other is empty, and the
+// parts of both if their boxes are apart.
 func (o *Overlay) UnionOfTwo(dst *sdo.Geometry, a, b *overlay.Shape) error {
 	switch first, second := a.Geometry(), b.Geometry(); {
 	case first.IsEmpty():
 		dst.Set(second)
 	case second.IsEmpty():
 		dst.Set(first)
+	case !first.Box().Intersects(second.Box()):
+		join(dst, first, second)
 	default:
 		return o.Union(dst, []sdo.Geometry{*first, *second})
 	}
@@ -152,7 +156,7 @@ func (o *Overlay) Union(dst *sdo.Geometry, all []sdo.Geometry) (err error) {
 	switch {
 	case dst.IsEmpty() && highest != sdo.KindNull:
 		parts.Empty(dst, highest, sdo.XY)
-	case dst.Kind() == sdo.KindCollection && !lines.IsNull():
+	case dst.Kind() == sdo.KindCollection || dst.Dimension() == 0:
 		o.finish(dst, overlay.Prepare(edges.Areas(dst, false)))
 	default:
 		parts.Wind(dst, true)
@@ -160,29 +164,39 @@ func (o *Overlay) Union(dst *sdo.Geometry, all []sdo.Geometry) (err error) {
 	return nil
 }
 
-// finish winds the polygons of g, and cuts its lines where they meet one another or some shapes.
-func (o *Overlay) finish(g *sdo.Geometry, blades ...*overlay.Shape) {
+// finish winds the polygons of g, sorts its points, and cuts its lines where those of some
+// shapes meet, or their borders touch them.
+func (o *Overlay) finish(g *sdo.Geometry, shapes ...*overlay.Shape) {
 	parts.Wind(g, true)
-	if g.Dimension() != 1 && g.Kind() != sdo.KindCollection || g.IsEmpty() {
+	if len(g.XY) < 2 || g.Dimension() == 2 && g.Kind() != sdo.KindCollection {
 		return
 	}
 	var areas, lines, points sdo.Geometry
 	parts.Extract(&areas, g, sdo.KindPolygon)
 	parts.Extract(&lines, g, sdo.KindLineString)
 	parts.Extract(&points, g, sdo.KindPoint)
-	for _, blade := range blades {
-		for dimension := 1; dimension <= 2; dimension++ {
-			if tree := blade.Tree(dimension); tree != nil {
-				var cut sdo.Geometry
-				edges.Stop(o.graph.Cut(&cut, &lines, tree, dimension == 1))
-				edges.Finish(&cut, sdo.KindLineString, false)
-				lines = cut
-			}
-		}
-	}
 	g.Reset()
 	edges.AddAll(g, &areas)
-	edges.Stop(o.graph.Edges(g, &lines))
-	edges.AddAll(g, &points)
+	if !lines.IsEmpty() {
+		edges.Stop(o.graph.Edges(g, o.cut(&lines, shapes)))
+	}
+	for _, i := range vertices.Sparse(points.XY, 0) {
+		edges.AddRange(g, &points, sdo.KindPoint, i, i+1)
+	}
 	edges.Finish(g, sdo.KindCollection, false)
+}
+
+func (o *Overlay) cut(lines *sdo.Geometry, shapes []*overlay.Shape) *sdo.Geometry {
+	var whole sdo.Geometry
+	for _, s := range shapes {
+		edges.AddAll(&whole, s.Lines())
+	}
+	junctions, err := o.graph.Junctions(&whole)
+	edges.Stop(err)
+	for _, s := range shapes {
+		pieces := new(sdo.Geometry)
+		edges.Stop(o.graph.Cut(pieces, lines, s.Borders(), junctions))
+		lines, junctions = pieces, nil
+	}
+	return lines
 }

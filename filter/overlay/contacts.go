@@ -8,14 +8,16 @@ import (
 	"cartouche/sdo"
 )
 
-// Tree returns the segments of the shape's lines or, for dimension 2, of its rings. It is nil
-// if there are none.
-func (s *Shape) Tree(dimension int) *segments.Tree {
-	if !s.has(dimension) {
+// Borders returns the segments of the shape's rings, or nil if it has none.
+func (s *Shape) Borders() *segments.Tree {
+	if !s.has(areas) {
 		return nil
 	}
-	return s.parts[dimension].exact().Tree()
+	return s.parts[areas].exact().Tree()
 }
+
+// Lines returns the shape's lines.
+func (s *Shape) Lines() *sdo.Geometry { return &s.parts[lines].Geometry }
 
 // Geometry returns what the shape was made of.
 func (s *Shape) Geometry() *sdo.Geometry { return &s.whole }

@@ -202,5 +202,11 @@ var covers = sync.OnceValue(func() filter.Relation {
 
 // covers reports whether the areas of a cover those of b.
 func (o *Overlay) covers(a, b *Shape) bool {
-	return a.box.Covers(b.box) && o.tester.Holds(covers(), a.parts[2].exact(), b.parts[2].exact())
+	if !a.box.Covers(b.box) {
+		return false
+	}
+	o.tester.Context = o.Context
+	holds := o.tester.Holds(covers(), a.parts[2].exact(), b.parts[2].exact())
+	o.watch.Look()
+	return holds
 }

@@ -220,23 +220,26 @@ func Boundary(dst, g *sdo.Geometry) {
 	}
 }
 
+// looseEnds keeps PostGIS's order, in which the last end so far takes the place of one that is met again.
 func looseEnds(dst, lines *sdo.Geometry) {
 	var ends []int
-	last, from := map[sdo.Point]int{}, 0 // the vertex at each place that has had an odd number
+	places, from := map[sdo.Point]int{}, 0
 	for _, xy := range lines.Paths() {
 		for _, end := range [2]int{from, from + len(xy) - 1} {
-			if _, odd := last[lines.XY[end]]; odd {
-				delete(last, lines.XY[end])
-			} else {
-				last[lines.XY[end]], ends = end, append(ends, end)
+			at, met := places[lines.XY[end]]
+			if !met {
+				places[lines.XY[end]], ends = len(ends), append(ends, end)
+				continue
 			}
+			last := ends[len(ends)-1]
+			ends[at], places[lines.XY[last]] = last, at
+			ends = ends[:len(ends)-1]
+			delete(places, lines.XY[end])
 		}
 		from += len(xy)
 	}
 	Empty(dst, sdo.KindMultiPoint, lines.Dims())
 	for _, end := range ends {
-		if at, odd := last[lines.XY[end]]; odd && at == end {
-			Add(dst, new(Stretch(lines, sdo.KindPoint, end, end+1)))
-		}
+		Add(dst, new(Stretch(lines, sdo.KindPoint, end, end+1)))
 	}
 }

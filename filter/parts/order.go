@@ -50,7 +50,7 @@ func IsWound(g *sdo.Geometry, clockwise bool) bool {
 	return true
 }
 
-// IsClosed reports whether g has vertices, and each of its paths ends at the place and the
+// IsClosed reports whether no part of g is empty, and each of its paths ends at the place and the
 // height at which it starts.
 func IsClosed(g *sdo.Geometry) bool {
 	for _, path := range Paths(g) {
@@ -59,7 +59,7 @@ func IsClosed(g *sdo.Geometry) bool {
 			return false
 		}
 	}
-	return !g.IsEmpty()
+	return !slices.ContainsFunc(g.Elements, func(e sdo.Element) bool { return e.N == 0 })
 }
 
 // StartAt makes a closed path, the vertices from:to of g, start at one of them, in place.

@@ -132,8 +132,8 @@ func Empty(dst *sdo.Geometry, kind sdo.Kind, dims sdo.Dims) {
 
 // Redraw sets dst to g with each path drawn anew. Draw is to extend the last element of
 // dst, which is empty and has the path's kind, and reports whether that stays. A shell
-// takes its holes with it, and the last member of a group the group. If nothing stays,
-// dst is empty.
+// takes its holes with it, and the last member of a group the group. An empty group
+// counts as an empty line. If nothing stays, dst is empty.
 func Redraw(dst, g *sdo.Geometry, draw func(kind sdo.Kind, path *sdo.Geometry) bool) {
 	if !redraw(dst, g, draw) {
 		Empty(dst, g.Kind(), g.Dims())
@@ -143,6 +143,13 @@ func Redraw(dst, g *sdo.Geometry, draw func(kind sdo.Kind, path *sdo.Geometry) b
 
 func redraw(dst, g *sdo.Geometry, draw func(sdo.Kind, *sdo.Geometry) bool) bool {
 	head := len(dst.Elements)
+	if g.Kind().IsGroup() && g.Elements[0].N == 0 {
+		stays := redraw(dst, new(Stretch(g, sdo.KindLineString, 0, 0)), draw)
+		if stays {
+			dst.Elements[head].Kind = g.Kind()
+		}
+		return stays
+	}
 	if g.Kind().IsGroup() {
 		dst.AddGroup(g.Kind(), 0)
 		for member := range Members(g) {
@@ -150,7 +157,7 @@ func redraw(dst, g *sdo.Geometry, draw func(sdo.Kind, *sdo.Geometry) bool) bool 
 				dst.Elements[head].N++
 			}
 		}
-		if dst.Elements[head].N == 0 && g.Elements[0].N > 0 {
+		if dst.Elements[head].N == 0 {
 			dst.Elements = dst.Elements[:head]
 		}
 		return len(dst.Elements) > head

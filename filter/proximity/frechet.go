@@ -8,11 +8,11 @@ import (
 )
 
 // Frechet returns the discrete Fréchet distance: the shortest leash with which two walkers can step
-// through the vertices of a and b, and never back. Each edge counts as so many equal pieces.
-func (f *Finder) Frechet(a, b []sdo.Point, pieces int) (distance float64, err error) {
+// through the vertices of a and b, and never back. Each edge counts as equal pieces, as for Hausdorff.
+func (f *Finder) Frechet(a, b []sdo.Point, fraction float64) (distance float64, err error) {
 	defer edges.Catch(&err)
 	f.watch.Context = f.Context
-	edges.Stop(edges.CheckMade(float64(len(a)+len(b)) * float64(pieces-1)))
+	pieces := piecesOf(fraction, len(a)+len(b))
 	a, b = divided(a, pieces), divided(b, pieces)
 	// The pairs that a short leash reaches are few, so the leash is lengthened until it will do.
 	leash := max(edges.Square(a[0], b[0]), edges.Square(a[len(a)-1], b[len(b)-1]))

@@ -4,6 +4,7 @@ package proximity
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"cartouche/filter"
@@ -139,13 +140,12 @@ func (f *Finder) offer(a, b sdo.Point, square float64, vertices [2]int) {
 }
 
 // Hausdorff returns how far a vertex of either shape can be from the other's points, lines and rings.
-// Each edge counts as so many equal pieces.
-func (f *Finder) Hausdorff(a, b *filter.Shape, pieces int) (distance float64, err error) {
+// Each edge counts as equal pieces, of about a fraction of it.
+func (f *Finder) Hausdorff(a, b *filter.Shape, fraction float64) (distance float64, err error) {
 	defer edges.Catch(&err)
 	f.watch.Context = f.Context
-	most := 0.0
+	most, pieces := 0.0, piecesOf(fraction, len(a.Tree().XY)+len(b.Tree().XY))
 	for _, pair := range [2][2]*segments.Tree{{a.Tree(), b.Tree()}, {b.Tree(), a.Tree()}} {
-		edges.Stop(edges.CheckMade(float64(len(pair[0].XY)) * float64(pieces-1)))
 		for i := range pair[0].Nodes {
 			for _, p := range divided(pair[0].Run(&pair[0].Nodes[i]), pieces) {
 				f.watch.Spend(1)
@@ -154,6 +154,16 @@ func (f *Finder) Hausdorff(a, b *filter.Shape, pieces int) (distance float64, er
 		}
 	}
 	return math.Sqrt(most), nil
+}
+
+// piecesOf returns how many pieces of about a fraction each edge has.
+func piecesOf(fraction float64, vertices int) int {
+	if !(fraction > 0 && fraction <= 1) {
+		edges.Stop(errors.New("the fraction of an edge is above 0 and up to 1"))
+	}
+	pieces := math.RoundToEven(1 / fraction)
+	edges.Stop(edges.CheckMade(float64(vertices) * (pieces - 1)))
+	return int(pieces)
 }
 
 func divided(path []sdo.Point, pieces int) []sdo.Point {

@@ -19,21 +19,24 @@ import (
 // Affine has a row for each new ordinate: the factors of X, Y and Z, and what is added.
 type Affine [3][4]float64
 
+// Flip returns the map that swaps X and Y.
+func Flip() Affine { return Affine{{0, 1}, {1}, {0, 0, 1}} }
+
 // Apply moves the vertices of g, in place.
-func (a *Affine) Apply(g *sdo.Geometry) {
+func (a Affine) Apply(g *sdo.Geometry) {
 	for i, p := range g.XY {
 		z := 0.0
 		if len(g.Z) > 0 && !math.IsNaN(g.Z[i]) {
 			z = g.Z[i]
-			g.Z[i] = a.row(2, p, z)
+			g.Z[i] = row(&a[2], p, z)
 		}
-		g.XY[i] = sdo.Point{X: a.row(0, p, z), Y: a.row(1, p, z)}
+		g.XY[i] = sdo.Point{X: row(&a[0], p, z), Y: row(&a[1], p, z)}
 	}
 }
 
 // row rounds each product, so that all processors agree.
-func (a *Affine) row(k int, p sdo.Point, z float64) float64 {
-	return float64(a[k][0]*p.X) + float64(a[k][1]*p.Y) + float64(a[k][2]*z) + a[k][3]
+func row(a *[4]float64, p sdo.Point, z float64) float64 {
+	return float64(a[0]*p.X) + float64(a[1]*p.Y) + float64(a[2]*z) + a[3]
 }
 
 // fewest returns how many vertices a path of a kind needs.
@@ -158,8 +161,10 @@ func spaced(path *sdo.Geometry, fewest int, tolerance float64) (kept []int) {
 }
 
 func distinctPoints(dst, g *sdo.Geometry, tolerance float64) {
-	kept := Sparse(g.XY, tolerance)
-	slices.SortStableFunc(kept, func(i, j int) int { return cmp.Compare(g.XY[i].Y, g.XY[j].Y) })
+	flipped := g.Clone() // PostGIS goes through them by Y
+	Flip().Apply(&flipped)
+	kept := Sparse(flipped.XY, tolerance)
+	slices.SortStableFunc(kept, func(i, j int) int { return cmp.Compare(g.XY[i].X, g.XY[j].X) })
 	parts.Empty(dst, sdo.KindMultiPoint, g.Dims())
 	for _, i := range kept {
 		parts.Add(dst, new(parts.Stretch(g, sdo.KindPoint, i, i+1)))

@@ -21,7 +21,7 @@ func Visvalingam(ctx context.Context, dst, g *sdo.Geometry, area float64) (err e
 		if kind == sdo.KindPolygon {
 			least = 4
 		}
-		next := thin(&watch, path.XY, area, least)
+		next := thin(&watch, path, area, least)
 		for i := 0; i < len(path.XY); i = next[i] {
 			keep(dst, path, i)
 		}
@@ -30,8 +30,20 @@ func Visvalingam(ctx context.Context, dst, g *sdo.Geometry, area float64) (err e
 	return nil
 }
 
+// triangleArea is in space, if the path has Z.
+func triangleArea(path *sdo.Geometry, i, j, k int) float64 {
+	a, b, c := path.XY[i], path.XY[j], path.XY[k]
+	flat, _ := planar.Estimate(b, a, b, c)
+	if len(path.Z) == 0 {
+		return math.Abs(flat) / 2
+	}
+	up, on := path.Z[i]-path.Z[j], path.Z[k]-path.Z[j]
+	return math.Hypot(flat, math.Hypot((a.X-b.X)*on-(c.X-b.X)*up, (a.Y-b.Y)*on-(c.Y-b.Y)*up)) / 2
+}
+
 // thin returns, for each vertex that stays, the next one.
-func thin(watch *edges.Watch, xy []sdo.Point, area float64, least int) (next []int) {
+func thin(watch *edges.Watch, path *sdo.Geometry, area float64, least int) (next []int) {
+	xy := path.XY
 	type corner struct {
 		area   float64
 		vertex int
@@ -41,8 +53,7 @@ func thin(watch *edges.Watch, xy []sdo.Point, area float64, least int) (next []i
 	measure := func(i int) {
 		watch.Spend(1)
 		if i > 0 && i < len(xy)-1 {
-			twice, _ := planar.Estimate(xy[i], xy[before[i]], xy[i], xy[next[i]])
-			areas[i] = math.Abs(twice) / 2
+			areas[i] = triangleArea(path, before[i], i, next[i])
 			queue.Push(corner{areas[i], i})
 		}
 	}

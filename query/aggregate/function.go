@@ -208,6 +208,9 @@ var definitions = sync.OnceValue(func() map[string]definition {
 		"json_object_agg":  {2, 2, settleJSONObject},
 		"jsonb_object_agg": {2, 2, settleJSONObject},
 		"st_extent":        {1, 1, settleExtent},
+
+		"st_clusterwithin":       {2, 2, settleClusters},
+		"st_clusterintersecting": {1, 1, settleClusters},
 	}
 	for name := range spreads {
 		all[name] = definition{1, 1, settleSpread}

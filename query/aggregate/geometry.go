@@ -22,8 +22,10 @@ var combiners = map[string]func() combine{
 			return o.Union(dst, all)
 		}
 	},
-	"st_union":    newNodedUnion,
-	"st_memunion": newNodedUnion,
+	"st_union":         newNodedUnion,
+	"st_memunion":      newNodedUnion,
+	"st_coverageunion": newNodedUnion,
+	"st_polygonize":    newPolygonizer,
 	"st_collect": func() combine {
 		return func(_ context.Context, dst *sdo.Geometry, all []sdo.Geometry) error { return parts.Collect(dst, all) }
 	},

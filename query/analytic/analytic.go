@@ -68,6 +68,7 @@ var definitions = sync.OnceValue(func() map[string]definition {
 		"last_value":  {1, 1, settleNth},
 		"nth_value":   {2, 2, settleNth},
 	}
+	maps.Copy(all, postGIS())
 	for name := range ranks {
 		all[name] = definition{0, 0, settleRank}
 	}

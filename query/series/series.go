@@ -54,6 +54,7 @@ var definitions = sync.OnceValue(func() map[string]definition {
 		"string_to_table":       {2, 3, unnesting("string_to_array")},
 		"regexp_split_to_table": {2, 3, unnesting("regexp_split_to_array")},
 	}
+	maps.Copy(all, postGIS())
 	for name := range jsonWalks {
 		all["json_"+name], all["jsonb_"+name] = definition{1, 1, settleJSON}, definition{1, 1, settleJSON}
 	}

@@ -18,11 +18,12 @@ type stopped struct{ err error }
 func (w *Watch) Spend(steps int) {
 	w.steps += steps
 	if w.steps > 1<<12 {
-		w.look()
+		w.Look()
 	}
 }
 
-func (w *Watch) look() {
+// Look ends the computation if the context has ended.
+func (w *Watch) Look() {
 	w.steps = 0
 	if w.Context != nil {
 		Stop(w.Context.Err())

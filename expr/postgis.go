@@ -1,0 +1,181 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+
+	"cartouche/sdo"
+)
+
+// PostGIS's functions have its meaning, and work in the plane of the coordinates. Outside SQL they are
+// found too, unless the name without its ST_ is that of a function there.
+
+func init() {
+	inSQL.register(postGISFunctions, boxOperators, oracleGeometryFunctions)
+}
+
+func postGISFunctions() []function {
+	plane := slices.Concat(accessors(), partFunctions(), constructors(), vertexEditors(), affineMaps(), overlays(),
+		lineworkFunctions(), enclosures(), proximities(), linearReferencing(), geometryReaders(), geometryWriters())
+	for i, f := range plane {
+		plane[i].build = func(c *compiler, args []*term) *term {
+			if slices.ContainsFunc(args, isGeography) {
+				fail(c.at, "%s takes a geometry, not a geography: cast it with ::geometry", c.callee)
+			}
+			return f.build(c, args)
+		}
+	}
+	all := slices.Concat(plane, measures(), spellings())
+	for i, f := range all {
+		all[i].names = "st_" + strings.ReplaceAll(f.names, ",", ",st_")
+		all[i].build = func(c *compiler, args []*term) *term {
+			c.planar = true
+			return f.build(c, args)
+		}
+	}
+	return append(all, function{"geometrytype", "g", plain(sdo.Text, func(s *step) error {
+		g := s.geometry(0)
+		name := strings.ToUpper(g.Kind().String())
+		if g.Dims() == sdo.XYM {
+			name += "M"
+		}
+		return s.giveText([]byte(name))
+	})})
+}
+
+func isGeography(t *term) bool { return t.class == ClassGeography }
+
+func (s *step) realOr(k int, absent float64) float64 {
+	if s.has(k) {
+		return s.real(k)
+	}
+	return absent
+}
+
+func (s *step) flag(k int) bool { return s.intOr(k, 0) != 0 }
+
+// making is a builder for a function that builds a geometry out of its first argument, and needs no memory.
+func making(build func(s *step, dst, g *sdo.Geometry) error) builder {
+	return makingWith(func(s *step, _ *struct{}, dst *sdo.Geometry) error { return build(s, dst, s.geometry(0)) })
+}
+
+// makingWith is a builder for a function that builds a geometry. Each evaluator has a T of its own.
+func makingWith[T any](build func(s *step, own *T, dst *sdo.Geometry) error) builder {
+	return func(c *compiler, args []*term) *term {
+		return c.shaping(args, func() shapeFunc {
+			own := new(T)
+			return func(s *step, dst *sdo.Geometry) error { return build(s, own, dst) }
+		})
+	}
+}
+
+// rearranging is making for what takes no other argument, and cannot fail.
+func rearranging(build func(dst, g *sdo.Geometry)) builder {
+	return making(func(_ *step, dst, g *sdo.Geometry) error {
+		build(dst, g)
+		return nil
+	})
+}
+
+// changing is making for what changes a copy of the geometry in place.
+func changing(change func(s *step, g *sdo.Geometry)) builder {
+	return making(func(s *step, dst, g *sdo.Geometry) error {
+		dst.Set(g)
+		change(s, dst)
+		return nil
+	})
+}
+
+// inUnits marks a function that takes or gives a length in the units of the coordinates.
+func inUnits(build builder) builder {
+	return func(c *compiler, args []*term) *term {
+		c.warnOfDegrees(args[0])
+		return build(c, args)
+	}
+}
+
+// counting is a builder for a function that gives a small integer, or null if that is negative.
+func counting(count func(g *sdo.Geometry) int) builder {
+	return plain(sdo.Integer, func(s *step) error {
+		if n := count(s.geometry(0)); n >= 0 {
+			return s.giveInt(int64(n))
+		}
+		return s.giveNull()
+	})
+}
+
+func asking(holds func(g *sdo.Geometry) bool) builder {
+	return plain(sdo.Boolean, func(s *step) error { return s.giveBool(holds(s.geometry(0))) })
+}
+
+// recording compiles a function that gives a record. Fill appends a value to the column of each member.
+func (c *compiler) recording(args []*term, members []Member, fill func(s *step, values []sdo.Column) error) *term {
+	if !c.postgres() {
+		fail(c.at, "%s gives a record, which only SQL has", c.callee)
+	}
+	return c.stateful(sdo.Binary, func() rowFunc {
+		values := make([]sdo.Column, len(members))
+		return func(s *step) error {
+			for i := range values {
+				values[i].Reset()
+				values[i].Type = members[i].Type.Type
+			}
+			if err := fill(s, values); err != nil {
+				return err
+			}
+			items := s.out.Bytes
+			for i := range values {
+				values[i].PadTo(1)
+				items = AppendItem(items, &values[i], 0)
+			}
+			return s.giveAppended(items, nil)
+		}
+	}, args...).as(RecordOf(members...))
+}
+
+// gathering is a builder for a function of several geometries, which may also come as an array in the last
+// argument. It is not given those that are null.
+func gathering(build func(s *step, dst *sdo.Geometry, all []sdo.Geometry) error) builder {
+	return func(c *compiler, args []*term) *term {
+		var geometries []**term
+		last := args[len(args)-1]
+		listed := last.class == ClassArray && last.fullType().Item().IsGeometry()
+		for k := range args[:len(args)-int(truth(listed))] {
+			args[k] = c.argument(args[k], 'g')
+			geometries = append(geometries, &args[k])
+		}
+		c.inOneSystem(geometries)
+		t := c.operation(sdo.Shape, func() kernel { return eachRow(false, gather(build)) }, args...)
+		if listed && len(args) == 1 {
+			return t.in(last.fullType().Item().CRS)
+		}
+		return t
+	}
+}
+
+func gather(build func(s *step, dst *sdo.Geometry, all []sdo.Geometry) error) rowFunc {
+	var dst sdo.Geometry
+	var all []sdo.Geometry
+	items := sdo.Column{Type: sdo.Shape}
+	return func(s *step) error {
+		all = all[:0]
+		for k, arg := range s.in {
+			if arg.Type == sdo.Shape {
+				all = append(all, s.shape(k))
+				continue
+			}
+			items.Reset()
+			for row := range ReadItems(&items, s.text(k)) {
+				all = append(all, items.Shapes.At(row))
+			}
+		}
+		all = slices.DeleteFunc(all, func(g sdo.Geometry) bool { return g.IsNull() })
+		if dst.Reset(); len(all) > 0 {
+			if err := build(s, &dst, all); err != nil {
+				return err
+			}
+		}
+		s.out.Shapes.Append(&dst)
+		return nil
+	}
+}
