@@ -14,6 +14,8 @@ type prepared struct {
 	inputs []input
 	// stream has a file read only as the query runs, for a result that is kept whole or not at all.
 	stream bool
+	// isPart says that the query is a script's, whose later statements may read other files.
+	isPart bool
 }
 
 // answer is a planned query whose layers are open.
@@ -22,6 +24,8 @@ type answer struct {
 	sources []sdo.Source
 	query   query.Query
 	plan    *query.Plan
+	// schema is the plan's, but for any columns that a script has renamed.
+	schema sdo.Schema
 }
 
 // prepare resolves a query's names, and completes its options. The caller may change them before it plans.
@@ -30,23 +34,28 @@ func (c *session) prepare(ctx context.Context, q Query) (*prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Options = c.completed(p.Options)
+	p.Options = c.completed(ctx, p.Options)
 	p.Options.Explain = p.Options.Explain || p.Explain != nil
 	p.Options.SpatialOrder = true
 	return p, nil
 }
 
 // completed returns a query's options with what the store gives them.
-func (c *session) completed(o query.Options) query.Options {
-	o.NLS, o.Notify = c.config.NLS, c.Notices
+func (c *session) completed(ctx context.Context, o query.Options) query.Options {
+	o.Context, o.NLS, o.Memory, o.Notify = ctx, c.config.NLS, c.config.Memory, c.Notices
 	return o
 }
 
-// plan opens a query's layers, until release, and plans it.
+// plan opens a query's layers, until release, and plans it. It refuses a reading option that the call has no use for.
 func (c *session) plan(ctx context.Context, p *prepared) (*answer, error) {
-	sources, err := c.openAll(ctx, p.inputs, p.Reading, p.stream)
+	sources, err := c.open(ctx, p.inputs, p.Reading, p.stream)
 	if err != nil {
 		return nil, err
+	}
+	if !p.isPart {
+		if err := p.Reading.Unused(); err != nil {
+			return nil, asInQuery(err)
+		}
 	}
 	a := &answer{prepared: p, sources: sources}
 	return a, a.replan()
@@ -55,8 +64,11 @@ func (c *session) plan(ctx context.Context, p *prepared) (*answer, error) {
 // replan plans the query by its present options.
 func (a *answer) replan() (err error) {
 	a.query = a.Ask(a.sources, a.Options)
-	a.plan, err = a.query.Plan()
-	return err
+	if a.plan, err = a.query.Plan(); err != nil {
+		return err
+	}
+	a.schema = a.plan.Schema
+	return nil
 }
 
 // finish explains a query that has run, if that was asked for, and returns how many rows it gave.

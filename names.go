@@ -25,6 +25,8 @@ type input struct {
 	path string
 	// layer is empty for a file that is named whole.
 	layer string
+	// source, unless nil, stands in place of all else: it is a temporary table, which is open already.
+	source sdo.Source
 }
 
 // IsFile tells a file, or one layer of a file, from the name of a stored or linked layer: it exists,
@@ -73,7 +75,11 @@ func (s *Store) Sources(ctx context.Context, r Reading, names ...string) (_ []sd
 	inputs, err := c.resolve(ctx, names)
 	var sources []sdo.Source
 	if err == nil {
-		sources, err = c.openAll(ctx, inputs, r, false)
+		r = c.reading(r, inputs)
+		sources, err = c.open(ctx, inputs, r, false)
+	}
+	if err == nil {
+		err = asInQuery(r.Unused())
 	}
 	if err != nil {
 		c.close()
@@ -87,17 +93,7 @@ func asInQuery(err error) error {
 	return option.Rename(err, map[option.Name]option.Name{"crs": "source-crs", "format": "source-format", "wkt": "wkt-column"})
 }
 
-// openAll is open for all that a call reads. It refuses a reading option that no input has a use for.
-func (c *session) openAll(ctx context.Context, inputs []input, r Reading, stream bool) ([]sdo.Source, error) {
-	r = c.reading(r, inputs)
-	sources, err := c.open(ctx, inputs, r, stream)
-	if err != nil {
-		return nil, err
-	}
-	return sources, asInQuery(r.Unused())
-}
-
-// reading completes the options for reading some inputs.
+// reading completes the options for reading all the inputs of a call.
 func (c *session) reading(r Reading, inputs []input) Reading {
 	r.NLS, r.Used = cmp.Or(r.NLS, c.config.NLS), loader.Used{}
 	if notices := c.Notices; r.Notices == nil && notices != nil {
@@ -131,6 +127,9 @@ func (c *session) open(ctx context.Context, inputs []input, r Reading, stream bo
 	for _, in := range inputs {
 		if in.site != nil && !slices.Contains(sites, in.site) {
 			sites = append(sites, in.site)
+		}
+		if in.source != nil {
+			opened[in] = in.source
 		}
 		if in.site == nil && opened[in] == nil {
 			source, err := c.openFile(ctx, in, r, stream)

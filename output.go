@@ -180,8 +180,11 @@ func (a *answer) layerName(path string) string {
 	return ""
 }
 
+// maxNamed is the most sources that a result is named after.
+const maxNamed = 3
+
 func (a *answer) sourceNames() (names []string) {
-	for _, source := range a.sources {
+	for _, source := range a.sources[:min(len(a.sources), maxNamed)] {
 		names = append(names, source.Info().Name)
 	}
 	return names

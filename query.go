@@ -32,6 +32,13 @@ type Options struct {
 	Params              Params
 	// Limit, unless nil, is the most rows to give.
 	Limit *int64
+	// GroupBy gives a row for each value of a list of columns and expressions. Summarize is a list such as
+	// "count,sum:population": of each group or, in a Join with no GroupBy, of each left feature's matches.
+	GroupBy, Summarize string
+	// Dissolve gives each group the union of its geometries, and Explode gives a row for each part of a geometry.
+	Dissolve, Explode bool
+	// Simplify drops detail below a distance such as "50m", and keeps shared borders shared.
+	Simplify string
 	// CRS, such as "EPSG:27700", is the system of the query's own coordinates and of the result.
 	// The default is the first layer's.
 	CRS string
@@ -41,22 +48,19 @@ type Options struct {
 	Explain io.Writer
 }
 
-// question returns the query that ask makes of the named layers.
-func (o Options) question(names []string, ask func([]sdo.Source, query.Options) query.Query) (Question, error) {
-	q := Question{Question: named.Question{Names: names, Ask: ask}, Reading: o.Reading, Explain: o.Explain}
-	q.Options = query.Options{Fields: o.Fields, Where: o.Where, Sort: o.Sort, Limit: o.Limit}
-	var err error
-	q.Options.CRS, err = parseCRS(o.CRS)
-	return q, err
-}
-
-func (o Options) prepare(ctx context.Context, c *session, names []string, ask func([]sdo.Source, query.Options) query.Query) (*prepared, error) {
-	q, err := o.question(names, ask)
+// prepareWith prepares the query that ask makes of the named layers.
+func (o Options) prepareWith(ctx context.Context, c *session, names []string, ask asker) (*prepared, error) {
+	system, err := parseCRS(o.CRS)
 	if err != nil {
 		return nil, err
 	}
+	q := Question{Question: named.Question{Names: names, Ask: ask}, Reading: o.Reading, Explain: o.Explain}
+	q.Options = query.Options{Fields: o.Fields, Where: o.Where, Params: o.Params, Sort: o.Sort, Limit: o.Limit, CRS: system,
+		GroupBy: o.GroupBy, Summarize: o.Summarize, Dissolve: o.Dissolve, Explode: o.Explode, Simplify: o.Simplify}
 	return q.prepare(ctx, c)
 }
+
+type asker = func([]sdo.Source, query.Options) query.Query
 
 // parseCRS returns nil for no text.
 func parseCRS(text string) (*crs.CRS, error) {
@@ -81,6 +85,7 @@ type Question struct {
 
 func (q Question) prepare(ctx context.Context, c *session) (*prepared, error) {
 	inputs, err := c.resolve(ctx, q.Names)
+	q.Reading = c.reading(q.Reading, inputs)
 	return &prepared{Question: q, inputs: inputs}, err
 }
 
@@ -91,7 +96,7 @@ type Export struct {
 }
 
 func (q Export) prepare(ctx context.Context, c *session) (*prepared, error) {
-	return q.Options.prepare(ctx, c, []string{q.Layer}, func(layers []sdo.Source, o query.Options) query.Query {
+	return q.prepareWith(ctx, c, []string{q.Layer}, func(layers []sdo.Source, o query.Options) query.Query {
 		return query.Export{Layer: layers[0], Options: o}
 	})
 }
@@ -128,7 +133,7 @@ func (q Window) prepare(ctx context.Context, c *session) (*prepared, error) {
 	default:
 		w.Geometry = sdo.FromOrb(q.Geometry)
 	}
-	return q.Options.prepare(ctx, c, names, func(layers []sdo.Source, o query.Options) query.Query {
+	return q.prepareWith(ctx, c, names, func(layers []sdo.Source, o query.Options) query.Query {
 		w.Layer, w.Options = layers[0], o
 		if len(layers) > 1 {
 			w.In = layers[1]
@@ -153,6 +158,8 @@ func relationOf(predicate, mask, within string) (filter.Relation, error) {
 // is named left.NAME and right.NAME.
 type Join struct {
 	Left, Right string
+	// On, such as "zip" or "code=ward", pairs features by equal attributes. A relation then counts only if it is given.
+	On string
 	// The relation reads "left RELATION right", and is given as a Window's is.
 	Predicate, Mask, Within string
 	// KeepUnmatched adds the left features that match nothing, and Unmatched gives those alone.
@@ -171,8 +178,10 @@ func (q Join) prepare(ctx context.Context, c *session) (*prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	return q.Options.prepare(ctx, c, []string{q.Left, q.Right}, func(layers []sdo.Source, o query.Options) query.Query {
+	q.Reading.PlainTables = q.Reading.PlainTables || q.On != ""
+	return q.prepareWith(ctx, c, []string{q.Left, q.Right}, func(layers []sdo.Source, o query.Options) query.Query {
 		return query.Join{Left: layers[0], Right: layers[1], Relation: relation, Within: q.Within,
+			On: q.On, ByPlace: q.Predicate+q.Mask+q.Within != "",
 			KeepUnmatched: q.KeepUnmatched, Unmatched: q.Unmatched, One: q.One, Once: q.Once,
 			Intersection: q.Intersection, Erase: q.Erase, Options: o}
 	})
@@ -190,16 +199,19 @@ type Nearest struct {
 	K int
 	// Max is the greatest distance, such as "10km".
 	Max string
+	// KeepUnmatched adds the features of From that have no neighbour.
+	KeepUnmatched bool
 	Options
 }
 
 func (q Nearest) prepare(ctx context.Context, c *session) (*prepared, error) {
-	n := query.Nearest{Point: sdo.Point{X: q.Point.X(), Y: q.Point.Y()}, K: cmp.Or(q.K, 1), Max: q.Max}
+	n := query.Nearest{Point: sdo.Point{X: q.Point.X(), Y: q.Point.Y()}, K: cmp.Or(q.K, 1), Max: q.Max,
+		KeepUnmatched: q.KeepUnmatched}
 	names := []string{q.Layer}
 	if q.From != "" {
 		names = append(names, q.From)
 	}
-	return q.Options.prepare(ctx, c, names, func(layers []sdo.Source, o query.Options) query.Query {
+	return q.prepareWith(ctx, c, names, func(layers []sdo.Source, o query.Options) query.Query {
 		n.Layer, n.Options = layers[0], o
 		if len(layers) > 1 {
 			n.From = layers[1]

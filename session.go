@@ -21,6 +21,8 @@ type session struct {
 	tx *transaction
 	// releases close the layers that are being read.
 	releases []func()
+	// cleanups run when the call ends.
+	cleanups []func()
 	// afterwards are notices that hold only once the call has succeeded.
 	afterwards []string
 }
@@ -89,12 +91,39 @@ func (c *session) begin(ctx context.Context) error {
 	return nil
 }
 
+// beginOnStore is begin for a change that needs a layer, and so does not create the store.
+func (c *session) beginOnStore(ctx context.Context) error {
+	if c.tx == nil {
+		if _, err := c.stored.Names(ctx); err != nil {
+			return err
+		}
+	}
+	return c.begin(ctx)
+}
+
 // change runs an edit of a layer in the transaction, which must have begun.
 func (c *session) change(name string, edit func(*layer.Tx) error) error {
 	c.tx.changed = append(c.tx.changed, name)
-	err := edit(c.tx.Tx)
-	c.tx.failure = cmp.Or(c.tx.failure, inGo(err))
+	return c.spoil(edit(c.tx.Tx))
+}
+
+// spoil keeps the transaction from being committed after a change that failed, and returns the error.
+func (c *session) spoil(err error) error {
+	if c.tx != nil {
+		c.tx.failure = cmp.Or(c.tx.failure, inGo(err))
+	}
 	return err
+}
+
+// layerNames lists the layers as the call sees them.
+func (c *session) layerNames(ctx context.Context) ([]string, error) {
+	switch {
+	case c.catalog != nil:
+		return c.catalog.Names(ctx)
+	case c.tx != nil:
+		return c.tx.LayerNames(ctx)
+	}
+	return c.stored.Names(ctx)
 }
 
 // release closes the layers that are being read.
@@ -111,4 +140,7 @@ func (c *session) close() {
 		c.tx.Close()
 	}
 	c.links.Close()
+	for _, cleanup := range c.cleanups {
+		cleanup()
+	}
 }

@@ -75,12 +75,9 @@ func (a *answer) convertTo(target *layer.Layer) error {
 
 // storable returns a result as a layer can have it. The schema has sdo_gid only if the features keep their gids.
 func (a *answer) storable(ctx context.Context, mayKeepGIDs bool) (sdo.Schema, sdo.Producer) {
-	given := a.plan.Schema
+	given := a.schema
 	schema := sdo.Schema{Fields: slices.Clone(given.Fields), CRS: given.CRS}
-	geometry := slices.Index(schema.Fields, sdo.Field{Name: sdo.GeometryField, Type: sdo.Shape})
-	if geometry < 0 {
-		geometry = schema.Geometry()
-	}
+	geometry := mainGeometry(schema)
 	taken := func(name string) bool { return schema.Index(name) >= 0 }
 	for i := range schema.Fields {
 		field := &schema.Fields[i]
@@ -98,6 +95,14 @@ func (a *answer) storable(ctx context.Context, mayKeepGIDs bool) (sdo.Schema, sd
 	}
 	converter, _ := recast.NewBatches(given, schema) // no system changes, so it needs no transform
 	return schema, converter.Producer(a.rows(ctx))
+}
+
+// mainGeometry returns the place of the column that is the geometry of a result's layer, or -1.
+func mainGeometry(schema sdo.Schema) int {
+	if place := slices.Index(schema.Fields, sdo.Field{Name: sdo.GeometryField, Type: sdo.Shape}); place >= 0 {
+		return place
+	}
+	return schema.Geometry()
 }
 
 func (a *answer) rows(ctx context.Context) sdo.Producer {

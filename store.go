@@ -135,13 +135,7 @@ func (s *Store) In(tx *layer.Tx) *Store {
 
 // Layers lists the names of the layers.
 func (s *Store) Layers(ctx context.Context) ([]string, error) {
-	switch {
-	case s.catalog != nil:
-		return s.catalog.Names(ctx)
-	case s.tx != nil:
-		return s.tx.LayerNames(ctx)
-	}
-	return s.stored.Names(ctx)
+	return s.newSession().layerNames(ctx)
 }
 
 // Must returns the value, and panics if there is an error. It is for short programs.

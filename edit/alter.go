@@ -32,7 +32,7 @@ func Alter(ctx context.Context, tx *layer.Tx, name string, a Alteration) error {
 		return err
 	}
 	for _, column := range a.DropColumns {
-		field, err := fieldOf(l, column)
+		field, err := fieldOf(l.Schema, column)
 		if err == nil {
 			err = tx.DropColumn(ctx, name, field.Name)
 		}
@@ -41,7 +41,7 @@ func Alter(ctx context.Context, tx *layer.Tx, name string, a Alteration) error {
 		}
 	}
 	for _, names := range a.RenameColumns {
-		field, err := fieldOf(l, names[0])
+		field, err := fieldOf(l.Schema, names[0])
 		if err == nil {
 			err = tx.RenameColumn(ctx, name, field.Name, names[1])
 		}
@@ -95,7 +95,7 @@ func setCRS(ctx context.Context, tx *layer.Tx, l *layer.Layer, text string) erro
 }
 
 func setColumnCRS(ctx context.Context, tx *layer.Tx, l *layer.Layer, column, text string) error {
-	field, err := fieldOf(l, column)
+	field, err := fieldOf(l.Schema, column)
 	if err != nil {
 		return err
 	}

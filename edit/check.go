@@ -4,12 +4,12 @@ import (
 	"context"
 	"math"
 
+	"cartouche/expr"
 	"cartouche/filter/valid"
 	"cartouche/index"
 	"cartouche/internal/parallel"
 	"cartouche/internal/progress"
 	"cartouche/layer"
-	"cartouche/layer/driver"
 	"cartouche/query"
 	"cartouche/sdo"
 )
@@ -127,19 +127,21 @@ func Findings(ctx context.Context, l sdo.Source) (points *index.Packed, t Tally,
 }
 
 // Repaired plans an export in which each invalid geometry is repaired as by
-// valid.Repair, and counts those in the layer. It sets the options' Fields. The
+// valid.Repair, and counts those in the layer. It sets the options' Columns. The
 // layer stays as it is.
 func Repaired(ctx context.Context, l sdo.Source, o query.Options) (*query.Plan, int64, error) {
 	tally, err := Check(ctx, l, func([]Finding) error { return nil })
 	if err != nil {
 		return nil, 0, err
 	}
-	o.Fields = driver.List(l.Info().Schema.Fields, func(f sdo.Field) string {
-		if f.Type == sdo.Shape {
-			return "make_valid(" + f.Name + ") as " + f.Name
+	o.Fields, o.Columns = "", nil
+	for _, field := range l.Info().Schema.Fields {
+		node := expr.Name(field.Name)
+		if field.Type == sdo.Shape {
+			node = expr.Call("make_valid", node)
 		}
-		return driver.Quote(f.Name)
-	})
+		o.Columns = append(o.Columns, expr.Item{Node: node, Name: field.Name})
+	}
 	plan, err := query.Export{Layer: l, Options: o}.Plan()
 	return plan, tally.Invalid, err
 }
@@ -153,6 +155,14 @@ func Repair(ctx context.Context, tx *layer.Tx, name string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	field := l.Info().Schema.Fields[l.Info().Schema.Geometry()].Name
-	return Update(ctx, tx, name, Edit{Where: "not is_valid(" + field + ")", Compute: []Assignment{{field, "make_valid(" + field + ")"}}})
+	field := l.Schema.Fields[l.Schema.Geometry()]
+	geometry := expr.Name(field.Name)
+	plan, err := query.Export{Layer: l, Options: query.Options{
+		Condition: expr.Call("not", expr.Call("is_valid", geometry)),
+		Columns:   []expr.Item{{Node: expr.Call("make_valid", geometry), Name: field.Name}, gidItem()},
+	}}.Plan()
+	if err != nil {
+		return 0, err
+	}
+	return UpdateRows(ctx, tx, name, Rows{Schema: sdo.Schema{Fields: []sdo.Field{field}}, Produce: rowsOf(ctx, plan)})
 }

@@ -5,19 +5,19 @@
 package edit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"cartouche/crs"
-	"cartouche/format/recast"
-	"cartouche/internal/extsort"
+	"cartouche/expr"
+	"cartouche/format"
 	"cartouche/internal/option"
 	"cartouche/layer"
-	"cartouche/layer/driver"
-	"cartouche/loader"
 	"cartouche/nls"
 	"cartouche/query"
 	"cartouche/sdo"
@@ -34,17 +34,23 @@ type Edit struct {
 
 	// Set has values as CSV spells them. An empty one is null, except as text.
 	Set []Assignment
-	// Compute has expressions, which all see a feature as it was before the edit.
+	// Values has values of the types that expr.Value takes, by column.
+	Values map[string]any
+	// Compute has expressions, which all see a feature as it was before the edit. A column that
+	// the layer lacks is added, with the expression's type.
 	Compute []Assignment
-	// Geometry, unless nil, is the features' new geometry.
-	Geometry *sdo.Geometry
+	// Geometry, unless nil, is the features' new geometry, in GeometryCRS or else in CRS.
+	Geometry    *sdo.Geometry
+	GeometryCRS *crs.CRS
 
+	// Params has the values of the parameters in Where and Compute.
+	Params map[string]any
 	// CRS is the system of the edit's own coordinates. The default is the layer's.
 	CRS *crs.CRS
 	// NLS rules formatting in expressions.
 	NLS *nls.Locale
 	// Notify hears what a user should know but that stops nothing.
-	Notify func(message string)
+	Notify format.Notices
 }
 
 // Add adds one feature, and returns its id.
@@ -56,11 +62,11 @@ func Add(ctx context.Context, tx *layer.Tx, name string, e Edit) (int64, error) 
 	if len(e.IDs) > 0 || e.Where != "" || len(e.Compute) > 0 {
 		return 0, errors.New("a new feature takes only values and a geometry")
 	}
-	fields, row, err := e.constants(l)
+	values, err := e.constants(l)
 	if err != nil {
 		return 0, err
 	}
-	gids, err := tx.Insert(ctx, name, sdo.Schema{Fields: fields}, row)
+	gids, err := tx.Insert(ctx, name, sdo.Schema{Fields: values.fields}, &values.row)
 	if err != nil {
 		return 0, err
 	}
@@ -76,51 +82,78 @@ func Update(ctx context.Context, tx *layer.Tx, name string, e Edit) (int64, erro
 	if err != nil {
 		return 0, err
 	}
-	system, err := l.System()
+	values, err := e.constants(l)
 	if err != nil {
 		return 0, err
 	}
-	fields, constants, err := e.constants(l)
-	if err != nil {
-		return 0, err
-	}
-	list, computations := "", make([]computed, len(e.Compute)+1) // and the gid
+	var columns []expr.Item
+	var added []sdo.Field
 	for i, a := range e.Compute {
-		if fields, err = appendTarget(fields, l, a.Column); err == nil {
-			computations[i], err = e.compute(l, fields[len(fields)-1], a.Text)
-		}
+		node, field, err := e.compute(l, a)
 		if err != nil {
 			return 0, option.Errorf("--compute %s: %w", a.Column, err)
 		}
-		list += fmt.Sprintf("%s as value%d, ", computations[i].text, i)
+		columns = append(columns, expr.Item{Node: node, Name: "value" + strconv.Itoa(i), Aliased: true})
+		if l.Schema.IndexFold(a.Column) < 0 {
+			added = append(added, field)
+		}
 	}
-	if len(fields) == 0 {
+	if len(values.fields)+len(columns) == 0 {
 		return 0, option.Errorf("say what to change, with --set, --compute or --wkt")
 	}
-	schema := sdo.Schema{Fields: append(fields, l.Schema.Fields[0])}
-	return e.each(ctx, l, list, func(found *sdo.Batch) (failure error) {
-		rows, gids := sdo.NewBatch(schema.Fields), found.Columns[len(e.Compute)].Ints
-		reject := func(row int, err error) {
-			if failure == nil {
-				failure = fmt.Errorf("feature %d: %w", gids[row], err)
-			}
-		}
-		for i, field := range schema.Fields {
-			if k := i - len(constants.Columns); k >= 0 {
-				recast.Column(&rows.Columns[i], &found.Columns[k], computations[k].transform, func(row int, err error) {
-					reject(row, fmt.Errorf("column %s: %w", field.Name, err))
-				})
-				continue
-			}
-			for range gids {
-				rows.Columns[i].AppendFrom(&constants.Columns[i], 0)
-			}
-		}
-		if loader.Vet(schema.Fields, system, rows, reject); failure != nil {
-			return failure
-		}
-		return tx.Update(ctx, name, schema, rows)
-	})
+	computed, produce, err := e.choose(ctx, l, columns)
+	if err != nil {
+		return 0, err
+	}
+	rows := Rows{Schema: sdo.Schema{Fields: values.fields, CRS: l.Schema.CRS}, NLS: e.NLS, Notices: e.Notify}
+	for i, a := range e.Compute {
+		field := computed.Fields[i]
+		field.Name = a.Column
+		rows.Schema.Fields = append(slices.Clip(rows.Schema.Fields), field)
+	}
+	rows.Produce = func(add func(*sdo.Batch) error) error {
+		return produce(func(found *sdo.Batch) error {
+			return add(&sdo.Batch{Columns: append(values.repeated(found.Len()), found.Columns...)})
+		})
+	}
+	count, err := UpdateRows(ctx, tx, name, rows, added...)
+	if err != nil {
+		return 0, err
+	}
+	for _, field := range added {
+		tx.AfterCommit(func() { e.Notify.Notifyf("layer %s has the new column %s, of type %s", name, field.Name, field.Type) })
+	}
+	return count, nil
+}
+
+// compute checks an expression by itself. It also returns the column that would hold its values.
+func (e Edit) compute(l *layer.Layer, a Assignment) (node *expr.Node, field sdo.Field, err error) {
+	scope := expr.SchemaScope(l.Schema)
+	scope.NLS, scope.Params = e.NLS, e.Params
+	if scope.CRS, err = crs.Of(l); err != nil {
+		return nil, field, err
+	}
+	if node, err = expr.Parse(a.Text, expr.CQL2); err != nil {
+		return nil, field, err
+	}
+	compiled, err := scope.Compile(node)
+	if err != nil {
+		return nil, field, err
+	}
+	t := compiled.Type()
+	if t.IsGeometry() {
+		t.Type, t.CRS = sdo.WKB, cmp.Or(t.CRS, scope.CRS)
+	}
+	switch {
+	case t.IsGeometry() && e.CRS != nil:
+		err = option.Errorf("a geometry is computed in the layer's own coordinates: leave out --crs")
+	case strings.EqualFold(a.Column, sdo.GeometryField) && l.Schema.IndexFold(a.Column) < 0:
+		err = l.Info().NeedGeometry()
+	}
+	if t.IsGeometry() && !t.CRS.Equal(scope.CRS) { // so that it keeps its own system
+		node = expr.Cast(node, t)
+	}
+	return node, t.Field(a.Column), err
 }
 
 // Delete removes features, and returns how many.
@@ -129,40 +162,48 @@ func Delete(ctx context.Context, tx *layer.Tx, name string, e Edit) (int64, erro
 	if err != nil {
 		return 0, err
 	}
-	return e.each(ctx, l, "", func(found *sdo.Batch) error { return tx.Delete(ctx, name, found.Columns[0].Ints) })
-}
-
-// spoolBudget is the memory that new values wait in before turning to disk.
-const spoolBudget = 64 << 20
-
-// each passes on the listed expressions, and then the gid, of the chosen
-// features. It reads them all first, so that no change affects the choice.
-func (e Edit) each(ctx context.Context, l *layer.Layer, list string, change func(*sdo.Batch) error) (int64, error) {
-	if (len(e.IDs) == 0) == (e.Where == "") {
-		return 0, option.Errorf("choose the features with either --id or --where (--where true chooses all)")
-	}
-	for _, id := range e.IDs {
-		if found, err := l.HasGIDs(ctx, id, id); err != nil {
-			return 0, err
-		} else if !found {
-			return 0, fmt.Errorf("layer %s has no feature %d", l.Name, id)
-		}
-	}
-	if len(e.IDs) > 0 {
-		gids := slices.Compact(slices.Sorted(slices.Values(e.IDs)))
-		if list == "" { // nothing needs reading
-			return int64(len(gids)), change(&sdo.Batch{Columns: []sdo.Column{{Type: sdo.Integer, Ints: gids}}})
-		}
-		e.Where = sdo.GIDField + " in (" + driver.List(gids, func(gid int64) string { return strconv.FormatInt(gid, 10) }) + ")"
-	}
-	plan, err := query.Export{Layer: l, Options: query.Options{Fields: list + sdo.GIDField, Where: e.Where, CRS: e.CRS, NLS: e.NLS}}.Plan()
+	_, produce, err := e.choose(ctx, l, nil)
 	if err != nil {
 		return 0, err
 	}
-	spool := &extsort.Sorter{Budget: spoolBudget}
-	defer spool.Close()
-	if err := plan.Each(ctx, func(rows *sdo.Batch) error { return spool.Add(ctx, rows) }); err != nil {
-		return 0, err
+	return DeleteRows(ctx, tx, name, produce)
+}
+
+// choose returns what gives some columns, and then the gid, of the chosen features.
+func (e Edit) choose(ctx context.Context, l *layer.Layer, columns []expr.Item) (schema sdo.Schema, _ sdo.Producer, _ error) {
+	if (len(e.IDs) == 0) == (e.Where == "") {
+		return schema, nil, option.Errorf("choose the features with either --id or --where (--where true chooses all)")
 	}
-	return int64(spool.Len()), extsort.Drain(ctx, spool, 4096, func(_ int, rows *sdo.Batch, yield func(*sdo.Batch) error) error { return yield(rows.Clone()) }, change)
+	for _, id := range e.IDs {
+		found, err := l.HasGIDs(ctx, id, id)
+		if err != nil {
+			return schema, nil, err
+		}
+		if !found {
+			return schema, nil, fmt.Errorf("layer %s has no feature %d", l.Name, id)
+		}
+	}
+	gids := sdo.Column{Type: sdo.Integer, Ints: slices.Clone(e.IDs)}
+	if len(e.IDs) > 0 && len(columns) == 0 { // nothing needs reading
+		return schema, func(add func(*sdo.Batch) error) error { return add(&sdo.Batch{Columns: []sdo.Column{gids}}) }, nil
+	}
+	o := query.Options{Where: e.Where, Params: e.Params, CRS: e.CRS, OwnSystems: true, NLS: e.NLS, Notify: e.Notify}
+	o.Columns = append(columns, gidItem())
+	if len(e.IDs) > 0 {
+		o.Condition = expr.Call("in", expr.Name(sdo.GIDField))
+		for row := range e.IDs {
+			o.Condition.Args = append(o.Condition.Args, expr.Literal(&gids, row, expr.Type{Type: sdo.Integer}))
+		}
+	}
+	plan, err := query.Export{Layer: l, Options: o}.Plan()
+	if err != nil {
+		return schema, nil, err
+	}
+	return plan.Schema, rowsOf(ctx, plan), nil
+}
+
+func gidItem() expr.Item { return expr.Item{Node: expr.Name(sdo.GIDField), Name: sdo.GIDField} }
+
+func rowsOf(ctx context.Context, plan *query.Plan) sdo.Producer {
+	return func(add func(*sdo.Batch) error) error { return plan.Each(ctx, add) }
 }

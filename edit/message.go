@@ -44,10 +44,10 @@ func fromJSON(l *layer.Layer, text []byte) (e Edit, err error) {
 			e.Set = append(e.Set, Assignment{name, value})
 		}
 	}
-	switch fields, _, err := e.constants(l); {
+	switch values, err := e.constants(l); {
 	case err != nil:
 		return e, errors.New(option.Printer{Spelling: func(option.Name) string { return "member" }}.Text(err))
-	case len(fields) == 0:
+	case len(values.fields) == 0:
 		return e, errors.New("the payload has no value")
 	}
 	return e, nil

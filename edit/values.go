@@ -2,13 +2,16 @@ package edit
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"cartouche/crs"
 	"cartouche/expr"
-	"cartouche/filter/reproject"
 	"cartouche/format/recast"
+	"cartouche/internal/geomtext"
 	"cartouche/internal/option"
 	"cartouche/layer"
 	"cartouche/loader"
@@ -16,17 +19,24 @@ import (
 )
 
 // fieldOf finds a field as an expression would.
-func fieldOf(l *layer.Layer, name string) (sdo.Field, error) {
-	place, _, err := expr.SchemaScope(l.Schema).Resolve(name)
+func fieldOf(schema sdo.Schema, name string) (sdo.Field, error) {
+	names := make([]string, len(schema.Fields))
+	for i, field := range schema.Fields {
+		names[i] = field.Name
+	}
+	place, err := expr.Lookup(name, names)
 	if err != nil {
 		return sdo.Field{}, err
 	}
-	return l.Schema.Fields[place], nil
+	return schema.Fields[place], nil
 }
 
+// Column returns the column of a layer that an edit means by a name.
+func Column(l *layer.Layer, name string) (sdo.Field, error) { return fieldOf(l.Schema, name) }
+
 // appendTarget adds a field to those that an edit assigns.
-func appendTarget(fields []sdo.Field, l *layer.Layer, name string) ([]sdo.Field, error) {
-	field, err := fieldOf(l, name)
+func appendTarget(fields []sdo.Field, schema sdo.Schema, name string) ([]sdo.Field, error) {
+	field, err := fieldOf(schema, name)
 	switch {
 	case err != nil:
 		return nil, err
@@ -38,87 +48,123 @@ func appendTarget(fields []sdo.Field, l *layer.Layer, name string) ([]sdo.Field,
 	return append(fields, field), nil
 }
 
-// constants returns the values that are the same for every feature, as one row.
-func (e Edit) constants(l *layer.Layer) (fields []sdo.Field, row *sdo.Batch, err error) {
-	row = &sdo.Batch{}
-	for _, a := range e.Set {
-		if fields, err = appendTarget(fields, l, a.Column); err != nil {
-			return nil, nil, option.Errorf("--set %s: %w", a.Column, err)
-		}
-		c := sdo.Column{Type: fields[len(fields)-1].Type}
-		if a.Text == "" && c.Type != sdo.Text {
-			c.AppendNull()
-		} else if c.Type == sdo.WKB {
-			err = e.parseFurther(&c, fields[len(fields)-1], a.Text)
-		} else {
-			err = c.AppendParsed(a.Text)
-		}
-		if err != nil {
-			return nil, nil, option.Errorf("--set %s: %w", a.Column, err)
-		}
-		row.Columns = append(row.Columns, c)
-	}
-	if e.Geometry != nil {
-		if err := l.Info().NeedGeometry(); err != nil {
-			return nil, nil, err
-		}
-		if fields, err = appendTarget(fields, l, l.Schema.Fields[l.Schema.Geometry()].Name); err != nil {
-			return nil, nil, err
-		}
-		row.Columns = append(row.Columns, sdo.Column{Type: sdo.Shape})
-		row.Columns[len(fields)-1].Shapes.Append(e.Geometry)
-	}
-	system, err := l.System()
-	if err != nil {
-		return nil, nil, err
-	}
-	if place := (sdo.Schema{Fields: fields}).Geometry(); place >= 0 && e.CRS != nil && !e.CRS.Equal(system) {
-		if system == nil {
-			return nil, nil, option.Errorf("layer %s has no coordinate system: leave out --crs, or give it one with `cartouche alter --set-crs`", l.Name)
-		}
-		if err := e.project(&row.Columns[place].Shapes, system); err != nil {
-			return nil, nil, err
-		}
-	}
-	return fields, row, vet(fields, system, row)
+// constants is the values that are the same for every feature: one row, in the layer's types and systems.
+type constants struct {
+	fields []sdo.Field
+	row    sdo.Batch
 }
 
-// project takes one geometry from the edit's system to another.
-func (e Edit) project(shapes *sdo.Shapes, to *crs.CRS) error {
-	given := shapes.At(0)
-	if err := vetGeometry(&given, e.CRS); err != nil {
+func (e Edit) constants(l *layer.Layer) (*constants, error) {
+	all := &constants{}
+	for _, a := range e.Set {
+		value, system, err := e.parse(l, a)
+		if err == nil {
+			err = all.add(e, l, a.Column, value, system)
+		}
+		if err != nil {
+			return nil, option.Errorf("--set %s: %w", a.Column, err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Values)) {
+		value, err := columnOf(e.Values[name])
+		if err == nil {
+			err = all.add(e, l, name, value, systemText(e.CRS))
+		}
+		if err != nil {
+			return nil, option.Errorf("--set %s: %w", name, err)
+		}
+	}
+	if e.Geometry == nil {
+		return all, nil
+	}
+	if err := l.Info().NeedGeometry(); err != nil {
+		return nil, err
+	}
+	value := &sdo.Column{Type: sdo.Shape}
+	value.AppendGeometry(e.Geometry)
+	return all, all.add(e, l, l.Schema.Fields[l.Schema.Geometry()].Name, value, systemText(cmp.Or(e.GeometryCRS, e.CRS)))
+}
+
+// add takes the value of one column. A geometry is in a system, or else in its column's.
+func (all *constants) add(e Edit, l *layer.Layer, name string, value *sdo.Column, system string) (err error) {
+	if all.fields, err = appendTarget(all.fields, l.Schema, name); err != nil {
 		return err
 	}
-	transform, err := crs.NewTransform(e.CRS, to)
+	given := sdo.Schema{Fields: []sdo.Field{{Name: name, Type: value.Type}}}
+	switch value.Type {
+	case sdo.Shape:
+		given.CRS = system
+	case sdo.WKB:
+		given.Fields[0].CRS = system
+	}
+	a, err := Rows{Schema: given, NLS: e.NLS}.assignerFor(l)
 	if err != nil {
 		return err
 	}
-	if _, err := reproject.Geometry(transform).Replace(shapes); err != nil {
+	row, _, err := a.convert(&sdo.Batch{Columns: []sdo.Column{*value}})
+	if err != nil {
 		return err
 	}
-	if note := transform.Note(); note != "" && e.Notify != nil {
-		e.Notify(note)
-	}
+	a.notify(e.Notify)
+	all.row.Columns = append(all.row.Columns, row.Columns[0])
 	return nil
 }
 
-// parseFurther reads a further geometry in the edit's system, and adds it in its column's.
-func (e Edit) parseFurther(c *sdo.Column, field sdo.Field, text string) error {
-	own := field
-	if e.CRS != nil {
-		own.CRS = e.CRS.String()
+// repeated returns the row so many times.
+func (all *constants) repeated(times int) []sdo.Column {
+	rows := sdo.NewBatch(all.fields)
+	for range times {
+		rows.AppendRow(&all.row, 0)
 	}
-	transform, err := recast.Transform(own.CRS, field.CRS)
+	return rows.Columns
+}
+
+// parse reads a value as CSV spells it. It also returns the system of a geometry: its SRID's, or else the edit's.
+func (e Edit) parse(l *layer.Layer, a Assignment) (value *sdo.Column, system string, err error) {
+	field, err := fieldOf(l.Schema, a.Column)
 	if err != nil {
-		return err
+		return nil, "", err
 	}
-	given := sdo.NewBatch([]sdo.Field{own})
-	if err := recast.ParseOne(&given.Columns[0], text, own.CRS); err != nil {
-		return err
+	value = &sdo.Column{Type: field.Type}
+	switch {
+	case a.Text == "" && field.Type != sdo.Text:
+		value.AppendNull()
+		return value, "", nil
+	case !field.Type.IsGeometry():
+		return value, "", value.AppendParsed(a.Text)
 	}
-	err = vet([]sdo.Field{own}, nil, given)
-	recast.Column(c, &given.Columns[0], transform, func(_ int, failure error) { err = cmp.Or(err, failure) })
-	return err
+	value.Type, system = sdo.WKB, systemText(e.CRS)
+	if srid := geomtext.AppendSRID(nil, []byte(strings.TrimSpace(a.Text))); srid != nil {
+		system = "EPSG:" + string(srid)
+	}
+	return value, system, recast.ParseOne(value, a.Text, system)
+}
+
+// columnOf returns a value of Go as a column of one row.
+func columnOf(v any) (*sdo.Column, error) {
+	switch v := v.(type) { // as the root package gives decimals and JSON
+	case json.Number:
+		value := &sdo.Column{Type: sdo.Decimal}
+		return value, value.AppendParsed(string(v))
+	case json.RawMessage:
+		value := &sdo.Column{Type: sdo.JSON}
+		return value, value.AppendParsed(string(v))
+	}
+	node, err := expr.Value(v)
+	if err != nil {
+		return nil, err
+	}
+	if node.Literal() == nil {
+		return nil, fmt.Errorf("no column holds a value of type %T", v)
+	}
+	return node.Literal(), nil
+}
+
+func systemText(system *crs.CRS) string {
+	if system == nil {
+		return ""
+	}
+	return system.String()
 }
 
 // vet returns the first reason that a load would have to reject a row.
@@ -132,36 +178,4 @@ func vetGeometry(g *sdo.Geometry, system *crs.CRS) error {
 	row := sdo.NewBatch(fields)
 	row.Columns[0].Shapes.Append(g)
 	return vet(fields, system, row)
-}
-
-// computed is how an expression's values reach their column.
-type computed struct {
-	// text is the expression, with a cast if the column's type asks for one.
-	text      string
-	transform *crs.Transform
-}
-
-// compute compiles an expression by itself, so that an error's position is one in
-// the user's own text.
-func (e Edit) compute(l *layer.Layer, target sdo.Field, text string) (c computed, err error) {
-	if target.Type.IsGeometry() && e.CRS != nil {
-		return c, option.Errorf("a geometry is computed in the layer's own coordinates: leave out --crs")
-	}
-	scope := expr.SchemaScope(l.Schema)
-	if scope.CRS, err = l.System(); err != nil {
-		return c, err
-	}
-	compiled, err := expr.Compile(text, scope)
-	if err != nil {
-		return c, err
-	}
-	t := compiled.Type()
-	result := sdo.Schema{CRS: l.Schema.CRS, Fields: []sdo.Field{expr.Type{Type: sdo.WKB, CRS: t.CRS}.Field(""), target}}
-	switch c.text = "(" + text + ")"; {
-	case t.IsGeometry() && target.Type.IsGeometry():
-		c.transform, err = recast.Transform(result.CRSOf(0), result.CRSOf(1))
-	case t.IsNumber() && (target.Type == sdo.Real || target.Type == sdo.Decimal), t.IsTime() && target.Type.IsTime():
-		c.text = fmt.Sprintf("cast(%s as %s)", c.text, target.Type)
-	}
-	return c, err
 }

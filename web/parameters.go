@@ -26,14 +26,14 @@ type parameters struct {
 }
 
 // parametersOf reads the URL's query and, in a POST, the body: a form, a JSON
-// object of parameters, or a window as GeoJSON or WKT. It leaves them in r.Form.
-func parametersOf(r *http.Request) (*parameters, error) {
+// object of parameters, or the value of the main one: a window as GeoJSON or WKT, or SQL. It leaves them in r.Form.
+func parametersOf(r *http.Request, main string) (*parameters, error) {
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return nil, err
 	}
 	if r.Method == http.MethodPost {
-		if err := addBody(values, r); err != nil {
+		if err := addBody(values, r, main); err != nil {
 			return nil, err
 		}
 	}
@@ -41,7 +41,7 @@ func parametersOf(r *http.Request) (*parameters, error) {
 	return &parameters{values: values}, nil
 }
 
-func addBody(values url.Values, r *http.Request) error {
+func addBody(values url.Values, r *http.Request, main string) error {
 	body, err := io.ReadAll(r.Body)
 	if err != nil || len(body) == 0 {
 		return err
@@ -68,11 +68,12 @@ func addBody(values url.Values, r *http.Request) error {
 		window, err := geojson.ParseGeometry(body)
 		values.Add("wkt", window.String())
 		return err
-	case "text/plain":
-		values.Add("wkt", string(body))
+	case "text/plain", "application/sql":
+		values.Add(main, string(body))
 		return nil
 	}
-	return httpx.Errorf(http.StatusUnsupportedMediaType, "post a form or a JSON object of parameters, or a window as application/geo+json or as WKT in text/plain")
+	return httpx.Errorf(http.StatusUnsupportedMediaType, "post a form or a JSON object of parameters, "+
+		"a window as application/geo+json or as WKT in text/plain, or SQL as application/sql")
 }
 
 func (p *parameters) IsSet(name string) bool {
@@ -85,6 +86,12 @@ func (p *parameters) String(name string) string {
 		p.err = cmp.Or(p.err, fmt.Errorf("%s is given twice", name))
 	}
 	return p.values.Get(name)
+}
+
+// List returns the values of a parameter that may be given many times.
+func (p *parameters) List(name string) []string {
+	p.known = append(p.known, name)
+	return p.values[name]
 }
 
 // Bool is true for a bare name too.

@@ -40,6 +40,8 @@ var mediaTypes = [...][2]string{
 type queryRequest struct {
 	request.Delivery
 	query cartouche.Query
+	// layers are those that the URL names.
+	layers []string
 	// name is that of the result's file, without an extension.
 	name   string
 	format *format.Format
@@ -78,11 +80,11 @@ func (q *queryRequest) explanation() io.Writer {
 	return q.report
 }
 
-// readQuery reads a request for one kind of query, and returns the layers that it names.
-func readQuery(r *http.Request, read named.Reader) (q queryRequest, layers []string, err error) {
-	p, err := parametersOf(r)
+// readQuery reads a request for one kind of query.
+func readQuery(r *http.Request, read named.Reader) (q queryRequest, err error) {
+	p, err := parametersOf(r, "wkt")
 	if err != nil {
-		return q, nil, err
+		return q, err
 	}
 	names := []string{r.PathValue("layer")}
 	if right := r.PathValue("right"); right != "" {
@@ -90,12 +92,12 @@ func readQuery(r *http.Request, read named.Reader) (q queryRequest, layers []str
 	}
 	question, err := request.Question(p, read, names)
 	if err != nil {
-		return q, nil, err
+		return q, err
 	}
 	q, err = readDelivery(r, p)
 	question.Explain = q.explanation()
-	q.query, q.name = question, strings.Join(names, "_")
-	return q, question.Names, err
+	q.query, q.layers, q.name = question, question.Names, strings.Join(names, "_")
+	return q, err
 }
 
 // accepted returns the format of the first media type in Accept, or else the default.
@@ -108,7 +110,7 @@ func accepted(r *http.Request) string {
 // querying serves one kind of query.
 func (s *Service) querying(read named.Reader) httpx.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		q, layers, err := readQuery(r, read)
+		q, err := readQuery(r, read)
 		if err != nil {
 			return httpx.BadRequest(err)
 		}
@@ -117,7 +119,7 @@ func (s *Service) querying(read named.Reader) httpx.Handler {
 				return err
 			}
 		}
-		for _, name := range layers { // before the request waits for a turn
+		for _, name := range q.layers { // before the request waits for a turn
 			if err := httpx.MayRead(r, name); err != nil {
 				return err
 			}
@@ -153,10 +155,12 @@ func (q *queryRequest) admitInto(w http.ResponseWriter, r *http.Request) (err er
 func (s *Service) answer(w http.ResponseWriter, r *http.Request, q *queryRequest) error {
 	body := &resultBody{w: w, r: r, mediaType: plainText}
 	defer body.close()
-	layers := &readable{service: s, r: r}
+	layers := s.readableBy(r)
+	defer layers.close()
 	if err := q.write(r.Context(), layers.store(q.locale, body.notice), body); err != nil {
 		return layers.blame(err)
 	}
+	layers.close() // the client may be slow
 	return body.finish()
 }
 
@@ -206,9 +210,16 @@ func (q *queryRequest) label(body *resultBody) {
 
 // store keeps a result as a layer.
 func (s *Service) store(w http.ResponseWriter, r *http.Request, q *queryRequest) error {
+	layers := s.readableBy(r)
+	defer layers.close()
+	// Opening a layer may need a connection, and a pooler may have none beside the transaction's.
+	others := slices.DeleteFunc(slices.Clone(q.layers), func(name string) bool { return name == q.Into.Layer })
+	if _, _, err := layers.Open(r.Context(), others); err != nil {
+		return err
+	}
 	var answer []byte
 	err := s.live.Update(r.Context(), []string{q.Into.Layer}, func(tx *layer.Tx) (err error) {
-		answer, err = q.key.Do(r.Context(), tx, func() ([]byte, error) { return s.storeWithinRights(r, q, tx) })
+		answer, err = q.key.Do(r.Context(), tx, func() ([]byte, error) { return q.storeWithinRights(r, tx, layers) })
 		return err
 	})
 	if err == nil {
@@ -220,7 +231,7 @@ func (s *Service) store(w http.ResponseWriter, r *http.Request, q *queryRequest)
 
 // storeWithinRights refuses to replace a layer by one with other columns, unless the request
 // may alter it. An append can only add columns, which takes nothing away.
-func (s *Service) storeWithinRights(r *http.Request, q *queryRequest, tx *layer.Tx) ([]byte, error) {
+func (q *queryRequest) storeWithinRights(r *http.Request, tx *layer.Tx, layers *readable) ([]byte, error) {
 	ctx, name := r.Context(), q.Into.Layer
 	var replaced *sdo.Schema
 	switch old, err := tx.Layer(ctx, name); {
@@ -230,7 +241,6 @@ func (s *Service) storeWithinRights(r *http.Request, q *queryRequest, tx *layer.
 	case q.Into.Mode != cartouche.Append:
 		replaced = new(old.Schema)
 	}
-	layers := &readable{service: s, r: r}
 	rows, err := layers.store(q.locale, nil).In(tx).Into(ctx, q.query, *q.Into)
 	switch {
 	case nls.HasMessage(err, nls.LayerNotEmpty):

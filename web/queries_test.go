@@ -38,6 +38,12 @@ func TestQueries(t *testing.T) {
 		}
 	}
 	s.get("/export/towns?format=topojson&precision=1").has(`"coordinates":[74,469]`).with("Content-Type", "application/topo+json")
+	s.get("/export/towns?format=kml&output-layer=places").has("<name>places</name>")
+	s.send(400, "GET /export/towns?output-layer=places", "").has(`"output-layer would have no effect`)
+	s.send(400, "GET /window/towns?in=areas&in-where=x", "").has(`"in-where: `)
+	s.get("/nearest/towns?point=9,48&format=table").has(" km")
+	s.get("/window/towns?bbox=0,0,10,50&format=png&color=name&size=300x200").with("Content-Type", "image/png")
+	s.get("/join/towns/towns?on=capital&group-by=left.capital&format=csv").has("true,4")
 	s.send(400, "GET /export/towns?precision=16", "").has("0 to 15")
 	s.get("/export/towns?format=table", "Accept-Language: de").has("430.000")
 	s.get("/export/towns", "Accept-Language: de", "Accept: text/csv").has("430000,").with("Content-Type", "text/csv; charset=utf-8")

@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"cartouche"
+	"cartouche/internal/suggest"
+	"cartouche/layer"
+	"cartouche/layer/live"
 	"cartouche/nls"
 	"cartouche/sdo"
 	"cartouche/web/internal/httpx"
@@ -15,13 +18,19 @@ import (
 type readable struct {
 	service *Service
 	r       *http.Request
+	// held has the layers that are open, until close.
+	held map[string]*live.Layer
 	// failure is why a layer could not be opened, which is not the fault of the query.
 	failure error
 }
 
+func (s *Service) readableBy(r *http.Request) *readable {
+	return &readable{service: s, r: r, held: map[string]*live.Layer{}}
+}
+
 // store returns the store with nothing else to read: no other layer, no file and no link.
 func (c *readable) store(locale *nls.Locale, notify func(error)) *cartouche.Store {
-	config := cartouche.Config{NLS: locale, Notify: notify}
+	config := cartouche.Config{NLS: locale, Memory: httpx.From(c.r).Memory, Notify: notify}
 	return config.Wrap(c.service.live.Store()).Confine(c)
 }
 
@@ -40,25 +49,46 @@ func (c *readable) Names(context.Context) ([]string, error) {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !rights.MayRead(name) }), err
 }
 
+// Open leaves the layers to close, so that they may be opened before a transaction that is to read them.
 func (c *readable) Open(ctx context.Context, names []string) (layers []sdo.Source, release func(), _ error) {
-	var releases []func()
-	release = func() {
-		for _, release := range releases {
-			release()
-		}
-	}
 	for _, name := range names {
-		if c.failure = httpx.MayRead(c.r, name); c.failure != nil {
-			release()
-			return nil, nil, c.failure
+		if c.held[name] == nil {
+			if c.failure = c.hold(ctx, name); c.failure != nil {
+				return nil, nil, c.failure
+			}
 		}
-		l, err := c.service.live.Acquire(ctx, name)
-		if err != nil {
-			c.failure = err
-			release()
-			return nil, nil, err
-		}
-		layers, releases = append(layers, l), append(releases, l.Release)
+		layers = append(layers, c.held[name])
 	}
-	return layers, release, nil
+	return layers, func() {}, nil
+}
+
+func (c *readable) hold(ctx context.Context, name string) error {
+	if err := httpx.MayRead(c.r, name); err != nil {
+		return err
+	}
+	l, err := c.service.live.Acquire(ctx, name)
+	if err != nil {
+		return c.withSuggestion(ctx, name, err)
+	}
+	c.held[name] = l
+	return nil
+}
+
+func (c *readable) close() {
+	for _, l := range c.held {
+		l.Release()
+	}
+	clear(c.held)
+}
+
+// withSuggestion adds the nearest name that the request may read to the error of a missing layer.
+func (c *readable) withSuggestion(ctx context.Context, name string, err error) error {
+	if !layer.IsNotFound(err) {
+		return err
+	}
+	names, _ := c.Names(ctx) // without them there is only no suggestion
+	if near := suggest.Nearest(name, names); near != "" {
+		return &httpx.Problem{Status: http.StatusNotFound, Err: nls.Errorf(nls.DidYouMean, httpx.Told(err), near)}
+	}
+	return err
 }

@@ -54,7 +54,7 @@ func updateCommand(c *console) *cli.Command {
 		Name: "update", Usage: "change features", ArgsUsage: "LAYER",
 		Description: examples("update shops --id 3 --set kind=newsagent --wkt 'POINT (-1.478 54.207)'", `update wards --where true --compute 'hectares=round(area / 1e4, 1)'`),
 		Flags: editFlags(append(append(choiceFlags(), valueFlags()...),
-			&cli.StringSliceFlag{Name: "compute", Usage: "give a column, or the geometry, an expression's value: `COLUMN=EXPRESSION`"})...),
+			&cli.StringSliceFlag{Name: "compute", Usage: "give a column, a new one or the geometry an expression's value: `COLUMN=EXPRESSION`"})...),
 		Action: func(cx *cli.Context) error { return c.editAndCount(cx, edit.Update, "updated") },
 	}
 }
@@ -92,7 +92,7 @@ func (c *console) edit(cx *cli.Context, apply editor) (n int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	e := edit.Edit{Where: o.Where, CRS: o.CRS, NLS: c.locale, Notify: c.notify}
+	e := edit.Edit{Where: o.Where, CRS: o.CRS, NLS: c.locale, Notify: c.notice}
 	for _, list := range cx.StringSlice("id") {
 		for word := range strings.SplitSeq(list, ",") {
 			id, err := strconv.ParseInt(strings.TrimSpace(word), 10, 64)
@@ -109,11 +109,11 @@ func (c *console) edit(cx *cli.Context, apply editor) (n int64, err error) {
 		return 0, err
 	}
 	if cx.IsSet("wkt") {
-		g, _, err := parseWKT(cx.String("wkt"))
+		g, system, err := parseWKT(cx.String("wkt"))
 		if err != nil {
 			return 0, err
 		}
-		e.Geometry = &g
+		e.Geometry, e.GeometryCRS = &g, system
 	}
 	err = c.store.Update(cx.Context, func(tx *layer.Tx) (err error) {
 		n, err = apply(cx.Context, tx, args[0], e)

@@ -135,3 +135,46 @@ func TestSetCRS(t *testing.T) {
 		sh.ok("verify", "--mend")
 	})
 }
+
+func TestAnEditNeverRounds(t *testing.T) {
+	onEachStore(t, func(sh *shell) {
+		sh.write("p.csv", "n,r,d,day,at,lon,lat", "9007199254740993,0.5,0.12345678901234567891,2024-01-01,2024-02-29T12:00:00,1,1")
+		sh.ok("load", "p.csv")
+		for _, assignment := range []string{"r=n", "r=d", "n=r", "day=at"} {
+			sh.exits(exitFailed, "feature 1", "update", "p", "--id", "1", "--compute", assignment)
+		}
+		sh.ok("update", "p", "--id", "1", "--compute", "r=cast(d as real)", "--compute", "d=r", "--compute", "at=day", "--compute", "day=cast(at as date)")
+		sh.prints("r,d,day,at 0.12345678901234568,0.5,2024-02-29,2024-01-01T00:00:00", "export", "p", "--fields", "r,d,day,at")
+	})
+}
+
+func TestComputeAddsAColumn(t *testing.T) {
+	onEachStore(t, func(sh *shell) {
+		sh.ok("load", "shops.csv")
+		sh.exits(exitFailed, "zero", "update", "shops", "--where", "true", "--compute", "load=1 / (staff - 9)")
+		sh.exits(exitFailed, `"load"`, "export", "shops", "--fields", "load")
+		sh.exits(exitDone, "new column Pay Day, of type integer", "update", "shops", "--id", "2",
+			"--compute", "site=transform(geometry, 27700)", "--compute", "copy=geometry", "--compute", "Pay Day=staff * 2")
+		sh.prints("pay,x,y ,, 18,434,54.20909", "export", "shops", "--limit", "2",
+			"--fields", `"Pay Day" as pay, round(x(site) / 1000) as x, y(copy) as y`)
+		sh.ok("update", "shops", "--id", "2", "--compute", "geometry=site", "--compute", "site=copy")
+		sh.prints("x,y 434,54.209", "export", "shops", "--where", "staff = 9", "--fields", "round(x(site) / 1000) as x, round(y(geometry), 3) as y")
+		sh.sound()
+	})
+}
+
+func TestAnEditHonoursTheSRID(t *testing.T) {
+	sh := embedded(t)
+	sh.write("stop.csv", "name,x,y", "stop,586300,4511800")
+	sh.ok("load", "stop.csv", "--crs", "EPSG:26918")
+	sh.ok("load", "stop.csv", "--layer", "planar")
+	const point = "SRID=4326;POINT (-75 0)"
+	sh.ok("add", "stop", "--wkt", point)
+	sh.ok("add", "stop", "--set", "geometry="+point, "--crs", "EPSG:3857")
+	sh.ok("add", "stop", "--set", "name=new")
+	sh.ok("update", "stop", "--id", "4", "--compute", "geometry='"+point+"'")
+	sh.ok("update", "stop", "--id", "1", "--wkt", point, "--crs", "EPSG:3857")
+	sh.prints("4", "export", "stop", "--where", "round(x(geometry)) = 500000", "--count")
+	sh.exits(exitFailed, "no coordinate system", "add", "planar", "--wkt", point)
+	sh.exits(exitFailed, "swapped", "add", "stop", "--wkt", "SRID=4326;POINT (40 -120)")
+}

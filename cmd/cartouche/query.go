@@ -23,6 +23,19 @@ func queryFlags(own ...cli.Flag) []cli.Flag {
 	}, outputFlags())
 }
 
+// shapingFlags group a query's rows, and change their shapes. Summaries are of what summarized says.
+func shapingFlags(summarized string) []cli.Flag {
+	const category = "Groups and shapes"
+	return []cli.Flag{
+		textFlag(category, "group-by", "give a row for each value of a `LIST` of columns and expressions"),
+		textFlag(category, "summarize", "summarize "+summarized+" by a `LIST` of count, and of sum, mean, median, min, max, "+
+			"first or distinct before :COL"),
+		switchFlag(category, "dissolve", "give each group the union of its geometries"),
+		textFlag(category, "simplify", "drop detail below a `DISTANCE`, and keep shared borders shared"),
+		switchFlag(category, "explode", "give a row for each part of a geometry"),
+	}
+}
+
 // asking returns the action of a query that has so many layers as arguments.
 func (c *console) asking(layers int, read named.Reader) cli.ActionFunc {
 	return func(cx *cli.Context) error {

@@ -4,6 +4,7 @@ import (
 	"cartouche/crs"
 	"cartouche/query/named"
 	"cartouche/sdo"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 )
@@ -13,7 +14,7 @@ func windowCommand(c *console) *cli.Command {
 		Name: "window", Usage: "find the features that have a relation to a box or a shape", ArgsUsage: "LAYER",
 		Description: examples("window roads --bbox 4.85,52.35,4.92,52.39 -o centre.gpkg", "window parcels --wkt 'POINT (4.9 52.37)' --predicate contains",
 			"window schools --wkt 'POINT (4.9 52.37)' --within 500m --sort distance", "window roads --in districts --in-where \"name = 'Centre'\" --clip --fields name,length"),
-		Flags: queryFlags(append(relationFlags(),
+		Flags: queryFlags(append(slices.Concat(relationFlags(), shapingFlags("each group")),
 			&cli.StringFlag{Name: "bbox", Usage: "the window as `W,S,E,N`"},
 			&cli.StringFlag{Name: "wkt", Usage: "the window as `WKT`, or @FILE to read it"},
 			&cli.StringFlag{Name: "in", Usage: "the window as all the features of a `LAYER` or file"},

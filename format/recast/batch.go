@@ -10,13 +10,13 @@ import (
 
 // Batches converts rows from one schema to another, whose fields stand for the first's in order.
 type Batches struct {
-	fields     []sdo.Field
+	to         sdo.Schema
 	transforms []*crs.Transform
 }
 
 // NewBatches fails if some geometries cannot be taken to their new coordinate system.
 func NewBatches(from, to sdo.Schema) (*Batches, error) {
-	b := &Batches{fields: to.Fields, transforms: make([]*crs.Transform, len(to.Fields))}
+	b := &Batches{to: to, transforms: make([]*crs.Transform, len(to.Fields))}
 	for i, field := range to.Fields {
 		if !field.Type.IsGeometry() || !from.Fields[i].Type.IsGeometry() {
 			continue
@@ -32,11 +32,15 @@ func NewBatches(from, to sdo.Schema) (*Batches, error) {
 
 // Convert returns the rows in the new schema, and may share their memory. A rejected row holds any value.
 func (b *Batches) Convert(rows *sdo.Batch, reject func(row int, err error)) *sdo.Batch {
-	converted := sdo.NewBatch(b.fields)
-	for i, field := range b.fields {
-		Column(&converted.Columns[i], &rows.Columns[i], b.transforms[i], func(row int, err error) {
-			reject(row, fmt.Errorf("column %s: %w", field.Name, err))
-		})
+	converted := sdo.NewBatch(b.to.Fields)
+	for i, field := range b.to.Fields {
+		rejectValue := func(row int, err error) { reject(row, fmt.Errorf("column %s: %w", field.Name, err)) }
+		values := &rows.Columns[i]
+		if field.Type.IsGeometry() && (values.Type == sdo.Text || values.Type == sdo.Binary) { // which may name an SRID
+			values = &sdo.Column{Type: sdo.WKB}
+			Parse(values, &rows.Columns[i], b.to.CRSOf(i), rejectValue)
+		}
+		Column(&converted.Columns[i], values, b.transforms[i], rejectValue)
 	}
 	return converted
 }

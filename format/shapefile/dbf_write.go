@@ -87,7 +87,7 @@ func newTableWriter(folder string, schema sdo.Schema, options format.WriteOption
 	for _, mayChange := range [...]bool{false, true} { // names that fit choose first
 		for i := range t.columns {
 			for c, n := &t.columns[i], 1; names[i] == ""; n++ {
-				name, encoded, err := t.shortName(c.Name, n)
+				name, encoded, err := t.shortName(withoutSide(c.Name), n)
 				if err != nil {
 					return nil, fmt.Errorf("the column name %w", err)
 				}
@@ -277,4 +277,13 @@ func (t *tableWriter) finish(file io.Writer) error {
 	}
 	out.WriteByte(endOfFile)
 	return out.Flush()
+}
+
+// withoutSide returns a join's left.name as name, and its right.name as right_name. Other programs take no dot
+// in a name, and the prefix would use up most of the ten bytes.
+func withoutSide(name string) string {
+	if rest, ok := strings.CutPrefix(name, "right."); ok {
+		return "right_" + rest
+	}
+	return strings.TrimPrefix(name, "left.")
 }

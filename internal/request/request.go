@@ -94,3 +94,20 @@ func readOutput(v named.Values) (cartouche.Output, error) {
 	}
 	return o, nil
 }
+
+// Params reads the values of the option param, each NAME=VALUE. A value is text, which takes the type of what it meets.
+func Params(pairs []string) (cartouche.Params, error) {
+	params := cartouche.Params{}
+	for _, pair := range pairs {
+		name, value, found := strings.Cut(pair, "=")
+		name = strings.TrimLeft(name, "$:")
+		if !found || name == "" {
+			return nil, option.Errorf("--param %.40s: write NAME=VALUE", pair)
+		}
+		if _, given := params[name]; given {
+			return nil, option.Errorf("--param %.40s is given twice", name)
+		}
+		params[name] = value
+	}
+	return params, nil
+}
