@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"cartouche/crs"
 	"cartouche/sdo"
 )
 
