@@ -1,0 +1,197 @@
+package binder
+
+import (
+	"slices"
+	"strings"
+
+	"cartouche/expr"
+	"cartouche/sql/internal/logical"
+	"cartouche/sql/syntax"
+)
+
+// resolve returns an expression whose names refer to variables, and whose subqueries are bound.
+func (b *binder) resolve(n *expr.Node, s *scope) *expr.Node {
+	return n.Rewrite(func(n *expr.Node) *expr.Node {
+		switch {
+		case n.Kind == expr.KindName && n.Ref == nil, n.Kind == expr.KindStar:
+			return b.name(n, s)
+		case n.Kind == expr.KindSubquery:
+			return b.subquery(n, s)
+		case n.IsCall("count") && len(n.Args) == 1 && !n.Distinct && wholeRow(n.Args[0], s) != nil:
+			return b.resolve(countRows(n, wholeRow(n.Args[0], s)), s)
+		case isOracleTest(n):
+			return b.oracleTest(n, s)
+		case isAggregate(n) && strings.HasPrefix(n.Name, "st_") && len(operands(n)) == 1:
+			call := *n
+			call.Args = []*expr.Node{b.resolve(n.Args[0], s)}
+			call.Quoted = b.typeOf(call.Args[0]).Class == expr.ClassArray
+			return &call
+		case n.IsCall("sdo_nn_distance"):
+			return s.nearestDistance(n)
+		case n.Over != nil && n.Over.Name != "":
+			call := *n
+			call.Over = s.window(n.Over, n, len(s.windows))
+			return b.resolve(&call, s)
+		}
+		return nil
+	})
+}
+
+// name resolves a column, or a table, which stands for a record of its columns.
+func (b *binder) name(n *expr.Node, s *scope) *expr.Node {
+	if t := wholeRow(n, s); t != nil {
+		columns := shown(t.columns)
+		members := make([]expr.Member, len(columns))
+		for i, c := range columns {
+			members[i] = expr.Member{Name: namesOf(columns[i : i+1])[0], Type: b.typeOf(c.value)}
+		}
+		return expr.Cast(expr.Call("row", valuesOf(columns)...), expr.RecordOf(members...))
+	}
+	if n.Kind == expr.KindStar {
+		fail(n.Errorf("* cannot stand here"))
+	}
+	value := s.column(n)
+	switch {
+	case value == nil && !n.Quoted && strings.HasPrefix(n.Name, "sys") && n.ReadsClock():
+		return expr.Call(n.Name)
+	case value == nil:
+		fail(s.noSuchColumn(n))
+	case value.Ref == nil:
+		return value
+	}
+	placed := *n // so that errors point here
+	placed.Ref = value.Ref
+	return &placed
+}
+
+// wholeRow returns the table that t or t.* means, or nil for any other node.
+func wholeRow(n *expr.Node, s *scope) *table {
+	switch {
+	case n.Kind == expr.KindStar && len(n.Path) > 0:
+		return s.mustTable(n.Path[len(n.Path)-1], n)
+	case n.Kind == expr.KindName && n.Ref == nil && len(n.Path) == 1 && s.column(n) == nil:
+		return s.table(n.Name)
+	}
+	return nil
+}
+
+// countRows turns count(t.*) into a count of the gid, which is null just where an outer join found no row.
+func countRows(call *expr.Node, t *table) *expr.Node {
+	if t.scan == nil {
+		fail(call.Errorf("counting the whole rows of a subquery is not supported: count one of its columns"))
+	}
+	counted := *call
+	counted.Args = []*expr.Node{t.scan.Variables[0].Node()}
+	return &counted
+}
+
+// window returns one that starts from a named window, among the first of the scope's, in full.
+func (s *scope) window(w *expr.Window, at place, first int) *expr.Window {
+	if w.Name == "" {
+		return w
+	}
+	i := slices.IndexFunc(s.windows[:first], func(named syntax.NamedWindow) bool { return named.Name == w.Name })
+	if i < 0 {
+		fail(at.Errorf("no window named %.80q is in a WINDOW clause", w.Name))
+	}
+	whole := *s.window(s.windows[i].Window, s.windows[i], i)
+	if w.PartitionBy != nil || w.OrderBy != nil && whole.OrderBy != nil || whole.Frame != nil && (w.OrderBy != nil || w.Frame != nil) {
+		fail(at.Errorf("a window that starts from %s can add only an ORDER BY or a frame that it lacks", w.Name))
+	}
+	if w.OrderBy != nil {
+		whole.OrderBy = w.OrderBy
+	}
+	if w.Frame != nil {
+		whole.Frame = w.Frame
+	}
+	return &whole
+}
+
+// operands returns the expressions that a call reads: its arguments, filter, order and window.
+func operands(call *expr.Node) (all []*expr.Node) {
+	call.Walk(func(n *expr.Node) bool {
+		if n != call {
+			all = append(all, n)
+		}
+		return n == call
+	})
+	return all
+}
+
+// forbid refuses the functions that work on many rows, in a clause that has one row at a time.
+func forbid(n *expr.Node, clause string) {
+	n.Walk(func(n *expr.Node) bool {
+		switch {
+		case n.Over != nil:
+			fail(n.Errorf("a window function cannot stand in %s: compute it in a subquery", clause))
+		case isAggregate(n) && clause == "WHERE":
+			fail(n.Errorf("an aggregate cannot stand in WHERE: test it in HAVING"))
+		case isAggregate(n):
+			fail(n.Errorf("an aggregate cannot stand in %s", clause))
+		case isSet(n):
+			fail(n.Errorf("a set-returning function cannot stand in %s: move it to FROM", clause))
+		}
+		return true
+	})
+}
+
+// condition binds that of a clause. It returns nil for nil.
+func (b *binder) condition(n *expr.Node, s *scope, clause string) *expr.Node {
+	if n == nil {
+		return nil
+	}
+	return b.checkedCondition(b.resolve(n, s), clause)
+}
+
+func (b *binder) checkedCondition(n *expr.Node, clause string) *expr.Node {
+	forbid(n, clause)
+	n = b.lowerCondition(n)
+	must(b.typed().Condition(n))
+	return n
+}
+
+// typed returns a scope that knows the type of every part of a resolved expression.
+func (b *binder) typed() expr.Scope {
+	s := logical.Typed(b.base)
+	ofVariables := s.Bind
+	s.Bind = func(n *expr.Node) (int, expr.Type, bool) {
+		if t, ok := b.typeOfRowsFunction(n); ok {
+			return 0, t, true
+		}
+		return ofVariables(n)
+	}
+	return s
+}
+
+func (b *binder) compile(n *expr.Node) *expr.Expr { return must(b.typed().Compile(n)) }
+
+func (b *binder) typeOf(n *expr.Node) expr.Type { return b.compile(n).Type() }
+
+// cast returns an expression as one of a type.
+func (b *binder) cast(n *expr.Node, to expr.Type) *expr.Node {
+	if b.typeOf(n).Equal(to) {
+		return n
+	}
+	return expr.Cast(n, to)
+}
+
+// common returns the type that a construct gives to values of several.
+func (b *binder) common(at place, construct string, types ...expr.Type) expr.Type {
+	t, err := expr.Common(types...)
+	if err != nil {
+		fail(at.Errorf("%s: %w", construct, err))
+	}
+	return t.Settled()
+}
+
+// members returns a column for each member of a record.
+func (b *binder) members(record *expr.Node) (columns []column) {
+	t := b.typeOf(record)
+	if t.Class != expr.ClassRecord {
+		fail(record.Errorf(".* needs a record, not %s", t))
+	}
+	for _, member := range t.Members() {
+		columns = append(columns, column{name: member.Name, value: expr.Call("field", record, logical.Constant(member.Name))})
+	}
+	return columns
+}

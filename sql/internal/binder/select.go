@@ -1,0 +1,273 @@
+package binder
+
+import (
+	"cmp"
+	"slices"
+
+	"cartouche/expr"
+	"cartouche/sdo"
+	"cartouche/sql/internal/logical"
+	"cartouche/sql/syntax"
+)
+
+// selection is a SELECT on its way through the steps that SQL lays down. Each step adds to
+// relation, and rewrites the expressions that remain to read what it has added.
+type selection struct {
+	*binder
+	scope    *scope
+	relation logical.Relation
+
+	columns    []column
+	having     *expr.Node
+	order      []expr.Item
+	distinct   bool
+	distinctOn []*expr.Node
+}
+
+// selection binds a SELECT with the ORDER BY and LIMIT of its query.
+func (b *binder) selection(tree *syntax.Select, q *syntax.Query, outer *scope) rows {
+	relation, from := b.from(tree.From, outer, names{})
+	s := &selection{binder: b, scope: &scope{parent: outer, names: from, windows: tree.Windows}, distinct: tree.Distinct}
+	s.relation = logical.Filtered(relation, b.condition(tree.Where, s.scope, "WHERE"))
+	for _, item := range tree.Items {
+		s.columns = append(s.columns, s.item(item)...)
+	}
+	s.having = b.resolve(tree.Having, s.scope)
+	s.orderBy(q.OrderBy)
+	for _, key := range tree.DistinctOn {
+		s.distinctOn = append(s.distinctOn, s.sortKey(key, "DISTINCT ON"))
+	}
+	s.group(tree.GroupBy)
+	s.windows()
+	s.expand()
+	return s.finish(q)
+}
+
+// remaining returns where each expression is kept that is still to be computed.
+func (s *selection) remaining() (all []**expr.Node) {
+	for i := range s.columns {
+		all = append(all, &s.columns[i].value)
+	}
+	for i := range s.order {
+		all = append(all, &s.order[i].Node)
+	}
+	for i := range s.distinctOn {
+		all = append(all, &s.distinctOn[i])
+	}
+	return append(all, &s.having)
+}
+
+// rewrite is Node.Rewrite for all that remains. A node that stands in two places, as it does for
+// ORDER BY 1, is still one node afterwards.
+func (s *selection) rewrite(replace func(*expr.Node) *expr.Node) {
+	done := map[*expr.Node]*expr.Node{}
+	for _, n := range s.remaining() {
+		if done[*n] == nil {
+			done[*n] = (*n).Rewrite(replace)
+		}
+		*n = done[*n]
+	}
+}
+
+func (s *selection) has(test func(*expr.Node) bool) bool {
+	return slices.ContainsFunc(s.remaining(), func(n **expr.Node) bool { return logical.Find(*n, test) != nil })
+}
+
+// item returns the columns that one item of the select list stands for.
+func (s *selection) item(item syntax.Item) []column {
+	switch n := item.Node; {
+	case n.Kind != expr.KindStar:
+		value := s.resolve(n, s.scope)
+		c := column{name: cmp.Or(item.Alias, columnName(n)), value: value}
+		if t := s.typeOf(value); !t.Equal(t.Settled()) {
+			c.literal = &t
+		}
+		return []column{c}
+	case len(n.Args) > 0:
+		return s.members(s.resolve(n.Args[0], s.scope))
+	case len(n.Path) > 0:
+		return shown(s.scope.mustTable(n.Path[len(n.Path)-1], n).columns)
+	case s.scope.tables == nil:
+		fail(n.Errorf("SELECT * needs a FROM"))
+	}
+	return shown(s.scope.columns)
+}
+
+// columnName is Node.ColumnName, but also for a subquery, which is named by its own column.
+func columnName(n *expr.Node) string {
+	if q, ok := n.Query.(*syntax.Query); ok && n.Name == "scalar" {
+		if s, ok := q.Body.(*syntax.Select); ok && len(s.Items) == 1 {
+			return cmp.Or(s.Items[0].Alias, columnName(s.Items[0].Node))
+		}
+	}
+	return n.ColumnName()
+}
+
+func (s *selection) orderBy(order []expr.Item) {
+	for _, item := range order {
+		item.Node = s.sortKey(item.Node, "ORDER BY")
+		s.order = append(s.order, item)
+	}
+}
+
+// sortKey resolves a key for which the select list comes before the tables.
+func (s *selection) sortKey(n *expr.Node, clause string) *expr.Node {
+	if selected := s.selected(n, clause); selected != nil {
+		return selected
+	}
+	return s.resolve(n, s.scope)
+}
+
+// selected returns the item of the select list that a key gives by its name or number, or nil.
+func (s *selection) selected(key *expr.Node, clause string) (value *expr.Node) {
+	if number := key.Literal(); number != nil && number.Type != sdo.Boolean {
+		if number.Type != sdo.Integer || number.Ints[0] < 1 || number.Ints[0] > int64(len(s.columns)) {
+			fail(key.Errorf("a constant in %s must be the number of a column, from 1 to %d", clause, len(s.columns)))
+		}
+		return s.columns[number.Ints[0]-1].value
+	}
+	if key.Kind != expr.KindName || len(key.Path) > 1 {
+		return nil
+	}
+	for _, i := range matches(s.columns, key.Name) {
+		if value != nil && !value.Equal(s.columns[i].value) {
+			fail(key.Errorf("%s %s could be either of two columns of the select list", clause, key.Name))
+		}
+		value = s.columns[i].value
+	}
+	return value
+}
+
+// windows computes the window functions.
+func (s *selection) windows() {
+	calls := &projection{binder: s.binder}
+	s.rewrite(func(n *expr.Node) *expr.Node {
+		if n.Over == nil {
+			return nil
+		}
+		for _, operand := range operands(n) {
+			forbid(operand, "a window function")
+		}
+		return calls.variable(n.Name, n).Node()
+	})
+	if calls.bindings != nil {
+		s.relation = &logical.Window{Input: s.relation, Calls: calls.lowered()}
+	}
+}
+
+// expand computes the set-returning functions, the innermost first.
+func (s *selection) expand() {
+	for s.has(isSet) {
+		expand := &logical.Expand{Input: s.relation}
+		var calls []*expr.Node
+		variablesOf := func(call *expr.Node) []*logical.Variable {
+			i := slices.IndexFunc(calls, call.Equal)
+			if i < 0 {
+				i, calls, expand.Sets = len(calls), append(calls, call), append(expand.Sets, s.set(call))
+			}
+			return expand.Sets[i].Variables
+		}
+		innermost := func(n *expr.Node) bool {
+			return isSet(n) && logical.Find(n, func(inner *expr.Node) bool { return inner != n && isSet(inner) }) == nil
+		}
+		s.rewrite(func(n *expr.Node) *expr.Node {
+			switch {
+			case n.IsCall("case", "case of", "coalesce") && logical.Find(n, isSet) != nil:
+				fail(logical.Find(n, isSet).Errorf("a set-returning function cannot stand in CASE or COALESCE: move it to FROM"))
+			case n.IsCall("field") && innermost(n.Args[0]): // which needs no record
+				name, variables := string(n.Args[1].Literal().BytesAt(0)), variablesOf(n.Args[0])
+				if i := slices.IndexFunc(variables, func(v *logical.Variable) bool { return v.Name == name }); i >= 0 {
+					return variables[i].Node()
+				}
+			case innermost(n):
+				return valueOfSet(variablesOf(n))
+			}
+			return nil
+		})
+		s.relation = expand
+	}
+}
+
+// valueOfSet returns a set-returning function's one column, or else a record of them.
+func valueOfSet(variables []*logical.Variable) *expr.Node {
+	if len(variables) == 1 {
+		return variables[0].Node()
+	}
+	members := make([]expr.Member, len(variables))
+	for i, v := range variables {
+		members[i] = expr.Member{Name: v.Name, Type: v.Type}
+	}
+	return expr.Cast(expr.Call("row", logical.Nodes(variables)...), expr.RecordOf(members...))
+}
+
+// finish computes the select list, and sees to DISTINCT, ORDER BY and LIMIT. What no key needs is
+// computed only for the rows that pass a limit.
+func (s *selection) finish(q *syntax.Query) rows {
+	s.checkDistinct(q)
+	limit := &logical.Limit{Count: s.bound(q.Limit, "LIMIT"), Offset: s.bound(q.Offset, "OFFSET"), WithTies: q.WithTies}
+	limited := limit.Count != nil || limit.Offset != nil
+	own := logical.Defined(s.relation) // an outer join would not make null those of an enclosing query
+	early, late := &projection{binder: s.binder, own: own}, &projection{binder: s.binder, own: own}
+	keys := append(logical.OrderNodes(s.order), s.distinctOn...)
+	for i, c := range s.columns {
+		p := early
+		if limited && !s.distinct && !slices.ContainsFunc(keys, c.value.Equal) {
+			p = late
+		}
+		s.columns[i].value = p.variable(c.name, c.value).Node()
+	}
+	for i, item := range s.order {
+		s.order[i].Node = early.variable(item.Node.ColumnName(), item.Node).Node()
+	}
+	for i, key := range s.distinctOn {
+		s.distinctOn[i] = early.variable(key.ColumnName(), key).Node()
+	}
+	relation := early.above(s.relation)
+	switch {
+	case s.distinct:
+		relation = &logical.Aggregate{Input: relation, Keys: logical.Reads(valuesOf(s.columns)...)}
+	case s.distinctOn != nil:
+		within := slices.DeleteFunc(slices.Clone(s.order), func(item expr.Item) bool {
+			return slices.ContainsFunc(s.distinctOn, item.Node.Equal)
+		})
+		relation = &logical.Limit{Input: relation, Partition: s.distinctOn, Order: within, Count: logical.Constant(1)}
+	}
+	if limited {
+		limit.Input, limit.Order = relation, s.order
+		relation = late.above(limit)
+	}
+	joinsLate := slices.ContainsFunc(late.bindings, func(b logical.Binding) bool { return logical.HasSubquery(b.Value) })
+	if s.order != nil && (!limited || joinsLate) {
+		relation = &logical.Sort{Input: relation, Order: s.order}
+	}
+	return rows{relation, s.columns}
+}
+
+// checkDistinct refuses an order that would depend on which of some equal rows was kept.
+func (s *selection) checkDistinct(q *syntax.Query) {
+	awaited := slices.Clone(s.distinctOn)
+	for i, item := range s.order {
+		at := q.OrderBy[i].Node
+		switch {
+		case s.distinct && !slices.ContainsFunc(valuesOf(s.columns), item.Node.Equal):
+			fail(at.Errorf("with DISTINCT, ORDER BY can have only what the select list has"))
+		case len(awaited) > 0 && !slices.ContainsFunc(s.distinctOn, item.Node.Equal):
+			fail(at.Errorf("ORDER BY must start with the expressions of DISTINCT ON"))
+		}
+		awaited = slices.DeleteFunc(awaited, item.Node.Equal)
+	}
+}
+
+// bound resolves a LIMIT or an OFFSET, which cannot read the query's own columns.
+func (s *selection) bound(n *expr.Node, clause string) *expr.Node {
+	if n == nil {
+		return nil
+	}
+	n = s.resolve(n, s.scope.parent)
+	forbid(n, clause)
+	n = s.lower(s.cast(n, expr.Type{Type: sdo.Integer}))
+	if value, ok := s.compile(n).Constant(); ok && value.Ints[0] < 0 {
+		fail(n.Errorf("%s cannot be below 0", clause))
+	}
+	return n
+}

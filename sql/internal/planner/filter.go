@@ -1,0 +1,144 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"cartouche/expr"
+	"cartouche/query/plan"
+	"cartouche/sql/internal/logical"
+)
+
+// filter returns the rows of a stream that meet conditions. It tests those with subqueries last.
+func (p *Planner) filter(s stream, conditions []*expr.Node) stream {
+	var plain, correlated []*expr.Node
+	for _, condition := range conditions {
+		if condition = p.fold(condition); logical.HasSubquery(condition) {
+			correlated = append(correlated, condition)
+		} else {
+			plain = append(plain, condition)
+		}
+	}
+	s = p.test(s, plain)
+	for _, condition := range correlated {
+		if subquery, negated := existence(condition); subquery != nil {
+			s = p.semiJoin(s, subquery, negated)
+		} else {
+			s = p.test(p.prepare(s, condition))
+		}
+	}
+	return s
+}
+
+// test is filter for conditions with no subqueries. Those on geometry come last, since they cost most.
+func (p *Planner) test(s stream, conditions []*expr.Node) stream {
+	if len(conditions) == 0 {
+		return s
+	}
+	cost := func(n *expr.Node) int {
+		if slices.ContainsFunc(logical.Reads(n), isGeometry) && !isNullTest(n) {
+			return 1
+		}
+		return 0
+	}
+	if !slices.ContainsFunc(conditions, func(n *expr.Node) bool { return cost(n) == 0 && mayFail(n) }) {
+		conditions = slices.SortedStableFunc(slices.Values(conditions), func(a, b *expr.Node) int { return cmp.Compare(cost(a), cost(b)) })
+	}
+	s.op = plan.Filtered(s.op, must(p.scope(s).Condition(expr.And(conditions...))))
+	for _, condition := range conditions {
+		s = s.thinned(selectivity(condition))
+	}
+	return s
+}
+
+func isGeometry(v *logical.Variable) bool { return v.Type.IsGeometry() }
+
+func isNullTest(n *expr.Node) bool {
+	return n.IsCall("is null") || n.IsCall("not") && n.Args[0].IsCall("is null")
+}
+
+// mayFail reports whether a condition is one that those written before it often guard.
+func mayFail(n *expr.Node) bool {
+	return logical.Find(n, func(n *expr.Node) bool { return n.IsCall("/", "cast") && logical.Reads(n) != nil }) != nil
+}
+
+// rejectsNulls reports whether a condition cannot be true where all of some variables are null.
+func rejectsNulls(n *expr.Node, null map[*logical.Variable]bool) bool {
+	rejects := func(arg *expr.Node) bool { return rejectsNulls(arg, null) }
+	switch {
+	case n.IsCall("and"):
+		return slices.ContainsFunc(n.Args, rejects)
+	case n.IsCall("or"):
+		return every(n.Args, rejects)
+	case n.IsCall("not") && n.Args[0].IsCall("is null"):
+		return isNull(n.Args[0].Args[0], null)
+	}
+	return isNull(n, null)
+}
+
+// isNull reports whether an expression is surely null where all of some variables are.
+func isNull(n *expr.Node, null map[*logical.Variable]bool) bool {
+	_, isPredicate := predicateOf(n)
+	switch {
+	case n.IsCall("in", "between", "cast", "not"):
+		return isNull(n.Args[0], null)
+	case isPredicate, isDistance(n), n.IsCall("=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "like", "ilike", "st_dwithin", "dwithin"):
+		return slices.ContainsFunc(n.Args, func(arg *expr.Node) bool { return isNull(arg, null) })
+	}
+	return null[logical.VariableOf(n)]
+}
+
+func every[T any](items []T, test func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !test(item) })
+}
+
+// disjuncts returns the parts that OR joins at the top of a condition.
+func disjuncts(n *expr.Node) (parts []*expr.Node) {
+	if !n.IsCall("or") {
+		return []*expr.Node{n}
+	}
+	for _, arg := range n.Args {
+		parts = append(parts, disjuncts(arg)...)
+	}
+	return parts
+}
+
+// conjuncts returns those of a condition in their simplest form, with what all parts of an OR share taken out of it.
+func conjuncts(condition *expr.Node) (all []*expr.Node) {
+	for _, n := range condition.Conjuncts() {
+		switch {
+		case n.IsCall("=", "is") && isTrue(n.Args[1]) && n.Args[0].Kind != expr.KindLiteral:
+			all = append(all, conjuncts(n.Args[0])...)
+		case n.IsCall("not") && n.Args[0].IsCall("not"):
+			all = append(all, conjuncts(n.Args[0].Args[0])...)
+		case n.IsCall("or") && !n.IsVolatile():
+			all = append(all, factored(n)...)
+		case !isTrue(n):
+			all = append(all, n)
+		}
+	}
+	return all
+}
+
+func isTrue(n *expr.Node) bool { return n.Kind == expr.KindLiteral && n.Equal(logical.Constant(true)) }
+
+// factored turns (a AND b) OR (a AND c) into a, and b OR c.
+func factored(or *expr.Node) (shared []*expr.Node) {
+	parts := disjuncts(or)
+	for _, n := range parts[0].Conjuncts() {
+		if every(parts, func(part *expr.Node) bool { return slices.ContainsFunc(part.Conjuncts(), n.Equal) }) {
+			shared = append(shared, n)
+		}
+	}
+	if shared == nil {
+		return []*expr.Node{or}
+	}
+	for i, part := range parts {
+		_, own := partition(part.Conjuncts(), func(n *expr.Node) bool { return slices.ContainsFunc(shared, n.Equal) })
+		if own == nil {
+			return shared
+		}
+		parts[i] = expr.And(own...)
+	}
+	return append(shared, expr.Call("or", parts...))
+}
