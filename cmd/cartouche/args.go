@@ -101,8 +101,12 @@ func (g givenFlags) add(flag cli.Flag, value string) error {
 	return nil
 }
 
-// isFlag tells a flag from standard input's "-" and from a negative number.
+// isFlag tells a flag from standard input's "-", from a negative number, and from SQL that starts with a comment.
 func isFlag(word string) bool {
+	name, _, _ := strings.Cut(word, "=")
+	if strings.ContainsAny(name, " \t\n") {
+		return false
+	}
 	return len(word) > 1 && word[0] == '-' && word[1] != '.' && (word[1] < '0' || word[1] > '9')
 }
 

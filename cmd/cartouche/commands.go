@@ -32,6 +32,7 @@ func commandTable() []commandEntry {
 		{"join", querying, joinCommand},
 		{"nearest", querying, nearestCommand},
 		{"relate", querying, relateCommand},
+		{"sql", querying, sqlCommand},
 		{"window", querying, windowCommand},
 		{"add", editing, addCommand},
 		{"update", editing, updateCommand},
