@@ -138,7 +138,8 @@ func (t *Transform) enclose(line []sdo.Point, image *sdo.Box) {
 	rounding := 1e-9 * t.target.size
 	var three [3]sdo.Point
 	for i, p := range line {
-		if three = [3]sdo.Point{three[1], three[2], t.target.fromGlobe(p.X, p.Y)}; i < 2 {
+		three = [3]sdo.Point{three[1], three[2], t.target.fromGlobe(p.X, p.Y)}
+		if i < 2 {
 			continue
 		}
 		x, y := math.Abs(three[0].X-2*three[1].X+three[2].X)+rounding, math.Abs(three[0].Y-2*three[1].Y+three[2].Y)+rounding

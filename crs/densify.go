@@ -64,7 +64,8 @@ func (t *Transform) vertices(dst, src *sdo.Geometry) error {
 		dst.Set(src)
 	}
 	for i, p := range dst.XY {
-		if dst.XY[i] = t.Point(p); math.IsNaN(dst.XY[i].X) {
+		dst.XY[i] = t.Point(p)
+		if math.IsNaN(dst.XY[i].X) {
 			return t.outside(p)
 		}
 	}

@@ -123,7 +123,8 @@ func (c *CRS) identify() *CRS {
 			return web
 		}
 	}
-	if c.identifyDatum(); c.datum.code == 0 {
+	c.identifyDatum()
+	if c.datum.code == 0 {
 		return nil
 	}
 	for _, r := range c.candidates() {
@@ -206,7 +207,8 @@ func (c *CRS) candidates() []row {
 	name := fold(c.name)
 	demerit := func(r row) (points int) {
 		for _, fault := range []bool{fold(r[4]) != name && fold(r[5]) != name, r[3] == "1", (r[8] == "1") != (c.northFirst || c.kind == geographic)} {
-			if points *= 2; fault {
+			points *= 2
+			if fault {
 				points++
 			}
 		}

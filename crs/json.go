@@ -74,7 +74,8 @@ func (o *object) node(keyword string) *node {
 		return &node{}
 	}
 	if keyword == "" {
-		if keyword = strings.ToUpper(o.Type); strings.HasPrefix(keyword, "DERIVED") {
+		keyword = strings.ToUpper(o.Type)
+		if strings.HasPrefix(keyword, "DERIVED") {
 			keyword = "DERIVEDPROJCRS"
 		}
 	}

@@ -102,7 +102,8 @@ func parseDegrees(text string) (degrees float64, err error) {
 	}
 	for i, mark := range [...]string{"d", "'", `"`} {
 		var digits string
-		if digits, rest, _ = strings.Cut(rest, mark); digits != "" {
+		digits, rest, _ = strings.Cut(rest, mark)
+		if digits != "" {
 			x, err := strconv.ParseFloat(digits, 64)
 			if err != nil {
 				return 0, err

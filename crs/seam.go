@@ -81,7 +81,8 @@ func (d *densifier) pieces(path []vertex) (pieces [][]vertex) {
 	var piece []vertex
 	turn := turnOf(path[0].lon)
 	add := func(v vertex) {
-		if v.lon -= turn; math.Abs(v.lon) >= math.Pi-slack {
+		v.lon -= turn
+		if math.Abs(v.lon) >= math.Pi-slack {
 			v.lon, v.target = math.Copysign(math.Pi, v.lon), d.onSeam(&v, v.lon)
 		}
 		piece = append(piece, v)
@@ -243,7 +244,8 @@ func alongRim(v *vertex) float64 {
 
 // onRim takes the way in half turns, of which the corners are whole numbers.
 func onRim(halves float64) (lon, lat float64) {
-	if halves = math.Mod(halves, 6); halves > 3 {
+	halves = math.Mod(halves, 6)
+	if halves > 3 {
 		lon, lat = onRim(halves - 3)
 		return -lon, -lat
 	}
@@ -326,7 +328,8 @@ func (d *densifier) follow(ring []vertex, from, to float64) []vertex {
 // rimVertex returns a point of the rim, with the height and measure of v.
 func (d *densifier) rimVertex(v vertex, halves float64) vertex {
 	v.lon, v.lat = onRim(halves)
-	if v.target = d.target.draw(v.lon, v.lat); math.IsNaN(v.target.X) && d.err == nil {
+	v.target = d.target.draw(v.lon, v.lat)
+	if math.IsNaN(v.target.X) && d.err == nil {
 		d.err = d.outside(d.source.fromGlobe(v.lon+d.target.meridian, v.lat))
 	}
 	return v

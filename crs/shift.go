@@ -50,7 +50,8 @@ func newShift(v [10]float64, fullMatrix, inverse bool) *shift {
 	for i := range 3 {
 		s.matrix[i][3] = to[i]
 		for j := range 3 {
-			if s.matrix[i][j] = r[i][j] * (1 + v[6]); inverse {
+			s.matrix[i][j] = r[i][j] * (1 + v[6])
+			if inverse {
 				s.matrix[i][j] = r[j][i] / (1 + v[6])
 			}
 			s.matrix[i][3] -= s.matrix[i][j] * from[j]
@@ -99,7 +100,8 @@ func (s *step) choose(lon, lat float64) *shift {
 // holds reports whether a place, in radians, is in the shift's area.
 func (s *shift) holds(lon, lat float64) bool {
 	a := &s.area
-	if lat *= 1 / degree; lat < a.MinY || lat > a.MaxY {
+	lat *= 1 / degree
+	if lat < a.MinY || lat > a.MaxY {
 		return false
 	}
 	lon = wrap(lon) * (1 / degree)
@@ -130,7 +132,8 @@ func (w way) shifted(lon, lat float64) (float64, float64) {
 func (w way) accuracyAt(lon, lat float64) (metres float64) {
 	for _, s := range w {
 		by := s.choose(lon, lat)
-		if metres += by.accuracy; !by.holds(lon, lat) {
+		metres += by.accuracy
+		if !by.holds(lon, lat) {
 			metres += 2 * unknownAccuracy
 		}
 	}

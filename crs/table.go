@@ -166,7 +166,8 @@ func lookupESRI(code int) (c *CRS, err error) {
 	r := esriTable.find(code)
 	switch {
 	case r[0] == "":
-		if c = lookup(code); c == nil {
+		c = lookup(code)
+		if c == nil {
 			err = fmt.Errorf("ESRI:%d is not a known horizontal coordinate system: check the code, or give its WKT", code)
 		}
 		return c, err

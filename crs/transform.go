@@ -84,7 +84,8 @@ func (t *Transform) findWays() error {
 	if !t.farOff() || os.Getenv(ballpark) == "1" {
 		return nil
 	}
-	if t.onlyGrids = len(t.gridWays) > 0; t.onlyGrids {
+	t.onlyGrids = len(t.gridWays) > 0
+	if t.onlyGrids {
 		return nil
 	}
 	remedy := "give the system by an EPSG code or with TOWGS84"

@@ -52,7 +52,8 @@ func parseNode(keyword, text string, depth int) (*node, string, error) {
 			if word != "" {
 				n.values = append(n.values, word)
 			}
-			if text = rest; mark != ',' {
+			text = rest
+			if mark != ',' {
 				return n, text, nil
 			}
 		}
@@ -319,7 +320,8 @@ func (c *CRS) readAxes(n *node) {
 	first, second := strings.ToLower(axes[0].value(1)), strings.ToLower(axes[1].value(1))
 	if first == second { // at a pole both run north, or south, and only their names differ
 		name := fold(axes[0].value(0))
-		if c.northFirst = strings.HasPrefix(name, "northing") || name == "n"; c.northFirst {
+		c.northFirst = strings.HasPrefix(name, "northing") || name == "n"
+		if c.northFirst {
 			c.axes[0], c.axes[1] = c.axes[1], c.axes[0]
 		}
 		return

@@ -100,7 +100,8 @@ func (c *CRS) geographicBase() *CRS {
 func (c *CRS) axisName(i int) string {
 	direction := c.axes[i].direction
 	if c.axes[i].meridian != "" {
-		if direction = "east"; c.northFirst == (i == 0) {
+		direction = "east"
+		if c.northFirst == (i == 0) {
 			direction = "north"
 		}
 	}
@@ -152,7 +153,8 @@ func (c *CRS) wkt(esri bool) string {
 func (d dialect) geographic(c *CRS, axes string) string {
 	name, shift := d.name(c.datum.label, "D_"), ""
 	if !d.esri {
-		if name = underscored(c.datum.plainName()); c.datum.code == wgs84Datum {
+		name = underscored(c.datum.plainName())
+		if c.datum.code == wgs84Datum {
 			name = "WGS_1984"
 		}
 	}
@@ -214,7 +216,8 @@ func (d dialect) projection(c *CRS, angular float64) []string {
 			_, label = r.wkt1Names(m.centred && (len(m.parameters) == 7 || m.code == 1052))
 		}
 		if r == parallel1 && m.ogc == "Krovak" {
-			if label = "Pseudo_Standard_Parallel_1"; !d.esri {
+			label = "Pseudo_Standard_Parallel_1"
+			if !d.esri {
 				label = strings.ToLower(label)
 			}
 		}

@@ -80,7 +80,7 @@ func (b *builder) finish() (*Plan, error) {
 		}
 	}
 	outputs, err := b.outputs()
-	if err == nil && b.Sort != "" {
+	if err == nil && (b.Sort != "" || b.SortKeys != nil) {
 		err = b.sort(outputs)
 	}
 	if err != nil {
@@ -153,11 +153,12 @@ func (b *builder) sort(outputs []plan.Output) error {
 	return nil
 }
 
-func (b *builder) sortKey(n *names) (*plan.Order, error) {
-	scope := b.scope(n, "sort")
-	items, err := scope.Names().Orders(b.Sort)
-	if err != nil {
-		return nil, scope.Blame(err)
+func (b *builder) sortKey(n *names) (_ *plan.Order, err error) {
+	scope, items := b.scope(n, "sort"), slices.Clone(b.SortKeys)
+	if items == nil {
+		if items, err = scope.Names().Orders(b.Sort); err != nil {
+			return nil, scope.Blame(err)
+		}
 	}
 	for i := range items {
 		items[i].Node = n.inLeftSystem(items[i].Node)

@@ -107,7 +107,11 @@ func TestJoinOn(t *testing.T) {
 		expectTable(t, on(query.Join{KeepUnmatched: true, Options: both}), "name|people; a|5; b|∅; c|∅; d|7; d|8; e|5")
 		expectTable(t, on(query.Join{One: true, Options: both}), "name|people; a|5; d|7; e|5")
 		expectTable(t, on(query.Join{Unmatched: true, Options: query.Options{Fields: "name"}}), "name; b; c")
+		notice = ""
 		expectTable(t, on(query.Join{ByPlace: true, Options: both}), "name|people; a|5")
+		if want := `shops: 1 matched (0 of them more than once), 4 unmatched, with keys such as "S ", null`; !strings.HasPrefix(notice, want) {
+			t.Errorf("with a relation, the notice is %q", notice)
+		}
 		expectTable(t, on(query.Join{KeepUnmatched: true, Options: query.Options{Fields: "name, people", Where: "people > 7 and name > 'b'"}}),
 			"name|people; c|∅; d|8; e|∅")
 		expectTable(t, on(query.Join{Options: query.Options{Fields: "name, count, sum_people", Summarize: "count, sum:people", Where: "count <> 1"}}),

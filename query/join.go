@@ -62,7 +62,7 @@ func (q Join) leftRows() bool { return q.Unmatched || q.Erase || q.summarizesLef
 
 // onlyPairs reports whether the rows are the matching pairs, and nothing asks about the other left features.
 func (q Join) onlyPairs() bool {
-	return !q.leftRows() && !q.One && !q.Once && !q.KeepUnmatched && q.byPlace()
+	return !q.leftRows() && !q.One && !q.Once && !q.KeepUnmatched && q.On == ""
 }
 
 func (q Join) check() error {
@@ -190,12 +190,8 @@ func (j *joinBuilder) shapeRows() error {
 		return nil
 	}
 	q := j.q
-	if q.One || q.KeepUnmatched && !q.leftRows() || !q.byPlace() && !q.Unmatched {
-		var sample []*plan.Expr
-		if !q.byPlace() {
-			sample = j.keys.left
-		}
-		j.root = j.tally(j.lefts, j.root, sample)
+	if q.One || q.KeepUnmatched && !q.leftRows() || q.On != "" && !q.Unmatched {
+		j.root = j.tally(j.lefts, j.root, j.keys.left)
 	}
 	if q.One || q.Once {
 		j.root = &plan.Best{Pairs: j.root, Pairing: j.Pairing, Lefts: j.lefts, Rights: j.Right, OfRight: q.Once,

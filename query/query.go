@@ -36,6 +36,8 @@ type Options struct {
 	Params map[string]any
 	// Sort lists columns and expressions, each perhaps with "desc".
 	Sort string
+	// SortKeys, unless nil, takes the place of Sort.
+	SortKeys []expr.Item
 	// Limit, unless nil, is the most rows to give.
 	Limit *int64
 	// After, unless nil, leaves only the features of the first layer whose gid is above it.

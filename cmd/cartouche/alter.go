@@ -48,7 +48,8 @@ func (c *console) alter(cx *cli.Context) error {
 	}
 	for _, pair := range additions {
 		field, err := loader.ParseType(pair.Text)
-		if field.Name = pair.Column; err != nil {
+		field.Name = pair.Column
+		if err != nil {
 			return fmt.Errorf("--add-column %s: %w", pair.Column, err)
 		}
 		a.AddColumns = append(a.AddColumns, field)

@@ -115,7 +115,10 @@ func equip(c *console, commands []*cli.Command) {
 		if len(command.Subcommands) > 0 {
 			command.Action = noSuchCommand
 			equip(c, command.Subcommands)
-		} else if command.HideHelpCommand = true; command.Before == nil {
+			continue
+		}
+		command.HideHelpCommand = true
+		if command.Before == nil {
 			command.Before = c.start
 		}
 	}

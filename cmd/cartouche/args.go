@@ -64,7 +64,8 @@ func readLine(app *cli.App, args []string) (*commandLine, error) {
 				return nil, fmt.Errorf("%w; see %s --help", err, strings.Join(append([]string{app.Name}, path...), " "))
 			}
 			line.flags = append(line.flags, name)
-			if flags = append(flags, word); !hasValue && flag.(cli.DocGenerationFlag).TakesValue() && i+1 < len(args) {
+			flags = append(flags, word)
+			if !hasValue && flag.(cli.DocGenerationFlag).TakesValue() && i+1 < len(args) {
 				i++
 				flags, value = append(flags, args[i]), args[i]
 			} else if !hasValue && flag.(cli.DocGenerationFlag).TakesValue() {
@@ -121,7 +122,8 @@ func findFlag(name string, known []cli.Flag, commands []*cli.Command, anyCommand
 	for _, list := range lists {
 		for _, flag := range list {
 			own := namesOf(flag)
-			if names = append(names, own[0]); slices.Contains(own, name) {
+			names = append(names, own[0])
+			if slices.Contains(own, name) {
 				return flag, nil
 			}
 		}

@@ -167,7 +167,8 @@ func printRules(w io.Writer, list []rules.Status) error {
 				takes = f.Within + " around " + cmp.Or(f.Layer, strings.ToLower(kind))
 			}
 		}
-		if takes = cmp.Or(takes, "all"); s.Where != "" {
+		takes = cmp.Or(takes, "all")
+		if s.Where != "" {
 			takes += " where " + s.Where
 		}
 		if s.Subscriber != "" {
@@ -213,7 +214,8 @@ func (c *console) feed(cx *cli.Context, queues *queue.Queues) (stop func()) {
 	waits := cx.IsSet("wait") || cx.Bool("follow")
 	switch cx.Command.Name {
 	case "listen":
-		if waits = true; cx.NArg() > 1 {
+		waits = true
+		if cx.NArg() > 1 {
 			name = ""
 		}
 	case "dequeue", "work", "stats", "subscribe", "unsubscribe":

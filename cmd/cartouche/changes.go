@@ -151,8 +151,11 @@ func (p *changePrinter) print(r *lcr.Record, after rules.Cursor) error {
 	line := p.out.AvailableBuffer()
 	if !p.asXML {
 		line = rules.AppendJSON(line, &p.encoder, r, after)
-	} else if line = p.encoder.AppendXML(line, r); after.Records == 0 {
-		line = append(strconv.AppendInt(append(line, "<?commit "...), after.SCN, 10), "?>"...)
+	} else {
+		line = p.encoder.AppendXML(line, r)
+		if after.Records == 0 {
+			line = append(strconv.AppendInt(append(line, "<?commit "...), after.SCN, 10), "?>"...)
+		}
 	}
 	if r.Operation == lcr.Rename && !slices.Contains(p.layers, r.Layer) {
 		p.layers = append(p.layers, r.Layer)
@@ -172,7 +175,8 @@ func (p *changePrinter) run(ctx context.Context, follow bool) error {
 		var own error // which trying again would not cure
 		p.Rewind()
 		_, err := p.store.Changes(ctx, p.At.SCN, p.layers, func(page layer.Page) error {
-			if own = errors.Join(p.Page(page), p.out.Flush()); own != nil {
+			own = errors.Join(p.Page(page), p.out.Flush())
+			if own != nil {
 				return own
 			}
 			return p.advance(ctx, p.written)

@@ -26,12 +26,14 @@ func (c *console) compare(cx *cli.Context, which stream.Choice) (err error) {
 	}
 	var report strings.Builder
 	for _, l := range all {
-		if fmt.Fprintf(&report, "%s at %s: ", l.Layer, l.Site); l.IsEqual() {
+		fmt.Fprintf(&report, "%s at %s: ", l.Layer, l.Site)
+		if l.IsEqual() {
 			fmt.Fprintf(&report, "equal, %s\n", counted(l.Equal, "feature"))
 			continue
 		}
 		err = errProblems
-		if fmt.Fprintf(&report, "%d equal, %d different, %d only here, %d only there\n", l.Equal, l.Different, l.OnlyHere, l.OnlyThere); l.Problem != "" {
+		fmt.Fprintf(&report, "%d equal, %d different, %d only here, %d only there\n", l.Equal, l.Different, l.OnlyHere, l.OnlyThere)
+		if l.Problem != "" {
 			fmt.Fprintf(&report, "  %s\n", l.Problem)
 		}
 		for _, d := range l.Examples {

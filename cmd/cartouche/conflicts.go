@@ -66,7 +66,8 @@ func (c *console) settleConflicts(cx *cli.Context, node *stream.Node, all []stre
 	} else {
 		for _, word := range commaList(list) {
 			id, err := strconv.ParseInt(word, 10, 64)
-			if ids = append(ids, id); err != nil {
+			ids = append(ids, id)
+			if err != nil {
 				return fmt.Errorf("%q is not the number of a conflict", word)
 			}
 		}

@@ -93,7 +93,8 @@ func (c *console) runIn(cx *cli.Context, folder, cache string, words []string) e
 func shellWords(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; strings.ContainsAny(word, " ()*<>") {
+		quoted[i] = word
+		if strings.ContainsAny(word, " ()*<>") {
 			quoted[i] = `"` + word + `"`
 		}
 	}

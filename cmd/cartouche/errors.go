@@ -59,7 +59,8 @@ func (c *console) releaseErrors(cx *cli.Context, node *stream.Node, all []stream
 			return err
 		}
 		done, err := node.Sync(cx.Context, which)
-		if exchanges = append(exchanges, done...); err != nil {
+		exchanges = append(exchanges, done...)
+		if err != nil {
 			c.notify(fmt.Sprintf("that takes effect when %s next connects", f.Site))
 		}
 	}

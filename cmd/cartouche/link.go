@@ -122,7 +122,8 @@ func (c *console) readSecret(ctx context.Context) (string, error) {
 	if err != nil && err != io.EOF {
 		return "", err
 	}
-	if line = strings.TrimRight(line, "\r\n"); line == "" {
+	line = strings.TrimRight(line, "\r\n")
+	if line == "" {
 		return "", errors.New("--secret-stdin: no password or token came")
 	}
 	return line, ctx.Err()
@@ -145,7 +146,8 @@ func (c *console) listLinks(cx *cli.Context) error {
 	rows := sdo.NewBatch(fields)
 	for _, l := range links {
 		secret := ""
-		if all = append(all, listed{l, l.HasSecret()}); l.HasSecret() {
+		all = append(all, listed{l, l.HasSecret()})
+		if l.HasSecret() {
 			secret = "kept"
 		}
 		for i, text := range []string{l.Name, string(l.Kind), l.Address, secret} {
@@ -198,10 +200,12 @@ func (c *console) testLinks(cx *cli.Context) error {
 			t.Contents, err = site.Contents(ctx)
 			cancel()
 		}
-		if t.OK, t.Layers = err == nil, append([]string{}, t.Layers...); !t.OK {
+		t.OK, t.Layers = err == nil, append([]string{}, t.Layers...)
+		if !t.OK {
 			t.Error, failed = strings.TrimPrefix(c.locale.ErrorText(err), "link "+name+": "), failed+1
 		}
-		if all = append(all, t); !cx.Bool("json") {
+		all = append(all, t)
+		if !cx.Bool("json") {
 			fmt.Fprintln(c.stdout, harmless(t.String()))
 		}
 	}

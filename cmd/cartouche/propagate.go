@@ -15,8 +15,6 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { queueSubcommands = append(queueSubcommands, propagateCommand) }
-
 func allowWebhookFlag(category string) cli.Flag {
 	return &cli.StringSliceFlag{Name: "allow-webhook", Usage: "let webhooks go to a `HOST`, *.DOMAIN, IP address or range, each perhaps with :PORT", DefaultText: "nowhere", Category: category}
 }
@@ -196,7 +194,8 @@ func (c *console) runPropagations(cx *cli.Context) error {
 			continue
 		}
 		sent, err := runner.Once(cx.Context, e.Propagation)
-		if outcomes = append(outcomes, outcome{Name: e.Name, Sent: sent}); err != nil {
+		outcomes = append(outcomes, outcome{Name: e.Name, Sent: sent})
+		if err != nil {
 			outcomes[len(outcomes)-1].Error, failures = err.Error(), errors.Join(failures, fmt.Errorf("%s: %w", e.Name, err))
 		}
 		if !cx.Bool("json") {

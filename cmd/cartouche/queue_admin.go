@@ -17,11 +17,6 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() {
-	queueSubcommands = append(queueSubcommands, createQueueCommand, alterQueueCommand, gateCommand("start"), gateCommand("stop"), dropQueueCommand,
-		listQueuesCommand, queueStatsCommand, subscribeCommand, unsubscribeCommand)
-}
-
 // onQueue makes an action of one that takes a queue's name, and from least to most more arguments.
 func (c *console) onQueue(least, most int, act func(cx *cli.Context, qs *queue.Queues, name string, more []string) error) cli.ActionFunc {
 	return func(cx *cli.Context) error {
@@ -73,7 +68,8 @@ func queueSettings() []cli.Flag {
 
 func (c *console) applyQueueSettings(cx *cli.Context, config *queue.Config) (err error) {
 	if cx.IsSet("max-retries") {
-		if config.MaxAttempts = cx.Int("max-retries") + 1; config.MaxAttempts < 1 {
+		config.MaxAttempts = cx.Int("max-retries") + 1
+		if config.MaxAttempts < 1 {
 			return errors.New("--max-retries is 0 or more")
 		}
 	}

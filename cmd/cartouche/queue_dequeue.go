@@ -52,10 +52,12 @@ func (c *console) dequeue(cx *cli.Context, qs *queue.Queues, name string, _ []st
 	total, refused := 0, 0
 	for total < limit {
 		var n int
-		if o.Max = min(limit-total, dequeueBatch); cx.Bool("browse") {
+		o.Max = min(limit-total, dequeueBatch)
+		if cx.Bool("browse") {
 			o.Mode = queue.Browse
 			var messages []queue.Message
-			if messages, err = qs.Dequeue(cx.Context, nil, name, o); len(messages) > 0 {
+			messages, err = qs.Dequeue(cx.Context, nil, name, o)
+			if len(messages) > 0 {
 				n, o.After, err = len(messages), messages[len(messages)-1].Cursor, print(messages)
 			}
 		} else if cx.IsSet("into") {
@@ -72,7 +74,8 @@ func (c *console) dequeue(cx *cli.Context, qs *queue.Queues, name string, _ []st
 				return nil
 			})
 		}
-		if total += n; err != nil {
+		total += n
+		if err != nil {
 			return err
 		} else if n == 0 || cx.IsSet("id") {
 			break
@@ -125,7 +128,8 @@ func (c *console) printMessages(messages []queue.Message, headers, alone bool) e
 				return fmt.Errorf("message %s: %w", m.ID, err)
 			}
 		default:
-			if out.Write(m.Payload); alone && len(messages) == 1 && !c.stdout.terminal {
+			out.Write(m.Payload)
+			if alone && len(messages) == 1 && !c.stdout.terminal {
 				continue
 			}
 		}

@@ -104,7 +104,8 @@ func (c *console) enqueue(cx *cli.Context, qs *queue.Queues, name string, args [
 				return err
 			}
 			for i := range made {
-				if ids = append(ids, nil); made[i] != (queue.ID{}) {
+				ids = append(ids, nil)
+				if made[i] != (queue.ID{}) {
 					ids[len(ids)-1], sent = &made[i], sent+1
 				}
 			}

@@ -11,10 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() {
-	queueSubcommands = append(queueSubcommands, enqueueCommand, dequeueCommand, workCommand, listenCommand, queueHistoryCommand, requeueCommand)
-}
-
 func idFlag(cx *cli.Context, name string) (queue.ID, error) {
 	if !cx.IsSet(name) {
 		return queue.ID{}, nil

@@ -136,7 +136,8 @@ func setupFlags(own ...cli.Flag) []cli.Flag {
 
 func commaList(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -157,7 +158,8 @@ func (c *console) setup(cx *cli.Context, group string, layers []string, mode str
 	if s.Group.Priority != nil && s.Group.Methods == nil {
 		s.Group.Methods = []conflict.Rule{{Method: conflict.Priority}}
 	}
-	if s.Group.Subset, err = c.subset(cx); cx.Bool("read-only") {
+	s.Group.Subset, err = c.subset(cx)
+	if cx.Bool("read-only") {
 		s.Group.Mode = stream.ReadOnly
 	} else if mode == stream.TwoWay && !s.Group.Subset.IsWhole() {
 		s.Group.Mode = stream.Updatable

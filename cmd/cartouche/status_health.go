@@ -17,7 +17,8 @@ func (c *console) printHealth(r health.Report) error {
 		if lag > 0 {
 			age = time.Duration(lag * 1e9).Round(time.Second).String()
 		}
-		if table = append(table, []string{kind, name, state, waiting, age}); problem != "" {
+		table = append(table, []string{kind, name, state, waiting, age})
+		if problem != "" {
 			problems = append(problems, fmt.Sprintf("%s %s: %s", kind, name, problem))
 		}
 	}

@@ -32,7 +32,8 @@ func (c *console) verify(cx *cli.Context) (err error) {
 		} else if err != nil { // one that is broken does not hide the rest
 			v = &layer.Verification{Name: name, Problems: map[string]int64{"rows": 1}, Faults: []layer.Fault{{Part: "rows", Reason: c.locale.ErrorText(err)}}}
 		}
-		if all, found = append(all, v), found || len(v.Faults) > 0; !cx.Bool("json") {
+		all, found = append(all, v), found || len(v.Faults) > 0
+		if !cx.Bool("json") {
 			c.printVerification(v)
 		}
 	}

@@ -219,7 +219,8 @@ func (e *Ellipsoid) solveCanonical(beta1, beta2 angle, lon float64) path {
 			return path{p.distance - miss*e.A*t.node.sin, azimuth, direction(azimuth.sin*beta1.cos, northward(beta1, beta2, azimuth))}
 		}
 		if round >= 20 || !(azimuth.minus(low).sin > 0 && high.minus(azimuth).sin > 0) {
-			if azimuth = direction(low.sin+high.sin, low.cos+high.cos); math.Abs(miss) < 1e-14 {
+			azimuth = direction(low.sin+high.sin, low.cos+high.cos)
+			if math.Abs(miss) < 1e-14 {
 				return e.finish(&t, direction(t.node.sin, t.sigma.cos*t.node.cos))
 			}
 		}

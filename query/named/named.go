@@ -105,7 +105,8 @@ func Window(v Values, names []string) (_ Question, err error) {
 		err = option.Errorf("say where the window is, with --bbox, --wkt or --in")
 	}
 	return Question{names, func(layers []sdo.Source, o query.Options) query.Query {
-		if q.Layer, q.Options = layers[0], o; len(layers) > 1 {
+		q.Layer, q.Options = layers[0], o
+		if len(layers) > 1 {
 			q.In = layers[1]
 		}
 		return q
@@ -148,7 +149,8 @@ func Nearest(v Values, names []string) (_ Question, err error) {
 		err = option.Errorf("say where to search from, with --point or --from")
 	}
 	return Question{names, func(layers []sdo.Source, o query.Options) query.Query {
-		if q.Layer, q.Options = layers[0], o; len(layers) > 1 {
+		q.Layer, q.Options = layers[0], o
+		if len(layers) > 1 {
 			q.From = layers[1]
 		}
 		return q

@@ -178,6 +178,3 @@ func (a *api) reading(handle func(http.ResponseWriter, *http.Request, *collectio
 		return index.Retry([]sdo.Source{l}, func() error { return handle(w, r, c) })
 	}
 }
-
-// quote makes a column's name fit for an expression.
-func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

@@ -130,7 +130,8 @@ func (a *api) editing(action string) httpx.Handler {
 		if err := cmp.Or(a.applySingle(r, s), s.refusal); err != nil {
 			return blame(err)
 		}
-		if s.key.Mark(w); action != remove {
+		s.key.Mark(w)
+		if action != remove {
 			w.Header().Set("Etag", s.outcome.ETag)
 		}
 		if action == insert {

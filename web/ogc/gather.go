@@ -90,11 +90,13 @@ func (g *gatherer) join(s *single) (first bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	l := g.waiting[s.Collection]
-	if first = l == nil; first {
+	first = l == nil
+	if first {
 		l = &line{}
 		g.waiting[s.Collection] = l
 	}
-	if l.edits = append(l.edits, s); l.full != nil && len(l.edits) >= l.awaited {
+	l.edits = append(l.edits, s)
+	if l.full != nil && len(l.edits) >= l.awaited {
 		close(l.full)
 		l.full = nil
 	}
@@ -205,7 +207,8 @@ func (a *api) applySingles(ctx context.Context, tx *layer.Tx, opened *layer.Edit
 	var fresh []*single
 	var edits []*edit
 	for _, s := range run {
-		if s.refusal = s.ctx.Err(); s.refusal != nil { // it has waited too long for the layer
+		s.refusal = s.ctx.Err()
+		if s.refusal != nil { // it has waited too long for the layer
 			continue
 		}
 		switch answer, err := s.key.Recall(ctx, tx); {

@@ -49,7 +49,7 @@ func (a *api) items(w http.ResponseWriter, r *http.Request, c *collection) error
 		}
 	}
 	next := ""
-	if n := p.features.Len(); p.more && s.sort != "" {
+	if n := p.features.Len(); p.more && s.sort != nil {
 		next = with(r.URL.RawQuery, "offset", strconv.FormatInt(s.offset+int64(n), 10))
 	} else if p.more {
 		next = with(with(r.URL.RawQuery, "offset", ""), "after", strconv.FormatInt(p.features.Columns[0].Ints[n-1], 10))

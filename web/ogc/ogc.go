@@ -225,7 +225,8 @@ func (c *collection) describe(r *http.Request) (*description, error) {
 		d.ItemCount = &facts.Features
 	}
 	for _, s := range c.systems {
-		if d.CRS = append(d.CRS, s.uri); d.StorageCRS == "" && s.Equal(c.own) {
+		d.CRS = append(d.CRS, s.uri)
+		if d.StorageCRS == "" && s.Equal(c.own) {
 			d.StorageCRS = s.uri
 		}
 	}
@@ -235,7 +236,8 @@ func (c *collection) describe(r *http.Request) (*description, error) {
 	}
 	if box != nil && !slices.ContainsFunc(box[:], func(v float64) bool { return math.IsNaN(v - v) }) {
 		d.Extent = &extent{}
-		if d.Extent.Spatial.Boxes[0] = *box; len(c.systems) > 0 {
+		d.Extent.Spatial.Boxes[0] = *box
+		if len(c.systems) > 0 {
 			d.Extent.Spatial.CRS = crs84
 		}
 	}

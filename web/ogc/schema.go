@@ -74,7 +74,8 @@ func geometryFormat(types []string) string {
 		kinds = append(kinds, kind)
 	}
 	slices.SortFunc(kinds, func(a, b string) int { return len(a) - len(b) })
-	if kinds = slices.Compact(kinds); len(kinds) == 1 || len(kinds) == 2 && kinds[1] == "multi"+kinds[0] {
+	kinds = slices.Compact(kinds)
+	if len(kinds) == 1 || len(kinds) == 2 && kinds[1] == "multi"+kinds[0] {
 		return "geometry-" + strings.Join(kinds, "-or-")
 	}
 	return "geometry-any"
@@ -145,7 +146,8 @@ func integerType(view *index.View, field int) string {
 	column := view.NewReader().Column(field)
 	for first := range view.ByGID(math.MinInt64, nil, sample) {
 		values := sdo.Column{Type: sdo.Integer}
-		if values.Gather(column, first); slices.ContainsFunc(values.Ints, isWide) {
+		values.Gather(column, first)
+		if slices.ContainsFunc(values.Ints, isWide) {
 			return ""
 		}
 		break

@@ -56,7 +56,7 @@ func (r *reader) gather(slots []uint32) *sdo.Batch {
 // searchSmall returns the first page if the selection is only a small box. That is the commonest
 // request, and a plan would cost more than its answer. Any fault is left for search to report.
 func (c *collection) searchSmall(ctx context.Context, r *reader, s *selection) (p page, done bool) {
-	if s.box == nil || s.conditions != nil || s.sort != "" || s.after != nil || s.offset > 0 || !c.HasGeometry() {
+	if s.box == nil || s.conditions != nil || s.sort != nil || s.after != nil || s.offset > 0 || !c.HasGeometry() {
 		return p, false
 	}
 	system := c.own
@@ -106,7 +106,7 @@ func (c *collection) search(r *http.Request, s *selection, features int) (p page
 }
 
 func (c *collection) plan(r *http.Request, s *selection) (_ *query.Plan, err error) {
-	o := query.Options{Condition: expr.And(s.conditions...), Sort: s.sort, After: s.after, CRS: s.filterIn.definition(),
+	o := query.Options{Condition: expr.And(s.conditions...), SortKeys: s.sort, After: s.after, CRS: s.filterIn.definition(),
 		ResultCRS: c.own, OwnSystems: true, Context: r.Context(), Memory: httpx.From(r).Memory}
 	if o.NLS, err = httpx.Locale(r); err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ type selection struct {
 	box           *sdo.Box // x first
 	// conditions have their geometries in filterIn, with x first.
 	conditions           []*expr.Node
-	sort                 string
+	sort                 []expr.Item
 	fields               []int // nil for all
 	out, boxIn, filterIn *system
 }
@@ -103,7 +103,7 @@ func (c *collection) parseSelection(raw string) (s selection, err error) {
 	if b := s.box; b != nil && s.boxIn != nil && s.boxIn.northFirst {
 		*b = sdo.Box{MinX: b.MinY, MinY: b.MinX, MaxX: b.MaxY, MaxY: b.MaxX}
 	}
-	if s.sort != "" && s.after != nil {
+	if s.sort != nil && s.after != nil {
 		return s, errors.New("after pages in the order of ids: with sortby, use offset")
 	}
 	for _, filter := range filters {
@@ -146,21 +146,16 @@ func (c *collection) column(name string) (int, error) {
 	return expr.Lookup(name, names)
 }
 
-func (c *collection) parseSort(list string) (string, error) {
-	var keys []string
+func (c *collection) parseSort(list string) (keys []expr.Item, err error) {
 	for key := range strings.SplitSeq(list, ",") {
 		name, descending := strings.CutPrefix(strings.TrimLeft(key, "+ "), "-")
 		i, err := c.column(name)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		key = quote(c.Schema.Fields[i].Name)
-		if descending {
-			key += " desc"
-		}
-		keys = append(keys, key)
+		keys = append(keys, expr.Item{Node: column(c.Schema.Fields[i].Name), Descending: descending})
 	}
-	return strings.Join(append(keys, sdo.GIDField), ","), nil
+	return append(keys, expr.Item{Node: column(sdo.GIDField)}), nil
 }
 
 // parseProperties returns the places of the id, the named columns and the geometry.

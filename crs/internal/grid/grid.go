@@ -98,7 +98,8 @@ func (f *File) Shift(lon, lat float64, inverse bool) (x, y float64, ok bool) {
 			break
 		}
 		change := math.Abs(e-east) + math.Abs(n-north)
-		if east, north = e, n; change < 1e-11 {
+		east, north = e, n
+		if change < 1e-11 {
 			break
 		}
 	}
@@ -143,7 +144,8 @@ func (g *grid) interpolate(x, y float64) (east, north float64) {
 // weights returns the first of the n nodes nearest to x, and their shares in a line or a parabola.
 func weights(x float64, nodes, n int) (first int, shares [3]float64) {
 	first = max(0, min(int(x-float64(n-2)/2), nodes-n))
-	if x -= float64(first); n == 2 {
+	x -= float64(first)
+	if n == 2 {
 		return first, [3]float64{1 - x, x}
 	}
 	return first, [3]float64{(x - 1) * (x - 2) / 2, x * (2 - x), x * (x - 1) / 2}

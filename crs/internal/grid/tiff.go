@@ -73,7 +73,8 @@ func readImages(file []byte) (images []*image, err error) {
 			return nil, errCutShort
 		}
 		entries := span(file, next+2, 12*int64(order.Uint16(count))+4)
-		if room -= len(entries); entries == nil || room < 0 || len(images) == maxImages {
+		room -= len(entries)
+		if entries == nil || room < 0 || len(images) == maxImages {
 			return nil, errCutShort
 		}
 		m := &image{file, order, map[uint16]field{}}
@@ -82,7 +83,8 @@ func readImages(file []byte) (images []*image, err error) {
 			length := size * int64(order.Uint32(entries[4:]))
 			data := span(entries[8:12], 0, length)
 			if length > 4 {
-				if data = span(file, int64(order.Uint32(entries[8:])), length); data == nil {
+				data = span(file, int64(order.Uint32(entries[8:])), length)
+				if data == nil {
 					return nil, errCutShort
 				}
 			}

@@ -19,7 +19,8 @@ const fringe = 1e-4
 func newPseudoCylinder(parallel func(lat float64) (width, y float64), latitude func(y float64) float64) Projection {
 	_, top := parallel(math.Pi / 2)
 	return &pseudoCylinder{parallel: parallel, top: top, latitude: func(y float64) (width, lat float64) {
-		if lat = math.Pi / 2; y < top {
+		lat = math.Pi / 2
+		if y < top {
 			lat = min(lat, latitude(y))
 		}
 		width, _ = parallel(lat)
