@@ -1,15 +1,19 @@
 package docs
 
 import (
+	"bytes"
 	"go/parser"
 	"go/token"
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"cartouche/internal/testenv"
 )
 
 // folderRow is a row of the architecture page's table of folders.
@@ -78,9 +82,30 @@ func TestImportsFollowTheArchitecturePage(t *testing.T) {
 	if err != nil || checked == 0 {
 		t.Fatalf("checked %d imports: %v", checked, err)
 	}
-	for _, forbidden := range [][2]string{{"sdo", "layer"}, {"format/csv", "index"}, {"web", "cmd/cartouche"}, {"query", "internal/testenv"}} {
+	for _, forbidden := range [][2]string{
+		{"sdo", "layer"}, {"format/csv", "index"}, {"web", "cmd/cartouche"}, {"query", "internal/testenv"},
+		{"query/plan", "query"}, {"query/plan", "layer"}, {"query", "layer"}, {"sql", "layer"}, {"query", "."},
+	} {
 		if mayImport(rows, forbidden[0], forbidden[1]) {
 			t.Errorf("the page lets %s import %s", forbidden[0], forbidden[1])
+		}
+	}
+}
+
+func TestThePageNamesOnlyOperatorsThatExist(t *testing.T) {
+	var code []byte
+	for _, name := range testenv.Must(filepath.Glob("../query/plan/*.go")) {
+		code = append(code, testenv.Must(os.ReadFile(name))...)
+	}
+	_, table, _ := strings.Cut(string(testenv.Must(os.ReadFile("architecture.md"))), "| Job | Operators |\n")
+	table, _, _ = strings.Cut(table, "\n\n")
+	operators := regexp.MustCompile("`([A-Za-z]+)`").FindAllStringSubmatch(table, -1)
+	if len(operators) == 0 {
+		t.Fatal("the page has no table of operators")
+	}
+	for _, operator := range operators {
+		if !bytes.Contains(code, []byte(" *"+operator[1]+") Open(")) {
+			t.Errorf("package plan has no operator %s", operator[1])
 		}
 	}
 }
