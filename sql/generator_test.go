@@ -90,7 +90,7 @@ func (g *generator) link(s scope, a string, others []string) string {
 	return g.choose(g.rulesFor(s, a, others),
 		"{a}.id = {b}.{int}", "{a}.v = {b}.{int}", "{a}.v = {b}.v", "{a}.k = {b}.k and {a}.t = {b}.t", "{a}.v is not distinct from {b}.id + 1",
 		"{predicate}({a}.geom, {b}.geom)", "{predicate}({b}.geom, {a}.geom)", "{predicate}({b}.geom, st_translate({a}.geom, {a}.k, 1))",
-		"st_dwithin({a}.geom, {b}.geom, 2.3)", "st_dwithin({a}.geom, {b}.geom, {b}.k - 1.3)", "st_distance({a}.geom, {b}.geom) < 1.7",
+		"st_dwithin({a}.geom, {b}.geom, 2.3)", "st_dwithin({a}.geom, {b}.geom, {b}.k + 0.3)", "st_distance({a}.geom, {b}.geom) < 1.7",
 		"{a}.k + 0.3 >= st_distance({a}.geom, {b}.geom)", "{a}.geom && {b}.geom", "st_relate({a}.geom, {b}.geom, 'T********')",
 		"({link} or {link})", "{link} and {a}.k {compare} {b}.k", "{link} and {a}.v > 15", "{link} and {b}.k <> {n}")
 }
