@@ -81,11 +81,26 @@ func (s *step) reals(k int) []float64 {
 	return inOrder(s.in[k].Reals, s.in[k].at, s.every, &s.operands[k].gathered.reals)
 }
 
+// inOrder returns a column whose first rows are argument k for the rows in hand.
+func (s *step) inOrder(k int) *sdo.Column {
+	in, copied := s.in[k], &s.operands[k].gathered.column
+	if len(in.at) == 0 || &in.at[0] == &s.every[0] {
+		return in.Column
+	}
+	copied.Reset()
+	copied.Type = in.Type
+	for i := range in.at {
+		in.appendTo(copied, i)
+	}
+	return copied
+}
+
 // gathered is memory for a step's values in the order of the rows in hand.
 type gathered struct {
 	ints   []int64
 	reals  []float64
 	points []sdo.Point
+	column sdo.Column
 }
 
 // inOrder returns the values at some places. They are copied only if those are not 0, 1, 2, ….

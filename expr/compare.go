@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"sync"
 
+	"cartouche/internal/rowkey"
 	"cartouche/sdo"
 )
 
@@ -121,8 +123,8 @@ func membership(c *compiler, args []*term) *term {
 		})
 		return s.giveBool(found)
 	}, args[0])
-	if args[0].typ.InInts() && !slices.ContainsFunc(set, func(c *sdo.Column) bool { return !c.Type.InInts() }) {
-		search = search.withColumns(searchIntegers(set))
+	if !slices.ContainsFunc(set, func(c *sdo.Column) bool { return c.Type != args[0].typ }) {
+		search = search.withColumns(lookingUp(set))
 	}
 	if len(tests) == 0 {
 		return search
@@ -130,16 +132,26 @@ func membership(c *compiler, args []*term) *term {
 	return c.call("or", append([]*term{search}, tests...)...)
 }
 
-func searchIntegers(set []*sdo.Column) columnsFunc {
-	sorted := make([]int64, len(set))
-	for i, member := range set {
-		sorted[i] = member.Ints[0]
-	}
+// lookingUp finds values among constants of their own type, by a hash table that is made on first use.
+func lookingUp(set []*sdo.Column) columnsFunc {
+	table := sync.OnceValue(func() *rowkey.Table {
+		var members sdo.Column
+		for _, member := range set {
+			members.Type = member.Type
+			members.AppendFrom(member, 0)
+		}
+		table := new(rowkey.Table)
+		table.Insert(new(rowkey.Scratch), []*sdo.Column{&members}, len(set))
+		return table
+	})
 	return func(s *step, n int) bool {
+		if s.lookups == nil {
+			s.lookups = new(rowkey.Scratch)
+		}
+		table().Find(s.lookups, []*sdo.Column{s.inOrder(0)}, n)
 		out := s.outInts(n)
-		for i, v := range s.ints(0) {
-			_, found := slices.BinarySearch(sorted, v)
-			out[i] = truth(found)
+		for i, number := range s.lookups.Numbers {
+			out[i] = truth(number != rowkey.Absent)
 		}
 		return true
 	}
@@ -178,7 +190,7 @@ func extreme(sign int) builder {
 
 // nullIf evaluates its first argument once, where that can be compared as it is.
 func nullIf(c *compiler, args []*term) *term {
-	if c.postgres() && (args[0].typ != args[1].typ || c.adapts(args[0])) && args[0].class != ClassFloat4 {
+	if c.postgres() && (args[0].typ != args[1].typ || c.adapts(args[0])) && args[0].class != ClassFloat4 && !args[0].typ.IsTime() {
 		c.unifyInSQL(args)
 	}
 	value, compared := args[0], slices.Clone(args)

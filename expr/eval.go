@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"cartouche/internal/rowkey"
 	"cartouche/sdo"
 )
 
@@ -36,6 +37,7 @@ type step struct {
 	out      sdo.Column
 	shapes   [2]sdo.Geometry
 	gathered gathered
+	lookups  *rowkey.Scratch
 	i        int // which of the rows in hand a rowFunc is to compute
 }
 

@@ -18,13 +18,9 @@ func like(c *compiler, args []*term) *term {
 	} else if c.oracle() {
 		escape = ""
 	}
-	if args[1].known() {
-		pattern := args[1].text()
-		inner := strings.Trim(pattern, "%")
-		if len(pattern) == len(inner)+2 && pattern[0] == '%' && pattern[len(pattern)-1] == '%' && !strings.ContainsAny(inner, "%_"+escape) && escape != "%" {
-			sought := []byte(inner)
-			return c.rowwise(sdo.Boolean, func(s *step) error { return s.giveBool(bytes.Contains(s.text(0), sought)) }, args[0])
-		}
+	if args[1].known() && !strings.ContainsAny(args[1].text(), "_"+escape) {
+		parts := bytes.Split(args[1].value.BytesAt(0), []byte("%"))
+		return c.testingText(args[0], func(text []byte) bool { return hasInOrder(text, parts) })
 	}
 	return c.rowwise(sdo.Boolean, func(s *step) error {
 		if err := s.affords(len(s.text(0)), len(s.text(1))); err != nil {
@@ -32,6 +28,31 @@ func like(c *compiler, args []*term) *term {
 		}
 		return s.giveBool(matches(view(s.text(0)), view(s.text(1)), escape))
 	}, args[:2]...)
+}
+
+// testingText is a condition on one value that is kept in Bytes.
+func (c *compiler) testingText(t *term, test func([]byte) bool) *term {
+	return c.rowwise(sdo.Boolean, func(s *step) error { return s.giveBool(test(s.text(0))) }, t).
+		withColumns(func(s *step, n int) bool {
+			in, out := s.in[0], s.outInts(n)
+			for i := range out {
+				out[i] = truth(test(in.bytes(i)))
+			}
+			return true
+		})
+}
+
+// hasInOrder reports whether text is some parts, with anything between them.
+func hasInOrder(text []byte, parts [][]byte) bool {
+	last := len(parts) - 1
+	text, found := bytes.CutPrefix(text, parts[0])
+	if last == 0 {
+		return found && len(text) == 0
+	}
+	for i := 1; i < last && found; i++ {
+		_, text, found = bytes.Cut(text, parts[i])
+	}
+	return found && bytes.HasSuffix(text, parts[last])
 }
 
 // matches goes back only to the last %, so its time is at most the product of

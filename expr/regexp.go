@@ -99,21 +99,28 @@ func (s *step) findFrom(re *pattern, text []byte, position, n int64) (rest []byt
 	return rest, matches[max(n-1, 0):], err
 }
 
+// findNth returns where a group of a match lies in the first argument, or else -1. The third and
+// fourth arguments say where to start, and which match is meant.
+func (s *step) findNth(re *pattern, group int64) (from, to int, err error) {
+	rest, matches, err := s.findFrom(re, s.text(0), s.intOr(2, 1), s.intOr(3, 1))
+	if len(matches) == 0 || group < 0 || group > int64(re.NumSubexp()) || matches[0][2*group] < 0 {
+		return -1, -1, err
+	}
+	skipped := len(s.text(0)) - len(rest)
+	return skipped + matches[0][2*group], skipped + matches[0][2*group+1], err
+}
+
 func regexpSubstring(c *compiler, args []*term) *term {
 	pattern := c.regexp(args, 4)
 	if len(args) > 4 {
 		args[4] = args[1] // a null parameter is no null result
 	}
 	return c.rowwise(sdo.Text, func(s *step) error {
-		rest, matches, err := s.findFrom(pattern, s.text(0), s.intOr(2, 1), s.intOr(3, 1))
+		from, to, err := s.findNth(pattern, s.intOr(5, 0))
 		if err != nil {
 			return err
 		}
-		group := s.intOr(5, 0)
-		if len(matches) == 0 || group < 0 || group > int64(pattern.NumSubexp()) || matches[0][2*group] < 0 {
-			return s.giveNull()
-		}
-		return s.giveText(rest[matches[0][2*group]:matches[0][2*group+1]])
+		return s.giveGroup([]int{from, to}, 0)
 	}, args...)
 }
 

@@ -29,7 +29,7 @@ func TestLists(t *testing.T) {
 		* EXCEPT(right.b,right.c), upper(a) as a, 1 as z → a=upper(a) odd name="odd name" z=1
 		1 as "right.c", right.*, 2 as "right.c" → right.b=right.b right.c=1 right.c=2
 		right.* except (b) → right.c=right.c
-		* except (aa) → no column named "aa"; did you mean "a"? (at character 11
+		* except (odd_name) → no column named "odd_name"; did you mean "odd name"? (at character 11
 		* except a → expected names in brackets
 		* except (a) b → expected a comma`) {
 		if got := showItems(scope.Fields(c[0])); !strings.HasPrefix(got, c[1]) || !strings.Contains(got, "(at ") && got != c[1] {

@@ -60,7 +60,22 @@ func arrayFunctions() []function {
 			return joinArrays(c, []*term{c.itemFor(args[1], args[0]), args[1]})
 		}},
 		{"array_position", "aa", arrayPosition},
-		{"array_remove", "aa", arrayRemove},
+		{"array_positions", "aa", arrayPositions},
+		{"array_remove", "aa", arrayReplace},
+		{"array_replace", "aaa", arrayReplace},
+		{"trim_array", "ai", func(c *compiler, args []*term) *term {
+			kept := c.rowwise(sdo.Integer, func(s *step) error {
+				if s.int(1) < 0 || s.int(1) > s.int(0) {
+					return fmt.Errorf("cannot trim %d of %d items", s.int(1), s.int(0))
+				}
+				return s.giveInt(s.int(0) - s.int(1))
+			}, c.call("cardinality", args[0]), args[1])
+			return c.call("slice", args[0], constantInt(sdo.Integer, 1), kept)
+		}},
+		{"array_dims", "a", func(c *compiler, args []*term) *term {
+			length := c.cast(c.call("array_length", args[0], constantInt(sdo.Integer, 1)), sdo.Text)
+			return c.rowwise(sdo.Text, concatenate, constantText("[1:"), length, constantText("]"))
+		}},
 		{"array_to_string", "at|t", arrayToString},
 		{"string_to_array", "tt|t", stringToArray},
 		{"any", "ata", quantified(1)},
@@ -280,18 +295,42 @@ func arrayPosition(c *compiler, args []*term) *term {
 	}, c.matchingItems(args[0], args[1]))
 }
 
-func arrayRemove(c *compiler, args []*term) *term {
-	array := c.array(args[0])
-	return c.typedRowwise(array.fullType(), func(s *step) error {
-		all, rest := s.out.Bytes, s.text(0)
-		for matches := range itemsOf(s.text(1)) {
-			var value []byte
-			if value, rest = cutItem(rest); !isTrueItem(matches) {
-				all = appendBytesItem(all, value)
+func arrayPositions(c *compiler, args []*term) *term {
+	return c.typedRowwise(ArrayOf(int4Type), func(s *step) error {
+		all, place := s.out.Bytes, sdo.Column{Type: sdo.Integer, Ints: []int64{0}}
+		for item := range itemsOf(s.text(0)) {
+			place.Ints[0]++
+			if isTrueItem(item) {
+				all = AppendItem(all, &place, 0)
 			}
 		}
 		return s.giveAppended(all, nil)
-	}, array, c.matchingItems(array, args[1]))
+	}, c.matchingItems(args[0], args[1]))
+}
+
+// arrayReplace takes out the items that are a value, and puts the third argument, if any, in their places.
+func arrayReplace(c *compiler, args []*term) *term {
+	arrays := []*term{c.array(args[0]), untypedNull()}
+	if len(args) > 2 {
+		arrays[1] = c.itemFor(arrays[0], args[2])
+	}
+	common := c.unifyInSQL(arrays)
+	return c.lenient(sdo.Binary, func(s *step) error {
+		if s.in[0].null(s.i) {
+			return s.giveNull()
+		}
+		all, rest := s.out.Bytes, s.text(0)
+		for matches := range itemsOf(s.text(2)) {
+			var value []byte
+			value, rest = cutItem(rest)
+			if !isTrueItem(matches) {
+				all = appendBytesItem(all, value)
+			} else if s.fits(len(all)) == nil {
+				all = append(all, s.text(1)...)
+			}
+		}
+		return s.giveAppended(all, nil)
+	}, arrays[0], arrays[1], c.matchingItems(arrays[0], args[1])).as(common)
 }
 
 // holdsItems reports whether an array has all the items of another, or else any. No array has null.

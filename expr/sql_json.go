@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -35,10 +36,13 @@ func jsonFunctions() []function {
 			}
 			return s.giveInt(int64(len(v.parts)))
 		})},
-		{"?,jsonb_exists", "at", onJSON(sdo.Boolean, func(s *step, v jsonValue) error {
-			sought := view(s.text(1))
-			isSought := func(v jsonValue) bool { return v.kind == '"' && v.text == sought }
-			return s.giveBool(v.member(sought) != nil || isSought(v) || v.kind == '[' && slices.ContainsFunc(v.parts, isSought))
+		{"?,jsonb_exists", "at", onJSON(sdo.Boolean, func(s *step, v jsonValue) error { return s.giveBool(v.has(view(s.text(1)))) })},
+		{"?|,jsonb_exists_any", "aa", hasNames(true)},
+		{"?&,jsonb_exists_all", "aa", hasNames(false)},
+		{"jsonb_set", "aaa|b", setMember},
+		{"#-", "aa", removeMember},
+		{"jsonb_pretty", "a", onJSON(sdo.Text, func(s *step, v jsonValue) error {
+			return s.giveAppended(s.appendPretty(s.out.Bytes, v, 0), nil)
 		})},
 		{"jsonb_strip_nulls", "a", changingJSON(func(_ *step, v *jsonValue) error {
 			v.stripNulls()
@@ -291,49 +295,6 @@ func onJSON(result sdo.Type, compute func(*step, jsonValue) error) builder {
 	}
 }
 
-func (c *compiler) normalJSON(t *term) *term {
-	return changingJSON(func(*step, *jsonValue) error { return nil })(c, []*term{t})
-}
-
-// changingJSON is a builder for a function that gives its first argument, changed, as jsonb.
-func changingJSON(change func(*step, *jsonValue) error) builder {
-	return func(c *compiler, args []*term) *term {
-		return onJSON(sdo.JSON, func(s *step, v jsonValue) error {
-			err := change(s, &v)
-			return s.giveAppended(v.appendTo(s.out.Bytes), err)
-		})(c, args).as(jsonbType)
-	}
-}
-
-func (v *jsonValue) stripNulls() {
-	v.parts = slices.DeleteFunc(v.parts, func(part jsonValue) bool { return v.kind == '{' && part.kind == 'n' })
-	for i := range v.parts {
-		v.parts[i].stripNulls()
-	}
-}
-
-// withoutMembers takes a name, or an array of them, from an object or from the strings of an array.
-func (c *compiler) withoutMembers(json, names *term) *term {
-	if !isArray(names) && names.typ != sdo.Text {
-		fail(names.at, "expected the name of a member, not %s", names.describe())
-	} else if !isArray(names) {
-		names = c.unlessNull(names, newArray(c, []*term{names}))
-	}
-	return changingJSON(func(s *step, v *jsonValue) error {
-		if v.kind != '{' && v.kind != '[' {
-			return fmt.Errorf("%.40s has no members", s.text(0))
-		}
-		unwanted := map[string]bool{}
-		for name := range itemsOf(s.text(1)) {
-			unwanted[string(name)] = unwanted[string(name)] || name != nil
-		}
-		v.parts = slices.DeleteFunc(v.parts, func(part jsonValue) bool {
-			return v.kind == '{' && unwanted[part.name] || v.kind == '[' && part.kind == '"' && unwanted[part.text]
-		})
-		return nil
-	})(c, []*term{json, c.convert(names, ArrayOf(Type{Type: sdo.Text}))})
-}
-
 func (c *compiler) holdsJSON(args []*term) *term {
 	return onJSON(sdo.Boolean, func(s *step, v jsonValue) error {
 		o, err := s.json(1)
@@ -347,16 +308,40 @@ func (c *compiler) holdsJSON(args []*term) *term {
 	})(c, args)
 }
 
-// joinedJSON merges two objects. Any other two values make one array.
-func (c *compiler) joinedJSON(args []*term) *term {
-	args[1] = c.jsonArgument(args[1])
-	return changingJSON(func(s *step, v *jsonValue) error {
-		o, err := s.json(1)
-		if v.kind != '{' || o.kind != '{' {
-			*v, o = v.inArray(), o.inArray()
+// has reports whether a value is some text, has it as an item, or has a member of that name.
+func (v jsonValue) has(sought string) bool {
+	isSought := func(v jsonValue) bool { return v.kind == '"' && v.text == sought }
+	return v.member(sought) != nil || isSought(v) || v.kind == '[' && slices.ContainsFunc(v.parts, isSought)
+}
+
+// hasNames tests for any of an array of names if true decides the result, and for all if false does.
+func hasNames(decisive bool) builder {
+	return func(c *compiler, args []*term) *term {
+		return onJSON(sdo.Boolean, func(s *step, v jsonValue) error {
+			for name := range itemsOf(s.text(1)) {
+				if name != nil && v.has(view(name)) == decisive {
+					return s.giveBool(decisive)
+				}
+			}
+			return s.giveBool(!decisive)
+		})(c, []*term{args[0], c.texts(args[1])})
+	}
+}
+
+// appendPretty gives each member and item a line.
+func (s *step) appendPretty(dst []byte, v jsonValue, depth int) []byte {
+	if v.kind != '{' && v.kind != '[' {
+		return v.appendTo(dst)
+	}
+	const indent = "    "
+	dst = append(dst, v.text...)
+	for i := 0; i < len(v.parts) && s.fits(len(dst)) == nil; i++ {
+		dst = append(append(dst, ",\n"[truth(i == 0):]...), strings.Repeat(indent, depth+1)...)
+		if v.kind == '{' {
+			dst, _ = jsontext.AppendQuote(dst, v.parts[i].name)
+			dst = append(dst, ": "...)
 		}
-		v.parts = append(v.parts, o.parts...)
-		v.sortMembers()
-		return err
-	})(c, args)
+		dst = s.appendPretty(dst, v.parts[i], depth+1)
+	}
+	return append(append(append(dst, '\n'), strings.Repeat(indent, depth)...), byte(v.kind)+2)
 }

@@ -3,6 +3,7 @@ package expr
 import (
 	"errors"
 	"math"
+	"math/big"
 	"math/rand/v2"
 	"slices"
 
@@ -66,6 +67,10 @@ func sqlOperatorsOnNumbers() []function {
 				}
 				return a
 			})(c, args))
+		}},
+		{"lcm", "nn", func(c *compiler, args []*term) *term {
+			one := c.convert(constantInt(sdo.Integer, 1), int4Type)
+			return c.call("abs", c.call("*", c.call("/", args[0], c.call("greatest", c.call("gcd", args...), one)), args[1]))
 		}},
 	}
 }
@@ -148,7 +153,14 @@ func (c *compiler) onFloats(compute func(a, b float64) float64, args []*term) *t
 	for k, t := range args {
 		args[k] = c.convert(t, Type{Type: sdo.Real})
 	}
-	return c.rowwise(sdo.Real, func(s *step) error { return s.giveFloat(compute(s.real(0), s.real(len(args)-1))) }, args...)
+	return c.rowwise(sdo.Real, func(s *step) error { return s.giveFloat(compute(s.real(0), s.real(len(args)-1))) }, args...).
+		withColumns(func(s *step, n int) bool {
+			a, b, out := s.reals(0)[:n], s.reals(len(args) - 1)[:n], s.outReals(n)
+			for i := range out {
+				out[i] = compute(a[i], b[i])
+			}
+			return s.allFinite(out)
+		})
 }
 
 func ofFloat(compute func(float64) float64) builder {
@@ -223,13 +235,30 @@ func sqlMathematics() []function {
 		{"trim_scale", "n", func(c *compiler, args []*term) *term {
 			return c.rowwise(sdo.Decimal, func(s *step) error { return s.giveText(sdo.TrimDecimal(s.text(0))) }, c.cast(args[0], sdo.Decimal))
 		}},
+		{"scale", "n", func(c *compiler, args []*term) *term {
+			return c.rowwise(sdo.Integer, func(s *step) error {
+				if !sdo.IsFiniteDecimal(s.text(0)) {
+					return s.giveNull()
+				}
+				_, _, fraction := sdo.SplitDecimal(s.text(0))
+				return s.giveInt(int64(len(fraction)))
+			}, c.cast(args[0], sdo.Decimal))
+		}},
+		{"min_scale", "n", func(c *compiler, args []*term) *term { return c.call("scale", c.call("trim_scale", args...)) }},
+		{"factorial", "i", plain(sdo.Decimal, func(s *step) error {
+			const largest = 10_000
+			if s.int(0) < 0 || s.int(0) > largest {
+				return errors.New("FACTORIAL takes a number from 0 to 10,000")
+			}
+			return s.giveAppended(new(big.Int).MulRange(1, s.int(0)).Append(s.out.Bytes, 10), nil)
+		})},
 		{"pi", "", func(*compiler, []*term) *term { return constantReal(math.Pi) }},
 		{"atan2", "nn", func(c *compiler, args []*term) *term { return c.onFloats(math.Atan2, args) }},
 		{"atan2d", "nn", func(c *compiler, args []*term) *term { return c.call("degrees", c.call("atan2", args...)) }},
 		{"random", "", func(c *compiler, _ []*term) *term {
 			return c.volatile(sdo.Real, func(s *step) error { return s.giveReal(rand.Float64()) })
 		}},
-		{"width_bucket", "nnni", widthBucket},
+		{"width_bucket", "aa|ni", widthBucket},
 	}
 	const degree = math.Pi / 180
 	for names, compute := range map[string]func(float64) float64{
@@ -243,6 +272,7 @@ func sqlMathematics() []function {
 		"sind":    sineOfDegrees,
 		"cosd":    func(a float64) float64 { return sineOfDegrees(90 - math.Mod(a, 360)) },
 		"tand":    func(a float64) float64 { return sineOfDegrees(a) / sineOfDegrees(90-math.Mod(a, 360)) },
+		"cotd":    func(a float64) float64 { return sineOfDegrees(90-math.Mod(a, 360)) / sineOfDegrees(a) },
 		"asind":   func(a float64) float64 { return math.Asin(a) / degree },
 		"acosd":   func(a float64) float64 { return math.Acos(a) / degree },
 		"atand":   func(a float64) float64 { return math.Atan(a) / degree },
@@ -272,7 +302,15 @@ func sineOfDegrees(angle float64) float64 {
 }
 
 // widthBucket numbers the equal parts of a range from 1. What lies outside is in 0 or the one after the last.
+// Given an array of bounds in order, it counts those that the value has reached.
 func widthBucket(c *compiler, args []*term) *term {
+	if len(args) == 2 {
+		reached := c.mapItemsWith(c.array(args[1]), args[0], func(bound, value *term) *term { return c.call(">=", value, bound) })
+		return c.unlessNull(args[0], c.call("cardinality", c.call("array_positions", reached, constantInt(sdo.Boolean, 1))))
+	}
+	if len(args) == 3 {
+		fail(c.at, "WIDTH_BUCKET takes a value and an array of bounds, or a value, two ends and a count")
+	}
 	if c.operandType(args[:3]).Type != sdo.Decimal {
 		for k := range 3 {
 			args[k] = c.cast(args[k], sdo.Real)

@@ -171,7 +171,11 @@ func (p *Parser) sqlTest(at int, left *Node) *Node {
 	case "between":
 		return p.negatedIf(negated, at, p.sqlBetween(at, left))
 	case "overlaps":
-		p.Fail(at, "OVERLAPS is not supported: write start1 < end2 AND start2 < end1")
+		right := p.sqlOperators(bindsOther)
+		if !left.IsCall("row") || !right.IsCall("row") || len(left.Args) != 2 || len(right.Args) != 2 {
+			p.Fail(at, "OVERLAPS compares two pairs: write (start1, end1) OVERLAPS (start2, end2)")
+		}
+		return p.call(at, "periods overlap", slices.Concat(left.Args, right.Args)...)
 	case "similar":
 		p.Expect("to")
 	}

@@ -41,27 +41,41 @@ func sqlRegexpFunctions() []function {
 			}, args[1:]...)
 			return c.call("regexp_like", args[0], translated)
 		}},
-		{"regexp_replace", "ttt|t", func(c *compiler, args []*term) *term {
-			flags := c.flags(args, 3)
-			return c.onPattern(sdo.Text, args[:3], flags, func(s *step, re *pattern) error {
+		{"regexp_replace", "ttt|ait", replaceMatches},
+		{"regexp_count", "tt|it", func(c *compiler, args []*term) *term {
+			return c.onPattern(sdo.Integer, args, c.flags(args, 3), func(s *step, re *pattern) error {
+				_, matches, err := s.findFrom(re, s.text(0), s.intOr(2, 1), 0)
+				return s.giveOperated(int64(len(matches)), err)
+			})
+		}},
+		{"regexp_substr", "tt|iiti", func(c *compiler, args []*term) *term {
+			return c.onPattern(sdo.Text, args, c.flags(args, 4), func(s *step, re *pattern) error {
+				from, to, err := s.findNth(re, s.intOr(5, 0))
+				if err != nil {
+					return err
+				}
+				return s.giveGroup([]int{from, to}, 0)
+			})
+		}},
+		{"regexp_instr", "tt|iiiti", func(c *compiler, args []*term) *term {
+			return c.onPattern(sdo.Integer, args, c.flags(args, 5), func(s *step, re *pattern) error {
+				at, end, err := s.findNth(re, s.intOr(6, 0))
+				if s.intOr(4, 0) != 0 {
+					at = end
+				}
+				return s.giveOperated(count(s.text(0)[:max(at, 0)])+truth(at >= 0), err)
+			})
+		}},
+		{"regexp matches", "tt|t", func(c *compiler, args []*term) *term { // the rows of REGEXP_MATCHES
+			flags := c.flags(args, 2)
+			return c.onPattern(sdo.Binary, args[:2], flags, func(s *step, re *pattern) error {
 				matches, err := s.findMatches(re, s.text(0), truth(!strings.Contains(flags, "g")))
-				if err != nil {
-					return err
+				all := s.out.Bytes
+				for i := 0; i < len(matches) && s.fits(len(all)) == nil; i++ {
+					all = appendBytesItem(all, s.appendGroups(nil, matches[i]))
 				}
-				return s.giveReplaced(s.out.Bytes, s.text(0), matches, view(s.text(2)), true)
-			})
-		}},
-		{"regexp_count", "tt", func(c *compiler, args []*term) *term {
-			return c.onPattern(sdo.Integer, args, "", func(s *step, re *pattern) error {
-				matches, err := s.findMatches(re, s.text(0), 0)
-				if err != nil {
-					return err
-				}
-				return s.giveInt(int64(len(matches)))
-			})
-		}},
-		{"regexp_substr", "tt", func(c *compiler, args []*term) *term {
-			return c.onPattern(sdo.Text, args, "", func(s *step, re *pattern) error { return s.giveGroup(re.FindSubmatchIndex(s.text(0)), 0) })
+				return s.giveAppended(all, err)
+			}).as(ArrayOf(textArray))
 		}},
 		{"regexp_match", "tt|t", func(c *compiler, args []*term) *term {
 			return c.onPattern(sdo.Binary, args[:2], c.flags(args, 2), func(s *step, re *pattern) error {
@@ -76,6 +90,26 @@ func sqlRegexpFunctions() []function {
 			return c.onPattern(sdo.Binary, args[:2], c.flags(args, 2), splitAtMatches).as(textArray)
 		}},
 	}
+}
+
+// replaceMatches is REGEXP_REPLACE, whose flags may follow a position and the number of a match.
+func replaceMatches(c *compiler, args []*term) *term {
+	last := len(args)
+	if last == 4 && args[3].typ == sdo.Text || last == 6 {
+		last--
+	}
+	flags := c.flags(args, last)
+	if last > 3 {
+		args[3] = c.argument(args[3], 'i')
+	}
+	return c.onPattern(sdo.Text, args[:last], flags, func(s *step, re *pattern) error {
+		text := s.text(0)
+		rest, matches, err := s.findFrom(re, text, s.intOr(3, 1), s.intOr(4, truth(!strings.Contains(flags, "g"))))
+		if err != nil {
+			return err
+		}
+		return s.giveReplaced(append(s.out.Bytes, text[:len(text)-len(rest)]...), rest, matches, view(s.text(2)), true)
+	})
 }
 
 // flags returns the letters in argument k, if there is one.

@@ -5,10 +5,12 @@ import (
 	"crypto/md5"
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,6 +100,9 @@ func sqlTextFunctions() []function {
 			return c.common("length", c.argument(args[0], 't'))
 		}},
 		{"quote_literal", "t", plain(sdo.Text, func(s *step) error { return s.giveText([]byte(quoteLiteral(view(s.text(0))))) })},
+		{"quote_nullable", "t", func(c *compiler, args []*term) *term {
+			return c.call("coalesce", c.call("quote_literal", args...), constantText("NULL"))
+		}},
 		{"quote_ident", "t", plain(sdo.Text, func(s *step) error { return s.giveText([]byte(QuoteName(view(s.text(0))))) })},
 		{"to_hex", "i", func(c *compiler, args []*term) *term {
 			unused := 32 * truth(args[0].class == ClassInt4)
@@ -256,6 +261,13 @@ func binaryFunctions() []function {
 			return c.rowwise(result, func(s *step) error { return s.giveAppended(compute(s.out.Bytes, s.text(0))) }, c.bytes(args[0]))
 		}
 	}
+	digest := func(start func() hash.Hash) builder {
+		return ofBytes(sdo.Binary, func(dst, data []byte) ([]byte, error) {
+			h := start()
+			h.Write(data)
+			return h.Sum(dst), nil
+		})
+	}
 	coding := func(result sdo.Type, inHex, inBase64 func(dst, data []byte) ([]byte, error)) builder {
 		return func(c *compiler, args []*term) *term {
 			name := strings.ToLower(c.literal(args[1], "the encoding"))
@@ -275,14 +287,30 @@ func binaryFunctions() []function {
 		{"octet_length", "a", func(c *compiler, args []*term) *term {
 			return c.rowwise(sdo.Integer, func(s *step) error { return s.giveInt(int64(len(s.text(0)))) }, c.bytes(args[0]))
 		}},
+		{"bit_length", "a", func(c *compiler, args []*term) *term {
+			return c.rowwise(sdo.Integer, func(s *step) error { return s.giveInteger(8 * int64(len(s.text(0)))) }, c.bytes(args[0]))
+		}},
 		{"md5", "a", ofBytes(sdo.Text, func(dst, data []byte) ([]byte, error) {
 			sum := md5.Sum(data)
 			return hex.AppendEncode(dst, sum[:]), nil
 		})},
-		{"sha256", "a", ofBytes(sdo.Binary, func(dst, data []byte) ([]byte, error) {
-			sum := sha256.Sum256(data)
-			return append(dst, sum[:]...), nil
-		})},
+		{"sha224", "a", digest(sha256.New224)},
+		{"sha256", "a", digest(sha256.New)},
+		{"sha384", "a", digest(sha512.New384)},
+		{"sha512", "a", digest(sha512.New)},
+		{"convert_to", "tt", func(c *compiler, args []*term) *term {
+			c.needUTF8(args[1])
+			return c.rowwise(sdo.Binary, concatenate, args[0])
+		}},
+		{"convert_from", "at", func(c *compiler, args []*term) *term {
+			c.needUTF8(args[1])
+			return c.rowwise(sdo.Text, func(s *step) error {
+				if !utf8.Valid(s.text(0)) || bytes.IndexByte(s.text(0), 0) >= 0 {
+					return errors.New("the bytes are not text in UTF-8")
+				}
+				return s.giveText(s.text(0))
+			}, c.convert(args[0], Type{Type: sdo.Binary}))
+		}},
 		{"encode", "at", coding(sdo.Text, func(dst, data []byte) ([]byte, error) { return hex.AppendEncode(dst, data), nil }, appendBase64)},
 		{"decode", "tt", coding(sdo.Binary, hex.AppendDecode, base64.StdEncoding.AppendDecode)},
 		{"gen_random_uuid", "", func(c *compiler, _ []*term) *term {
@@ -293,6 +321,12 @@ func binaryFunctions() []function {
 				return s.giveAppended(fmt.Appendf(s.out.Bytes, "%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:]), nil)
 			})
 		}},
+	}
+}
+
+func (c *compiler) needUTF8(encoding *term) {
+	if name := strings.ToLower(c.literal(encoding, "the encoding")); name != "utf8" && name != "utf-8" {
+		fail(encoding.at, "the only encoding here is 'UTF8'")
 	}
 }
 

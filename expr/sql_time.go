@@ -21,7 +21,7 @@ func sqlTimeFunctions() []function {
 		return func(c *compiler, _ []*term) *term { return c.convert(constantInt(sdo.Instant, c.Now.UnixMicro()), to) }
 	}
 	return []function{
-		{"now,current_timestamp,transaction_timestamp,statement_timestamp", "", now(Type{Type: sdo.Instant})},
+		{"now,current_timestamp,transaction_timestamp,statement_timestamp,clock_timestamp", "", now(Type{Type: sdo.Instant})},
 		{"localtimestamp", "", now(Type{Type: sdo.Timestamp})},
 		{"current_date", "", now(Type{Type: sdo.Date})},
 		{"localtime,current_time", "", now(timeType)},
@@ -41,6 +41,7 @@ func sqlTimeFunctions() []function {
 		{"make_time", "iir", func(c *compiler, args []*term) *term {
 			return c.typedRowwise(timeType, func(s *step) error { return s.giveOperated(s.clock(0)) }, args...)
 		}},
+		{"periods overlap", "aaaa", periodsOverlap},
 		{"as rounded time", "ai", roundedTime},
 	}
 }
@@ -418,6 +419,26 @@ func age(c *compiler, args []*term) *term {
 		return newInterval(sign*months, sign*days, sign*micros)
 	}, c.cast(args[0], sdo.Timestamp), c.cast(args[1], sdo.Timestamp))
 }
+
+// periodsOverlap is OVERLAPS. A period has its ends in either order, or a start and a length. It
+// holds its start, even if it is empty, but not its end.
+func periodsOverlap(c *compiler, args []*term) *term {
+	var starts, ends [2]*term
+	for i := range starts {
+		a, b := args[2*i], args[2*i+1]
+		if b.class == ClassInterval {
+			b = c.call("+", a, b)
+		}
+		starts[i], ends[i] = c.call("least", a, b), c.call("case", c.call("<", a, b), b, c.call(">=", a, b), a)
+	}
+	return c.call("case",
+		c.call("<", starts[0], starts[1]), c.call("or", c.call("<", starts[1], ends[0]), c.unknownIfNull(ends[1])),
+		c.call(">", starts[0], starts[1]), c.call("or", c.call("<", starts[0], ends[1]), c.unknownIfNull(ends[0])),
+		c.call("not", c.call("or", c.unknownIfNull(ends[0]), c.unknownIfNull(ends[1]))))
+}
+
+// unknownIfNull is false, or null where a value is.
+func (c *compiler) unknownIfNull(t *term) *term { return c.unlessNull(t, constantInt(sdo.Boolean, 0)) }
 
 // roundedTime keeps some decimals of the seconds, as timestamp(0) does.
 func roundedTime(c *compiler, args []*term) *term {

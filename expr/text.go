@@ -86,7 +86,10 @@ func offset(text []byte, n int64) int {
 	}
 	at := 0
 	for ; n > 0 && at < len(text); n-- {
-		_, size := utf8.DecodeRune(text[at:])
+		size := 1
+		if text[at] >= utf8.RuneSelf {
+			_, size = utf8.DecodeRune(text[at:])
+		}
 		at += size
 	}
 	return at
@@ -134,6 +137,10 @@ func initcap(s *step) error {
 func foldCase(s *step) error {
 	all := s.out.Bytes
 	for _, r := range view(s.text(0)) {
+		if r < utf8.RuneSelf {
+			all = append(all, lowerASCII(byte(r)))
+			continue
+		}
 		if r = unicode.ToLower(unicode.ToUpper(r)); r == 'ß' {
 			all, r = append(all, 's'), 's'
 		}

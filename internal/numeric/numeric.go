@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 
+	"cartouche/internal/decimal"
 	"cartouche/sdo"
 )
 
@@ -132,7 +133,9 @@ func (x *Number) Append(dst []byte) ([]byte, error) {
 
 // IsZero reports whether x is 0.
 func (x *Number) IsZero() bool {
-	enlarge(x)
+	if !x.isLarge {
+		return x.small == 0
+	}
 	return x.endless == 0 && x.units.Sign() == 0
 }
 
@@ -202,7 +205,6 @@ func (x *Number) Multiply(y *Number) {
 // Divide divides x by y, which is not zero. The result has at least 16 significant
 // digits, and no fewer decimals than either, up to 1,000.
 func (x *Number) Divide(y *Number) {
-	enlarge(x, y)
 	if x.divideEndless(y) {
 		return
 	}
@@ -213,6 +215,10 @@ func (x *Number) Divide(y *Number) {
 		weight--
 	}
 	scale := min(max(16-4*weight, x.scale, y.scale), 1000)
+	if x.divideSmall(y, scale) {
+		return
+	}
+	enlarge(x, y)
 	x.widen(scale + 1 + y.scale) // one digit more than is kept decides the rounding
 	x.units.Quo(&x.units, &y.units)
 	x.scale -= y.scale
@@ -241,6 +247,7 @@ func (x *Number) divideEndless(y *Number) bool {
 	if x.isFiniteWith(y) {
 		return false
 	}
+	enlarge(x, y)
 	quotient := x.rough() / y.rough()
 	x.SetInt(0).endless = quotient
 	return true
@@ -248,11 +255,14 @@ func (x *Number) divideEndless(y *Number) bool {
 
 // leadingGroup returns the first digit of x in base 10,000, and the power that it stands for.
 func (x *Number) leadingGroup() (weight, first int) {
-	if x.units.Sign() == 0 {
+	if x.IsZero() {
 		return 0, 0
 	}
 	var room [48]byte
-	digits := x.spare.Abs(&x.units).Append(room[:0], 10)
+	digits := decimal.AppendInt(room[:0], max(x.small, -x.small))
+	if x.isLarge {
+		digits = x.spare.Abs(&x.units).Append(room[:0], 10)
+	}
 	exponent := len(digits) - 1 - x.scale
 	for _, digit := range append(digits, "000"...)[:exponent&3+1] {
 		first = 10*first + int(digit-'0')
@@ -296,6 +306,9 @@ const (
 
 // Round gives x so many decimals. Fewer than none round to tens, hundreds and so on.
 func (x *Number) Round(places int, way Rounding) {
+	if x.roundSmall(places, way) {
+		return
+	}
 	enlarge(x)
 	places = min(max(places, -sdo.MaxWholeDigits-1), sdo.MaxScale)
 	x.widen(places)

@@ -67,6 +67,7 @@ func positive(numbers ...*Number) error {
 
 // Sqrt makes x its square root.
 func (x *Number) Sqrt() error {
+	enlarge(x)
 	if !x.IsZero() && positive(x) != nil {
 		return ErrDomain
 	}

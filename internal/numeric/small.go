@@ -7,7 +7,7 @@ import (
 )
 
 // Most decimals are amounts of a few digits. Their units stay in Number.small for as
-// long as they are only added and multiplied, which is several times quicker.
+// long as they fit, which is several times quicker.
 
 // wordDigits is how many digits always fit in an int64, and smallLimit is above
 // every small magnitude, so that no sum of two overflows.
@@ -75,6 +75,50 @@ func (x *Number) multiplySmall(y *Number) bool {
 		return false
 	}
 	x.small, x.scale = product, x.scale+y.scale
+	return true
+}
+
+// roundSmall is Round, unless the number or the result is large.
+func (x *Number) roundSmall(places int, way Rounding) bool {
+	if x.isLarge || places < 0 || max(places, x.scale) > wordDigits {
+		return false
+	}
+	if places >= x.scale {
+		units, fits := smallProduct(x.small, tens[places-x.scale])
+		if fits {
+			x.small, x.scale = units, places
+		}
+		return fits
+	}
+	unit := tens[x.scale-places]
+	units, rest := x.small/unit, x.small%unit
+	if way == Nearest && 2*max(rest, -rest) >= unit || way == Down && rest < 0 || way == Up && rest > 0 {
+		units += rest>>63 | 1
+	}
+	x.small, x.scale = units, places
+	return true
+}
+
+// divideSmall is Divide to a scale, unless a number or the result is large.
+func (x *Number) divideSmall(y *Number, scale int) bool {
+	shift := scale - x.scale + y.scale
+	if x.isLarge || y.isLarge || shift > 2*wordDigits {
+		return false
+	}
+	dividend, fits := smallProduct(x.small, tens[max(shift-wordDigits, 0)])
+	divisor := uint64(max(y.small, -y.small))
+	high, low := bits.Mul64(uint64(max(dividend, -dividend)), uint64(tens[min(shift, wordDigits)]))
+	if !fits || high >= divisor {
+		return false
+	}
+	units, rest := bits.Div64(high, low, divisor)
+	if units >= smallLimit-1 {
+		return false
+	}
+	if 2*rest >= divisor {
+		units++
+	}
+	x.small, x.scale = int64(units)*((x.small^y.small)>>63|1), scale
 	return true
 }
 

@@ -52,6 +52,7 @@ var definitions = sync.OnceValue(func() map[string]definition {
 		"generate_subscripts":   {2, 2, settleSubscripts},
 		"unnest":                {1, 1, settleUnnest},
 		"string_to_table":       {2, 3, unnesting("string_to_array")},
+		"regexp_matches":        {2, 3, unnesting("regexp matches")},
 		"regexp_split_to_table": {2, 3, unnesting("regexp_split_to_array")},
 	}
 	maps.Copy(all, postGIS())
