@@ -77,7 +77,8 @@ func without(p *Parser, prefix string, names []string) []string {
 			p.skipTo(end)
 		} else {
 			p.Advance()
-			from, name = p.Token.At, p.take("a column", TokenWord, TokenName)
+			from = p.Token.At
+			name = p.take("a column", TokenWord, TokenName)
 		}
 		i, err := Lookup(prefix+strings.TrimPrefix(name, prefix), names)
 		check(position{p.source, from}, err)

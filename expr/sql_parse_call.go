@@ -245,7 +245,8 @@ func (p *Parser) sqlForm(at int, word string) *Node {
 		p.Expect(")")
 		return p.sqlCast(at, value, to)
 	case "extract":
-		part := p.textNode(p.Token.At, p.take("a part such as YEAR or EPOCH", TokenWord, TokenText))
+		partAt := p.Token.At
+		part := p.textNode(partAt, p.take("a part such as YEAR or EPOCH", TokenWord, TokenText))
 		p.Expect("from")
 		args = []*Node{part, p.Expression()}
 	case "position":

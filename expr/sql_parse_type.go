@@ -120,7 +120,8 @@ func (p *Parser) typeModifiers(t *writtenType) {
 			p.take("a kind of geometry", TokenWord, TokenName, TokenText)
 			continue
 		}
-		at, sign := p.Token.At, p.AcceptOne("-")
+		at := p.Token.At
+		sign := p.AcceptOne("-")
 		size, err := strconv.ParseInt(sign+p.take("a number", TokenNumber), 10, 32)
 		if err != nil {
 			p.Fail(at, "the size of a type is a whole number")
@@ -167,7 +168,8 @@ func (p *Parser) typedLiteral() *Node {
 		return nil
 	}
 	to := p.typeName()
-	textAt, text := p.Token.At, p.take("quoted text", TokenText)
+	textAt := p.Token.At
+	text := p.take("quoted text", TokenText)
 	if to.Class != ClassInterval {
 		return p.sqlCast(at, p.textNode(textAt, text), to)
 	}
