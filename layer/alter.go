@@ -70,7 +70,8 @@ func (tx *Tx) Rename(ctx context.Context, name, to string) error {
 			return err
 		}
 		for _, t := range l.tables() {
-			statements = append(statements, fmt.Sprintf("alter table %s rename to %s", driver.Quote(t.Name), driver.Quote(table+t.Name[len(l.table):])))
+			statements = append(statements,
+				fmt.Sprintf("alter table %s rename to %s", driver.Quote(t.Name), driver.Quote(table+t.Name[len(l.table):])))
 		}
 		if l.HasGeometry() { // _sdolayer and _sdodim, which readers lock before the tables with triggers
 			if err := l.conn.Exec(ctx, strings.Join(statements[:2], ";")); err != nil {
@@ -133,7 +134,8 @@ func (tx *Tx) RenameColumn(ctx context.Context, name, field, to string) error {
 	columns[place].ID = old.ID
 	var statements []string
 	if fresh := columns[place].Column; fresh != old.Column {
-		statements = append(statements, fmt.Sprintf("alter table %s rename column %s to %s", driver.Quote(l.table), driver.Quote(old.Column), driver.Quote(fresh)))
+		statements = append(statements, fmt.Sprintf("alter table %s rename column %s to %s",
+			driver.Quote(l.table), driver.Quote(old.Column), driver.Quote(fresh)))
 	}
 	if err := l.reshape(ctx, statements...); err != nil {
 		return err
@@ -149,7 +151,8 @@ func (tx *Tx) DropColumn(ctx context.Context, name, field string) error {
 		return err
 	}
 	columns := l.definition.Columns
-	if err := l.reshape(ctx, fmt.Sprintf("alter table %s drop column %s", driver.Quote(l.table), driver.Quote(columns[place].Column))); err != nil {
+	if err := l.reshape(ctx, fmt.Sprintf("alter table %s drop column %s",
+		driver.Quote(l.table), driver.Quote(columns[place].Column))); err != nil {
 		return err
 	}
 	l.setColumns(slices.Concat(columns[:place], columns[place+1:]))

@@ -27,7 +27,9 @@ func (tx *Tx) Apply(ctx context.Context, name string, records []lcr.Record) erro
 		return err
 	}
 	defer tx.keepVerbatim()()
-	records = slices.DeleteFunc(slices.Clone(records), func(r lcr.Record) bool { return !r.Old.Exists() && !r.New.Exists() && len(r.Tag) == 0 })
+	records = slices.DeleteFunc(slices.Clone(records), func(r lcr.Record) bool {
+		return !r.Old.Exists() && !r.New.Exists() && len(r.Tag) == 0
+	})
 	for i := range records {
 		if err := l.vet(&records[i]); err != nil {
 			return err
@@ -55,7 +57,8 @@ func (tx *Tx) Apply(ctx context.Context, name string, records []lcr.Record) erro
 }
 
 func (l *Layer) vet(r *lcr.Record) error {
-	if r.Operation = lcr.Between(r.Old, r.New); !r.New.Exists() {
+	r.Operation = lcr.Between(r.Old, r.New)
+	if !r.New.Exists() {
 		r.Operation = lcr.Delete
 	}
 	for _, row := range [...]lcr.Row{r.Old, r.New} {
@@ -134,7 +137,8 @@ func (l *Layer) writeChanges(ctx context.Context, net []netChange) error {
 		table.Fields = nil
 		for i := range width {
 			if i == 0 || differs[i] {
-				table.Fields, values.Columns = append(table.Fields, attributes.Fields[i]), append(values.Columns, updated.Columns[i])
+				table.Fields = append(table.Fields, attributes.Fields[i])
+				values.Columns = append(values.Columns, updated.Columns[i])
 			}
 		}
 		if err := l.setAttributes(ctx, table, values); err != nil {
@@ -191,7 +195,8 @@ func (l *Layer) tileChanges(before, after *sdo.Batch) (gone, fresh *sdo.Batch) {
 		}
 	}
 	slices.SortFunc(tiles, func(a, b tileRow) int {
-		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.gid, b.gid), cmp.Compare(a.MaxCode, b.MaxCode), a.sign-b.sign)
+		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.gid, b.gid),
+			cmp.Compare(a.MaxCode, b.MaxCode), a.sign-b.sign)
 	})
 	gone, fresh = newTileKeys(), sdo.NewBatch(l.tileTable().Fields)
 	for i := 0; i < len(tiles); i++ {
@@ -215,7 +220,8 @@ func (l *Layer) tileChanges(before, after *sdo.Batch) (gone, fresh *sdo.Batch) {
 func (l *Layer) recordApplied(ctx context.Context, net []netChange) error {
 	ranges, own := make([]gidRange, len(net)), l.ownGIDs()
 	for i, change := range net {
-		if ranges[i] = (gidRange{change.gid, change.gid}); change.gid >= l.nextGID && change.gid <= own[1] {
+		ranges[i] = gidRange{change.gid, change.gid}
+		if change.gid >= l.nextGID && change.gid <= own[1] {
 			l.nextGID = change.gid + 1
 		}
 		switch lcr.Between(change.old, change.new) {
@@ -243,5 +249,6 @@ func (l *Layer) logRanges(ctx context.Context, ranges ...gidRange) error {
 	for i, r := range ranges {
 		values[i] = fmt.Sprintf("(%d,%d,'%s',%d,%d)", l.id, l.scn, bulkOperation, r[0], r[1])
 	}
-	return l.conn.Exec(ctx, "insert into cartouche_changes (layer_id, scn, operation, old_gid, new_gid) values "+strings.Join(values, ","))
+	return l.conn.Exec(ctx,
+		"insert into cartouche_changes (layer_id, scn, operation, old_gid, new_gid) values "+strings.Join(values, ","))
 }

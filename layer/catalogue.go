@@ -98,7 +98,8 @@ func readFormat(ctx context.Context, conn driver.Tx) (int64, error) {
 		return 0, err
 	}
 	if format > Format {
-		return 0, fmt.Errorf("the store has format %d, and this Cartouche reads up to format %d: upgrade Cartouche", format, Format)
+		return 0, fmt.Errorf("the store has format %d, and this Cartouche reads up to format %d: upgrade Cartouche",
+			format, Format)
 	}
 	return format, nil
 }

@@ -122,7 +122,8 @@ func (l *Layer) catchUp(ctx context.Context) error {
 // numberPending gives the pending entries the next SCN, and returns their count.
 func (l *Layer) numberPending(ctx context.Context) (int64, error) {
 	l.scn++
-	if err := l.conn.Exec(ctx, "update cartouche_changes set scn = $1 where layer_id = $2 and scn is null", l.scn, l.id); err != nil {
+	if err := l.conn.Exec(ctx, "update cartouche_changes set scn = $1 where layer_id = $2 and scn is null",
+		l.scn, l.id); err != nil {
 		return 0, err
 	}
 	own := l.ownGIDs()
@@ -161,7 +162,8 @@ func (l *Layer) recordState(ctx context.Context, afresh bool) error {
 	oldest := l.scn
 	if !afresh {
 		oldest, err = driver.Value[int64](ctx, l.conn,
-			"select scn from cartouche_states where layer_id = $1 and logged >= $2 order by scn limit 1", l.id, l.logged-keptEntries)
+			"select scn from cartouche_states where layer_id = $1 and logged >= $2 order by scn limit 1",
+			l.id, l.logged-keptEntries)
 		if err != nil {
 			return err
 		}

@@ -86,7 +86,8 @@ func (l *Layer) Keys(ctx context.Context, part Part, gids []int64) (*sdo.Batch, 
 		fields[i] = table.Fields[place]
 	}
 	return l.conn.Query(ctx, fields,
-		fmt.Sprintf("select %s from %s where sdo_gid %s", table.Columns(table.Key), driver.Quote(table.Name), l.conn.OneOf(gids)))
+		fmt.Sprintf("select %s from %s where sdo_gid %s",
+			table.Columns(table.Key), driver.Quote(table.Name), l.conn.OneOf(gids)))
 }
 
 // spatialLayer returns a layer with all its tables. It creates those that are
@@ -163,7 +164,8 @@ func (tx *Tx) Configure(ctx context.Context, name string, s Settings) error {
 	for i, d := range []Dimension{s.X, s.Y} {
 		set := func(given bool, assignments string, values ...any) {
 			if given && err == nil {
-				err = l.conn.Exec(ctx, fmt.Sprintf("update %s set %s where sdo_dimnum = %d", driver.Quote(l.table+dimSuffix), assignments, i+1), values...)
+				err = l.conn.Exec(ctx, fmt.Sprintf("update %s set %s where sdo_dimnum = %d",
+					driver.Quote(l.table+dimSuffix), assignments, i+1), values...)
 			}
 		}
 		set(d.Low < d.High, "sdo_lb = $1, sdo_ub = $2", d.Low, d.High)
@@ -209,7 +211,8 @@ func (l *Layer) widenGeometry(ctx context.Context, fields []sdo.Field) error {
 	for _, f := range fields {
 		if have.Index(f.Name) < 0 {
 			changed = true
-			if err := l.conn.Exec(ctx, fmt.Sprintf("alter table %s add column %s", driver.Quote(table.Name), l.conn.Column(table, f))); err != nil {
+			if err := l.conn.Exec(ctx, fmt.Sprintf("alter table %s add column %s",
+				driver.Quote(table.Name), l.conn.Column(table, f))); err != nil {
 				return err
 			}
 		}
@@ -228,5 +231,6 @@ func (l *Layer) GeometryFields(ctx context.Context) ([]sdo.Field, error) {
 	table := l.geometryTable()
 	found, err := l.conn.Inspect(ctx, l.id, table)
 	own := sdo.Schema{Fields: table.Fields}
-	return append(table.Fields, slices.DeleteFunc(found.Columns, func(f sdo.Field) bool { return own.Index(f.Name) >= 0 })...), err
+	return append(table.Fields,
+		slices.DeleteFunc(found.Columns, func(f sdo.Field) bool { return own.Index(f.Name) >= 0 })...), err
 }

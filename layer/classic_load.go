@@ -46,7 +46,8 @@ func (tx *Tx) LoadPart(ctx context.Context, name string, p PartLoad, produce Pro
 	}
 	// Rows of one table are not whole features, so readers hear of them from the triggers.
 	logged, err := l.isFollowed(ctx)
-	if logged = logged || p.Part == GeometryRows && filled && !p.Replace && p.Rows <= fewRows; err == nil && !logged {
+	logged = logged || p.Part == GeometryRows && filled && !p.Replace && p.Rows <= fewRows
+	if err == nil && !logged {
 		err = l.preserve(ctx)
 	}
 	if table := l.watched()[p.Part]; err == nil && p.Replace && filled {
@@ -63,7 +64,8 @@ func (tx *Tx) LoadPart(ctx context.Context, name string, p PartLoad, produce Pro
 	if err != nil {
 		return err
 	}
-	if l.definition.Exact = false; logged {
+	l.definition.Exact = false
+	if logged {
 		l.pending = true
 		return insert()
 	}
@@ -101,7 +103,8 @@ func (job *load) insertGeometry(ctx context.Context, schema sdo.Schema, produce 
 	table, own := driver.Table{Name: job.geometryTable().Name, Fields: schema.Fields, Geometry: true}, job.ownGIDs()
 	return produce(func(rows *sdo.Batch) error {
 		for _, gid := range rows.Columns[sdo.ClassicGID].Ints {
-			if job.span = (gidRange{min(job.span[0], gid), max(job.span[1], gid)}); gid <= own[1] {
+			job.span = gidRange{min(job.span[0], gid), max(job.span[1], gid)}
+			if gid <= own[1] {
 				job.nextGID = max(job.nextGID, gid+1)
 			}
 		}
@@ -142,7 +145,8 @@ func (l *Layer) tileAnew(ctx context.Context) error {
 		width := l.classic
 		l.definition.Tiling = new(l.wanted)
 		l.fit(sample)
-		if l.classic = width; l.wanted.Level > 0 {
+		l.classic = width
+		if l.wanted.Level > 0 {
 			if err := l.set(ctx, "sdo_level", int64(l.wanted.Level)); err != nil {
 				return err
 			}

@@ -72,7 +72,8 @@ func (l *Layer) adoptColumns() {
 				l.rewritten = append(l.rewritten, c.ID)
 			}
 		}
-		if columns[i] = c; c.Column == actual[i].Name {
+		columns[i] = c
+		if c.Column == actual[i].Name {
 			taken[c.Name] = true
 		}
 	}

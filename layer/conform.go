@@ -28,7 +28,8 @@ func (l *Layer) widen(ctx context.Context, schema sdo.Schema) error {
 			}
 		}
 		c := newColumn(field, columns)
-		err := l.conn.Exec(ctx, fmt.Sprintf("alter table %s add column %s", driver.Quote(l.table), l.conn.Column(l.watched()[0], sdo.Field{Name: c.Column, Type: c.Type})))
+		err := l.conn.Exec(ctx, fmt.Sprintf("alter table %s add column %s",
+			driver.Quote(l.table), l.conn.Column(l.watched()[0], sdo.Field{Name: c.Column, Type: c.Type})))
 		if err != nil {
 			return err
 		}
@@ -109,5 +110,6 @@ func (l *Layer) number(features *sdo.Batch, n int, span *gidRange) error {
 // split returns the attribute rows and the _sdogeom rows of features.
 func (l *Layer) split(features *sdo.Batch) (attributes, geometry *sdo.Batch) {
 	last := len(features.Columns) - 1
-	return &sdo.Batch{Columns: features.Columns[:last]}, l.classic.Encode(features.Columns[0].Ints, &features.Columns[last].Shapes)
+	return &sdo.Batch{Columns: features.Columns[:last]},
+		l.classic.Encode(features.Columns[0].Ints, &features.Columns[last].Shapes)
 }

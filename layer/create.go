@@ -77,7 +77,8 @@ func (l *Layer) changeKind(ctx context.Context, old *Layer) error {
 	}
 	for _, suffix := range spatialSuffixes {
 		if taken, err := l.conn.Exists(ctx, l.table+suffix); err != nil || taken {
-			return cmp.Or(err, fmt.Errorf("table %s%s is in the way: drop layer %s and load it anew", l.table, suffix, l.Name))
+			return cmp.Or(err,
+				fmt.Errorf("table %s%s is in the way: drop layer %s and load it anew", l.table, suffix, l.Name))
 		}
 	}
 	return nil

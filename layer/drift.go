@@ -16,7 +16,8 @@ import (
 // hasDrifted reports whether plain SQL has changed the columns or the coordinate
 // system since the log last heard of them.
 func (l *Layer) hasDrifted() bool {
-	return l.announced.CRS != l.Schema.CRS || len(l.rewritten) > 0 || !slices.Equal(l.announced.Columns, l.definition.Columns)
+	return l.announced.CRS != l.Schema.CRS || len(l.rewritten) > 0 ||
+		!slices.Equal(l.announced.Columns, l.definition.Columns)
 }
 
 // checkDisplaced counts a layer as unwatched if it has fewer rows than its log accounts for.
@@ -55,7 +56,9 @@ func (l *Layer) driftedSchema(forTables bool) feed.EntrySchema {
 	}
 	for _, c := range l.announced.Columns {
 		place := feed.PlaceOf(now, c.ID)
-		doubtful := l.isRenamed(c) || slices.ContainsFunc(now, func(other column) bool { return other.Column == c.Column && other.ID != c.ID })
+		doubtful := l.isRenamed(c) || slices.ContainsFunc(now, func(other column) bool {
+			return other.Column == c.Column && other.ID != c.ID
+		})
 		if forTables && place >= 0 {
 			c.Column = now[place].Column
 		}
@@ -114,7 +117,8 @@ func (l *Layer) announceValues(ctx context.Context, added []int) error {
 		var records []lcr.Record
 		for row, gid := range features.Columns[0].Ints {
 			if slices.ContainsFunc(added, func(i int) bool { return !features.Columns[i].IsNull(row) }) {
-				records = append(records, lcr.Record{Operation: lcr.Update, GID: gid, Old: lcr.Row{Batch: without, At: row}, New: lcr.Row{Batch: features, At: row}})
+				records = append(records, lcr.Record{Operation: lcr.Update, GID: gid,
+					Old: lcr.Row{Batch: without, At: row}, New: lcr.Row{Batch: features, At: row}})
 			}
 		}
 		return records

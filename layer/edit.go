@@ -61,7 +61,8 @@ func (tx *Tx) Insert(ctx context.Context, name string, schema sdo.Schema, rows *
 
 // insertRows adds features that conform and have their gids.
 func (l *Layer) insertRows(ctx context.Context, features *sdo.Batch, places []int) error {
-	if l.pending = true; l.HasGeometry() {
+	l.pending = true
+	if l.HasGeometry() {
 		var geometry *sdo.Batch
 		features, geometry = l.split(features)
 		if err := l.conn.Insert(ctx, l.geometryTable(), geometry); err != nil {
@@ -89,7 +90,8 @@ func (tx *Tx) Update(ctx context.Context, name string, schema sdo.Schema, rows *
 	if mass || err != nil {
 		return err
 	}
-	if l.pending = true; schema.Geometry() >= 0 {
+	l.pending = true
+	if schema.Geometry() >= 0 {
 		_, geometry := l.split(features)
 		if err := l.deleteRows(ctx, l.geometryTable(), features.Columns[0].Ints); err != nil {
 			return err
@@ -157,7 +159,8 @@ func (l *Layer) deleteFeatures(ctx context.Context, gids []int64) error {
 
 func (l *Layer) deleteRows(ctx context.Context, table driver.Table, gids []int64) error {
 	for some := range slices.Chunk(gids, 10_000) {
-		if err := l.conn.Exec(ctx, fmt.Sprintf("delete from %s where sdo_gid %s", driver.Quote(table.Name), l.conn.OneOf(some))); err != nil {
+		if err := l.conn.Exec(ctx,
+			fmt.Sprintf("delete from %s where sdo_gid %s", driver.Quote(table.Name), l.conn.OneOf(some))); err != nil {
 			return err
 		}
 	}

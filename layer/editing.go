@@ -59,7 +59,9 @@ func (s *Store) knowsAny(names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return s.known(name) != nil })
 }
 
-func (s *Store) tryEdit(ctx context.Context, names []string, patience Patience, whole bool, change func(*Tx, []*Editor) error) error {
+func (s *Store) tryEdit(
+	ctx context.Context, names []string, patience Patience, whole bool, change func(*Tx, []*Editor) error,
+) error {
 	tx, err := s.beginEdit(ctx, names)
 	if err != nil {
 		return err

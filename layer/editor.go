@@ -144,11 +144,13 @@ func (e *Editor) Update(ctx context.Context, schema sdo.Schema, rows *sdo.Batch)
 		return err
 	}
 	features := e.conform(rows, places)
-	if e.pending = true; schema.Geometry() >= 0 {
+	e.pending = true
+	if schema.Geometry() >= 0 {
 		if err := e.setGeometries(ctx, features); err != nil {
 			return err
 		}
-		if len(schema.Fields) == 2 && !slices.ContainsFunc(features.Columns[0].Ints, func(gid int64) bool { return !e.oneRow[gid] }) {
+		if len(schema.Fields) == 2 &&
+			!slices.ContainsFunc(features.Columns[0].Ints, func(gid int64) bool { return !e.oneRow[gid] }) {
 			return nil // they had a row of _sdogeom and still have, so each is still a feature
 		}
 	}
@@ -165,7 +167,8 @@ func (e *Editor) setGeometries(ctx context.Context, features *sdo.Batch) error {
 	}
 	var replaced []int64
 	for _, gid := range features.Columns[0].Ints {
-		if e.oneRow[gid] = stays[gid]; !stays[gid] {
+		e.oneRow[gid] = stays[gid]
+		if !stays[gid] {
 			replaced = append(replaced, gid)
 		}
 	}
@@ -252,7 +255,8 @@ func (tx *Tx) share(ctx context.Context, name string, known *opened) (*opened, e
 	case now.table != l.table || now.HasGeometry() != l.HasGeometry():
 		return nil, driver.ErrMoved
 	}
-	if now.pending = false; now.isBehind() {
+	now.pending = false
+	if now.isBehind() {
 		return nil, errUnsettled
 	}
 	now.session = nil
@@ -263,7 +267,8 @@ func (tx *Tx) share(ctx context.Context, name string, known *opened) (*opened, e
 func (l *Layer) revision(ctx context.Context) (string, error) {
 	settings := "''"
 	if l.HasGeometry() {
-		settings = "(select max(sdo_ordcnt || ' ' || coalesce(sdo_coordsys, '')) from " + driver.Quote(l.table+layerSuffix) + ")"
+		settings = "(select max(sdo_ordcnt || ' ' || coalesce(sdo_coordsys, '')) from " +
+			driver.Quote(l.table+layerSuffix) + ")"
 	}
 	return driver.Value[string](ctx, l.conn, fmt.Sprintf(`select format || ' ' || site || ' ' || token || ' ' || %s || ' ' || %s
 		from cartouche_layers, cartouche_store where name = $1`, l.conn.Revision(l.watched()...), settings), l.Name)

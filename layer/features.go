@@ -43,7 +43,8 @@ func (l *Layer) EachNear(ctx context.Context, boxes []sdo.Box, each func(*sdo.Ba
 }
 
 func (l *Layer) scanEach(ctx context.Context, conditions []string, each func(*sdo.Batch) error) error {
-	return scan(ctx, l, l.Schema.Fields, conditions, func(_ int, rows *sdo.Batch, yield func(*sdo.Batch) error) error { return yield(rows) }, each)
+	return scan(ctx, l, l.Schema.Fields, conditions,
+		func(_ int, rows *sdo.Batch, yield func(*sdo.Batch) error) error { return yield(rows) }, each)
 }
 
 // Feature reads one feature from the tables, with all fields, or returns nil.

@@ -40,7 +40,8 @@ func (s *Store) Grants(ctx context.Context, role string, names []string, edit bo
 	grant("select", own.Tables)
 	grant("select (id, layer_id, scn, operation, old_gid, new_gid)", schema+".cartouche_changes")
 	for _, l := range snapshot.Layers {
-		if grant("select", list(l.tables())); edit {
+		grant("select", list(l.tables()))
+		if edit {
 			grant("insert, update, delete", list(l.watched()))
 		}
 	}

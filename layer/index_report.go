@@ -68,7 +68,8 @@ func (l *Layer) packReport(ctx context.Context) (PackReport, error) {
 	}
 	opened := len(l.packs)
 	pack, changed, err := l.cachedPack(ctx)
-	switch r.Bytes = info.Size(); {
+	r.Bytes = info.Size()
+	switch {
 	case len(l.packs) == opened && l.mayCache():
 		r.State = PackDamaged
 	case pack == nil || !l.isLight(changed):
@@ -97,7 +98,8 @@ func (l *Layer) Index(ctx context.Context) (r IndexReport, err error) {
 	}
 	t, table := l.Tiling(), driver.Quote(l.tileTable().Name)
 	r = IndexReport{Name: l.Name, Level: t.Level, Levels: []LevelTiles{}}
-	if size := [2]float64{math.Ldexp(t.X.High-t.X.Low, -t.Level), math.Ldexp(t.Y.High-t.Y.Low, -t.Level)}; !math.IsInf(size[0]+size[1], 0) {
+	if size := [2]float64{math.Ldexp(t.X.High-t.X.Low, -t.Level),
+		math.Ldexp(t.Y.High-t.Y.Low, -t.Level)}; !math.IsInf(size[0]+size[1], 0) {
 		r.TileSize = &size
 	}
 	type ofOneSize struct{ Span, Tiles, Features int64 }

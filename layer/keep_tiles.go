@@ -37,7 +37,8 @@ func (s *Store) KeepTiles(ctx context.Context) error {
 				delete(failed, name)
 				continue
 			}
-			if failed[name] = time.Now(); !told && !errors.Is(err, driver.ErrReadOnly) {
+			failed[name] = time.Now()
+			if !told && !errors.Is(err, driver.ErrReadOnly) {
 				s.notify(fmt.Sprintf("the tiles of %s are behind its rows: %v", name, err))
 			}
 		}
@@ -61,7 +62,8 @@ func (s *Store) behind(ctx context.Context, entries int64) (names []string, err 
 			nameOf[l.ID] = l.Name
 		}
 		ids, err := driver.All[int64](ctx, conn, fmt.Sprintf(
-			"select layer_id from cartouche_changes where layer_id %s and scn is null group by layer_id having count(*) > %d",
+			"select layer_id from cartouche_changes where layer_id %s and scn is null group by layer_id having "+
+				"count(*) > %d",
 			conn.OneOf(slices.Sorted(maps.Keys(nameOf))), entries))
 		for _, id := range ids {
 			names = append(names, nameOf[id])

@@ -62,7 +62,8 @@ func (s *session) open(ctx context.Context, name string, anyCase bool) (*Layer, 
 func (l *Layer) isWhole(ctx context.Context) (whole bool, err error) {
 	for _, suffix := range suffixes {
 		if suffix == "" || l.HasGeometry() {
-			if whole, err = l.conn.Exists(ctx, l.table+suffix); !whole {
+			whole, err = l.conn.Exists(ctx, l.table+suffix)
+			if !whole {
 				break
 			}
 		}
@@ -113,7 +114,8 @@ func (l *Layer) readSettings(ctx context.Context) error {
 				return err
 			}
 		}
-		return fmt.Errorf("%s%s must have one row with an even sdo_ordcnt, and %[1]s%[3]s a row for x and for y", l.table, layerSuffix, dimSuffix)
+		return fmt.Errorf("%s%s must have one row with an even sdo_ordcnt, and %[1]s%[3]s a row for x and for y",
+			l.table, layerSuffix, dimSuffix)
 	}
 	axis := func(s setting) index.Axis { return index.Axis{Low: s.Low, High: s.High, Tolerance: s.Tolerance} }
 	x, y := dims[0], dims[1]
@@ -136,7 +138,8 @@ func (l *Layer) Ordinates() int { return int(l.classic) }
 
 // isBehind reports whether catchUp has work to do.
 func (l *Layer) isBehind() bool {
-	return l.pending || l.needsWatch() || l.hasDrifted() || l.inspection.Remarked || l.HasGeometry() && l.wanted != l.Tiling()
+	return l.pending || l.needsWatch() || l.hasDrifted() || l.inspection.Remarked ||
+		l.HasGeometry() && l.wanted != l.Tiling()
 }
 
 func (l *Layer) needsWatch() bool {
@@ -194,6 +197,7 @@ func axesOf(definition string) (x, y index.Axis, err error) {
 	if system.Geographic() {
 		return index.Axis{Low: -180, High: 180, Tolerance: 5e-10}, index.Axis{Low: -90, High: 90, Tolerance: 5e-10}, nil
 	}
-	projected := index.Axis{Low: -(1 << 27), High: 1 << 27, Tolerance: 5e-5} // room for feet, and for zone numbers in eastings
+	// room for feet, and for zone numbers in eastings
+	projected := index.Axis{Low: -(1 << 27), High: 1 << 27, Tolerance: 5e-5}
 	return projected, projected, nil
 }

@@ -44,11 +44,15 @@ func (tx *Tx) Load(ctx context.Context, name string, schema sdo.Schema, mode Mod
 
 // Prepare is a Load of nothing, which leaves an empty layer that is laid out for
 // features like the sample's.
-func (tx *Tx) Prepare(ctx context.Context, name string, schema sdo.Schema, mode Mode, sample ...*sdo.Batch) (*Layer, error) {
+func (tx *Tx) Prepare(
+	ctx context.Context, name string, schema sdo.Schema, mode Mode, sample ...*sdo.Batch,
+) (*Layer, error) {
 	return tx.load(ctx, name, schema, mode, func(func(*sdo.Batch) error) error { return nil }, sample)
 }
 
-func (tx *Tx) load(ctx context.Context, name string, schema sdo.Schema, mode Mode, produce Producer, sample []*sdo.Batch) (*Layer, error) {
+func (tx *Tx) load(
+	ctx context.Context, name string, schema sdo.Schema, mode Mode, produce Producer, sample []*sdo.Batch,
+) (*Layer, error) {
 	l, err := tx.Layer(ctx, name)
 	if err != nil && !IsNotFound(err) {
 		return nil, err
@@ -58,7 +62,8 @@ func (tx *Tx) load(ctx context.Context, name string, schema sdo.Schema, mode Mod
 			return nil, cmp.Or(err, nls.Errorf(nls.LayerNotEmpty, name))
 		}
 	}
-	job := &load{tx: tx, sample: sample, fresh: l == nil || mode != Append, span: gidRange{math.MaxInt64, math.MinInt64}, tiles: extsort.Sorter{Budget: tileBudget}}
+	job := &load{tx: tx, sample: sample, fresh: l == nil || mode != Append,
+		span: gidRange{math.MaxInt64, math.MinInt64}, tiles: extsort.Sorter{Budget: tileBudget}}
 	defer job.tiles.Close()
 	if job.followed, err = feed.IsFollowed(ctx, tx.conn, name); err != nil {
 		return nil, err
@@ -93,11 +98,13 @@ func (job *load) open(ctx context.Context, name string, schema sdo.Schema, old *
 		if err := old.preserve(ctx); err != nil {
 			return nil, err
 		}
-		if operation = lcr.Replace; !job.fresh {
+		operation = lcr.Replace
+		if !job.fresh {
 			return old, old.widen(ctx, schema)
 		}
 		if job.followed {
-			if err := old.recordAll(ctx, func(features *sdo.Batch) []lcr.Record { return wholeRecords(lcr.Delete, features) }); err != nil {
+			if err := old.recordAll(ctx,
+				func(features *sdo.Batch) []lcr.Record { return wholeRecords(lcr.Delete, features) }); err != nil {
 				return nil, err
 			}
 		}
@@ -264,7 +271,8 @@ func (job *load) sampled(ctx context.Context, batches iter.Seq2[*sdo.Batch, erro
 				yield(nil, err)
 				return
 			}
-			if held, size = append(held, features), size+features.Size(); size > sampleBytes && !release() {
+			held, size = append(held, features), size+features.Size()
+			if size > sampleBytes && !release() {
 				return
 			}
 		}

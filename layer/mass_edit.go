@@ -49,7 +49,8 @@ func (tx *Tx) updateInMass(ctx context.Context, l *Layer, given *sdo.Batch, plac
 			}
 		}
 		for row, gid := range before.Columns[0].Ints {
-			if r := (lcr.Record{GID: gid, Old: lcr.Row{Batch: before, At: row}, New: lcr.Row{Batch: after, At: row}}); !r.Old.Equal(r.New) {
+			if r := (lcr.Record{GID: gid, Old: lcr.Row{Batch: before, At: row},
+				New: lcr.Row{Batch: after, At: row}}); !r.Old.Equal(r.New) {
 				records = append(records, r)
 			}
 		}

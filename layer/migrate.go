@@ -36,7 +36,8 @@ func (s *Store) Upgrade(ctx context.Context) error {
 	}
 	if err == nil && format < Format {
 		if err = s.migrate(ctx); err != nil {
-			err = fmt.Errorf("the store has format %d, and must get format %d before this Cartouche writes to it: %w", format, Format, err)
+			err = fmt.Errorf("the store has format %d, and must get format %d before this Cartouche writes to it: %w",
+				format, Format, err)
 		}
 	}
 	s.upgraded.Store(err == nil)
@@ -116,5 +117,6 @@ func indexMemos(ctx context.Context, tx *Tx) error {
 	if exists, err := tx.conn.Exists(ctx, "cartouche_queue_memos"); !exists || err != nil {
 		return err
 	}
-	return tx.conn.Exec(ctx, "create index if not exists cartouche_queue_memos_by_expiry on cartouche_queue_memos (expires) where part = 0")
+	return tx.conn.Exec(ctx,
+		"create index if not exists cartouche_queue_memos_by_expiry on cartouche_queue_memos (expires) where part = 0")
 }

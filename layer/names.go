@@ -31,8 +31,10 @@ const maxNameBytes = 255
 
 // CheckName refuses what cannot name a layer.
 func CheckName(name string) error {
-	if strings.TrimSpace(name) == "" || len(name) > maxNameBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return fmt.Errorf("%.60q cannot name a layer: a name is 1 to %d bytes of text, with no control character", name, maxNameBytes)
+	if strings.TrimSpace(name) == "" || len(name) > maxNameBytes || !utf8.ValidString(name) ||
+		strings.ContainsFunc(name, unicode.IsControl) {
+		return fmt.Errorf("%.60q cannot name a layer: a name is 1 to %d bytes of text, with no control character",
+			name, maxNameBytes)
 	}
 	return nil
 }
@@ -77,7 +79,9 @@ func (s *session) freeTableName(ctx context.Context, name string) (string, error
 		return taken
 	})
 	if table != wanted && failure == nil {
-		s.store.notify(fmt.Sprintf("the name %s is taken in the database, so the tables of layer %s are %[3]s, %[3]s%s and so on", wanted, name, table, geomSuffix))
+		s.store.notify(fmt.Sprintf(
+			"the name %s is taken in the database, so the tables of layer %s are %[3]s, %[3]s%s and so on",
+			wanted, name, table, geomSuffix))
 	}
 	return table, failure
 }
@@ -87,6 +91,8 @@ var systemColumns = []string{sdo.GIDField, "xmin", "xmax", "cmin", "cmax", "ctid
 // newColumn gives a field a column that none of the others has.
 func newColumn(field sdo.Field, others []column) column {
 	return column{Field: field, Column: sdo.UniqueName(sqlName(field.Name, 58), func(name string) bool {
-		return slices.Contains(systemColumns, name) || slices.ContainsFunc(others, func(c column) bool { return strings.EqualFold(c.Column, name) })
+		return slices.Contains(systemColumns, name) || slices.ContainsFunc(others, func(c column) bool {
+			return strings.EqualFold(c.Column, name)
+		})
 	})}
 }

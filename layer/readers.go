@@ -142,7 +142,8 @@ func (tx *Tx) hold(ctx context.Context, layers []string) error {
 			return err
 		}
 	}
-	if tx.altered = false; inside {
+	tx.altered = false
+	if inside {
 		return tx.captureInside(ctx)
 	}
 	if err := tx.store.capture(ctx, false); !errors.Is(err, driver.ErrNoTable) { // or this transaction is making the store

@@ -46,7 +46,8 @@ func (l *Layer) retileChanged(ctx context.Context) error {
 		}
 		features := l.assemble(sdo.NewBatch(l.geometryFields()[:1]), rows)
 		for row, gid := range rows.Columns[sdo.ClassicGID].Ints {
-			if p := pasts[gid]; p.touched != nil && !p.touched[[2]int64{rows.Columns[sdo.ClassicESeq].Ints[row], rows.Columns[sdo.ClassicSeq].Ints[row]}] {
+			if p := pasts[gid]; p.touched != nil &&
+				!p.touched[[2]int64{rows.Columns[sdo.ClassicESeq].Ints[row], rows.Columns[sdo.ClassicSeq].Ints[row]}] {
 				place, _ := slices.BinarySearch(features.Columns[0].Ints, gid)
 				p.box, p.touched = p.box.Union(sdo.BoxOf(features.Columns[1].Shapes.Vertices(place))), nil
 				p.extended = true
@@ -60,7 +61,8 @@ func (l *Layer) retileChanged(ctx context.Context) error {
 	}
 	// PostgreSQL hashes a list of constants, unlike what OneOf gives.
 	list := driver.List(gids, func(gid int64) string { return strconv.FormatInt(gid, 10) })
-	if err := l.conn.Exec(ctx, fmt.Sprintf("delete from %s where sdo_gid + 0 in (%s)", driver.Quote(l.tileTable().Name), list)); err != nil {
+	if err := l.conn.Exec(ctx,
+		fmt.Sprintf("delete from %s where sdo_gid + 0 in (%s)", driver.Quote(l.tileTable().Name), list)); err != nil {
 		return err
 	}
 	return l.conn.Insert(ctx, l.tileTable(), fresh...)
@@ -105,7 +107,8 @@ func (l *Layer) replaceTiles(ctx context.Context, probes []string, fresh []*sdo.
 	}
 	// "between" keeps PostgreSQL from hashing on the gid, which reads the whole table.
 	found, err := driver.Columns[tileColumns](ctx, l.conn,
-		fmt.Sprintf("select t.sdo_gid, t.sdo_code, t.sdo_maxcode %s and t.sdo_gid between p.column4 and p.column4", l.probeJoin(probes)))
+		fmt.Sprintf("select t.sdo_gid, t.sdo_code, t.sdo_maxcode %s and t.sdo_gid between p.column4 and p.column4",
+			l.probeJoin(probes)))
 	if err != nil {
 		return err
 	}
@@ -180,7 +183,8 @@ func (p *past) addOldRow(image map[string]any, classic sdo.Classic) {
 		if hasX && hasY {
 			slack := (math.Abs(x) + math.Abs(y)) * 1e-14 // an SQLite client may round the last digit
 			around := sdo.Box{MinX: x - slack, MinY: y - slack, MaxX: x + slack, MaxY: y + slack}
-			if p.box, p.extended = p.box.Union(around), p.extended || pair > 1; !p.extended {
+			p.box, p.extended = p.box.Union(around), p.extended || pair > 1
+			if !p.extended {
 				p.points = append(p.points, around)
 			}
 		}

@@ -62,7 +62,8 @@ func (l *Layer) everything(ctx context.Context) ([]string, error) {
 	} else { // sparse gids: ask where the rows are
 		for _, table := range l.watched() {
 			found, err := driver.All[int64](ctx, l.conn, fmt.Sprintf(
-				"select sdo_gid from (select sdo_gid, row_number() over (order by sdo_gid) n from %s) numbered where n %% %d = 0",
+				"select sdo_gid from (select sdo_gid, "+
+					"row_number() over (order by sdo_gid) n from %s) numbered where n %% %d = 0",
 				driver.Quote(table.Name), step))
 			if err != nil {
 				return nil, err
@@ -89,7 +90,8 @@ func (l *Layer) gidSpan(ctx context.Context, within gidRange) (gidRange, error) 
 	span := gidRange{math.MaxInt64, math.MinInt64}
 	for _, table := range l.watched() {
 		found, err := driver.Value[struct{ Low, High *int64 }](ctx, l.conn, fmt.Sprintf(
-			"select (select min(sdo_gid) from %[1]s where %[2]s) as low, (select max(sdo_gid) from %[1]s where %[2]s) as high",
+			"select (select min(sdo_gid) from %[1]s where %[2]s) as low, "+
+				"(select max(sdo_gid) from %[1]s where %[2]s) as high",
 			driver.Quote(table.Name), between(within)))
 		if err != nil {
 			return span, err
@@ -110,7 +112,10 @@ func (l *Layer) HasGIDs(ctx context.Context, first, last int64) (bool, error) {
 // scan reads the features that pass each condition, in gid order, and passes
 // them on as parallel.Ordered does. fields are some of the layer's, in its
 // order, from the gid to the geometry. emit must not use the connection.
-func scan[Result any](ctx context.Context, l *Layer, fields []sdo.Field, conditions []string, work parallel.Work[*sdo.Batch, Result], emit func(Result) error) error {
+func scan[Result any](
+	ctx context.Context, l *Layer, fields []sdo.Field, conditions []string, work parallel.Work[*sdo.Batch, Result],
+	emit func(Result) error,
+) error {
 	var shared sync.Mutex
 	forks := l.forks(ctx, len(conditions))
 	defer forks.close()
@@ -143,7 +148,9 @@ func scan[Result any](ctx context.Context, l *Layer, fields []sdo.Field, conditi
 
 // read returns the features that pass the conditions.
 func (l *Layer) read(ctx context.Context, fields []sdo.Field, conditions []string) (features []*sdo.Batch, err error) {
-	err = scan(ctx, l, fields, conditions, func(_ int, rows *sdo.Batch, yield func(*sdo.Batch) error) error { return yield(rows) },
+	err = scan(ctx, l, fields, conditions, func(_ int, rows *sdo.Batch, yield func(*sdo.Batch) error) error {
+		return yield(rows)
+	},
 		func(rows *sdo.Batch) error { features = append(features, rows); return nil })
 	return features, err
 }
@@ -162,7 +169,8 @@ func (l *Layer) assemble(attributes, geometry *sdo.Batch) *sdo.Batch {
 			a++
 			continue
 		}
-		if gids = append(gids, geometryGIDs[g]); a < len(attributeGIDs) && attributeGIDs[a] == geometryGIDs[g] {
+		gids = append(gids, geometryGIDs[g])
+		if a < len(attributeGIDs) && attributeGIDs[a] == geometryGIDs[g] {
 			rows = append(rows, uint32(a))
 			a++
 		} else {

@@ -84,7 +84,8 @@ func (tx *Tx) SetSetting(ctx context.Context, name, value string) ([]string, err
 	if err != nil {
 		return nil, err
 	}
-	if settings = slices.DeleteFunc(settings, func(s string) bool { return strings.HasPrefix(s, name+"=") }); value != "" {
+	settings = slices.DeleteFunc(settings, func(s string) bool { return strings.HasPrefix(s, name+"=") })
+	if value != "" {
 		settings = append(settings, name+"="+value)
 	}
 	slices.Sort(settings)

@@ -56,7 +56,8 @@ func Open(location string, options Options) (*Store, error) {
 	switch scheme, _, isURL := strings.Cut(location, "://"); {
 	case scheme == "postgres" || scheme == "postgresql":
 		s.db, err = postgres.Open(location)
-	case isURL || strings.HasPrefix(location, "PG:") || strings.Contains(location, "dbname=") || strings.Contains(location, "password="):
+	case isURL || strings.HasPrefix(location, "PG:") || strings.Contains(location, "dbname=") ||
+		strings.Contains(location, "password="):
 		err = errors.New("a store is a file's path or a URL like postgres://user@host/database")
 	default:
 		s.db, err = sqlite.Open(location)
@@ -182,7 +183,9 @@ func (s *Store) Snapshot(ctx context.Context, names ...string) (*Snapshot, error
 		if err != nil {
 			return nil, err
 		}
-		behind := slices.DeleteFunc(slices.Clone(snapshot.Layers), func(l *Layer) bool { return !l.isBehind() || l.format < Format })
+		behind := slices.DeleteFunc(slices.Clone(snapshot.Layers), func(l *Layer) bool {
+			return !l.isBehind() || l.format < Format
+		})
 		if len(behind) == 0 || try > 0 {
 			return snapshot, nil
 		}

@@ -44,5 +44,6 @@ func (s *Store) Sweep(ctx context.Context) {
 
 // trimEntries removes a layer's captured entries up to one of its own states.
 func trimEntries(ctx context.Context, conn driver.Tx, id int64, scn any) error {
-	return conn.Exec(ctx, fmt.Sprintf("delete from cartouche_changes where layer_id = %d and scn <= %v and not (%s)", id, scn, conn.Uncaptured()))
+	return conn.Exec(ctx, fmt.Sprintf("delete from cartouche_changes where layer_id = %d and scn <= %v and not (%s)",
+		id, scn, conn.Uncaptured()))
 }

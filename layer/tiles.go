@@ -49,7 +49,8 @@ func tilesOf(tiling index.Tiling, features *sdo.Batch) *sdo.Batch {
 			gids, maxCodes, codes = append(gids, gid), append(maxCodes, tile.MaxCode), append(codes, tile.Code)
 		}
 	}
-	return &sdo.Batch{Columns: []sdo.Column{{Type: sdo.Integer, Ints: gids}, {Type: sdo.Integer, Ints: maxCodes}, {Type: sdo.Integer, Ints: codes}}}
+	return &sdo.Batch{Columns: []sdo.Column{{Type: sdo.Integer, Ints: gids}, {Type: sdo.Integer, Ints: maxCodes},
+		{Type: sdo.Integer, Ints: codes}}}
 }
 
 // tileRows returns a copy of what tilesOf gave, in the table's order of columns.
@@ -112,7 +113,8 @@ func (l *Layer) retileAll(ctx context.Context) error {
 // probeJoin returns SQL that joins _sdoindex, as t, to rows of first code, last
 // code and reach, as p.
 func (l *Layer) probeJoin(probes []string) string {
-	return fmt.Sprintf("from (values (%s)) p cross join %s t where t.sdo_code between p.column1 and p.column2 and t.sdo_maxcode >= p.column3",
+	return fmt.Sprintf("from (values (%s)) p cross join %s t where t.sdo_code between p.column1 and p.column2 and "+
+		"t.sdo_maxcode >= p.column3",
 		strings.Join(probes, "),("), driver.Quote(l.tileTable().Name))
 }
 
@@ -142,7 +144,8 @@ func (l *Layer) candidates(ctx context.Context, boxes []sdo.Box) (gids []gidRang
 	for probe := range probes {
 		values = append(values, probeRow(probe))
 	}
-	found, err := driver.Columns[tileColumns](ctx, l.conn, fmt.Sprintf("select t.sdo_gid %s limit %d", l.probeJoin(values), limit+1))
+	found, err := driver.Columns[tileColumns](ctx, l.conn,
+		fmt.Sprintf("select t.sdo_gid %s limit %d", l.probeJoin(values), limit+1))
 	if err != nil || int64(found.GID.Len()) > limit {
 		return nil, false, err
 	}

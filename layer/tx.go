@@ -117,7 +117,8 @@ func (tx *Tx) drop(ctx context.Context, name string, force bool) error {
 	}
 	tx.forget(name)
 	tx.AfterCommit(l.cached().Remove)
-	return errors.Join(tx.conn.Exec(ctx, "update cartouche_changes set scn = 0 where layer_id = $1 and scn is null", l.id), l.trim(ctx, math.MaxInt64),
+	return errors.Join(tx.conn.Exec(ctx, "update cartouche_changes set scn = 0 where layer_id = $1 and scn is null", l.id),
+		l.trim(ctx, math.MaxInt64),
 		tx.conn.Exec(ctx, "delete from cartouche_layers where name = $1", name))
 }
 
@@ -132,7 +133,8 @@ func (l *Layer) announceDrop(ctx context.Context) error {
 		err = l.log().Erase(ctx, l.Name)
 	} else if whole, _ := l.isWhole(ctx); whole {
 		if open, unreadable := l.open(ctx, l.Name, false); unreadable == nil {
-			err = errors.Join(l.conn.Freeze(ctx, open.watched()...), open.dropTables(ctx, []string{layerSuffix, dimSuffix}), open.watch(ctx), open.preserve(ctx))
+			err = errors.Join(l.conn.Freeze(ctx, open.watched()...),
+				open.dropTables(ctx, []string{layerSuffix, dimSuffix}), open.watch(ctx), open.preserve(ctx))
 		}
 	}
 	if err != nil {

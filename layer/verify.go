@@ -38,7 +38,8 @@ type Verification struct {
 const listedFaults = 20
 
 func (v *Verification) add(part string, gid *int64, layout string, args ...any) {
-	if v.Problems[part]++; v.Problems[part] <= listedFaults {
+	v.Problems[part]++
+	if v.Problems[part] <= listedFaults {
 		v.Faults = append(v.Faults, Fault{part, gid, fmt.Sprintf(layout, args...)})
 	}
 }
@@ -84,7 +85,8 @@ func (v *Verification) checkRows(classic sdo.Classic, rows *sdo.Batch) {
 	var lastType int64
 	for row := range gids {
 		fault := func(layout string, args ...any) {
-			v.add("rows", new(gids[row]), "sdo_eseq %d, sdo_seq %d: %s", eseqs[row], c[sdo.ClassicSeq].Ints[row], fmt.Sprintf(layout, args...))
+			v.add("rows", new(gids[row]), "sdo_eseq %d, sdo_seq %d: %s",
+				eseqs[row], c[sdo.ClassicSeq].Ints[row], fmt.Sprintf(layout, args...))
 		}
 		if !has(sdo.ClassicEType, row) {
 			fault("sdo_etype is null")
@@ -94,7 +96,8 @@ func (v *Verification) checkRows(classic sdo.Classic, rows *sdo.Batch) {
 		if continued && etype != lastType {
 			fault("sdo_etype is %d, and %d in the row before", etype, lastType)
 		}
-		if lastType = etype; etype < int64(sdo.KindPoint) || etype > int64(sdo.KindPolygon) {
+		lastType = etype
+		if etype < int64(sdo.KindPoint) || etype > int64(sdo.KindPolygon) {
 			continue // the cartridge leaves other elements to the application
 		}
 		ended := false
@@ -159,7 +162,8 @@ func (c *tileCursor) until(ctx context.Context, key tileKey, before func(tileKey
 		for row := range c.page {
 			c.page[row] = tileKey{rows.Code.Ints[row], rows.GID.Ints[row], rows.MaxCode.Ints[row]}
 		}
-		if c.done = len(c.page) < tilePage; !c.done {
+		c.done = len(c.page) < tilePage
+		if !c.done {
 			c.after = fmt.Sprintf("where (sdo_code, sdo_gid) > (%d, %d)", c.page[tilePage-1][0], c.page[tilePage-1][1])
 		}
 	}
@@ -218,7 +222,8 @@ func (l *Layer) verifyPack(ctx context.Context, conditions []string, v *Verifica
 	}
 	var view *index.View
 	fields := l.Schema.Fields
-	if v.Pack = report.State; report.pack != nil {
+	v.Pack = report.State
+	if report.pack != nil {
 		err := parallel.Protect(func() (err error) {
 			report.pack.Verify()
 			view, err = l.overlay(ctx, report.pack, report.changed)
@@ -291,7 +296,8 @@ func (s *Store) Mend(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		if l.definition.Exact = l.HasGeometry(); l.HasGeometry() { // tiling takes a new summary
+		l.definition.Exact = l.HasGeometry()
+		if l.HasGeometry() { // tiling takes a new summary
 			if err := l.restoreTiles(ctx); err != nil {
 				return err
 			}

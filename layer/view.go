@@ -85,7 +85,8 @@ func (l *Layer) sincePack(ctx context.Context, pack *index.Pack) (*index.Pack, [
 func (l *Layer) isLight(changed []gidRange) bool {
 	room := max(200, l.definition.Summary.Features/400)
 	for _, r := range changed {
-		if room -= int64(min(uint64(r[1]-r[0]), MaxGID)) + 1; room < 0 {
+		room -= int64(min(uint64(r[1]-r[0]), MaxGID)) + 1
+		if room < 0 {
 			return false
 		}
 	}

@@ -62,7 +62,8 @@ func AppendBlock(dst []byte, records []Record) []byte {
 			flags |= isTrace
 		}
 		dst = append(dst, byte(r.Operation), flags)
-		for _, step := range [...]int64{r.SCN - last.SCN, r.Transaction - last.Transaction, micros(r.Time) - micros(last.Time)} {
+		for _, step := range [...]int64{r.SCN - last.SCN, r.Transaction - last.Transaction,
+			micros(r.Time) - micros(last.Time)} {
 			dst = binary.AppendVarint(dst, step)
 		}
 		if flags&newOrigin != 0 {
@@ -74,11 +75,13 @@ func AppendBlock(dst []byte, records []Record) []byte {
 		if flags&newLayer != 0 {
 			dst = appendSchema(appendText(dst, r.Layer), r.Schema, schemas)
 		}
-		if last = r; !r.Operation.OnFeature() {
+		last = r
+		if !r.Operation.OnFeature() {
 			dst = appendText(appendText(dst, r.Column), r.From)
 			continue
 		}
-		if dst = binary.AppendVarint(dst, r.GID); flags&isTrace != 0 {
+		dst = binary.AppendVarint(dst, r.GID)
+		if flags&isTrace != 0 {
 			continue
 		}
 		if r.Operation != Insert {
@@ -155,7 +158,8 @@ func ReadBlock(dst []Record, block []byte) ([]Record, error) {
 		r := Record{Operation: Operation(in.byte()), Origin: last.Origin, Layer: last.Layer, Schema: last.Schema}
 		flags := in.byte()
 		r.SCN, r.Transaction = last.SCN+in.number(), last.Transaction+in.number()
-		if at += in.number(); at != 0 {
+		at += in.number()
+		if at != 0 {
 			r.Time = time.UnixMicro(at).UTC()
 		}
 		if flags&newOrigin != 0 {
@@ -174,7 +178,8 @@ func ReadBlock(dst []Record, block []byte) ([]Record, error) {
 		case flags&isTrace != 0:
 			r.GID, in.damaged = in.number(), in.damaged || r.Operation != Delete
 		case r.Operation.OnFeature():
-			if r.GID = in.number(); r.Operation != Insert {
+			r.GID = in.number()
+			if r.Operation != Insert {
 				r.Old = in.row(rows, r.GID, Row{})
 			}
 			if r.Operation != Delete {

@@ -41,12 +41,14 @@ func (e *Encoder) use(schema *sdo.Schema) {
 func (e *Encoder) AppendJSON(dst []byte, r *Record) []byte {
 	e.use(r.Schema)
 	dst = strconv.AppendInt(append(dst, `{"scn":`...), r.SCN, 10)
-	if dst = append(dst, `,"transaction":`...); r.Transaction == 0 {
+	dst = append(dst, `,"transaction":`...)
+	if r.Transaction == 0 {
 		dst = append(dst, "null"...)
 	} else {
 		dst = strconv.AppendInt(dst, r.Transaction, 10)
 	}
-	if dst = append(dst, `,"time":`...); r.Time.IsZero() {
+	dst = append(dst, `,"time":`...)
+	if r.Time.IsZero() {
 		dst = append(dst, "null"...)
 	} else {
 		dst = append(r.Time.UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
@@ -78,7 +80,8 @@ func (e *Encoder) AppendJSON(dst []byte, r *Record) []byte {
 }
 
 func appendMember(dst []byte, key, text string) []byte {
-	if dst = append(dst, key...); text == "" {
+	dst = append(dst, key...)
+	if text == "" {
 		return append(dst, "null"...)
 	}
 	dst, _ = jsontext.AppendQuote(dst, text) // bytes that are not UTF-8 become U+FFFD
@@ -148,7 +151,8 @@ func checkSchema(schema *sdo.Schema) error {
 // checkRows holds a record that has been read to its operation and its gid.
 func (r *Record) checkRows() error {
 	if !r.Old.Exists() && !r.New.Exists() || Between(r.Old, r.New) != r.Operation {
-		return fmt.Errorf("an insert has only new values, a delete only old ones, and an update both, unlike this %s", r.Operation)
+		return fmt.Errorf("an insert has only new values, a delete only old ones, and an update both, unlike this %s",
+			r.Operation)
 	}
 	for _, row := range [...]Row{r.Old, r.New} {
 		if row.Exists() && !row.Batch.Columns[0].IsNull(row.At) && row.Batch.Columns[0].Ints[row.At] != r.GID {

@@ -116,8 +116,9 @@ func (in *xmlRecord) record(schema *sdo.Schema) (r Record, err error) {
 		if extra.Name == "commit_time" {
 			r.Time, err = in.time(&extra.Value)
 			r.Time = r.Time.UTC()
-		} else if target := map[string]*string{"origin": &r.Origin, "crs": &system, "fields": &fields, "operation": &operation,
-			"column": &r.Column, "from": &r.From, "layer": &r.Layer}[extra.Name]; target != nil {
+		} else if target := map[string]*string{"origin": &r.Origin, "crs": &system, "fields": &fields,
+			"operation": &operation,
+			"column":    &r.Column, "from": &r.From, "layer": &r.Layer}[extra.Name]; target != nil {
 			*target, err = extra.Value.text()
 		}
 		if err != nil {
@@ -127,7 +128,8 @@ func (in *xmlRecord) record(schema *sdo.Schema) (r Record, err error) {
 	if r.Layer == "" {
 		return r, errors.New("it has no object_name")
 	}
-	if r.Schema = schema; fields != "" && (schema == nil || !isRow) {
+	r.Schema = schema
+	if fields != "" && (schema == nil || !isRow) {
 		r.Schema = &sdo.Schema{CRS: system}
 		if err := json.Unmarshal([]byte(fields), &r.Schema.Fields); err != nil {
 			return r, fmt.Errorf("attribute fields: %w", err)
@@ -221,7 +223,8 @@ func (d *xmlData) suggestType() sdo.Type {
 }
 
 func (in *xmlRecord) readRows(r *Record) error {
-	if r.Operation.UnmarshalText([]byte(strings.ToLower(strings.TrimSpace(in.Command)))) != nil || !r.Operation.OnFeature() {
+	if r.Operation.UnmarshalText([]byte(strings.ToLower(strings.TrimSpace(in.Command)))) != nil ||
+		!r.Operation.OnFeature() {
 		return fmt.Errorf("the command of a ROW_LCR is INSERT, UPDATE or DELETE, not %.40q", in.Command)
 	}
 	fields := r.Schema.Fields

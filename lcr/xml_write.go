@@ -60,7 +60,8 @@ func (e *Encoder) AppendXML(dst []byte, r *Record) []byte {
 	if !r.Time.IsZero() {
 		w.attribute("commit_time", func() { w.time(sdo.Instant, r.Time.UTC()) })
 	}
-	extras := [...][2]string{{"origin", r.Origin}, {"crs", r.Schema.CRS}, {"fields", string(e.fields)}, {"column", r.Column}, {"from", r.From}, {"operation"}, {"layer"}}
+	extras := [...][2]string{{"origin", r.Origin}, {"crs", r.Schema.CRS}, {"fields", string(e.fields)},
+		{"column", r.Column}, {"from", r.From}, {"operation"}, {"layer"}}
 	if !r.Operation.OnFeature() {
 		extras[5][1] = r.Operation.String()
 	}
@@ -120,12 +121,13 @@ var spellings = [...]struct{ element, sql, model, layout string }{
 	sdo.Boolean:   {element: "number", sql: "NUMBER(1)"},
 	sdo.Date:      {"date", "DATE", "YYYY-MM-DD", time.DateOnly},
 	sdo.Timestamp: {"timestamp", "TIMESTAMP", "YYYY-MM-DD HH24:MI:SS.FF", "2006-01-02 15:04:05.000000"},
-	sdo.Instant:   {"timestamp_tz", "TIMESTAMP WITH TIME ZONE", "YYYY-MM-DD HH24:MI:SS.FF TZH:TZM", "2006-01-02 15:04:05.000000 -07:00"},
-	sdo.JSON:      {element: "varchar2", sql: "CLOB"},
-	sdo.Binary:    {element: "raw", sql: "BLOB"},
-	sdo.Shape:     {element: "varchar2", sql: "SDO_GEOMETRY"},
-	sdo.Decimal:   {element: "number", sql: "NUMBER"},
-	sdo.WKB:       {element: "varchar2", sql: "SDO_GEOMETRY"},
+	sdo.Instant: {"timestamp_tz", "TIMESTAMP WITH TIME ZONE", "YYYY-MM-DD HH24:MI:SS.FF TZH:TZM",
+		"2006-01-02 15:04:05.000000 -07:00"},
+	sdo.JSON:    {element: "varchar2", sql: "CLOB"},
+	sdo.Binary:  {element: "raw", sql: "BLOB"},
+	sdo.Shape:   {element: "varchar2", sql: "SDO_GEOMETRY"},
+	sdo.Decimal: {element: "number", sql: "NUMBER"},
+	sdo.WKB:     {element: "varchar2", sql: "SDO_GEOMETRY"},
 }
 
 func (w xmlWriter) value(c *sdo.Column, row int) {
@@ -142,7 +144,9 @@ func (w xmlWriter) value(c *sdo.Column, row int) {
 		w.text(c.BytesAt(row))
 	case c.Type == sdo.Boolean:
 		w.leaf("number", strconv.FormatInt(c.Ints[row], 10))
-	case c.Type == sdo.Real && !(math.Abs(c.Reals[row]) <= math.MaxFloat64), c.Type == sdo.Decimal && !sdo.IsFiniteDecimal(c.BytesAt(row)): // as xs:double has them
+	case c.Type == sdo.Real && !(math.Abs(c.Reals[row]) <= math.MaxFloat64),
+		c.Type == sdo.Decimal && !sdo.IsFiniteDecimal(c.BytesAt(row)):
+		// as xs:double has them
 		w.leaf("number", strings.NewReplacer("+", "", "Inf", "INF").Replace(fmt.Sprint(c.Float(row))))
 	default:
 		w.strings("<", spelling.element, ">")

@@ -68,10 +68,13 @@ func AddIn(ctx context.Context, tx *layer.Tx, name string, l Link) (Link, error)
 		return old.renew(l)
 	}
 	added := Link{Name: name, Kind: l.Kind, Address: l.Address, id: rand.Text()}
-	if err := conn.Exec(ctx, "create table if not exists cartouche_links (name text primary key, address text not null, id text not null)"); err != nil {
+	if err := conn.Exec(ctx,
+		"create table if not exists cartouche_links (name text primary key, address text not null, "+
+			"id text not null)"); err != nil {
 		return Link{}, err
 	}
-	if err := conn.Exec(ctx, "insert into cartouche_links (name, address, id) values ($1, $2, $3)", name, added.Address, added.id); err != nil {
+	if err := conn.Exec(ctx, "insert into cartouche_links (name, address, id) values ($1, $2, $3)",
+		name, added.Address, added.id); err != nil {
 		return Link{}, err
 	}
 	return added.renew(l)
@@ -200,7 +203,8 @@ func find(links []Link, name string) (Link, error) {
 
 func usable(l Link, err error) (Link, error) {
 	if err == nil && l.Kind == "" {
-		return Link{}, fmt.Errorf("the address of link %s in cartouche_links is malformed: drop the link and add it again", l.Name)
+		return Link{}, fmt.Errorf("the address of link %s in cartouche_links is malformed: drop the link and add it again",
+			l.Name)
 	}
 	return l, err
 }

@@ -79,7 +79,8 @@ func (l Link) Do(ctx context.Context, method, path string, body io.Reader, heade
 	case response.StatusCode/100 == 3:
 		problem.Detail = "a link follows no redirect, so give it the service's own address"
 	case response.StatusCode == http.StatusUnauthorized && token == "":
-		problem.Detail = "you have no token for this address: give one with `cartouche link add NAME " + l.Address + " --secret-stdin`"
+		problem.Detail = "you have no token for this address: give one with `cartouche link add NAME " + l.Address +
+			" --secret-stdin`"
 	case err != nil || problem.Detail == "":
 		problem.Detail = "the answer is not that of a Cartouche service"
 	}
@@ -101,7 +102,8 @@ func (l Link) token() (string, error) {
 	}
 	ip, _ := netip.ParseAddr(u.Hostname())
 	if u.Scheme != "https" && !s.AllowHTTP && !ip.IsLoopback() && u.Hostname() != "localhost" {
-		return "", fmt.Errorf("anyone on the way to %s could read the token: use https, or add the link with --allow-http", l.Address)
+		return "", fmt.Errorf("anyone on the way to %s could read the token: use https, or add the link with --allow-http",
+			l.Address)
 	}
 	return s.Password, nil
 }

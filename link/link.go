@@ -66,7 +66,8 @@ func Parse(location string) (Link, error) {
 	l.Address = scheme + "://" + address
 	if l.Kind == Service {
 		if u, err := url.Parse(l.Address); err != nil || u.Hostname() == "" || u.RawQuery != "" {
-			return Link{}, errors.New("a service's address is like https://host:port/path, with no parameter but access_token")
+			return Link{},
+				errors.New("a service's address is like https://host:port/path, with no parameter but access_token")
 		}
 		l.Address = strings.TrimRight(l.Address, "/")
 	}
@@ -76,7 +77,8 @@ func Parse(location string) (Link, error) {
 // No error about an address quotes it: what cannot be parsed may hold a secret anywhere.
 var (
 	errAddress = errors.New("a link leads to a file's path, to postgres://user@host/database or to https://host")
-	errEscapes = errors.New("the URL is malformed: in a password or parameter, write @ as %40, / as %2F, ? as %3F, # as %23, & as %26 and % as %25")
+	errEscapes = errors.New("the URL is malformed: in a password or parameter, write @ as %40, / as %2F, ? as %3F, " +
+		"# as %23, & as %26 and % as %25")
 )
 
 func parsePath(path string) (Link, error) {
@@ -110,14 +112,16 @@ func splitURL(kind Kind, rest string) (address string, s secret, err error) {
 		if kind == Service && !both {
 			password = user
 		}
-		if s.Password, rest = unescape(password), rest[at+1:]; kind == Postgres && user != "" {
+		s.Password, rest = unescape(password), rest[at+1:]
+		if kind == Postgres && user != "" {
 			address = user + "@"
 		}
 	}
 	rest, query, _ := strings.Cut(rest, "?")
 	hosts, _, _ := strings.Cut(rest, "/")
 	for host := range strings.SplitSeq(hosts, ",") {
-		if _, port, _ := strings.Cut(host[strings.LastIndexByte(host, ']')+1:], ":"); strings.Trim(port, "0123456789") != "" {
+		if _, port, _ := strings.Cut(host[strings.LastIndexByte(host, ']')+1:], ":"); strings.Trim(port,
+			"0123456789") != "" {
 			return "", s, errors.New("the URL's port is not a number; a password goes before an @")
 		}
 	}
@@ -234,7 +238,8 @@ func (l Link) location() (string, error) {
 // Explain adds the remedy to a refusal that may come of withheld credentials.
 func (l Link) Explain(err error) error {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && strings.HasPrefix(failure.Code, "28") && !l.isVouched() {
-		return fmt.Errorf("%w\nyour credentials go only to addresses that you gave; if you trust this one, run: cartouche link add %s '%s'",
+		return fmt.Errorf("%w\nyour credentials go only to addresses that you gave; if you trust this one, run: "+
+			"cartouche link add %s '%s'",
 			err, l, strings.ReplaceAll(l.Address, "'", `'\''`))
 	}
 	return err

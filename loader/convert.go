@@ -40,9 +40,11 @@ func (j *job) read(ctx context.Context, one *input, reject rejecter, add func(*s
 	defer func() {
 		for i, field := range one.source.Schema().Fields {
 			if transforms[i] != nil && field.Type == sdo.Shape {
-				one.options.Notify(strings.TrimSuffix(fmt.Sprintf("converted from %s to %s; %s", one.system.Name(), j.system.Name(), transforms[i].Note()), "; "))
+				one.options.Notify(strings.TrimSuffix(fmt.Sprintf("converted from %s to %s; %s",
+					one.system.Name(), j.system.Name(), transforms[i].Note()), "; "))
 			} else if transforms[i] != nil {
-				one.options.Notify(strings.TrimSuffix(fmt.Sprintf("converted %s to the system of its column; %s", field.Name, transforms[i].Note()), "; "))
+				one.options.Notify(strings.TrimSuffix(fmt.Sprintf("converted %s to the system of its column; %s",
+					field.Name, transforms[i].Note()), "; "))
 			}
 		}
 	}()
@@ -59,7 +61,8 @@ func (j *job) read(ctx context.Context, one *input, reject rejecter, add func(*s
 				return stopped
 			}
 		}
-		if record += int64(rows.Len()); len(faults) > 0 {
+		record += int64(rows.Len())
+		if len(faults) > 0 {
 			rows = rows.Select(func(row int) bool { return faults[row] == nil })
 		}
 		j.counts.Read, j.counts.Loaded = j.counts.Read+int64(rows.Len()), j.counts.Loaded+int64(rows.Len())

@@ -302,7 +302,9 @@ func (one *input) check(r Reading) (err error) {
 	}
 	switch {
 	case strings.EqualFold(system, "none"):
-	case system != "" && slices.ContainsFunc(schema.Fields, func(f sdo.Field) bool { return f.Type == sdo.Shape || one.typeOf(f) == sdo.WKB }):
+	case system != "" && slices.ContainsFunc(schema.Fields, func(f sdo.Field) bool {
+		return f.Type == sdo.Shape || one.typeOf(f) == sdo.WKB
+	}):
 		one.relabelled = true
 		r.Used.Add("crs")
 		one.system, err = crs.Parse(system)
@@ -329,7 +331,8 @@ func (one *input) keepSpelling(ctx context.Context, target sdo.Schema, nameOf fu
 	}
 	isSheet := one.format().Sheet
 	// Opening it anew would undo files.Reinterpret.
-	isPlainJSON := strings.HasPrefix(one.format().Name, "geojson") && !one.options.NamesGeometry() && one.options.Decimal+one.options.DateOrder == ""
+	isPlainJSON := strings.HasPrefix(one.format().Name, "geojson") && !one.options.NamesGeometry() &&
+		one.options.Decimal+one.options.DateOrder == ""
 	types := map[string]sdo.Type{}
 	for _, field := range one.source.Schema().Fields {
 		i := target.Index(nameOf(field))

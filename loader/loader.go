@@ -89,7 +89,8 @@ func Load(ctx context.Context, store *layer.Store, paths []string, o Options) (r
 	defer tx.Close()
 	reject := func(one *input, r Reject) error {
 		one.rejects = append(one.rejects, r)
-		if result.Rejected++; result.Rejected > o.maxErrors() {
+		result.Rejected++
+		if result.Rejected > o.maxErrors() {
 			return nls.Errorf(nls.TooManyRejects, result.Rejected, o.maxErrors())
 		}
 		return nil
@@ -189,7 +190,8 @@ func (in *inputs) jobsByName(arguments []string) (jobs []*job, _ error) {
 }
 
 func severalLayers(one *input) error {
-	return option.Errorf("%s has the layers %s: pick one with --source-layer", one.path, strings.Join(one.file.Layers(), ", "))
+	return option.Errorf("%s has the layers %s: pick one with --source-layer",
+		one.path, strings.Join(one.file.Layers(), ", "))
 }
 
 func (j *job) run(ctx context.Context, tx *layer.Tx, o Options, reject rejecter) error {
@@ -218,7 +220,8 @@ func (j *job) run(ctx context.Context, tx *layer.Tx, o Options, reject rejecter)
 		return j.upsert(ctx, tx, produce)
 	}
 	if _, err = tx.Load(ctx, j.name, j.schema, o.Mode, produce); err == nil && guarded && j.counts.Read == 0 {
-		return option.Errorf("%s has no records, so layer %s was not replaced: to empty it, add --errors 0", j.inputs[0].label(), j.name)
+		return option.Errorf("%s has no records, so layer %s was not replaced: to empty it, add --errors 0",
+			j.inputs[0].label(), j.name)
 	}
 	return err
 }

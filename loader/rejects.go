@@ -51,10 +51,11 @@ func (result *Result) saveRejects(ctx context.Context, store *layer.Store, all [
 	free := func(stem, extension string, precious func(path string) bool) string {
 		return sdo.UniqueName(stem, func(stem string) bool {
 			info, err := os.Stat(stem + extension)
-			return slices.Contains(result.Bad, stem+extension) || store.Occupies(stem+extension) || err == nil && (slices.ContainsFunc(all, func(one *input) bool {
-				other, err := os.Stat(one.path)
-				return err == nil && os.SameFile(info, other)
-			}) || precious != nil && precious(stem+extension))
+			return slices.Contains(result.Bad, stem+extension) || store.Occupies(stem+extension) ||
+				err == nil && (slices.ContainsFunc(all, func(one *input) bool {
+					other, err := os.Stat(one.path)
+					return err == nil && os.SameFile(info, other)
+				}) || precious != nil && precious(stem+extension))
 		}) + extension
 	}
 	for _, one := range all {
@@ -155,7 +156,8 @@ func (asGeoJSON) ExcerptExtension() string { return ".geojson" }
 
 func (a asGeoJSON) Excerpt(ctx context.Context, w io.Writer, records []int64) error {
 	schema := a.stored.Schema()
-	if schema.CRS = ""; a.system != nil {
+	schema.CRS = ""
+	if a.system != nil {
 		schema.CRS = a.system.String()
 	}
 	writer, err := geojson.Format.NewWriter(w, schema, format.WriteOptions{})
@@ -169,7 +171,8 @@ func (a asGeoJSON) Excerpt(ctx context.Context, w io.Writer, records []int64) er
 			_, rejected := slices.BinarySearch(records, first+int64(row))
 			return rejected
 		})
-		if first += int64(chunk.Len()); rows.Len() == 0 {
+		first += int64(chunk.Len())
+		if rows.Len() == 0 {
 			return nil
 		}
 		return writer.Write(rows)

@@ -105,9 +105,12 @@ func (j *job) adopt(existing sdo.Schema) {
 // settleCRS takes the existing layer's system, or else the first file's. Other
 // files are converted to it.
 func (j *job) settleCRS(existing *layer.Layer) (err error) {
-	spatial := slices.DeleteFunc(slices.Clone(j.inputs), func(one *input) bool { return one.source.Schema().Geometry() < 0 })
+	spatial := slices.DeleteFunc(slices.Clone(j.inputs), func(one *input) bool {
+		return one.source.Schema().Geometry() < 0
+	})
 	owner := spatial[0].label()
-	if j.system = spatial[0].system; existing != nil && existing.HasGeometry() {
+	j.system = spatial[0].system
+	if existing != nil && existing.HasGeometry() {
 		owner = "layer " + existing.Name
 		if j.system, err = existing.System(); err != nil {
 			return err
@@ -116,9 +119,11 @@ func (j *job) settleCRS(existing *layer.Layer) (err error) {
 	for _, one := range spatial {
 		switch {
 		case one.system == nil && j.system != nil:
-			return option.Errorf("%s has no coordinate system, and %s has one: if it is the same, say so with --crs %.40s", one.label(), owner, j.system)
+			return option.Errorf("%s has no coordinate system, and %s has one: if it is the same, say so with --crs %.40s",
+				one.label(), owner, j.system)
 		case one.system != nil && j.system == nil:
-			return option.Errorf("%s has a coordinate system, and %s has none: give both one with --crs or `cartouche alter --set-crs`, or use --crs none", one.label(), owner)
+			return option.Errorf("%s has a coordinate system, and %s has none: "+
+				"give both one with --crs or `cartouche alter --set-crs`, or use --crs none", one.label(), owner)
 		}
 	}
 	if j.system != nil {
@@ -135,7 +140,8 @@ func (j *job) settleGIDs(ctx context.Context, existing *layer.Layer, notify form
 	for _, one := range j.inputs {
 		schema := one.source.Schema()
 		place := schema.Index(sdo.GIDField)
-		if present = present || place >= 0; place < 0 || one.typeOf(schema.Fields[place]) != sdo.Integer || schema.Fields[place].Type != sdo.Integer {
+		present = present || place >= 0
+		if place < 0 || one.typeOf(schema.Fields[place]) != sdo.Integer || schema.Fields[place].Type != sdo.Integer {
 			whole = false
 			continue
 		}
@@ -153,7 +159,9 @@ func (j *job) settleGIDs(ctx context.Context, existing *layer.Layer, notify form
 		if source, ok := one.source.(columnReader); ok {
 			err = source.ReadColumn(ctx, place, func(column *sdo.Column) error { return collect(column, nil) })
 		} else {
-			err = one.source.Read(ctx, func(chunk *format.Chunk) error { return collect(&chunk.Columns[place], chunk.Rejects) })
+			err = one.source.Read(ctx, func(chunk *format.Chunk) error {
+				return collect(&chunk.Columns[place], chunk.Rejects)
+			})
 		}
 		if err != nil {
 			return inFile(one.label(), err)
@@ -165,13 +173,17 @@ func (j *job) settleGIDs(ctx context.Context, existing *layer.Layer, notify form
 	shuffled, n := !slices.IsSorted(gids), len(gids)
 	slices.Sort(gids)
 	if !whole || len(slices.Compact(gids)) < n {
-		j.gidName = sdo.UniqueName(sdo.GIDField+"_in_file", func(name string) bool { return j.inputs[0].source.Schema().Index(name) >= 0 })
-		notify.Notifyf("%s is not a distinct whole number in every record, so it is loaded as the column %s", sdo.GIDField, j.gidName)
+		j.gidName = sdo.UniqueName(sdo.GIDField+"_in_file", func(name string) bool {
+			return j.inputs[0].source.Schema().Index(name) >= 0
+		})
+		notify.Notifyf("%s is not a distinct whole number in every record, so it is loaded as the column %s",
+			sdo.GIDField, j.gidName)
 		return nil
 	}
 	if existing != nil && n > 0 && (j.key == nil || j.key.column != sdo.GIDField) {
 		if taken, err := existing.HasGIDs(ctx, gids[0], gids[n-1]); taken || err != nil {
-			notify.Notifyf("layer %s uses ids in the range of the file's %s, so the features get new ones", j.name, sdo.GIDField)
+			notify.Notifyf("layer %s uses ids in the range of the file's %s, so the features get new ones",
+				j.name, sdo.GIDField)
 			return err
 		}
 	}

@@ -69,7 +69,8 @@ func (one *input) systemOf(field sdo.Field) string {
 		}
 		return field.CRS // an error only where it is needed
 	}
-	if _, retyped := chosen(one.options.Types, one.source.Schema(), field.Name); one.system == nil || !retyped && !one.relabelled {
+	if _, retyped := chosen(one.options.Types, one.source.Schema(), field.Name); one.system == nil ||
+		!retyped && !one.relabelled {
 		return ""
 	}
 	return one.system.String()

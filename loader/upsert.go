@@ -87,8 +87,10 @@ func (k *upsertKey) namesake(column *sdo.Column, row int, value digest) string {
 func (k *upsertKey) vetSpelling(column *sdo.Column, reject func(int, error)) {
 	for row := range column.Len() {
 		if digits, ok := unpadded(column, row); ok {
-			reject(row, option.Errorf("%s %.40q has leading zeros, and the layer's are numbers: if it means %.40s, add --type %[1]s=integer",
-				k.column, column.BytesAt(row), digits))
+			reject(row,
+				option.Errorf(
+					"%s %.40q has leading zeros, and the layer's are numbers: if it means %.40s, add --type %[1]s=integer",
+					k.column, column.BytesAt(row), digits))
 		}
 	}
 }
@@ -103,12 +105,14 @@ func (k *upsertKey) start(ctx context.Context, schema sdo.Schema, existing *laye
 	if k.place, err = expr.Lookup(k.column, fieldNames(schema)); err != nil {
 		return option.Errorf("--upsert: %w", err)
 	}
-	k.column, k.seeds, k.fresh = schema.Fields[k.place].Name, [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[digest]struct{}{}
+	k.column, k.seeds, k.fresh = schema.Fields[k.place].Name, [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+		map[digest]struct{}{}
 	if existing == nil {
 		return nil
 	}
 	if existing.Schema.Index(k.column) < 0 {
-		return option.Errorf("--upsert: layer %s: %w", existing.Name, expr.NoSuchColumn(k.column, fieldNames(existing.Schema)))
+		return option.Errorf("--upsert: layer %s: %w",
+			existing.Name, expr.NoSuchColumn(k.column, fieldNames(existing.Schema)))
 	}
 	return index.Retry([]sdo.Source{existing}, func() error {
 		view, _, err := existing.View(ctx, sdo.Need{Fields: []string{k.column}})
@@ -163,7 +167,8 @@ func (k *upsertKey) vet(rows *sdo.Batch, faults map[int]error) {
 
 // upsert updates the features that records match, and inserts the other records.
 func (j *job) upsert(ctx context.Context, tx *layer.Tx, produce layer.Producer) error {
-	if _, err := tx.Load(ctx, j.name, j.schema, layer.Append, func(func(*sdo.Batch) error) error { return nil }); err != nil {
+	if _, err := tx.Load(ctx, j.name, j.schema, layer.Append,
+		func(func(*sdo.Batch) error) error { return nil }); err != nil {
 		return err // that added any new columns
 	}
 	updateSchema, gidPlace := j.schema, j.schema.Index(sdo.GIDField)

@@ -28,7 +28,8 @@ func Vet(fields []sdo.Field, system *crs.CRS, rows *sdo.Batch, reject func(row i
 			}
 			for row := range c.Len() {
 				if text := c.BytesAt(row); bytes.IndexByte(text, 0) >= 0 {
-					reject(row, fmt.Errorf("column %s holds a NUL character, which a database cannot store as text", field.Name))
+					reject(row,
+						fmt.Errorf("column %s holds a NUL character, which a database cannot store as text", field.Name))
 				} else if !utf8.Valid(text) {
 					reject(row, option.Errorf("column %s is not UTF-8: name the encoding with --encoding", field.Name))
 				}
@@ -59,7 +60,8 @@ const slack = 1 + 1e-6
 func vetShapes(shapes *sdo.Shapes, system *crs.CRS, advice error, reject func(int, error)) {
 	maxX, maxY := math.MaxFloat64, math.MaxFloat64
 	if system != nil && system.Geographic() {
-		if maxY = 90 * slack; math.Abs(system.Unit()-100_000) < 1000 { // grads
+		maxY = 90 * slack
+		if math.Abs(system.Unit()-100_000) < 1000 { // grads
 			maxY = 100 * slack
 		}
 		maxX = 4 * maxY

@@ -58,7 +58,8 @@ func (qs *Queues) save(ctx context.Context, conn driver.Tx, c Config) error {
 	if !c.Exception {
 		other, err := qs.open(ctx, conn, c.ExceptionQueue, false)
 		if errors.Is(err, ErrNoQueue) && c.ExceptionQueue == c.Name+exceptionSuffix {
-			err = qs.save(ctx, conn, Config{Name: c.ExceptionQueue, Payload: c.Payload, CRS: c.CRS, Order: ByTime, Exception: true})
+			err = qs.save(ctx, conn,
+				Config{Name: c.ExceptionQueue, Payload: c.Payload, CRS: c.CRS, Order: ByTime, Exception: true})
 		} else if err == nil && !other.Exception {
 			err = fault(ErrInvalid, "%s is not an exception queue, so it cannot be that of %s", c.ExceptionQueue, c.Name)
 		}
@@ -71,7 +72,9 @@ func (qs *Queues) save(ctx context.Context, conn driver.Tx, c Config) error {
 		return err
 	}
 	qs.announce(conn, c.Name) // so that waiters learn of a stop
-	return conn.Exec(ctx, "insert into cartouche_queues (name, definition) values ($1, $2) on conflict (name) do update set definition = $2", c.Name, string(text))
+	return conn.Exec(ctx,
+		"insert into cartouche_queues (name, definition) values ($1, "+
+			"$2) on conflict (name) do update set definition = $2", c.Name, string(text))
 }
 
 // redefine runs work on a queue while no one else changes any definition.
@@ -96,7 +99,8 @@ func (qs *Queues) Alter(ctx context.Context, tx Tx, name string, change func(*Co
 			return err
 		}
 		c.fillDefaults()
-		if c.Name != v.Name || c.Payload != v.Payload || c.Order != v.Order || c.Multiple != v.Multiple || c.Grouped != v.Grouped || c.Exception != v.Exception {
+		if c.Name != v.Name || c.Payload != v.Payload || c.Order != v.Order || c.Multiple != v.Multiple ||
+			c.Grouped != v.Grouped || c.Exception != v.Exception {
 			return fault(ErrInvalid, "a queue's name, payload, order, consumers and grouping are fixed: create another")
 		}
 		if err := qs.checkConfig(ctx, c); err != nil {
@@ -134,7 +138,8 @@ func (qs *Queues) DropCounting(ctx context.Context, tx Tx, name string) (lost in
 			return fault(ErrInvalid, "%s is the exception queue of %s: drop that, or give it another", name, all[i].Name)
 		}
 		companion := name + exceptionSuffix
-		if v.Exception || user(companion) >= 0 || !slices.ContainsFunc(all, func(c Config) bool { return c.Name == companion && c.Exception }) {
+		if v.Exception || user(companion) >= 0 ||
+			!slices.ContainsFunc(all, func(c Config) bool { return c.Name == companion && c.Exception }) {
 			companion = name
 		}
 		// This waits for those who are enqueuing, so the next statement sees their messages.

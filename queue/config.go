@@ -200,7 +200,8 @@ func checkQueueName(name string, limit int) error {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) && !strings.ContainsRune("_-.$", r)
 	}
 	if strings.Trim(name, ".") == "" || len(name) > limit || strings.ContainsFunc(name, odd) {
-		return fault(ErrInvalid, "%.60q cannot name a queue: a name is 1 to %d bytes of letters, digits and _-.$", name, MaxName)
+		return fault(ErrInvalid, "%.60q cannot name a queue: a name is 1 to %d bytes of letters, digits and _-.$",
+			name, MaxName)
 	}
 	return nil
 }
@@ -232,10 +233,13 @@ func (qs *Queues) checkConfig(ctx context.Context, c Config) error {
 		return fault(ErrInvalid, "the order is time or priority, not %.40q", c.Order)
 	case c.MaxAttempts < 0 || c.RetryDelay < 0 || c.Retention < Forever:
 		return fault(ErrInvalid, "attempts, a retry delay and a retention cannot be negative")
-	case c.Exception && (c.Multiple || c.Grouped || c.Order != ByTime || c.ExceptionQueue != "" || c.MaxAttempts != 0 || len(c.Schema) > 0):
-		return fault(ErrInvalid, "an exception queue has one consumer and goes by time, with no groups, schema, limit on attempts or exception queue")
+	case c.Exception &&
+		(c.Multiple || c.Grouped || c.Order != ByTime || c.ExceptionQueue != "" || c.MaxAttempts != 0 || len(c.Schema) > 0):
+		return fault(ErrInvalid, "an exception queue has one consumer and goes by time, with no groups, schema, "+
+			"limit on attempts or exception queue")
 	case len(c.Subscribers) > 0 && !c.Multiple:
-		return fault(ErrInvalid, "queue %s has one consumer, so it takes no subscribers: create a queue with multiple consumers", c.Name)
+		return fault(ErrInvalid,
+			"queue %s has one consumer, so it takes no subscribers: create a queue with multiple consumers", c.Name)
 	case len(c.Subscribers) > MaxConsumers:
 		return fault(ErrTooLarge, "a queue has at most %d subscribers", MaxConsumers)
 	case len(c.Schema) > MaxRule:

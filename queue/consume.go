@@ -25,7 +25,9 @@ func receiptsOf(messages []Message) []Receipt {
 // Consume leases one batch, and extends the lease for as long as handle runs. It then
 // acknowledges the batch and returns its size, or gives it back with handle's error,
 // which it returns. Handle's context ends if the lease is lost.
-func (qs *Queues) Consume(ctx context.Context, name string, options DequeueOptions, handle func(context.Context, []Message) error) (int, error) {
+func (qs *Queues) Consume(
+	ctx context.Context, name string, options DequeueOptions, handle func(context.Context, []Message) error,
+) (int, error) {
 	messages, err := qs.Lease(ctx, name, options)
 	if len(messages) == 0 {
 		return 0, err
@@ -44,7 +46,8 @@ func (qs *Queues) Consume(ctx context.Context, name string, options DequeueOptio
 				return
 			case <-time.After(lease / 3):
 			}
-			if err := qs.Extend(lasting, nil, name, lease, receipts...); errors.Is(err, ErrLeaseLost) || errors.Is(err, ErrNoQueue) {
+			if err := qs.Extend(lasting, nil, name, lease, receipts...); errors.Is(err, ErrLeaseLost) ||
+				errors.Is(err, ErrNoQueue) {
 				lose(leaseLost(name, len(receipts)))
 				return
 			}
@@ -57,7 +60,8 @@ func (qs *Queues) Consume(ctx context.Context, name string, options DequeueOptio
 	<-stopped
 	if err != nil {
 		_, uncounted := errors.AsType[blameless](err)
-		_ = qs.Nack(lasting, nil, name, NackOptions{Reason: err.Error(), Uncounted: uncounted}, receipts...) // or else the lease lapses
+		// or else the lease lapses
+		_ = qs.Nack(lasting, nil, name, NackOptions{Reason: err.Error(), Uncounted: uncounted}, receipts...)
 		if lost := context.Cause(held); errors.Is(lost, ErrLeaseLost) {
 			return 0, lost
 		}

@@ -89,7 +89,8 @@ func (v *queueTx) set(ctx context.Context, some []delivery, assignments string, 
 	if len(some) == 0 {
 		return nil
 	}
-	return v.conn.Exec(ctx, "update cartouche_deliveries set "+assignments+" where "+v.sql.InRows, append([]any{v.rows(some)}, args...)...)
+	return v.conn.Exec(ctx, "update cartouche_deliveries set "+assignments+" where "+v.sql.InRows,
+		append([]any{v.rows(some)}, args...)...)
 }
 
 func messageIDs(some []delivery) []ID {

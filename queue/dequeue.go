@@ -129,7 +129,9 @@ func (qs *Queues) Dequeue(ctx context.Context, tx Tx, name string, options Deque
 		return nil, err
 	}
 	if tx == nil {
-		return qs.await(ctx, r, func(s *reading) ([]Message, error) { return qs.takeAside(ctx, s, r, r.Mode, (*queueTx).remove) })
+		return qs.await(ctx, r, func(s *reading) ([]Message, error) {
+			return qs.takeAside(ctx, s, r, r.Mode, (*queueTx).remove)
+		})
 	}
 	conn := tx.Conn()
 	if qs.pg == nil {
@@ -173,11 +175,15 @@ func (qs *Queues) Lease(ctx context.Context, name string, options DequeueOptions
 	if err != nil {
 		return nil, err
 	}
-	return qs.await(ctx, r, func(s *reading) ([]Message, error) { return qs.takeAside(ctx, s, r, Remove, (*queueTx).lease) })
+	return qs.await(ctx, r, func(s *reading) ([]Message, error) {
+		return qs.takeAside(ctx, s, r, Remove, (*queueTx).lease)
+	})
 }
 
 // await calls try with a fresh reading until it gives messages or the wait is over.
-func (qs *Queues) await(ctx context.Context, r *request, try func(*reading) ([]Message, error)) (messages []Message, err error) {
+func (qs *Queues) await(
+	ctx context.Context, r *request, try func(*reading) ([]Message, error),
+) (messages []Message, err error) {
 	err = qs.wait(ctx, r.Wait, []Source{r.Source}, func() (bool, time.Duration, error) {
 		s, err := qs.look(ctx, r.Source)
 		if err != nil {
@@ -199,7 +205,9 @@ func (qs *Queues) await(ctx context.Context, r *request, try func(*reading) ([]M
 type action func(v *queueTx, ctx context.Context, r *request, taken []delivery, messages []Message) error
 
 // takeAside takes messages in a transaction of its own.
-func (qs *Queues) takeAside(ctx context.Context, s *reading, r *request, mode Mode, act action) (messages []Message, err error) {
+func (qs *Queues) takeAside(
+	ctx context.Context, s *reading, r *request, mode Mode, act action,
+) (messages []Message, err error) {
 	if !s.hasReady() && !s.unsettled && r.ID == (ID{}) {
 		return nil, nil
 	}

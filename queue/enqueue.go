@@ -32,7 +32,9 @@ type (
 )
 
 // Enqueue adds messages, all or none, and returns their ids.
-func (qs *Queues) Enqueue(ctx context.Context, tx Tx, name string, messages []Message, options EnqueueOptions) ([]ID, error) {
+func (qs *Queues) Enqueue(
+	ctx context.Context, tx Tx, name string, messages []Message, options EnqueueOptions,
+) ([]ID, error) {
 	if err := checkSizes(messages); err != nil {
 		return nil, err
 	}
@@ -74,7 +76,8 @@ func checkSizes(messages []Message) error {
 	for i := range messages {
 		size := len(messages[i].Payload)
 		if size > MaxPayload {
-			return fault(ErrTooLarge, "a payload has at most %d MiB, and that of message %d has %d bytes", MaxPayload>>20, i+1, size)
+			return fault(ErrTooLarge, "a payload has at most %d MiB, and that of message %d has %d bytes",
+				MaxPayload>>20, i+1, size)
 		}
 		total += size
 		if total > MaxBatchBytes {
@@ -97,7 +100,8 @@ type batch struct {
 // address checks messages, and settles their ids and consumers.
 func (v *queueTx) address(ctx context.Context, messages []Message, o EnqueueOptions) (*batch, error) {
 	if v.Exception {
-		return nil, fault(ErrEnqueueStopped, "%s is an exception queue, which takes only the messages that other queues give up", v.Name)
+		return nil, fault(ErrEnqueueStopped,
+			"%s is an exception queue, which takes only the messages that other queues give up", v.Name)
 	} else if v.EnqueueStopped {
 		return nil, fault(ErrEnqueueStopped, "enqueue is stopped on queue %s", v.Name)
 	}
@@ -246,7 +250,8 @@ func (v *queueTx) match(ctx context.Context, b *batch, skipUnmatched bool) error
 	}
 	for i, consumers := range b.consumers {
 		if len(consumers) == 0 && !skipUnmatched {
-			return fault(ErrNoRecipient, "message %d has no recipient: it names none, and no subscriber of queue %s wants it", i+1, v.Name)
+			return fault(ErrNoRecipient,
+				"message %d has no recipient: it names none, and no subscriber of queue %s wants it", i+1, v.Name)
 		} else if len(consumers) == 0 {
 			b.ids[i] = ID{}
 		}

@@ -17,13 +17,16 @@ func (v *queueTx) joinGroup(b *batch, place int64, fresh bool) (*group, error) {
 			continue
 		}
 		if g == nil || fresh {
-			g, fresh = &group{place: place, at: v.at, first: Message{Priority: m.Priority, Delay: m.Delay, Expiration: m.Expiration}}, false
+			g = &group{place: place, at: v.at,
+				first: Message{Priority: m.Priority, Delay: m.Delay, Expiration: m.Expiration}}
+			fresh = false
 			ledger.Note(openGroup(v.Name), g)
 		}
 		g.members, g.bytes = g.members+1, g.bytes+len(m.Payload)
 	}
 	if g.members > MaxBatch || g.bytes > MaxBatchBytes {
-		return nil, fault(ErrTooLarge, "a group has at most %d messages and %d MiB of payloads", MaxBatch, MaxBatchBytes>>20)
+		return nil, fault(ErrTooLarge, "a group has at most %d messages and %d MiB of payloads",
+			MaxBatch, MaxBatchBytes>>20)
 	}
 	return g, nil
 }
@@ -101,10 +104,13 @@ type writer struct {
 }
 
 func newWriter(v *queueTx, b *batch) *writer {
-	messages := driver.Fields("btttitttb", "id", "queue", "kind", "correlation", "priority", "sender", "exception_queue", "payload", "raw")
-	deliveries := driver.Fields("biiiiiiiifttt", "message", "rank", "place", "nudge", "state", "size", "enqueued", "due", "expires",
+	messages := driver.Fields("btttitttb", "id", "queue", "kind", "correlation", "priority", "sender",
+		"exception_queue", "payload", "raw")
+	deliveries := driver.Fields("biiiiiiiifttt", "message", "rank", "place", "nudge", "state", "size", "enqueued",
+		"due", "expires",
 		"shared", "queue", "consumer", "recipient")
-	w := &writer{v, [2]driver.Table{{Name: "cartouche_messages", Fields: messages}, {Name: "cartouche_deliveries", Fields: deliveries}},
+	w := &writer{v,
+		[2]driver.Table{{Name: "cartouche_messages", Fields: messages}, {Name: "cartouche_deliveries", Fields: deliveries}},
 		sdo.NewBatch(messages), sdo.NewBatch(deliveries)}
 	size := 0
 	for i := range b.messages[:min(len(b.messages), flushRows)] {

@@ -64,10 +64,11 @@ func (qs *Queues) readInside(ctx context.Context, conn driver.Tx, r *request) (*
 func (qs *Queues) handOver(ctx context.Context, conn driver.Tx, s *reading, r *request) ([]Message, error) {
 	brief := *r
 	brief.Lease = handover
-	messages, err := qs.takeAside(ctx, s, &brief, Remove, func(v *queueTx, ctx context.Context, r *request, taken []delivery, messages []Message) error {
-		// The caller's commit makes this one durable too.
-		return cmp.Or(v.conn.Exec(ctx, "set local synchronous_commit = off"), v.lease(ctx, r, taken, messages))
-	})
+	messages, err := qs.takeAside(ctx, s, &brief, Remove,
+		func(v *queueTx, ctx context.Context, r *request, taken []delivery, messages []Message) error {
+			// The caller's commit makes this one durable too.
+			return cmp.Or(v.conn.Exec(ctx, "set local synchronous_commit = off"), v.lease(ctx, r, taken, messages))
+		})
 	if len(messages) == 0 || err != nil {
 		return nil, err
 	}
@@ -125,7 +126,8 @@ func (qs *Queues) ifUndone(conn driver.Tx, mend func(context.Context)) {
 func (v *queueTx) removeAndCount(ctx context.Context, r *request, taken []delivery, _ []Message) error {
 	v.ifUndone(v.conn, func(ctx context.Context) {
 		err := v.on(ctx, nil, driver.Write, v.Name, func(v *queueTx) error {
-			again, err := v.deliveries(ctx, "message"+v.sql.InUUIDs+" and queue || '' = $2 and state < 3"+v.sql.SkipLocked, v.ids(messageIDs(taken)), v.Name)
+			again, err := v.deliveries(ctx, "message"+v.sql.InUUIDs+" and queue || '' = $2 and state < 3"+v.sql.SkipLocked,
+				v.ids(messageIDs(taken)), v.Name)
 			if err != nil {
 				return err
 			}
@@ -139,7 +141,9 @@ func (v *queueTx) removeAndCount(ctx context.Context, r *request, taken []delive
 				undone[attempt{d.key, d.recipient, d.attempts}] = true
 			}
 			// Whoever has taken one since has counted for it.
-			again = slices.DeleteFunc(again, func(d delivery) bool { return !undone[attempt{d.key, d.recipient, d.attempts}] })
+			again = slices.DeleteFunc(again, func(d delivery) bool {
+				return !undone[attempt{d.key, d.recipient, d.attempts}]
+			})
 			return v.fail(ctx, again, NackOptions{Reason: reasonUndone}, 1, r.InOrder)
 		})
 		if err != nil && !errors.Is(err, ErrNoQueue) {

@@ -56,14 +56,18 @@ func (v *queueTx) lease(ctx context.Context, r *request, taken []delivery, messa
 	receipts, raw := newStrings(len(taken), 2*(receiptHead+len(r.Source.Consumer))), make([]byte, 0, receiptHead+MaxName)
 	for i := range taken {
 		d := &taken[i]
-		raw = append(append(binary.BigEndian.AppendUint64(append(raw[:0], d.message[:]...), uint64(token)), 0), d.recipient...)
+		raw = append(append(binary.BigEndian.AppendUint64(append(raw[:0], d.message[:]...), uint64(token)), 0),
+			d.recipient...)
 		if d.shared {
 			raw[receiptHead-1] = 1
 		}
 		messages[i].Receipt, messages[i].State = Receipt(receipts.add(hex.AppendEncode(receipts.scratch, raw))), Leased
 	}
-	err := v.set(ctx, taken, fmt.Sprintf("state = 2, lease = %d, due = %d, attempts = coalesce(attempts, 0) + 1, blocking = %t", token, until, r.InOrder))
-	if err != nil || r.Lease >= DefaultLease { // a floor on due times never passes the present, so it cannot pass this one unseen
+	err := v.set(ctx, taken,
+		fmt.Sprintf("state = 2, lease = %d, due = %d, attempts = coalesce(attempts, 0) + 1, blocking = %t",
+			token, until, r.InOrder))
+	// a floor on due times never passes the present, so it cannot pass this one unseen
+	if err != nil || r.Lease >= DefaultLease {
 		return err
 	}
 	return v.record(ctx, arrival{nothingNew.first, until})
@@ -113,12 +117,15 @@ func parseReceipts(receipts []Receipt) (leases []lease, err error) {
 // leased returns a condition for the deliveries of a lease that lasts beyond a time. The expressions
 // keep the planner to the primary key: it would take the index on due for empty, and read it all.
 func (v *queueTx) leased(l lease, beyond int64) (where string, args []any) {
-	return fmt.Sprintf("message%s and recipient = $2 and queue || '' = $3 and lease = %d and shared = %t and coalesce(due, 0) > %d", v.sql.InUUIDs, l.token, l.shared, beyond),
+	return fmt.Sprintf(
+			"message%s and recipient = $2 and queue || '' = $3 and lease = %d and shared = %t and coalesce(due, 0) > %d",
+			v.sql.InUUIDs, l.token, l.shared, beyond),
 		[]any{v.ids(l.ids), l.recipient, v.Name}
 }
 
 func leaseLost(name string, n int) error {
-	return fault(ErrLeaseLost, "the lease has ended on %d of the messages from queue %s, so another consumer may have them", n, name)
+	return fault(ErrLeaseLost, "the lease has ended on %d of the messages from queue %s, so another consumer may have them",
+		n, name)
 }
 
 // Ack consumes leased messages, all or none. It fails with ErrLeaseLost if any lease has ended.
@@ -170,7 +177,9 @@ func (v *queueTx) consume(ctx context.Context, shared bool, attempts int, where 
 // onLeased locks the deliveries whose leases last, and gives them to work. With lapsed it
 // takes those too whose lease has ended, but that have not moved. If some are gone it
 // gives ErrLeaseLost, after the commit.
-func (qs *Queues) onLeased(ctx context.Context, tx Tx, name string, receipts []Receipt, lapsed bool, work func(*queueTx, []delivery) error) error {
+func (qs *Queues) onLeased(
+	ctx context.Context, tx Tx, name string, receipts []Receipt, lapsed bool, work func(*queueTx, []delivery) error,
+) error {
 	leases, err := parseReceipts(receipts)
 	if len(leases) == 0 || err != nil {
 		return err
@@ -246,7 +255,8 @@ func (v *queueTx) fail(ctx context.Context, some []delivery, o NackOptions, atte
 	}
 	next := "state = 0, due = expires, blocking = null"
 	if o.Delay > 0 {
-		next, arrived.first = fmt.Sprintf("state = 1, due = %s, blocking = blocking or %t", capped(fmt.Sprint(until)), block), nothingNew.first
+		next = fmt.Sprintf("state = 1, due = %s, blocking = blocking or %t", capped(fmt.Sprint(until)), block)
+		arrived.first = nothingNew.first
 		arrived.timed(until)
 	}
 	count := fmt.Sprint("attempts = coalesce(attempts, 0) + ", attempts)

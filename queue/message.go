@@ -129,8 +129,10 @@ type messageJSON struct {
 
 // MarshalJSON gives the payload as "raw" if the kind is Raw, or if there is no kind and it is not JSON.
 func (m Message) MarshalJSON() ([]byte, error) {
-	form := messageJSON{m.ID, m.Kind, m.State, m.Enqueued, m.Priority, seconds(m.Delay), seconds(m.Expiration), m.Correlation, m.Sender,
-		m.Recipients, m.ExceptionQueue, m.Consumer, m.Attempts, m.Group, m.OriginalQueue, m.Reason, m.Receipt, m.Consumed, m.Cursor, m.Payload, nil}
+	form := messageJSON{m.ID, m.Kind, m.State, m.Enqueued, m.Priority, seconds(m.Delay), seconds(m.Expiration),
+		m.Correlation, m.Sender,
+		m.Recipients, m.ExceptionQueue, m.Consumer, m.Attempts, m.Group, m.OriginalQueue, m.Reason, m.Receipt,
+		m.Consumed, m.Cursor, m.Payload, nil}
 	if m.Kind == Raw || m.Kind == "" && !json.Valid(m.Payload) {
 		form.Payload, form.Raw = nil, m.Payload
 	}
@@ -150,8 +152,10 @@ func (m *Message) UnmarshalJSON(text []byte) error {
 	} else if f.Raw != nil {
 		f.Payload, f.Kind = f.Raw, cmp.Or(f.Kind, Raw)
 	}
-	*m = Message{f.ID, f.Payload, f.Priority, time.Duration(f.Delay), time.Duration(f.Expiration), f.Correlation, f.Sender, f.Recipients,
-		f.ExceptionQueue, f.Kind, f.Enqueued, f.State, f.Consumer, f.Attempts, f.Group, f.OriginalQueue, f.Reason, f.Receipt, f.Consumed, f.Cursor}
+	*m = Message{f.ID, f.Payload, f.Priority, time.Duration(f.Delay), time.Duration(f.Expiration), f.Correlation,
+		f.Sender, f.Recipients,
+		f.ExceptionQueue, f.Kind, f.Enqueued, f.State, f.Consumer, f.Attempts, f.Group, f.OriginalQueue, f.Reason,
+		f.Receipt, f.Consumed, f.Cursor}
 	return nil
 }
 

@@ -30,7 +30,8 @@ func (d *definition) checkPayload(payload []byte) error {
 	switch root := (node{text: bytes.TrimSpace(payload)}); d.Payload {
 	case Feature:
 		if kind := string(root.member("type").text); kind == `"FeatureCollection"` {
-			return fault(ErrInvalid, "the payload is a collection, and a message is one feature: `cartouche export FILE --format geojsonl` gives one a line")
+			return fault(ErrInvalid, "the payload is a collection, and a message is one feature: "+
+				"`cartouche export FILE --format geojsonl` gives one a line")
 		} else if kind != `"Feature"` || root.member("geometry").text == nil {
 			return fault(ErrInvalid, `the payload is not a GeoJSON Feature, which has "type": "Feature" and a "geometry"`)
 		}
@@ -100,7 +101,8 @@ func checkReferences(schema []byte) error {
 				same = append(same, children(pointer+"/"+name, value)...)
 			case "properties", "patternProperties", "prefixItems", "$defs", "definitions":
 				inner = append(inner, children(pointer+"/"+name, value)...)
-			case "items", "additionalItems", "additionalProperties", "contains", "propertyNames", "unevaluatedItems", "unevaluatedProperties", "contentSchema":
+			case "items", "additionalItems", "additionalProperties", "contains", "propertyNames", "unevaluatedItems",
+				"unevaluatedProperties", "contentSchema":
 				inner = append(inner, pointer+"/"+name)
 				if name == "items" && follow(value, "/0") != nil {
 					inner = append(inner, children(pointer+"/"+name, value)...)

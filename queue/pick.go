@@ -70,7 +70,8 @@ func (s *reading) available(ctx context.Context, r *request, mode Mode) (where s
 	case r.ID != ID{}:
 		where, args = "message = $3 and queue || '' = $1 and consumer = $2 and state < 2", append(args, r.ID[:])
 	case s.unsettled && mode == Browse: // as it would be, had the moves been made
-		where = fmt.Sprintf("queue = $1 and consumer = $2 and (state = 0 or state < 3 and due + (state - 1) * %d <= %d and (%t or coalesce(attempts, 0) < %d))",
+		where = fmt.Sprintf("queue = $1 and consumer = $2 and (state = 0 or state < 3 and due + (state - 1) * %d <= "+
+			"%d and (%t or coalesce(attempts, 0) < %d))",
 			s.RetryDelay.Microseconds(), s.at, s.Exception, s.MaxAttempts)
 	case rare:
 		where = "queue || '' = $1 and consumer = $2 and state + 0 = 0 and message " +
@@ -101,7 +102,9 @@ func withinBytes(found []delivery, limit int64) []delivery {
 }
 
 // pickByCondition reads the queue a page at a time, and locks only what passes.
-func (s *reading) pickByCondition(ctx context.Context, r *request, where string, args []any, after, lock string) (picked []delivery, err error) {
+func (s *reading) pickByCondition(
+	ctx context.Context, r *request, where string, args []any, after, lock string,
+) (picked []delivery, err error) {
 	for size := min(max(2*r.Max, 64), pageSize); len(picked) < r.Max; size = min(4*size, pageSize) {
 		page, err := s.deliveries(ctx, fmt.Sprint(where, after, inOrder, " limit ", size), args...)
 		if len(page) == 0 || err != nil {
@@ -147,6 +150,7 @@ func (v *queueTx) relock(ctx context.Context, read []delivery) ([]delivery, erro
 	locked, err := v.deliveries(ctx, v.sql.InRows+inOrder+v.sql.SkipLocked, v.rows(read))
 	return slices.DeleteFunc(locked, func(d delivery) bool {
 		i, found := slices.BinarySearchFunc(read, d.key, func(r delivery, k key) int { return r.compare(k) })
-		return !found || read[i].message != d.message || read[i].recipient != d.recipient || read[i].state != d.state || read[i].attempts != d.attempts
+		return !found || read[i].message != d.message || read[i].recipient != d.recipient || read[i].state != d.state ||
+			read[i].attempts != d.attempts
 	}), err
 }

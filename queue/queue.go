@@ -139,7 +139,8 @@ func (qs *Queues) within(ctx context.Context, tx Tx, access driver.Access, name 
 	if !qs.made.Load() {
 		conn, err := qs.begin(ctx, driver.Read)
 		if errors.Is(err, fs.ErrNotExist) {
-			return fault(ErrNoQueue, "there is no queue named %.60q, since there is no store at %s", name, qs.store.Location())
+			return fault(ErrNoQueue, "there is no queue named %.60q, since there is no store at %s",
+				name, qs.store.Location())
 		} else if err != nil {
 			return err
 		}

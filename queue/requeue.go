@@ -18,7 +18,8 @@ func (qs *Queues) Requeue(ctx context.Context, tx Tx, name string, receipts ...R
 			if err == nil && home.EnqueueStopped {
 				err = fault(ErrEnqueueStopped, "enqueue is stopped on queue %s", name)
 			} else if err == nil && (home.Exception || home.Multiple != (some[0].recipient != "")) {
-				err = fault(ErrNoQueue, "the queue %s that the messages came from was dropped, and this one is of another kind", name)
+				err = fault(ErrNoQueue,
+					"the queue %s that the messages came from was dropped, and this one is of another kind", name)
 			}
 			if err == nil {
 				err = home.adopt(ctx, some, "consumer = recipient, original_queue = null, reason = null, attempts = null")
@@ -58,7 +59,8 @@ func (qs *Queues) RequeueAll(ctx context.Context, name string, options DequeueOp
 			}
 		}
 		if err = qs.Requeue(ctx, nil, name, fresh...); err != nil || len(fresh) < len(messages) {
-			_ = qs.Nack(context.WithoutCancel(ctx), nil, name, NackOptions{Uncounted: true}, receiptsOf(messages)...) // whatever is still leased
+			// whatever is still leased
+			_ = qs.Nack(context.WithoutCancel(ctx), nil, name, NackOptions{Uncounted: true}, receiptsOf(messages)...)
 			if err != nil {
 				return len(sent), err
 			}

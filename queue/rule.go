@@ -176,7 +176,9 @@ func (p *program) variant(ctx context.Context, mix string) (*variant, error) {
 }
 
 // run gives each the documents that have one mix of types: their places, and their values by column.
-func (p *program) run(ctx context.Context, documents []document, each func(v *variant, places []int, values *sdo.Batch) error) error {
+func (p *program) run(
+	ctx context.Context, documents []document, each func(v *variant, places []int, values *sdo.Batch) error,
+) error {
 	type part struct {
 		*variant
 		places []int
@@ -353,7 +355,8 @@ func (d *document) reshape(fields []node) {
 		geometry.text = fields[i].text
 		fields = slices.Delete(fields, i, i+1)
 	}
-	d.Payload = appendObject(nil, append(feature, node{name: []byte("properties"), text: appendObject(nil, fields)}, geometry))
+	d.Payload = appendObject(nil,
+		append(feature, node{name: []byte("properties"), text: appendObject(nil, fields)}, geometry))
 }
 
 func appendObject(dst []byte, members []node) []byte {
@@ -362,7 +365,8 @@ func appendObject(dst []byte, members []node) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if dst, _ = jsontext.AppendQuote(dst, m.name); m.text == nil {
+		dst, _ = jsontext.AppendQuote(dst, m.name)
+		if m.text == nil {
 			m.text = []byte("null")
 		}
 		dst = append(append(dst, ':'), m.text...)
@@ -373,7 +377,8 @@ func appendObject(dst []byte, members []node) []byte {
 // spell returns each value of a column as the GeoJSON writer has it.
 func spell(column *sdo.Column) (values [][]byte, err error) {
 	var lines bytes.Buffer
-	w, err := geojson.Lines.NewWriter(&lines, sdo.Schema{Fields: []sdo.Field{{Name: "value", Type: column.Type}}}, format.WriteOptions{})
+	w, err := geojson.Lines.NewWriter(&lines, sdo.Schema{Fields: []sdo.Field{{Name: "value", Type: column.Type}}},
+		format.WriteOptions{})
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,8 @@ func (qs *Queues) settleAll(ctx context.Context, trim bool) error {
 func (qs *Queues) overdue(ctx context.Context, conn driver.Tx, trim bool) ([]string, error) {
 	sql := "select name from cartouche_queues where (select min(due) from cartouche_deliveries where queue = name and due <= (select " + qs.sql.Now() + ")) is not null"
 	if trim && qs.pg != nil {
-		sql += fmt.Sprintf(" or (select at from cartouche_arrivals where queue = name order by xid limit 1) < %s - %d", qs.sql.Now(), 2*arrivalLife)
+		sql += fmt.Sprintf(" or (select at from cartouche_arrivals where queue = name order by xid limit 1) < %s - %d",
+			qs.sql.Now(), 2*arrivalLife)
 	}
 	return driver.All[string](ctx, conn, sql)
 }

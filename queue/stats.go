@@ -108,9 +108,13 @@ func (qs *Queues) History(ctx context.Context, name string, id ID, limit int) ([
 	}
 	var messages []Message
 	err := qs.inspect(ctx, name, func(v *queueTx) error {
-		where, args := fmt.Sprintf("queue = $1 and due > %d and state = 3 order by due desc, place desc, nudge desc", v.at), []any{name}
+		where, args := fmt.Sprintf("queue = $1 and due > %d and state = 3 order by due desc, place desc, nudge desc",
+			v.at), []any{name}
 		if id != (ID{}) {
-			where, args = fmt.Sprintf("message = $2 and $1 in (queue || '', original_queue) and (state < 3 or due + 0 > %d) order by recipient", v.at), append(args, id[:])
+			where = fmt.Sprintf(
+				"message = $2 and $1 in (queue || '', "+
+					"original_queue) and (state < 3 or due + 0 > %d) order by recipient", v.at)
+			args = append(args, id[:])
 		}
 		found, err := v.deliveries(ctx, fmt.Sprint(where, " limit ", limit), args...)
 		if err != nil {

@@ -149,7 +149,9 @@ func (s *reading) untilDue() time.Duration {
 }
 
 // wait calls try until it is done or the limit has passed: on news, and after the pause that it asks for.
-func (qs *Queues) wait(ctx context.Context, limit time.Duration, sources []Source, try func() (done bool, pause time.Duration, err error)) error {
+func (qs *Queues) wait(
+	ctx context.Context, limit time.Duration, sources []Source, try func() (done bool, pause time.Duration, err error),
+) error {
 	end := time.Now().Add(limit)
 	var wake chan struct{}
 	if limit != 0 {
@@ -187,7 +189,8 @@ func (qs *Queues) Listen(ctx context.Context, wait time.Duration, sources ...Sou
 	requests := make([]*request, len(sources))
 	for i, source := range sources {
 		var err error
-		if requests[i], err = newRequest(source.Queue, DequeueOptions{Consumer: source.Consumer, Wait: wait, NoPayload: true}); err != nil {
+		if requests[i], err = newRequest(source.Queue,
+			DequeueOptions{Consumer: source.Consumer, Wait: wait, NoPayload: true}); err != nil {
 			return nil, err
 		}
 	}

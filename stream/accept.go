@@ -72,7 +72,8 @@ func (n *Node) accept(ctx context.Context, r Request, in Stream) (reply Reply, e
 		return reply, err
 	}
 	defer tx.Close()
-	p := &peer{Peer: Peer{Group: terms.Group, Site: grant.Source, Address: terms.Source.Address}, Epoch: grant.Cursor.Epoch, Confirmed: true, Contact: time.Now()}
+	p := &peer{Peer: Peer{Group: terms.Group, Site: grant.Source, Address: terms.Source.Address},
+		Epoch: grant.Cursor.Epoch, Confirmed: true, Contact: time.Now()}
 	if err := r.by.admit(ctx, tx, terms, p, grant); err != nil {
 		return reply, err
 	}
@@ -134,7 +135,9 @@ func (n *Node) accept(ctx context.Context, r Request, in Stream) (reply Reply, e
 
 // retire ends an earlier set-up of the group, and returns the edits that it leaves
 // stranded. The cursor is how far the source has applied them.
-func (tx *siteTx) retire(ctx context.Context, terms *Proposal, grant *Grant, p *peer, applied *Cursor) (edits map[string]*stranded, err error) {
+func (tx *siteTx) retire(
+	ctx context.Context, terms *Proposal, grant *Grant, p *peer, applied *Cursor,
+) (edits map[string]*stranded, err error) {
 	old, err := tx.node.readPeer(ctx, tx.Conn(), Request{Group: p.Group.Name, Peer: cmp.Or(terms.Supersedes, p.Site.ID)})
 	if errors.Is(err, errNoPeer) {
 		return nil, nil
@@ -182,7 +185,8 @@ func (tx *siteTx) prepareCopy(ctx context.Context, by *tokenCall, p *peer, creat
 		return err
 	}
 	if !by.mayReshape(l, create) {
-		return by.refuse("may not give layer %.255q other columns: that takes one that was issued with --alter", create.Layer)
+		return by.refuse("may not give layer %.255q other columns: that takes one that was issued with --alter",
+			create.Layer)
 	}
 	tx.copied = append(tx.copied, create.Layer)
 	delete(tx.Former, create.Layer)
@@ -245,7 +249,9 @@ func (tx *siteTx) adoptGrant(ctx context.Context, terms *Proposal, grant *Grant,
 	if terms.Join {
 		return nil
 	}
-	maps.DeleteFunc(tx.Spoilt, func(name, _ string) bool { return covers(g.Layers, name) || g.Mode != OneWay && tx.Former[name] != "" })
+	maps.DeleteFunc(tx.Spoilt, func(name, _ string) bool {
+		return covers(g.Layers, name) || g.Mode != OneWay && tx.Former[name] != ""
+	})
 	p.Applied, p.Drained = grant.Cursor, time.Now()
 	switch {
 	case terms.Enrol:

@@ -58,7 +58,8 @@ func (rc *receiver) alter(ctx context.Context, name string, c change, following 
 		if original.Operation != lcr.Rename {
 			original.Layer = name
 		}
-		t := tag{kind: relayed, Dot: c.Dot, via: rc.peer.Site.Number, original: lcr.AppendBlock(nil, []lcr.Record{original})}
+		t := tag{kind: relayed, Dot: c.Dot, via: rc.peer.Site.Number,
+			original: lcr.AppendBlock(nil, []lcr.Record{original})}
 		return rc.Apply(ctx, name, []lcr.Record{{Time: r.Time, Origin: r.Origin, Tag: t.append(nil)}})
 	}
 	if r.Operation == lcr.Drop {
@@ -96,7 +97,8 @@ func (rc *receiver) alter(ctx context.Context, name string, c change, following 
 func (rc *receiver) keepUnseen(ctx context.Context, l *layer.Layer, c change) error {
 	t, since := rc.track(l.Name), int64(math.MaxInt64)
 	for site, time := range t.Seen {
-		if rc.knowledge != nil && site != c.Site && !rc.knowledge.Clocks.has(c.Layer, conflict.Dot{Time: time, Site: site}) {
+		if rc.knowledge != nil && site != c.Site &&
+			!rc.knowledge.Clocks.has(c.Layer, conflict.Dot{Time: time, Site: site}) {
 			since = min(since, rc.knowledge.Clocks.of(c.Layer).Seen[site])
 		}
 	}
@@ -165,7 +167,8 @@ func (rc *receiver) reshape(ctx context.Context, l *layer.Layer, r *lcr.Record, 
 		return true, rc.DropColumn(ctx, l.Name, r.Column)
 	case r.Operation == lcr.RenameColumn && has(r.From):
 		if has(r.Column) {
-			return false, applyError{fmt.Errorf("column %s of layer %s cannot become %s, since there is one already", r.From, l.Name, r.Column)}
+			return false, applyError{fmt.Errorf("column %s of layer %s cannot become %s, since there is one already",
+				r.From, l.Name, r.Column)}
 		}
 		return true, rc.RenameColumn(ctx, l.Name, r.From, r.Column)
 	case r.Operation == lcr.SetCRS && has(r.Column) && r.Schema.Index(r.Column) > 0:
@@ -198,7 +201,8 @@ func (rc *receiver) create(ctx context.Context, l *layer.Layer, r *lcr.Record, f
 	if !full && (l == nil || !slices.ContainsFunc(l.Schema.Fields[1:], isOwn)) {
 		var sample []*sdo.Batch
 		for _, next := range following {
-			if next.Layer == r.Layer && next.Operation == lcr.Insert && next.Schema.Equal(r.Schema) && !slices.Contains(sample, next.New.Batch) {
+			if next.Layer == r.Layer && next.Operation == lcr.Insert && next.Schema.Equal(r.Schema) &&
+				!slices.Contains(sample, next.New.Batch) {
 				sample = append(sample, next.New.Batch)
 			}
 		}
@@ -213,7 +217,8 @@ func (rc *receiver) create(ctx context.Context, l *layer.Layer, r *lcr.Record, f
 			"and features that %s added are in the old one: delete them", r.Layer, rc.Name)}
 	}
 	for _, field := range slices.Clone(l.Schema.Fields[1:]) {
-		if r.Operation == lcr.Replace && field.Type != sdo.Shape && !isOwn(field) && !slices.Contains(r.Schema.Fields, field) {
+		if r.Operation == lcr.Replace && field.Type != sdo.Shape && !isOwn(field) &&
+			!slices.Contains(r.Schema.Fields, field) {
 			if err := rc.DropColumn(ctx, l.Name, field.Name); err != nil {
 				return err
 			}

@@ -41,7 +41,8 @@ func (rc *receiver) features(ctx context.Context, name string, changes []change)
 	} else if err != nil {
 		return err
 	}
-	a := applier{receiver: rc, name: name, schema: &l.Schema, isCopy: covers(rc.Copies, name), filtered: map[*sdo.Batch]int{}}
+	a := applier{receiver: rc, name: name, schema: &l.Schema, isCopy: covers(rc.Copies, name),
+		filtered: map[*sdo.Batch]int{}}
 	a.missed = rc.missed(name, changes[0].Layer)
 	if !rc.merges() {
 		rc.noteGiven(name, changes[len(changes)-1].Record)
@@ -76,7 +77,8 @@ func (rc *receiver) features(ctx context.Context, name string, changes []change)
 		if vs.all != nil {
 			v = &vs.all[at]
 		}
-		r := lcr.Record{Layer: name, Schema: a.schema, GID: c.GID, Old: rows[at], New: rows[at], Time: c.Record.Time, Origin: c.Origin}
+		r := lcr.Record{Layer: name, Schema: a.schema, GID: c.GID, Old: rows[at], New: rows[at], Time: c.Record.Time,
+			Origin: c.Origin}
 		if err := a.apply(c, v, &r); err != nil {
 			return err
 		}
@@ -103,9 +105,12 @@ func (rc *receiver) features(ctx context.Context, name string, changes []change)
 func (rc *receiver) withoutLayer(name string, changes []change) error {
 	for _, c := range changes {
 		if rc.merges() && c.New.Exists() {
-			rc.addConflict(*c.Record, Resolution{Kind: Refused, LostSite: c.Origin, LostAt: c.Record.Time}, lcr.Row{}, c.New)
+			rc.addConflict(*c.Record, Resolution{Kind: Refused, LostSite: c.Origin, LostAt: c.Record.Time},
+				lcr.Row{}, c.New)
 		} else if !rc.merges() && c.SCN != rc.peer.Dropped {
-			return applyError{fmt.Errorf("there is no layer %s any more: bring it back with `cartouche replicate recopy %s`", name, rc.peer.Group.Name)}
+			return applyError{fmt.Errorf(
+				"there is no layer %s any more: bring it back with `cartouche replicate recopy %s`",
+				name, rc.peer.Group.Name)}
 		}
 	}
 	return nil
@@ -125,15 +130,18 @@ func (a *applier) apply(c *change, v *conflict.Version, r *lcr.Record) error {
 	dropped := c.SCN == a.peer.Dropped || !reaches
 	a.refused = dropped
 	if a.mapping.clash != "" && !dropped && !slices.ContainsFunc(a.missed, (*alteration).isTotal) && a.handing == nil {
-		return applyError{fmt.Errorf("column %s of layer %s has another type at %s", a.mapping.clash, a.name, a.peer.Site.Name)}
+		return applyError{fmt.Errorf("column %s of layer %s has another type at %s",
+			a.mapping.clash, a.name, a.peer.Site.Name)}
 	}
 	if a.foreign && !dropped && c.New.Exists() && c.Schema.Geometry() >= 0 {
 		return applyError{fmt.Errorf("layer %s has another coordinate system at %s", a.name, a.peer.Site.Name)}
 	}
 	if g := c.New.Geometry(); !dropped && (c.GID < 0 || c.GID >= layer.MaxGID || g.CheckFinite() != nil) {
-		return applyError{fmt.Errorf("feature %d of layer %s has an id or a coordinate that is out of range", c.GID, a.name)}
+		return applyError{fmt.Errorf("feature %d of layer %s has an id or a coordinate that is out of range",
+			c.GID, a.name)}
 	}
-	e := conflict.Edit{Dot: c.Dot, Old: a.mapping.row(c.Old), New: a.mapping.row(c.New), Lacks: a.mapping.lacks, Seen: c.seen}
+	e := conflict.Edit{Dot: c.Dot, Old: a.mapping.row(c.Old), New: a.mapping.row(c.New),
+		Lacks: a.mapping.lacks, Seen: c.seen}
 	if dropped && !c.IsTrace() {
 		a.addConflict(*c.Record, Resolution{Kind: Refused, LostSite: c.Origin, LostAt: c.Record.Time}, lcr.Row{}, c.New)
 	}
@@ -147,7 +155,8 @@ func (a *applier) apply(c *change, v *conflict.Version, r *lcr.Record) error {
 		e.Dot = conflict.Dot{Time: 1} // with no versions, the source's edit counts as the later
 		r.New, losses = a.resolver.Merge(v, r.Old, e)
 		for _, loss := range losses {
-			resolution := Resolution{Kind: loss.Kind, Method: loss.Method, Columns: a.names(loss.Columns), LostSite: a.Name, KeptSite: c.Origin}
+			resolution := Resolution{Kind: loss.Kind, Method: loss.Method, Columns: a.names(loss.Columns),
+				LostSite: a.Name, KeptSite: c.Origin}
 			if loss.Loser == e.Dot {
 				resolution.LostSite, resolution.KeptSite, resolution.LostAt = c.Origin, a.Name, c.Record.Time
 			}
@@ -171,7 +180,8 @@ func (a *applier) merge(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 	switch {
 	case a.refused:
 	case c.tag.Time <= a.purged:
-		return applyError{fmt.Errorf("an edit of %s to layer %s is older than the versions that were purged here", c.Origin, a.name)}
+		return applyError{fmt.Errorf("an edit of %s to layer %s is older than the versions that were purged here",
+			c.Origin, a.name)}
 	default:
 		r.New, losses = a.resolver.Merge(v, r.Old, e)
 		a.loseSurplus(c)
@@ -189,7 +199,8 @@ func (a *applier) merge(c *change, v *conflict.Version, e conflict.Edit, r *lcr.
 		}
 	}
 	for _, loss := range losses {
-		resolution := Resolution{Kind: loss.Kind, Method: loss.Method, Columns: a.names(loss.Columns), LostSite: a.siteOf(loss.Loser), KeptSite: a.siteOf(loss.Winner)}
+		resolution := Resolution{Kind: loss.Kind, Method: loss.Method, Columns: a.names(loss.Columns),
+			LostSite: a.siteOf(loss.Loser), KeptSite: a.siteOf(loss.Winner)}
 		if loss.Loser.Time > 0 {
 			resolution.LostAt = time.UnixMicro(loss.Loser.Time).UTC()
 		}
@@ -234,12 +245,14 @@ func (tx *siteTx) siteOf(dot conflict.Dot) string {
 func (a *applier) loseSurplus(c *change) {
 	var columns []string
 	for _, i := range a.mapping.surplus {
-		if c.New.Exists() && (c.Old.Exists() && !c.Old.Same(c.New, i) || !c.Old.Exists() && !c.New.Batch.Columns[i].IsNull(c.New.At)) {
+		if c.New.Exists() &&
+			(c.Old.Exists() && !c.Old.Same(c.New, i) || !c.Old.Exists() && !c.New.Batch.Columns[i].IsNull(c.New.At)) {
 			columns = append(columns, c.Schema.Fields[i].Name)
 		}
 	}
 	if columns != nil {
-		a.addConflict(*c.Record, Resolution{Kind: Refused, Columns: columns, LostSite: c.Origin, LostAt: c.Record.Time}, lcr.Row{}, c.New)
+		a.addConflict(*c.Record, Resolution{Kind: Refused, Columns: columns, LostSite: c.Origin, LostAt: c.Record.Time},
+			lcr.Row{}, c.New)
 	}
 }
 

@@ -75,7 +75,8 @@ func createTables(ctx context.Context, conn driver.Tx) error {
 
 // readState returns a state with no ID if the store is no site yet.
 func readState(ctx context.Context, conn driver.Tx) (*siteState, string, error) {
-	state := &siteState{Metadata: Metadata{Names: map[int64]string{}, Layers: map[string]*tracked{}}, Former: map[string]string{}, Clocks: clocks{},
+	state := &siteState{Metadata: Metadata{Names: map[int64]string{}, Layers: map[string]*tracked{}},
+		Former: map[string]string{}, Clocks: clocks{},
 		Given: map[string]*sdo.Schema{}, Spoilt: map[string]string{}, Departed: map[string]string{}}
 	text, found, err := driver.One[string](ctx, conn, "select state from cartouche_replicas where group_name = ''")
 	if !found {
@@ -132,7 +133,8 @@ func (n *Node) readPeer(ctx context.Context, conn driver.Tx, r Request) (*peer, 
 
 func (n *Node) unknown(r Request) error {
 	return fmt.Errorf("%s %w of group %.80s: it was dropped there, or that store was replaced or restored. "+
-		"`cartouche replicate recopy %[3]s` sets it up again, and keeps the edits that wait", n.store.Location(), errNoPeer, r.Group)
+		"`cartouche replicate recopy %[3]s` sets it up again, and keeps the edits that wait", n.store.Location(),
+		errNoPeer, r.Group)
 }
 
 // isAbsent reports whether an error means that nothing was ever replicated here.

@@ -180,7 +180,8 @@ func checkSkew(state *siteState, p *peer, ours, theirs time.Time) error {
 	if skew <= MaxSkew {
 		return nil
 	}
-	return fmt.Errorf("the clock of %s is %s ahead of that of %s, and they may differ by %s: set the wrong one right, and sync again",
+	return fmt.Errorf(
+		"the clock of %s is %s ahead of that of %s, and they may differ by %s: set the wrong one right, and sync again",
 		ahead, spellSpan(skew), behind, spellSpan(MaxSkew))
 }
 

@@ -101,12 +101,15 @@ func (n *Node) compare(ctx context.Context, all []Comparison, self string, p *pe
 		if err != nil {
 			return nil, err
 		}
-		at := slices.IndexFunc(profile.Peers, func(o Peer) bool { return o.Group.Name == p.Group.Name && o.Site.ID == requests[i].Peer })
+		at := slices.IndexFunc(profile.Peers, func(o Peer) bool {
+			return o.Group.Name == p.Group.Name && o.Site.ID == requests[i].Peer
+		})
 		if at < 0 {
 			return nil, fmt.Errorf("%s %w", profile.Address, errNoPeer)
 		}
 		for _, name := range profile.Layers {
-			if o := profile.Peers[at]; covers(o.Group.Layers, name) && (o.Source || o.Group.Mode == TwoWay || slices.Contains(o.Group.Layers, name)) {
+			if o := profile.Peers[at]; covers(o.Group.Layers, name) &&
+				(o.Source || o.Group.Mode == TwoWay || slices.Contains(o.Group.Layers, name)) {
 				names = union(names, []string{name})
 			}
 		}

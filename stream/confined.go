@@ -19,9 +19,12 @@ import (
 
 // CheckoutVia is Checkout from this store, for a file that is to reach it through a
 // service. It returns the secret of a confined token, which is also kept for this user.
-func (n *Node) CheckoutVia(ctx context.Context, file string, s Setup, service link.Link) (outcome Outcome, secret string, err error) {
+func (n *Node) CheckoutVia(
+	ctx context.Context, file string, s Setup, service link.Link,
+) (outcome Outcome, secret string, err error) {
 	if !service.IsService() {
-		return outcome, "", errors.New("a checkout's token is for a service: give its URL, such as https://maps.example.org")
+		return outcome, "",
+			errors.New("a checkout's token is for a service: give its URL, such as https://maps.example.org")
 	}
 	if trial, err := service.WithSecret("trial", false); err != nil {
 		return outcome, "", err
@@ -69,7 +72,8 @@ func (n *Node) confine(ctx context.Context, group string, site Identity) (string
 		}
 	}
 	name := sdo.UniqueName(site.Name, func(name string) bool { return slices.Contains(taken, name) })
-	secret, err := auth.Issue(ctx, n.store, auth.Token{Name: name, Rights: auth.Rights{Replicate: []string{group}, Replica: site.ID}})
+	secret, err := auth.Issue(ctx, n.store,
+		auth.Token{Name: name, Rights: auth.Rights{Replicate: []string{group}, Replica: site.ID}})
 	if err != nil {
 		return "", err
 	}
@@ -124,7 +128,8 @@ func (call *tokenCall) confineTo(ctx context.Context, r *Request) error {
 	case r.Verb == Offer && r.Terms != nil:
 		t := r.Terms
 		asked, set := &t.Group.Subset, &p.Group.Subset
-		if t.Destination.ID != own.Peer || t.Enrol || t.Group.Mode != p.Group.Mode || len(t.Group.Methods)+len(t.Group.Priority) > 0 ||
+		if t.Destination.ID != own.Peer || t.Enrol || t.Group.Mode != p.Group.Mode ||
+			len(t.Group.Methods)+len(t.Group.Priority) > 0 ||
 			!asked.hasRulesOf(set) || !bytes.Equal(asked.Region, set.Region) || asked.RegionCRS != set.RegionCRS {
 			return call.refuse("reaches only the area and the columns of its checkout: "+
 				"to copy them again, run `cartouche replicate recopy %s`", own.Group)

@@ -87,7 +87,8 @@ func (c Conflict) Summary() (lost, kept string) {
 		}
 		var parts []string
 		for i, field := range c.Schema.Fields {
-			if i > 0 && (slices.Contains(c.Columns, field.Name) || c.Columns == nil && (!other.Exists() || !row.Same(other, i))) {
+			if i > 0 &&
+				(slices.Contains(c.Columns, field.Name) || c.Columns == nil && (!other.Exists() || !row.Same(other, i))) {
 				parts = append(parts, field.Name+"="+string(row.Batch.Columns[i].AppendText(nil, row.At)))
 			}
 		}
@@ -106,7 +107,8 @@ func (c Conflict) Summary() (lost, kept string) {
 // addConflict keeps the losing version of a record's feature.
 func (tx *siteTx) addConflict(r lcr.Record, resolution Resolution, kept, lost lcr.Row) {
 	tx.conflicts++
-	tx.unsaved = append(tx.unsaved, Conflict{Layer: r.Layer, GID: r.GID, Resolution: resolution, Schema: r.Schema, Lost: lost, Kept: kept})
+	tx.unsaved = append(tx.unsaved,
+		Conflict{Layer: r.Layer, GID: r.GID, Resolution: resolution, Schema: r.Schema, Lost: lost, Kept: kept})
 }
 
 func conflictTable() driver.Table {
@@ -265,7 +267,8 @@ func (tx *siteTx) restore(ctx context.Context, c Conflict) (int64, error) {
 	var schema sdo.Schema
 	rows := &sdo.Batch{}
 	for i, place := range mapping.places {
-		if i == 0 && !anew || place > 0 && (existing == nil || c.Columns == nil || slices.Contains(c.Columns, c.Schema.Fields[place].Name)) {
+		if i == 0 && !anew ||
+			place > 0 && (existing == nil || c.Columns == nil || slices.Contains(c.Columns, c.Schema.Fields[place].Name)) {
 			column := sdo.Column{Type: l.Schema.Fields[i].Type}
 			column.AppendFrom(&c.Lost.Batch.Columns[place], c.Lost.At)
 			schema.Fields, rows.Columns = append(schema.Fields, l.Schema.Fields[i]), append(rows.Columns, column)
@@ -275,7 +278,8 @@ func (tx *siteTx) restore(ctx context.Context, c Conflict) (int64, error) {
 		name := c.Schema.Fields[i].Name
 		at := l.Schema.Index(name)
 		if named := slices.Contains(c.Columns, name); at <= 0 && named {
-			return 0, fmt.Errorf("layer %s has no column %s of type %s: add it first", l.Name, name, c.Schema.Fields[i].Type)
+			return 0, fmt.Errorf("layer %s has no column %s of type %s: add it first",
+				l.Name, name, c.Schema.Fields[i].Type)
 		} else if at <= 0 || !named && existing != nil && c.Columns != nil {
 			continue
 		}

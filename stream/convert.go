@@ -55,7 +55,8 @@ func readOne(block []byte) (lcr.Record, error) {
 
 // blockOf encodes a pair of rows, either of which may be lacking.
 func blockOf(r lcr.Record, before, after lcr.Row) []byte {
-	return lcr.AppendBlock(nil, []lcr.Record{{Layer: r.Layer, Schema: r.Schema, GID: r.GID, Operation: between(before, after), Old: before, New: after}})
+	return lcr.AppendBlock(nil, []lcr.Record{{Layer: r.Layer, Schema: r.Schema, GID: r.GID,
+		Operation: between(before, after), Old: before, New: after}})
 }
 
 func between(before, after lcr.Row) lcr.Operation {

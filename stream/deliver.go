@@ -16,7 +16,8 @@ import (
 func (tx *siteTx) deliver(ctx context.Context, to Delivery, records []lcr.Record) error {
 	for some := range slices.Chunk(records, 4096) {
 		if to.Queue != "" {
-			_, err := tx.node.queues.Enqueue(ctx, tx.Tx, to.Queue, messagesOf(some, queue.Message{}), queue.EnqueueOptions{SkipUnmatched: true})
+			_, err := tx.node.queues.Enqueue(ctx, tx.Tx, to.Queue, messagesOf(some, queue.Message{}),
+				queue.EnqueueOptions{SkipUnmatched: true})
 			if errors.Is(err, queue.ErrInvalid) || errors.Is(err, queue.ErrTooLarge) {
 				return applyError{err}
 			} else if err != nil {
@@ -24,8 +25,11 @@ func (tx *siteTx) deliver(ctx context.Context, to Delivery, records []lcr.Record
 			}
 		}
 		if to.Function != "" {
-			array := driver.List(messagesOf(some, queue.Message{}), func(m queue.Message) string { return string(m.Payload) })
-			err := tx.Conn().Exec(ctx, fmt.Sprintf("select %s(record) from jsonb_array_elements($1::jsonb) record", sqlName(to.Function)), "["+array+"]")
+			array := driver.List(messagesOf(some, queue.Message{}), func(m queue.Message) string {
+				return string(m.Payload)
+			})
+			err := tx.Conn().Exec(ctx, fmt.Sprintf("select %s(record) from jsonb_array_elements($1::jsonb) record",
+				sqlName(to.Function)), "["+array+"]")
 			if err != nil {
 				return err
 			}

@@ -29,7 +29,8 @@ func (rc *receiver) needsRecopy(format string, args ...any) error {
 		command += " --from SITE"
 	}
 	reason := fmt.Sprintf(format, args...)
-	return applyError{finalError{fmt.Errorf("%s. `%s` copies the layers again, and keeps the other site's edits", reason, command)}}
+	return applyError{finalError{fmt.Errorf("%s. `%s` copies the layers again, and keeps the other site's edits",
+		reason, command)}}
 }
 
 func isApplyError(err error) bool {
@@ -63,7 +64,8 @@ func (n *Node) fail(ctx context.Context, r Request, rc *receiver, fault error) (
 		p.Failure = failure
 		err := tx.ensureQueue(ctx, ErrorQueue)
 		if err == nil {
-			_, err = n.queues.Enqueue(ctx, tx.Tx, ErrorQueue, messagesOf(rc.sample, queue.Message{Correlation: p.Epoch}), queue.EnqueueOptions{})
+			_, err = n.queues.Enqueue(ctx, tx.Tx, ErrorQueue,
+				messagesOf(rc.sample, queue.Message{Correlation: p.Epoch}), queue.EnqueueOptions{})
 		}
 		return err
 	})
@@ -80,7 +82,8 @@ func (tx *siteTx) clearFailure(ctx context.Context, p *peer) error {
 	if _, err := tx.node.queues.Get(ctx, tx.Tx, ErrorQueue); errors.Is(err, queue.ErrNoQueue) {
 		return nil
 	}
-	_, err := tx.node.queues.Dequeue(ctx, tx.Tx, ErrorQueue, queue.DequeueOptions{Correlation: failure.Correlation, Max: sampleSize, NoPayload: true})
+	_, err := tx.node.queues.Dequeue(ctx, tx.Tx, ErrorQueue,
+		queue.DequeueOptions{Correlation: failure.Correlation, Max: sampleSize, NoPayload: true})
 	return err
 }
 
@@ -102,7 +105,8 @@ func (n *Node) Errors(ctx context.Context, which Choice) ([]Failed, error) {
 			continue
 		}
 		f := Failed{p.Group.Name, p.Site.Name, *p.Failure, []json.RawMessage{}}
-		messages, err := n.queues.Dequeue(ctx, nil, ErrorQueue, queue.DequeueOptions{Mode: queue.Browse, Correlation: f.Correlation, Max: sampleSize})
+		messages, err := n.queues.Dequeue(ctx, nil, ErrorQueue,
+			queue.DequeueOptions{Mode: queue.Browse, Correlation: f.Correlation, Max: sampleSize})
 		if err != nil && !errors.Is(err, queue.ErrNoQueue) {
 			return nil, err
 		}

@@ -76,10 +76,12 @@ func (p Packet) Frames(limit int64, write func(Frame) error) error {
 	case len(p.Records) == 0:
 		return fmt.Errorf("a position of %d bytes is %w: start the service with a larger --max-body", len(f), ErrTooLarge)
 	case len(p.Records) == 1:
-		return fmt.Errorf("feature %d of %s takes %d bytes, which is %w: start the service with a larger --max-body", p.Records[0].GID, p.Records[0].Layer, len(f), ErrTooLarge)
+		return fmt.Errorf("feature %d of %s takes %d bytes, which is %w: start the service with a larger --max-body",
+			p.Records[0].GID, p.Records[0].Layer, len(f), ErrTooLarge)
 	}
 	half := len(p.Records) / 2
-	if err := (Packet{Header: Header{From: p.From, Knew: p.Knew}, Records: p.Records[:half]}).Frames(limit, write); err != nil {
+	if err := (Packet{Header: Header{From: p.From, Knew: p.Knew}, Records: p.Records[:half]}).Frames(limit,
+		write); err != nil {
 		return err
 	}
 	p.Records = p.Records[half:]
@@ -140,5 +142,6 @@ func (f Frame) IsComplete() bool {
 	var e Header
 	size, n := binary.Uvarint(f[frameHead:])
 	rest := f[frameHead+max(n, 0):]
-	return size > uint64(len(rest)) || json.Unmarshal(rest[:size], &e) != nil || e.Through != nil || e.End // Packet will report damage
+	// Packet will report damage
+	return size > uint64(len(rest)) || json.Unmarshal(rest[:size], &e) != nil || e.Through != nil || e.End
 }

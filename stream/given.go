@@ -76,7 +76,8 @@ func (state *siteState) spoilt(p *peer) string {
 }
 
 func errSpoilt(reason, group string) error {
-	return fmt.Errorf("%s, so it no longer has what its master gave it. Get that back with `cartouche replicate recopy %s`", reason, group)
+	return fmt.Errorf("%s, so it no longer has what its master gave it. Get that back with `cartouche replicate recopy %s`",
+		reason, group)
 }
 
 // unstamped reports whether the feed has moved since edits were last stamped, and whether

@@ -40,7 +40,9 @@ type strandedEdit struct {
 
 // strandedEdits reads the feed for an earlier set-up of the group. The cursor, unless
 // nil, is how far the source says that it has applied.
-func (tx *siteTx) strandedEdits(ctx context.Context, old *peer, terms *Proposal, grant *Grant, applied *Cursor) (map[string]*stranded, error) {
+func (tx *siteTx) strandedEdits(
+	ctx context.Context, old *peer, terms *Proposal, grant *Grant, applied *Cursor,
+) (map[string]*stranded, error) {
 	reader, err := tx.Reader(ctx, old.reader())
 	if err != nil {
 		return nil, err
@@ -80,8 +82,10 @@ func (tx *siteTx) strandedEdits(ctx context.Context, old *peer, terms *Proposal,
 	}
 	for name, t := range tx.Layers {
 		if covers(old.Group.Layers, name) && t.Seen[tx.Number] > grant.seen(name)[tx.Number] {
-			return nil, fmt.Errorf("%s has edits to %s that have left its log without reaching %s, and a new copy would lose them: "+
-				"to give them up, run `cartouche replicate drop %s --force` there", tx.Name, name, old.Site.Name, old.Group.Name)
+			return nil,
+				fmt.Errorf("%s has edits to %s that have left its log without reaching %s, and a new copy would lose them: "+
+					"to give them up, run `cartouche replicate drop %s --force` there", tx.Name, name,
+					old.Site.Name, old.Group.Name)
 		}
 	}
 	return nil, nil
@@ -106,7 +110,8 @@ type strandedFinder struct {
 
 func (g *strandedFinder) of(name string) *stranded {
 	if g.layers[name] == nil {
-		g.layers[name] = &stranded{arrived: map[int64]bool{}, changed: union(g.grant.Changed[name], columnsOf(g.diverged[name]...))}
+		g.layers[name] = &stranded{arrived: map[int64]bool{},
+			changed: union(g.grant.Changed[name], columnsOf(g.diverged[name]...))}
 	}
 	return g.layers[name]
 }
@@ -127,7 +132,9 @@ func (tx *siteTx) gatherCopied(ctx context.Context, g *strandedFinder) error {
 		}
 		st, schema := g.of(name), new(l.Schema)
 		err = tx.editedSince(ctx, l, 0, func(gid int64, row lcr.Row, writers []conflict.Dot) {
-			at := slices.IndexFunc(writers, func(dot conflict.Dot) bool { return dot.Time > seen[dot.Site] && dot.Time <= t.Copied[dot.Site] })
+			at := slices.IndexFunc(writers, func(dot conflict.Dot) bool {
+				return dot.Time > seen[dot.Site] && dot.Time <= t.Copied[dot.Site]
+			})
 			if at >= 0 {
 				outcome := &lcr.Record{Layer: name, Schema: schema, GID: gid, New: row, Origin: tx.siteOf(writers[at])}
 				edit := change{Record: &lcr.Record{Schema: schema, GID: gid, Old: row, New: row}}
@@ -162,7 +169,8 @@ func (g *strandedFinder) noteChange(st *stranded, r *lcr.Record) {
 	if r.Operation == lcr.Rename {
 		g.of(r.From).changed = st.changed
 	}
-	for n := len(st.edits); r.Operation == lcr.Replace && n > 0 && st.edits[n-1].SCN == r.SCN && !st.edits[n-1].New.Exists(); n-- {
+	for n := len(st.edits); r.Operation == lcr.Replace && n > 0 && st.edits[n-1].SCN == r.SCN &&
+		!st.edits[n-1].New.Exists(); n-- {
 		st.edits = st.edits[:n-1] // the deletes that made room
 	}
 }
@@ -184,7 +192,9 @@ func (g *strandedFinder) add(st *stranded, c change, outcome *lcr.Record) {
 
 // handIn merges stranded edits into the new copy, and returns how many will travel.
 // The site had the number former.
-func (tx *siteTx) handIn(ctx context.Context, p *peer, layers map[string]*stranded, grant *Grant, former int64) (count int64, err error) {
+func (tx *siteTx) handIn(
+	ctx context.Context, p *peer, layers map[string]*stranded, grant *Grant, former int64,
+) (count int64, err error) {
 	for _, name := range slices.Sorted(maps.Keys(layers)) {
 		st := layers[name]
 		if len(st.edits) == 0 {
@@ -321,7 +331,9 @@ func (tx *siteTx) keepDoubtful(st *stranded, schema *sdo.Schema, gids []int64, r
 
 // renumber gives new gids to the site's own new features, if the source may have
 // others with theirs: those up to used, and all if the site has a new number.
-func (tx *siteTx) renumber(ctx context.Context, l *layer.Layer, edits []strandedEdit, former, used int64, gids []int64, rows []lcr.Row) error {
+func (tx *siteTx) renumber(
+	ctx context.Context, l *layer.Layer, edits []strandedEdit, former, used int64, gids []int64, rows []lcr.Row,
+) error {
 	last, err := l.LastGID(ctx, tx.Number)
 	if err != nil {
 		return err

@@ -100,7 +100,8 @@ func (a *alteration) isTotal() bool {
 
 // repeats reports whether two changes to one layer leave it the same.
 func (a *alteration) repeats(o *alteration) bool {
-	return a.Operation == o.Operation && a.From == o.From && a.To == o.To && a.CRS == o.CRS && slices.Equal(a.Fields, o.Fields) &&
+	return a.Operation == o.Operation && a.From == o.From && a.To == o.To && a.CRS == o.CRS &&
+		slices.Equal(a.Fields, o.Fields) &&
 		a.Rewrite == o.Rewrite && a.Operation != lcr.Create && a.Operation != lcr.Replace
 }
 
@@ -262,7 +263,8 @@ func (rc *receiver) reconcile(name string, c change) (made bool, err error) {
 			if len(ours.Dots) > 0 {
 				other = rc.siteOf(ours.Dots[0])
 			}
-			return false, rc.needsRecopy("%s %s, and %s %s, before either knew of the other", c.Origin, &theirs, other, ours)
+			return false, rc.needsRecopy("%s %s, and %s %s, before either knew of the other",
+				c.Origin, &theirs, other, ours)
 		}
 	}
 	return made, nil

@@ -22,7 +22,10 @@ func (n *Node) Suspend(ctx context.Context, which Choice, suspended bool) error 
 		return n.errNoGroups()
 	}
 	for _, p := range peers {
-		err = errors.Join(err, n.updatePeer(ctx, p.about(""), func(_ *siteTx, p *peer) error { p.Suspended = suspended; return nil }))
+		err = errors.Join(err, n.updatePeer(ctx, p.about(""), func(_ *siteTx, p *peer) error {
+			p.Suspended = suspended
+			return nil
+		}))
 	}
 	return err
 }
@@ -38,12 +41,16 @@ func (n *Node) Drop(ctx context.Context, which Choice, force bool) (untold []str
 	for _, p := range peers {
 		if !force && !p.Source && p.Group.Mode == Updatable {
 			if backlog, err := n.backlog(ctx, p.about("")); err != nil || backlog.Records > 0 {
-				return untold, fmt.Errorf("this copy has edits that %s has not got: run `cartouche sync` first, or give them up with --force", p.Site.Name)
+				return untold,
+					fmt.Errorf(
+						"this copy has edits that %s has not got: "+
+							"run `cartouche sync` first, or give them up with --force", p.Site.Name)
 			}
 		}
 		site, err := n.connect(ctx, p)
 		if err == nil {
-			leave := Request{Verb: Leave, Group: p.Group.Name, Peer: state.ID, Cursor: p.Applied, Address: n.store.Location()}
+			leave := Request{Verb: Leave, Group: p.Group.Name, Peer: state.ID, Cursor: p.Applied,
+				Address: n.store.Location()}
 			_, err = site.Call(ctx, leave, nil, nil)
 			site.Close()
 		}
@@ -126,7 +133,9 @@ func (tx *siteTx) retrack(ctx context.Context) error {
 	maps.DeleteFunc(tx.Given, func(name string, _ *sdo.Schema) bool { return !covers(given, name) })
 	maps.DeleteFunc(tx.Spoilt, func(name, _ string) bool { return !covers(tx.Copies, name) })
 	tx.History = slices.DeleteFunc(tx.History, func(a alteration) bool { return !covers(layers, a.Layer) })
-	tx.Methods = slices.DeleteFunc(tx.Methods, func(r conflict.Rule) bool { return r.Layer != "" && !covers(layers, r.Layer) })
+	tx.Methods = slices.DeleteFunc(tx.Methods, func(r conflict.Rule) bool {
+		return r.Layer != "" && !covers(layers, r.Layer)
+	})
 	if len(layers) > 0 {
 		return errors.Join(err, tx.Refollow(ctx, stampReader, layers...))
 	}

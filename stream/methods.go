@@ -28,7 +28,8 @@ func rulesFor(rules []conflict.Rule, layers []string) (chosen []conflict.Rule) {
 }
 
 func (state *siteState) replaceMethods(layers []string, rules []conflict.Rule) {
-	state.Methods = append(slices.DeleteFunc(state.Methods, func(r conflict.Rule) bool { return covers(layers, r.Layer) }), rules...)
+	state.Methods = append(slices.DeleteFunc(state.Methods, func(r conflict.Rule) bool { return covers(layers, r.Layer) }),
+		rules...)
 }
 
 // changesMethods reports whether a group names methods for its layers, and others than the site has.
@@ -50,7 +51,8 @@ func (tx *siteTx) setMethods(p *peer, others []Peer) error {
 	for _, o := range others {
 		if o.Group.Mode == TwoWay && (o.Site.ID != p.Site.ID || o.Group.Name != g.Name) &&
 			(newRules && overlap(o.Group.Layers, g.Layers) != "" || newOrder && len(tx.Priority) > 0) {
-			return fmt.Errorf("%s and %s have agreed on how to resolve conflicts in group %s, and a new site must do likewise: name no methods", tx.Name, o.Site.Name, o.Group.Name)
+			return fmt.Errorf("%s and %s have agreed on how to resolve conflicts in group %s, "+
+				"and a new site must do likewise: name no methods", tx.Name, o.Site.Name, o.Group.Name)
 		}
 	}
 	if newRules {
@@ -69,7 +71,8 @@ func checkRules(p *peer, s *subsetFilter, layers []*layer.Layer) error {
 		named = append(named, cmp.Or(r.Layer, layer.EveryLayer))
 	}
 	for _, name := range named {
-		if name != layer.EveryLayer && len(s.Former) == 0 && !slices.ContainsFunc(layers, func(l *layer.Layer) bool { return l.Name == name }) {
+		if name != layer.EveryLayer && len(s.Former) == 0 &&
+			!slices.ContainsFunc(layers, func(l *layer.Layer) bool { return l.Name == name }) {
 			return fmt.Errorf("a rule names %s, which is not a layer of group %s", name, p.Group.Name)
 		}
 	}

@@ -131,8 +131,12 @@ func (s *subsetFilter) noteColumns(name string, schema *sdo.Schema) {
 // with no record of how that came about: it may be the same under another name.
 func (s *subsetFilter) checkColumns(name string, schema *sdo.Schema) error {
 	known, now := s.Columns[s.keyOf(name)], attributesOf(schema)
-	gone := slices.IndexFunc(known, func(column string) bool { return s.outward(name, column) == "" && !slices.Contains(now, column) })
-	come := slices.IndexFunc(now, func(column string) bool { return s.outward(name, column) != "" && !slices.Contains(known, column) })
+	gone := slices.IndexFunc(known, func(column string) bool {
+		return s.outward(name, column) == "" && !slices.Contains(now, column)
+	})
+	come := slices.IndexFunc(now, func(column string) bool {
+		return s.outward(name, column) != "" && !slices.Contains(known, column)
+	})
 	if gone >= 0 && come >= 0 {
 		return fmt.Errorf("layer %s has lost the withheld column %s and gained %s, which may be the same: "+
 			"set the group up again with --replace, and name the columns to --drop",

@@ -56,7 +56,8 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Packet) error) err
 	}
 	defer tx.Close()
 	tx.journal = map[int64][]*sdo.Batch{}
-	p := &peer{Peer: Peer{Group: terms.Group, Site: terms.Destination.Identity, Address: terms.Destination.Address, Source: true}, Epoch: rand.Text()}
+	p := &peer{Peer: Peer{Group: terms.Group, Site: terms.Destination.Identity, Address: terms.Destination.Address,
+		Source: true}, Epoch: rand.Text()}
 	if err := r.by.admit(ctx, tx, terms, p, nil); err != nil {
 		return err
 	}
@@ -68,7 +69,9 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Packet) error) err
 	if err != nil {
 		return err
 	}
-	snapshot, err := tx.Snapshot(ctx, slices.DeleteFunc(names, func(name string) bool { return !covers(p.Group.Layers, name) })...)
+	snapshot, err := tx.Snapshot(ctx, slices.DeleteFunc(names, func(name string) bool {
+		return !covers(p.Group.Layers, name)
+	})...)
 	if err != nil {
 		return err
 	}
@@ -77,14 +80,16 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Packet) error) err
 	if err := checkRules(p, s, snapshot.Layers); err != nil {
 		return err
 	}
-	grant := &Grant{Source: tx.Identity, Cursor: p.Sent, Metadata: Metadata{Names: tx.Names, Priority: tx.Priority, Layers: map[string]*tracked{}}}
+	grant := &Grant{Source: tx.Identity, Cursor: p.Sent,
+		Metadata: Metadata{Names: tx.Names, Priority: tx.Priority, Layers: map[string]*tracked{}}}
 	if terms.Enrol {
 		if grant.Spare, err = tx.enrol(ctx, terms, &p.Site, snapshot.Layers); err != nil {
 			return err
 		}
 		p.Spare = grant.Spare
 	}
-	if grant.Destination = p.Site; p.Group.Mode.bothWays() {
+	grant.Destination = p.Site
+	if p.Group.Mode.bothWays() {
 		tx.Names[p.Site.Number], grant.Metadata.Methods = p.Site.Name, rulesFor(tx.Methods, p.Group.Layers)
 		tx.addMetadata(grant, p)
 		if p.Group.Mode == Updatable && (old != nil || terms.Forgotten) {
@@ -190,8 +195,11 @@ func (tx *siteTx) becomeSource(ctx context.Context, terms *Proposal, p *peer, co
 	}
 	if terms.Destination.Network == "" {
 		p.Site.Name = sdo.UniqueName(p.Site.Name, func(name string) bool {
-			return slices.ContainsFunc(others, func(o Peer) bool { return o.Site.Name == name && o.Site.ID != p.Site.ID }) ||
-				terms.Enrol && tx.Departed[name] != p.Address && slices.Contains(slices.Collect(maps.Values(tx.Names)), name)
+			return slices.ContainsFunc(others, func(o Peer) bool {
+				return o.Site.Name == name && o.Site.ID != p.Site.ID
+			}) ||
+				terms.Enrol && tx.Departed[name] != p.Address &&
+					slices.Contains(slices.Collect(maps.Values(tx.Names)), name)
 		})
 	}
 	delete(tx.Departed, p.Site.Name)
@@ -260,7 +268,9 @@ func (tx *siteTx) register(ctx context.Context, p *peer) error {
 
 // enrol gives a site a number of this network, and returns those that it may give
 // out in turn. Each number has one holder, so sites need not ask each other.
-func (tx *siteTx) enrol(ctx context.Context, terms *Proposal, site *Identity, layers []*layer.Layer) (spare [2]int64, err error) {
+func (tx *siteTx) enrol(
+	ctx context.Context, terms *Proposal, site *Identity, layers []*layer.Layer,
+) (spare [2]int64, err error) {
 	taken := func(number int64) bool {
 		return tx.Names[number] != "" || slices.ContainsFunc(layers, func(l *layer.Layer) bool {
 			last, failure := l.LastGID(ctx, number)
@@ -278,12 +288,14 @@ func (tx *siteTx) enrol(ctx context.Context, terms *Proposal, site *Identity, la
 	for site.Number = tx.Spare[0]; site.Number <= tx.Spare[1] && taken(site.Number); site.Number++ {
 	}
 	if site.Number > tx.Spare[1] {
-		return spare, fmt.Errorf("%s has no site number left to give: set this up at the site that %[1]s came from, or choose an unused one with --site-number", tx.Name)
+		return spare, fmt.Errorf("%s has no site number left to give: "+
+			"set this up at the site that %[1]s came from, or choose an unused one with --site-number", tx.Name)
 	}
 	tx.Spare[0] = site.Number + 1
 	share := min((tx.Spare[1]-site.Number)/4, 256)
 	if terms.Group.Mode == Updatable {
-		if share = min(share, 64); terms.Destination.Embedded {
+		share = min(share, 64)
+		if terms.Destination.Embedded {
 			share = 0
 		}
 	}
@@ -315,7 +327,8 @@ func (tx *siteTx) install(ctx context.Context, p *peer, via *link.Link) error {
 	if err := tx.save(ctx, p); err != nil {
 		return err
 	}
-	err := tx.Conn().Exec(ctx, "update cartouche_replicas set region = $1 where group_name = $2 and site = $3", p.Group.Subset.Region, p.Group.Name, p.Site.ID)
+	err := tx.Conn().Exec(ctx, "update cartouche_replicas set region = $1 where group_name = $2 and site = $3",
+		p.Group.Subset.Region, p.Group.Name, p.Site.ID)
 	if err != nil {
 		return err
 	}
@@ -360,7 +373,8 @@ func scanVersions(ctx context.Context, l *layer.Layer, key int64, newer []*sdo.B
 	write := func(rows *sdo.Batch) error {
 		records := make([]lcr.Record, rows.Len())
 		for row := range records {
-			records[row] = lcr.Record{Layer: l.Name, Operation: lcr.Delete, Schema: bare, GID: rows.Columns[1].Ints[row], Tag: rows.Columns[3].BytesAt(row)}
+			records[row] = lcr.Record{Layer: l.Name, Operation: lcr.Delete, Schema: bare,
+				GID: rows.Columns[1].Ints[row], Tag: rows.Columns[3].BytesAt(row)}
 		}
 		if len(records) == 0 {
 			return nil
@@ -368,7 +382,9 @@ func scanVersions(ctx context.Context, l *layer.Layer, key int64, newer []*sdo.B
 		return out(Packet{Records: records})
 	}
 	for after := int64(-1 << 63); ; {
-		rows, err := l.Conn().Query(ctx, versionTable().Fields, "select * from cartouche_versions where layer_key = $1 and sdo_gid > $2 order by sdo_gid limit 10000", key, after)
+		rows, err := l.Conn().Query(ctx, versionTable().Fields,
+			"select * from cartouche_versions where layer_key = $1 and sdo_gid > $2 order by sdo_gid limit 10000",
+			key, after)
 		if err == nil {
 			err = write(rows)
 		}

@@ -41,7 +41,9 @@ func (g *Group) check() error {
 		return errors.New("one thing takes the place of the apply: a named queue, a handler or a function")
 	case g.Mode == ReadOnly && len(g.Methods) > 0:
 		return errors.New("a read-only copy has no conflicts to resolve")
-	case len(g.Priority) == 0 && slices.ContainsFunc(g.Methods, func(r conflict.Rule) bool { return r.Method == conflict.Priority }):
+	case len(g.Priority) == 0 && slices.ContainsFunc(g.Methods, func(r conflict.Rule) bool {
+		return r.Method == conflict.Priority
+	}):
 		return errors.New("the method priority needs the sites in their order: give --priority A,B")
 	case g.Every < 0:
 		return errors.New("the time between exchanges cannot be negative")
@@ -73,7 +75,10 @@ func (n *Node) propose(ctx context.Context, s Setup, other Site) (*setupRun, err
 	case from.Address == to.Address && !s.Link.IsService():
 		return nil, errors.New("the source and the destination are the same store")
 	case from.Site.ID != "" && from.Site.ID == to.Site.ID:
-		return nil, fmt.Errorf("both stores are site %s, so one is a copy of the other: drop its groups, or start from an empty store", from.Site.Name)
+		return nil,
+			fmt.Errorf(
+				"both stores are site %s, so one is a copy of the other: drop its groups, or start from an empty store",
+				from.Site.Name)
 	}
 	if s.Link.Name != "" && s.Pull {
 		s.SourceName = cmp.Or(s.SourceName, s.Link.Name)
@@ -136,7 +141,9 @@ func (p *setupRun) settleLayers(from *Profile) error {
 		return fmt.Errorf("%s has no group %s yet, so name its layers", from.Address, g.Name)
 	}
 	for i, name := range g.Layers {
-		if at := slices.IndexFunc(from.Layers, func(other string) bool { return strings.EqualFold(other, name) }); at >= 0 && !slices.Contains(from.Layers, name) {
+		if at := slices.IndexFunc(from.Layers,
+			func(other string) bool { return strings.EqualFold(other, name) }); at >= 0 &&
+			!slices.Contains(from.Layers, name) {
 			g.Layers[i] = from.Layers[at]
 		} else if near := suggest.Nearest(name, from.Layers); at < 0 && name != layer.EveryLayer && near != "" {
 			return fmt.Errorf("%s has no layer %s; did you mean %s?", from.Address, name, near)
@@ -153,7 +160,9 @@ func (p *setupRun) settleLayers(from *Profile) error {
 
 // existing leaves out the names of layers that were renamed or dropped.
 func existing(layers []string, at *Profile) []string {
-	return slices.DeleteFunc(slices.Clone(layers), func(name string) bool { return name != layer.EveryLayer && !slices.Contains(at.Layers, name) })
+	return slices.DeleteFunc(slices.Clone(layers), func(name string) bool {
+		return name != layer.EveryLayer && !slices.Contains(at.Layers, name)
+	})
 }
 
 func overlap(a, b []string) string {
@@ -168,7 +177,8 @@ func overlap(a, b []string) string {
 // isMaster reports whether a site has all of the group's layers as a master of it.
 func (p *Proposal) isMaster(peers []Peer) bool {
 	return slices.ContainsFunc(peers, func(o Peer) bool {
-		return o.Group.ID == p.Group.ID && o.Group.Mode == TwoWay && !slices.ContainsFunc(p.Group.Layers, func(name string) bool { return !covers(o.Group.Layers, name) })
+		return o.Group.ID == p.Group.ID && o.Group.Mode == TwoWay &&
+			!slices.ContainsFunc(p.Group.Layers, func(name string) bool { return !covers(o.Group.Layers, name) })
 	})
 }
 
@@ -189,9 +199,11 @@ func (p *setupRun) resolve(from, to *Profile) error {
 		return o.Group.Name == g.Name && o.Site.ID == p.Destination.ID
 	})
 	if p.again && !p.Replace {
-		return fmt.Errorf("%s has group %s with %s already: use `cartouche sync`, or --replace to start it afresh", to.Address, g.Name, p.Source.Name)
+		return fmt.Errorf("%s has group %s with %s already: use `cartouche sync`, or --replace to start it afresh",
+			to.Address, g.Name, p.Source.Name)
 	} else if p.again && to.Peers[at].Group.Mode != g.Mode {
-		return fmt.Errorf("group %s is %s at %s: to make it %s, run `cartouche replicate drop %[1]s` there first", g.Name, to.Peers[at].Group.Mode, to.Address, g.Mode)
+		return fmt.Errorf("group %s is %s at %s: to make it %s, run `cartouche replicate drop %[1]s` there first",
+			g.Name, to.Peers[at].Group.Mode, to.Address, g.Mode)
 	}
 	sameNetwork := to.Site.Network != "" && to.Site.Network == from.Site.Network
 	p.Join = !p.again && g.Mode == TwoWay && sameNetwork && p.isMaster(from.Peers) && p.isMaster(to.Peers)
@@ -213,9 +225,11 @@ func (p *Proposal) checkSource(peers []Peer) error {
 		switch same := o.Group.Name == p.Group.Name && o.Site.ID == p.Destination.ID; {
 		case name == "" || o.Source || same && o.Group.Mode == TwoWay:
 		case same:
-			return fmt.Errorf("in group %s, %s is the source of %s: drop the group to turn it round", o.Group.Name, o.Site.Name, p.Source.Name)
+			return fmt.Errorf("in group %s, %s is the source of %s: drop the group to turn it round",
+				o.Group.Name, o.Site.Name, p.Source.Name)
 		case o.Group.Mode == ReadOnly && p.Group.Mode.bothWays(), o.Group.Mode == Updatable && p.Group.Mode == TwoWay:
-			return fmt.Errorf("layer %s at %s is itself a %s copy: replicate from its master, %s", name, p.Source.Name, o.Group.Mode, o.Site.Name)
+			return fmt.Errorf("layer %s at %s is itself a %s copy: replicate from its master, %s",
+				name, p.Source.Name, o.Group.Mode, o.Site.Name)
 		}
 	}
 	return nil
@@ -232,16 +246,19 @@ func (p *Proposal) checkDestination(to *Profile) error {
 		switch name := overlap(o.Group.Layers, g.Layers); {
 		case p.isEarlier(o):
 		case p.Enrol && o.Group.Mode.bothWays():
-			return fmt.Errorf("%s and %s have their site numbers from different networks, so their ids could collide: drop group %s at %[1]s, or go one way",
+			return fmt.Errorf("%s and %s have their site numbers from different networks, "+
+				"so their ids could collide: drop group %s at %[1]s, or go one way",
 				p.Destination.Name, p.Source.Name, o.Group.Name)
 		case name == "" || p.Join || again || !g.Delivery.applies() || !o.Source && !o.Group.Delivery.applies():
 		default:
-			return fmt.Errorf("%s replicates layer %s with %s already, in group %s. Two masters of one group can be connected; otherwise drop that group first",
+			return fmt.Errorf("%s replicates layer %s with %s already, in group %s. "+
+				"Two masters of one group can be connected; otherwise drop that group first",
 				p.Destination.Name, name, o.Site.Name, o.Group.Name)
 		}
 	}
 	if p.Replace || p.Join || !g.Delivery.applies() || len(to.Filled) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s has features in layer %s already, and they would be lost: use --replace if that is meant", to.Address, to.Filled[0])
+	return fmt.Errorf("%s has features in layer %s already, and they would be lost: use --replace if that is meant",
+		to.Address, to.Filled[0])
 }

@@ -138,7 +138,10 @@ func (n *Node) receive(ctx context.Context, r Request, in Stream) (reply Reply, 
 	if _, p, err := n.readReplica(ctx, r); err != nil || time.Since(p.Drained) < heartbeat {
 		return reply, err
 	}
-	return reply, n.updatePeer(ctx, r, func(_ *siteTx, p *peer) error { p.Drained, p.Contact = started, time.Now(); return nil })
+	return reply, n.updatePeer(ctx, r, func(_ *siteTx, p *peer) error {
+		p.Drained, p.Contact = started, time.Now()
+		return nil
+	})
 }
 
 // checkPast refuses edits that build on changes which this site, having been restored, no longer has.
@@ -182,11 +185,14 @@ func (n *Node) newReceiver(ctx context.Context, r Request, from *Cursor, reply *
 	case p.Suspended || p.Failure != nil:
 		return nil, errOvertaken
 	case p.Outdated:
-		return nil, fmt.Errorf("%s was copied anew with other columns, so %s is out of step. Run `cartouche replicate recopy %s --from %[1]s`",
-			tx.Name, p.Site.Name, p.Group.Name)
+		return nil,
+			fmt.Errorf("%s was copied anew with other columns, so %s is out of step. "+
+				"Run `cartouche replicate recopy %s --from %[1]s`",
+				tx.Name, p.Site.Name, p.Group.Name)
 	case from.same(p.Applied):
 	case from.Epoch != p.Epoch:
-		return nil, fmt.Errorf("a new copy between %s and %s was cut short: finish it with `cartouche replicate recopy %s`", tx.Name, p.Site.Name, p.Group.Name)
+		return nil, fmt.Errorf("a new copy between %s and %s was cut short: finish it with `cartouche replicate recopy %s`",
+			tx.Name, p.Site.Name, p.Group.Name)
 	case !opening:
 		return nil, errOvertaken
 	case !from.First:
@@ -308,7 +314,8 @@ func (rc *receiver) takeRecords(ctx context.Context, packet Packet) error {
 		if err != nil {
 			return err
 		}
-		if name != "" && rc.peer.Group.Delivery != (Delivery{}) && c.SCN != rc.peer.Dropped && !c.IsTrace() && !rc.isAnswer(c) {
+		if name != "" && rc.peer.Group.Delivery != (Delivery{}) && c.SCN != rc.peer.Dropped && !c.IsTrace() &&
+			!rc.isAnswer(c) {
 			fresh = append(fresh, *c.Record)
 		}
 		switch {
@@ -350,7 +357,8 @@ func (rc *receiver) readChange(r *lcr.Record) (c change, name string, err error)
 		if r.SCN == rc.peer.Dropped {
 			return c, "", nil
 		}
-		return c, "", applyError{fmt.Errorf("group %s does not let %s change layer %s", rc.peer.Group.Name, rc.peer.Site.Name, r.Layer)}
+		return c, "", applyError{fmt.Errorf("group %s does not let %s change layer %s",
+			rc.peer.Group.Name, rc.peer.Site.Name, r.Layer)}
 	case r.Operation == lcr.Rename && !slices.Contains(rc.layers, layer.EveryLayer):
 		rc.layers, rc.peer.Group.Layers = append(rc.layers, r.Layer), union(rc.peer.Group.Layers, []string{r.Layer})
 	}

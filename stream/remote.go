@@ -29,7 +29,9 @@ func (s *remote) Close() {}
 
 func (s *remote) Call(ctx context.Context, r Request, in Stream, out func(Packet) error) (Reply, error) {
 	if in == nil {
-		return s.post(ctx, bytes.NewReader(append(jsonFrame(requestFrame, r), Ending{}.Frame()...)), out, func() bool { return true })
+		return s.post(ctx, bytes.NewReader(append(jsonFrame(requestFrame, r), Ending{}.Frame()...)), out, func() bool {
+			return true
+		})
 	}
 	body, pipe := io.Pipe()
 	var failure error // of in itself
@@ -46,7 +48,9 @@ func (s *remote) Call(ctx context.Context, r Request, in Stream, out func(Packet
 		}
 		err := write(jsonFrame(requestFrame, r))
 		if err == nil {
-			err = parallel.Protect(func() error { return in(func(p Packet) error { return p.Frames(s.limit.Load(), write) }) })
+			err = parallel.Protect(func() error {
+				return in(func(p Packet) error { return p.Frames(s.limit.Load(), write) })
+			})
 		}
 		var ending Ending
 		if err != nil && !errors.Is(err, errEnough) {

@@ -54,7 +54,9 @@ func (a *applier) noteReload(ctx context.Context, c *change, r *lcr.Record) erro
 			return err
 		}
 		t = &reload{scn: c.SCN, deleted: map[int64]lcr.Row{}, schema: new(*a.schema), dot: c.Dot}
-		t.overtaken = slices.ContainsFunc(a.missed, func(a *alteration) bool { return a.isTotal() || a.Operation == refill })
+		t.overtaken = slices.ContainsFunc(a.missed, func(a *alteration) bool {
+			return a.isTotal() || a.Operation == refill
+		})
 		a.reloads[a.name] = t
 	}
 	row, deleted := t.deleted[c.GID]
@@ -110,7 +112,9 @@ func (rc *receiver) endReload(ctx context.Context, name string) error {
 	if t == nil || !t.replaced {
 		return nil
 	}
-	valued := slices.DeleteFunc(slices.Sorted(maps.Keys(t.deleted)), func(gid int64) bool { return !t.deleted[gid].Exists() })
+	valued := slices.DeleteFunc(slices.Sorted(maps.Keys(t.deleted)), func(gid int64) bool {
+		return !t.deleted[gid].Exists()
+	})
 	site, group := rc.peer.Site.Name, rc.peer.Group.Name
 	switch {
 	case rc.peer.Group.Mode == OneWay:
@@ -124,7 +128,8 @@ func (rc *receiver) endReload(ctx context.Context, name string) error {
 			"`cartouche replicate recopy %s` at %[1]s keeps its own as conflicts", site, name, group)}
 	case t.added > 0 && t.returned == 0 && len(valued) > 0:
 		return applyError{fmt.Errorf("%s replaced layer %s by features with new ids, which would lose the columns that it does not have. "+
-			"Run `cartouche replicate recopy %s` at %[1]s, and then load a file that has sdo_gid, or use --upsert", site, name, group)}
+			"Run `cartouche replicate recopy %s` at %[1]s, and then load a file that has sdo_gid, or use --upsert",
+			site, name, group)}
 	}
 	return rc.remember(ctx, alteration{Operation: refill, Layer: name, Dots: []conflict.Dot{t.dot}})
 }

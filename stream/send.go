@@ -89,7 +89,9 @@ func newSender(ctx context.Context, state *siteState, p *peer, from *Cursor) *se
 	if p.Source && !p.Group.Subset.IsWhole() {
 		s.subset = newSubsetFilter(ctx, &p.Group.Subset, s.cursor.Naming)
 	}
-	s.ranked = p.Group.Mode == TwoWay && slices.ContainsFunc(state.Methods, func(r conflict.Rule) bool { return r.Method == conflict.Priority })
+	s.ranked = p.Group.Mode == TwoWay && slices.ContainsFunc(state.Methods, func(r conflict.Rule) bool {
+		return r.Method == conflict.Priority
+	})
 	return s
 }
 

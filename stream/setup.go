@@ -144,7 +144,8 @@ func (n *Node) Add(ctx context.Context, s Setup) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	atSource, atDestination := Request{Group: p.Group.Name, Peer: p.Destination.ID}, Request{Group: p.Group.Name, Peer: p.Source.ID}
+	atSource, atDestination := Request{Group: p.Group.Name, Peer: p.Destination.ID},
+		Request{Group: p.Group.Name, Peer: p.Source.ID}
 	offer, accept := Request{Verb: Offer, Terms: &p.Proposal}, Request{Verb: Accept, Terms: &p.Proposal}
 	if p.again && !p.Forgotten && p.Group.Mode.bothWays() {
 		offer.Cursor, accept.Cursor, err = p.collect(ctx, atSource, atDestination)
@@ -157,7 +158,8 @@ func (n *Node) Add(ctx context.Context, s Setup) (Outcome, error) {
 	} else {
 		offer.via = &s.Link
 	}
-	outcome, copy := Outcome{Group: p.Group.Name, Mode: p.Group.Mode, Layers: p.Group.Layers, Joined: p.Join}, streamOf(ctx, p.source, offer, new(Reply))
+	outcome, copy := Outcome{Group: p.Group.Name, Mode: p.Group.Mode, Layers: p.Group.Layers, Joined: p.Join},
+		streamOf(ctx, p.source, offer, new(Reply))
 	reply, err := p.destination.Call(ctx, accept, func(each func(Packet) error) error {
 		return copy(func(packet Packet) error {
 			if packet.Grant != nil {
@@ -190,7 +192,8 @@ func (n *Node) Add(ctx context.Context, s Setup) (Outcome, error) {
 		return outcome, err
 	}
 	if e := n.exchange(ctx, state.ID, peer, other); e.Problem != "" {
-		return outcome, fmt.Errorf("the layers were copied, and the edits of %s wait for the next sync: %s", outcome.Destination.Name, e.Problem)
+		return outcome, fmt.Errorf("the layers were copied, and the edits of %s wait for the next sync: %s",
+			outcome.Destination.Name, e.Problem)
 	}
 	return outcome, nil
 }
@@ -205,7 +208,8 @@ func Checkout(ctx context.Context, file string, s Setup, options Options) (outco
 	}
 	n := Open(store, options)
 	defer func() {
-		if _, peers, failure := n.readSite(context.WithoutCancel(ctx)); err != nil && absent != nil && failure == nil && len(peers) == 0 {
+		if _, peers, failure := n.readSite(context.WithoutCancel(ctx)); err != nil && absent != nil && failure == nil &&
+			len(peers) == 0 {
 			defer os.Remove(file)
 		}
 		store.Close()
@@ -274,8 +278,10 @@ func (n *Node) Steps(ctx context.Context, s Setup) ([]string, error) {
 	step(p.Enrol, source, "give %s a site number, and with it a range of ids", destination)
 	step(true, source, "capture: register a reader of the change log for %s", layers)
 	for _, name := range union(p.Group.Subset.layers(), nil) {
-		step(p.Group.Subset.Where[name] != "", source, "rule: send only the features of %s where %s", name, p.Group.Subset.Where[name])
-		step(len(p.Group.Subset.Drop[name])+len(p.Group.Subset.Rename[name]) > 0, source, "transformation: drop or rename columns of %s", name)
+		step(p.Group.Subset.Where[name] != "", source, "rule: send only the features of %s where %s",
+			name, p.Group.Subset.Where[name])
+		step(len(p.Group.Subset.Drop[name])+len(p.Group.Subset.Rename[name]) > 0, source,
+			"transformation: drop or rename columns of %s", name)
 	}
 	step(len(p.Group.Subset.Region) > 0, source, "rule: send only the features that meet the region")
 	step(p.copies(), source, "read the rows and the log's position from one snapshot")

@@ -188,9 +188,12 @@ func (tx *siteTx) undo(ctx context.Context, name string, edits []change) error {
 	for i, gid := range gids {
 		c := first[gid]
 		if !mapping.isFrom(c.Schema) {
-			mapping = newColumnMap(c.Schema, &l.Schema, func(column string) string { return current(tx.track(name).Former, column) })
+			mapping = newColumnMap(c.Schema, &l.Schema, func(column string) string {
+				return current(tx.track(name).Former, column)
+			})
 		}
-		r := lcr.Record{Layer: name, Schema: &l.Schema, GID: gid, Old: rows[i], New: resolver.Adopt(rows[i], conflict.Edit{New: mapping.row(c.Old), Lacks: mapping.lacks}), Tag: mark}
+		r := lcr.Record{Layer: name, Schema: &l.Schema, GID: gid, Old: rows[i],
+			New: resolver.Adopt(rows[i], conflict.Edit{New: mapping.row(c.Old), Lacks: mapping.lacks}), Tag: mark}
 		if !r.Old.Equal(r.New) {
 			records = append(records, r)
 			tx.addConflict(r, Resolution{Kind: Undone, LostSite: tx.Name, LostAt: c.Record.Time}, r.New, r.Old)

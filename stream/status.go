@@ -94,7 +94,8 @@ func (n *Node) Status(ctx context.Context, which Choice) (Status, error) {
 		return s, err
 	}
 	for _, p := range peers {
-		r := Replica{Group: p.Group.Name, Site: p.Site.Name, Address: p.Address, Mode: p.Group.Mode, Layers: p.layers(readers),
+		r := Replica{Group: p.Group.Name, Site: p.Site.Name, Address: p.Address, Mode: p.Group.Mode,
+			Layers: p.layers(readers),
 			Source: p.Source, Connects: p.Link != "", State: InStep, Problem: p.Trouble, Contact: p.Contact.UTC()}
 		if p.sends() {
 			backlog, err := n.backlog(ctx, p.about(""))
@@ -102,7 +103,9 @@ func (n *Node) Status(ctx context.Context, which Choice) (Status, error) {
 			if err != nil {
 				r.Problem = err.Error()
 			}
-			r.Capture, r.Propagation = &backlog, &Stage{Position: p.Sent.SCN, Counts: Counts{Transactions: p.Sent.Transactions, Records: p.Sent.Records}, Lag: backlog.Lag}
+			r.Capture = &backlog
+			r.Propagation = &Stage{Position: p.Sent.SCN,
+				Counts: Counts{Transactions: p.Sent.Transactions, Records: p.Sent.Records}, Lag: backlog.Lag}
 		}
 		if p.receives() {
 			r.Apply = (&Stage{Counts: p.Counts, Lag: p.Delay.Seconds()})

@@ -35,12 +35,14 @@ func (s *Subset) IsWhole() bool { return len(s.Where)+len(s.Region)+len(s.Drop)+
 
 // hasRulesOf reports whether two subsets are the same, but for their regions.
 func (s *Subset) hasRulesOf(o *Subset) bool {
-	return maps.Equal(s.Where, o.Where) && maps.EqualFunc(s.Drop, o.Drop, slices.Equal) && maps.EqualFunc(s.Rename, o.Rename, maps.Equal)
+	return maps.Equal(s.Where, o.Where) && maps.EqualFunc(s.Drop, o.Drop, slices.Equal) &&
+		maps.EqualFunc(s.Rename, o.Rename, maps.Equal)
 }
 
 // layers returns the ones that the subset names.
 func (s *Subset) layers() []string {
-	return slices.Concat(slices.Collect(maps.Keys(s.Where)), slices.Collect(maps.Keys(s.Drop)), slices.Collect(maps.Keys(s.Rename)))
+	return slices.Concat(slices.Collect(maps.Keys(s.Where)), slices.Collect(maps.Keys(s.Drop)),
+		slices.Collect(maps.Keys(s.Rename)))
 }
 
 // subsetFilter applies a subset to the records of a feed.
@@ -130,7 +132,8 @@ func (s *subsetFilter) forLayer(name string, schema *sdo.Schema) (*layerFilter, 
 			to.Fields = append(to.Fields, field)
 		}
 	}
-	m := &layerFilter{columnMap: newColumnMap(schema, to, func(column string) string { return s.outward(name, column) }), passed: map[*sdo.Batch][]int32{}}
+	m := &layerFilter{columnMap: newColumnMap(schema, to, func(column string) string { return s.outward(name, column) }),
+		passed: map[*sdo.Batch][]int32{}}
 	var system *crs.CRS
 	var err error
 	if schema.CRS != "" {

@@ -32,7 +32,8 @@ func (n *Node) choose(ctx context.Context, which Choice) (*siteState, []*peer, e
 }
 
 func (n *Node) errNoGroups() error {
-	return fmt.Errorf("%s replicates nothing: start with `cartouche replicate add` or `cartouche checkout`, or name another store with --db", n.store.Location())
+	return fmt.Errorf("%s replicates nothing: start with `cartouche replicate add` or `cartouche checkout`, "+
+		"or name another store with --db", n.store.Location())
 }
 
 func listOf(peers []*peer) string {
@@ -59,7 +60,8 @@ func (n *Node) chooseOne(ctx context.Context, which Choice) (*siteState, *peer, 
 
 func (n *Node) linkTo(ctx context.Context, p *peer) (link.Link, error) {
 	if p.Link == "" {
-		return link.Link{}, fmt.Errorf("this store has no link to %s: it is %[1]s that connects, so run the command there", p.Site.Name)
+		return link.Link{}, fmt.Errorf("this store has no link to %s: it is %[1]s that connects, so run the command there",
+			p.Site.Name)
 	}
 	return link.Get(ctx, n.store, p.Link)
 }
@@ -169,7 +171,9 @@ func (n *Node) exchange(ctx context.Context, self string, p *peer, site Site) Ex
 			err = errSpoilt(reply.Spoilt, p.Group.Name)
 		}
 		if f := reply.Failure; f != nil && err == nil {
-			err = fmt.Errorf("a transaction cannot be applied %s, and later ones wait for it: %s; see `cartouche errors` %[1]s", place, f.Reason)
+			err = fmt.Errorf(
+				"a transaction cannot be applied %s, and later ones wait for it: %s; see `cartouche errors` %[1]s",
+				place, f.Reason)
 		}
 		if err != nil && !slices.Contains(problems, err.Error()) {
 			problems = append(problems, err.Error())
@@ -186,7 +190,8 @@ func (n *Node) exchange(ctx context.Context, self string, p *peer, site Site) Ex
 	}
 	e.Problem = strings.Join(problems, "\n")
 	if e.Problem != p.Trouble && ctx.Err() == nil {
-		_ = n.updatePeer(ctx, here, func(_ *siteTx, p *peer) error { p.Trouble = e.Problem; return nil }) // it is only for Status
+		// it is only for Status
+		_ = n.updatePeer(ctx, here, func(_ *siteTx, p *peer) error { p.Trouble = e.Problem; return nil })
 	}
 	return e
 }
@@ -217,7 +222,10 @@ func transfer(ctx context.Context, from, to Site, atFrom, atTo Request) (total R
 		}, nil)
 		total.Counts.add(got.Counts)
 		total.Misdated = max(total.Misdated, sent.Misdated)
-		total.Suspended, total.Waiting, total.Failure, total.Cursor = sent.Suspended || got.Suspended, got.Waiting, got.Failure, sent.Cursor
+		total.Suspended = sent.Suspended || got.Suspended
+		total.Waiting = got.Waiting
+		total.Failure = got.Failure
+		total.Cursor = sent.Cursor
 		if total.Suspended {
 			return total, nil
 		}
@@ -228,7 +236,8 @@ func transfer(ctx context.Context, from, to Site, atFrom, atTo Request) (total R
 		}
 		if err != nil {
 			// If another process has moved on meanwhile, the cursor was merely stale.
-			if now, failure := to.Call(ctx, atTo.to(Position), nil, nil); failure != nil || now.Cursor.same(atFrom.Cursor) || ctx.Err() != nil {
+			if now, failure := to.Call(ctx, atTo.to(Position), nil, nil); failure != nil ||
+				now.Cursor.same(atFrom.Cursor) || ctx.Err() != nil {
 				return total, err
 			}
 		} else if got.Until == 0 && atTo.Until == 0 || got.Failure != nil || got.Waiting {

@@ -131,7 +131,8 @@ func (call *tokenCall) mayHave(g *Group, layers []string, source bool) error {
 		return call.refuse("may not replicate group %.63q", g.Name)
 	case source:
 	case d.Function != "" || d.Handler != "":
-		return call.refuse("may not name a handler, and nor may any other: set the group up at the destination, with --from")
+		return call.refuse(
+			"may not name a handler, and nor may any other: set the group up at the destination, with --from")
 	case d.Queue != "" && !call.rights.MayEnqueue(d.Queue):
 		return call.refuse("may not enqueue to queue %.200q", d.Queue)
 	case g.Mode.bothWays() && !call.rights.Relay:
@@ -171,12 +172,15 @@ func (call *tokenCall) describe(ctx context.Context, terms *Proposal) (Reply, er
 			return q.Token == call.token && q.Site.ID == o.Site.ID && q.Group.Name == o.Group.Name
 		})
 		if own {
-			o.Group.Layers = slices.DeleteFunc(o.Group.Layers, func(name string) bool { return hidden(name) && !o.Group.Delivery.QueueOnly })
+			o.Group.Layers = slices.DeleteFunc(o.Group.Layers, func(name string) bool {
+				return hidden(name) && !o.Group.Delivery.QueueOnly
+			})
 		} else if !call.rights.MayReplicate(o.Group.Name) || slices.ContainsFunc(o.Group.Layers, hidden) {
 			continue
 		} else {
 			o = Peer{Site: Identity{Name: o.Site.Name}, Source: o.Source,
-				Group: Group{Name: o.Group.Name, ID: o.Group.ID, Mode: o.Group.Mode, Layers: o.Group.Layers, Delivery: Delivery{QueueOnly: !o.Group.Delivery.applies()}}}
+				Group: Group{Name: o.Group.Name, ID: o.Group.ID, Mode: o.Group.Mode, Layers: o.Group.Layers,
+					Delivery: Delivery{QueueOnly: !o.Group.Delivery.applies()}}}
 		}
 		shown = append(shown, o)
 	}
@@ -203,7 +207,8 @@ func (call *tokenCall) checkTerms(terms *Proposal, source bool) error {
 	var region sdo.Geometry
 	switch {
 	case len(g.Layers) == 0 || slices.ContainsFunc(g.Layers, func(name string) bool { return !isPlain(name, 255) }),
-		!isPlain(g.ID, 63) || !isPlain(party.Address, 4096) || !link.IsName(terms.Source.ID) || !link.IsName(terms.Destination.ID),
+		!isPlain(g.ID, 63) || !isPlain(party.Address, 4096) || !link.IsName(terms.Source.ID) ||
+			!link.IsName(terms.Destination.ID),
 		terms.Enrol && !g.Mode.bothWays(), terms.Join && (g.Mode != TwoWay || terms.Enrol),
 		len(g.Subset.Region) > 0 && (region.RestoreWKB(g.Subset.Region) != nil || region.CheckFinite() != nil):
 		return errors.New("the terms of the group are damaged")
@@ -304,7 +309,8 @@ func (call *tokenCall) checkRecords(records []lcr.Record) error {
 			r.Origin = p.Site.Name
 		}
 		if r.Origin != origin || origin == "" {
-			if r.Origin == "" || !isPlain(r.Origin, 255) || strings.HasPrefix(r.Origin, viaPrefix) || strings.HasPrefix(r.Origin, copyPrefix) ||
+			if r.Origin == "" || !isPlain(r.Origin, 255) || strings.HasPrefix(r.Origin, viaPrefix) ||
+				strings.HasPrefix(r.Origin, copyPrefix) ||
 				!call.rights.Relay && slices.Contains(call.others, r.Origin) {
 				r.Origin = p.Site.Name
 			}

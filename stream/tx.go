@@ -66,7 +66,9 @@ func (tx *siteTx) commit(ctx context.Context) error {
 }
 
 func (tx *siteTx) saveRow(ctx context.Context, group, site string, state []byte) error {
-	return tx.Conn().Exec(ctx, "insert into cartouche_replicas values ($1, $2, $3, null) on conflict (group_name, site) do update set state = $3", group, site, string(state))
+	return tx.Conn().Exec(ctx,
+		"insert into cartouche_replicas values ($1, $2, $3, null) on conflict (group_name, "+
+			"site) do update set state = $3", group, site, string(state))
 }
 
 // save writes all of a peer but its region.

@@ -78,7 +78,8 @@ func faultsOf(schema *sdo.Schema, rows *sdo.Batch) map[int]error {
 		}
 		c := &rows.Columns[i]
 		for row := range c.Len() {
-			if !c.IsNull(row) && (field.Type == sdo.JSON && !json.Valid(c.BytesAt(row)) || field.Type == sdo.Boolean && uint64(c.Ints[row]) > 1) {
+			if !c.IsNull(row) && (field.Type == sdo.JSON && !json.Valid(c.BytesAt(row)) || field.Type == sdo.Boolean &&
+				uint64(c.Ints[row]) > 1) {
 				faults[row] = fmt.Errorf("column %s has a value that is not %s", field.Name, field.Type)
 			}
 		}

@@ -34,7 +34,8 @@ type tracked struct {
 }
 
 func newTracked() *tracked {
-	return &tracked{Key: rand.Int64N(layer.MaxGID), Columns: map[string]int64{}, Former: map[string]string{}, Seen: map[int64]int64{}}
+	return &tracked{Key: rand.Int64N(layer.MaxGID), Columns: map[string]int64{}, Former: map[string]string{},
+		Seen: map[int64]int64{}}
 }
 
 func (state *siteState) track(name string) *tracked {
@@ -151,7 +152,8 @@ func renameIn(rules []conflict.Rule, r *lcr.Record) {
 	for i := range rules {
 		if rule := &rules[i]; r.Operation == lcr.Rename && rule.Layer == r.From {
 			rule.Layer = r.Layer
-		} else if at := slices.Index(rule.Columns, r.From); r.Operation == lcr.RenameColumn && rule.Layer == r.Layer && at >= 0 {
+		} else if at := slices.Index(rule.Columns, r.From); r.Operation == lcr.RenameColumn &&
+			rule.Layer == r.Layer && at >= 0 {
 			rule.Columns[at] = r.Column
 		}
 	}
@@ -162,7 +164,8 @@ func (tx *siteTx) forgetVersions(ctx context.Context, t *tracked) error {
 }
 
 func versionTable() driver.Table {
-	return driver.Table{Name: "cartouche_versions", Fields: driver.Fields("iiib", "layer_key", "sdo_gid", "edited_at", "data"), Key: []int{0, 1}}
+	return driver.Table{Name: "cartouche_versions", Fields: driver.Fields("iiib", "layer_key", "sdo_gid", "edited_at",
+		"data"), Key: []int{0, 1}}
 }
 
 // versionColumns is many rows of cartouche_versions, of one layer. Data is a conflict.Version
@@ -201,7 +204,8 @@ func (tx *siteTx) readVersions(ctx context.Context, name string, schema *sdo.Sch
 	vs.keys = t.keys(schema)
 	for some := range slices.Chunk(gids, 10_000) {
 		rows, err := driver.Columns[versionColumns](ctx, tx.Conn(), fmt.Sprintf(
-			"select sdo_gid, data from cartouche_versions where layer_key = %d and sdo_gid %s", t.Key, tx.Conn().OneOf(some)))
+			"select sdo_gid, data from cartouche_versions where layer_key = %d and sdo_gid %s",
+			t.Key, tx.Conn().OneOf(some)))
 		if err != nil {
 			return nil, err
 		}
@@ -225,9 +229,12 @@ func (tx *siteTx) readVersions(ctx context.Context, name string, schema *sdo.Sch
 
 // editedSince passes to each the features of a layer that were edited after a time, with
 // the edit that last wrote each field.
-func (tx *siteTx) editedSince(ctx context.Context, l *layer.Layer, since int64, each func(int64, lcr.Row, []conflict.Dot)) error {
+func (tx *siteTx) editedSince(
+	ctx context.Context, l *layer.Layer, since int64, each func(int64, lcr.Row, []conflict.Dot),
+) error {
 	found, err := driver.Columns[versionColumns](ctx, tx.Conn(),
-		"select sdo_gid from cartouche_versions where layer_key = $1 and edited_at > $2 order by sdo_gid", tx.track(l.Name).Key, since)
+		"select sdo_gid from cartouche_versions where layer_key = $1 and edited_at > $2 order by sdo_gid",
+		tx.track(l.Name).Key, since)
 	if err != nil {
 		return err
 	}
@@ -303,7 +310,8 @@ func (tx *siteTx) writeVersions(ctx context.Context, vs *versions) error {
 
 func (tx *siteTx) deleteVersions(ctx context.Context, key int64, gids []int64) error {
 	for some := range slices.Chunk(gids, 10_000) {
-		if err := tx.Conn().Exec(ctx, fmt.Sprintf("delete from cartouche_versions where layer_key = %d and sdo_gid %s", key, tx.Conn().OneOf(some))); err != nil {
+		if err := tx.Conn().Exec(ctx, fmt.Sprintf("delete from cartouche_versions where layer_key = %d and sdo_gid %s",
+			key, tx.Conn().OneOf(some))); err != nil {
 			return err
 		}
 	}

@@ -28,14 +28,20 @@ type loop struct {
 // loops lists all that a service runs until it closes.
 func (s *Service) loops() []loop {
 	return []loop{
-		{"queue monitor", func(ctx context.Context, _ *layer.Store, _ *slog.Logger) error { s.queues.Run(ctx); return nil }},
+		{"queue monitor", func(ctx context.Context, _ *layer.Store, _ *slog.Logger) error {
+			s.queues.Run(ctx)
+			return nil
+		}},
 		{"capture rules", func(ctx context.Context, store *layer.Store, _ *slog.Logger) error {
 			return rules.Open(store, s.queues).Run(ctx, "")
 		}},
 		{"propagation", func(ctx context.Context, store *layer.Store, log *slog.Logger) error {
-			return (&propagate.Runner{Store: store, Queues: s.queues, Allowed: s.options.Webhooks, Notice: idap.Notification}).Run(ctx, log)
+			return (&propagate.Runner{Store: store, Queues: s.queues, Allowed: s.options.Webhooks,
+				Notice: idap.Notification}).Run(ctx, log)
 		}},
-		{"queue memos", func(ctx context.Context, store *layer.Store, _ *slog.Logger) error { return memo.Run(ctx, store) }},
+		{"queue memos", func(ctx context.Context, store *layer.Store, _ *slog.Logger) error {
+			return memo.Run(ctx, store)
+		}},
 		{"tiles", func(ctx context.Context, store *layer.Store, _ *slog.Logger) error { return store.KeepTiles(ctx) }},
 		{"replication", stream.Run},
 	}

@@ -35,7 +35,8 @@ func (s *Service) mayReadHistory(r *http.Request, name string) error {
 		return err
 	}
 	if httpx.From(r).Token == "" {
-		return httpx.Errorf(http.StatusUnauthorized, "changes show deleted and former values: send a token that may read layer %s, or start the service with --public-changes", name)
+		return httpx.Errorf(http.StatusUnauthorized, "changes show deleted and former values: "+
+			"send a token that may read layer %s, or start the service with --public-changes", name)
 	}
 	token, err := s.live.Token(secretOf(r))
 	if err == nil && (token == nil || !token.MayRead(name)) {
@@ -62,7 +63,8 @@ func (s *Service) sendChanges(w http.ResponseWriter, r *http.Request) error {
 	}
 	for parameter := range parameters {
 		if parameter != "since" && parameter != "where" && parameter != "limit" && !httpx.IsGeneral(parameter) {
-			return httpx.Errorf(http.StatusBadRequest, "there is no parameter %.40q here: they are since, where and limit", parameter)
+			return httpx.Errorf(http.StatusBadRequest, "there is no parameter %.40q here: they are since, where and limit",
+				parameter)
 		}
 	}
 	exact, schema, err := rules.Identify(r.Context(), s.live.Store(), name)
@@ -129,7 +131,8 @@ func (s *Service) pageChanges(w http.ResponseWriter, r *http.Request, name strin
 	parameters.Set("since", feed.At.String())
 	parameters.Del(httpx.TokenParameter)
 	next := httpx.URL(r, "/changes/"+url.PathEscape(name)+"?"+parameters.Encode())
-	httpx.Send(w, "application/json", fmt.Appendf(body, "\n],\"position\":\"%s\",\"more\":%t,\"next\":%q}\n", feed.At, err == full, next))
+	httpx.Send(w, "application/json",
+		fmt.Appendf(body, "\n],\"position\":\"%s\",\"more\":%t,\"next\":%q}\n", feed.At, err == full, next))
 	return nil
 }
 
@@ -139,7 +142,8 @@ func (s *Service) streamChanges(
 ) (err error) {
 	// A position that is no good gets a status, which keeps a browser from trying again.
 	enough := errors.New("the position is good")
-	if _, err := s.live.Store().Changes(r.Context(), feed.At.SCN, []string{name}, func(layer.Page) error { return enough }); err != nil && err != enough {
+	if _, err := s.live.Store().Changes(r.Context(), feed.At.SCN, []string{name},
+		func(layer.Page) error { return enough }); err != nil && err != enough {
 		return explainFeed(err)
 	}
 	wait, err := httpx.StartWait(w, r)
@@ -209,7 +213,8 @@ func (s *Service) sendChangedLayers(w http.ResponseWriter, r *http.Request) (err
 		changed := update.changed
 		if !covered {
 			changed = map[string]bool{}
-			if _, err = s.live.Store().Changes(wait, position, everyLayer, func(page layer.Page) error { s.changes.note(changed, page); return nil }); err != nil {
+			if _, err = s.live.Store().Changes(wait, position, everyLayer,
+				func(page layer.Page) error { s.changes.note(changed, page); return nil }); err != nil {
 				return err
 			}
 		}

@@ -85,7 +85,9 @@ func (h *changeHub) join(name string) {
 	defer h.mu.Unlock()
 	if len(h.streams) == 0 {
 		ctx, stop := context.WithCancel(context.Background())
-		h.streams, h.stop, h.latest = map[string]int{}, stop, &feedUpdate{Page: layer.Page{Through: layer.Oldest}, stale: make(chan struct{})}
+		h.streams = map[string]int{}
+		h.stop = stop
+		h.latest = &feedUpdate{Page: layer.Page{Through: layer.Oldest}, stale: make(chan struct{})}
 		go func() {
 			err := parallel.Protect(func() error { return h.poll(ctx) })
 			h.publish(ctx, &feedUpdate{err: err})

@@ -41,13 +41,15 @@ func (s *Service) sendLayers(w http.ResponseWriter, r *http.Request) error {
 		if err == nil {
 			err = s.live.Peek(r.Context(), name, func(l index.Source) error {
 				d, err := layer.DescribeSource(r.Context(), l)
-				if d.Table, d.Columns = "", nil; err == nil {
+				d.Table, d.Columns = "", nil
+				if err == nil {
 					all = append(all, wire.Layer{Description: d, Schema: wire.Schema(l.Info().Schema)})
 				}
 				return err
 			})
 		}
-		if err != nil && (one || r.Context().Err() != nil || s.live.Err() != nil) { // one that is broken or forbidden does not hide the rest
+		// one that is broken or forbidden does not hide the rest
+		if err != nil && (one || r.Context().Err() != nil || s.live.Err() != nil) {
 			return err
 		}
 	}
@@ -142,7 +144,9 @@ func (s *Service) receiveRows(w http.ResponseWriter, r *http.Request) error {
 	defer spool.Close()
 	var all cartouche.Question
 	if schema.Index(sdo.GIDField) < 0 { // the spool's own gids mean nothing
-		all.Options.Fields = driver.List(spool.Info().Schema.Fields[1:], func(f sdo.Field) string { return driver.Quote(f.Name) })
+		all.Options.Fields = driver.List(spool.Info().Schema.Fields[1:], func(f sdo.Field) string {
+			return driver.Quote(f.Name)
+		})
 	}
 	all.Ask = func(_ []sdo.Source, o query.Options) query.Query { return query.Export{Layer: spool, Options: o} }
 	q := queryRequest{query: all}

@@ -28,7 +28,8 @@ func (s *Service) checkHost(r *http.Request) error {
 			return nil
 		}
 	}
-	return httpx.Errorf(http.StatusMisdirectedRequest, "the service does not go by the name %.80q: start it with --host or --base-url", host)
+	return httpx.Errorf(http.StatusMisdirectedRequest,
+		"the service does not go by the name %.80q: start it with --host or --base-url", host)
 }
 
 // checkOrigin sends CORS headers to the allowed sites, and refuses what other
@@ -42,10 +43,12 @@ func (s *Service) checkOrigin(w http.ResponseWriter, r *http.Request) (answered 
 	allowed := listed || origin != "" && slices.Contains(s.options.Origins, "*")
 	if allowed {
 		h.Set("Access-Control-Allow-Origin", origin)
-		h.Set("Access-Control-Expose-Headers", "Allow, Content-Crs, Content-Disposition, ETag, Idempotent-Replayed, Location, "+noticeHeader)
+		h.Set("Access-Control-Expose-Headers",
+			"Allow, Content-Crs, Content-Disposition, ETag, Idempotent-Replayed, Location, "+noticeHeader)
 		if r.Method == http.MethodOptions && r.Header.Get("Access-Control-Request-Method") != "" {
 			h.Set("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE")
-			h.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Content-Crs, If-Match, If-None-Match, Last-Event-ID, Idempotency-Key")
+			h.Set("Access-Control-Allow-Headers",
+				"Authorization, Content-Type, Content-Crs, If-Match, If-None-Match, Last-Event-ID, Idempotency-Key")
 			h.Set("Access-Control-Max-Age", "3600")
 			w.WriteHeader(http.StatusNoContent)
 			return true, nil
@@ -55,7 +58,8 @@ func (s *Service) checkOrigin(w http.ResponseWriter, r *http.Request) (answered 
 	if _, _, remembered := r.BasicAuth(); listed || allowed && !remembered || s.crossSite.Check(r) == nil {
 		return false, nil
 	}
-	return false, httpx.Errorf(http.StatusForbidden, "pages of other sites may not send this: start the service with --origin")
+	return false,
+		httpx.Errorf(http.StatusForbidden, "pages of other sites may not send this: start the service with --origin")
 }
 
 // secretOf finds a request's token: a bearer's, a password, or a parameter.
@@ -89,7 +93,8 @@ func (s *Service) identify(r *http.Request, x *httpx.Exchange) error {
 		}
 		x.Token, x.Rights = token.Name, token.Rights
 	} else if !open {
-		return httpx.Errorf(http.StatusUnauthorized, "send a token (see cartouche token --help), or start the service with --public")
+		return httpx.Errorf(http.StatusUnauthorized,
+			"send a token (see cartouche token --help), or start the service with --public")
 	}
 	if open {
 		x.Rights.Read = everyLayer
@@ -104,7 +109,8 @@ func (s *Service) ownRights(r *http.Request) (auth.Rights, error) {
 	}
 	token, err := s.live.Token(secretOf(r))
 	if token == nil {
-		return auth.Rights{}, cmp.Or(err, httpx.Errorf(http.StatusUnauthorized, "this needs a token, even where the layers are public"))
+		return auth.Rights{},
+			cmp.Or(err, httpx.Errorf(http.StatusUnauthorized, "this needs a token, even where the layers are public"))
 	}
 	return token.Rights, nil
 }
@@ -117,5 +123,6 @@ func (s *Service) trusts(r *http.Request) bool {
 // isLocal reports whether a request comes from this machine, and not through a proxy on it.
 func isLocal(r *http.Request) bool {
 	client, err := netip.ParseAddrPort(r.RemoteAddr)
-	return err == nil && client.Addr().IsLoopback() && r.Header["Forwarded"] == nil && r.Header["X-Forwarded-For"] == nil && r.Header["X-Real-Ip"] == nil
+	return err == nil && client.Addr().IsLoopback() && r.Header["Forwarded"] == nil &&
+		r.Header["X-Forwarded-For"] == nil && r.Header["X-Real-Ip"] == nil
 }

@@ -15,8 +15,10 @@ import (
 )
 
 // buckets are the upper bounds of the histogram of durations.
-var buckets = [...]time.Duration{100 * time.Microsecond, 250 * time.Microsecond, time.Millisecond, 2500 * time.Microsecond, 10 * time.Millisecond,
-	25 * time.Millisecond, 100 * time.Millisecond, 250 * time.Millisecond, time.Second, 2500 * time.Millisecond, 10 * time.Second, time.Minute}
+var buckets = [...]time.Duration{100 * time.Microsecond, 250 * time.Microsecond, time.Millisecond,
+	2500 * time.Microsecond, 10 * time.Millisecond,
+	25 * time.Millisecond, 100 * time.Millisecond, 250 * time.Millisecond, time.Second, 2500 * time.Millisecond,
+	10 * time.Second, time.Minute}
 
 // metrics go by route, so they name no layer and clients cannot add series.
 type metrics struct {
@@ -100,9 +102,10 @@ func (s *Service) sendMetrics(w http.ResponseWriter, r *http.Request) error {
 	byRoute("cartouche_response_bytes_total", "counter", "Bytes of bodies sent.", func(m *routeMetrics, sample func(string, string, any)) {
 		sample("", "", m.bytes.Load())
 	})
-	byRoute("cartouche_broken_responses_total", "counter", "Responses that failed midway.", func(m *routeMetrics, sample func(string, string, any)) {
-		sample("", "", m.broken.Load())
-	})
+	byRoute("cartouche_broken_responses_total",
+		"counter", "Responses that failed midway.", func(m *routeMetrics, sample func(string, string, any)) {
+			sample("", "", m.broken.Load())
+		})
 	gauge := func(name, help string, value any) {
 		family(name, "gauge", help)
 		text = fmt.Appendln(text, name, value)
@@ -129,7 +132,8 @@ func (s *Service) sendMetrics(w http.ResponseWriter, r *http.Request) error {
 		family("cartouche_queue_messages", "gauge", "Messages in a queue, for each consumer.")
 		eachConsumer(all, func(labels string, c queue.Counts) {
 			for i, n := range [...]int64{c.Ready, c.Waiting, c.Leased} {
-				text = fmt.Appendf(text, "cartouche_queue_messages{%s,state=%q} %d\n", labels, [...]queue.State{queue.Ready, queue.Waiting, queue.Leased}[i], n)
+				text = fmt.Appendf(text, "cartouche_queue_messages{%s,state=%q} %d\n",
+					labels, [...]queue.State{queue.Ready, queue.Waiting, queue.Leased}[i], n)
 			}
 		})
 		family("cartouche_queue_oldest_seconds", "gauge", "Age of the oldest message that is ready.")

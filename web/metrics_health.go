@@ -15,7 +15,9 @@ func label(name, value string) string {
 
 // writeHealth passes on what a request's own token may know of rules, readers and
 // propagation. It has nothing to say if the store cannot be read.
-func (s *Service) writeHealth(r *http.Request, family func(name, kind, help string), sample func(name, labels string, value any)) {
+func (s *Service) writeHealth(
+	r *http.Request, family func(name, kind, help string), sample func(name, labels string, value any),
+) {
 	rights, err := s.ownRights(r)
 	if err != nil {
 		return
@@ -55,15 +57,23 @@ func (s *Service) writeHealth(r *http.Request, family func(name, kind, help stri
 		})
 	}
 	perPropagation("sent_total", "counter", "Messages that have arrived.", func(p health.Propagation) any { return p.Sent })
-	perPropagation("waiting", "gauge", "Messages that are ready or on their way.", func(p health.Propagation) any { return p.Waiting })
-	perPropagation("failures", "gauge", "Attempts that have failed in a row.", func(p health.Propagation) any { return p.Failures })
+	perPropagation("waiting", "gauge", "Messages that are ready or on their way.", func(p health.Propagation) any {
+		return p.Waiting
+	})
+	perPropagation("failures", "gauge", "Attempts that have failed in a row.", func(p health.Propagation) any {
+		return p.Failures
+	})
 	log := report.Log
 	if log == nil {
 		return
 	}
 	each("log_entries", "gauge", "Rows of cartouche_changes.", 1, func(int) (string, any) { return "", log.Entries })
-	each("log_transactions", "gauge", "Transactions that the feed keeps.", 1, func(int) (string, any) { return "", log.Transactions })
-	each("log_bytes", "gauge", "Size of the records that the feed keeps.", 1, func(int) (string, any) { return "", log.Bytes })
+	each("log_transactions", "gauge", "Transactions that the feed keeps.", 1, func(int) (string, any) {
+		return "", log.Transactions
+	})
+	each("log_bytes", "gauge", "Size of the records that the feed keeps.", 1, func(int) (string, any) {
+		return "", log.Bytes
+	})
 	each("reader_behind", "gauge", "Transactions after a reader's position.", len(log.Readers), func(i int) (string, any) {
 		return label("reader", log.Readers[i].Name), log.Readers[i].Behind
 	})

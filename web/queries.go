@@ -28,7 +28,8 @@ const plainText = "text/plain; charset=utf-8"
 
 // mediaTypes pairs formats with their media types. The first is the default.
 var mediaTypes = [...][2]string{
-	{"geojson", "application/geo+json"}, {"geojsonl", "application/x-ndjson"}, {"csv", "text/csv"}, {"tsv", "text/tab-separated-values"},
+	{"geojson", "application/geo+json"}, {"geojsonl", "application/x-ndjson"}, {"csv", "text/csv"},
+	{"tsv", "text/tab-separated-values"},
 	{"table", "text/plain"}, {"fgb", "application/flatgeobuf"}, {"parquet", "application/vnd.apache.parquet"},
 	{"gpkg", "application/geopackage+sqlite3"}, {"shapefile", "application/zip"}, {"gpx", "application/gpx+xml"},
 	{"kml", "application/vnd.google-earth.kml+xml"}, {"kmz", "application/vnd.google-earth.kmz"},

@@ -140,20 +140,24 @@ func (s *Service) record(v *response, r *http.Request, start time.Time) {
 	switch {
 	case x.Failure == httpx.ErrCutOff:
 		level, message = slog.LevelWarn, "stalled client cut off"
-	case errors.Is(x.Connected.Err(), context.Canceled) || x.Failure == httpx.ErrStopping: // the client has gone, or will come again
+	case errors.Is(x.Connected.Err(), context.Canceled) || x.Failure == httpx.ErrStopping:
+		// the client has gone, or will come again
 	case broken:
 		level, message = slog.LevelError, "response broken off"
-	case status >= http.StatusInternalServerError && (x.Failure != nil || !x.Routine): // SOAP gives 500 for a client's fault too
+	case status >= http.StatusInternalServerError && (x.Failure != nil || !x.Routine):
+		// SOAP gives 500 for a client's fault too
 		level, message = slog.LevelError, "request failed"
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusMisdirectedRequest:
 		level, message = slog.LevelInfo, "request refused"
-	case x.Token != "" && !x.Routine && r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions:
+	case x.Token != "" && !x.Routine && r.Method != http.MethodGet && r.Method != http.MethodHead &&
+		r.Method != http.MethodOptions:
 		level = slog.LevelInfo
 	}
 	if !s.options.Log.Enabled(v, level) {
 		return
 	}
-	details := []any{"method", r.Method, "path", r.URL.Path, "status", status, "bytes", v.written, "ms", float64(took.Microseconds()) / 1000, "client", r.RemoteAddr}
+	details := []any{"method", r.Method, "path", r.URL.Path, "status", status, "bytes", v.written,
+		"ms", float64(took.Microseconds()) / 1000, "client", r.RemoteAddr}
 	if x.Token != "" {
 		details = append(details, "token", x.Token)
 	}

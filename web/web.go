@@ -175,7 +175,8 @@ func New(ctx context.Context, store *layer.Store, o Options) (*Service, error) {
 }
 
 func isSite(u *url.URL) bool {
-	return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == "" &&
+		u.Fragment == ""
 }
 
 // Close ends the background work and the requests that wait, and stops following the store.
@@ -193,7 +194,8 @@ func (s *Service) route() {
 		s.Handle(pattern, handler)
 	}
 	for path, read := range map[string]named.Reader{
-		"/window/{layer}": named.Window, "/join/{layer}/{right}": named.Join, "/nearest/{layer}": named.Nearest, "/export/{layer}": named.Export,
+		"/window/{layer}": named.Window, "/join/{layer}/{right}": named.Join, "/nearest/{layer}": named.Nearest,
+		"/export/{layer}": named.Export,
 	} {
 		s.Handle("GET "+path, s.querying(read))
 		s.Handle("POST "+path, s.querying(read))
@@ -220,7 +222,8 @@ func (s *Service) route() {
 func (s *Service) mountCartridges(ctx context.Context) (err error) {
 	o := s.options
 	if o.FunctionSchema != "" {
-		if s.functions, err = cartridge.OpenFunctions(ctx, s.live, o.FunctionDatabase, o.FunctionSchema, o.CartridgeTimeout); err != nil {
+		if s.functions, err = cartridge.OpenFunctions(ctx, s.live, o.FunctionDatabase, o.FunctionSchema,
+			o.CartridgeTimeout); err != nil {
 			return err
 		}
 		s.Handle(strings.TrimSuffix(cartridge.FunctionsPath, "/"), s.functions)

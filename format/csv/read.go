@@ -49,12 +49,14 @@ func open(ctx context.Context, path string, usual byte, options format.ReadOptio
 
 // readHeader leaves r at the first record.
 func (s *source) readHeader(r *stream.Reader, options format.ReadOptions) (err error) {
-	for !r.AtEnd && stream.CountLines(r.Data) <= sheet.SampleRows && (len(r.Data) < 16<<20 || stream.CountLines(r.Data) < 2) {
+	for !r.AtEnd && stream.CountLines(r.Data) <= sheet.SampleRows &&
+		(len(r.Data) < 16<<20 || stream.CountLines(r.Data) < 2) {
 		if err := r.More(); err != nil {
 			return err
 		}
 		if bytes.IndexByte(r.Data[:min(len(r.Data), 2)], 0) >= 0 {
-			return option.Errorf("the file is not UTF-8 text: if it is UTF-16, give --encoding utf-16le or --encoding utf-16be")
+			return option.Errorf(
+				"the file is not UTF-8 text: if it is UTF-16, give --encoding utf-16le or --encoding utf-16be")
 		}
 	}
 	if r.Recoded {

@@ -69,7 +69,8 @@ func (s *scanner) split() (filled, quoted int) {
 			c.Text = trimEnd(data[from:i])
 		}
 		if len(c.Text) > 0 {
-			if filled++; c.Text[0] == guard && needsGuard(c.Text) {
+			filled++
+			if c.Text[0] == guard && needsGuard(c.Text) {
 				c.Text, c.Mark = c.Text[1:], sheet.Quoted
 			}
 		}
@@ -121,7 +122,8 @@ func closingQuote(data []byte, open int) (at int, doubled bool) {
 		if n < 0 {
 			return -1, doubled
 		}
-		if at += n; at+1 == len(data) || data[at+1] != '"' {
+		at += n
+		if at+1 == len(data) || data[at+1] != '"' {
 			return at, doubled
 		}
 	}
@@ -150,7 +152,8 @@ func (s *scanner) quotedField(open int) (sheet.Cell, int) {
 	if doubled {
 		from := len(s.unquoted)
 		for i := 0; i < len(text); i++ {
-			if s.unquoted = append(s.unquoted, text[i]); text[i] == '"' {
+			s.unquoted = append(s.unquoted, text[i])
+			if text[i] == '"' {
 				i++
 			}
 		}
@@ -160,7 +163,9 @@ func (s *scanner) quotedField(open int) (sheet.Cell, int) {
 }
 
 func (s *scanner) unclosed() (sheet.Cell, int) {
-	s.err = fmt.Errorf(`the quote that opens a field on line %d is never closed: close it, and write "" for a quote within the field`, s.line)
+	s.err = fmt.Errorf(
+		`the quote that opens a field on line %d is never closed: close it, and write "" for a quote within the field`,
+		s.line)
 	return sheet.Cell{}, len(s.data)
 }
 
@@ -185,7 +190,8 @@ func wholeRows(data []byte, separator byte) (whole int) {
 			before--
 		}
 		if before < 0 || data[before] == separator || data[before] == '\n' || data[before] == '\r' {
-			if quote, _ = closingQuote(data, quote); quote < 0 {
+			quote, _ = closingQuote(data, quote)
+			if quote < 0 {
 				return whole
 			}
 		}

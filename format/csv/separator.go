@@ -58,14 +58,16 @@ func fitOf(rows []sheet.Row, separator byte) (best fit) {
 	counts := map[int]int{}
 	for _, row := range rows {
 		width := len(row.Cells)
-		if counts[width]++; width > 1 && counts[width] >= best.rows {
+		counts[width]++
+		if width > 1 && counts[width] >= best.rows {
 			best = fit{counts[width], width}
 		}
 	}
 	// The header has to be split too: a lone column of WKT is full of commas.
 	for _, row := range rows {
 		if len(row.Cells) > 1 && !bytes.HasPrefix(row.Cells[0].Text, []byte("#")) {
-			if len(row.Cells) == best.width && (row.Place == rows[0].Place || isWords(row)) || isWords(row) && separator != '|' {
+			if len(row.Cells) == best.width && (row.Place == rows[0].Place || isWords(row)) ||
+				isWords(row) && separator != '|' {
 				return best
 			}
 		}

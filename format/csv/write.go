@@ -50,10 +50,13 @@ func newWriter(w io.Writer, schema sdo.Schema, separator byte, options format.Wr
 		separator = cmp.Or(local.Separator, separator)
 	}
 	if local.Decimal != 0 && local.Decimal != '.' && local.Decimal != ',' {
-		return nil, fmt.Errorf(`no program reads a CSV file with the decimal mark %q: set NLS_NUMERIC_CHARACTERS to ".," or ",."`, local.Decimal)
+		return nil,
+			fmt.Errorf(`no program reads a CSV file with the decimal mark %q: set NLS_NUMERIC_CHARACTERS to ".," or ",."`,
+				local.Decimal)
 	}
 	if strings.IndexByte(separators, separator) < 0 {
-		return nil, fmt.Errorf("%q cannot separate the fields of a CSV file: set NLS_LIST_SEPARATOR to , ; | or a tab", separator)
+		return nil, fmt.Errorf("%q cannot separate the fields of a CSV file: set NLS_LIST_SEPARATOR to , ; | or a tab",
+			separator)
 	}
 	e := &encoder{separator: separator, local: make([]*nls.Formatter, len(schema.Fields))}
 	if !options.Unguarded {
@@ -64,7 +67,8 @@ func newWriter(w io.Writer, schema sdo.Schema, separator byte, options format.Wr
 		e.special[c] = true
 	}
 	for i, field := range schema.Fields {
-		if options.NLS != nil && options.NLS.IsExplicit() && (field.Type == sdo.Real || field.Type == sdo.Decimal || field.Type.IsTime()) {
+		if options.NLS != nil && options.NLS.IsExplicit() &&
+			(field.Type == sdo.Real || field.Type == sdo.Decimal || field.Type.IsTime()) {
 			e.local[i] = options.NLS.CSVFormatter(field)
 		}
 	}
@@ -77,7 +81,8 @@ func newWriter(w io.Writer, schema sdo.Schema, separator byte, options format.Wr
 		}
 		head = names.appendText(head, []byte(field.Name), false)
 	}
-	text, err := stream.NewWriter(w, stream.Layout{Head: append(head, '\n'), Rows: e.appendRows}, cmp.Or(options.Encoding, local.Charset))
+	text, err := stream.NewWriter(w, stream.Layout{Head: append(head, '\n'), Rows: e.appendRows},
+		cmp.Or(options.Encoding, local.Charset))
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +160,8 @@ func (e *encoder) appendCell(dst []byte, c *sdo.Column, row int, local *nls.Form
 		}
 		return dst
 	case sdo.Real:
-		if dst = cell.AppendReal(dst, c.Reals[row]); local != nil {
+		dst = cell.AppendReal(dst, c.Reals[row])
+		if local != nil {
 			local.ChangeDecimal(dst[start:])
 		}
 		return dst
@@ -192,7 +198,8 @@ func (e *encoder) appendText(dst, text []byte, staysText bool) []byte {
 	if !quoted && (!staysText || cell.Classify(text, true) == 0) {
 		return append(dst, text...)
 	}
-	if dst = append(dst, '"'); guarded {
+	dst = append(dst, '"')
+	if guarded {
 		dst = append(dst, guard)
 	}
 	for {

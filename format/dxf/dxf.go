@@ -150,7 +150,8 @@ func (d *drawing) feature(e entity) {
 // draw adds an entity, or those of the block that it inserts, where they are on
 // the layer wanted. It reports whether there was anything to draw on any layer.
 func (d *drawing) draw(e entity, layer []byte, to affine, depth int) (hasParts bool) {
-	if d.budget -= int64(len(e)); d.budget < 0 || depth > sdo.MaxNesting {
+	d.budget -= int64(len(e))
+	if d.budget < 0 || depth > sdo.MaxNesting {
 		d.fail("the drawing's blocks nest more than %d deep, or repeat beyond all measure", sdo.MaxNesting)
 	}
 	switch {
@@ -199,7 +200,8 @@ func (d *drawing) insert(e entity, layer []byte, to affine, depth int) (hasParts
 		for _, part := range block[1:] {
 			hasParts = d.draw(part, part.layer(layer), placed, depth+1) || hasParts
 		}
-		if d.budget -= 10; d.budget < 0 {
+		d.budget -= 10
+		if d.budget < 0 {
 			d.fail("the drawing's blocks repeat beyond all measure")
 		}
 	}

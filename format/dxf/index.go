@@ -82,7 +82,8 @@ func (l *spans) each() iter.Seq[span] {
 		for s := (span{}); len(rest) > 0; {
 			s.from = s.to + step()
 			s.to = s.from + step()
-			if s.line += step(); !yield(s) {
+			s.line += step()
+			if !yield(s) {
 				return
 			}
 		}
@@ -98,7 +99,8 @@ func (l *spans) groups() iter.Seq[[]span] {
 		var group []span
 		var size int64
 		for s := range l.each() {
-			if group, size = append(group, s), size+s.to-s.from; size >= groupBytes {
+			group, size = append(group, s), size+s.to-s.from
+			if size >= groupBytes {
 				if !yield(group) {
 					return
 				}
@@ -151,11 +153,13 @@ func (x *index) skim(file *chunks.File, defining bool) (late bool, _ error) {
 		return false
 	}
 	d.unread = func(raw []byte, what string) {
-		if l := x.note(raw, false, e, span{d.entityAt, d.aheadAt, e[0].line}); len(l.unread) < maxKinds || l.unread[what] > 0 {
+		if l := x.note(raw, false, e, span{d.entityAt, d.aheadAt, e[0].line}); len(l.unread) < maxKinds ||
+			l.unread[what] > 0 {
 			l.unread[what]++
 		}
 	}
-	if d.seek(span{0, file.Size, 1}); d.ahead.code != 0 {
+	d.seek(span{0, file.Size, 1})
+	if d.ahead.code != 0 {
 		d.fail("the file does not begin with a DXF section")
 	}
 	for d.skimming = true; ; d.skimming = section != "BLOCKS" {
@@ -247,7 +251,8 @@ func (x *index) reopen(path string) (*chunks.File, error) {
 // declaredEncoding reads the header. From AutoCAD 2007 on the encoding is UTF-8, whatever the code page.
 func declaredEncoding(e entity) encoding.Encoding {
 	variable := func(name string) string {
-		if i := slices.IndexFunc(e[:len(e)-1], func(t tag) bool { return t.code == 9 && string(bytes.TrimSpace(t.text)) == name }); i >= 0 {
+		if i := slices.IndexFunc(e[:len(e)-1],
+			func(t tag) bool { return t.code == 9 && string(bytes.TrimSpace(t.text)) == name }); i >= 0 {
 			return string(bytes.TrimSpace(e[i+1].text))
 		}
 		return ""

@@ -35,7 +35,8 @@ func isText(e entity) bool {
 
 func isDrawn(e entity) bool {
 	switch string(e[0].text) {
-	case "POINT", "TEXT", "MTEXT", "LINE", "LWPOLYLINE", "LEADER", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "SOLID", "TRACE", "3DFACE", "HATCH",
+	case "POINT", "TEXT", "MTEXT", "LINE", "LWPOLYLINE", "LEADER", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "SOLID",
+		"TRACE", "3DFACE", "HATCH",
 		"MULTILEADER", "MLEADER":
 		return true
 	}
@@ -52,7 +53,8 @@ func (p *pen) begin() {
 func (p *pen) end() {
 	if p.members > 1 {
 		group := sdo.Element{Kind: p.Kind().Multi(), N: uint32(p.members)}
-		if slices.ContainsFunc(p.Elements, func(e sdo.Element) bool { return e.Kind != p.Kind() && e.Kind != sdo.KindHole }) {
+		if slices.ContainsFunc(p.Elements,
+			func(e sdo.Element) bool { return e.Kind != p.Kind() && e.Kind != sdo.KindHole }) {
 			group.Kind = sdo.KindCollection
 		}
 		p.Elements = slices.Insert(p.Elements, 0, group)
@@ -110,10 +112,12 @@ func (p *pen) label(e entity, to affine) {
 // draw adds an entity that isDrawn accepts.
 func (p *pen) draw(e entity, to affine) {
 	kind, flat := sdo.KindLineString, to.after(e.plane())
-	switch p.to = to; string(e[0].text) {
+	p.to = to
+	switch string(e[0].text) {
 	case "TEXT", "ATTDEF":
 		code := 10
-		if across := e.number(72, 0); e.find(11) != nil && across != 3 && across != 5 && (across != 0 || e.number(73, 0) != 0) {
+		if across := e.number(72, 0); e.find(11) != nil && across != 3 && across != 5 &&
+			(across != 0 || e.number(73, 0) != 0) {
 			code = 11 // the point that it is centred on or aligned with
 		}
 		p.to = flat
@@ -149,7 +153,8 @@ func (p *pen) draw(e entity, to affine) {
 		return
 	default:
 		order := [...]int{10, 11, 12, 13}
-		if kind = sdo.KindPolygon; !e.is("3DFACE") {
+		kind = sdo.KindPolygon
+		if !e.is("3DFACE") {
 			p.to, order = flat, [...]int{10, 11, 13, 12} // a solid's corners zigzag
 		}
 		for _, code := range order {
@@ -262,7 +267,8 @@ func (p *pen) hatch(e entity) {
 			rings.finish(sdo.KindPolygon)
 		}
 	}
-	if p.curved = p.curved || rings.curved; rings.problem != nil {
+	p.curved = p.curved || rings.curved
+	if rings.problem != nil {
 		p.reject("%v", rings.problem)
 	}
 	if rings.members == 0 {
@@ -272,7 +278,8 @@ func (p *pen) hatch(e entity) {
 	rings.SetDims(sdo.XYZ)
 	rings.NestRings()
 	for _, element := range rings.Elements {
-		if element.Dims = sdo.XY; element.Kind == sdo.KindPolygon {
+		element.Dims = sdo.XY
+		if element.Kind == sdo.KindPolygon {
 			p.members++
 		}
 		if element.Kind.IsRing() {

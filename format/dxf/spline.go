@@ -33,14 +33,17 @@ func (p *pen) spline(e entity, degree, weightCode int, closed bool) {
 	if len(weights) != len(controls) {
 		weights = slices.Repeat([]float64{1}, len(controls))
 	}
-	switch p.curved = true; {
+	p.curved = true
+	switch {
 	case len(controls) == 0 && len(fits) > 0:
 		if closed {
 			fits = append(fits, fits[0])
 		}
 		p.interpolate(slices.Compact(fits))
-	case degree < 1 || degree > maxDegree || len(controls) <= degree || len(knots) != len(controls)+degree+1 || !slices.IsSorted(knots):
-		p.reject("a spline of degree %d cannot have these %d control points and %d knots", degree, len(controls), len(knots))
+	case degree < 1 || degree > maxDegree || len(controls) <= degree || len(knots) != len(controls)+degree+1 ||
+		!slices.IsSorted(knots):
+		p.reject("a spline of degree %d cannot have these %d control points and %d knots",
+			degree, len(controls), len(knots))
 	default:
 		steps := stepsPerSpan
 		if degree == 1 {
@@ -51,7 +54,8 @@ func (p *pen) spline(e entity, degree, weightCode int, closed bool) {
 			from, to := knots[span], knots[span+1]
 			for i := first; i <= steps && from < to; i, first = i+1, 1 {
 				share := float64(i) / float64(steps)
-				p.add(deBoor(controls[span-degree:span+1], weights[span-degree:], knots[span-degree:], from*(1-share)+to*share))
+				p.add(deBoor(controls[span-degree:span+1], weights[span-degree:], knots[span-degree:],
+					from*(1-share)+to*share))
 			}
 		}
 	}
@@ -68,7 +72,8 @@ func deBoor(controls []vector, weights, knots []float64, at float64) vector {
 	for round := 1; round <= degree; round++ {
 		for i := degree; i >= round; i-- {
 			share := (at - knots[i]) / (knots[i+degree+1-round] - knots[i])
-			points[i], masses[i] = points[i-1].times(1-share).plus(points[i].times(share)), masses[i-1]*(1-share)+masses[i]*share
+			points[i] = points[i-1].times(1 - share).plus(points[i].times(share))
+			masses[i] = masses[i-1]*(1-share) + masses[i]*share
 		}
 	}
 	return points[degree].times(1 / masses[degree])
@@ -92,7 +97,8 @@ func (p *pen) interpolate(points []vector) {
 		for step := range stepsPerSpan {
 			b := float64(step) / stepsPerSpan
 			a, sixth := 1-b, chord(i)*chord(i)/6
-			p.add(points[i].times(a).plus(points[i+1].times(b)).plus(bends[i].times((a*a*a - a) * sixth)).plus(bends[i+1].times((b*b*b - b) * sixth)))
+			p.add(points[i].times(a).plus(points[i+1].times(b)).plus(bends[i].times((a*a*a - a) * sixth)).plus(bends[i+
+				1].times((b*b*b - b) * sixth)))
 		}
 	}
 	p.add(points[n-1])

@@ -150,7 +150,8 @@ func (r *tagReader) lastLine() (line []byte) {
 			return line
 		}
 	}
-	if line, r.rest = r.rest, nil; len(line) == 0 {
+	line, r.rest = r.rest, nil
+	if len(line) == 0 {
 		r.fail("the file is cut short: it has no EOF")
 	}
 	return line

@@ -63,7 +63,8 @@ func columnsOf(e entity) (columns uint16, plain bool) {
 	}
 	for i, code := range [...]int{40, 50, 62} {
 		if t := e.find(code); t != nil {
-			if columns |= 8 << i; !(math.Abs(t.number) < 1e9) || code == 62 && t.number != math.Trunc(t.number) {
+			columns |= 8 << i
+			if !(math.Abs(t.number) < 1e9) || code == 62 && t.number != math.Trunc(t.number) {
 				return 0, false
 			}
 		}
@@ -145,7 +146,8 @@ func (d *drawing) decode(raw []byte, formatted bool) []byte {
 }
 
 func (d *drawing) set(origin tagged.Origin, name string, raw []byte, formatted bool) {
-	if d.key = append(d.key[:0], name...); len(raw) > 0 {
+	d.key = append(d.key[:0], name...)
+	if len(raw) > 0 {
 		d.table.Set(origin, d.key, d.decode(raw, formatted), sdo.Text)
 	}
 }
@@ -179,13 +181,15 @@ func plainText(text []byte, formatted bool) []byte {
 		case head == `\U+` && err == nil && len(text) >= 7:
 			plain, used = append(plain, string(rune(code))...), 7
 		case len(head) == 3 && head[:2] == "%%" && strings.IndexByte("dDcCpP%%uUoO", head[2]) >= 0:
-			plain, used = append(plain, [...]string{"°", "⌀", "±", "%", "", ""}[strings.IndexByte("dDcCpP%%uUoO", head[2])/2]...), 3
+			plain, used = append(plain,
+				[...]string{"°", "⌀", "±", "%", "", ""}[strings.IndexByte("dDcCpP%%uUoO", head[2])/2]...), 3
 		case !formatted || head[0] != '\\' && head[0] != '{' && head[0] != '}':
 			plain = append(plain, head[0])
 		case head[0] != '\\' || len(head) == 1:
 		case strings.IndexByte("ACcFfHpQSTW", head[1]) >= 0: // a setting, or stacked text, up to a semicolon
 			setting, rest, _ := bytes.Cut(text[2:], []byte{';'})
-			if used = len(text) - len(rest); head[1] == 'S' {
+			used = len(text) - len(rest)
+			if head[1] == 'S' {
 				plain = append(plain, strings.NewReplacer("^", "/", "#", "/").Replace(string(setting))...)
 			}
 		case head[1] == 'P':

@@ -50,7 +50,8 @@ func look(c *jsonfeature.Cursor, depth int, esri, other *bool) {
 			*other = depth > 0
 		case "features", "geometry":
 			first := *c
-			if first.Accept('['); depth < 2 && first.Peek() == '{' {
+			first.Accept('[')
+			if depth < 2 && first.Peek() == '{' {
 				look(&first, depth+1, esri, other)
 			}
 		}
@@ -157,7 +158,8 @@ func otherReply(open func() (*stream.Reader, error)) error {
 		case "error":
 			return fmt.Errorf("the file holds the service's error, and no features: %.200q", c.Raw())
 		case "layers", "fields", "objectIds", "count":
-			return fmt.Errorf("the file has %q, and no \"features\": ask one layer for them, at …/FeatureServer/0/query?where=1=1&outFields=*&f=json", key)
+			return fmt.Errorf("the file has %q, and no \"features\": "+
+				"ask one layer for them, at …/FeatureServer/0/query?where=1=1&outFields=*&f=json", key)
 		}
 		c.Raw()
 	}

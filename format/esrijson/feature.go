@@ -36,7 +36,8 @@ func (p *parser) Parse(text []byte) error {
 			p.Raw()
 		}
 	}
-	if p.End(); !isFeature {
+	p.End()
+	if !isFeature {
 		p.Fail("expected a feature, with attributes or a geometry")
 	}
 	if p.Err != nil {
@@ -160,7 +161,8 @@ func (p *parser) readParts(name []byte) sdo.Kind {
 	case "paths", "curvePaths":
 		kind = sdo.KindLineString
 	}
-	switch s.Reset(); {
+	s.Reset()
+	switch {
 	case p.Null():
 	case p.Surveying:
 		p.SkipNumbers()

@@ -69,7 +69,8 @@ func (c codes) announce(table string, notices format.Notices) {
 		}
 	}
 	if fields != nil {
-		notices.Notifyf("the columns %q hold codes: read their descriptions with --source-layer %s", fields, table+codesSuffix)
+		notices.Notifyf("the columns %q hold codes: read their descriptions with --source-layer %s",
+			fields, table+codesSuffix)
 	}
 }
 

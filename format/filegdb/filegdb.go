@@ -138,7 +138,8 @@ func (d *database) open(_ context.Context, _ string, options format.ReadOptions)
 	if dataset, _, ok := strings.Cut(strings.TrimPrefix(defined.CatalogPath, `\`), `\`); ok {
 		common := d.definition(dataset).SpatialReference
 		if ours, theirs := defined.SpatialReference.CRS(), common.CRS(); theirs != "" && ours != theirs {
-			options.Notifyf("the feature class names the system %.60q, but that of its feature dataset counts: %.60q", ours, theirs)
+			options.Notifyf("the feature class names the system %.60q, but that of its feature dataset counts: %.60q",
+				ours, theirs)
 			defined.SpatialReference = common
 		}
 	}
@@ -207,7 +208,8 @@ func openDatabase(ctx context.Context, folder string) (*database, error) {
 func isSystemTable(name string, ids map[string]int64) bool {
 	name = strings.ToLower(name)
 	raster, isAttributes := strings.CutPrefix(name, "vat_")
-	return strings.HasPrefix(name, "gdb_") || strings.HasPrefix(name, "fras_") || isAttributes && ids["fras_blk_"+raster] != 0
+	return strings.HasPrefix(name, "gdb_") || strings.HasPrefix(name, "fras_") ||
+		isAttributes && ids["fras_blk_"+raster] != 0
 }
 
 // obstacle says why a table cannot be read, or returns nil.

@@ -130,7 +130,8 @@ func (s *source) readRows(w *worker, yield func(*format.Chunk) error) error {
 		}
 		w.StartRow(p.id)
 		s.decode(w, p.id, row)
-		if size += len(row) + 16*len(w.shape.XY); size >= chunks.Bytes {
+		size += len(row) + 16*len(w.shape.XY)
+		if size >= chunks.Bytes {
 			size, err = 0, w.Flush(yield)
 		} else {
 			err = w.EndRow(yield)

@@ -74,7 +74,8 @@ func (t *table) appendValue(out *sdo.Column, kind fieldType, c *cursor) error {
 		out.AppendBytes(c.sized())
 	case typeGUID, typeGlobalID:
 		id := c.fixed(16)
-		out.Bytes = fmt.Appendf(out.Bytes, "{%08X-%04X-%04X-%X-%X}", le.Uint32(id), le.Uint16(id[4:]), le.Uint16(id[6:]), id[8:10], id[10:])
+		out.Bytes = fmt.Appendf(out.Bytes, "{%08X-%04X-%04X-%X-%X}",
+			le.Uint32(id), le.Uint16(id[4:]), le.Uint16(id[6:]), id[8:10], id[10:])
 		out.EndValue()
 	case typeString, typeXML:
 		text := c.sized()

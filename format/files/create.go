@@ -47,7 +47,9 @@ func Lookup(path, formatName string) (f *format.Format, err error) {
 // by Close, and packed if its name ends in .gz or .zip. A format of several files
 // goes to a stream as a zip archive. The result is a format.Encoder if the
 // format's writer is one.
-func Create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, options format.WriteOptions) (format.Writer, error) {
+func Create(
+	f *format.Format, path string, stdout io.Writer, schema sdo.Schema, options format.WriteOptions,
+) (format.Writer, error) {
 	if err := checkOptions(f, options); err != nil {
 		return nil, err
 	}
@@ -58,14 +60,17 @@ func Create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, 
 	return rounding(w, *options.Precision, options.Notices), nil
 }
 
-func create(f *format.Format, path string, stdout io.Writer, schema sdo.Schema, options format.WriteOptions) (format.Writer, error) {
+func create(
+	f *format.Format, path string, stdout io.Writer, schema sdo.Schema, options format.WriteOptions,
+) (format.Writer, error) {
 	packing := extension(path)
 	if f.NoCRS && path != "" && schema.CRS != "" && schema.Geometry() >= 0 {
 		code := schema.CRS
 		if !strings.HasPrefix(code, "EPSG:") && !strings.HasPrefix(code, "ESRI:") {
 			code = "and the system's definition"
 		}
-		options.Notifyf("%s has no place for the coordinate system: to load it back, give --crs %s", filepath.Base(path), code)
+		options.Notifyf("%s has no place for the coordinate system: to load it back, give --crs %s",
+			filepath.Base(path), code)
 	}
 	switch {
 	case path == "" && f.NewWriter != nil:
@@ -108,7 +113,8 @@ func checkOptions(f *format.Format, options format.WriteOptions) error {
 		return nil
 	}
 	if charset, _ := nls.Charset(options.Encoding); charset != unicode.UTF8 {
-		return option.Errorf("the format %s is always written in UTF-8: leave out --output-encoding %s", f.Name, options.Encoding)
+		return option.Errorf("the format %s is always written in UTF-8: leave out --output-encoding %s",
+			f.Name, options.Encoding)
 	}
 	return nil
 }
@@ -125,7 +131,9 @@ type output struct {
 	done   bool
 }
 
-func (o *output) start(f *format.Format, name string, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
+func (o *output) start(
+	f *format.Format, name string, schema sdo.Schema, options format.WriteOptions,
+) (_ format.Writer, err error) {
 	name = strings.NewReplacer("/", "_", `\`, "_").Replace(name)
 	if len(f.Extensions) > 0 {
 		name += f.Extensions[0]
@@ -190,7 +198,8 @@ func (o *output) Abort() {
 }
 
 func (o *output) discard() {
-	if o.done = true; o.file != nil {
+	o.done = true
+	if o.file != nil {
 		o.file.Abort()
 	}
 	if o.folder != "" {

@@ -76,7 +76,8 @@ func byName(name string) (*format.Format, error) {
 	lower := strings.ToLower(name)
 	var names []string
 	for _, f := range Formats() {
-		if names = append(names, f.Name); f.Name == lower || slices.Contains(f.Extensions, "."+lower) {
+		names = append(names, f.Name)
+		if f.Name == lower || slices.Contains(f.Extensions, "."+lower) {
 			return f, nil
 		}
 	}
@@ -177,7 +178,8 @@ func expand(path string) (found []string, err error) {
 			case !entry.IsDir() && isLayerFile(file) && !isSideFile(file):
 				found = append(found, file)
 			case entry.IsDir() && entry.Name() == "_delta_log":
-				return fmt.Errorf("%s is a Delta Lake table, whose files also hold deleted rows: export it to plain Parquet",
+				return fmt.Errorf(
+					"%s is a Delta Lake table, whose files also hold deleted rows: export it to plain Parquet",
 					filepath.Dir(file))
 			case entry.IsDir() && file != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "_temporary"):
 				return filepath.SkipDir
@@ -197,7 +199,8 @@ func expand(path string) (found []string, err error) {
 // isSideFile reports whether the path is a part of a Shapefile that is there.
 // A shell turns roads.* into all of them.
 func isSideFile(path string) bool {
-	return slices.Contains([]string{".dbf", ".shx", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx"}, extension(path)) && shapefile.MainFile(path) != ""
+	return slices.Contains([]string{".dbf", ".shx", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx"}, extension(path)) &&
+		shapefile.MainFile(path) != ""
 }
 
 // Parts returns the files that hold what is read at a path: itself, and for a

@@ -37,7 +37,8 @@ func (r *rounder) Write(rows *sdo.Batch) error {
 
 func (r *rounder) Close() error {
 	if r.merged.Swap(false) {
-		r.notices.Notifyf("--precision made some neighbouring vertices the same, which can make a shape invalid: more digits keep them apart")
+		r.notices.Notifyf("--precision made some neighbouring vertices the same, which can make a shape invalid: " +
+			"more digits keep them apart")
 	}
 	return r.Writer.Close()
 }

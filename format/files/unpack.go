@@ -55,7 +55,8 @@ func (f *File) copy(ctx context.Context, target string, in io.Reader) error {
 	for err == nil {
 		var n int64
 		n, err = io.CopyN(out, in, 8<<20)
-		if f.budget -= n; f.budget < 0 {
+		f.budget -= n
+		if f.budget < 0 {
 			err = errTooLarge
 		} else if err == nil {
 			err = ctx.Err()

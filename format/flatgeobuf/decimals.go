@@ -32,7 +32,8 @@ func (w *writer) becomesReal(i int) bool {
 func (w *writer) settleDecimals() (anyReal bool) {
 	var asText []string
 	for i, place := range w.attributes {
-		if anyReal = anyReal || w.becomesReal(i); w.long[i] {
+		anyReal = anyReal || w.becomesReal(i)
+		if w.long[i] {
 			asText = append(asText, w.schema.Fields[place].Name)
 		}
 	}

@@ -58,7 +58,8 @@ const (
 // levels returns how many entries each level of an index has, leaves first.
 func levels(features, nodeSize int64) (sizes []int64, total int64) {
 	for n := features; ; n = (n + nodeSize - 1) / nodeSize {
-		if sizes, total = append(sizes, n), total+n; n == 1 && len(sizes) > 1 {
+		sizes, total = append(sizes, n), total+n
+		if n == 1 && len(sizes) > 1 {
 			return sizes, total
 		}
 	}

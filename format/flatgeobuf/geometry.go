@@ -47,7 +47,8 @@ func (r *geometryReader) geometry(t *table, code byte, depth int) error {
 	if code == 0 {
 		code = t.GetByteSlot(slot(geometryType), 0)
 	}
-	if r.budget -= 4; r.budget < 0 || depth > sdo.MaxNesting {
+	r.budget -= 4
+	if r.budget < 0 || depth > sdo.MaxNesting {
 		return fmt.Errorf("the geometry's parts repeat, or nest more than %d deep", sdo.MaxNesting)
 	}
 	kind, start, points := sdo.WKBKind(uint32(code)), len(r.XY), len(t.vector(geometryXY, 8))/16
@@ -85,7 +86,8 @@ func (r *geometryReader) geometry(t *table, code byte, depth int) error {
 		return nil
 	case kind == sdo.KindPolygon:
 		return r.paths(t, kind, sdo.KindHole, points)
-	case t.count(geometryParts) == 0 && points+t.count(geometryEnds) > 0 && kind != sdo.KindCollection: // lines or triangles, end to end
+	case t.count(geometryParts) == 0 && points+t.count(geometryEnds) > 0 && kind != sdo.KindCollection:
+		// lines or triangles, end to end
 		r.AddGroup(kind, max(t.count(geometryEnds), 1))
 		return r.paths(t, kind.Member(), kind.Member(), points)
 	}
@@ -155,7 +157,8 @@ func (r *geometryReader) curve(t *table, code byte) error {
 }
 
 func (r *geometryReader) vertices(t *table, from, to int) error {
-	if r.budget -= 1 + 16*(to-from); r.budget < 0 || len(r.XY)+to-from > sdo.MaxVertices {
+	r.budget -= 1 + 16*(to-from)
+	if r.budget < 0 || len(r.XY)+to-from > sdo.MaxVertices {
 		return fmt.Errorf("the geometry's parts repeat, or have more than %d vertices", sdo.MaxVertices)
 	}
 	ordinates := func(values []float64, n int) []float64 {
@@ -184,7 +187,8 @@ type featureBuilder struct {
 func (b *featureBuilder) feature(g *sdo.Geometry, properties []byte) []byte {
 	b.Reset()
 	var geometry, values flatbuffers.UOffsetT
-	if b.element, b.vertex = 0, 0; !g.IsNull() {
+	b.element, b.vertex = 0, 0
+	if !g.IsNull() {
 		geometry = b.geometry(g)
 	}
 	if len(properties) > 0 {
@@ -227,7 +231,8 @@ func (b *featureBuilder) coordinates(g *sdo.Geometry, slots *[geometryParts + 1]
 	}
 	paths, from := g.Elements[b.element:][:count], b.vertex
 	b.element += count
-	if head.Kind == sdo.KindMultiLineString || head.Kind == sdo.KindPolygon && count > 1 { // older GDAL needs ends for any multi-line
+	// older GDAL needs ends for any multi-line
+	if head.Kind == sdo.KindMultiLineString || head.Kind == sdo.KindPolygon && count > 1 {
 		var ends []byte
 		ends, slots[geometryEnds] = b.vector(count, 4)
 		end := uint32(0)
@@ -239,7 +244,8 @@ func (b *featureBuilder) coordinates(g *sdo.Geometry, slots *[geometryParts + 1]
 	for _, path := range paths {
 		b.vertex += int(path.N)
 	}
-	points, heights, measures := g.XY[from:b.vertex], g.Z[min(from, len(g.Z)):min(b.vertex, len(g.Z))], g.M[min(from, len(g.M)):min(b.vertex, len(g.M))]
+	points, heights, measures := g.XY[from:b.vertex], g.Z[min(from, len(g.Z)):min(b.vertex, len(g.Z))],
+		g.M[min(from, len(g.M)):min(b.vertex, len(g.M))]
 	if head.Kind == sdo.KindPoint && head.N == 0 {
 		none := math.NaN()
 		points, heights, measures = []sdo.Point{{X: none, Y: none}}, []float64{none}, []float64{none}

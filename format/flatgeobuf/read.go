@@ -59,7 +59,8 @@ func (s *source) readHeader() (err error) {
 	}
 	defer guard(&err)
 	header := rootTable(data)
-	s.kind, s.count, s.start = header.GetByteSlot(slot(headerType), 0), header.GetInt64Slot(slot(headerCount), 0), int64(12+len(data))
+	s.kind, s.count, s.start = header.GetByteSlot(slot(headerType), 0), header.GetInt64Slot(slot(headerCount), 0),
+		int64(12+len(data))
 	if s.count < 0 || s.count > s.file.Size {
 		return fmt.Errorf("the file is cut short: it claims %d features", uint64(s.count))
 	}
@@ -76,7 +77,8 @@ func (s *source) readHeader() (err error) {
 	var fields []sdo.Field
 	for i := range header.count(headerColumns) {
 		column := header.member(headerColumns, i)
-		name, code := strings.ToValidUTF8(string(column.vector(columnName, 1)), "\ufffd"), column.GetByteSlot(slot(columnType), 0)
+		name, code := strings.ToValidUTF8(string(column.vector(columnName, 1)), "\ufffd"),
+			column.GetByteSlot(slot(columnType), 0)
 		if code > typeBinary {
 			return fmt.Errorf("column %q has the unknown type %d", name, code)
 		}
@@ -84,7 +86,8 @@ func (s *source) readHeader() (err error) {
 	}
 	crs := ""
 	if system, ok := header.child(headerCRS); ok {
-		organization, code := strings.ToUpper(string(system.vector(crsOrganization, 1))), system.GetInt32Slot(slot(crsCode), 0)
+		organization, code := strings.ToUpper(string(system.vector(crsOrganization, 1))),
+			system.GetInt32Slot(slot(crsCode), 0)
 		crs = string(system.vector(crsWKT, 1))
 		switch name := string(system.vector(crsCodeText, 1)); {
 		case code != 0 && cmp.Or(organization, "EPSG") == "EPSG":
@@ -130,7 +133,8 @@ func (s *source) blocks(yield func(block, error) bool) {
 	b := block{end: s.start}
 	for b.end < s.file.Size {
 		b.first, b.count = b.first+b.count, 0
-		if b.buffer, _ = s.buffers.Get().(*[]byte); b.buffer == nil {
+		b.buffer, _ = s.buffers.Get().(*[]byte)
+		if b.buffer == nil {
 			b.buffer = new([]byte)
 		}
 		data, err := s.file.Bytes(*b.buffer, b.end, min(chunks.Bytes/4, s.file.Size-b.end))
@@ -176,7 +180,8 @@ func (s *source) properties(values [][]byte, data []byte) (err error) {
 	for len(data) > 1 { // some writers leave a byte of padding
 		column := le.Uint16(data)
 		size := [...]uint32{1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8, typeBinary: 0}[s.types[column]]
-		if data = data[2:]; size == 0 {
+		data = data[2:]
+		if size == 0 {
 			size, data = le.Uint32(data), data[4:]
 		}
 		values[column], data = data[:size], data[size:]

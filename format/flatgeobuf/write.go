@@ -32,7 +32,8 @@ type writer struct {
 }
 
 func newWriter(out io.Writer, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
-	w := &writer{out: out, schema: schema, options: options, attributes: output.Attributes(schema), tally: output.NewTally()}
+	w := &writer{out: out, schema: schema, options: options, attributes: output.Attributes(schema),
+		tally: output.NewTally()}
 	w.long = make([]bool, len(w.attributes))
 	w.builder.Builder = flatbuffers.NewBuilder(1024)
 	if w.system, err = output.CRS(schema); err != nil {
@@ -74,7 +75,8 @@ func (w *writer) Write(rows *sdo.Batch) error {
 			}
 		}
 		var g sdo.Geometry
-		if w.buffer = properties; shapes >= 0 {
+		w.buffer = properties
+		if shapes >= 0 {
 			g = rows.Columns[shapes].Shapes.At(row)
 		}
 		if err := w.add(&g, properties); err != nil {
@@ -94,7 +96,8 @@ func appendProperty(dst []byte, values *sdo.Column, row int) []byte {
 		return append(dst, byte(values.Ints[row]))
 	}
 	start := len(dst) + 4
-	if dst = append(dst, 0, 0, 0, 0); values.Type == sdo.Binary {
+	dst = append(dst, 0, 0, 0, 0)
+	if values.Type == sdo.Binary {
 		dst = append(dst, values.BytesAt(row)...)
 	} else {
 		dst = values.AppendText(dst, row)
@@ -131,7 +134,8 @@ func (w *writer) Close() error {
 	defer func() { w.Abort() }()
 	some, all := w.tally.Ordinates()
 	if some != all {
-		w.options.Notify("in FlatGeobuf all geometries have the same ordinates: a height or measure that one lacks is written as NaN")
+		w.options.Notify(
+			"in FlatGeobuf all geometries have the same ordinates: a height or measure that one lacks is written as NaN")
 	}
 	if w.settleDecimals() || some != all {
 		if err := w.level(some); err != nil {
@@ -208,8 +212,10 @@ func (w *writer) writeBranches(out *bufio.Writer) {
 func (w *writer) header(dims sdo.Dims) []byte {
 	b := &w.builder
 	b.Reset()
-	types := [...]byte{sdo.Text: typeString, sdo.Integer: typeLong, sdo.Real: typeDouble, sdo.Boolean: typeBool, sdo.Date: typeDateTime,
-		sdo.Timestamp: typeDateTime, sdo.Instant: typeDateTime, sdo.JSON: typeJSON, sdo.Binary: typeBinary, sdo.Shape: typeString,
+	types := [...]byte{sdo.Text: typeString, sdo.Integer: typeLong, sdo.Real: typeDouble, sdo.Boolean: typeBool,
+		sdo.Date:      typeDateTime,
+		sdo.Timestamp: typeDateTime, sdo.Instant: typeDateTime, sdo.JSON: typeJSON, sdo.Binary: typeBinary,
+		sdo.Shape:   typeString,
 		sdo.Decimal: typeString, sdo.WKB: typeString}
 	var columns []flatbuffers.UOffsetT
 	for i, place := range w.attributes {

@@ -46,7 +46,9 @@ func (c *Codec) Read(rows *sdo.Batch, feature []byte) error {
 	} else if !p.Geometry.IsNull() {
 		return fmt.Errorf("it has a geometry, but there is no column for one")
 	}
-	if p.ID.Name = []byte(sdo.GIDField); c.encoder.ID >= 0 && !slices.ContainsFunc(p.Properties, func(o jsonfeature.Property) bool { return string(o.Name) == sdo.GIDField }) {
+	p.ID.Name = []byte(sdo.GIDField)
+	if c.encoder.ID >= 0 &&
+		!slices.ContainsFunc(p.Properties, func(o jsonfeature.Property) bool { return string(o.Name) == sdo.GIDField }) {
 		p.Properties = append(p.Properties, p.ID)
 	}
 	for _, property := range p.Properties {

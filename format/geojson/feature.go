@@ -67,10 +67,13 @@ func (p *parser) readGeometry(depth int) {
 			if !done && kind != sdo.KindNull {
 				p.readBody(kind, depth)
 				done = true
-			} else if body = p.At; p.Surveying {
-				p.SkipNumbers()
 			} else {
-				p.Raw()
+				body = p.At
+				if p.Surveying {
+					p.SkipNumbers()
+				} else {
+					p.Raw()
+				}
 			}
 		case "crs":
 			p.CRS = p.Raw()
@@ -86,7 +89,8 @@ func (p *parser) readGeometry(depth int) {
 		p.Fail("its %s has no coordinates", kind)
 	default: // the type came last
 		p.At = body
-		if p.readBody(kind, depth); p.Err == nil {
+		p.readBody(kind, depth)
+		if p.Err == nil {
 			p.At = end
 		}
 	}

@@ -18,20 +18,23 @@ type encoder struct {
 }
 
 func newWriter(w io.Writer, schema sdo.Schema, asLines bool, options format.WriteOptions) (format.Writer, error) {
-	if name := strings.ToLower(options.Encoding); name != "" && !strings.HasSuffix(strings.ReplaceAll(name, "-", ""), "utf8") {
+	if name := strings.ToLower(options.Encoding); name != "" &&
+		!strings.HasSuffix(strings.ReplaceAll(name, "-", ""), "utf8") {
 		return nil, option.Errorf("GeoJSON is always UTF-8: leave out --output-encoding %s", options.Encoding)
 	}
 	e := &encoder{Encoder: jsonfeature.NewFileEncoder(schema, "GeoJSON", options.Notices)}
 	crs, layout := jsonfeature.CRSMember(schema), stream.Layout{Rows: e.appendRows}
 	if !asLines {
 		e.opening, e.closing = ",\n"+`{"type":"Feature",`, "}"
-		layout.Head, layout.Joint, layout.Tail = []byte(`{"type":"FeatureCollection",`+crs+`"features":[`), 1, []byte("\n]}\n")
+		layout.Head, layout.Joint, layout.Tail = []byte(`{"type":"FeatureCollection",`+crs+`"features":[`), 1,
+			[]byte("\n]}\n")
 		return stream.NewWriter(w, layout, "")
 	}
 	switch {
 	case crs == "" || schema.CRS == "":
 	case jsonfeature.HasCode(schema.CRS):
-		options.Notify("each line names " + schema.CRS + ", but other programs take line-delimited GeoJSON for longitude and latitude")
+		options.Notify("each line names " + schema.CRS +
+			", but other programs take line-delimited GeoJSON for longitude and latitude")
 	default:
 		crs = `"crs":null,`
 		options.Notify("a line of GeoJSON can name a system only by a code, so these coordinates are written with none; " +
@@ -56,7 +59,8 @@ func (e *encoder) appendRows(dst []byte, rows *sdo.Batch) ([]byte, error) {
 
 func (e *encoder) appendRow(dst []byte, rows *sdo.Batch, row int) []byte {
 	dst = e.AppendMembers(append(dst, e.opening...), rows, row)
-	if dst = append(dst, `,"geometry":`...); e.Geometry < 0 || rows.Columns[e.Geometry].IsNull(row) {
+	dst = append(dst, `,"geometry":`...)
+	if e.Geometry < 0 || rows.Columns[e.Geometry].IsNull(row) {
 		dst = append(dst, "null"...)
 	} else {
 		w := e.Writer(rows.Columns[e.Geometry].Shapes.At(row))

@@ -44,7 +44,8 @@ INSERT INTO gpkg_extensions SELECT column1, NULL, 'gpkg_schema', 'http://www.geo
 func (w *writer) register(db *database) {
 	db.exec(coreTables)
 	wgs84, err := crs.Parse("EPSG:4326")
-	if db.check(err); db.err != nil {
+	db.check(err)
+	if db.err != nil {
 		return
 	}
 	db.addSystem("Undefined Cartesian SRS", -1, "NONE", "undefined")
@@ -54,7 +55,8 @@ func (w *writer) register(db *database) {
 		organization, _ := w.system.Code()
 		organization = cmp.Or(organization, "NONE")
 		db.addSystem(w.system.Name(), w.srsID, organization, w.system.WKT())
-		if db.text("SELECT 1 FROM gpkg_spatial_ref_sys WHERE srs_id = ?1 AND organization_coordsys_id = ?1 AND upper(organization) = ?2", w.srsID, organization) == "" {
+		if db.text("SELECT 1 FROM gpkg_spatial_ref_sys WHERE srs_id = ?1 AND organization_coordsys_id = ?1 AND "+
+			"upper(organization) = ?2", w.srsID, organization) == "" {
 			db.check(fmt.Errorf("%s gives the id %d to another CRS: write to a new file", w.target, w.srsID))
 		}
 	}
@@ -63,7 +65,8 @@ func (w *writer) register(db *database) {
 	for _, c := range w.columns {
 		if c.Type == sdo.JSON {
 			db.exec(schemaExtension)
-			db.query("INSERT INTO gpkg_data_columns (table_name, column_name, mime_type) VALUES (?, ?, 'application/json')", nil, w.layer, c.Name)
+			db.query("INSERT INTO gpkg_data_columns (table_name, column_name, mime_type) VALUES (?, ?, 'application/json')",
+				nil, w.layer, c.Name)
 		}
 	}
 	if w.geometry == "" {
@@ -71,13 +74,15 @@ func (w *writer) register(db *database) {
 	}
 	db.query("UPDATE gpkg_contents SET data_type = 'features', srs_id = ? WHERE table_name = ?", nil, w.srsID, w.layer)
 	if box := w.tally.Box; !box.IsEmpty() {
-		db.query("UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ? WHERE table_name = ?", nil, box.MinX, box.MinY, box.MaxX, box.MaxY, w.layer)
+		db.query("UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ? WHERE table_name = ?",
+			nil, box.MinX, box.MinY, box.MaxX, box.MaxY, w.layer)
 	}
 	some, all := w.tally.Ordinates()
 	presence := func(ordinate sdo.Dims) int64 { // prohibited, mandatory or optional
 		return int64((2*(some&ordinate) - all&ordinate) / ordinate)
 	}
-	db.query("INSERT INTO gpkg_geometry_columns VALUES (?, ?, ?, ?, ?, ?)", nil, w.layer, w.geometry, w.geometryType(), w.srsID, presence(sdo.XYZ), presence(sdo.XYM))
+	db.query("INSERT INTO gpkg_geometry_columns VALUES (?, ?, ?, ?, ?, ?)",
+		nil, w.layer, w.geometry, w.geometryType(), w.srsID, presence(sdo.XYZ), presence(sdo.XYM))
 	db.registerIndex(w.layer, w.key, w.geometry)
 }
 
@@ -87,16 +92,19 @@ func (db *database) addSystem(name string, id int64, organization, definition st
 	if db.text("SELECT 1 FROM pragma_table_info('gpkg_spatial_ref_sys') WHERE name = 'definition_12_063'") != "" {
 		columns, values = columns+", definition_12_063", values+", 'undefined'"
 	}
-	db.query("INSERT OR IGNORE INTO gpkg_spatial_ref_sys ("+columns+") VALUES ("+values+")", nil, name, id, organization, definition)
+	db.query("INSERT OR IGNORE INTO gpkg_spatial_ref_sys ("+columns+") VALUES ("+values+")", nil, name, id,
+		organization, definition)
 }
 
 // dropLayer removes a layer, if there is one of that name, and all that describes it.
 func (db *database) dropLayer(layer string) {
-	switch holds := strings.ToLower(db.text("SELECT data_type FROM gpkg_contents WHERE table_name = ? COLLATE NOCASE", layer)); holds {
+	switch holds := strings.ToLower(db.text("SELECT data_type FROM gpkg_contents WHERE table_name = ? COLLATE NOCASE",
+		layer)); holds {
 	case "features", "attributes", "aspatial":
 	case "":
 		if db.has(layer) {
-			db.check(fmt.Errorf("the GeoPackage has a table %q that is not a layer: choose another name for the layer", layer))
+			db.check(fmt.Errorf("the GeoPackage has a table %q that is not a layer: choose another name for the layer",
+				layer))
 		}
 		return
 	default:
@@ -105,7 +113,8 @@ func (db *database) dropLayer(layer string) {
 	if geometry, _ := db.geometryColumn(layer); geometry != "" {
 		db.exec("DROP TABLE IF EXISTS " + sqlite3.QuoteIdentifier(indexName(layer, geometry)))
 	}
-	if kind := db.text("SELECT type FROM sqlite_schema WHERE name = ? COLLATE NOCASE AND type IN ('table', 'view')", layer); kind != "" {
+	if kind := db.text("SELECT type FROM sqlite_schema WHERE name = ? COLLATE NOCASE AND type IN ('table', 'view')",
+		layer); kind != "" {
 		db.exec("DROP " + kind + " " + sqlite3.QuoteIdentifier(layer))
 	}
 	if db.has("gpkg_metadata") && db.has("gpkg_metadata_reference") {
@@ -114,7 +123,8 @@ func (db *database) dropLayer(layer string) {
 			EXCEPT SELECT md_file_id FROM gpkg_metadata_reference WHERE table_name IS NOT ?1 COLLATE NOCASE
 			EXCEPT SELECT md_parent_id FROM gpkg_metadata_reference WHERE table_name IS NOT ?1 COLLATE NOCASE)`, nil, layer)
 	}
-	for _, table := range [...]string{"gpkg_geometry_columns", "gpkg_extensions", "gpkg_data_columns", "gpkg_metadata_reference", "gpkg_ogr_contents", "gpkg_contents"} {
+	for _, table := range [...]string{"gpkg_geometry_columns", "gpkg_extensions", "gpkg_data_columns",
+		"gpkg_metadata_reference", "gpkg_ogr_contents", "gpkg_contents"} {
 		if db.has(table) {
 			db.query("DELETE FROM "+table+" WHERE table_name = ? COLLATE NOCASE", nil, layer)
 		}

@@ -79,7 +79,8 @@ func (s *source) Read(ctx context.Context, emit func(*format.Chunk) error) error
 			}
 			for i := range chunk.Columns {
 				n, err := s.appendValue(&chunk.Columns[i], row, i, &geometries[worker])
-				if size += n; err != nil {
+				size += n
+				if err != nil {
 					chunks.Fail(chunk, i, fmt.Errorf("column %q: %w", s.schema.Fields[i].Name, err))
 				}
 			}
@@ -117,7 +118,8 @@ func (s *source) appendValue(column *sdo.Column, row *sqlite3.Stmt, i int, g *sd
 	case stored == sqlite3.INTEGER && column.Type == sdo.Boolean:
 		column.AppendInt(int64(min(uint64(row.ColumnInt64(i)), 1)))
 		return 0, nil
-	case column.Type == sdo.Real && (stored == sqlite3.FLOAT || stored == sqlite3.INTEGER && int64(row.ColumnFloat(i)) == row.ColumnInt64(i)):
+	case column.Type == sdo.Real &&
+		(stored == sqlite3.FLOAT || stored == sqlite3.INTEGER && int64(row.ColumnFloat(i)) == row.ColumnInt64(i)):
 		v := row.ColumnFloat(i)
 		if s.singles[i] && float64(float32(v)) == v {
 			v = chunks.Single(float32(v))
@@ -146,7 +148,8 @@ func (s *source) appendValue(column *sdo.Column, row *sqlite3.Stmt, i int, g *sd
 		column.Shapes.Append(g)
 	case column.Type >= sdo.Date && chunks.AppendTime(column, value):
 	case column.Type != sdo.Boolean || column.AppendParsed(string(value)) != nil:
-		return 0, option.Errorf("%.40q is not of type %s: to keep it, read the column as text with --type", value, column.Type)
+		return 0, option.Errorf("%.40q is not of type %s: to keep it, read the column as text with --type",
+			value, column.Type)
 	}
 	return len(value), nil
 }

@@ -45,7 +45,8 @@ func (w *writer) Encode(dst []byte, rows *sdo.Batch) ([]byte, error) {
 				r.Null()
 			} else {
 				box := tally.Add(&g)
-				if r.AppendedBlob(appendGeometry(r.Values, &g, box, w.srsID)); !g.IsEmpty() {
+				r.AppendedBlob(appendGeometry(r.Values, &g, box, w.srsID))
+				if !g.IsEmpty() {
 					header[atFlags] |= hasBox
 					outward(box).put(header[atBox:])
 				}
@@ -56,7 +57,10 @@ func (w *writer) Encode(dst []byte, rows *sdo.Batch) ([]byte, error) {
 		}
 		size := len(r.Values) - start - rowHeader
 		if size > maxRow {
-			return nil, fmt.Errorf("a feature takes %d bytes, and a GeoPackage's may take %d: simplify it, or choose another format", size, maxRow)
+			return nil,
+				fmt.Errorf(
+					"a feature takes %d bytes, and a GeoPackage's may take %d: simplify it, or choose another format",
+					size, maxRow)
 		}
 		le.PutUint32(header[atValuesSize:], uint32(size))
 		le.PutUint32(header[atTypesSize:], uint32(len(r.Types)))
@@ -69,7 +73,8 @@ func (w *writer) Encode(dst []byte, rows *sdo.Batch) ([]byte, error) {
 // appendGeometry appends the standard's blob for a geometry that is not null.
 func appendGeometry(dst []byte, g *sdo.Geometry, box sdo.Box, srsID int64) []byte {
 	flags := len(dst) + 3
-	if dst = binary.LittleEndian.AppendUint32(append(dst, 'G', 'P', 0, littleEndian), uint32(srsID)); g.IsEmpty() {
+	dst = binary.LittleEndian.AppendUint32(append(dst, 'G', 'P', 0, littleEndian), uint32(srsID))
+	if g.IsEmpty() {
 		dst[flags] |= emptyShape
 	} else if g.Kind() != sdo.KindPoint {
 		dst[flags] |= envelopeXY
@@ -113,14 +118,19 @@ func (w *writer) WriteEncoded(encoded []byte) error {
 		r := sqlitefile.Record{Types: rest[types:next], Values: rest[rowHeader:types]}
 		if w.risen == w.rows && flags&hasID != 0 && (id > w.lastID || w.rows == 0 && id == 0) && id < maxID {
 			w.lastID, w.risen = id, w.risen+1
-		} else if w.lastID++; w.idIsKey {
-			w.longer = sqlitefile.Record{Types: append(w.longer.Types[:0], r.Types...), Values: append(w.longer.Values[:0], r.Values...)}
-			if flags&hasID != 0 {
-				w.longer.Int(id)
+		} else {
+			w.lastID++
+			if w.idIsKey {
+				w.longer = sqlitefile.Record{Types: append(w.longer.Types[:0], r.Types...),
+					Values: append(w.longer.Values[:0], r.Values...)}
+				if flags&hasID != 0 {
+					w.longer.Int(id)
+				}
+				r = w.longer
 			}
-			r = w.longer
 		}
-		if w.table.Add(w.lastID, &r); flags&hasBox != 0 {
+		w.table.Add(w.lastID, &r)
+		if flags&hasBox != 0 {
 			w.cells.add(cell{w.lastID, boundsAt(rest[atBox:])})
 		}
 		rest = rest[next:]

@@ -28,7 +28,8 @@ func indexDefinition(name string) string {
 // adoptIndex makes an R*Tree of the pages that pack wrote.
 func (db *database) adoptIndex(name string, index packed) {
 	for i, table := range shadows {
-		db.adopt(name+table.suffix, index.rootPages[i], "CREATE TABLE "+sqlite3.QuoteIdentifier(name+table.suffix)+table.columns)
+		db.adopt(name+table.suffix, index.rootPages[i],
+			"CREATE TABLE "+sqlite3.QuoteIdentifier(name+table.suffix)+table.columns)
 	}
 	db.query("INSERT INTO "+sqlite3.QuoteIdentifier(name+"_node")+" VALUES (?, ?)", nil, int64(rootNode), index.root)
 	db.adopt(name, 0, indexDefinition(name))
@@ -48,7 +49,8 @@ func (db *database) copyIndex(name string) {
 // which other programs keep it up to date.
 func (db *database) registerIndex(layer, key, geometry string) {
 	quote, name := sqlite3.QuoteIdentifier, indexName(layer, geometry)
-	db.query("INSERT INTO gpkg_extensions VALUES (?, ?, 'gpkg_rtree_index', 'http://www.geopackage.org/spec120/#extension_rtree', 'write-only')", nil, layer, geometry)
+	db.query("INSERT INTO gpkg_extensions VALUES (?, ?, 'gpkg_rtree_index', "+
+		"'http://www.geopackage.org/spec120/#extension_rtree', 'write-only')", nil, layer, geometry)
 	var (
 		table, index, id, shape = quote(layer), quote(name), quote(key), quote(geometry)
 
@@ -56,8 +58,9 @@ func (db *database) registerIndex(layer, key, geometry string) {
 		absent  = fmt.Sprintf("(NEW.%[1]s IS NULL OR ST_IsEmpty(NEW.%[1]s))", shape)
 		same    = fmt.Sprintf("UPDATE OF %s ON %s WHEN OLD.%[3]s = NEW.%[3]s AND ", shape, table, id)
 		moved   = fmt.Sprintf("UPDATE ON %s WHEN OLD.%[2]s != NEW.%[2]s AND ", table, id)
-		put     = fmt.Sprintf("INSERT OR REPLACE INTO %s VALUES (NEW.%s, ST_MinX(NEW.%[3]s), ST_MaxX(NEW.%[3]s), ST_MinY(NEW.%[3]s), ST_MaxY(NEW.%[3]s));", index, id, shape)
-		remove  = fmt.Sprintf("DELETE FROM %s WHERE id = OLD.%s;", index, id)
+		put     = fmt.Sprintf("INSERT OR REPLACE INTO %s VALUES (NEW.%s, ST_MinX(NEW.%[3]s), ST_MaxX(NEW.%[3]s), "+
+			"ST_MinY(NEW.%[3]s), ST_MaxY(NEW.%[3]s));", index, id, shape)
+		remove = fmt.Sprintf("DELETE FROM %s WHERE id = OLD.%s;", index, id)
 	)
 	for _, trigger := range [...][3]string{
 		{"insert", "INSERT ON " + table + " WHEN " + present, put},

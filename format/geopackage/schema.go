@@ -43,7 +43,8 @@ func (s *source) describe(ctx context.Context, db *database, options format.Read
 	geometry, crs := db.geometryColumn(layer)
 	var jsonColumns []string
 	if db.has("gpkg_data_columns") {
-		db.query("SELECT column_name FROM gpkg_data_columns WHERE table_name = ? COLLATE NOCASE AND mime_type = 'application/json'",
+		db.query("SELECT column_name FROM gpkg_data_columns WHERE table_name = ? COLLATE NOCASE AND mime_type = "+
+			"'application/json'",
 			func(row *sqlite3.Stmt) { jsonColumns = append(jsonColumns, row.ColumnText(0)) }, layer)
 	}
 	var fields []sdo.Field
@@ -69,7 +70,8 @@ func (s *source) describe(ctx context.Context, db *database, options format.Read
 	if s.schema, err = chunks.Schema(fields, geometry != "", crs, options.Notices); err != nil {
 		return err
 	}
-	if s.divide(db, layer); db.err != nil {
+	s.divide(db, layer)
+	if db.err != nil {
 		return db.err
 	}
 	return s.survey(ctx, doubtful)

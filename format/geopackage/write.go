@@ -72,7 +72,10 @@ func create(path string, schema sdo.Schema, options format.WriteOptions) (_ form
 	w.layer = cmp.Or(options.Layer, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	for _, prefix := range [...]string{"gpkg_", "rtree_", "sqlite_"} {
 		if strings.HasPrefix(strings.ToLower(w.layer), prefix) || strings.ContainsRune(w.layer, 0) {
-			return nil, fmt.Errorf("a GeoPackage's layer cannot be named %q: gpkg_, rtree_ and sqlite_ begin the names of its own tables", w.layer)
+			return nil,
+				fmt.Errorf(
+					"a GeoPackage's layer cannot be named %q: "+
+						"gpkg_, rtree_ and sqlite_ begin the names of its own tables", w.layer)
 		}
 	}
 	if w.system, err = output.CRS(schema); err != nil {
@@ -96,7 +99,9 @@ func create(path string, schema sdo.Schema, options format.WriteOptions) (_ form
 
 func (w *writer) checkWidth() error {
 	if n := 1 + min(len(w.geometry), 1) + len(w.columns); n > maxColumns {
-		return fmt.Errorf("the layer would have %d columns, and a GeoPackage's may have %d: leave some out, or choose another format", n, maxColumns)
+		return fmt.Errorf(
+			"the layer would have %d columns, and a GeoPackage's may have %d: leave some out, or choose another format",
+			n, maxColumns)
 	}
 	return nil
 }
@@ -106,7 +111,9 @@ func (w *writer) nameColumns(notices format.Notices) {
 	var names, asText []string
 	used := map[string]bool{}
 	given := func(name string) bool {
-		return used[strings.ToLower(name)] || slices.ContainsFunc(w.schema.Fields, func(f sdo.Field) bool { return strings.EqualFold(f.Name, name) })
+		return used[strings.ToLower(name)] || slices.ContainsFunc(w.schema.Fields, func(f sdo.Field) bool {
+			return strings.EqualFold(f.Name, name)
+		})
 	}
 	w.id = -1
 	for _, place := range output.Attributes(w.schema) {
@@ -126,7 +133,8 @@ func (w *writer) nameColumns(notices format.Notices) {
 		}
 		w.columns = append(w.columns, c)
 	}
-	if w.key = "fid"; !w.idIsKey {
+	w.key = "fid"
+	if !w.idIsKey {
 		w.key = sdo.UniqueName("fid", given)
 	}
 	if w.schema.Geometry() >= 0 {
@@ -144,7 +152,8 @@ func (w *writer) geometryType() string {
 }
 
 func (w *writer) definition() string {
-	types := [...]string{sdo.Text: "TEXT", sdo.Integer: "INTEGER", sdo.Real: "REAL", sdo.Boolean: "BOOLEAN", sdo.Date: "DATE",
+	types := [...]string{sdo.Text: "TEXT", sdo.Integer: "INTEGER", sdo.Real: "REAL", sdo.Boolean: "BOOLEAN",
+		sdo.Date:      "DATE",
 		sdo.Timestamp: "DATETIME", sdo.Instant: "DATETIME", sdo.JSON: "TEXT", sdo.Binary: "BLOB", sdo.Shape: "TEXT",
 		sdo.Decimal: "REAL", sdo.WKB: "TEXT"}
 	columns := []string{sqlite3.QuoteIdentifier(w.key) + " INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL"}
@@ -191,7 +200,8 @@ func (w *writer) finish(withCatalogue bool) error {
 	if err != nil {
 		return err
 	}
-	db.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = 0x47504B47; PRAGMA user_version = 10300")
+	db.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = 0x47504B47; " +
+		"PRAGMA user_version = 10300")
 	db.adopt(w.layer, root, w.definition())
 	db.adopt("sqlite_sequence", sequence, "CREATE TABLE sqlite_sequence(name,seq)")
 	if w.geometry != "" {
@@ -199,7 +209,8 @@ func (w *writer) finish(withCatalogue bool) error {
 	}
 	db.query("INSERT INTO sqlite_sequence VALUES (?, ?)", nil, w.layer, w.lastID)
 	if keyMoved {
-		db.query(fmt.Sprintf("UPDATE %[1]s SET fid = %[2]s WHERE %[2]s IN (SELECT %[2]s FROM %[1]s ORDER BY 1 LIMIT ?)", sqlite3.QuoteIdentifier(w.layer), w.key), nil, w.risen)
+		db.query(fmt.Sprintf("UPDATE %[1]s SET fid = %[2]s WHERE %[2]s IN (SELECT %[2]s FROM %[1]s ORDER BY 1 LIMIT ?)",
+			sqlite3.QuoteIdentifier(w.layer), w.key), nil, w.risen)
 	}
 	var long []string
 	for _, c := range w.columns {
@@ -278,14 +289,16 @@ func (w *writer) merge() error {
 	if db.err != nil {
 		return db.err
 	}
-	output.Name(w.notices, fmt.Sprintf("%s now has the layer %q, and still has its others", filepath.Base(w.target), w.layer), kept)
+	output.Name(w.notices,
+		fmt.Sprintf("%s now has the layer %q, and still has its others", filepath.Base(w.target), w.layer), kept)
 	// Other programs leave what they delete in free pages, and a log has pages as they were.
 	if db.text("PRAGMA main.freelist_count") != "0" {
 		db.exec("VACUUM main")
 	}
 	if isBusy := db.text("PRAGMA main.wal_checkpoint(TRUNCATE)") == "1"; isBusy || db.err != nil {
 		w.notices.Notifyf("%s is written, but could not be compacted (%v), so it may still hold deleted values: "+
-			"to share it, write a new file", filepath.Base(w.target), cmp.Or(db.err, errors.New("another program is reading it")))
+			"to share it, write a new file", filepath.Base(w.target),
+			cmp.Or(db.err, errors.New("another program is reading it")))
 	}
 	return nil
 }

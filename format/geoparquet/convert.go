@@ -42,7 +42,8 @@ func (d *decoder) convert(leaf *node) error {
 		return d.toMicroseconds(in.Ints, logical.Unit.Value.Duration())
 	case *parquet.TimeType:
 		for _, v := range in.Ints {
-			out.Bytes = time.Unix(0, v*int64(logical.Unit.Value.Duration())).UTC().AppendFormat(out.Bytes, "15:04:05.999999999")
+			out.Bytes = time.Unix(0, v*int64(logical.Unit.Value.Duration())).UTC().AppendFormat(out.Bytes,
+				"15:04:05.999999999")
 			out.EndValue()
 		}
 	case *parquet.IntType:
@@ -56,8 +57,11 @@ func (d *decoder) convert(leaf *node) error {
 			if out.Type == sdo.Decimal {
 				out.Bytes = strconv.AppendUint(out.Bytes, uint64(v), 10)
 				out.EndValue()
-			} else if out.AppendInt(v); v < 0 {
-				return fmt.Errorf("%d is beyond the column's stated maximum", uint64(v))
+			} else {
+				out.AppendInt(v)
+				if v < 0 {
+					return fmt.Errorf("%d is beyond the column's stated maximum", uint64(v))
+				}
 			}
 		}
 	case *parquet.UUIDType:

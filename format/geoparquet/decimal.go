@@ -29,8 +29,11 @@ func convertDecimals(out, in *sdo.Column, scale int) error {
 			unscaled.SetInt64(in.Ints[i])
 		} else if raw := in.BytesAt(i); len(raw) > 64 {
 			return errors.New("a decimal has more than 64 bytes")
-		} else if unscaled.SetBytes(raw); len(raw) > 0 && raw[0] >= 0x80 {
-			unscaled.Sub(&unscaled, carry.Lsh(carry.SetInt64(1), uint(8*len(raw))))
+		} else {
+			unscaled.SetBytes(raw)
+			if len(raw) > 0 && raw[0] >= 0x80 {
+				unscaled.Sub(&unscaled, carry.Lsh(carry.SetInt64(1), uint(8*len(raw))))
+			}
 		}
 		switch {
 		case out.Type == sdo.Integer && unscaled.IsInt64():

@@ -71,7 +71,8 @@ type boundedReader struct {
 
 func (r *boundedReader) ReadList() (thrift.List, error) {
 	list, err := r.thriftReader.ReadList()
-	if err == nil && (list.Size < 0 || int(list.Size) > r.size-r.BytesRead() || list.Type > thrift.BINARY && list.Type != thrift.STRUCT) {
+	if err == nil && (list.Size < 0 || int(list.Size) > r.size-r.BytesRead() || list.Type > thrift.BINARY &&
+		list.Type != thrift.STRUCT) {
 		err = io.ErrUnexpectedEOF
 	}
 	if list.Type == thrift.STRUCT {
@@ -107,14 +108,16 @@ func decompress(codec parquet.CompressionCodec, buffer *[]byte, src []byte, size
 		return src[:min(size, len(src))], nil
 	}
 	if size < 0 || size > format.MaxRecordBytes || size > 1<<24+len(src)<<15 {
-		return nil, fmt.Errorf("a page of %d bytes claims to unpack to %d; the limit is %d", len(src), size, format.MaxRecordBytes)
+		return nil, fmt.Errorf("a page of %d bytes claims to unpack to %d; the limit is %d",
+			len(src), size, format.MaxRecordBytes)
 	}
 	*buffer = chunks.Resize(*buffer, size)
 	page = (*buffer)[:size:size]
 	n := 0
 	switch codec {
 	case parquet.Snappy:
-		if n, err = s2.DecodedLen(src); n == size {
+		n, err = s2.DecodedLen(src)
+		if n == size {
 			_, err = s2.Decode(page, src)
 		}
 	case parquet.Zstd:

@@ -60,7 +60,8 @@ func (a *assembler) next(leaf int, defined uint8) (*sdo.Column, int) {
 	if a.err != nil {
 		return nil, -1
 	}
-	if c.at++; definition != defined {
+	c.at++
+	if definition != defined {
 		return nil, -1
 	}
 	c.value++
@@ -96,7 +97,8 @@ func (n *node) element() (repeated, item *node) {
 		return nil, nil
 	}
 	repeated = n.children[0]
-	if len(repeated.children) == 1 && repeated.Name != "array" && repeated.Name != n.Name+"_tuple" { // those are the older two-level lists
+	// those are the older two-level lists
+	if len(repeated.children) == 1 && repeated.Name != "array" && repeated.Name != n.Name+"_tuple" {
 		return repeated, repeated.children[0]
 	}
 	return repeated, repeated
@@ -104,7 +106,8 @@ func (n *node) element() (repeated, item *node) {
 
 func (n *node) isMap() bool {
 	_, isMap := n.LogicalType.Value.(*parquet.MapType)
-	return isMap || n.ConvertedType.Valid && (n.ConvertedType.V == deprecated.Map || n.ConvertedType.V == deprecated.MapKeyValue)
+	return isMap || n.ConvertedType.Valid &&
+		(n.ConvertedType.V == deprecated.Map || n.ConvertedType.V == deprecated.MapKeyValue)
 }
 
 // closeWith ends a JSON array or object whose members each end with a comma.
@@ -193,9 +196,12 @@ func (f *field) checkGeometry() error {
 	for ; depth > 0 && n != nil && !n.isRepeated(); depth-- {
 		_, n = n.element()
 	}
-	if kind == sdo.KindNull || n == nil || n.isRepeated() || len(n.children) < 2 || n.children[0].Name != "x" || n.children[1].Name != "y" ||
+	if kind == sdo.KindNull || n == nil || n.isRepeated() || len(n.children) < 2 || n.children[0].Name != "x" ||
+		n.children[1].Name != "y" ||
 		slices.ContainsFunc(n.children, func(c *node) bool { return !c.isKey() || c.value != sdo.Real }) {
-		return fmt.Errorf("column %q does not hold geometries in the encoding %q that the file declares, or that is not supported", f.Name, f.encoding)
+		return fmt.Errorf(
+			"column %q does not hold geometries in the encoding %q that the file declares, or that is not supported",
+			f.Name, f.encoding)
 	}
 	return nil
 }

@@ -59,7 +59,8 @@ func (s *source) pages(group *parquet.RowGroup, leaf *node) (pages []page, err e
 		}
 		p := page{leaf: leaf, codec: meta.Codec, offset: at + int64(length), dictionary: dictionary,
 			stored: int(header.CompressedPageSize), size: int(header.UncompressedPageSize), checksum: uint32(header.CRC)}
-		switch at = p.offset + int64(p.stored); header.Type {
+		at = p.offset + int64(p.stored)
+		switch header.Type {
 		case parquet.DictionaryPage:
 			p.count = int(header.DictionaryPageHeader.V.NumValues)
 		case parquet.DataPage:
@@ -122,7 +123,8 @@ func (d *decoder) load(p *page) (data []byte, err error) {
 	if d.definitions, err = levels(d.definitions, d.stored[repeats:][:definitions], p.leaf.defined, p.count); err != nil {
 		return nil, err
 	}
-	if data = d.stored[repeats+definitions:]; p.v2.IsCompressed.Valid && !p.v2.IsCompressed.V {
+	data = d.stored[repeats+definitions:]
+	if p.v2.IsCompressed.Valid && !p.v2.IsCompressed.V {
 		return data, nil
 	}
 	return decompress(p.codec, &d.unpacked, data, p.size-repeats-definitions)

@@ -84,7 +84,8 @@ func (s *source) Read(ctx context.Context, emit func(*format.Chunk) error) error
 	var done int64
 	return parallel.Ordered(ctx, s.tasks, func(i int, t task, yield func(*piece) error) error {
 		w, read := &workers[i], s.readNested
-		if w.source = s; s.fields[t.field].isFlat() {
+		w.source = s
+		if s.fields[t.field].isFlat() {
 			read = s.readFlat
 		}
 		var stopped error
@@ -133,7 +134,8 @@ func take(chunk *format.Chunk, field int, queue []*piece, rows int) []*piece {
 		} else {
 			appendRows(column, &p.Column, p.used, p.used+n)
 		}
-		if filled, p.used = filled+n, p.used+n; p.used == p.Len() {
+		filled, p.used = filled+n, p.used+n
+		if p.used == p.Len() {
 			queue[0], queue = nil, queue[1:]
 		}
 	}

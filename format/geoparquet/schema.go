@@ -112,7 +112,8 @@ func (s *source) describe() error {
 			if f.arcs, err = geo.Columns[n.Name].arcs(); err != nil {
 				return fmt.Errorf("column %q: %w", n.Name, err)
 			} else if f.arcs != nil {
-				s.notices.Notifyf("column %q has edges that follow the curve of the Earth; vertices are added along them", n.Name)
+				s.notices.Notifyf("column %q has edges that follow the curve of the Earth; vertices are added along them",
+					n.Name)
 			}
 			if n.Name == geo.Primary && geometry == nil {
 				f.kind, geometry = sdo.Shape, &f
@@ -144,8 +145,10 @@ func (s *source) tree(elements *[]parquet.SchemaElement, parent *node, depth int
 		return nil, fmt.Errorf("the file's schema is damaged, or nests more than %d deep", sdo.MaxNesting)
 	}
 	n := &node{SchemaElement: &(*elements)[0], first: len(s.leaves)}
-	if *elements = (*elements)[1:]; parent != nil {
-		if n.defined, n.repeats = parent.defined, parent.repeats; n.RepetitionType.V != parquet.Required {
+	*elements = (*elements)[1:]
+	if parent != nil {
+		n.defined, n.repeats = parent.defined, parent.repeats
+		if n.RepetitionType.V != parquet.Required {
 			n.defined++
 		}
 		if n.isRepeated() {
@@ -160,7 +163,8 @@ func (s *source) tree(elements *[]parquet.SchemaElement, parent *node, depth int
 		n.children = append(n.children, child)
 	}
 	if n.children == nil && parent != nil {
-		if !n.Type.Valid || n.Type.V < 0 || n.Type.V > parquet.FixedLenByteArray || n.Type.V == parquet.FixedLenByteArray && n.TypeLength.V <= 0 {
+		if !n.Type.Valid || n.Type.V < 0 || n.Type.V > parquet.FixedLenByteArray ||
+			n.Type.V == parquet.FixedLenByteArray && n.TypeLength.V <= 0 {
 			return nil, fmt.Errorf("column %q has no known type", n.Name)
 		}
 		n.modernise()
@@ -200,7 +204,8 @@ func (n *node) modernise() {
 // valueType returns the type that holds every value that a leaf could have. It
 // drops an annotation that does not suit the physical type.
 func (n *node) valueType() sdo.Type {
-	physical := [...]sdo.Type{sdo.Boolean, sdo.Integer, sdo.Integer, sdo.Timestamp, sdo.Real, sdo.Real, sdo.Binary, sdo.Binary}[n.Type.V]
+	physical := [...]sdo.Type{sdo.Boolean, sdo.Integer, sdo.Integer, sdo.Timestamp, sdo.Real, sdo.Real, sdo.Binary,
+		sdo.Binary}[n.Type.V]
 	kind, suits := sdo.Text, physical == sdo.Integer
 	switch logical := n.LogicalType.Value.(type) {
 	case *parquet.StringType, *parquet.EnumType:
@@ -216,7 +221,8 @@ func (n *node) valueType() sdo.Type {
 	case *parquet.TimeType:
 		suits = suits && logical.Unit.Value != nil
 	case *parquet.TimestampType:
-		if kind, suits = sdo.Timestamp, suits && logical.Unit.Value != nil; logical.IsAdjustedToUTC {
+		kind, suits = sdo.Timestamp, suits && logical.Unit.Value != nil
+		if logical.IsAdjustedToUTC {
 			kind = sdo.Instant
 		}
 	case *parquet.IntType:
@@ -288,7 +294,8 @@ func (s *source) geoMetadata(root *node) (geo geoMetadata, err error) {
 				column.Edges = "karney"
 			}
 		default:
-			if n.value != sdo.Binary || n.isRepeated() || !slices.Contains([]string{"geometry", "geom", "wkb_geometry"}, strings.ToLower(n.Name)) {
+			if n.value != sdo.Binary || n.isRepeated() ||
+				!slices.Contains([]string{"geometry", "geom", "wkb_geometry"}, strings.ToLower(n.Name)) {
 				continue
 			}
 			system = "srid:0"
@@ -331,7 +338,8 @@ func (c geoColumn) arcs() (*crs.GreatCircles, error) {
 	case err != nil:
 		return nil, err
 	case !system.Geographic():
-		return nil, fmt.Errorf("its edges are %.20q, which needs longitude and latitude, but it is in %s", c.Edges, system.Name())
+		return nil, fmt.Errorf("its edges are %.20q, which needs longitude and latitude, but it is in %s",
+			c.Edges, system.Name())
 	case c.Edges != "spherical": // the other names are ways to compute the same geodesics
 		arcs.Ellipsoid = system.Ellipsoid()
 	}

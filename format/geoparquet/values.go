@@ -50,7 +50,8 @@ func (d *decoder) decodeValues(p *page, data []byte, count int) (err error) {
 			out.AppendInt(int64(v & 1))
 		}
 	case how == parquet.DeltaBinaryPacked && (physical == parquet.Int32 || physical == parquet.Int64):
-		if out.Ints, err = deltas(out.Ints, data, count); physical == parquet.Int32 {
+		out.Ints, err = deltas(out.Ints, data, count)
+		if physical == parquet.Int32 {
 			for i, v := range out.Ints {
 				out.Ints[i] = int64(int32(v))
 			}
@@ -134,7 +135,8 @@ func decodeSized(out *sdo.Column, data []byte, count int) error {
 	all, ends := slices.Grow(out.Bytes, len(data)), chunks.Resize(out.Ends, count)
 	for i := range ends {
 		var value []byte
-		if value, data = cutSized(data); value == nil {
+		value, data = cutSized(data)
+		if value == nil {
 			return errDamaged
 		}
 		all = append(all, value...)

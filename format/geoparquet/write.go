@@ -113,7 +113,8 @@ func newWriter(out io.Writer, schema sdo.Schema, options format.WriteOptions) (_
 }
 
 func element(f sdo.Field) parquet.SchemaElement {
-	e := parquet.SchemaElement{Name: f.Name, RepetitionType: thrift.New(parquet.Optional), Type: thrift.New(parquet.ByteArray)}
+	e := parquet.SchemaElement{Name: f.Name, RepetitionType: thrift.New(parquet.Optional),
+		Type: thrift.New(parquet.ByteArray)}
 	microseconds := parquet.TimeUnit{Value: &parquet.MicroSeconds{}}
 	switch f.Type {
 	case sdo.Text, sdo.Decimal:
@@ -129,7 +130,8 @@ func element(f sdo.Field) parquet.SchemaElement {
 	case sdo.Date:
 		e.Type.V, e.LogicalType.Value, e.ConvertedType = parquet.Int32, &parquet.DateType{}, thrift.New(deprecated.Date)
 	case sdo.Timestamp, sdo.Instant:
-		e.Type.V, e.LogicalType.Value = parquet.Int64, &parquet.TimestampType{IsAdjustedToUTC: f.Type == sdo.Instant, Unit: microseconds}
+		e.Type.V, e.LogicalType.Value = parquet.Int64,
+			&parquet.TimestampType{IsAdjustedToUTC: f.Type == sdo.Instant, Unit: microseconds}
 	}
 	return e
 }
@@ -367,12 +369,14 @@ func (w *writer) endGroup() {
 	if w.rows == 0 {
 		return
 	}
-	group := parquet.RowGroup{NumRows: w.rows, FileOffset: w.offset, TotalCompressedSize: int64(w.size), Ordinal: int16(len(w.meta.RowGroups))}
+	group := parquet.RowGroup{NumRows: w.rows, FileOffset: w.offset, TotalCompressedSize: int64(w.size),
+		Ordinal: int16(len(w.meta.RowGroups))}
 	for i := range w.columns {
 		c, e := &w.columns[i], &w.meta.Schema[1+i]
 		group.TotalByteSize += c.unpacked
 		group.Columns = append(group.Columns, parquet.ColumnChunk{MetaData: parquet.ColumnMetaData{
-			Type: e.Type.V, Encoding: []parquet.Encoding{parquet.Plain, parquet.RLE}, PathInSchema: []string{e.Name}, Codec: parquet.Snappy,
+			Type: e.Type.V, Encoding: []parquet.Encoding{parquet.Plain, parquet.RLE}, PathInSchema: []string{e.Name},
+			Codec:     parquet.Snappy,
 			NumValues: w.rows, TotalUncompressedSize: c.unpacked, TotalCompressedSize: c.packed, DataPageOffset: w.offset,
 			Statistics: parquet.Statistics{NullCount: c.nulls},
 		}})
@@ -432,7 +436,8 @@ func (w *writer) describe(tally *output.Tally, system *crs.CRS) geoColumn {
 		column.Box = []float64{box.MinX, box.MinY, box.MaxX, box.MaxY}
 	}
 	if some, _ := tally.Ordinates(); some.HasM() {
-		w.notices.Notify("GeoParquet 1.1 does not provide for measures: they are in the file, but other programs may drop them")
+		w.notices.Notify(
+			"GeoParquet 1.1 does not provide for measures: they are in the file, but other programs may drop them")
 		return column
 	}
 	for kind, dims := range tally.Dims {

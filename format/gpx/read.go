@@ -19,7 +19,8 @@ import (
 )
 
 // Format is GPX.
-var Format = format.Format{Name: "gpx", Extensions: []string{".gpx"}, LonLat: true, MoreLayers: true, Layers: layers, Open: open, NewWriter: newWriter}
+var Format = format.Format{Name: "gpx", Extensions: []string{".gpx"}, LonLat: true, MoreLayers: true, Layers: layers,
+	Open: open, NewWriter: newWriter}
 
 // The layers. The last two show the vertices of routes and tracks as points.
 const (
@@ -86,7 +87,8 @@ func open(ctx context.Context, path string, options format.ReadOptions) (_ forma
 		p := &parser{table: table, layer: slices.Index(layerNames[:], names[picked])}
 		err := eachTop(path, options.Encoding, p.top)
 		if p.pointsHaveMore {
-			table.Notifyf("the times and other values of the vertices are in the layer %s: read it with --source-layer", layerNames[p.layer+2])
+			table.Notifyf("the times and other values of the vertices are in the layer %s: read it with --source-layer",
+				layerNames[p.layer+2])
 		}
 		return err
 	})
@@ -107,7 +109,8 @@ type parser struct {
 }
 
 func (p *parser) top(s *markup.Scanner, size int64) {
-	switch p.Scanner, p.size = s, size; {
+	p.Scanner, p.size = s, size
+	switch {
 	case string(p.Name()) != layerTags[p.layer]:
 		if name := string(p.Name()); !slices.Contains(layerTags[:], name) && name != "bounds" {
 			p.table.Unread(fmt.Sprintf("elements <%.40s>, about the whole file", name), 1)
@@ -124,7 +127,8 @@ func (p *parser) top(s *markup.Scanner, size int64) {
 		if p.layer == tracks {
 			p.g.AddGroup(sdo.KindMultiLineString, 0)
 		}
-		if p.path(); p.layer == routes {
+		p.path()
+		if p.layer == routes {
 			p.g.EndPath(sdo.KindLineString, 0)
 		}
 		p.end(line)
@@ -155,7 +159,8 @@ func (p *parser) path() {
 	for p.place[2] = 0; p.Child(); {
 		switch name, start := string(p.Name()), len(p.g.XY); {
 		case name == "trkseg" && !isSegment && layerTags[p.layer] == "trk":
-			if p.path(); p.layer == tracks {
+			p.path()
+			if p.layer == tracks {
 				p.g.EndPath(sdo.KindLineString, start)
 				p.g.Elements[0].N++
 			}
@@ -179,7 +184,8 @@ func (p *parser) point() {
 	if isRecord {
 		p.begin()
 	}
-	for i, name := range [...][3]string{routePoints: {"route_fid", "", "route_point_id"}, trackPoints: {"track_fid", "track_seg_id", "track_seg_point_id"}}[p.layer] {
+	for i, name := range [...][3]string{routePoints: {"route_fid", "", "route_point_id"},
+		trackPoints: {"track_fid", "track_seg_id", "track_seg_point_id"}}[p.layer] {
 		if name != "" {
 			p.key, p.number = append(p.key[:0], name...), decimal.AppendInt(p.number[:0], p.place[i])
 			p.table.Set(tagged.Standard, p.key, p.number, sdo.Integer)
@@ -190,7 +196,8 @@ func (p *parser) point() {
 		switch {
 		case string(p.Name()) == "ele":
 			if text := bytes.TrimSpace(p.Text()); len(text) > 0 {
-				if height = p.ordinate("ele", text); isRecord {
+				height = p.ordinate("ele", text)
+				if isRecord {
 					p.table.Set(tagged.Standard, append(p.key[:0], "ele"...), text, sdo.Real)
 				}
 			}
@@ -210,7 +217,8 @@ func (p *parser) point() {
 		}
 		p.g.Z = append(p.g.Z, height)
 	}
-	if p.g.XY = append(p.g.XY, at); isRecord {
+	p.g.XY = append(p.g.XY, at)
+	if isRecord {
 		p.g.EndPath(sdo.KindPoint, 0)
 		p.end(line)
 	}
@@ -272,11 +280,13 @@ func (p *parser) value() {
 		for p.Child() {
 			declared, ours := tagged.Guess, []string(nil)
 			if kind := p.Attribute("type"); kind != nil && declared.UnmarshalText(kind) == nil {
-				if ours = ownAttributes; declared >= sdo.Binary && declared != sdo.Decimal {
+				ours = ownAttributes
+				if declared >= sdo.Binary && declared != sdo.Decimal {
 					declared = sdo.Text
 				}
 			}
-			if p.key = p.key[:0]; ours != nil {
+			p.key = p.key[:0]
+			if ours != nil {
 				p.key = append(p.key, p.Attribute("column")...)
 			}
 			p.table.ReadElement(p.Scanner, ours, func(name, text []byte) {
@@ -289,7 +299,9 @@ func (p *parser) value() {
 	default:
 		i := slices.IndexFunc(standard[:], func(s element) bool { return s.Name == string(name) })
 		if i < 0 {
-			p.table.ReadElement(p.Scanner, nil, func(name, text []byte) { p.table.Set(tagged.Standard, name, text, tagged.Guess) })
+			p.table.ReadElement(p.Scanner, nil, func(name, text []byte) {
+				p.table.Set(tagged.Standard, name, text, tagged.Guess)
+			})
 			return
 		}
 		p.key = append(p.key[:0], name...)

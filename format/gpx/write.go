@@ -97,7 +97,8 @@ func (w *writer) lay(schema sdo.Schema, allows func(element) bool) (l layout) {
 		if tag != f.Name {
 			attributes += fmt.Sprintf(` column="%s"`, w.escape(nil, []byte(f.Name)))
 		}
-		tags, l.extensions = append(tags, tag), append(l.extensions, column{place, "<ogr:" + tag + attributes + ">", "</ogr:" + tag + ">"})
+		tags = append(tags, tag)
+		l.extensions = append(l.extensions, column{place, "<ogr:" + tag + attributes + ">", "</ogr:" + tag + ">"})
 	}
 	return l
 }
@@ -148,11 +149,14 @@ func (w *writer) Write(rows *sdo.Batch) error {
 				}
 				dst = append(dst, "</trkseg>"...)
 			default:
-				return fmt.Errorf("row %d: GPX holds points and lines, but no polygons: write KML, GeoJSON or a GeoPackage instead", w.rows)
+				return fmt.Errorf(
+					"row %d: GPX holds points and lines, but no polygons: write KML, GeoJSON or a GeoPackage instead",
+					w.rows)
 			}
 			vertex += len(path)
 		}
-		if w.split.Raise(records > 1); records == 0 {
+		w.split.Raise(records > 1)
+		if records == 0 {
 			dst = w.appendValues(append(dst, "<trk>"...), &w.track, rows, row)
 		}
 		if len(dst) > 0 {
@@ -217,7 +221,8 @@ func (w *writer) appendValues(dst []byte, l *layout, rows *sdo.Batch, row int) [
 			}
 		}
 	}
-	if each(l.standard); len(l.extensions) > 0 {
+	each(l.standard)
+	if len(l.extensions) > 0 {
 		dst = append(dst, "<extensions>"...)
 		each(l.extensions)
 		dst = append(dst, "</extensions>"...)
@@ -231,10 +236,12 @@ func (w *writer) Close() error {
 	defer w.Abort()
 	w.replaced.Give(w.notices, markup.Replaced)
 	w.measures.Give(w.notices, "GPX has no measures: M is left out")
-	w.split.Give(w.notices, "GPX has no multi-points or collections: each point is a waypoint of its own, with the row's values")
+	w.split.Give(w.notices,
+		"GPX has no multi-points or collections: each point is a waypoint of its own, with the row's values")
 	w.placeless.Give(w.notices, "rows with a null or empty geometry are written as tracks with no points")
 	w.heights.Give(w.notices, `a waypoint has one height: where the column "ele" and Z differ, Z is left out`)
-	w.wide.Give(w.notices, "some integers need more than 32 bits: they are written whole, but GDAL does not read them so from GPX")
+	w.wide.Give(w.notices,
+		"some integers need more than 32 bits: they are written whole, but GDAL does not read them so from GPX")
 	if err := w.tracks.CopyTo(w.out); err != nil {
 		return err
 	}

@@ -128,7 +128,8 @@ func (r *shapeReader) coordinates(text []byte, kind sdo.Kind) {
 		}
 		if width > 3 {
 			if width = r.run.width(first && len(rest) == 0 && kind != sdo.KindPoint); width == 0 {
-				r.reject("the commas in %.60q leave in doubt where a position ends: write decimal points, and a space between positions", text)
+				r.reject("the commas in %.60q leave in doubt where a position ends: "+
+					"write decimal points, and a space between positions", text)
 				return
 			}
 			r.joined = r.joined || width < len(r.run.numbers)

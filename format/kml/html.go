@@ -31,12 +31,14 @@ func (t *htmlTables) read(description []byte, each func(name, value []byte)) {
 			t.cells[len(t.cells)-1].to = len(t.text)
 		}
 		is := func(tag string) bool { return len(name) == len(tag) && bytes.EqualFold(name, []byte(tag)) }
-		switch rest = after; {
+		rest = after
+		switch {
 		case name == nil:
 			t.endRow(each)
 			return
 		case is("td"), is("th"):
-			if t.open = !isEnd; t.open {
+			t.open = !isEnd
+			if t.open {
 				t.cells = append(t.cells, htmlCell{len(t.text), len(t.text), is("th")})
 			}
 		case is("table") && !isEnd: // the row around it is only layout

@@ -56,7 +56,8 @@ func openZipped(ctx context.Context, name string, options format.ReadOptions) (f
 		queue, unzipped := []int{max(find("doc.kml"), 0)}, uint64(0)
 		for i := 0; i < len(queue); i++ {
 			member := documents[queue[i]]
-			if unzipped += min(member.UncompressedSize64, format.MaxUnzippedBytes+1); unzipped > format.MaxUnzippedBytes {
+			unzipped += min(member.UncompressedSize64, format.MaxUnzippedBytes+1)
+			if unzipped > format.MaxUnzippedBytes {
 				return fmt.Errorf("the archive unzips to more than %d bytes, which is the limit", format.MaxUnzippedBytes)
 			}
 			err := readMember(member, func(in io.Reader) error {
@@ -98,12 +99,15 @@ func open(ctx context.Context, options format.ReadOptions, run func(*parser) err
 		p.styled.Give(options.Notices, "not read: the file's styles")
 		p.joined.Give(options.Notices, "some positions have commas between them, so their values decided where each ends")
 		p.measured.Give(options.Notices, "some positions have a fourth number, which is read as M")
-		p.aboveGround.Give(options.Notices, "not read: altitudeMode, by which some heights are above the ground or sea floor, and not above sea level")
-		p.aboveSea.Give(options.Notices, "not read: altitudeMode, by which some heights are above sea level; without it, viewers draw shapes on the ground")
+		p.aboveGround.Give(options.Notices,
+			"not read: altitudeMode, by which some heights are above the ground or sea floor, and not above sea level")
+		p.aboveSea.Give(options.Notices, "not read: altitudeMode, by which some heights are above sea level; "+
+			"without it, viewers draw shapes on the ground")
 		if err != nil || !table.Surveying() {
 			return err
 		}
-		if folders = p.folders; len(folders) > 1 {
+		folders = p.folders
+		if len(folders) > 1 {
 			table.Declare(tagged.Standard, []byte("folder"), sdo.Text)
 		}
 		if options.Layer != "" && len(folders) == 0 && p.passed != nil {

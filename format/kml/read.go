@@ -141,7 +141,8 @@ func (p *parser) skip() {
 		return
 	}
 	what, says := fmt.Sprintf("elements <%.40s> outside any placemark", p.Name()), false
-	if p.Leaves(func(_, text []byte) { says = says || len(bytes.TrimSpace(text)) > 0 }); says {
+	p.Leaves(func(_, text []byte) { says = says || len(bytes.TrimSpace(text)) > 0 })
+	if says {
 		p.table.Unread(what, 1)
 	}
 }
@@ -153,7 +154,8 @@ func (p *parser) setPath(path []string) {
 // isWanted reports whether the placemarks here are read. A layer is the name of
 // the folder that holds them.
 func (p *parser) isWanted() bool {
-	if n := len(p.path); p.options.Layer != "" && n > 0 && p.path[n-1] != "" && !strings.EqualFold(p.path[n-1], p.options.Layer) {
+	if n := len(p.path); p.options.Layer != "" && n > 0 && p.path[n-1] != "" &&
+		!strings.EqualFold(p.path[n-1], p.options.Layer) {
 		if len(p.passed) < 100 && !slices.Contains(p.passed, p.path[n-1]) {
 			p.passed = append(p.passed, p.path[n-1])
 		}
@@ -240,7 +242,8 @@ func (p *parser) placemark() {
 	if p.namesFolders {
 		p.set("folder", p.folder, sdo.Text)
 	}
-	if p.shape.end(); len(p.shape.series) > 0 {
+	p.shape.end()
+	if len(p.shape.series) > 0 {
 		p.set("track", p.shape.seriesJSON(), sdo.JSON)
 	}
 	if !p.hasData && bytes.IndexByte(p.description, '<') >= 0 {

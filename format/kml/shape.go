@@ -75,7 +75,8 @@ func (r *shapeReader) noteMode(mode []byte) {
 func (r *shapeReader) geometry(depth int) bool {
 	switch start := len(r.XY); string(r.Name()) {
 	case "Point":
-		if r.path(sdo.KindPoint); len(r.XY) > start+1 {
+		r.path(sdo.KindPoint)
+		if len(r.XY) > start+1 {
 			r.reject("a point has %d positions", len(r.XY)-start)
 		}
 	case "LineString", "LinearRing":
@@ -106,7 +107,8 @@ func (r *shapeReader) group(depth int) {
 	for first := len(r.Elements); r.Child(); first = len(r.Elements) {
 		if r.geometry(depth + 1) {
 			group, member := &r.Elements[head], r.Elements[first].Kind
-			if group.N++; !member.IsGroup() && (group.N == 1 || group.Kind == member.Multi()) {
+			group.N++
+			if !member.IsGroup() && (group.N == 1 || group.Kind == member.Multi()) {
 				group.Kind = member.Multi()
 			} else {
 				group.Kind = sdo.KindCollection
@@ -250,7 +252,8 @@ func (r *shapeReader) model() {
 	r.Leaves(func(name, text []byte) {
 		if i := slices.Index([]string{"longitude", "latitude", "altitude"}, string(name)); i >= 0 {
 			v, ok := decimal.Parse(bytes.TrimSpace(text))
-			if tuple[i], n = v, max(n, i+1); !ok {
+			tuple[i], n = v, max(n, i+1)
+			if !ok {
 				r.reject("a model's %s is %.40q", name, text)
 			}
 		} else if string(name) == "altitudeMode" {

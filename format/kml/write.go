@@ -55,8 +55,11 @@ func newWriter(w *writer) (_ format.Writer, err error) {
 	fields := w.schema.Fields
 	w.id = slices.Index(fields, sdo.Field{Name: sdo.GIDField, Type: sdo.Integer})
 	exact := slices.Index(fields, sdo.Field{Name: "name", Type: sdo.Text})
-	w.name = slices.IndexFunc(fields, func(f sdo.Field) bool { return f.Type == sdo.Text && strings.EqualFold(f.Name, "name") })
-	if slices.ContainsFunc(fields, func(f sdo.Field) bool { return f.Name != "name" && strings.EqualFold(f.Name, "name") }) {
+	w.name = slices.IndexFunc(fields, func(f sdo.Field) bool {
+		return f.Type == sdo.Text && strings.EqualFold(f.Name, "name")
+	})
+	if slices.ContainsFunc(fields,
+		func(f sdo.Field) bool { return f.Name != "name" && strings.EqualFold(f.Name, "name") }) {
 		exact = -1 // a reader could not tell whose <name> is
 	}
 	for _, place := range output.Attributes(w.schema) {
@@ -91,14 +94,17 @@ func (w *writer) WriteEncoded(encoded []byte) error {
 func (w *writer) Encode(dst []byte, rows *sdo.Batch) ([]byte, error) {
 	shapes := w.schema.Geometry()
 	for row := range rows.Len() {
-		if dst = append(dst, "<Placemark"...); w.id >= 0 && !rows.Columns[w.id].IsNull(row) {
+		dst = append(dst, "<Placemark"...)
+		if w.id >= 0 && !rows.Columns[w.id].IsNull(row) {
 			dst = append(rows.Columns[w.id].AppendText(append(dst, ` id="`+idPrefix...), row), '"')
 		}
-		if dst = append(dst, '>'); w.name >= 0 && !rows.Columns[w.name].IsNull(row) {
+		dst = append(dst, '>')
+		if w.name >= 0 && !rows.Columns[w.name].IsNull(row) {
 			dst = append(w.escape(append(dst, "<name>"...), rows.Columns[w.name].BytesAt(row)), "</name>"...)
 		}
 		if len(w.columns) > 0 {
-			dst = append(w.appendData(append(dst, `<ExtendedData><SchemaData schemaUrl="#fields">`...), rows, row), "</SchemaData></ExtendedData>"...)
+			dst = append(w.appendData(append(dst, `<ExtendedData><SchemaData schemaUrl="#fields">`...), rows, row),
+				"</SchemaData></ExtendedData>"...)
 		}
 		if shapes >= 0 {
 			if g := rows.Columns[shapes].Shapes.At(row); !g.IsNull() {
@@ -128,7 +134,8 @@ func (w *writer) appendData(dst []byte, rows *sdo.Batch, row int) []byte {
 		case sdo.Boolean:
 			dst = decimal.AppendInt(dst, values.Ints[row])
 		default:
-			if dst = values.AppendText(dst, row); values.Type == sdo.Integer && int64(int32(values.Ints[row])) != values.Ints[row] {
+			dst = values.AppendText(dst, row)
+			if values.Type == sdo.Integer && int64(int32(values.Ints[row])) != values.Ints[row] {
 				c.wide.Store(true)
 			} else if values.Type == sdo.Decimal && !cell.FitsReal(values.BytesAt(row)) {
 				c.wide.Store(true)
@@ -152,9 +159,11 @@ func appendGeometry(dst []byte, g *sdo.Geometry) []byte {
 			g.Elements = g.Elements[1:]
 			return append(dst, "<Polygon/>"...)
 		}
-		dst = append(appendCoordinates(append(dst, "<Polygon><outerBoundaryIs><LinearRing>"...), g), "</LinearRing></outerBoundaryIs>"...)
+		dst = append(appendCoordinates(append(dst, "<Polygon><outerBoundaryIs><LinearRing>"...), g),
+			"</LinearRing></outerBoundaryIs>"...)
 		for range holes {
-			dst = append(appendCoordinates(append(dst, "<innerBoundaryIs><LinearRing>"...), g), "</LinearRing></innerBoundaryIs>"...)
+			dst = append(appendCoordinates(append(dst, "<innerBoundaryIs><LinearRing>"...), g),
+				"</LinearRing></innerBoundaryIs>"...)
 		}
 		return append(dst, "</Polygon>"...)
 	default:
@@ -202,14 +211,17 @@ func (w *writer) Close() error {
 
 func (w *writer) document(out io.Writer) error {
 	name := w.escape(nil, []byte(cmp.Or(w.options.Layer, "layer")))
-	head := []byte("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<kml xmlns=\"http://www.opengis.net/kml/2.2\">\n<Document>\n")
+	head := []byte(
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<kml xmlns=\"http://www.opengis.net/kml/2.2\">\n<Document>\n")
 	head = fmt.Appendf(head, "<name>%[1]s</name>\n<Schema name=\"%[1]s\" id=\"fields\">\n", name)
 	var asText []string
 	for i := range w.columns {
 		c := &w.columns[i]
 		f := w.schema.Fields[c.place]
-		kind := [...]string{sdo.Text: "string", sdo.Integer: "int", sdo.Real: "double", sdo.Boolean: "bool", sdo.Date: "xsd:date",
-			sdo.Timestamp: "xsd:dateTime", sdo.Instant: "xsd:dateTime", sdo.JSON: "json", sdo.Binary: "string", sdo.Shape: "string",
+		kind := [...]string{sdo.Text: "string", sdo.Integer: "int", sdo.Real: "double", sdo.Boolean: "bool",
+			sdo.Date:      "xsd:date",
+			sdo.Timestamp: "xsd:dateTime", sdo.Instant: "xsd:dateTime", sdo.JSON: "json", sdo.Binary: "string",
+			sdo.Shape:   "string",
 			sdo.Decimal: "double", sdo.WKB: "string"}[f.Type]
 		if c.wide.Load() {
 			kind = map[sdo.Type]string{sdo.Integer: "xsd:long", sdo.Decimal: "xsd:decimal"}[f.Type]
@@ -219,7 +231,9 @@ func (w *writer) document(out io.Writer) error {
 		}
 		head = fmt.Appendf(head, "<SimpleField name=\"%s\" type=\"%s\"/>\n", c.name, kind)
 	}
-	output.Name(w.options.Notices, "KML has types only for text, truth values, reals and 32-bit integers, so other programs read these as text", asText)
+	output.Name(w.options.Notices,
+		"KML has types only for text, truth values, reals and 32-bit integers, so other programs read these as text",
+		asText)
 	w.replaced.Give(w.options.Notices, markup.Replaced)
 	w.measures.Give(w.options.Notices, "KML has no measures: M is left out")
 	if _, err := out.Write(append(head, "</Schema>\n"...)); err != nil {

@@ -50,7 +50,8 @@ func (d *drawing) draw(g *sdo.Geometry) bool {
 			continue
 		}
 		path := rest[:e.N]
-		if rest = rest[e.N:]; e.Kind == sdo.KindPoint {
+		rest = rest[e.N:]
+		if e.Kind == sdo.KindPoint {
 			d.addPoint(path[0])
 		} else if e.Kind != sdo.KindHole {
 			d.addCopies(e.Kind, path, g.Elements[i+1:][:g.Holes(i)], rest)
@@ -69,7 +70,8 @@ func (d *drawing) addPoint(p sdo.Point) {
 		p.X = centre + math.Remainder(p.X-centre, 360)
 	}
 	if d.box.Holds(p) {
-		if p = snap(d.place(p)); d.tile.Z == 0 { // renderers leave the east edge to the next tile, and there is none
+		p = snap(d.place(p))
+		if d.tile.Z == 0 { // renderers leave the east edge to the next tile, and there is none
 			p.X = min(p.X, Extent-1)
 		}
 		d.parts[0].XY = append(d.parts[0].XY, p)
@@ -134,7 +136,8 @@ func (d *drawing) addLine(line []sdo.Point, whole bool) {
 		if len(piece) == 0 {
 			piece = append(piece, a)
 		}
-		if piece = append(piece, b); b != line[i] || i == len(line)-1 {
+		piece = append(piece, b)
+		if b != line[i] || i == len(line)-1 {
 			d.addPath(sdo.KindLineString, piece)
 			piece = piece[:0]
 		}
@@ -155,7 +158,8 @@ func clipSegment(a, b sdo.Point, box sdo.Box) (from, to sdo.Point, meets bool) {
 			enter, leave = max(enter, min(low, high)), min(leave, max(low, high))
 		}
 	}
-	if from, to = between(a, b, enter), b; leave < 1 {
+	from, to = between(a, b, enter), b
+	if leave < 1 {
 		to = between(a, b, leave)
 	}
 	return from, to, enter <= leave
@@ -179,7 +183,8 @@ func (d *drawing) addPath(kind sdo.Kind, path []sdo.Point) bool {
 		if climb := math.Abs(next.Y - last.Y); climb > d.straight && next.X != last.X {
 			xy = d.appendBow(xy, path[i-1], path[i])
 		}
-		if last = next; snap(next) != xy[len(xy)-1] {
+		last = next
+		if snap(next) != xy[len(xy)-1] {
 			xy = append(xy, snap(next))
 		}
 	}
@@ -189,7 +194,8 @@ func (d *drawing) addPath(kind sdo.Kind, path []sdo.Point) bool {
 	if len(xy)-start > shortPath && d.tile.Z < exactZoom {
 		xy = xy[:start+d.simplify(xy[start:])]
 	}
-	if part.XY = xy; len(xy)-start < least {
+	part.XY = xy
+	if len(xy)-start < least {
 		part.XY = xy[:start]
 		return false
 	}
@@ -238,6 +244,7 @@ func (d *drawing) addSpecks() {
 		d.parts[1].AddPath(sdo.KindLineString, p, sdo.Point{X: p.X + 1, Y: p.Y})
 	}
 	if p := d.visible[2]; d.seen[2] && len(d.parts[2].XY) == 0 {
-		d.parts[2].AddPath(sdo.KindPolygon, p, sdo.Point{X: p.X + 1, Y: p.Y}, sdo.Point{X: p.X + 1, Y: p.Y + 1}, sdo.Point{X: p.X, Y: p.Y + 1}, p)
+		d.parts[2].AddPath(sdo.KindPolygon, p, sdo.Point{X: p.X + 1, Y: p.Y}, sdo.Point{X: p.X + 1, Y: p.Y + 1},
+			sdo.Point{X: p.X, Y: p.Y + 1}, p)
 	}
 }

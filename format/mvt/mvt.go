@@ -134,7 +134,8 @@ func appendCommands(dst []byte, g *sdo.Geometry, dimension int) []byte {
 		return dst
 	}
 	for kind, xy := range g.Paths() {
-		if steps(moveTo, xy[:1]); kind.IsRing() {
+		steps(moveTo, xy[:1])
+		if kind.IsRing() {
 			steps(lineTo, xy[1:len(xy)-1])
 			dst = append(dst, 1<<3|closePath)
 		} else {

@@ -72,7 +72,8 @@ func setOnGrid(dst, src *sdo.Geometry) {
 		ring = slices.Compact(ring)
 		stays := kind.IsRing() && planar.RingArea(ring) != 0
 		if kind != sdo.KindHole {
-			if hasShell = stays; stays {
+			hasShell = stays
+			if stays {
 				dst.Elements[0].N++
 			}
 		}

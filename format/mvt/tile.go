@@ -58,7 +58,8 @@ type projection struct {
 func (t Tile) projection() projection {
 	n := float64(int(1) << t.Z)
 	p := projection{west: float64(t.X)/n*360 - 180, perDegree: n * Extent / 360,
-		top: (n/2 - float64(t.Y)) * Extent, perRadian: n * Extent / (2 * math.Pi), middle: latitude((float64(t.Y) + 0.5) / n)}
+		top: (n/2 - float64(t.Y)) * Extent, perRadian: n * Extent / (2 * math.Pi),
+		middle: latitude((float64(t.Y) + 0.5) / n)}
 	sin, cos := math.Sincos(p.middle * degree)
 	p.secant, p.reach, p.straight = degree/cos, math.Pow(0.05/p.perRadian, 0.2), math.Sqrt(4*p.perRadian)
 	s := -p.perRadian

@@ -69,7 +69,8 @@ func (t *valueTable) grow() {
 func (t *valueTable) appendValue(c *sdo.Column, row int) {
 	out := append(t.encoded, layerValue)
 	kind := c.Type
-	if kind == sdo.Decimal && numeric.IsFloat(c.BytesAt(row), c.Float(row)) { // tiles have no other numbers, so the rest are text
+	// tiles have no other numbers, so the rest are text
+	if kind == sdo.Decimal && numeric.IsFloat(c.BytesAt(row), c.Float(row)) {
 		kind = sdo.Real
 	}
 	switch kind {

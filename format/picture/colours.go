@@ -29,7 +29,8 @@ const (
 )
 
 var (
-	categoryColours = [...]colour{0x2f6fb0, 0xee8a1d, 0x35a065, 0xc8475c, 0x8a62c0, 0x1fb0c0, 0x96613d, 0xe583c0, 0xb3b52c, 0x1d3f5e}
+	categoryColours = [...]colour{0x2f6fb0, 0xee8a1d, 0x35a065, 0xc8475c, 0x8a62c0, 0x1fb0c0, 0x96613d, 0xe583c0,
+		0xb3b52c, 0x1d3f5e}
 	// The ramp darkens all the way, so it reads in grey and to the colour-blind.
 	rampColours = [...]colour{0xf2cf3b, 0x79c35a, 0x23a08c, 0x2e6795, 0x3d1f6b}
 )
@@ -77,7 +78,8 @@ func number(column *sdo.Column, row int) (float64, bool) {
 }
 
 func (c *colouring) add(column *sdo.Column, row int) {
-	if c.rows++; c.rows == 1 {
+	c.rows++
+	if c.rows == 1 {
 		c.low, c.high, c.counts = math.Inf(1), math.Inf(-1), map[string]*int64{}
 	}
 	if c.isRamp() {
@@ -86,7 +88,10 @@ func (c *colouring) add(column *sdo.Column, row int) {
 		} else {
 			c.nulls++
 		}
-	} else if c.text = column.AppendText(c.text[:0], row); column.IsNull(row) {
+		return
+	}
+	c.text = column.AppendText(c.text[:0], row)
+	if column.IsNull(row) {
 		c.nulls++
 	} else if n := c.counts[string(c.text)]; n != nil {
 		*n++
@@ -96,7 +101,9 @@ func (c *colouring) add(column *sdo.Column, row int) {
 }
 
 func (c *colouring) settle() {
-	c.chosen = slices.SortedFunc(maps.Keys(c.counts), func(a, b string) int { return cmp.Or(cmp.Compare(*c.counts[b], *c.counts[a]), cmp.Compare(a, b)) })
+	c.chosen = slices.SortedFunc(maps.Keys(c.counts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(*c.counts[b], *c.counts[a]), cmp.Compare(a, b))
+	})
 	c.chosen = c.chosen[:min(len(c.chosen), len(categoryColours))]
 	slices.Sort(c.chosen)
 }
@@ -138,7 +145,8 @@ func (c *colouring) legend(kind symbol) []entry {
 	default:
 		for i, category := range c.chosen {
 			others -= *c.counts[category]
-			entries = append(entries, entry{kind, categoryColours[i], fmt.Sprintf("%s (%d)", fit(category, 150), *c.counts[category])})
+			entries = append(entries,
+				entry{kind, categoryColours[i], fmt.Sprintf("%s (%d)", fit(category, 150), *c.counts[category])})
 		}
 		if others > 0 {
 			entries = append(entries, entry{kind, otherColour, fmt.Sprintf("other (%d)", others)})

@@ -18,7 +18,8 @@ func isWestern(b sdo.Box) bool { return b.MinX+b.MaxX < 0 }
 func (e *extent) add(g *sdo.Geometry) {
 	for _, path := range g.Paths() {
 		b := sdo.BoxOf(path)
-		if e.plain = e.plain.Union(b); isWestern(b) {
+		e.plain = e.plain.Union(b)
+		if isWestern(b) {
 			b.MinX, b.MaxX = b.MinX+360, b.MaxX+360
 		}
 		e.turned = e.turned.Union(b)
@@ -50,9 +51,11 @@ const (
 )
 
 func layOut(o Options, e extent, system *crs.CRS, legend []entry) page {
-	p := page{pixelsWide: o.Width, pixelsHigh: o.Height, system: system, degrees: system != nil && system.Geographic() && system.Unit() > 110_000}
+	p := page{pixelsWide: o.Width, pixelsHigh: o.Height, system: system,
+		degrees: system != nil && system.Geographic() && system.Unit() > 110_000}
 	box := e.plain
-	if p.turned = p.degrees && e.turned.MaxX-e.turned.MinX < 0.7*(box.MaxX-box.MinX); p.turned {
+	p.turned = p.degrees && e.turned.MaxX-e.turned.MinX < 0.7*(box.MaxX-box.MinX)
+	if p.turned {
 		box = e.turned
 	}
 	if box.IsEmpty() {
@@ -61,7 +64,8 @@ func layOut(o Options, e extent, system *crs.CRS, legend []entry) page {
 	p.centre = sdo.Point{X: box.MinX/2 + box.MaxX/2, Y: box.MinY/2 + box.MaxY/2}
 	aspect, least := 1.0, 50.0 // least is the reach of a map of one point
 	if p.degrees {
-		if least = 0.0005; box.MaxX-box.MinX < 270 { // a degree of longitude as long as it is in the middle
+		least = 0.0005
+		if box.MaxX-box.MinX < 270 { // a degree of longitude as long as it is in the middle
 			aspect = max(math.Cos(p.centre.Y*math.Pi/180), 0.1)
 		}
 	}
@@ -79,20 +83,24 @@ func layOut(o Options, e extent, system *crs.CRS, legend []entry) page {
 		high := (wide-labelRoom-margin-min(legendRoom, wide/4))*reach.Y/reach.X + headerRoom + footerRoom + margin
 		p.pixelsWide, p.pixelsHigh = wide, int(min(max(high, 420), tall))
 		if high > tall {
-			p.pixelsWide = int(min(max((tall-headerRoom-footerRoom)*reach.X/reach.Y+labelRoom+3*margin+legendRoom, 720), wide))
+			p.pixelsWide = int(min(max((tall-headerRoom-footerRoom)*reach.X/reach.Y+labelRoom+3*margin+legendRoom, 720),
+				wide))
 		}
 	}
 	// Text grows with a large picture, and shrinks a little with a small one.
-	p.zoom = max(min(float64(p.pixelsWide)/1200, float64(p.pixelsHigh)/420), min(float64(p.pixelsWide)/400, float64(p.pixelsHigh)/300, 1))
+	p.zoom = max(min(float64(p.pixelsWide)/1200, float64(p.pixelsHigh)/420),
+		min(float64(p.pixelsWide)/400, float64(p.pixelsHigh)/300, 1))
 	p.width, p.height = float64(p.pixelsWide)/p.zoom, float64(p.pixelsHigh)/p.zoom
-	p.frame = sdo.Box{MinX: labelRoom, MinY: headerRoom, MaxX: math.Round(p.width - margin - min(legendRoom, p.width/4)), MaxY: math.Round(p.height - footerRoom)}
+	p.frame = sdo.Box{MinX: labelRoom, MinY: headerRoom,
+		MaxX: math.Round(p.width - margin - min(legendRoom, p.width/4)), MaxY: math.Round(p.height - footerRoom)}
 	scale := min(((p.frame.MaxX-p.frame.MinX)/2-margin)/reach.X, ((p.frame.MaxY-p.frame.MinY)/2-margin)/reach.Y)
 	p.scale = sdo.Point{X: scale * aspect, Y: scale}
 	return p
 }
 
 func (p *page) place(at sdo.Point) sdo.Point {
-	return sdo.Point{X: (p.frame.MinX+p.frame.MaxX)/2 + (at.X-p.centre.X)*p.scale.X, Y: (p.frame.MinY+p.frame.MaxY)/2 - (at.Y-p.centre.Y)*p.scale.Y}
+	return sdo.Point{X: (p.frame.MinX+p.frame.MaxX)/2 + (at.X-p.centre.X)*p.scale.X,
+		Y: (p.frame.MinY+p.frame.MaxY)/2 - (at.Y-p.centre.Y)*p.scale.Y}
 }
 
 // shift returns what to add to the x of a path with this box.
@@ -123,7 +131,8 @@ type gridLine struct {
 // gridLines returns the lines across the x axis, and those across the y axis.
 func (p *page) gridLines() (lines [2][]gridLine) {
 	f := p.frame
-	for axis, a := range [2]struct{ centre, scale, from, to float64 }{{p.centre.X, p.scale.X, f.MinX, f.MaxX}, {p.centre.Y, -p.scale.Y, f.MinY, f.MaxY}} {
+	for axis, a := range [2]struct{ centre, scale, from, to float64 }{{p.centre.X, p.scale.X, f.MinX, f.MaxX},
+		{p.centre.Y, -p.scale.Y, f.MinY, f.MaxY}} {
 		step := nice(230 / math.Abs(a.scale))
 		if p.degrees && step > 10 {
 			step = 30 * math.Round((step+10)/30)
@@ -156,12 +165,14 @@ func (p *page) drawGrid(c canvas) {
 	}
 	for _, line := range lines[1] {
 		c.stroke([][]sdo.Point{{{X: f.MinX, Y: line.at}, {X: f.MaxX, Y: line.at}}}, gridColour, 1)
-		c.text(sdo.Point{X: max(f.MinX-5-textWidth(line.label, smallSize), 1), Y: line.at + 4}, line.label, smallSize, faintColour)
+		c.text(sdo.Point{X: max(f.MinX-5-textWidth(line.label, smallSize), 1), Y: line.at + 4}, line.label,
+			smallSize, faintColour)
 	}
 }
 
 func ringOf(b sdo.Box) [][]sdo.Point {
-	return [][]sdo.Point{{{X: b.MinX, Y: b.MinY}, {X: b.MaxX, Y: b.MinY}, {X: b.MaxX, Y: b.MaxY}, {X: b.MinX, Y: b.MaxY}, {X: b.MinX, Y: b.MinY}}}
+	return [][]sdo.Point{{{X: b.MinX, Y: b.MinY}, {X: b.MaxX, Y: b.MinY}, {X: b.MaxX, Y: b.MaxY},
+		{X: b.MinX, Y: b.MaxY}, {X: b.MinX, Y: b.MinY}}}
 }
 
 // scaleBar returns a round distance eastwards, true in the middle of the map, and
@@ -173,7 +184,8 @@ func (p *page) scaleBar() (label string, length float64) {
 			a, b := toLonLat.Point(p.centre), toLonLat.Point(sdo.Point{X: p.centre.X + 1/p.scale.X, Y: p.centre.Y})
 			if perUnit := p.system.Ellipsoid().Distance(a.X, a.Y, b.X, b.Y); perUnit > 0 {
 				metres := nice(room * perUnit)
-				if label = rounded(metres, metres) + " m"; metres >= 1000 {
+				label = rounded(metres, metres) + " m"
+				if metres >= 1000 {
 					label = rounded(metres/1000, 1) + " km"
 				}
 				if perUnit > 1000 { // the scale changes visibly across such a map
@@ -215,7 +227,8 @@ func (p *page) drawFurniture(c canvas, title, caption string, legend []entry) {
 
 	label, length := p.scaleBar()
 	x, y := f.MinX+0.5, f.MaxY+38.5
-	c.stroke([][]sdo.Point{{{X: x, Y: y - 6}, {X: x, Y: y}, {X: x + length, Y: y}, {X: x + length, Y: y - 6}}}, inkColour, 1.2)
+	c.stroke([][]sdo.Point{{{X: x, Y: y - 6}, {X: x, Y: y}, {X: x + length, Y: y}, {X: x + length, Y: y - 6}}},
+		inkColour, 1.2)
 	c.text(sdo.Point{X: x + length + 7, Y: y}, label, smallSize, inkColour)
 
 	x, y = f.MaxX+margin, f.MinY+10
@@ -232,7 +245,8 @@ func (p *page) drawFurniture(c canvas, title, caption string, legend []entry) {
 			c.stroke(ringOf(swatch), e.colour, 1.4)
 		case rampSymbol:
 			for down := 0.0; down < entryRoom && i+1 < len(legend) && legend[i+1].symbol == rampSymbol; down++ {
-				c.fill(ringOf(sdo.Box{MinX: x, MinY: y + down, MaxX: x + 18, MaxY: y + down + 2}), e.colour.towards(legend[i+1].colour, down/entryRoom), 1)
+				c.fill(ringOf(sdo.Box{MinX: x, MinY: y + down, MaxX: x + 18, MaxY: y + down + 2}),
+					e.colour.towards(legend[i+1].colour, down/entryRoom), 1)
 			}
 		case heading:
 			indent = 0

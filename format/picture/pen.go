@@ -43,12 +43,14 @@ func newPen(c canvas, p page, counts [3]int64) *pen {
 	}
 	words := p.pixelsWide*p.pixelsHigh/64 + 1
 	return &pen{canvas: c, page: p, dotted: make(index.Set, words), specked: make(index.Set, words),
-		radius: between(4.5, 0.7, counts[0]), lineWidth: between(2.5, 0.6, counts[1]), edgeWidth: between(1, 0.3, counts[2])}
+		radius: between(4.5, 0.7, counts[0]), lineWidth: between(2.5, 0.6, counts[1]),
+		edgeWidth: between(1, 0.3, counts[2])}
 }
 
 // isNew marks a point's pixel, and reports whether it had no mark.
 func (p *pen) isNew(marks index.Set, at sdo.Point) bool {
-	pixel := uint32(min(max(int(at.Y*p.zoom), 0), p.pixelsHigh-1)*p.pixelsWide + min(max(int(at.X*p.zoom), 0), p.pixelsWide-1))
+	pixel := uint32(min(max(int(at.Y*p.zoom), 0), p.pixelsHigh-1)*p.pixelsWide +
+		min(max(int(at.X*p.zoom), 0), p.pixelsWide-1))
 	fresh := !marks.Has(pixel)
 	marks.Add(pixel)
 	return fresh
@@ -57,7 +59,8 @@ func (p *pen) isNew(marks index.Set, at sdo.Point) bool {
 // trace puts a geometry's lines and rings on the page, and passes on its points
 // and the paths that are no larger than one.
 func (p *pen) trace(g *sdo.Geometry, point func(at sdo.Point, kind sdo.Kind)) {
-	p.vertices, p.rings, p.lines, p.ringsBox = slices.Grow(p.vertices[:0], len(g.XY)), p.rings[:0], p.lines[:0], sdo.EmptyBox()
+	p.vertices, p.rings, p.lines, p.ringsBox = slices.Grow(p.vertices[:0], len(g.XY)), p.rings[:0],
+		p.lines[:0], sdo.EmptyBox()
 	for kind, path := range g.Paths() {
 		box := sdo.BoxOf(path)
 		shift, start := p.shift(box), len(p.vertices)
@@ -115,7 +118,8 @@ func (p *pen) feature(g *sdo.Geometry, c colour) {
 
 func (p *pen) window(g *sdo.Geometry) {
 	p.trace(g, func(at sdo.Point, _ sdo.Kind) {
-		p.stroke([][]sdo.Point{{{X: at.X - 7, Y: at.Y}, {X: at.X + 7, Y: at.Y}}, {{X: at.X, Y: at.Y - 7}, {X: at.X, Y: at.Y + 7}}}, windowColour, 2)
+		p.stroke([][]sdo.Point{{{X: at.X - 7, Y: at.Y}, {X: at.X + 7, Y: at.Y}},
+			{{X: at.X, Y: at.Y - 7}, {X: at.X, Y: at.Y + 7}}}, windowColour, 2)
 	})
 	if outline := append(p.rings, p.lines...); len(outline) > 0 {
 		p.stroke(outline, windowColour, 1.8)
@@ -141,13 +145,15 @@ func (s *tileSet) add(tiling index.Tiling, g *sdo.Geometry, p *page) {
 			continue
 		}
 		b, f := tiling.Bounds(tile), p.frame
-		from, to := p.place(sdo.Point{X: b.MinX + p.shift(b), Y: b.MaxY}), p.place(sdo.Point{X: b.MaxX + p.shift(b), Y: b.MinY})
+		from, to := p.place(sdo.Point{X: b.MinX + p.shift(b), Y: b.MaxY}),
+			p.place(sdo.Point{X: b.MaxX + p.shift(b), Y: b.MinY})
 		if min(to.X-from.X, to.Y-from.Y)*p.zoom < 3 {
 			s.tooSmall = true
 			continue
 		}
 		s.seen[tile] = true
-		if b = (sdo.Box{MinX: max(from.X, f.MinX), MinY: max(from.Y, f.MinY), MaxX: min(to.X, f.MaxX), MaxY: min(to.Y, f.MaxY)}); !b.IsEmpty() {
+		b = sdo.Box{MinX: max(from.X, f.MinX), MinY: max(from.Y, f.MinY), MaxX: min(to.X, f.MaxX), MaxY: min(to.Y, f.MaxY)}
+		if !b.IsEmpty() {
 			s.boxes = append(s.boxes, b)
 		}
 	}

@@ -48,32 +48,36 @@ func PNG(ctx context.Context, o Options) *format.Format { return formatOf(ctx, "
 func SVG(ctx context.Context, o Options) *format.Format { return formatOf(ctx, "svg", o, newSVG) }
 
 func formatOf(ctx context.Context, name string, o Options, newCanvas func(io.Writer, page) canvas) *format.Format {
-	return &format.Format{Name: name, Extensions: []string{"." + name}, NewWriter: func(out io.Writer, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
-		w := &writer{ctx: ctx, Options: o, Notices: options.Notices, out: out, newCanvas: newCanvas, geometry: schema.Geometry(), value: -1,
-			spool: extsort.Sorter{Budget: spoolBudget}, extent: newExtent()}
-		if (o.Width != 0 || o.Height != 0) && (min(o.Width, o.Height) < MinSize || max(o.Width, o.Height) > MaxSize) {
-			return nil, fmt.Errorf("a map is from %d to %d pixels wide and high, not %dx%d", MinSize, MaxSize, o.Width, o.Height)
-		}
-		if w.geometry < 0 {
-			return nil, option.Errorf("the result has no geometry to draw: keep one in --fields")
-		}
-		if schema.CRS != "" {
-			if w.system, err = crs.Parse(schema.CRS); err != nil {
-				return nil, err
+	return &format.Format{Name: name, Extensions: []string{"." + name},
+		NewWriter: func(out io.Writer, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
+			w := &writer{ctx: ctx, Options: o, Notices: options.Notices, out: out, newCanvas: newCanvas,
+				geometry: schema.Geometry(), value: -1,
+				spool: extsort.Sorter{Budget: spoolBudget}, extent: newExtent()}
+			if (o.Width != 0 || o.Height != 0) && (min(o.Width, o.Height) < MinSize || max(o.Width, o.Height) > MaxSize) {
+				return nil, fmt.Errorf("a map is from %d to %d pixels wide and high, not %dx%d",
+					MinSize, MaxSize, o.Width, o.Height)
 			}
-		}
-		if o.Color != "" {
-			var t expr.Type
-			if w.value, t, err = expr.SchemaScope(schema).Resolve(o.Color); err != nil {
-				return nil, option.Errorf("--color takes a column of the result: %w", err)
+			if w.geometry < 0 {
+				return nil, option.Errorf("the result has no geometry to draw: keep one in --fields")
 			}
-			w.colours.Type = t.Type
-			if w.colours.name = schema.Fields[w.value].Name; w.colours.IsGeometry() {
-				return nil, option.Errorf("--color cannot go by a geometry")
+			if schema.CRS != "" {
+				if w.system, err = crs.Parse(schema.CRS); err != nil {
+					return nil, err
+				}
 			}
-		}
-		return w, nil
-	}}
+			if o.Color != "" {
+				var t expr.Type
+				if w.value, t, err = expr.SchemaScope(schema).Resolve(o.Color); err != nil {
+					return nil, option.Errorf("--color takes a column of the result: %w", err)
+				}
+				w.colours.Type = t.Type
+				w.colours.name = schema.Fields[w.value].Name
+				if w.colours.IsGeometry() {
+					return nil, option.Errorf("--color cannot go by a geometry")
+				}
+			}
+			return w, nil
+		}}
 }
 
 const spoolBudget = 64 << 20
@@ -106,7 +110,8 @@ func (w *writer) Write(rows *sdo.Batch) error {
 		if dimension := g.Dimension(); dimension >= 0 {
 			order.Ints[row] = int64(2 - dimension)
 			w.counts[dimension]++
-			if w.extent.add(&g); w.value >= 0 {
+			w.extent.add(&g)
+			if w.value >= 0 {
 				w.colours.add(&kept.Columns[1], row)
 			}
 		}
@@ -134,26 +139,29 @@ func (w *writer) Close() error {
 	p.drawGrid(c)
 	pen := newPen(c, p, w.counts)
 	var tiles tileSet
-	err := extsort.Drain(w.ctx, &w.spool, 4096, func(_ int, rows *sdo.Batch, yield func(*sdo.Batch) error) error { return yield(rows.Clone()) }, func(rows *sdo.Batch) error {
-		var g sdo.Geometry
-		for row := range rows.Len() {
-			if g = rows.Columns[0].Shapes.At(row); g.IsEmpty() {
-				continue
+	err := extsort.Drain(w.ctx, &w.spool, 4096,
+		func(_ int, rows *sdo.Batch, yield func(*sdo.Batch) error) error { return yield(rows.Clone()) }, func(rows *sdo.Batch) error {
+			var g sdo.Geometry
+			for row := range rows.Len() {
+				if g = rows.Columns[0].Shapes.At(row); g.IsEmpty() {
+					continue
+				}
+				colour := featureColour
+				if w.value >= 0 {
+					colour = w.colours.of(&rows.Columns[1], row)
+				}
+				pen.feature(&g, colour)
+				if w.Tiling != nil {
+					tiles.add(*w.Tiling, &g, &p)
+				}
 			}
-			colour := featureColour
-			if w.value >= 0 {
-				colour = w.colours.of(&rows.Columns[1], row)
-			}
-			if pen.feature(&g, colour); w.Tiling != nil {
-				tiles.add(*w.Tiling, &g, &p)
-			}
-		}
-		return nil
-	})
+			return nil
+		})
 	if err != nil {
 		return err
 	}
-	if tiles.draw(c); tiles.tooSmall {
+	tiles.draw(c)
+	if tiles.tooSmall {
 		w.Notifyf("tiles too small to see are left out: draw a smaller window, or a larger --size")
 	}
 	pen.window(&w.Window)

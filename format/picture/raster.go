@@ -42,7 +42,8 @@ func (r *raster) fill(rings [][]sdo.Point, c colour, opacity float64) {
 	for _, ring := range rings {
 		b = b.Union(sdo.BoxOf(ring))
 	}
-	area := image.Rect(int(b.MinX*r.zoom), int(b.MinY*r.zoom), int(b.MaxX*r.zoom)+1, int(b.MaxY*r.zoom)+1).Intersect(r.pixels.Rect)
+	area := image.Rect(int(b.MinX*r.zoom), int(b.MinY*r.zoom), int(b.MaxX*r.zoom)+1,
+		int(b.MaxY*r.zoom)+1).Intersect(r.pixels.Rect)
 	if area.Empty() {
 		return
 	}
@@ -57,7 +58,8 @@ func (r *raster) fill(rings [][]sdo.Point, c colour, opacity float64) {
 		}
 		r.filler.ClosePath()
 	}
-	r.mask = image.Alpha{Pix: append(r.mask.Pix[:0], make([]uint8, area.Dx()*area.Dy())...), Stride: area.Dx(), Rect: r.filler.Bounds()}
+	r.mask = image.Alpha{Pix: append(r.mask.Pix[:0], make([]uint8, area.Dx()*area.Dy())...), Stride: area.Dx(),
+		Rect: r.filler.Bounds()}
 	r.filler.Draw(&r.mask, r.mask.Rect, image.Opaque, image.Point{})
 	share := uint32(opacity * 256)
 	for y := range area.Dy() {
@@ -90,7 +92,8 @@ func (r *raster) segment(from, to sdo.Point, c colour, radius float64) {
 		if math.Abs(dy) > 1 { // the stretch that comes near this row
 			first, last = min(max((py-reach)/dy, 0), 1), min(max((py+reach)/dy, 0), 1)
 		}
-		for x := max(int(math.Ceil(x0+min(first*dx, last*dx)-reach)), 0); x <= min(int(x0+max(first*dx, last*dx)+reach), r.pixels.Rect.Max.X-1); x++ {
+		for x := max(int(math.Ceil(x0+min(first*dx, last*dx)-reach)), 0); x <= min(int(x0+max(first*dx, last*dx)+reach),
+			r.pixels.Rect.Max.X-1); x++ {
 			px := float64(x) - x0
 			along := min(max((px*dx+py*dy)*perSquare, 0), 1)
 			ex, ey := px-along*dx, py-along*dy
@@ -102,7 +105,8 @@ func (r *raster) segment(from, to sdo.Point, c colour, radius float64) {
 }
 
 func (r *raster) text(at sdo.Point, text string, size float64, c colour) {
-	d := font.Drawer{Dst: r.pixels, Src: image.NewUniform(c.rgba()), Face: faceOf(size * r.zoom), Dot: fixed.P(int(at.X*r.zoom), int(at.Y*r.zoom))}
+	d := font.Drawer{Dst: r.pixels, Src: image.NewUniform(c.rgba()), Face: faceOf(size * r.zoom),
+		Dot: fixed.P(int(at.X*r.zoom), int(at.Y*r.zoom))}
 	d.DrawString(text)
 }
 

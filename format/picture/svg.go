@@ -27,7 +27,8 @@ type style struct {
 func newSVG(out io.Writer, p page) canvas {
 	s := &svg{Writer: bufio.NewWriterSize(out, 64<<10)}
 	fmt.Fprintf(s, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %.6g %.6g" `+
-		`font-family="Go, Helvetica, Arial, sans-serif" stroke-linecap="round" stroke-linejoin="round"><g>`+"\n", p.pixelsWide, p.pixelsHigh, p.width, p.height)
+		`font-family="Go, Helvetica, Arial, sans-serif" stroke-linecap="round" stroke-linejoin="round"><g>`+"\n",
+		p.pixelsWide, p.pixelsHigh, p.width, p.height)
 	return s
 }
 

@@ -53,7 +53,9 @@ func (p *parser) append(dst *sdo.Column, text []byte) error {
 	c := p.converters[string(p.srid)]
 	if c == nil {
 		if p.system == "" {
-			return fmt.Errorf("it has SRID %s, and is read with no coordinate system: give the column the type geometry:EPSG:%[1]s", p.srid)
+			return fmt.Errorf(
+				"it has SRID %s, and is read with no coordinate system: give the column the type geometry:EPSG:%[1]s",
+				p.srid)
 		}
 		transform, err := Transform("EPSG:"+string(p.srid), p.system)
 		if err != nil {

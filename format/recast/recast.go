@@ -24,7 +24,8 @@ func Transform(from, to string) (*crs.Transform, error) {
 		return nil, err
 	}
 	if to == "" {
-		return nil, fmt.Errorf("the values are in %.60s, and the column has no coordinate system: give it one with `cartouche alter --set-crs COLUMN=EPSG:n`", source.Name())
+		return nil, fmt.Errorf("the values are in %.60s, and the column has no coordinate system: "+
+			"give it one with `cartouche alter --set-crs COLUMN=EPSG:n`", source.Name())
 	}
 	target, err := crs.Parse(to)
 	if err != nil || source.Equal(target) {

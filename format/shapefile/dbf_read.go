@@ -103,16 +103,20 @@ func (t *table) readHeader(options format.ReadOptions) error {
 			f.width += 256 * f.decimals // Clipper's long text
 		}
 		name, _, _ := bytes.Cut(header[:11], []byte{0})
-		if name = bytes.TrimRight(name, " "); t.encoding != nil && text.IsUTF8() {
+		name = bytes.TrimRight(name, " ")
+		if t.encoding != nil && text.IsUTF8() {
 			name = wholeCharacters(name)
 		}
 		if name, err = text.Append(nil, name); err != nil {
 			return fmt.Errorf("the column name %w", err)
 		}
-		if f.Name, f.Type = string(name), f.valueType(); f.code == 'M' {
-			options.Notifyf("column %q is a dBASE memo: it is read as block numbers, without the text in the memo file", f.Name)
+		f.Name, f.Type = string(name), f.valueType()
+		if f.code == 'M' {
+			options.Notifyf("column %q is a dBASE memo: it is read as block numbers, without the text in the memo file",
+				f.Name)
 		}
-		if offset += f.width; offset > t.width {
+		offset += f.width
+		if offset > t.width {
 			return fmt.Errorf("column %q ends beyond the record's %d bytes", f.Name, t.width)
 		}
 		t.fields = append(t.fields, f)
@@ -233,7 +237,8 @@ func (t *table) survey(ctx context.Context) error {
 				case f.isNumber():
 					needs = widenNumber(needs, trimNumber(value))
 				case !utf8.Valid(value):
-					return option.Errorf("record %d has %.40q, which is not UTF-8, and no .cpg names the encoding: name it with --encoding (windows-1252 is the commonest)",
+					return option.Errorf("record %d has %.40q, which is not UTF-8, and no .cpg names the encoding: "+
+						"name it with --encoding (windows-1252 is the commonest)",
 						first+int64(at/t.width)+1, trimText(value))
 				}
 			}

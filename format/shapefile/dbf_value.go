@@ -105,8 +105,10 @@ func (o *oddValues) add(field int, record int64, text []byte) {
 
 // notify gives the notices that are due after a chunk, or after the last.
 func (t *table) notify(notices format.Notices, atEnd bool) {
-	t.cut.Give(notices, "some text was cut in the middle of a character when the .dbf was written; the part of a character was dropped")
-	t.misnamed.Give(notices, "the .dbf declares windows-1252 and is read so, but some text is valid UTF-8: if accents look wrong, use --encoding UTF-8")
+	t.cut.Give(notices,
+		"some text was cut in the middle of a character when the .dbf was written; the part of a character was dropped")
+	t.misnamed.Give(notices, "the .dbf declares windows-1252 and is read so, but some text is valid UTF-8: "+
+		"if accents look wrong, use --encoding UTF-8")
 	if !atEnd || t.odd.told {
 		return
 	}
@@ -184,7 +186,8 @@ func appendAsText(column *sdo.Column, holds sdo.Type, value []byte) {
 // appendValue adds a number, truth value or date, and reports whether it is one.
 func appendValue(column *sdo.Column, value []byte) bool {
 	switch {
-	case len(value) == 0, column.Type == sdo.Boolean && value[0] == '?', column.Type == sdo.Date && len(bytes.TrimLeft(value, "0")) == 0:
+	case len(value) == 0, column.Type == sdo.Boolean && value[0] == '?',
+		column.Type == sdo.Date && len(bytes.TrimLeft(value, "0")) == 0:
 		column.AppendNull()
 	case column.Type == sdo.Text:
 		if !utf8.Valid(value) {

@@ -99,8 +99,10 @@ func newTableWriter(folder string, schema sdo.Schema, options format.WriteOption
 			}
 		}
 	}
-	output.Renamed(options.Notices, "a shapefile's column names have at most 10 bytes and ignore letter case", schema, names)
-	output.Name(options.Notices, "a shapefile has no type for times, JSON, bytes or a second geometry, so these are written as text", asText)
+	output.Renamed(options.Notices, "a shapefile's column names have at most 10 bytes and ignore letter case",
+		schema, names)
+	output.Name(options.Notices,
+		"a shapefile has no type for times, JSON, bytes or a second geometry, so these are written as text", asText)
 	if len(t.columns) > maxColumns {
 		options.Notifyf("some programs read only %d of the shapefile's %d columns", maxColumns, len(t.columns))
 	}
@@ -158,7 +160,8 @@ func (t *tableWriter) write(rows *sdo.Batch) (err error) {
 		record := append(t.record[:0], 0, 0, 0, 0)
 		for i := range t.columns {
 			c, start := &t.columns[i], len(record)+1
-			if record = append(record, 0); c.place < 0 {
+			record = append(record, 0)
+			if c.place < 0 {
 				record = strconv.AppendInt(record, t.rows, 10)
 			} else if record, err = t.appendValue(record, c, &rows.Columns[c.place], row); err != nil {
 				return fmt.Errorf("row %d, column %q: %w", t.rows+1, c.Name, err)
@@ -225,7 +228,8 @@ func (t *tableWriter) report(notices format.Notices) {
 			wide = append(wide, c.Name)
 		}
 	}
-	output.Name(notices, "a shapefile pads text with spaces, so trailing spaces are lost and empty text becomes null in", blurred)
+	output.Name(notices, "a shapefile pads text with spaces, so trailing spaces are lost and empty text becomes null in",
+		blurred)
 	output.Name(notices, "other programs may round a shapefile's longest numbers, as in", wide)
 }
 
@@ -242,7 +246,9 @@ func (t *tableWriter) finish(file io.Writer) error {
 		header, width = append(header, descriptor[:]...), width+c.width
 	}
 	if header = append(header, endOfFields); max(width, len(header)) > math.MaxUint16 {
-		return fmt.Errorf("a shapefile's record holds at most %d bytes, and these columns need %d: write fewer, or a GeoPackage (.gpkg)", math.MaxUint16, width)
+		return fmt.Errorf(
+			"a shapefile's record holds at most %d bytes, and these columns need %d: "+
+				"write fewer, or a GeoPackage (.gpkg)", math.MaxUint16, width)
 	}
 	if int64(len(header))+t.rows*int64(width) > maxFileBytes {
 		return errTooLarge
@@ -266,10 +272,14 @@ func (t *tableWriter) finish(file io.Writer) error {
 		values, at := t.record, 1
 		for i := range t.columns {
 			c, value := &t.columns[i], values[1:1+int(values[0])]
-			if values = values[1+len(value):]; c.code == 'N' {
+			values = values[1+len(value):]
+			if c.code == 'N' {
 				copy(record[at+c.width-len(value):], value)
-			} else if copy(record[at:], value); len(value) == 0 && c.code != 'C' { // the nulls that GDAL knows
-				copy(record[at:at+c.width], "?00000000"[min(c.width-1, 1):])
+			} else {
+				copy(record[at:], value)
+				if len(value) == 0 && c.code != 'C' { // the nulls that GDAL knows
+					copy(record[at:at+c.width], "?00000000"[min(c.width-1, 1):])
+				}
 			}
 			at += c.width
 		}

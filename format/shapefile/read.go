@@ -45,7 +45,8 @@ func open(ctx context.Context, path string, options format.ReadOptions) (_ forma
 	if dbf := sideFile(path, ".dbf"); dbf == "" {
 		options.Notifyf("there is no %s.dbf, so the shapes have no attributes", stem(filepath.Base(path)))
 		if list := cmp.Or(s.shx, s.shp); declaredSize(list) > list.Size { // no count of records can tell
-			return nil, fmt.Errorf("%s is cut short: it has %d bytes of %d", filepath.Base(list.Name()), list.Size, declaredSize(list))
+			return nil, fmt.Errorf("%s is cut short: it has %d bytes of %d",
+				filepath.Base(list.Name()), list.Size, declaredSize(list))
 		}
 	} else if s.table, err = openTable(ctx, dbf, options); err != nil {
 		return nil, err
@@ -91,7 +92,8 @@ func declaredSize(file *chunks.File) int64 {
 }
 
 func zeroed(part string, record int64) error {
-	return fmt.Errorf("the %s has zeros in place of record %d, as after a broken copy or download: get the file again", part, record)
+	return fmt.Errorf("the %s has zeros in place of record %d, as after a broken copy or download: get the file again",
+		part, record)
 }
 
 // span is where a shape lies in the .shp, with its header of 8 bytes.
@@ -127,7 +129,8 @@ func (s *source) spans(yield func(span, error) bool) {
 			shape.size -= 8 // some writers count the header twice
 		}
 		if shape.offset+shape.size > s.shp.Size {
-			err = fmt.Errorf("the .shp is cut short: record %d ends at byte %d of %d", record, shape.offset+shape.size, s.shp.Size)
+			err = fmt.Errorf("the .shp is cut short: record %d ends at byte %d of %d",
+				record, shape.offset+shape.size, s.shp.Size)
 		} else if shape.size > format.MaxRecordBytes {
 			err = fmt.Errorf("record %d has %d bytes; the limit is %d", record, shape.size, format.MaxRecordBytes)
 		} else {
@@ -160,7 +163,8 @@ func (s *source) runs() iter.Seq2[run, error] {
 				yield(r, err)
 				return
 			}
-			if count++; s.table != nil && count > s.table.count {
+			count++
+			if s.table != nil && count > s.table.count {
 				continue
 			}
 			r.shapes, r.end, size = append(r.shapes, shape), shape.offset+shape.size, size+shape.size
@@ -172,7 +176,8 @@ func (s *source) runs() iter.Seq2[run, error] {
 			}
 		}
 		if s.table != nil && count != s.table.count {
-			yield(r, fmt.Errorf("the .shp has %d shapes and the .dbf has %d records, so they do not belong together", count, s.table.count))
+			yield(r, fmt.Errorf("the .shp has %d shapes and the .dbf has %d records, so they do not belong together",
+				count, s.table.count))
 		} else if len(r.shapes) > 0 {
 			yield(r, nil)
 		}
@@ -232,7 +237,8 @@ func (s *source) read(w *worker, r run) (_ *format.Chunk, err error) {
 		place, content := r.first+int64(i)+1, w.shapes[shape.offset-held.offset:][:shape.size]
 		if s.table == nil {
 			chunk.Places = append(chunk.Places, place)
-		} else if added, err := s.table.add(chunk, w.records[i*s.table.width:][:s.table.width], place, &w.text); err != nil {
+		} else if added, err := s.table.add(chunk, w.records[i*s.table.width:][:s.table.width], place,
+			&w.text); err != nil {
 			return nil, err
 		} else if !added {
 			continue

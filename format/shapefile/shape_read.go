@@ -55,7 +55,8 @@ func (r *shapeReader) read(record []byte) error {
 		if base != shapeMultiPoint {
 			parts = int64(le.Uint32(head[32:]))
 		}
-		if starts = take(4 * parts); base == shapeMultiPatch {
+		starts = take(4 * parts)
+		if base == shapeMultiPatch {
 			partTypes = take(4 * parts)
 		}
 		if starts == nil || base == shapeMultiPatch && partTypes == nil {
@@ -65,7 +66,8 @@ func (r *shapeReader) read(record []byte) error {
 	if points > sdo.MaxVertices {
 		return fmt.Errorf("the shape has %d vertices; the limit is %d", points, sdo.MaxVertices)
 	}
-	if r.xy, r.z, r.m = take(16*points), nil, nil; r.xy == nil {
+	r.xy, r.z, r.m = take(16*points), nil, nil
+	if r.xy == nil {
 		return errShort
 	}
 	dims := sdo.XY
@@ -94,7 +96,8 @@ func (r *shapeReader) read(record []byte) error {
 
 // hasZeroedVertex reports whether a vertex is at the origin, though the shape's box is not.
 func (r *shapeReader) hasZeroedVertex(box []byte) bool {
-	away := chunks.Double(box) > 0 || chunks.Double(box[8:]) > 0 || chunks.Double(box[16:]) < 0 || chunks.Double(box[24:]) < 0
+	away := chunks.Double(box) > 0 || chunks.Double(box[8:]) > 0 || chunks.Double(box[16:]) < 0 ||
+		chunks.Double(box[24:]) < 0
 	return away && slices.Contains(r.XY, sdo.Point{})
 }
 
@@ -144,7 +147,8 @@ func (r *shapeReader) build(base uint32, starts, partTypes []byte) error {
 		}
 		return nil
 	case shapeLine:
-		if kind = sdo.KindLineString; parts > 1 {
+		kind = sdo.KindLineString
+		if parts > 1 {
 			r.AddGroup(sdo.KindMultiLineString, parts)
 		}
 	}

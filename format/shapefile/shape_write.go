@@ -57,7 +57,8 @@ func (w *shapeWriter) admit(g *sdo.Geometry) error {
 			continue
 		}
 		if w.member != sdo.KindNull && kind != w.member {
-			return errors.New("a shapefile holds only points, only lines or only polygons, and here a " + kind.String() + " follows a " + w.member.String() +
+			return errors.New("a shapefile holds only points, only lines or only polygons, and here a " +
+				kind.String() + " follows a " + w.member.String() +
 				": write a GeoPackage (.gpkg), or one shapefile for each kind of geometry")
 		}
 		w.member = kind
@@ -87,7 +88,8 @@ func (w *shapeWriter) begin() {
 	if w.tally.Kind() == sdo.KindPoint {
 		w.code = shapePoint
 	}
-	if w.dims, _ = w.tally.Ordinates(); w.dims.HasZ() {
+	w.dims, _ = w.tally.Ordinates()
+	if w.dims.HasZ() {
 		w.code += withZ
 	} else if w.dims.HasM() {
 		w.code += withM

@@ -20,7 +20,8 @@ import (
 // maxFileBytes is the most that other programs read of a .shp or .dbf.
 const maxFileBytes = math.MaxInt32
 
-var errTooLarge = errors.New("a shapefile holds at most 2 GB of shapes and 2 GB of attributes: write a GeoPackage (.gpkg) or GeoParquet (.parquet) instead")
+var errTooLarge = errors.New("a shapefile holds at most 2 GB of shapes and 2 GB of attributes: " +
+	"write a GeoPackage (.gpkg) or GeoParquet (.parquet) instead")
 
 // writer spools its rows, since the headers need the columns' widths and every
 // shape needs the ordinates that any has.
@@ -71,7 +72,8 @@ func (w *writer) Write(rows *sdo.Batch) error {
 			return fmt.Errorf("row %d: %w", w.rows, err)
 		}
 		start := len(w.buffer) + 4
-		if w.buffer = append(w.buffer, 0, 0, 0, 0); !g.IsEmpty() {
+		w.buffer = append(w.buffer, 0, 0, 0, 0)
+		if !g.IsEmpty() {
 			w.buffer = g.AppendWKB(w.buffer)
 		}
 		le.PutUint32(w.buffer[start-4:], uint32(len(w.buffer)-start))
@@ -204,7 +206,8 @@ func (w *writer) writeShapes(shpFile, shxFile *scratch.Replacement) error {
 		if w.buffer, err = chunks.ReadSized(in, w.buffer[:0]); err != nil {
 			return err
 		}
-		if g.Reset(); len(w.buffer) > 0 {
+		g.Reset()
+		if len(w.buffer) > 0 {
 			if err := g.UnmarshalBinary(w.buffer); err != nil {
 				return err
 			}
@@ -215,7 +218,8 @@ func (w *writer) writeShapes(shpFile, shxFile *scratch.Replacement) error {
 		shx.Write(record[:8])
 		be.PutUint32(record, uint32(row+1))
 		shp.Write(record)
-		if size += int64(len(record)); size > maxFileBytes {
+		size += int64(len(record))
+		if size > maxFileBytes {
 			return errTooLarge
 		}
 	}

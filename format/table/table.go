@@ -48,10 +48,12 @@ func newWriter(w io.Writer, schema sdo.Schema, options format.WriteOptions) (for
 	if err != nil {
 		return nil, err
 	}
-	table := &writer{out: out, fields: schema.Fields, held: sdo.NewBatch(schema.Fields), options: options, locale: cmp.Or(options.NLS, nls.Default())}
+	table := &writer{out: out, fields: schema.Fields, held: sdo.NewBatch(schema.Fields), options: options,
+		locale: cmp.Or(options.NLS, nls.Default())}
 	if options.DMS && schema.Geometry() >= 0 {
 		system, err := crs.Parse(schema.CRS)
-		if table.dms = err == nil && system.Geographic(); !table.dms {
+		table.dms = err == nil && system.Geographic()
+		if !table.dms {
 			options.Notifyf("these coordinates are not longitude and latitude: add --crs EPSG:4326 to see degrees")
 		}
 	}
@@ -84,7 +86,8 @@ func (w *writer) flush() error {
 func (w *writer) start() {
 	names := make([][]byte, len(w.fields))
 	for i, field := range w.fields {
-		names[i], w.spellers = w.appendShown(nil, []byte(field.Name)), append(w.spellers, w.spellerFor(field, &w.held.Columns[i]))
+		names[i], w.spellers = w.appendShown(nil, []byte(field.Name)),
+			append(w.spellers, w.spellerFor(field, &w.held.Columns[i]))
 		width := widthOf(names[i])
 		for row := range w.held.Len() {
 			width = max(width, min(widthOf(w.cell(i, w.held, row)), maxWidth))
@@ -129,7 +132,8 @@ func (w *writer) Close() error {
 	if w.done {
 		return nil
 	}
-	if w.done = true; w.held != nil {
+	w.done = true
+	if w.held != nil {
 		w.start()
 	}
 	w.line = fmt.Appendf(w.line, "(%s)\n", w.locale.Sprintf(nls.RowCount, w.rows))

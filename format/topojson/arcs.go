@@ -45,7 +45,8 @@ func (t *topology) readArcs(ctx context.Context) (*arcs, error) {
 		err := json.Unmarshal(t.transformRaw, &a.transform)
 		hasGap := a.transform != nil && bytes.Contains(t.transformRaw, []byte("null"))
 		if err != nil || hasGap || a.transform != nil && !a.transform.isWhole() {
-			return nil, fmt.Errorf("the transform needs a scale and a translate of two numbers each, and is %.100q", t.transformRaw)
+			return nil, fmt.Errorf("the transform needs a scale and a translate of two numbers each, and is %.100q",
+				t.transformRaw)
 		}
 	}
 	if t.arcsAt == (span{}) { // as some programs write points
@@ -55,7 +56,8 @@ func (t *topology) readArcs(ctx context.Context) (*arcs, error) {
 	a.XY = make([]sdo.Point, 0, min(bytes.Count(c.Data[c.At:], []byte("[")), sdo.MaxVertices))
 	for more := c.Enter('['); more; more = c.More(']') {
 		from := c.At
-		if a.read(c); c.Err != nil {
+		a.read(c)
+		if c.Err != nil {
 			return nil, fmt.Errorf("arc %d, on line %d: %w", len(a.ends)-1, t.line(from), c.Err)
 		}
 		if len(a.ends)%4096 == 0 && ctx.Err() != nil {

@@ -68,7 +68,8 @@ func (p *parser) object(depth int) bool {
 		p.Fail("its %s has no %s", kind, name)
 	default:
 		p.At = body
-		if p.body(kind, depth); p.Err == nil {
+		p.body(kind, depth)
+		if p.Err == nil {
 			p.At = end
 		}
 	}

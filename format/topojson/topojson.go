@@ -101,7 +101,8 @@ func readAll(path, encoding string) ([]byte, error) {
 	defer r.Close()
 	for !r.AtEnd {
 		if len(r.Data) >= format.MaxRecordBytes {
-			return nil, fmt.Errorf("a topology is held in memory, and this one passes the limit of %d MiB", format.MaxRecordBytes>>20)
+			return nil, fmt.Errorf("a topology is held in memory, and this one passes the limit of %d MiB",
+				format.MaxRecordBytes>>20)
 		}
 		if err := r.More(); err != nil {
 			return nil, err
@@ -120,7 +121,8 @@ func readTopology(path, encoding string) (_ *topology, err error) {
 	member := 0 // where the one in hand begins
 	for more := c.Enter('{'); more; more = c.More('}') {
 		key := string(c.Key())
-		switch member = c.At; key {
+		member = c.At
+		switch key {
 		case "type":
 			kind = string(c.Text())
 		case "objects":
@@ -135,10 +137,12 @@ func readTopology(path, encoding string) (_ *topology, err error) {
 			c.Raw()
 		}
 		if c.Err != nil {
-			return nil, fmt.Errorf("the topology's %.40q from line %d on is damaged or cut short: %w", key, t.line(member), c.Err)
+			return nil, fmt.Errorf("the topology's %.40q from line %d on is damaged or cut short: %w",
+				key, t.line(member), c.Err)
 		}
 	}
-	switch c.End(); {
+	c.End()
+	switch {
 	case c.Err != nil:
 		return nil, fmt.Errorf("the file is not one whole topology: %w", c.Err)
 	case kind != "Topology":

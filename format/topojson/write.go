@@ -62,7 +62,8 @@ func newWriter(out io.Writer, schema sdo.Schema, options format.WriteOptions) (_
 func (w *writer) Write(rows *sdo.Batch) error {
 	text := append(w.buffer[:0], 0, 0, 0, 0) // for its size
 	for row := range rows.Len() {
-		if w.features++; w.features > 1 {
+		w.features++
+		if w.features > 1 {
 			text = append(text, ',')
 		}
 		text = append(text, "\n{"...)
@@ -78,7 +79,8 @@ func (w *writer) Write(rows *sdo.Batch) error {
 		text = append(w.encoder.AppendMembers(append(text, ','), rows, row), '}')
 	}
 	if len(w.vertices.XY) > maxVertices {
-		return fmt.Errorf("a topology is built in memory, and this one passes the limit of %d vertices: write GeoJSON", maxVertices)
+		return fmt.Errorf("a topology is built in memory, and this one passes the limit of %d vertices: write GeoJSON",
+			maxVertices)
 	}
 	binary.LittleEndian.PutUint32(text, uint32(len(text)-4))
 	w.buffer = text
@@ -210,7 +212,8 @@ func (w *writer) appendArc(dst []byte, arc shared.Range) []byte {
 		if z := w.height(i); !math.IsNaN(z) {
 			dst = decimal.Append(append(dst, ','), z)
 		}
-		if dst = append(dst, ']'); w.scale != 0 {
+		dst = append(dst, ']')
+		if w.scale != 0 {
 			last = p
 		}
 	}

@@ -54,7 +54,8 @@ func (w *workbook) cut(part string, merges *[]sheet.Merge) iter.Seq2[rowsText, e
 			err = c.More()
 		}
 		if err == nil && merges != nil && len(c.Data) > 0 {
-			s := markup.NewScanner(io.MultiReader(strings.NewReader("<"+c.prefix+"worksheet>"), bytes.NewReader(c.Data)), "")
+			s := markup.NewScanner(io.MultiReader(strings.NewReader("<"+c.prefix+"worksheet>"), bytes.NewReader(c.Data)),
+				"")
 			s.Child()
 			*merges, err = readMerges(s), s.Err
 		}

@@ -45,7 +45,9 @@ type tallCells [][]tallCell
 
 // over returns the one of a column's tall cells that covers a row, or nil.
 func over(column []tallCell, place int64) *tallCell {
-	i, starts := slices.BinarySearchFunc(column, place, func(c tallCell, place int64) int { return cmp.Compare(c.Top, place) })
+	i, starts := slices.BinarySearchFunc(column, place, func(c tallCell, place int64) int {
+		return cmp.Compare(c.Top, place)
+	})
 	if starts {
 		return &column[i]
 	} else if i > 0 && column[i-1].Bottom >= place {
@@ -69,7 +71,9 @@ func (t tallCells) fill(cells []sheet.Cell, place int64) []sheet.Cell {
 
 // findTallCells takes a pass over a sheet that has any, so that later ones can start anywhere.
 func (s *source) findTallCells(ctx context.Context, merges []sheet.Merge, notices format.Notices) error {
-	merges = slices.DeleteFunc(slices.Clone(merges), func(m sheet.Merge) bool { return m.Top == m.Bottom || m.Top <= s.table.HeaderPlace })
+	merges = slices.DeleteFunc(slices.Clone(merges), func(m sheet.Merge) bool {
+		return m.Top == m.Bottom || m.Top <= s.table.HeaderPlace
+	})
 	if len(merges) == 0 {
 		return nil
 	}

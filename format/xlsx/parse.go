@@ -98,12 +98,14 @@ func (w *workbook) parse(text rowsText) (*block, error) {
 
 // readAny reads rows in any spelling that XML allows.
 func (p *parser) readAny(data []byte) {
-	s := markup.NewScanner(io.MultiReader(strings.NewReader("<rows>"), bytes.NewReader(data), strings.NewReader("</rows>")), "")
+	s := markup.NewScanner(io.MultiReader(strings.NewReader("<rows>"), bytes.NewReader(data), strings.NewReader("</rows>")),
+		"")
 	var c cellXML
 	for s.Child(); p.err == nil && s.Child(); p.endRow() {
 		p.startRow(number(s.Attribute("r")))
 		for s.Child() {
-			c = cellXML{column: columnOf(s.Attribute("r")), style: number(s.Attribute("s")), kind: c.kind[:0], value: c.value[:0]}
+			c = cellXML{column: columnOf(s.Attribute("r")), style: number(s.Attribute("s")), kind: c.kind[:0],
+				value: c.value[:0]}
 			c.kind = append(c.kind, s.Attribute("t")...)
 			for s.Child() {
 				switch string(s.Name()) {
@@ -140,7 +142,8 @@ func (p *parser) endRow() {
 func (p *parser) add(c *cellXML) {
 	p.column = max(p.column+1, c.column)
 	if p.column >= maxColumns || len(p.text) > format.MaxRecordBytes {
-		p.err = cmp.Or(p.err, fmt.Errorf("the row passes the limit of %d columns or %d MiB", maxColumns, format.MaxRecordBytes>>20))
+		p.err = cmp.Or(p.err,
+			fmt.Errorf("the row passes the limit of %d columns or %d MiB", maxColumns, format.MaxRecordBytes>>20))
 		return
 	}
 	stored := storedCell{from: uint32(len(p.text)), column: uint16(p.column)}

@@ -97,7 +97,9 @@ func (s *source) skim(ctx context.Context) (merges []sheet.Merge, err error) {
 }
 
 // eachBlock works on the sheet's blocks in parallel, and passes on the results in order.
-func eachBlock[Result any](ctx context.Context, s *source, work parallel.Work[*block, Result], emit func(Result) error) error {
+func eachBlock[Result any](
+	ctx context.Context, s *source, work parallel.Work[*block, Result], emit func(Result) error,
+) error {
 	if s.kept != nil {
 		return parallel.Ordered(ctx, parallel.Count(len(s.kept)), func(worker, i int, yield func(Result) error) error {
 			return work(worker, s.kept[i], yield)

@@ -62,7 +62,8 @@ func (w *workbook) pick(ctx context.Context, options format.ReadOptions) (int, e
 	} else if len(data) == 1 || options.Layer != data[0] {
 		return chunks.Pick(w.names, options.Layer)
 	}
-	if others := slices.DeleteFunc(slices.Clone(w.names), func(name string) bool { return slices.Contains(data, name) }); len(others) > 0 {
+	if others := slices.DeleteFunc(slices.Clone(w.names),
+		func(name string) bool { return slices.Contains(data, name) }); len(others) > 0 {
 		options.Notifyf("the sheets %q have no geometry, and are not read unless --source-layer names one", others)
 	}
 	return chunks.Pick(w.names, options.Layer)

@@ -87,7 +87,8 @@ func (s style) appendNumber(dst, stored []byte, epoch int64) ([]byte, sheet.Mark
 		return append(dst, bytes.TrimSuffix(stored, []byte(".0"))...), sheet.Number
 	}
 	if s.decimals {
-		if dst = append(dst, stored...); !bytes.ContainsAny(stored, ".eE") {
+		dst = append(dst, stored...)
+		if !bytes.ContainsAny(stored, ".eE") {
 			dst = append(dst, ".0"...)
 		}
 		return dst, sheet.Number

@@ -49,7 +49,9 @@ func openWorkbook(name string) (*workbook, error) {
 
 // part opens a member of the archive.
 func (w *workbook) part(name string, limit uint64) (io.ReadCloser, error) {
-	i := slices.IndexFunc(w.File, func(f *zip.File) bool { return strings.EqualFold(strings.ReplaceAll(f.Name, `\`, "/"), name) })
+	i := slices.IndexFunc(w.File, func(f *zip.File) bool {
+		return strings.EqualFold(strings.ReplaceAll(f.Name, `\`, "/"), name)
+	})
 	if i < 0 {
 		return nil, fmt.Errorf("the workbook's part %q: %w", name, fs.ErrNotExist)
 	}

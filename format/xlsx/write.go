@@ -35,10 +35,12 @@ const (
 	workbookLinks = `<Relationships xmlns="` + packageURL + `relationships">` +
 		`<Relationship Id="rId1" Type="` + linkURL + `/worksheet" Target="worksheets/sheet1.xml"/>` +
 		`<Relationship Id="rId2" Type="` + linkURL + `/styles" Target="styles.xml"/></Relationships>`
-	workbookPart = `<workbook ` + mainSpace + ` xmlns:r="` + linkURL + `"><sheets><sheet name="%s" sheetId="1" r:id="rId1"/></sheets></workbook>`
+	workbookPart = `<workbook ` + mainSpace + ` xmlns:r="` + linkURL +
+		`"><sheets><sheet name="%s" sheetId="1" r:id="rId1"/></sheets></workbook>`
 	// The cell styles are: plain, date, timestamp, text that stays text when edited,
 	// and a real number that is whole.
-	stylesPart = `<styleSheet ` + mainSpace + `><numFmts count="3"><numFmt numFmtId="166" formatCode="0.0##############"/><numFmt numFmtId="164" formatCode="yyyy\-mm\-dd"/>` +
+	stylesPart = `<styleSheet ` + mainSpace +
+		`><numFmts count="3"><numFmt numFmtId="166" formatCode="0.0##############"/><numFmt numFmtId="164" formatCode="yyyy\-mm\-dd"/>` +
 		`<numFmt numFmtId="165" formatCode="yyyy\-mm\-dd\ hh:mm:ss"/></numFmts>` +
 		`<fonts count="1"><font><sz val="11"/><name val="Calibri"/></font></fonts>` +
 		`<fills count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>` +
@@ -112,7 +114,8 @@ func lettersOf(column int) string {
 func (w *writer) Write(rows *sdo.Batch) error {
 	dst := w.xml[:0]
 	for row := range rows.Len() {
-		if w.rows++; w.rows > maxRows {
+		w.rows++
+		if w.rows > maxRows {
 			return fmt.Errorf("a sheet holds at most %d rows below its header: write CSV or GeoPackage instead", maxRows-1)
 		}
 		dst = append(decimal.AppendInt(append(dst, `<row r="`...), w.rows), `">`...)
@@ -121,7 +124,8 @@ func (w *writer) Write(rows *sdo.Batch) error {
 				dst = decimal.AppendInt(append(append(dst, `<c r="`...), w.letters[i]...), w.rows)
 				var fits bool
 				if dst, fits = w.appendCell(dst, c, row); !fits {
-					return option.Errorf("row %d, column %q: a cell holds at most %d characters: leave the column out with --fields, or write CSV or GeoPackage",
+					return option.Errorf("row %d, column %q: a cell holds at most %d characters: "+
+						"leave the column out with --fields, or write CSV or GeoPackage",
 						w.rows, w.fields[i].Name, maxCellUnits)
 				}
 			}
@@ -141,7 +145,8 @@ func (w *writer) appendCell(dst []byte, c *sdo.Column, row int) ([]byte, bool) {
 	case sdo.Boolean:
 		return append(decimal.AppendInt(append(dst, `" t="b"><v>`...), c.Ints[row]), closing...), true
 	case sdo.Integer, sdo.Real:
-		if c.Type == sdo.Real && math.Abs(c.Reals[row]) <= math.MaxFloat64 || c.Type == sdo.Integer && -1e15 < c.Ints[row] && c.Ints[row] < 1e15 {
+		if c.Type == sdo.Real && math.Abs(c.Reals[row]) <= math.MaxFloat64 || c.Type == sdo.Integer &&
+			-1e15 < c.Ints[row] && c.Ints[row] < 1e15 {
 			if c.Type == sdo.Real && c.Reals[row] == math.Trunc(c.Reals[row]) && math.Abs(c.Reals[row]) < 1e21 {
 				dst = append(dst, `" s="4`...)
 			}
@@ -156,7 +161,8 @@ func (w *writer) appendCell(dst []byte, c *sdo.Column, row int) ([]byte, bool) {
 		if c.Type == sdo.Timestamp {
 			days, opening = days/float64(1000*millisecondsDay), `" s="2"><v>`
 		}
-		if days -= epoch1900; days >= firstSteadyDay && days < lastDay+1 && (c.Type == sdo.Date || c.Ints[row]%1000 == 0) {
+		days -= epoch1900
+		if days >= firstSteadyDay && days < lastDay+1 && (c.Type == sdo.Date || c.Ints[row]%1000 == 0) {
 			return append(decimal.Append(append(dst, opening...), days), closing...), true
 		}
 	}
@@ -170,7 +176,8 @@ func (w *writer) appendCell(dst []byte, c *sdo.Column, row int) ([]byte, bool) {
 		dst = append(dst, `" s="3`...)
 	}
 	dst = appendEscaped(append(dst, `" t="inlineStr"><is><t xml:space="preserve">`...), w.text)
-	return append(dst, "</t></is></c>"...), len(w.text) <= maxCellUnits || len(utf16.Encode([]rune(string(w.text)))) <= maxCellUnits
+	return append(dst, "</t></is></c>"...), len(w.text) <= maxCellUnits ||
+		len(utf16.Encode([]rune(string(w.text)))) <= maxCellUnits
 }
 
 // appendEscaped is the inverse of appendUnescaped, within XML's own escapes.

@@ -80,7 +80,8 @@ func (x *Number) Sqrt() error {
 
 // Exp makes x the power of e by it.
 func (x *Number) Exp() error {
-	if enlarge(x); x.endless != 0 {
+	enlarge(x)
+	if x.endless != 0 {
 		return ErrDomain
 	}
 	return x.setExp(x.float, x)

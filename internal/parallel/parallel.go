@@ -41,7 +41,9 @@ type slot[Result any] struct {
 //
 // A lone task runs on the caller's goroutine, since waking others would cost
 // more than most small queries do.
-func Ordered[Task, Result any](ctx context.Context, tasks iter.Seq2[Task, error], work Work[Task, Result], emit func(Result) error) error {
+func Ordered[Task, Result any](
+	ctx context.Context, tasks iter.Seq2[Task, error], work Work[Task, Result], emit func(Result) error,
+) error {
 	pull, stop := iter.Pull2(func(yield func(Task, error) bool) {
 		debug.SetPanicOnFault(true) // this is a goroutine of its own, whose panics pass to pull
 		tasks(yield)
@@ -85,7 +87,9 @@ type drawn[Task any] struct {
 	ok   bool
 }
 
-func spread[Task, Result any](ctx context.Context, next func() drawn[Task], work Work[Task, Result], emit func(Result) error) error {
+func spread[Task, Result any](
+	ctx context.Context, next func() drawn[Task], work Work[Task, Result], emit func(Result) error,
+) error {
 	ctx, cancel := context.WithCancel(ctx)
 	slots := make(chan *slot[Result], 4*Workers())
 	var turn sync.Mutex // tasks are drawn and queued in one step

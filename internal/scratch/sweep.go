@@ -45,7 +45,8 @@ func sweepOnce(folder string) {
 // endingOf returns the ending of a name that this package made, or else "".
 func endingOf(name string) string {
 	rest, ok := strings.CutPrefix(name, prefix)
-	if ending := strings.TrimLeft(rest, "0123456789abcdef"); ok && len(rest) == 16+len(ending) && (ending == temporary || ending == replacement) {
+	if ending := strings.TrimLeft(rest, "0123456789abcdef"); ok && len(rest) == 16+len(ending) &&
+		(ending == temporary || ending == replacement) {
 		return ending
 	}
 	return ""

@@ -48,7 +48,8 @@ type File struct {
 
 // New starts a file.
 func New(file Output, pageSize int) *File {
-	f := &File{file: file, out: bufio.NewWriterSize(file, 1<<20), pageSize: pageSize, lockPage: uint32(lockOffset/pageSize + 1), spill: make([]byte, pageSize)}
+	f := &File{file: file, out: bufio.NewWriterSize(file, 1<<20), pageSize: pageSize,
+		lockPage: uint32(lockOffset/pageSize + 1), spill: make([]byte, pageSize)}
 	f.write(f.spill) // the first page comes last
 	return f
 }
@@ -104,7 +105,8 @@ func (f *File) AddTable(name, definition string, columns int, key []int) *Table 
 func (t *Table) Add(rows *sdo.Batch) error {
 	columns := make([]*sdo.Column, len(t.order))
 	for i, place := range t.order {
-		if columns[i] = &rows.Columns[place]; t.tree.byRowID && place == t.key[0] {
+		columns[i] = &rows.Columns[place]
+		if t.tree.byRowID && place == t.key[0] {
 			columns[i] = &sdo.Column{} // the row id stands for it
 		}
 	}

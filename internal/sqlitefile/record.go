@@ -30,7 +30,8 @@ func (r *Record) Int(v int64) {
 		return
 	}
 	t := intTypes[bits.Len64(uint64(v^v>>63))/8+1]
-	r.Types, r.Values = append(r.Types, t.serial), binary.BigEndian.AppendUint64(r.Values, uint64(v)<<(64-8*t.size))[:len(r.Values)+int(t.size)]
+	r.Types, r.Values = append(r.Types, t.serial),
+		binary.BigEndian.AppendUint64(r.Values, uint64(v)<<(64-8*t.size))[:len(r.Values)+int(t.size)]
 }
 
 // Text adds a text.

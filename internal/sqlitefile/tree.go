@@ -122,7 +122,8 @@ func (t *Tree) localSize(size int) int {
 func (f *File) overflow(rest []byte) (first uint32) {
 	for first = f.after(f.pages); len(rest) > 0; f.write(f.spill) {
 		n, next := copy(f.spill[4:], rest), f.after(f.after(f.pages))
-		if rest = rest[n:]; len(rest) == 0 {
+		rest = rest[n:]
+		if len(rest) == 0 {
 			clear(f.spill[4+n:])
 			next = 0
 		}

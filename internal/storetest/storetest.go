@@ -44,7 +44,8 @@ func (s *Store) Check(err error) {
 
 // Numbered returns features with the field n, which counts from 0, and the geometries.
 func Numbered(crs string, geometries ...sdo.Geometry) (sdo.Schema, *sdo.Batch) {
-	schema := sdo.Schema{CRS: crs, Fields: []sdo.Field{{Name: "n", Type: sdo.Integer}, {Name: sdo.GeometryField, Type: sdo.Shape}}}
+	schema := sdo.Schema{CRS: crs,
+		Fields: []sdo.Field{{Name: "n", Type: sdo.Integer}, {Name: sdo.GeometryField, Type: sdo.Shape}}}
 	rows := sdo.NewBatch(schema.Fields)
 	for n, g := range geometries {
 		rows.Columns[0].AppendInt(int64(n))
@@ -131,7 +132,8 @@ func Lines(rows *sdo.Batch) (lines []string) {
 	for row := range rows.Len() {
 		values := make([]string, len(rows.Columns))
 		for i := range values {
-			if values[i] = string(rows.Columns[i].AppendText(nil, row)); rows.Columns[i].IsNull(row) {
+			values[i] = string(rows.Columns[i].AppendText(nil, row))
+			if rows.Columns[i].IsNull(row) {
 				values[i] = "∅"
 			}
 		}

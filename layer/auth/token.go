@@ -43,7 +43,8 @@ func Issue(ctx context.Context, store *layer.Store, token Token) (secret string,
 		if exists {
 			return fmt.Errorf("there is already a token named %s: revoke it, or choose another name", token.Name)
 		}
-		return conn.Exec(ctx, "insert into cartouche_tokens values ($1, $2, $3)", token.Name, hashOf(secret), string(definition))
+		return conn.Exec(ctx, "insert into cartouche_tokens values ($1, $2, $3)",
+			token.Name, hashOf(secret), string(definition))
 	})
 }
 
@@ -64,7 +65,8 @@ func changeTokens(ctx context.Context, store *layer.Store, name string, change f
 			return err
 		}
 		err := tx.Conn().Exec(ctx,
-			"create table if not exists cartouche_tokens (name text primary key, hash text not null, definition text not null)")
+			"create table if not exists cartouche_tokens (name text primary key, hash text not null, "+
+				"definition text not null)")
 		if err != nil {
 			return err
 		}

@@ -30,7 +30,9 @@ func ValueErrorf(format string, args ...any) error { return ValueError{fmt.Error
 
 // Unsuited is the error for something of a replaced table that the new one cannot be given.
 func Unsuited(table, what string, reason error) error {
-	return fmt.Errorf("table %s has %s, which does not suit what would replace it: mend the data, or drop that with SQL (%w)", table, what, reason)
+	return fmt.Errorf(
+		"table %s has %s, which does not suit what would replace it: mend the data, or drop that with SQL (%w)",
+		table, what, reason)
 }
 
 // GeneralState is the SQLSTATE of an error with no class of its own.

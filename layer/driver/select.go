@@ -66,7 +66,8 @@ func Value[T any](ctx context.Context, conn Querier, sql string, args ...any) (T
 
 // Any reports whether a query gives a row.
 func Any(ctx context.Context, conn Querier, sql string, args ...any) (bool, error) {
-	rows, err := conn.Select(ctx, func(names []string) ([]sdo.Field, error) { return make([]sdo.Field, len(names)), nil }, sql, args...)
+	rows, err := conn.Select(ctx,
+		func(names []string) ([]sdo.Field, error) { return make([]sdo.Field, len(names)), nil }, sql, args...)
 	return err == nil && rows.Len() > 0, err
 }
 

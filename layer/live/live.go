@@ -144,7 +144,8 @@ func (s *Store) poll() {
 
 // classify marks as ErrUnavailable what is not the database's considered answer.
 func classify(err error) error {
-	if layer.IsNotFound(err) || layer.IsNoStore(err) || errors.Is(err, layer.ErrDenied) || errors.Is(err, layer.ErrNoTable) {
+	if layer.IsNotFound(err) || layer.IsNoStore(err) || errors.Is(err, layer.ErrDenied) ||
+		errors.Is(err, layer.ErrNoTable) {
 		return err
 	}
 	if layer.IsDenied(err) { // at logging in
@@ -246,7 +247,8 @@ func (s *Store) watcher(name string) (*watcher, error) {
 	if s.ctx.Err() != nil {
 		return nil, ErrUnavailable
 	}
-	if w = s.watchers[name]; w == nil {
+	w = s.watchers[name]
+	if w == nil {
 		w = newWatcher(s, name)
 		s.watchers[name] = w
 		s.running.Go(w.run)

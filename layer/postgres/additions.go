@@ -76,7 +76,8 @@ func AdditionsTo(ctx context.Context, conn driver.Tx, tables ...string) (Additio
 		return nil, err
 	}
 	if i := slices.IndexFunc(all, func(a addition) bool { return a.SQL == "" }); i >= 0 {
-		return nil, fmt.Errorf("table %s has %s, which replacing it would drop: delete its features and append", all[i].Table, all[i].What)
+		return nil, fmt.Errorf("table %s has %s, which replacing it would drop: delete its features and append",
+			all[i].Table, all[i].What)
 	}
 	return all, nil
 }
@@ -87,7 +88,8 @@ func (all Additions) Restore(ctx context.Context, conn driver.Tx) error {
 	for _, a := range all {
 		if a.Columns != "" {
 			remain, err := driver.Value[bool](ctx, conn,
-				"select array_agg(attname) @> $2::name[] from pg_attribute where attrelid = $1::regclass", driver.Quote(a.Table), a.Columns)
+				"select array_agg(attname) @> $2::name[] from pg_attribute where attrelid = $1::regclass",
+				driver.Quote(a.Table), a.Columns)
 			if err != nil {
 				return err
 			} else if !remain {

@@ -36,7 +36,9 @@ type arrays struct {
 
 // inArrays passes on the columns at some places of the rows, in runs that one statement
 // can take. It refuses a value that its column would round.
-func (t *tx) inArrays(ctx context.Context, table driver.Table, rows *sdo.Batch, places []int, use func(arrays) error) error {
+func (t *tx) inArrays(
+	ctx context.Context, table driver.Table, rows *sdo.Batch, places []int, use func(arrays) error,
+) error {
 	for start, end := 0, 0; start < rows.Len(); start = end {
 		var a arrays
 		a.args, end = encodeArrays(rows, places, start)
@@ -160,7 +162,8 @@ func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) 
 	err := t.inArrays(ctx, table, &sdo.Batch{Columns: []sdo.Column{*values}}, []int{0}, func(a arrays) error {
 		found, err := driver.All[driver.Match](ctx, t, fmt.Sprintf(
 			"select v.n as place, t.sdo_gid as gid from %s t join %s on t.%s = %s%s",
-			driver.Quote(table.Name), a.from, driver.Quote(table.Fields[0].Name), a.values[0], t.holding(" of t")), a.args...)
+			driver.Quote(table.Name), a.from, driver.Quote(table.Fields[0].Name), a.values[0], t.holding(" of t")),
+			a.args...)
 		matches = append(matches, found...)
 		return err
 	})

@@ -45,7 +45,8 @@ const citusSettings = `set local citus.multi_shard_modify_mode = sequential; set
 // commitPatience is how long a worker may take to finish a commit.
 const commitPatience = 10 * time.Second
 
-var errUnfinished = errors.New("a Citus worker has not finished the store's last commit: try again once Citus has recovered it, or run: select recover_prepared_transactions()")
+var errUnfinished = errors.New("a Citus worker has not finished the store's last commit: " +
+	"try again once Citus has recovered it, or run: select recover_prepared_transactions()")
 
 // untilAgreed asks again, less and less often, until the nodes agree.
 func untilAgreed(ctx context.Context, agree func() (bool, error)) error {
@@ -97,7 +98,8 @@ func (t *tx) joinWorkers(ctx context.Context) error {
 // involveWorkers precedes the use of a layer. A writer, who holds its lock, waits
 // until every shard has the commits that the catalogue has.
 func (t *tx) involveWorkers(ctx context.Context) error {
-	if t.involved = t.distributed; !t.involved || t.access == driver.Read {
+	t.involved = t.distributed
+	if !t.involved || t.access == driver.Read {
 		return nil
 	}
 	return untilAgreed(ctx, func() (bool, error) {
@@ -134,7 +136,8 @@ func (t *tx) findWorkers(ctx context.Context) error {
 	if found, err := t.holds(ctx, "exists (select from pg_extension where extname = 'citus')"); !found {
 		return err
 	}
-	if found, err := t.holds(ctx, "exists (select from pg_dist_node where groupid <> 0 and isactive and noderole = 'primary')"); !found {
+	if found, err := t.holds(ctx,
+		"exists (select from pg_dist_node where groupid <> 0 and isactive and noderole = 'primary')"); !found {
 		return err
 	}
 	if coordinator, err := t.holds(ctx, "citus_is_coordinator()"); !coordinator {
@@ -178,11 +181,14 @@ const distributedLog = `$$
 
 // asWatchLeftOnCitus tells that neither trigger has been off since Watch, although
 // that of rows looks the same once it is enabled again.
-const asWatchLeftOnCitus = "count(distinct xmin::text) = 1 and every(tgenabled = case tgname when 'cartouche_rows' then 'O' else 'A' end)"
+const asWatchLeftOnCitus = "count(distinct xmin::text) = 1 and every(tgenabled = case tgname when 'cartouche_rows' " +
+	"then 'O' else 'A' end)"
 
 func (t *tx) CheckFeed() error {
 	if t.distributed {
-		return fmt.Errorf("%w, since Citus has no order of commits across its workers: keep what needs one in a store on plain PostgreSQL", driver.ErrNoFeed)
+		return fmt.Errorf(
+			"%w, since Citus has no order of commits across its workers: "+
+				"keep what needs one in a store on plain PostgreSQL", driver.ErrNoFeed)
 	}
 	return nil
 }
@@ -193,7 +199,8 @@ func (t *tx) distribute(ctx context.Context, table driver.Table) error {
 		return nil
 	}
 	t.involved = true
-	return t.Exec(ctx, fmt.Sprintf("select create_distributed_table('%s', 'sdo_gid', colocate_with => 'cartouche_changes')", t.staged[table.Name]))
+	return t.Exec(ctx, fmt.Sprintf("select create_distributed_table('%s', 'sdo_gid', colocate_with => 'cartouche_changes')",
+		t.staged[table.Name]))
 }
 
 // execEach sends statements one by one, though in one round trip. Citus passes the

@@ -56,10 +56,12 @@ func (d *Database) inquire(ctx context.Context, about doubt) error {
 		case "aborted":
 			return lost{about.cause}
 		case "unsure":
-			return fmt.Errorf("%w: PostgreSQL restarted during the commit. The change is probably there, and is whole if it is: look before you try again", driver.ErrInDoubt)
+			return fmt.Errorf("%w: PostgreSQL restarted during the commit. "+
+				"The change is probably there, and is whole if it is: look before you try again", driver.ErrInDoubt)
 		}
 	}
-	return fmt.Errorf("%w: PostgreSQL has not answered since the commit was sent (%v). Once it does, `select txid_status(%d)` tells, or look before you try again",
+	return fmt.Errorf("%w: PostgreSQL has not answered since the commit was sent (%v). "+
+		"Once it does, `select txid_status(%d)` tells, or look before you try again",
 		driver.ErrInDoubt, about.cause, about.Transaction)
 }
 
@@ -83,7 +85,8 @@ func (about doubt) status(ctx context.Context, config *pgconn.Config) string {
 		(select count(pg_terminate_backend(pid)) from pg_stat_activity where backend_xid::text::bigint = $1 % 4294967296
 			and state = 'idle in transaction' and extract(epoch from xact_start) * 1000000 = $2) as terminated
 		from pg_stat_bgwriter`, about.Transaction, about.Began.UnixMicro())
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == "22023" && conn.ParameterStatus("in_hot_standby") != "on" {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == "22023" &&
+		conn.ParameterStatus("in_hot_standby") != "on" {
 		return "aborted" // the id is in the future: a crash left no trace of it
 	}
 	if err != nil || now.InRecovery {

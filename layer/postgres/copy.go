@@ -54,9 +54,12 @@ func (t *tx) Insert(ctx context.Context, table driver.Table, batches ...*sdo.Bat
 }
 
 // copyIn sends the columns at some places to the named table, which has the fields' own types.
-func (t *tx) copyIn(ctx context.Context, name string, table driver.Table, batches []*sdo.Batch, places []int, options string) error {
+func (t *tx) copyIn(
+	ctx context.Context, name string, table driver.Table, batches []*sdo.Batch, places []int, options string,
+) error {
 	stream := &copyStream{batches: batches, places: places, pending: []byte(CopyHeader)}
-	return t.CopyFrom(ctx, stream, fmt.Sprintf("copy %s (%s) from stdin (format binary%s)", driver.Quote(name), table.Columns(places), options))
+	return t.CopyFrom(ctx, stream,
+		fmt.Sprintf("copy %s (%s) from stdin (format binary%s)", driver.Quote(name), table.Columns(places), options))
 }
 
 // copyStream encodes rows as they are read, while the server stores the last.

@@ -20,7 +20,8 @@ type foreign struct {
 }
 
 // isForeign is a condition on pg_attribute. A varchar takes text as it is.
-const isForeign = "(atttypid not in (16, 17, 20, 25, 114, 701, 1043, 1082, 1114, 1184, 1700) or atttypmod >= 0 and atttypid <> 1043 or attgenerated <> '')"
+const isForeign = "(atttypid not in (16, 17, 20, 25, 114, 701, 1043, 1082, 1114, 1184, " +
+	"1700) or atttypmod >= 0 and atttypid <> 1043 or attgenerated <> '')"
 
 // setForeign records a table's foreign columns, by name.
 func (t *tx) setForeign(table string, columns map[string]foreign) {
@@ -131,12 +132,16 @@ func (t *tx) converted(ctx context.Context, table driver.Table, f sdo.Field, val
 	for _, value := range changed {
 		from, to := []byte(value.Given), []byte(value.Kept)
 		if value.Rounded || c.losesDigits(from, to) {
-			return "", driver.ValueErrorf("column %s of table %s is %s, which would round %.80s: round the value first, or widen the column",
-				f.Name, table.Name, c.declared, from)
+			return "",
+				driver.ValueErrorf(
+					"column %s of table %s is %s, which would round %.80s: round the value first, or widen the column",
+					f.Name, table.Name, c.declared, from)
 		}
 		if table.Verbatim {
-			return "", driver.ValueErrorf("column %s of table %s is %s, which would turn %.80q into %.80q: write it so at the other site",
-				f.Name, table.Name, c.declared, from, to)
+			return "",
+				driver.ValueErrorf(
+					"column %s of table %s is %s, which would turn %.80q into %.80q: write it so at the other site",
+					f.Name, table.Name, c.declared, from, to)
 		}
 	}
 	return value + "::text::" + c.open, nil

@@ -67,7 +67,8 @@ func (t *tx) inspect(ctx context.Context, table driver.Table, in *driver.Inspect
 	if t.distributed {
 		asWatchLeft = asWatchLeftOnCitus
 	}
-	columns, err := driver.All[inspectedColumn](ctx, t, fmt.Sprintf(inspectionSQL, asWatchLeft, isForeign), driver.Quote(table.Name))
+	columns, err := driver.All[inspectedColumn](ctx, t, fmt.Sprintf(inspectionSQL, asWatchLeft, isForeign),
+		driver.Quote(table.Name))
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,8 @@ func (t *tx) asOwner(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	} else if schema == "" {
-		return "", errors.New("this role has no schema to keep a store in: create one with the role's name, or add ?search_path=SCHEMA to the URL")
+		return "", errors.New("this role has no schema to keep a store in: " +
+			"create one with the role's name, or add ?search_path=SCHEMA to the URL")
 	}
 	return "returns trigger language plpgsql security definer set search_path = " + schema + ", pg_temp", nil
 }
@@ -161,7 +162,9 @@ func (t *tx) followSchema(ctx context.Context) error {
 
 func (t *tx) Unwatch(ctx context.Context, table driver.Table) error {
 	t.involved = t.distributed
-	return t.Exec(ctx, fmt.Sprintf("drop trigger if exists cartouche_rows on %[1]s; drop trigger if exists cartouche_truncate on %[1]s", driver.Quote(table.Name)))
+	return t.Exec(ctx,
+		fmt.Sprintf("drop trigger if exists cartouche_rows on %[1]s; drop trigger if exists cartouche_truncate on %[1]s",
+			driver.Quote(table.Name)))
 }
 
 // Quietly names the layer, since a user's trigger may go on to change another.
@@ -176,7 +179,8 @@ func (t *tx) Quietly(ctx context.Context, layer int64, _ []driver.Table, work fu
 }
 
 func (t *tx) IsCustomised(ctx context.Context, tables ...driver.Table) (bool, error) {
-	which := "(" + driver.List(tables, func(t driver.Table) string { return driver.Literal(driver.Quote(t.Name)) + "::regclass" }) + ")"
+	which := "(" + driver.List(tables,
+		func(t driver.Table) string { return driver.Literal(driver.Quote(t.Name)) + "::regclass" }) + ")"
 	return driver.Value[bool](ctx, t, fmt.Sprintf(`select
 		exists (select from pg_trigger where tgrelid in %[1]s and tgname not in ('cartouche_rows', 'cartouche_truncate'))
 		or exists (select from pg_class where oid in %[1]s and (relhasrules or relrowsecurity))
@@ -192,7 +196,8 @@ func (t *tx) Uncaptured() string {
 	if t.distributed {
 		return "false"
 	}
-	return "id >= (select least(min(first_entry), nullif(current_setting(" + firstEntry + ", true), '')::bigint, 9223372036854775807) from cartouche_commits)"
+	return "id >= (select least(min(first_entry), nullif(current_setting(" + firstEntry +
+		", true), '')::bigint, 9223372036854775807) from cartouche_commits)"
 }
 
 func (t *tx) TakeCommits(ctx context.Context, entries []int64, transactions *sdo.Column) ([]driver.Commit, []int32, error) {
@@ -216,7 +221,8 @@ func (t *tx) TakeCommits(ctx context.Context, entries []int64, transactions *sdo
 	slices.SortFunc(order, func(a, b int32) int { return cmp.Compare(c.ID.Ints[a], c.ID.Ints[b]) })
 	commits, firsts := make([]driver.Commit, len(order)), make(map[int64]int32, len(order))
 	for place, row := range order {
-		commits[place] = driver.Commit{Transaction: c.TransactionID.Ints[row], Time: sdo.Instant.Time(c.CommittedAt.Ints[row])}
+		commits[place] = driver.Commit{Transaction: c.TransactionID.Ints[row],
+			Time: sdo.Instant.Time(c.CommittedAt.Ints[row])}
 		firsts[c.FirstEntry.Ints[row]] = int32(place)
 	}
 	// A number counts only from its transaction's first entry on, since a restored

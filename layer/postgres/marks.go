@@ -98,21 +98,24 @@ func (t *tx) trace(ctx context.Context, table driver.Table, now *state, readable
 	if json.Unmarshal([]byte(table.Marks), &then) != nil {
 		return h, nil
 	}
-	if h.same = then.layout() == now.layout(); h.same {
+	h.same = then.layout() == now.layout()
+	if h.same {
 		return h, nil
 	}
 	restored := then.Table != now.Table || then.Created != now.Created
 	if restored {
 		then.Storage, then.Versions = "", nil
 	} else {
-		h.unseen = then.Triggers != now.Triggers || table.Geometry && then.Names != digest(now.names[:min(then.Columns, now.Columns)])
+		h.unseen = then.Triggers != now.Triggers ||
+			table.Geometry && then.Names != digest(now.names[:min(then.Columns, now.Columns)])
 	}
 	for i, number := range numbers {
 		added := number > then.Columns && !restored
 		altered := now.Versions[number] != then.Versions[number] && !added && !(restored && i == 0)
 		rewritten := altered && (now.Storage != then.Storage || restored && len(now.Dropped) > 0)
 		if rewritten && !restored && readable && !t.distributed {
-			if rewritten, err = t.allRowsAfter(ctx, table, cmp.Or(then.Versions[number], then.Created), then.Horizon); err != nil {
+			if rewritten, err = t.allRowsAfter(ctx, table, cmp.Or(then.Versions[number], then.Created),
+				then.Horizon); err != nil {
 				return h, err
 			}
 		}

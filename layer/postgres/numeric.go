@@ -34,7 +34,8 @@ func appendNumeric(dst, decimal []byte) []byte {
 		for at := 0; at < len(fraction); at += 4 {
 			dst = binary.BigEndian.AppendUint16(dst, group(fraction, at))
 		}
-		header = [...]uint16{uint16((len(dst) - start - numericHeader) / 2), uint16((len(whole) - 1) / 4), 0, uint16(len(fraction))}
+		header = [...]uint16{uint16((len(dst) - start - numericHeader) / 2), uint16((len(whole) - 1) / 4), 0,
+			uint16(len(fraction))}
 		if negative {
 			header[2] = negativeSign
 		}
@@ -53,7 +54,8 @@ func appendNumeric(dst, decimal []byte) []byte {
 // group reads four digits from a place on. Those beyond either end are zeros.
 func group(digits []byte, from int) (v uint16) {
 	for at := from; at < from+4; at++ {
-		if v *= 10; at >= 0 && at < len(digits) {
+		v *= 10
+		if at >= 0 && at < len(digits) {
 			v += uint16(digits[at] - '0')
 		}
 	}

@@ -111,7 +111,8 @@ func (d *Database) begin(ctx context.Context, access driver.Access, sql string) 
 		// A connection that the server closed while it was idle says nothing about
 		// the server now.
 		stale := t.conn.IsClosed() && t.conn.CustomData()["used"] != nil
-		if t.Rollback(); !stale || ctx.Err() != nil {
+		t.Rollback()
+		if !stale || ctx.Err() != nil {
 			return nil, err
 		}
 	}
@@ -171,7 +172,8 @@ func (t *tx) Lock(ctx context.Context, name string) error {
 }
 
 func lock(tables []driver.Table, mode string) string {
-	return "lock table " + driver.List(tables, func(t driver.Table) string { return driver.Quote(t.Name) }) + " in " + mode + " mode"
+	return "lock table " + driver.List(tables, func(t driver.Table) string { return driver.Quote(t.Name) }) +
+		" in " + mode + " mode"
 }
 
 func (t *tx) Freeze(ctx context.Context, tables ...driver.Table) error {
@@ -225,7 +227,9 @@ func translate(err error) error {
 	case "55P03":
 		return fmt.Errorf("%w (%w)", driver.ErrBusy, err)
 	case "25006", "42501":
-		return marked{fmt.Errorf("this role may not do that: ask the store's owner for the right, or connect as one that has it (%w)", err), []error{driver.ErrReadOnly}}
+		return marked{fmt.Errorf(
+			"this role may not do that: ask the store's owner for the right, or connect as one that has it (%w)", err),
+			[]error{driver.ErrReadOnly}}
 	}
 	if failure.Detail != "" {
 		return fmt.Errorf("%w: %s", err, failure.Detail)

@@ -9,5 +9,6 @@ import (
 )
 
 func (t *tx) Retype(ctx context.Context, table driver.Table, f sdo.Field) error {
-	return t.Exec(ctx, fmt.Sprintf("alter table %s alter column %s type %s using null", driver.Quote(table.Name), driver.Quote(f.Name), t.TypeName(f.Type)))
+	return t.Exec(ctx, fmt.Sprintf("alter table %s alter column %s type %s using null",
+		driver.Quote(table.Name), driver.Quote(f.Name), t.TypeName(f.Type)))
 }

@@ -30,7 +30,8 @@ func needsImage(row string) string {
 
 // unlikeJSON is a condition on pg_attribute and pg_type: an array, a composite, a domain,
 // an extension's type, "char", xml, inet or char(n).
-const unlikeJSON = "(typcategory = 'A' or typtype in ('c', 'd') or typtype = 'b' and atttypid >= 16384 or atttypid in (18, 142, 869, 1042))"
+const unlikeJSON = "(typcategory = 'A' or typtype in ('c', " +
+	"'d') or typtype = 'b' and atttypid >= 16384 or atttypid in (18, 142, 869, 1042))"
 
 const columnsAndTypes = "pg_attribute join pg_type on pg_type.oid = atttypid and attnum > 0 and not attisdropped"
 
@@ -75,7 +76,9 @@ func (t *tx) imageArgument(ctx context.Context, table driver.Table) (argument st
 
 // mayNeedImages reports whether an inspected table has a column that row_to_json could misspell.
 func (t *tx) mayNeedImages(table string, columns []sdo.Field) bool {
-	return !t.distributed && (len(t.foreign[table]) > 0 || slices.ContainsFunc(columns, func(f sdo.Field) bool { return f.Type == sdo.JSON }))
+	return !t.distributed && (len(t.foreign[table]) > 0 || slices.ContainsFunc(columns, func(f sdo.Field) bool {
+		return f.Type == sdo.JSON
+	}))
 }
 
 func (t *tx) Images(table driver.Table) string {

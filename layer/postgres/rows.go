@@ -40,7 +40,8 @@ func (t *tx) Select(ctx context.Context, types driver.Types, sql string, args ..
 	values, formats := make([][]byte, len(args)), make([]int16, len(args))
 	for i, arg := range args {
 		if raw, ok := arg.([]byte); ok {
-			if values[i], formats[i] = raw, 1; raw == nil {
+			values[i], formats[i] = raw, 1
+			if raw == nil {
 				values[i] = []byte{}
 			}
 		} else if arg != nil {
@@ -84,7 +85,8 @@ func readRows(result *pgconn.ResultReader, rows *sdo.Batch, expected int) (n int
 			if lengths[i] < n {
 				c.PadTo(n)
 			}
-			if lengths[i] = n + 1; c.Type == sdo.Integer && len(value) == 8 {
+			lengths[i] = n + 1
+			if c.Type == sdo.Integer && len(value) == 8 {
 				c.AppendInt(int64(binary.BigEndian.Uint64(value)))
 			} else if c.Type == sdo.Real {
 				c.AppendReal(math.Float64frombits(binary.BigEndian.Uint64(value)))
@@ -159,7 +161,8 @@ func (t *tx) Scan(ctx context.Context, table driver.Table, condition string) (*s
 func (t *tx) scan(ctx context.Context, table driver.Table, condition, locking string) (*sdo.Batch, error) {
 	// A cast costs nothing where the type is right, and serves a column that plain SQL added.
 	columns := driver.List(table.Fields, func(f sdo.Field) string { return t.reading(table, f) })
-	sql := fmt.Sprintf("select %s from %s where %s order by %s", columns, driver.Quote(table.Name), condition, table.Columns(table.Key))
+	sql := fmt.Sprintf("select %s from %s where %s order by %s",
+		columns, driver.Quote(table.Name), condition, table.Columns(table.Key))
 	rows := sdo.NewBatch(table.Fields)
 	var n int
 	err := t.inOneSpelling(ctx, table, func() (err error) {
@@ -188,10 +191,12 @@ func (t *tx) Delete(ctx context.Context, table driver.Table, keys *sdo.Batch) er
 	if !t.distributed { // "in" would shuffle the keys, whose order is the index's
 		arrays := driver.List(keys.Columns, func(c sdo.Column) string { return "(select " + array(c.Ints) + ")" })
 		names := driver.List(table.Key, func(column int) string { return fmt.Sprint("key", column) })
-		return t.Exec(ctx, fmt.Sprintf("delete from %s using unnest(%s) keys (%s) where (%s) = (%[3]s)", driver.Quote(table.Name), arrays, names, table.Columns(table.Key)))
+		return t.Exec(ctx, fmt.Sprintf("delete from %s using unnest(%s) keys (%s) where (%s) = (%[3]s)",
+			driver.Quote(table.Name), arrays, names, table.Columns(table.Key)))
 	}
 	arrays := driver.List(keys.Columns, func(c sdo.Column) string { return array(c.Ints) })
-	return t.Exec(ctx, fmt.Sprintf("delete from %s where (%s) in (select * from unnest(%s))", driver.Quote(table.Name), table.Columns(table.Key), arrays))
+	return t.Exec(ctx, fmt.Sprintf("delete from %s where (%s) in (select * from unnest(%s))",
+		driver.Quote(table.Name), table.Columns(table.Key), arrays))
 }
 
 func array(values []int64) string {

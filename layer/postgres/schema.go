@@ -75,7 +75,8 @@ func (t *tx) Publish(ctx context.Context, tables ...driver.Table) error {
 		}
 		names, swap = append(names, name), swap+fmt.Sprintf("alter table %s rename to %s;", staged, name)
 	}
-	old, err := driver.All[string](ctx, t, "select name from (select quote_ident(current_schema()) || '.' || unnest($1::text[]) as name) names where to_regclass(name) is not null", textArray(names))
+	old, err := driver.All[string](ctx, t, "select name from (select quote_ident(current_schema()) || '.' || "+
+		"unnest($1::text[]) as name) names where to_regclass(name) is not null", textArray(names))
 	if err != nil {
 		return err
 	}

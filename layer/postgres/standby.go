@@ -33,5 +33,6 @@ func isRecoveryConflict(failure *pgconn.PgError) bool {
 // cancelled explains a recovery conflict, which a new transaction gets past.
 func cancelled(conflict error) error {
 	return marked{fmt.Errorf("the standby cancelled the query to keep up with its primary: run it again, "+
-		"or turn on hot_standby_feedback and raise max_standby_streaming_delay there (%w)", conflict), []error{driver.ErrMoved}}
+		"or turn on hot_standby_feedback and raise max_standby_streaming_delay there (%w)", conflict),
+		[]error{driver.ErrMoved}}
 }

@@ -43,13 +43,15 @@ func ParseURL(address, application string) (*pgxpool.Config, error) {
 		return nil, errors.New("the URL is malformed: in a password, write @ as %40")
 	}
 	c.RuntimeParams["client_encoding"] = "UTF8"
-	c.RuntimeParams["application_name"] = cmp.Or(c.RuntimeParams["application_name"], extra["fallback_application_name"], application)
+	c.RuntimeParams["application_name"] = cmp.Or(c.RuntimeParams["application_name"],
+		extra["fallback_application_name"], application)
 	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, 15*time.Second)
 	// A pooler gives each transaction another session, which has none of the last one's
 	// prepared statements, and may be listening for somebody else.
 	c.DefaultQueryExecMode = pgx.QueryExecModeExec
 	c.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
-	return config, errors.Join(extra.refuse(&c.Config), extra.keepAlive(&c.Config), extra.address(&c.Config), extra.secure(&c.Config))
+	return config, errors.Join(extra.refuse(&c.Config), extra.keepAlive(&c.Config), extra.address(&c.Config),
+		extra.secure(&c.Config))
 }
 
 // parameters are those of libpqOnly that a URL has.
@@ -73,7 +75,9 @@ func parseURL(address string) (*pgxpool.Config, parameters, error) {
 	switch addresses := extra["hostaddr"]; {
 	case addresses != "" && (isSocket(c.Host) || len(hostsOf(&c.Config)) == 1 && strings.Contains(addresses, ",")):
 		alias = "hostaddr=&host=" + url.QueryEscape(addresses)
-	case extra["requiressl"] == "1" && slices.ContainsFunc(attempts(&c.Config), func(a *pgconn.FallbackConfig) bool { return a.TLSConfig == nil }):
+	case extra["requiressl"] == "1" && slices.ContainsFunc(attempts(&c.Config), func(a *pgconn.FallbackConfig) bool {
+		return a.TLSConfig == nil
+	}):
 		alias = "requiressl=&sslmode=require"
 	default:
 		return config, extra, nil
@@ -123,8 +127,10 @@ func (p parameters) keepAlive(c *pgconn.Config) error {
 			given[name] = n
 		}
 	}
-	dialer := &net.Dialer{KeepAlive: -1, KeepAliveConfig: net.KeepAliveConfig{Enable: given["keepalives"] != 0, Count: given["keepalives_count"],
-		Idle: time.Duration(given["keepalives_idle"]) * time.Second, Interval: time.Duration(given["keepalives_interval"]) * time.Second}}
+	dialer := &net.Dialer{KeepAlive: -1,
+		KeepAliveConfig: net.KeepAliveConfig{Enable: given["keepalives"] != 0, Count: given["keepalives_count"],
+			Idle:     time.Duration(given["keepalives_idle"]) * time.Second,
+			Interval: time.Duration(given["keepalives_interval"]) * time.Second}}
 	c.DialFunc = dialer.DialContext
 	return nil
 }
@@ -146,7 +152,8 @@ func (p parameters) address(c *pgconn.Config) error {
 
 // secure applies the limits on TLS's version, and the lists of revoked certificates.
 func (p parameters) secure(c *pgconn.Config) error {
-	versions := map[string]uint16{"": 0, "tlsv1": tls.VersionTLS10, "tlsv1.1": tls.VersionTLS11, "tlsv1.2": tls.VersionTLS12, "tlsv1.3": tls.VersionTLS13}
+	versions := map[string]uint16{"": 0, "tlsv1": tls.VersionTLS10, "tlsv1.1": tls.VersionTLS11,
+		"tlsv1.2": tls.VersionTLS12, "tlsv1.3": tls.VersionTLS13}
 	least, knownLeast := versions[strings.ToLower(p["ssl_min_protocol_version"])]
 	most, knownMost := versions[strings.ToLower(p["ssl_max_protocol_version"])]
 	if !knownLeast || !knownMost {
@@ -158,7 +165,9 @@ func (p parameters) secure(c *pgconn.Config) error {
 		}
 		a.TLSConfig.MinVersion, a.TLSConfig.MaxVersion = least, most
 		if p["sslcrl"]+p["sslcrldir"] != "" {
-			a.TLSConfig.VerifyConnection = func(state tls.ConnectionState) error { return p.checkRevoked(state.PeerCertificates) }
+			a.TLSConfig.VerifyConnection = func(state tls.ConnectionState) error {
+				return p.checkRevoked(state.PeerCertificates)
+			}
 		}
 	}
 	return nil

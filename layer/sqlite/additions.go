@@ -27,7 +27,9 @@ func (t *tx) setAside(ctx context.Context, table driver.Table) error {
 		if kind != "table" {
 			t.additions = append(t.additions, addition{table.Name, "the " + kind + " " + name, sql})
 		} else if clause := foreignClause(sql, table.Fields); clause != "" {
-			return fmt.Errorf("table %s has a column with %q, which replacing it would drop: delete its features and append", table.Name, clause)
+			return fmt.Errorf(
+				"table %s has a column with %q, which replacing it would drop: delete its features and append",
+				table.Name, clause)
 		}
 	}
 	return nil
@@ -39,7 +41,8 @@ func foreignClause(definition string, staying []sdo.Field) string {
 	const name = `"(?:[^"]|"")*"|[\pL\w]+`
 	own := regexp.MustCompile(`check \(typeof\((?:` + name + `)\) in \('\w+','null'\)\)|(sdo_\w+) integer not null`)
 	depth, first, stays := 0, true, false
-	for _, word := range regexp.MustCompile(name+`|'[^']*'|[(),]`).FindAllString(strings.ToLower(own.ReplaceAllString(definition, "$1")), -1) {
+	for _, word := range regexp.MustCompile(name+
+		`|'[^']*'|[(),]`).FindAllString(strings.ToLower(own.ReplaceAllString(definition, "$1")), -1) {
 		switch {
 		case word == "(":
 			depth++
@@ -49,8 +52,11 @@ func foreignClause(definition string, staying []sdo.Field) string {
 		case word == ",":
 			first = true
 		case first && !slices.Contains([]string{"constraint", "check", "unique", "foreign"}, word):
-			first, stays = false, slices.ContainsFunc(staying, func(f sdo.Field) bool { return strings.EqualFold(f.Name, strings.Trim(word, `"`)) })
-		case first || stays && slices.Contains([]string{"default", "check", "references", "unique", "collate", "not", "as"}, word):
+			first, stays = false, slices.ContainsFunc(staying, func(f sdo.Field) bool {
+				return strings.EqualFold(f.Name, strings.Trim(word, `"`))
+			})
+		case first ||
+			stays && slices.Contains([]string{"default", "check", "references", "unique", "collate", "not", "as"}, word):
 			return word
 		}
 	}

@@ -40,7 +40,8 @@ func (b *bulk) stagedTable(table driver.Table, batches []*sdo.Batch) *sqlitefile
 	if !empty || rows == 0 {
 		return b.filled[table.Name]
 	}
-	if delete(b.empty, table.Name); rows < bulkRows || len(definition) > sqlitefile.MaxDefinition || len(table.Key) == 0 {
+	delete(b.empty, table.Name)
+	if rows < bulkRows || len(definition) > sqlitefile.MaxDefinition || len(table.Key) == 0 {
 		return nil
 	}
 	if b.staging == nil {
@@ -51,7 +52,8 @@ func (b *bulk) stagedTable(table driver.Table, batches []*sdo.Batch) *sqlitefile
 		if err != nil {
 			return nil // plain inserts need no temporary file
 		}
-		b.files, b.staging, b.filled = append(b.files, file), sqlitefile.New(file, sqlitefile.LargePage), map[string]*sqlitefile.Table{}
+		b.files, b.staging, b.filled = append(b.files, file), sqlitefile.New(file, sqlitefile.LargePage),
+			map[string]*sqlitefile.Table{}
 	}
 	b.filled[table.Name] = b.staging.AddTable(table.Name, definition, len(table.Fields), table.Key)
 	return b.filled[table.Name]
@@ -60,7 +62,8 @@ func (b *bulk) stagedTable(table driver.Table, batches []*sdo.Batch) *sqlitefile
 func (t *tx) Publish(ctx context.Context, tables ...driver.Table) error {
 	b := &t.bulk
 	unfinished, filled := b.staging, b.filled
-	if b.empty, b.filled, b.staging = nil, nil, nil; unfinished == nil {
+	b.empty, b.filled, b.staging = nil, nil, nil
+	if unfinished == nil {
 		return t.restoreAdditions(ctx)
 	}
 	file, schema := b.files[len(b.files)-1], fmt.Sprint("cartouche_staging", len(b.files))
@@ -70,7 +73,8 @@ func (t *tx) Publish(ctx context.Context, tables ...driver.Table) error {
 	err := t.Exec(ctx, "attach $1 as "+schema, file.Name())
 	for _, table := range tables {
 		if filled[table.Name] != nil && err == nil {
-			err = t.Exec(ctx, fmt.Sprintf("insert into main.%[1]s select * from %[2]s.%[1]s", driver.Quote(table.Name), schema))
+			err = t.Exec(ctx,
+				fmt.Sprintf("insert into main.%[1]s select * from %[2]s.%[1]s", driver.Quote(table.Name), schema))
 		}
 	}
 	if err != nil {

@@ -9,7 +9,8 @@ import (
 
 // tokenPattern matches a comment, a name, a string or a mark of punctuation.
 var tokenPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)/\*.*?\*/|--[^\n]*|(?:"[^"]*")+|(?:'[^']*')+|` + "(?:`[^`]*`)+" + `|\[[^\]]*\]|[\w$[:^ascii:]]+|\S`)
+	return regexp.MustCompile(`(?s)/\*.*?\*/|--[^\n]*|(?:"[^"]*")+|(?:'[^']*')+|` + "(?:`[^`]*`)+" +
+		`|\[[^\]]*\]|[\w$[:^ascii:]]+|\S`)
 })
 
 // token is a word of a statement, and where it ends there.

@@ -32,7 +32,8 @@ func translate(err error) error {
 	case errors.Is(err, sqlite3.READONLY):
 		return fmt.Errorf("%w (%w)", driver.ErrReadOnly, err)
 	case isFull(err):
-		return fmt.Errorf("the disk has no room for the store, or for temporary files: free some space and try again (%w)", err)
+		return fmt.Errorf("the disk has no room for the store, or for temporary files: free some space and try again (%w)",
+			err)
 	case errors.Is(err, sqlite3.IOERR_WRITE): // SQLite does not always pass the reason on
 		return fmt.Errorf("the disk refused a write: if it or your quota is full, free some space and try again (%w)", err)
 	case strings.Contains(err.Error(), "no such table"):

@@ -55,7 +55,9 @@ func renumbering(layer int64, table driver.Table) (before, after string) {
 		" (select next_gid from cartouche_layers where id = %[1]d),"+
 		" coalesce((select sdo_gid + 1 from %[2]s where sdo_gid <= %[4]d and sdo_gid <> new.sdo_gid order by sdo_gid desc), 0))"+
 		" where layer_id = %[1]d and unnumbered;", layer, name, table.GIDs[0], table.GIDs[1])
-	after += fmt.Sprintf("update %s set sdo_gid = (select sdo_gid from %s) where sdo_gid = (select last_insert_rowid from %s);", name, row, moved)
+	after += fmt.Sprintf(
+		"update %s set sdo_gid = (select sdo_gid from %s) where sdo_gid = (select last_insert_rowid from %s);",
+		name, row, moved)
 	// The log has that update for the insert, and nothing of the passing id.
 	after += fmt.Sprintf("update cartouche_changes set operation = 'insert', old_gid = null, old_row = null where id = (select (select id from cartouche_changes"+
 		" where layer_id = %d and scn is null and old_gid = new.sdo_gid and part = 'attributes' and operation = 'update' order by id desc) from %s);", layer, moved)

@@ -30,7 +30,9 @@ type schemaObject struct {
 func (t *tx) readSchema(ctx context.Context, tables ...driver.Table) (schema, error) {
 	rows, err := driver.All[schemaObject](ctx, t, `select type, lower(name) as name, lower(tbl_name) as tbl_name, sql
 		from sqlite_schema where tbl_name collate nocase in (`+
-		driver.List(tables, func(t driver.Table) string { return driver.Literal(t.Name) + "," + driver.Literal(ownName(t, "rows")) })+
+		driver.List(tables, func(t driver.Table) string {
+			return driver.Literal(t.Name) + "," + driver.Literal(ownName(t, "rows"))
+		})+
 		`) and (type <> 'index' or sql is null or sql like 'create unique %') order by name`)
 	if err != nil {
 		return schema{}, err
@@ -44,7 +46,8 @@ func (t *tx) readSchema(ctx context.Context, tables ...driver.Table) (schema, er
 			continue
 		}
 		if sql == "" { // that of a UNIQUE constraint
-			terms, err := driver.All[string](ctx, t, `select printf('"%w" collate "%w"', name, coll) from pragma_index_xinfo($1) where key`, name)
+			terms, err := driver.All[string](ctx, t,
+				`select printf('"%w" collate "%w"', name, coll) from pragma_index_xinfo($1) where key`, name)
 			if err != nil {
 				return found, err
 			}
@@ -83,7 +86,8 @@ func (t *tx) Inspect(ctx context.Context, layer int64, tables ...driver.Table) (
 		var marks string
 		if table.Geometry {
 			marks = digestOf(definition, "")
-			in.Watched = in.Watched && (table.Marks == "" || table.Marks == marks || table.Marks == digestOf(definition, table.Marks))
+			in.Watched = in.Watched &&
+				(table.Marks == "" || table.Marks == marks || table.Marks == digestOf(definition, table.Marks))
 		} else {
 			if found.definitions[ownName(table, "insert")] == "" { // the table may have been made anew, without the numbers
 				table.Marks = ""

@@ -39,14 +39,16 @@ func (t *tx) label(ctx context.Context) error {
 	if err != nil || last == t.labels.done {
 		return err
 	}
-	err = t.Exec(ctx, "update cartouche_changes set transaction_id = $1, origin = $2 where id > $3", t.labels.before+1, t.labels.origin, t.labels.done)
+	err = t.Exec(ctx, "update cartouche_changes set transaction_id = $1, origin = $2 where id > $3",
+		t.labels.before+1, t.labels.origin, t.labels.done)
 	t.labels.done = last
 	return err
 }
 
 func (t *tx) SetOrigin(ctx context.Context, origin string) error {
 	err := t.label(ctx)
-	if t.labels.origin = origin; origin == "" {
+	t.labels.origin = origin
+	if origin == "" {
 		t.labels.origin = nil
 	}
 	return err

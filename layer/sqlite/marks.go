@@ -58,7 +58,8 @@ func (t *tx) redefine(ctx context.Context, table, definition string) error {
 	if err := t.Exec(ctx, "pragma writable_schema = on"); err != nil {
 		return err
 	}
-	err := t.Exec(ctx, "update sqlite_schema set sql = $1 where type = 'table' and name = $2 collate nocase", definition, table)
+	err := t.Exec(ctx, "update sqlite_schema set sql = $1 where type = 'table' and name = $2 collate nocase",
+		definition, table)
 	t.conn.retagged = true
 	return errors.Join(err, t.Exec(context.WithoutCancel(ctx), "pragma writable_schema = off"))
 }
@@ -97,7 +98,8 @@ func trace(table driver.Table, definition string, actual []sdo.Field) (marks str
 	}
 	descents = make([]driver.Descent, len(actual))
 	for i := 1; i < len(actual); i++ {
-		if descents[i].Place = slices.Index(known, strconv.Itoa(numbers[i])); numbers[i] == 0 {
+		descents[i].Place = slices.Index(known, strconv.Itoa(numbers[i]))
+		if numbers[i] == 0 {
 			descents[i].Place = driver.New
 		}
 	}

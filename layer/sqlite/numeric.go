@@ -62,7 +62,8 @@ func (t *tx) noteNumeric(table, column string, isNumeric bool) {
 	if t.numerics == nil {
 		t.numerics = map[[2]string]bool{}
 	}
-	if delete(t.numerics, [2]string{table, column}); isNumeric {
+	delete(t.numerics, [2]string{table, column})
+	if isNumeric {
 		t.numerics[[2]string{table, column}] = true
 	}
 }

@@ -13,7 +13,8 @@ import (
 // Retype gives the column a new definition, which SQLite's manual allows once it holds
 // only nulls. Its old default and checks go, since they were for the old type.
 func (t *tx) Retype(ctx context.Context, table driver.Table, f sdo.Field) error {
-	if err := t.Exec(ctx, fmt.Sprintf("update %s set %s = null", driver.Quote(table.Name), driver.Quote(f.Name))); err != nil {
+	if err := t.Exec(ctx,
+		fmt.Sprintf("update %s set %s = null", driver.Quote(table.Name), driver.Quote(f.Name))); err != nil {
 		return err
 	}
 	found, err := t.readSchema(ctx, table)
@@ -23,7 +24,8 @@ func (t *tx) Retype(ctx context.Context, table driver.Table, f sdo.Field) error 
 	definition := found.definitions[table.Name]
 	columns, numbers := columnsOf(definition)
 	at := slices.IndexFunc(columns, func(column []token) bool { return strings.EqualFold(column[0].name(), f.Name) })
-	if at < 0 || slices.ContainsFunc(columns[at][1:], func(t token) bool { return t.is("unique", "primary", "references") }) {
+	if at < 0 ||
+		slices.ContainsFunc(columns[at][1:], func(t token) bool { return t.is("unique", "primary", "references") }) {
 		return fmt.Errorf("column %s of table %s is a key, so it cannot get another type", f.Name, table.Name)
 	}
 	var comment string

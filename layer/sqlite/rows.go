@@ -166,8 +166,10 @@ func (t *tx) asStored(table driver.Table, rows *sdo.Batch) (*sdo.Batch, error) {
 			rows.Columns[i].Type = stored
 		}
 		if table.Verbatim && slices.ContainsFunc(c.Reals, math.IsNaN) {
-			return nil, driver.ValueErrorf("column %s of table %s cannot take NaN, which SQLite has no real for: make it null at the other site",
-				table.Fields[i].Name, table.Name)
+			return nil,
+				driver.ValueErrorf(
+					"column %s of table %s cannot take NaN, which SQLite has no real for: make it null at the other site",
+					table.Fields[i].Name, table.Name)
 		}
 	}
 	return rows, nil

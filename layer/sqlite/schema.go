@@ -29,7 +29,9 @@ func (t *tx) TypeName(of sdo.Type) string {
 // typeOf follows SQLite's rules of affinity, for columns that plain SQL added.
 func typeOf(declared string) sdo.Type {
 	has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(strings.ToLower(declared), part) })
+		return slices.ContainsFunc(parts, func(part string) bool {
+			return strings.Contains(strings.ToLower(declared), part)
+		})
 	}
 	switch {
 	case has("int"):
@@ -100,5 +102,6 @@ func (t *tx) Exists(ctx context.Context, names ...string) (bool, error) {
 		}
 		return err == nil, err
 	}
-	return driver.Any(ctx, t, "select name from sqlite_schema where name collate nocase in ("+driver.List(names, driver.Literal)+")")
+	return driver.Any(ctx, t,
+		"select name from sqlite_schema where name collate nocase in ("+driver.List(names, driver.Literal)+")")
 }

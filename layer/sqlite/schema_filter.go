@@ -73,7 +73,8 @@ func (f *filteredFile) ReadAt(p []byte, offset int64) (int, error) {
 	if f.wants == nil || f.sealed || n < max(len(p), minPage) || p[0] != tableLeaf {
 		return n, err
 	}
-	if f.leaves++; f.leaves > wholeLeaves {
+	f.leaves++
+	if f.leaves > wholeLeaves {
 		f.filterLeaf(p)
 	}
 	return n, err
@@ -110,7 +111,8 @@ func (s *filterState) filterLeaf(page []byte) {
 
 // filler is a cell with a row that is quick to parse, any number of times. It has the
 // row's size and id, the size of its header, and the five values' types and bytes.
-const filler = "\x4e\x01" + "\x06\x15\x21\x21\x08\x6d" + "view" + "cartouche_" + "cartouche_" + "create view if not exists cartouche_ as select 0"
+const filler = "\x4e\x01" + "\x06\x15\x21\x21\x08\x6d" + "view" + "cartouche_" + "cartouche_" +
+	"create view if not exists cartouche_ as select 0"
 
 // schemaRow reads the type and the tbl_name of a cell, and reports whether it has the
 // five columns of sqlite_schema.
@@ -143,7 +145,8 @@ func varint(b []byte) (value uint64, rest []byte) {
 		if i == 8 {
 			return value<<8 | uint64(next), b[9:]
 		}
-		if value = value<<7 | uint64(next&0x7f); next < 0x80 {
+		value = value<<7 | uint64(next&0x7f)
+		if next < 0x80 {
 			return value, b[i+1:]
 		}
 	}

@@ -76,7 +76,8 @@ func (t *tx) Match(ctx context.Context, table driver.Table, values *sdo.Column) 
 	}
 	t.conn.SetInterrupt(ctx)
 	stored, given := "t."+driver.Quote(table.Fields[1].Name), "v.column2"
-	bound, err := t.asStored(driver.Table{Name: table.Name, Fields: table.Fields[1:]}, &sdo.Batch{Columns: []sdo.Column{*values}})
+	bound, err := t.asStored(driver.Table{Name: table.Name, Fields: table.Fields[1:]},
+		&sdo.Batch{Columns: []sdo.Column{*values}})
 	if err != nil {
 		return nil, err
 	}

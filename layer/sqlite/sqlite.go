@@ -110,7 +110,8 @@ func (t *tx) wait(ctx context.Context, tries int) bool {
 	}
 	pause := time.Duration(min(tries+1, 25)) * time.Millisecond
 	time.Sleep(pause)
-	if t.waited += pause; t.waited >= driver.Patience && t.waited-pause < driver.Patience && t.db.notify != nil {
+	t.waited += pause
+	if t.waited >= driver.Patience && t.waited-pause < driver.Patience && t.db.notify != nil {
 		t.db.notify("waiting for another process, which is writing to " + t.db.path)
 	}
 	return ctx.Err() == nil
@@ -130,7 +131,8 @@ func (t *tx) begin(ctx context.Context) error {
 	if info, err := os.Stat(t.db.path); err == nil && info.Size() == 0 {
 		setup = "pragma page_size = 16384"
 	}
-	err = t.Exec(ctx, setup+"; pragma cache_size = -8192; pragma journal_size_limit = 0; pragma ignore_check_constraints = on; begin immediate")
+	err = t.Exec(ctx, setup+
+		"; pragma cache_size = -8192; pragma journal_size_limit = 0; pragma ignore_check_constraints = on; begin immediate")
 	if err == nil {
 		t.labels.before, err = t.lastEntry(ctx)
 		t.labels.done = t.labels.before

@@ -48,7 +48,8 @@ func watchers(layer int64, table driver.Table, indexes []uniqueIndex, renumbers 
 	keyOf := func(row string) string { return "(" + row + "." + strings.ReplaceAll(key, ",", ","+row+".") + ")" }
 	at := func(row string) string { return fmt.Sprintf("from %s where (%s) = %s", view, key, keyOf(row)) }
 	log := func(operation, side, rows string) string {
-		return fmt.Sprintf("insert into cartouche_changes (layer_id,part,operation,%[1]s_gid,%[1]s_row) select %d,'%s','%s',sdo_gid,image %s",
+		return fmt.Sprintf("insert into cartouche_changes (layer_id,part,operation,%[1]s_gid,%[1]s_row) select "+
+			"%d,'%s','%s',sdo_gid,image %s",
 			side, layer, table.Part(), operation, rows)
 	}
 	trigger := func(event, when, body string) object {
@@ -61,7 +62,8 @@ func watchers(layer int64, table driver.Table, indexes []uniqueIndex, renumbers 
 	others := fmt.Sprintf(" and (%s) <> %s;", key, keyOf("old"))
 	updating.middle = log("replace", "old", at("new")) + others
 	for _, index := range indexes {
-		guard := log("replace", "old", fmt.Sprintf("from %s where (%s) in (select %[2]s from %s where %s)", view, key, name, index.clash(table)))
+		guard := log("replace", "old",
+			fmt.Sprintf("from %s where (%s) in (select %[2]s from %s where %s)", view, key, name, index.clash(table)))
 		inserting.middle += guard + ";"
 		updating.middle += guard + others
 		inserting.guards = append(inserting.guards, guard)
@@ -73,11 +75,14 @@ func watchers(layer int64, table driver.Table, indexes []uniqueIndex, renumbers 
 		inserted.middle = after
 	}
 	return []object{
-		{name: ownName(table, "rows"), head: fmt.Sprintf("CREATE VIEW %s as select %s, ", view, key), middle: rowJSON(table), tail: " image from " + name},
+		{name: ownName(table, "rows"), head: fmt.Sprintf("CREATE VIEW %s as select %s, ", view, key),
+			middle: rowJSON(table), tail: " image from " + name},
 		inserted,
 		updating,
-		trigger("update", "after update", "update cartouche_changes set new_gid = new.sdo_gid, new_row = (select image "+at("new")+") where id = (select id from cartouche_changes"+
-			fmt.Sprintf(" where layer_id = %d and scn is null and old_gid = old.sdo_gid and new_gid is null and operation = 'update' order by id desc)", layer)),
+		trigger("update", "after update", "update cartouche_changes set new_gid = new.sdo_gid, new_row = (select image "+
+			at("new")+") where id = (select id from cartouche_changes"+
+			fmt.Sprintf(" where layer_id = %d and scn is null and old_gid = old.sdo_gid and new_gid is null and "+
+				"operation = 'update' order by id desc)", layer)),
 		trigger("delete", "before delete", log("delete", "old", at("old"))),
 		inserting,
 	}
@@ -116,7 +121,8 @@ func (index uniqueIndex) clash(table driver.Table) string {
 	}
 	var conditions []string
 	for _, term := range index.terms {
-		conditions = append(conditions, fmt.Sprintf("(%s) = (select %[1]s from (select %s))", term, strings.Join(values, ",")))
+		conditions = append(conditions,
+			fmt.Sprintf("(%s) = (select %[1]s from (select %s))", term, strings.Join(values, ",")))
 	}
 	if index.where != "" {
 		conditions = append(conditions, "("+index.where+")")
@@ -130,7 +136,9 @@ func rowJSON(table driver.Table) string {
 	var pieces []string
 	opening := "{"
 	for fields := range slices.Chunk(table.Fields, 100) {
-		layout := driver.List(fields, func(f sdo.Field) string { return strings.ReplaceAll(strconv.Quote(f.Name), "%", "%%") + ":%s" })
+		layout := driver.List(fields, func(f sdo.Field) string {
+			return strings.ReplaceAll(strconv.Quote(f.Name), "%", "%%") + ":%s"
+		})
 		pieces = append(pieces, "printf("+driver.Literal(opening+layout)+","+driver.List(fields, func(f sdo.Field) string {
 			switch value := driver.Quote(f.Name); {
 			case f.Type == sdo.Real && table.Geometry:
@@ -138,7 +146,8 @@ func rowJSON(table driver.Table) string {
 			case f.Type == sdo.Real:
 				return "lower(quote(" + value + "))"
 			case f.Type == sdo.Decimal:
-				return "case typeof(" + value + ") when 'real' then lower(quote(" + value + ")) else json_quote(cast(" + value + " as text)) end"
+				return "case typeof(" + value + ") when 'real' then lower(quote(" + value + ")) else json_quote(cast(" +
+					value + " as text)) end"
 			case f.Type == sdo.Binary || f.Type == sdo.WKB:
 				return "case when " + value + ` is null then 'null' else '"\\x'||hex(` + value + `)||'"' end`
 			default:

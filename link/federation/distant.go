@@ -107,7 +107,9 @@ func (s source) Read(ctx context.Context, emit func(*format.Chunk) error) error 
 
 // ReadColumn spares a load a second pass over everything, to look at the gids.
 func (s source) ReadColumn(ctx context.Context, place int, emit func(*sdo.Column) error) error {
-	return s.read(ctx, s.Schema().Fields[place:place+1], sdo.Need{}, func(chunk *format.Chunk) error { return emit(&chunk.Columns[0]) })
+	return s.read(ctx, s.Schema().Fields[place:place+1], sdo.Need{}, func(chunk *format.Chunk) error {
+		return emit(&chunk.Columns[0])
+	})
 }
 
 func (source) Close() error { return nil }

@@ -89,8 +89,10 @@ func (f *Federation) Locate(ctx context.Context, name string) (site *Site, rest 
 	switch {
 	case slices.ContainsFunc(own, func(other string) bool { return strings.EqualFold(other, name) }):
 		return nil, name, nil
-	case strings.HasPrefix(rest, "//") || prefix == "PG" && strings.Contains(rest, "="): // it may hold a password, so it is not quoted
-		return nil, "", errors.New("an address is no layer: name it with `cartouche link add NAME URL`, and then write NAME:LAYER")
+	case strings.HasPrefix(rest, "//") || prefix == "PG" && strings.Contains(rest, "="):
+		// it may hold a password, so it is not quoted
+		return nil, "",
+			errors.New("an address is no layer: name it with `cartouche link add NAME URL`, and then write NAME:LAYER")
 	case len(prefix) == 1 && strings.IndexAny(rest, `/\`) == 0: // a drive
 		return nil, name, nil
 	}

@@ -49,21 +49,26 @@ func (s *Site) served(ctx context.Context, name string) (*distant, error) {
 	schema, err := found[0].Schema.Check()
 	if err != nil {
 		return nil, err
-	} else if geometry := schema.Geometry(); schema.Index(sdo.GIDField) != 0 || geometry >= 0 && geometry != len(schema.Fields)-1 {
+	} else if geometry := schema.Geometry(); schema.Index(sdo.GIDField) != 0 ||
+		geometry >= 0 && geometry != len(schema.Fields)-1 {
 		return nil, errNotOurs
 	}
-	return &distant{name: name, label: s.Name + ":" + name, schema: schema, size: found[0].Features, ownGIDs: true, summary: &found[0].Summary,
+	return &distant{name: name, label: s.Name + ":" + name, schema: schema, size: found[0].Features, ownGIDs: true,
+		summary: &found[0].Summary,
 		read: func(ctx context.Context, fields []sdo.Field, need sdo.Need, emit func(*format.Chunk) error) error {
 			return s.fetch(ctx, name, sdo.Schema{Fields: fields, CRS: schema.CRS}, need.Boxes, emit)
 		}}, nil
 }
 
-func (s *Site) fetch(ctx context.Context, name string, wanted sdo.Schema, boxes []sdo.Box, emit func(*format.Chunk) error) error {
+func (s *Site) fetch(
+	ctx context.Context, name string, wanted sdo.Schema, boxes []sdo.Box, emit func(*format.Chunk) error,
+) error {
 	need, err := json.Marshal(wire.NeedOf(wanted.Fields, boxes))
 	if err != nil {
 		return err
 	}
-	response, err := s.Do(ctx, http.MethodPost, wire.RowsPath+ofLayer(name), bytes.NewReader(need), "Content-Type", "application/json")
+	response, err := s.Do(ctx, http.MethodPost, wire.RowsPath+ofLayer(name), bytes.NewReader(need), "Content-Type",
+		"application/json")
 	if err != nil {
 		return err
 	}
@@ -98,7 +103,8 @@ func (s *Site) Send(ctx context.Context, name string, mode layer.Mode, schema sd
 	if _, err := spool.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	response, err := s.Do(ctx, http.MethodPut, wire.RowsPath+ofLayer(name)+"&mode="+wire.Modes[mode], spool, "Content-Type", wire.MediaType, "Expect", "100-continue")
+	response, err := s.Do(ctx, http.MethodPut, wire.RowsPath+ofLayer(name)+"&mode="+wire.Modes[mode], spool,
+		"Content-Type", wire.MediaType, "Expect", "100-continue")
 	if err != nil {
 		return s.Blame(err)
 	}

@@ -36,7 +36,8 @@ func Open(l link.Link, options layer.Options) (s *Site, err error) {
 	if notify := options.Notify; notify != nil {
 		s.notify = func(message string) { notify(l.String() + ": " + message) }
 	}
-	if options.Notify = s.notify; !l.IsService() {
+	options.Notify = s.notify
+	if !l.IsService() {
 		if s.Store, err = l.Open(options); err != nil {
 			return nil, s.Blame(err)
 		}
@@ -52,14 +53,16 @@ func (s *Site) Release() {
 	for _, each := range s.open {
 		each.Close()
 	}
-	if s.open = nil; s.tables != nil {
+	s.open = nil
+	if s.tables != nil {
 		s.tables.Release()
 	}
 }
 
 // Close releases the site, and its connections too.
 func (s *Site) Close() {
-	if s.Release(); s.Store != nil {
+	s.Release()
+	if s.Store != nil {
 		s.Store.Close()
 	}
 }
@@ -95,7 +98,8 @@ func (s *Site) find(ctx context.Context, names []string, r loader.Reading) ([]op
 			found[i].distant, err = s.served(ctx, name)
 		case s.tables != nil && !hasName(own, name):
 			found[i].distant, err = s.table(ctx, name, r)
-			if _, missing := errors.AsType[*postgis.NotFoundError](err); missing && len(own) > 0 && !strings.Contains(name, ".") {
+			if _, missing := errors.AsType[*postgis.NotFoundError](err); missing && len(own) > 0 &&
+				!strings.Contains(name, ".") {
 				err, stored = nil, append(stored, name) // for the store's own complaint
 			}
 		default:
@@ -204,7 +208,8 @@ func (s *Site) Contents(ctx context.Context) (c Contents, err error) {
 		return c, s.Blame(err)
 	}
 	if c.Layers, err = s.Store.Names(ctx); err == nil && s.tables != nil {
-		if c.PostGIS, err = s.tables.Version(ctx); c.PostGIS != "" {
+		c.PostGIS, err = s.tables.Version(ctx)
+		if c.PostGIS != "" {
 			c.Tables, err = s.tables.Names(ctx)
 		}
 	}
@@ -231,7 +236,8 @@ func (s *Site) Describe(ctx context.Context, locale *nls.Locale) ([]layer.Descri
 	}
 	for i, name := range slices.Concat(contents.Layers, contents.Tables) {
 		d, err := s.describe(ctx, name, i >= len(contents.Layers))
-		if d.Name = name; err == nil {
+		d.Name = name
+		if err == nil {
 			all = append(all, d)
 		} else if ctx.Err() != nil {
 			return nil, err

@@ -49,14 +49,19 @@ func (w *writing) prepareAppend(ctx context.Context) (finish func(context.Contex
 		case isGID && (place < 0 || columns[place].automatic):
 			continue
 		case place < 0:
-			return nil, option.Errorf("%s has no column %s: add it there, or choose and rename columns with --fields", w.relation, f.Name)
+			return nil, option.Errorf("%s has no column %s: add it there, or choose and rename columns with --fields",
+				w.relation, f.Name)
 		}
 		c := columns[place]
 		if loses(f.Type, c.holder()) {
-			return nil, option.Errorf("column %s of %s is %s, which would not keep a value of type %s: convert it in --fields", c.name, w.relation, c.cast, f.Type)
+			return nil,
+				option.Errorf("column %s of %s is %s, which would not keep a value of type %s: convert it in --fields",
+					c.name, w.relation, c.cast, f.Type)
 		}
 		if f.Type == sdo.Decimal && c.holder().IsNumber() {
-			checks = append(checks, func(ctx context.Context, arrays []any) error { return w.checkDigits(ctx, arrays[i], c) })
+			checks = append(checks, func(ctx context.Context, arrays []any) error {
+				return w.checkDigits(ctx, arrays[i], c)
+			})
 		}
 		value := name + "::" + c.cast
 		if c.nested && f.Type == sdo.JSON { // which has no cast to an array or a row
@@ -87,7 +92,8 @@ func (w *writing) checkDigits(ctx context.Context, decimals any, c column) error
 	if err != nil {
 		return err
 	}
-	rounded, err := driver.Value[string](ctx, w.conn, "select v::text from unnest($1::numeric[]) v where v::"+declared+"::text::numeric <> v limit 1", decimals)
+	rounded, err := driver.Value[string](ctx, w.conn,
+		"select v::text from unnest($1::numeric[]) v where v::"+declared+"::text::numeric <> v limit 1", decimals)
 	if err == nil && rounded != "" {
 		err = option.Errorf("column %s is %s, which would round %.80s: round it in --fields", c.name, declared, rounded)
 	}

@@ -17,7 +17,9 @@ import (
 
 // makeWay drops the table that is to be replaced, and returns what the new one inherits.
 func (w *writing) makeWay(ctx context.Context) (postgres.Additions, error) {
-	err := w.conn.Exec(ctx, "select set_config('search_path', quote_ident($1) || ',' || current_setting('search_path'), true)", w.relation.schema)
+	err := w.conn.Exec(ctx,
+		"select set_config('search_path', quote_ident($1) || ',' || current_setting('search_path'), true)",
+		w.relation.schema)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +157,8 @@ func (w *writing) columnNames(fields []sdo.Field) []string {
 	for i, f := range fields {
 		wanted := cmp.Or(f.Name, "column")
 		if f.Type == sdo.Shape {
-			if wanted = "geom"; w.relation.geometry != "" {
+			wanted = "geom"
+			if w.relation.geometry != "" {
 				names[i] = w.relation.geometry
 				continue
 			}
@@ -165,7 +168,8 @@ func (w *writing) columnNames(fields []sdo.Field) []string {
 		names[i] = sdo.UniqueName(wanted, func(name string) bool {
 			return slices.Contains(taken, name) || name != f.Name && sdo.Schema{Fields: fields}.Index(name) >= 0
 		})
-		if taken = append(taken, names[i]); names[i] != f.Name && f.Type != sdo.Shape {
+		taken = append(taken, names[i])
+		if names[i] != f.Name && f.Type != sdo.Shape {
 			w.notify(fmt.Sprintf("column %s is named %s in %s", f.Name, names[i], w.relation))
 		}
 	}
@@ -195,8 +199,11 @@ func geometryType(column string, summary sdo.Summary, srid int) string {
 		k, d, _ := strings.Cut(name, " ")
 		if i == 0 {
 			kind, dims = k, d
-		} else if kind = "Geometry"; d != dims { // no type allows that
-			return fmt.Sprintf("geometry check (st_srid(%s) = %d)", column, srid)
+		} else {
+			kind = "Geometry"
+			if d != dims { // no type allows that
+				return fmt.Sprintf("geometry check (st_srid(%s) = %d)", column, srid)
+			}
 		}
 	}
 	return fmt.Sprintf("geometry(%s%s, %d)", kind, dims, srid)

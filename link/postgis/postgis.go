@@ -153,7 +153,8 @@ func find(ctx context.Context, conn driver.Tx, name string) (relation, error) {
 		}
 		if len(rows) > 1 && rows[0].Exact == rows[1].Exact {
 			return relation{}, fmt.Errorf("%s could be %s.%s or %s.%s: spell it exactly, with its schema", name,
-				driver.Quote(rows[0].NspName), driver.Quote(rows[0].RelName), driver.Quote(rows[1].NspName), driver.Quote(rows[1].RelName))
+				driver.Quote(rows[0].NspName), driver.Quote(rows[0].RelName), driver.Quote(rows[1].NspName),
+				driver.Quote(rows[1].RelName))
 		} else if len(rows) > 0 {
 			return relation{rows[0].OID, rows[0].NspName, rows[0].RelName, rows[0].RelKind, try[1]}, nil
 		}
@@ -163,7 +164,8 @@ func find(ctx context.Context, conn driver.Tx, name string) (relation, error) {
 		return relation{}, err
 	}
 	for _, full := range names {
-		if _, bare, _ := strings.Cut(full, "."); suggest.Nearest(table, []string{full, bare}) != "" || strings.EqualFold(table, bare) {
+		if _, bare, _ := strings.Cut(full, "."); suggest.Nearest(table, []string{full, bare}) != "" ||
+			strings.EqualFold(table, bare) {
 			return relation{}, &NotFoundError{fmt.Errorf("there is no table or view %s; did you mean %s?", table, full)}
 		}
 	}

@@ -20,7 +20,9 @@ import (
 // Read passes some of the schema's fields to emit, in gid order. Unless boxes is
 // nil it may leave out the rows that meet none. The gids are then the same as in a
 // whole reading only if sameGIDs is set, which keeps a view from using its index.
-func (t *Table) Read(ctx context.Context, fields []sdo.Field, boxes []sdo.Box, sameGIDs bool, emit func(*format.Chunk) error) error {
+func (t *Table) Read(
+	ctx context.Context, fields []sdo.Field, boxes []sdo.Box, sameGIDs bool, emit func(*format.Chunk) error,
+) error {
 	r := &reading{Table: t}
 	err := t.db.reading(ctx, func(conn postgres.Copier) error {
 		sql, counted := r.query(fields, boxes, sameGIDs)
@@ -29,10 +31,13 @@ func (t *Table) Read(ctx context.Context, fields []sdo.Field, boxes []sdo.Box, s
 				return err
 			}
 		}
-		runs := wire.CopyRuns(func(w io.Writer) error { return conn.CopyTo(ctx, w, "copy ("+sql+") to stdout (format binary)") })
+		runs := wire.CopyRuns(func(w io.Writer) error {
+			return conn.CopyTo(ctx, w, "copy ("+sql+") to stdout (format binary)")
+		})
 		return r.Decode(ctx, runs, func(chunk *format.Chunk) error {
 			if counted {
-				chunk.Columns = slices.Insert(chunk.Columns, 0, sdo.Column{Type: sdo.Integer, Ints: slices.Clone(chunk.Places)})
+				chunk.Columns = slices.Insert(chunk.Columns, 0,
+					sdo.Column{Type: sdo.Integer, Ints: slices.Clone(chunk.Places)})
 			}
 			return emit(chunk)
 		})
@@ -55,7 +60,8 @@ func (r *reading) report() {
 		r.db.notify(fmt.Sprintf("%s: curves become straight segments, each of at most 2° of arc", r.relation))
 	}
 	if field := r.Blanked.Load(); field != nil {
-		r.db.notify(fmt.Sprintf("%s: a real that is NaN becomes null, as in column %s; --type %[2]s=text keeps them", r.relation, field.Name))
+		r.db.notify(fmt.Sprintf("%s: a real that is NaN becomes null, as in column %s; --type %[2]s=text keeps them",
+			r.relation, field.Name))
 	}
 }
 
@@ -73,7 +79,8 @@ func (r *reading) query(fields []sdo.Field, boxes []sdo.Box, sameGIDs bool) (sql
 		case r.OwnGIDs():
 			value, order = "t.sdo_gid::bigint", " order by t.sdo_gid"
 		case r.placed:
-			if value, read = "t.ctid", readPlace; where != "" || r.secured {
+			value, read = "t.ctid", readPlace
+			if where != "" || r.secured {
 				order = " order by t.ctid"
 			}
 		case where != "" && sameGIDs:
@@ -111,7 +118,8 @@ func (r *reading) condition(boxes []sdo.Box) string {
 		if onSphere {
 			tests = append(tests, meetsOnSphere(geometry, sdo.Box{MinX: c[0], MinY: c[1], MaxX: c[2], MaxY: c[3]}))
 		} else {
-			tests = append(tests, fmt.Sprintf("%s && st_makeenvelope('%v', '%v', '%v', '%v', %d)", geometry, c[0], c[1], c[2], c[3], max(r.srid, 0)))
+			tests = append(tests, fmt.Sprintf("%s && st_makeenvelope('%v', '%v', '%v', '%v', %d)",
+				geometry, c[0], c[1], c[2], c[3], max(r.srid, 0)))
 		}
 	}
 	if onSphere {

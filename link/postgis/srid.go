@@ -18,8 +18,11 @@ func sridOf(ctx context.Context, conn driver.Tx, r relation, c column) (srid int
 			select substring(pg_get_constraintdef(oid) from '= (\d+)\)\)$')::int from pg_constraint where conrelid = $2::oid and contype = 'c'
 			and regexp_replace(pg_get_constraintdef(oid), '\d+\)\)$', '') = format('CHECK ((st_srid(%I) = ', $3::text) limit 1))::text`,
 		int64(c.typmod), r.oid, c.name)
-	if declared = found != ""; !declared && err == nil {
-		found, err = driver.Value[string](ctx, conn, fmt.Sprintf("select st_srid(%s::geometry)::text from %s where %[1]s is not null limit 1", driver.Quote(c.name), r.sql()))
+	declared = found != ""
+	if !declared && err == nil {
+		found, err = driver.Value[string](ctx, conn,
+			fmt.Sprintf("select st_srid(%s::geometry)::text from %s where %[1]s is not null limit 1",
+				driver.Quote(c.name), r.sql()))
 	}
 	if err != nil {
 		return 0, false, err
@@ -67,7 +70,9 @@ func (d *Database) sridFor(ctx context.Context, conn driver.Tx, system *crs.CRS)
 		found, err = driver.Value[string](ctx, conn, `insert into spatial_ref_sys (srid, auth_name, auth_srid, srtext)
 			select greatest(max(srid) + 1, 910000), nullif($3::text, ''), nullif($1::int, 0), $2::text from spatial_ref_sys returning srid::text`, code, definition, authority)
 		if err != nil {
-			return 0, option.Errorf("PostGIS does not know the system %.80q, and adding it failed; choose another with --crs: %w", system.Name(), err)
+			return 0,
+				option.Errorf("PostGIS does not know the system %.80q, and adding it failed; choose another with --crs: %w",
+					system.Name(), err)
 		}
 		d.notify(fmt.Sprintf("%.80q becomes SRID %s in spatial_ref_sys", system.Name(), found))
 	}

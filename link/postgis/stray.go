@@ -16,7 +16,8 @@ func isStray(geometry string) string {
 
 // hasStrayIndex returns SQL for whether a table has a partial index of its strays.
 func hasStrayIndex(oid string) string {
-	return "exists (select from pg_index where indrelid = " + oid + " and pg_get_expr(indpred, indrelid) like '%st_points(%')"
+	return "exists (select from pg_index where indrelid = " + oid +
+		" and pg_get_expr(indpred, indrelid) like '%st_points(%')"
 }
 
 // mayHaveHoles takes the name of a geometry type.

@@ -114,7 +114,8 @@ func (t *Table) arrange(columns []column, chosen map[string]sdo.Type) error {
 	}
 	if geometry >= 0 {
 		name := sdo.UniqueName(sdo.GeometryField, func(name string) bool { return t.Schema.Index(name) >= 0 })
-		t.Schema.Fields, t.columns = append(t.Schema.Fields, sdo.Field{Name: name, Type: sdo.Shape}), append(t.columns, columns[geometry])
+		t.Schema.Fields = append(t.Schema.Fields, sdo.Field{Name: name, Type: sdo.Shape})
+		t.columns = append(t.columns, columns[geometry])
 	}
 	return nil
 }

@@ -28,7 +28,9 @@ import (
 // geometry column and a GiST index. The schema and the producer are as for
 // layer.Tx.Load; a table that exists is touched only after the producer has run, so
 // that may read it.
-func (d *Database) Write(ctx context.Context, name string, mode layer.Mode, schema sdo.Schema, produce layer.Producer) error {
+func (d *Database) Write(
+	ctx context.Context, name string, mode layer.Mode, schema sdo.Schema, produce layer.Producer,
+) error {
 	conn, err := d.begin(ctx, driver.Write)
 	if err != nil {
 		return err
@@ -40,8 +42,10 @@ func (d *Database) Write(ctx context.Context, name string, mode layer.Mode, sche
 			return err
 		}
 	}
-	if version, err := driver.Value[string](ctx, conn, versionSQL); err != nil || version == "" && slices.ContainsFunc(schema.Fields, isGeometry) {
-		return cmp.Or(err, errors.New("the database has no PostGIS: run `create extension postgis` there, or store a layer"))
+	if version, err := driver.Value[string](ctx, conn, versionSQL); err != nil ||
+		version == "" && slices.ContainsFunc(schema.Fields, isGeometry) {
+		return cmp.Or(err,
+			errors.New("the database has no PostGIS: run `create extension postgis` there, or store a layer"))
 	}
 	finish, err := w.prepare(ctx, name, mode)
 	if err != nil {
@@ -90,7 +94,9 @@ type writing struct {
 }
 
 // prepare refuses what it can before any row is made, and returns what stores them.
-func (w *writing) prepare(ctx context.Context, name string, mode layer.Mode) (finish func(context.Context) error, err error) {
+func (w *writing) prepare(
+	ctx context.Context, name string, mode layer.Mode,
+) (finish func(context.Context) error, err error) {
 	w.relation, err = find(ctx, w.conn, name)
 	_, missing := errors.AsType[*NotFoundError](err)
 	if missing {
@@ -114,7 +120,8 @@ func (w *writing) prepare(ctx context.Context, name string, mode layer.Mode) (fi
 		}
 	}
 	w.numbered = w.schema.Index(sdo.GIDField) < 0
-	if w.names = w.columnNames(w.fields()); missing {
+	w.names = w.columnNames(w.fields())
+	if missing {
 		w.early = &earlyCopy{writing: w}
 	}
 	w.srid, err = w.sridFor(ctx, w.conn, w.system)
@@ -138,13 +145,15 @@ func (w *writing) newRelation(ctx context.Context, name string) (r relation, err
 			return r, err
 		}
 	}
-	if r.name = parts[len(parts)-1]; len(parts) > 2 || r.name == "" || len(r.name) > maxName || len(r.geometry) > maxName {
+	r.name = parts[len(parts)-1]
+	if len(parts) > 2 || r.name == "" || len(r.name) > maxName || len(r.geometry) > maxName {
 		return r, fmt.Errorf("%.80q cannot name a table: write TABLE or SCHEMA.TABLE, each of 1 to %d bytes", name, maxName)
 	}
 	if len(parts) == 1 {
 		r.schema, err = driver.Value[string](ctx, w.conn, "select current_schema()")
 	} else {
-		r.schema, err = driver.Value[string](ctx, w.conn, "select nspname from pg_namespace where lower(nspname) = lower($1) order by nspname <> $1 limit 1", parts[0])
+		r.schema, err = driver.Value[string](ctx, w.conn,
+			"select nspname from pg_namespace where lower(nspname) = lower($1) order by nspname <> $1 limit 1", parts[0])
 	}
 	if err == nil && r.schema == "" {
 		err = fmt.Errorf("the database has no schema for %s: create it first", name)
@@ -206,5 +215,6 @@ func (w *writing) fillSpool(ctx context.Context, produce layer.Producer) error {
 func (w *writing) spooled() io.Reader { return io.NewSectionReader(w.spool, 0, math.MaxInt64) }
 
 func (w *writing) copyRows(ctx context.Context, rows io.Reader, table, options string) error {
-	return w.conn.CopyFrom(ctx, io.MultiReader(strings.NewReader(postgres.CopyHeader), rows), "copy "+table+" from stdin (format binary"+options+")")
+	return w.conn.CopyFrom(ctx, io.MultiReader(strings.NewReader(postgres.CopyHeader), rows),
+		"copy "+table+" from stdin (format binary"+options+")")
 }

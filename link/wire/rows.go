@@ -26,7 +26,8 @@ const hasSRID = 0x20000000
 func AppendRows(dst []byte, rows *sdo.Batch, srid uint32) []byte {
 	flat, places := sdo.Batch{Columns: slices.Clone(rows.Columns)}, make([]int, len(rows.Columns))
 	for i := range places {
-		if places[i] = i; rows.Columns[i].Type == sdo.Shape {
+		places[i] = i
+		if rows.Columns[i].Type == sdo.Shape {
 			flat.Columns[i] = ExtendedWKB(&rows.Columns[i].Shapes, srid)
 		}
 	}
@@ -40,7 +41,8 @@ func AppendRows(dst []byte, rows *sdo.Batch, srid uint32) []byte {
 
 // ExtendedWKB returns geometries as binary values, which carry the SRID unless it is 0.
 func ExtendedWKB(shapes *sdo.Shapes, srid uint32) sdo.Column {
-	c := sdo.Column{Type: sdo.Binary, Bytes: make([]byte, 0, 16*len(shapes.XY)+20*shapes.Len()), Ends: make([]uint32, 0, shapes.Len())}
+	c := sdo.Column{Type: sdo.Binary, Bytes: make([]byte, 0, 16*len(shapes.XY)+20*shapes.Len()),
+		Ends: make([]uint32, 0, shapes.Len())}
 	for row := range shapes.Len() {
 		g, start := shapes.At(row), len(c.Bytes)
 		switch le := binary.LittleEndian; {
@@ -91,11 +93,14 @@ var ErrMalformed = errors.New("the rows are malformed")
 
 // Decode decodes on all cores the runs of whole rows that read passes on and gives
 // up, and passes them to emit in order. Places count the rows from 1.
-func (d *Decoder) Decode(ctx context.Context, read func(run func([]byte) error) error, emit func(*format.Chunk) error) error {
+func (d *Decoder) Decode(
+	ctx context.Context, read func(run func([]byte) error) error, emit func(*format.Chunk) error,
+) error {
 	runs := func(yield func([]byte, error) bool) {
 		stopped := false
 		err := read(func(data []byte) error {
-			if stopped = stopped || !yield(data, nil); stopped {
+			stopped = stopped || !yield(data, nil)
+			if stopped {
 				return context.Canceled
 			}
 			return nil
@@ -134,7 +139,8 @@ func (d *Decoder) decode(data []byte, g *sdo.Geometry) (*format.Chunk, error) {
 				return nil, ErrMalformed
 			}
 			c, n := &chunk.Columns[i], int(int32(be.Uint32(data)))
-			if data = data[4:]; n == -1 {
+			data = data[4:]
+			if n == -1 {
 				c.AppendNull()
 				continue
 			} else if n < 0 || n > len(data) {
@@ -143,8 +149,10 @@ func (d *Decoder) decode(data []byte, g *sdo.Geometry) (*format.Chunk, error) {
 			if err := d.read(i, c, row, data[:n], g); err == ErrMalformed {
 				return nil, err
 			} else if err != nil {
-				if c.AppendNull(); len(chunk.Rejects) == 0 || chunk.Rejects[len(chunk.Rejects)-1].Row != row {
-					chunk.Rejects = append(chunk.Rejects, format.Reject{Row: row, Err: fmt.Errorf("column %s: %w", d.Fields[i].Name, err)})
+				c.AppendNull()
+				if len(chunk.Rejects) == 0 || chunk.Rejects[len(chunk.Rejects)-1].Row != row {
+					chunk.Rejects = append(chunk.Rejects,
+						format.Reject{Row: row, Err: fmt.Errorf("column %s: %w", d.Fields[i].Name, err)})
 				}
 			}
 			data = data[n:]
@@ -208,7 +216,8 @@ type runWriter struct {
 }
 
 func (w *runWriter) Write(message []byte) (n int, err error) {
-	if n = len(message); !w.started {
+	n = len(message)
+	if !w.started {
 		if n < len(postgres.CopyHeader) || string(message[:len(postgres.CopyHeader)]) != postgres.CopyHeader {
 			return 0, ErrMalformed
 		}
@@ -217,7 +226,8 @@ func (w *runWriter) Write(message []byte) (n int, err error) {
 	if len(message) == 0 || string(message) == "\xff\xff" { // the trailer
 		return n, nil
 	}
-	if w.data, w.rows = append(w.data, message...), w.rows+1; w.rows == runRows || len(w.data) > 1<<20 {
+	w.data, w.rows = append(w.data, message...), w.rows+1
+	if w.rows == runRows || len(w.data) > 1<<20 {
 		err = w.run(w.data)
 		w.data, w.rows = make([]byte, 0, min(len(w.data)*9/8, 2<<20)), 0
 	}

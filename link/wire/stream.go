@@ -127,7 +127,8 @@ func Write(w io.Writer, schema sdo.Schema, produce layer.Producer) error {
 		return err
 	}
 	head, err := json.Marshal(Schema(schema))
-	if frame = append(frame, head...); err == nil {
+	frame = append(frame, head...)
+	if err == nil {
 		err = send()
 	}
 	if err != nil {
@@ -211,7 +212,9 @@ func Vetted(schema sdo.Schema, add func(*sdo.Batch) error) func(*format.Chunk) e
 	system, _ := crs.Parse(schema.CRS) // nil if there is none
 	return func(chunk *format.Chunk) error {
 		rejects := chunk.Rejects
-		loader.Vet(schema.Fields, system, chunk.Batch, func(row int, err error) { rejects = append(rejects, format.Reject{Row: row, Err: err}) })
+		loader.Vet(schema.Fields, system, chunk.Batch, func(row int, err error) {
+			rejects = append(rejects, format.Reject{Row: row, Err: err})
+		})
 		if len(rejects) == 0 {
 			return add(chunk.Batch)
 		}

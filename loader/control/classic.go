@@ -104,7 +104,8 @@ func (p *plan) readSettings(t *target, rows *sdo.Batch, into *layer.Settings) {
 	for row := range rows.Len() {
 		if t.role == axesRole {
 			d := layer.Dimension{Name: string(c[dimnameColumn].BytesAt(row)),
-				Axis: index.Axis{Low: c[lowColumn].Reals[row], High: c[highColumn].Reals[row], Tolerance: c[toleranceColumn].Reals[row]}}
+				Axis: index.Axis{Low: c[lowColumn].Reals[row], High: c[highColumn].Reals[row],
+					Tolerance: c[toleranceColumn].Reals[row]}}
 			switch c[dimnumColumn].Ints[row] {
 			case 1:
 				into.X = d
@@ -132,7 +133,8 @@ func (p *plan) readSystem(label string) string {
 	}
 	system, err := crs.Parse(label)
 	if err != nil {
-		p.note(fmt.Sprintf("SDO_COORDSYS %.80q names no coordinate system that is known, so it is not kept: write it as EPSG:n", label))
+		p.note(fmt.Sprintf(
+			"SDO_COORDSYS %.80q names no coordinate system that is known, so it is not kept: write it as EPSG:n", label))
 		return ""
 	}
 	return system.String()

@@ -134,7 +134,8 @@ func (c *clause) complete(f field) field {
 		}
 	}
 	if f.form.isBinary() && f.position.start == 0 && c.delimited() {
-		fail(f.at, "field %s is binary, but the fields are delimited: write INTEGER EXTERNAL or DECIMAL EXTERNAL for a number in text, and CHAR(n) for text", f.name)
+		fail(f.at, "field %s is binary, but the fields are delimited: "+
+			"write INTEGER EXTERNAL or DECIMAL EXTERNAL for a number in text, and CHAR(n) for text", f.name)
 	}
 	if (f.form.isBinary() || f.typ == sdo.Binary) && c.plan.charset.encoding != nil {
 		fail(f.at, "binary field %s is not supported in the character set %s", f.name, c.plan.charset.name)
@@ -143,7 +144,8 @@ func (c *clause) complete(f field) field {
 	case f.form == charForm && at.end > 0:
 		f.delimiters = delimiters{}
 	case f.form == charForm:
-		if f.inherit(c.delimiters); f.delimited() {
+		f.inherit(c.delimiters)
+		if f.delimited() {
 			f.length = cmp.Or(f.length, maxFieldBytes)
 		}
 		f.length = cmp.Or(f.length, len(f.mask), 1)
@@ -167,13 +169,15 @@ func (c *clause) resolve(tests condition, within string) condition {
 	tests = slices.Clone(tests)
 	for i := range tests {
 		t := &tests[i]
-		if t.value, t.field = c.plan.charset.decoded(t.value), -1; t.name == "" {
+		t.value, t.field = c.plan.charset.decoded(t.value), -1
+		if t.name == "" {
 			if t.span.start == 0 {
 				fail(t.at, "a condition needs a fixed position")
 			}
 			continue
 		}
-		if t.field = c.find(t.at, t.name, within); c.slots[t.field].form >= arrayForm && c.slots[t.field].form != constantForm {
+		if t.field = c.find(t.at, t.name, within); c.slots[t.field].form >= arrayForm &&
+			c.slots[t.field].form != constantForm {
 			fail(t.at, "a condition can test only a field of the record, and %s is not one", t.name)
 		}
 	}
@@ -209,7 +213,9 @@ func (c *clause) addValues(from, to int) {
 		case s.filler:
 		case s.form != objectForm:
 			c.values = append(c.values, c.valueOf(i))
-		case slices.ContainsFunc(s.members, func(m *field) bool { return strings.HasPrefix(strings.ToLower(m.name[len(s.name):]), ".sdo_") }):
+		case slices.ContainsFunc(s.members, func(m *field) bool {
+			return strings.HasPrefix(strings.ToLower(m.name[len(s.name):]), ".sdo_")
+		}):
 			c.values = append(c.values, &value{name: s.name, at: s.at, typ: sdo.Shape, shape: c.objectParts(i)})
 		default:
 			c.addValues(i+1, s.end)
@@ -234,7 +240,8 @@ func (c *clause) valueOf(place int) *value {
 		if err != nil {
 			fail(s.at, "the date mask of %s: %w (the first string after DATE is always its mask)", s.name, err)
 		}
-		if v.dates = dates; dates.HasZone() {
+		v.dates = dates
+		if dates.HasZone() {
 			v.typ = sdo.Instant
 		}
 	}
@@ -279,7 +286,8 @@ func (c *clause) compileBoth(sql string, in *slot) (e, exact *expr.Expr) {
 		s := c.slots[place]
 		switch {
 		case s.filler && !s.bound:
-			return 0, expr.Type{}, fmt.Errorf("SQL*Loader-291: %s is a FILLER, which a SQL string cannot use: make it a BOUNDFILLER", s.name)
+			return 0, expr.Type{},
+				fmt.Errorf("SQL*Loader-291: %s is a FILLER, which a SQL string cannot use: make it a BOUNDFILLER", s.name)
 		case s.form == arrayForm || s.form == objectForm || s.form == expressionForm:
 			return 0, expr.Type{}, fmt.Errorf("%s has no input value that a SQL string could use", s.name)
 		}
@@ -289,14 +297,16 @@ func (c *clause) compileBoth(sql string, in *slot) (e, exact *expr.Expr) {
 	e, err := expr.Compile(sql, scope)
 	if fault, ok := errors.AsType[*expr.Error](err); ok {
 		at := in.sqlAt
-		if start := strings.Index(c.plan.source[at:], sql); start >= 0 && start <= len(in.sql) { // no escapes are in the way
+		// no escapes are in the way
+		if start := strings.Index(c.plan.source[at:], sql); start >= 0 && start <= len(in.sql) {
 			size, _ := characterSpan([]byte(sql), fault.Position-1)
 			at += start + size
 		}
 		fail(at, "in the SQL string of %s: %w", in.name, fault.Err)
 	}
 	check(in.sqlAt, err)
-	if scope.Exact = true; e.Type().Type == sdo.Real {
+	scope.Exact = true
+	if e.Type().Type == sdo.Real {
 		exact, _ = expr.Compile(sql, scope) // or else the reals serve
 	}
 	return e, exact
@@ -313,7 +323,8 @@ func (c *clause) sequenceSlot(sequence string, current bool, in *slot) int {
 	}
 	if s := c.slots[place]; s.current && !current {
 		s.current, s.source = false, in.name
-		c.plan.note(fmt.Sprintf("the sequence %s is not kept here, so NEXTVAL counts on from the highest %s", sequence, in.name))
+		c.plan.note(fmt.Sprintf("the sequence %s is not kept here, so NEXTVAL counts on from the highest %s",
+			sequence, in.name))
 	}
 	return place
 }

@@ -116,7 +116,8 @@ func Load(ctx context.Context, store *layer.Store, job Job) (Result, error) {
 	}
 	s, err := parse(path, source, job.Locale)
 	if len(source) > maxScriptBytes && (err != nil || s.inline == 0 || s.inline == len(source)) {
-		return Result{}, errors.Join(err, fmt.Errorf("%s has no BEGINDATA in its first %d bytes, which is the limit", path, maxScriptBytes))
+		return Result{}, errors.Join(err,
+			fmt.Errorf("%s has no BEGINDATA in its first %d bytes, which is the limit", path, maxScriptBytes))
 	}
 	given := job.Parameters
 	job.Parameters = given.over(s.options)
@@ -131,7 +132,8 @@ func Load(ctx context.Context, store *layer.Store, job Job) (Result, error) {
 	r := &run{plan: &plan{script: s, job: &job}, files: files}
 	lessons, now := newLessons(), time.Now()
 	for again := err == nil; again; again = errors.Is(err, errAgain) {
-		r = &run{files: files, plan: &plan{script: s, job: &job, locale: job.Locale, now: now.Truncate(time.Second), charset: files.charset, lessons: lessons}}
+		r = &run{files: files, plan: &plan{script: s, job: &job, locale: job.Locale, now: now.Truncate(time.Second),
+			charset: files.charset, lessons: lessons}}
 		err = r.load(ctx, store)
 	}
 	if err != nil {

@@ -34,7 +34,8 @@ func (s *stage) makeRows() {
 			}
 			continue
 		}
-		if *c = s.column(v, c.Type, t.open[i]); c.Type == sdo.Shape {
+		*c = s.column(v, c.Type, t.open[i])
+		if c.Type == sdo.Shape {
 			name = v.name
 		}
 		if c.Type == sdo.WKB && v.shape != nil {
@@ -68,7 +69,8 @@ func (s *stage) rejecter(column string) func(row int, err error) {
 // if its first value is one.
 func (s *stage) seekWKT(v *value, c *sdo.Column) {
 	t, key := s.target, columnKey{s.target.table, v.name}
-	if _, tried := s.plan.lessons.types[key]; tried || !s.worker.leads || t.role != featureRole || t.attributesOnly || t.schema.Geometry() >= 0 {
+	if _, tried := s.plan.lessons.types[key]; tried || !s.worker.leads || t.role != featureRole || t.attributesOnly ||
+		t.schema.Geometry() >= 0 {
 		return
 	}
 	for row := range c.Len() {
@@ -190,7 +192,9 @@ func (s *stage) appendText(dst *sdo.Column, v *value, text []byte, plain, open b
 		}
 		exact := sdo.Column{Type: max(dst.Type, sdo.Timestamp)}
 		if exact.AppendParsed(view(trimmed)) != nil {
-			return fmt.Errorf(`%.40q is not a date in ISO 8601 or NLS_DATE_FORMAT: give the field a mask, as in DATE "DD.MM.YYYY"`, trimmed)
+			return fmt.Errorf(
+				`%.40q is not a date in ISO 8601 or NLS_DATE_FORMAT: give the field a mask, as in DATE "DD.MM.YYYY"`,
+				trimmed)
 		}
 		if sdo.IsEndless(exact.Ints[0]) {
 			return dst.AppendParsed(view(trimmed))

@@ -61,7 +61,8 @@ func spatialCall(sql string) (name string, args []string) {
 		case c == '(':
 			depth++
 		case c == ')':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return "", nil
 			}
 		case c == ',' && depth == 0:
@@ -82,7 +83,8 @@ func (c *clause) constructorParts(s *slot) *shapeParts {
 	members := func(sql, typeName string) []*value {
 		name, args := spatialCall(sql)
 		if name != typeName && !strings.EqualFold(strings.TrimSpace(sql), "null") {
-			fail(s.sqlAt, "in the SQL string of %s: expected %s(...) or NULL, not %.40q", s.name, strings.ToUpper(typeName), sql)
+			fail(s.sqlAt, "in the SQL string of %s: expected %s(...) or NULL, not %.40q",
+				s.name, strings.ToUpper(typeName), sql)
 		}
 		return values(args...)
 	}
@@ -97,7 +99,8 @@ func (c *clause) constructorParts(s *slot) *shapeParts {
 		return &shapeParts{gtype: given[0], srid: given[1], x: given[2], y: given[3], z: given[4],
 			info: members(args[3], "sdo_elem_info_array"), ordinates: members(args[4], "sdo_ordinate_array")}
 	default:
-		fail(s.sqlAt, "%s with %d argument(s) is not supported: a SQL string can build a geometry with SDO_GEOMETRY or SDO_UTIL.FROM_WKTGEOMETRY",
+		fail(s.sqlAt, "%s with %d argument(s) is not supported: "+
+			"a SQL string can build a geometry with SDO_GEOMETRY or SDO_UTIL.FROM_WKTGEOMETRY",
 			strings.ToUpper(name), len(args))
 		return nil
 	}
@@ -139,7 +142,8 @@ func (c *clause) chooseGeometry() (lonLat bool) {
 		wkt = slices.IndexFunc(free, func(v *value) bool {
 			return v.typ == sdo.Text && (isWKTName(v.name) || c.plan.lessons.types[columnKey{t.table, v.name}] == sdo.Shape)
 		})
-		if x, y, lonLat = findCoordinates(free); wkt < 0 && x < 0 {
+		x, y, lonLat = findCoordinates(free)
+		if wkt < 0 && x < 0 {
 			return false
 		}
 	}
@@ -163,7 +167,8 @@ func (c *clause) chooseGeometry() (lonLat bool) {
 
 func isWKTName(name string) bool {
 	name = strings.ToLower(name)
-	return slices.Contains(strings.Split(name, "_"), "wkt") || slices.Contains([]string{"ewkt", "geom", "geometry", "the_geom"}, name)
+	return slices.Contains(strings.Split(name, "_"), "wkt") ||
+		slices.Contains([]string{"ewkt", "geom", "geometry", "the_geom"}, name)
 }
 
 // findCoordinates returns the one pair of values that are named alike but for

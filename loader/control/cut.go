@@ -114,7 +114,8 @@ func (c *cutter) value(f *field) (value []byte, err error) {
 	}
 	if err == nil && len(value)*max(c.ruler.unit, 1) > f.length {
 		if size, _ := c.span(value, f.length, c.characters); size < len(value) {
-			err = fmt.Errorf("field in data file exceeds maximum length (%d: declare a greater one, as in CHAR(4000))", f.length)
+			err = fmt.Errorf("field in data file exceeds maximum length (%d: declare a greater one, as in CHAR(4000))",
+				f.length)
 		}
 	}
 	return value, err
@@ -137,7 +138,8 @@ func (c *cutter) fixed(f *field) (value []byte) {
 func (c *cutter) delimited(f *field) ([]byte, error) {
 	if f.enclosed() {
 		start := c.pos
-		if c.skipBlanks(); c.pos > start && f.terminator.text != "" && bytes.Contains(c.record[start:c.pos], []byte(f.terminator.text)) {
+		c.skipBlanks()
+		if c.pos > start && f.terminator.text != "" && bytes.Contains(c.record[start:c.pos], []byte(f.terminator.text)) {
 			c.swallowed = true
 		}
 		if c.accept(f.opening.text) {
@@ -152,7 +154,8 @@ func (c *cutter) delimited(f *field) ([]byte, error) {
 	}
 	start := c.pos
 	if f.whitespace {
-		if c.skipBlanks(); !f.preserve {
+		c.skipBlanks()
+		if !f.preserve {
 			start = c.pos
 		}
 		for c.pos < len(c.record) && !isBlank(c.record[c.pos]) {
@@ -174,7 +177,8 @@ func (c *cutter) delimited(f *field) ([]byte, error) {
 // but its first character belongs to the next field.
 func (c *cutter) passBlank(f *field) {
 	next := min(c.pos+1, len(c.record))
-	if c.skipBlanks(); c.pos < len(c.record) && f.preserve {
+	c.skipBlanks()
+	if c.pos < len(c.record) && f.preserve {
 		c.pos = next
 	}
 	c.afterBlank = true
@@ -312,8 +316,10 @@ func (c *cutter) array(f *field, count int64, add func([]byte)) error {
 	element, whole, end := f.members[0], c.record, f.terminator.text
 	// In 1|2|/ the last | ends both an element and, with /, the array. So too in
 	// 0|/, where it ends the field before an empty array.
-	if shared := element.terminator.text; shared != "" && len(end) > len(shared) && c.pos >= len(shared) && end[:len(shared)] == shared {
-		if c.pos -= len(shared); c.accept(end) {
+	if shared := element.terminator.text; shared != "" && len(end) > len(shared) && c.pos >= len(shared) &&
+		end[:len(shared)] == shared {
+		c.pos -= len(shared)
+		if c.accept(end) {
 			return nil
 		}
 		c.pos += len(shared)
@@ -337,7 +343,8 @@ func (c *cutter) array(f *field, count int64, add func([]byte)) error {
 		if !utf8.Valid(value) {
 			return errEncoding
 		}
-		if add(value); c.pos == start {
+		add(value)
+		if c.pos == start {
 			break
 		}
 	}

@@ -111,7 +111,8 @@ func sameFile(a, b string) bool {
 
 // isInput reports whether writing to a path would destroy what the job reads, or the store.
 func (f *jobFiles) isInput(path string) bool {
-	return sameFile(path, f.script.path) || f.store.Occupies(path) || slices.ContainsFunc(f.data, func(d *dataFile) bool { return sameFile(path, d.path) })
+	return sameFile(path, f.script.path) || f.store.Occupies(path) ||
+		slices.ContainsFunc(f.data, func(d *dataFile) bool { return sameFile(path, d.path) })
 }
 
 // find opens nothing for writing yet. given is what the command line says.
@@ -124,7 +125,8 @@ func (f *jobFiles) find(job *Job, given Parameters) error {
 	first := &inputs[0]
 	if len(given.Data) == 1 {
 		path := findFile(given.Data[0], ".dat", "")
-		f.mending = strings.EqualFold(filepath.Ext(path), ".bad") || first.bad != "" && sameFile(path, outputPath(first.bad, path, ".bad"))
+		f.mending = strings.EqualFold(filepath.Ext(path), ".bad") ||
+			first.bad != "" && sameFile(path, outputPath(first.bad, path, ".bad"))
 	}
 	if f.mending { // the other files have been loaded
 		inputs = inputs[:1]
@@ -217,13 +219,15 @@ func (d *dataFile) measure(stdin io.Reader, s *script) error {
 		if err != nil {
 			return err
 		}
-		if d.size = info.Size(); info.Mode().IsRegular() {
+		d.size = info.Size()
+		if info.Mode().IsRegular() {
 			return nil
 		}
 		if d.offset > 0 && len(s.source) > maxScriptBytes {
 			return fmt.Errorf("%s is a pipe with more than %d bytes: put its data in a file", d.path, maxScriptBytes)
 		}
-		if source = strings.NewReader(s.source); d.offset == 0 {
+		source = strings.NewReader(s.source)
+		if d.offset == 0 {
 			file, err := os.Open(d.path)
 			if err != nil {
 				return err

@@ -112,12 +112,15 @@ func (p *plan) rejectRepeats(ctx context.Context, k *chunk) error {
 				continue
 			}
 			wanted := claim{t, t.keyOf(y.rows, next[i])}
-			if next[i]++; k.rejections[record] == nil && (t.keys.has(wanted.key) || stored[wanted] || slices.Contains(claims, wanted)) {
+			next[i]++
+			if k.rejections[record] == nil &&
+				(t.keys.has(wanted.key) || stored[wanted] || slices.Contains(claims, wanted)) {
 				columns := "SDO_GID"
 				if t.role == classicRole {
 					columns = "SDO_GID, SDO_ESEQ and SDO_SEQ"
 				}
-				k.rejections[record] = &rejection{t.table, "", fmt.Errorf("ORA-00001: another row has the same %s", columns)}
+				k.rejections[record] = &rejection{t.table, "",
+					fmt.Errorf("ORA-00001: another row has the same %s", columns)}
 			}
 			claims = append(claims, wanted)
 		}

@@ -83,7 +83,8 @@ func (l *lexer) decode(text string) string {
 		return decoded
 	}
 	if !utf8.ValidString(text) {
-		fail(l.token.at, "this is not UTF-8: name the control file's character set in NLS_LANG, as in NLS_LANG=.WE8MSWIN1252")
+		fail(l.token.at,
+			"this is not UTF-8: name the control file's character set in NLS_LANG, as in NLS_LANG=.WE8MSWIN1252")
 	}
 	return text
 }

@@ -67,7 +67,8 @@ func (r *run) writeLog(began time.Time, failure error) error {
 		if d.discard != nil {
 			discard = d.discard.path
 		}
-		fmt.Fprintf(w, "Data File:      %s\n  Character Set: %s\n  Bad File:     %s\n  Discard File: %s\n (Allow %s discards)\n",
+		fmt.Fprintf(w,
+			"Data File:      %s\n  Character Set: %s\n  Bad File:     %s\n  Discard File: %s\n (Allow %s discards)\n",
 			d.path, d.charset.name, d.bad.path, discard, strings.ToLower(orAll(d.discardMax)))
 	}
 	fmt.Fprintf(w, "\nNumber to load: %s\nNumber to skip: %d\nErrors allowed: %s\n\n",
@@ -96,9 +97,11 @@ func (r *run) writeLog(began time.Time, failure error) error {
 	for _, t := range r.targets {
 		fmt.Fprintf(w, "\nTable %s:\n  %s successfully loaded.\n  %s not loaded due to data errors.\n"+
 			"  %s not loaded because all WHEN clauses were failed.\n  %s not loaded because all fields were null.\n",
-			strings.ToUpper(t.table), rows(t.tally[loaded]), rows(t.tally[rejected]), rows(t.tally[unmatched]), rows(t.tally[allNull]))
+			strings.ToUpper(t.table), rows(t.tally[loaded]), rows(t.tally[rejected]), rows(t.tally[unmatched]),
+			rows(t.tally[allNull]))
 	}
-	fmt.Fprintf(w, "\nTotal logical records skipped: %10d\nTotal logical records read: %13d\nTotal logical records rejected: %9d\nTotal logical records discarded: %8d\n",
+	fmt.Fprintf(w, "\nTotal logical records skipped: %10d\nTotal logical records read: "+
+		"%13d\nTotal logical records rejected: %9d\nTotal logical records discarded: %8d\n",
 		r.Skipped, r.Read, r.Rejected, r.Discarded)
 	ended := time.Now()
 	fmt.Fprintf(w, "\nRun began on %s\nRun ended on %s\n\nElapsed time was:     %s\n",
@@ -115,7 +118,8 @@ func (c *clause) describe(w io.Writer) {
 	if len(c.when) > 0 {
 		from = "the records that pass WHEN"
 	}
-	fmt.Fprintf(w, "Table %s, loaded from %s.\nInsert option in effect for this table: %s\n", strings.ToUpper(c.name), from, modeNames[c.target.mode])
+	fmt.Fprintf(w, "Table %s, loaded from %s.\nInsert option in effect for this table: %s\n",
+		strings.ToUpper(c.name), from, modeNames[c.target.mode])
 	if c.trailingNulls {
 		fmt.Fprintln(w, "TRAILING NULLCOLS option in effect")
 	}
@@ -147,7 +151,8 @@ func (c *clause) describe(w io.Writer) {
 		} else if !s.filler {
 			stored = sdo.GeometryField
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", strings.ToUpper(s.name), position, length, terminator, enclosure, stored)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
+			strings.ToUpper(s.name), position, length, terminator, enclosure, stored)
 	}
 	_ = table.Flush() // w keeps the error
 	fmt.Fprintln(w)

@@ -72,7 +72,8 @@ func (b *builder) point() error {
 	if math.IsNaN(o.x) {
 		return nil
 	}
-	if g.AddPath(sdo.KindPoint, sdo.Point{X: o.x, Y: o.y}); math.IsNaN(o.z) {
+	g.AddPath(sdo.KindPoint, sdo.Point{X: o.x, Y: o.y})
+	if math.IsNaN(o.z) {
 		return nil
 	}
 	if o.gtype == 3301 {
@@ -94,7 +95,8 @@ func (b *builder) readType() (sdo.Kind, error) {
 		b.stride = 2
 	}
 	if gtype < 0 || gtype%100 > 7 || b.stride < 2 || b.stride > 4 || measure > b.stride || measure == 1 || measure == 2 {
-		return 0, fmt.Errorf("SDO_GTYPE %v is not a point, line, polygon or group of 2 to 4 dimensions, such as 2003", b.gtype)
+		return 0, fmt.Errorf("SDO_GTYPE %v is not a point, line, polygon or group of 2 to 4 dimensions, such as 2003",
+			b.gtype)
 	}
 	for i := 2; i < b.stride; i++ {
 		if i == measure-1 || b.z > 0 {
@@ -103,7 +105,8 @@ func (b *builder) readType() (sdo.Kind, error) {
 			b.z, b.dims = i, b.dims|sdo.XYZ
 		}
 	}
-	return [...]sdo.Kind{4: sdo.KindCollection, sdo.KindMultiPoint, sdo.KindMultiLineString, sdo.KindMultiPolygon}[gtype%100], nil
+	return [...]sdo.Kind{4: sdo.KindCollection, sdo.KindMultiPoint, sdo.KindMultiLineString,
+		sdo.KindMultiPolygon}[gtype%100], nil
 }
 
 // whole returns a number that must be whole and not negative, or -1.
@@ -118,13 +121,17 @@ func whole(v float64) int {
 // its offset to the next entry's, and a vertex further if they share one.
 func (b *builder) triple(i int, shared bool) (etype, interpretation int, ordinates []float64, err error) {
 	from, to := whole(b.info[3*i])-1, len(b.ordinates)
-	if etype = whole(b.info[3*i+1]); 3*i+3 < len(b.info) {
-		if to = whole(b.info[3*i+3]) - 1; shared {
+	etype = whole(b.info[3*i+1])
+	if 3*i+3 < len(b.info) {
+		to = whole(b.info[3*i+3]) - 1
+		if shared {
 			to += b.stride
 		}
 	}
 	if from < 0 || from > to || to > len(b.ordinates) || etype != 0 && (to-from)%b.stride != 0 || i == 0 && from > 0 {
-		return 0, 0, nil, fmt.Errorf("the offsets in SDO_ELEM_INFO do not fit %d ordinates in vertices of %d, at element %d", len(b.ordinates), b.stride, i+1)
+		return 0, 0, nil,
+			fmt.Errorf("the offsets in SDO_ELEM_INFO do not fit %d ordinates in vertices of %d, at element %d",
+				len(b.ordinates), b.stride, i+1)
 	}
 	return etype, whole(b.info[3*i+2]), b.ordinates[from:to], nil
 }
@@ -152,7 +159,8 @@ func (b *builder) element(i int) (next int, err error) {
 	case 1003, 1005:
 		kind = sdo.KindPolygon
 	case 2003, 2005:
-		if kind = sdo.KindHole; !g.Elements[len(g.Elements)-1].Kind.IsRing() {
+		kind = sdo.KindHole
+		if !g.Elements[len(g.Elements)-1].Kind.IsRing() {
 			return 0, errors.New("an inner ring has no outer ring before it")
 		}
 	default:
@@ -161,8 +169,11 @@ func (b *builder) element(i int) (next int, err error) {
 	start, next := len(g.XY), i+1
 	if etype%1000 < 4 {
 		err = b.path(g, kind.IsRing(), interpretation, ordinates)
-	} else if next += interpretation; interpretation < 1 || next > len(b.info)/3 {
-		return 0, fmt.Errorf("compound element %d lacks the parts that it declares", i+1)
+	} else {
+		next += interpretation
+		if interpretation < 1 || next > len(b.info)/3 {
+			return 0, fmt.Errorf("compound element %d lacks the parts that it declares", i+1)
+		}
 	}
 	for part := i + 1; part < next && err == nil; part++ {
 		if etype, interpretation, ordinates, err = b.triple(part, part+1 < next); err == nil && etype != 2 {
@@ -188,7 +199,8 @@ func (b *builder) append(g *sdo.Geometry, ordinates []float64) {
 
 // vertex adds a point with the height and the measure of another vertex.
 func (b *builder) vertex(g *sdo.Geometry, p sdo.Point, like []float64) {
-	if g.XY = append(g.XY, p); b.z > 0 {
+	g.XY = append(g.XY, p)
+	if b.z > 0 {
 		g.Z = append(g.Z, like[b.z])
 	}
 	if b.m > 0 {
@@ -252,7 +264,8 @@ func (b *builder) finish(group sdo.Kind) {
 		if e.Kind == sdo.KindHole {
 			continue
 		}
-		if head.N++; e.Kind != first {
+		head.N++
+		if e.Kind != first {
 			head.Kind = sdo.KindCollection
 		}
 	}

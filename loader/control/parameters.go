@@ -31,8 +31,9 @@ type Parameters struct {
 
 // The parameters that act, and those that tune Oracle, each in positional order.
 const (
-	positional = "userid control log bad data discard discardmax skip load errors rows bindsize silent direct parfile parallel file"
-	tunings    = "userid rows bindsize direct parallel file readsize streamsize columnarrayrows multithreading date_cache " +
+	positional = "userid control log bad data discard discardmax skip load errors rows bindsize silent direct " +
+		"parfile parallel file"
+	tunings = "userid rows bindsize direct parallel file readsize streamsize columnarrayrows multithreading date_cache " +
 		"skip_unusable_indexes skip_index_maintenance commit_discontinued resumable resumable_name resumable_timeout " +
 		"no_index_errors partition_memory degree_of_parallelism direct_path_lock_wait dnfs_enable dnfs_readbuffers storage"
 )
@@ -93,7 +94,8 @@ func parseLimit(name, value string) (*int64, error) {
 
 // decides reports whether any parameter does more than tune Oracle.
 func (p *Parameters) decides() bool {
-	return cmp.Or(p.Log, p.Bad, p.Discard) != "" || p.Data != nil || p.Silent != nil || cmp.Or(p.Skip, p.Load, p.Errors, p.DiscardMax) != nil
+	return cmp.Or(p.Log, p.Bad, p.Discard) != "" || p.Data != nil || p.Silent != nil ||
+		cmp.Or(p.Skip, p.Load, p.Errors, p.DiscardMax) != nil
 }
 
 // over returns p, with what it leaves out taken from weaker.
@@ -168,7 +170,8 @@ func parseWords(args []string) (p Parameters, parfile string, err error) {
 		default: // the word may be a password, so it is not shown
 			return p, "", fmt.Errorf("argument %d needs a keyword, as in control=FILE", i+1)
 		}
-		if value = strings.TrimSpace(value); key == "silent" {
+		value = strings.TrimSpace(value)
+		if key == "silent" {
 			value = strings.Trim(value, "() ")
 		}
 		if len(value) > 1 && (value[0] == '\'' || value[0] == '"') && value[len(value)-1] == value[0] {

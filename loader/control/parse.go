@@ -179,7 +179,8 @@ func (p *parser) framing() (f framing) {
 	case "fix":
 		f.fixed = int(inner.number(1, format.MaxRecordBytes))
 	case "var":
-		if f.digits = 5; inner.token.kind != endToken {
+		f.digits = 5
+		if inner.token.kind != endToken {
 			f.digits = int(inner.number(1, 40))
 		}
 	}
@@ -197,7 +198,8 @@ func (p *parser) continuation() {
 	}
 	if p.expect("concatenate", "continueif") == "concatenate" {
 		bracketed := p.accept("(")
-		if j.count = int(p.number(1, math.MaxInt32)); bracketed {
+		j.count = int(p.number(1, math.MaxInt32))
+		if bracketed {
 			p.expect(")")
 		}
 		return
@@ -209,13 +211,15 @@ func (p *parser) continuation() {
 	var tests condition
 	if j.rule == "last" {
 		bracketed := p.accept("(")
-		if tests = append(tests, p.comparison(test{at: p.token.at})); bracketed {
+		tests = append(tests, p.comparison(test{at: p.token.at}))
+		if bracketed {
 			p.expect(")")
 		}
 	} else {
 		tests = p.condition(0)
 	}
-	if j.test = tests[0]; len(tests) > 1 || j.test.name != "" || j.test.value.text == "" && j.test.span.end == 0 {
+	j.test = tests[0]
+	if len(tests) > 1 || j.test.name != "" || j.test.value.text == "" && j.test.span.end == 0 {
 		fail(j.test.at, "CONTINUEIF takes one test of a position, such as (1:1) = '#'")
 	}
 }
@@ -249,7 +253,8 @@ func (p *parser) tableSetting(t *table) {
 		t.when = append(t.when, p.condition(0)...)
 	case p.accept("fields", "columns"):
 		csv := p.accept("csv")
-		if t.embedded = csv; csv && p.is("with", "without") {
+		t.embedded = csv
+		if csv && p.is("with", "without") {
 			t.embedded = p.expect("with", "without") == "with"
 			p.expect("embedded")
 		}
@@ -279,13 +284,15 @@ func (p *parser) tableSetting(t *table) {
 		t.preserve = true
 	case p.accept("options"):
 		var options Parameters
-		if p.parameters(&options); options.decides() {
+		p.parameters(&options)
+		if options.decides() {
 			fail(at, "only options that tune Oracle can follow a table's name: move these before LOAD DATA")
 		}
 		p.options.tuning = append(p.options.tuning, options.tuning...)
 	case p.is("sorted", "singlerow", "reenable", "evaluate", "evaluate_check_constraints"):
 		p.note("%s changes nothing: it concerns Oracle's indexes and constraints", strings.ToUpper(p.token.text))
-		if p.advance(); p.accept("indexes") {
+		p.advance()
+		if p.accept("indexes") {
 			p.skipNames()
 		}
 		p.accept("disabled_constraints", "check_constraints")
@@ -325,12 +332,14 @@ func (p *parser) acceptDelimiters(d *delimiters) bool {
 			d.terminator = p.delimiter()
 		}
 	default:
-		if d.optional = word == "optionally"; d.optional {
+		d.optional = word == "optionally"
+		if d.optional {
 			p.expect("enclosed")
 		}
 		p.accept("by")
 		d.opening = p.delimiter()
-		if d.closing = d.opening; p.accept("and") {
+		d.closing = d.opening
+		if p.accept("and") {
 			d.closing = p.delimiter()
 		}
 	}
@@ -348,7 +357,8 @@ func (p *parser) condition(depth int) (tests condition) {
 		case !p.accept("("):
 			t.name = p.dottedName("a field's name, or a position such as (1:3)")
 		case p.token.kind == wordToken && p.token.text[0] >= '0' && p.token.text[0] <= '9':
-			if t.span = p.span(); p.is("=", "!=", "<>", "^=") { // as in (1:3 = 'abc')
+			t.span = p.span()
+			if p.is("=", "!=", "<>", "^=") { // as in (1:3 = 'abc')
 				tests = append(tests, p.comparison(t))
 				p.expect(")")
 				continue

@@ -16,11 +16,13 @@ func (p *parser) fields(prefix string, depth int) (fields []*field) {
 	}
 	p.expect("(")
 	for more := true; more; more = p.accept(",") {
-		if p.listed++; p.listed > format.MaxFields {
+		p.listed++
+		if p.listed > format.MaxFields {
 			fail(p.token.at, "more than %d fields", format.MaxFields)
 		}
 		f := p.field(prefix, depth)
-		if !f.filler && slices.ContainsFunc(fields, func(other *field) bool { return other.name == f.name && !other.filler }) {
+		if !f.filler &&
+			slices.ContainsFunc(fields, func(other *field) bool { return other.name == f.name && !other.filler }) {
 			fail(f.at, "column %s is listed twice", f.name)
 		}
 		fields = append(fields, f)
@@ -44,7 +46,8 @@ func (p *parser) field(prefix string, depth int) *field {
 	}
 	typed := false
 	for {
-		p.refuse("a layer has no such column; use VARRAY, or load it as CHAR", "nested", "ref", "sid", "sdf", "bfile", "lls", "xmltype", "treat")
+		p.refuse("a layer has no such column; use VARRAY, or load it as CHAR",
+			"nested", "ref", "sid", "sdf", "bfile", "lls", "xmltype", "treat")
 		p.refuse("use CHAR, with CHARACTERSET", "graphic", "vargraphic")
 		at := p.token.at
 		switch {
@@ -73,8 +76,9 @@ func (p *parser) field(prefix string, depth int) *field {
 			p.expect(")")
 		case (f.form == objectForm || f.form == arrayForm) && f.members == nil:
 			f.members = p.fields(f.name+".", depth+1)
-			if m := f.members[0]; f.form == arrayForm && (len(f.members) > 1 || m.form != charForm || m.sql != "" || m.filler ||
-				m.nullIf != nil || m.defaultIf != nil || m.position != span{} || isTime(m.typ)) {
+			if m := f.members[0]; f.form == arrayForm &&
+				(len(f.members) > 1 || m.form != charForm || m.sql != "" || m.filler ||
+					m.nullIf != nil || m.defaultIf != nil || m.position != span{} || isTime(m.typ)) {
 				fail(m.at, "the element of a VARRAY must be one plain CHAR or EXTERNAL field")
 			}
 		case p.token.kind == doubleToken && f.sql == "":
@@ -98,7 +102,8 @@ func (p *parser) sql(f *field) {
 
 // source reads the start of (field) or (CONSTANT value).
 func (p *parser) source(f *field) {
-	if p.expect("("); p.accept("constant") {
+	p.expect("(")
+	if p.accept("constant") {
 		f.constant = p.word("a value", ",)")
 	} else {
 		f.source = p.dottedName("the name of a field")
@@ -110,7 +115,8 @@ func (p *parser) acceptGenerated(f *field) bool {
 	case "":
 		return false
 	case "constant":
-		if f.form = constantForm; p.token.kind == hexToken {
+		f.form = constantForm
+		if p.token.kind == hexToken {
 			f.constant = p.literal().text
 		} else {
 			f.constant = p.word("a value", ",)")
@@ -140,7 +146,8 @@ func (p *parser) acceptGenerated(f *field) bool {
 // sizes reads an optional (n) or (n, m). What is not given is 0.
 func (p *parser) sizes() (n, m int) {
 	if p.accept("(") {
-		if n = int(p.number(1, math.MaxInt32)); p.accept(",") {
+		n = int(p.number(1, math.MaxInt32))
+		if p.accept(",") {
 			m = int(p.number(0, math.MaxInt32))
 		}
 		p.expect(")")
@@ -152,7 +159,8 @@ func (p *parser) acceptType(f *field) bool {
 	at := p.token.at
 	p.refuse("a layer has no such type; load it as CHAR", "interval", "time")
 	if p.is("varchar2", "number", "numeric", "int", "string", "nvarchar2", "clob") {
-		fail(at, "%s is a type of column, not of field: write CHAR(n) for text and DECIMAL EXTERNAL for a number", strings.ToUpper(p.token.text))
+		fail(at, "%s is a type of column, not of field: write CHAR(n) for text and DECIMAL EXTERNAL for a number",
+			strings.ToUpper(p.token.text))
 	}
 	word := p.acceptOne("char", "integer", "longinteger", "float", "decimal", "zoned", "double", "smallint", "byteint",
 		"date", "timestamp", "varcharc", "varrawc", "varchar", "varraw", "long", "raw", "column", "varray", "lobfile")
@@ -164,7 +172,8 @@ func (p *parser) acceptType(f *field) bool {
 	case "date", "timestamp":
 		f.typ, f.isDate = sdo.Timestamp, word == "date"
 		p.accept("external")
-		if f.length, _ = p.sizes(); !f.isDate {
+		f.length, _ = p.sizes()
+		if !f.isDate {
 			f.length = 0 // it was the digits of a second
 			if p.acceptZone() {
 				f.typ = sdo.Instant
@@ -175,11 +184,13 @@ func (p *parser) acceptType(f *field) bool {
 		}
 	case "varcharc", "varrawc":
 		f.form = countedForm
-		if f.prefix, f.length = p.sizes(); f.prefix == 0 || f.prefix > 40 {
+		f.prefix, f.length = p.sizes()
+		if f.prefix == 0 || f.prefix > 40 {
 			fail(at, "%s needs the number of digits in its length, as in %[1]s(4)", strings.ToUpper(word))
 		}
 	case "varchar", "varraw", "long":
-		if f.form, f.prefix = varyingForm, 2; word == "long" {
+		f.form, f.prefix = varyingForm, 2
+		if word == "long" {
 			word, f.prefix = p.expect("varraw"), 4
 		}
 		f.length, _ = p.sizes()
@@ -193,7 +204,8 @@ func (p *parser) acceptType(f *field) bool {
 		f.form = arrayForm
 	case "lobfile":
 		f.form = fileForm
-		if p.source(f); p.accept("characterset") {
+		p.source(f)
+		if p.accept("characterset") {
 			f.charset = p.charsetName()
 		}
 		p.expect(")")
@@ -213,38 +225,44 @@ func (p *parser) acceptType(f *field) bool {
 }
 
 func (p *parser) numberType(f *field, word string, at int) {
-	if f.typ = sdo.Real; strings.Contains(word, "int") {
+	f.typ = sdo.Real
+	if strings.Contains(word, "int") {
 		f.typ = sdo.Integer
 	}
 	f.isFloat = word == "float" || word == "double"
 	external := p.accept("external")
-	if f.length, f.scale = p.sizes(); external {
+	f.length, f.scale = p.sizes()
+	if external {
 		f.scale = 0
 		return
 	}
 	size, valid := 0, true
 	switch word {
 	case "decimal", "zoned":
-		if f.form, valid = zonedForm, f.length > 0 && f.length <= 38 && f.scale <= 38; word == "decimal" {
+		f.form, valid = zonedForm, f.length > 0 && f.length <= 38 && f.scale <= 38
+		if word == "decimal" {
 			f.form, f.length = packedForm, f.length/2+1
 		}
 		if f.scale == 0 {
 			f.typ = sdo.Integer
 		}
 	case "float", "double":
-		if f.form, size = floatForm, 4; word == "double" {
+		f.form, size = floatForm, 4
+		if word == "double" {
 			size = 8
 		}
 		valid = f.length == 0
 	default:
-		if f.form, size = intForm, 4; word != "integer" {
+		f.form, size = intForm, 4
+		if word != "integer" {
 			size = []int{1, 2, 8}[slices.Index([]string{"byteint", "smallint", "longinteger"}, word)]
 		}
 		valid = slices.Contains([]int{0, 1, 2, 4, 8}, f.length)
 		f.unsigned = p.acceptOne("signed", "unsigned") == "unsigned"
 	}
 	if !valid {
-		fail(at, "%s without EXTERNAL is binary, and needs a size that suits it: write %[1]s EXTERNAL for a number in text", strings.ToUpper(word))
+		fail(at, "%s without EXTERNAL is binary, and needs a size that suits it: write %[1]s EXTERNAL for a number in text",
+			strings.ToUpper(word))
 	}
 	if f.length == 0 {
 		f.length = size

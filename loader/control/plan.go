@@ -97,7 +97,8 @@ func (p *plan) bind(ctx context.Context, tx *layer.Tx, appending bool) error {
 	}
 	for _, t := range p.targets {
 		if t.mode == insertMode && t.filled() {
-			return fmt.Errorf("SQL*Loader-601: for INSERT, table %s must be empty: write APPEND or REPLACE in the control file", t.table)
+			return fmt.Errorf(
+				"SQL*Loader-601: for INSERT, table %s must be empty: write APPEND or REPLACE in the control file", t.table)
 		}
 	}
 	return p.startSequences(ctx)
@@ -114,7 +115,8 @@ func (p *plan) startSequences(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if s.first = n + s.step; s.sequence != "" {
+			s.first = n + s.step
+			if s.sequence != "" {
 				draws = append(draws, s)
 			}
 		}
@@ -136,7 +138,8 @@ func (p *plan) startSequences(ctx context.Context) error {
 			if !s.current {
 				taken++
 			}
-			if s.first, s.step = next+taken-1, turns; taken == 0 {
+			s.first, s.step = next+taken-1, turns
+			if taken == 0 {
 				return p.attempt(func() { fail(s.at, "%s.CURRVAL needs a NEXTVAL before it", name) })
 			}
 		}

@@ -47,8 +47,9 @@ func (r *records) textAt(i int) []byte {
 const maxRecordBytes = 256 << 20
 
 var (
-	errPartial  = errors.New("the file ends in the middle of this record")
-	errTooLong  = errors.New("a record is longer than " + strconv.Itoa(maxRecordBytes) + " bytes: check the record terminator")
+	errPartial = errors.New("the file ends in the middle of this record")
+	errTooLong = errors.New("a record is longer than " + strconv.Itoa(maxRecordBytes) +
+		" bytes: check the record terminator")
 	replacement = []byte(string(utf8.RuneError))
 )
 
@@ -114,11 +115,13 @@ func (r *reader) split(data []byte, atEOF bool) (int, []byte, error) {
 	case r.digits > 0:
 		first := len(data) - len(bytes.TrimLeft(data, "\r\n")) // a line break that the last length left out
 		r.start = first + r.digits*r.unit
-		if size = r.start; size <= len(data) {
+		size = r.start
+		if size <= len(data) {
 			digits := r.decode(data[first:size])
 			n, err := strconv.Atoi(string(bytes.TrimSpace(digits)))
 			if err != nil || n < 0 || n > maxRecordBytes {
-				return 0, nil, fmt.Errorf(`physical record %d starts with %q, and "var %d" needs its length there`, r.lines+1, digits, r.digits)
+				return 0, nil, fmt.Errorf(`physical record %d starts with %q, and "var %d" needs its length there`,
+					r.lines+1, digits, r.digits)
 			}
 			size += n
 		}
@@ -139,7 +142,8 @@ func (r *reader) splitTerminated(data []byte, atEOF bool) (int, []byte, error) {
 		if i < 0 {
 			break
 		}
-		if r.end, r.searched = r.searched+i, r.searched+i+1; r.unit == 1 || r.end%r.unit == 0 {
+		r.end, r.searched = r.searched+i, r.searched+i+1
+		if r.unit == 1 || r.end%r.unit == 0 {
 			size := r.end + len(r.ending)
 			r.end, r.searched = len(bytes.TrimSuffix(data[:r.end], r.cr)), 0
 			return size, data[:size], nil
@@ -179,7 +183,8 @@ func (r *reader) scan() bool {
 	r.lines++
 	r.line = r.decode(r.scanner.Bytes()[r.start:r.end])
 	if r.decoder != nil && r.fault == nil && r.unit == 1 && bytes.Contains(r.line, replacement) {
-		r.fault = fmt.Errorf("the record has bytes that are not in the character set %s: name the right one with CHARACTERSET", r.name)
+		r.fault = fmt.Errorf(
+			"the record has bytes that are not in the character set %s: name the right one with CHARACTERSET", r.name)
 	}
 	return true
 }
@@ -189,7 +194,8 @@ func (r *reader) read(into *records) (bool, error) {
 	if !r.scan() {
 		return false, r.err()
 	}
-	if into.plain = r.decoder == nil && r.rule == "" && r.count < 2 && r.quoting == nil; into.plain {
+	into.plain = r.decoder == nil && r.rule == "" && r.count < 2 && r.quoting == nil
+	if into.plain {
 		at := len(into.raw)
 		into.raw = append(into.raw, r.scanner.Bytes()...)
 		into.spans = append(into.spans, recordSpan{len(into.raw), at + r.start, at + r.end, r.lines, r.fault})
@@ -213,7 +219,8 @@ func (r *reader) read(into *records) (bool, error) {
 		if !more || !r.scan() {
 			break
 		}
-		if r.held = r.rule == "next" && !quoted && !r.marked(); r.held {
+		r.held = r.rule == "next" && !quoted && !r.marked()
+		if r.held {
 			break
 		}
 	}

@@ -88,7 +88,8 @@ func (r *run) readAll(ctx context.Context, deliver sink) error {
 			return err
 		}
 	}
-	if r.files.mending && !r.job.Append && !r.job.Replace && slices.ContainsFunc(r.tables, func(t *table) bool { return t.mode != appendMode }) {
+	if r.files.mending && !r.job.Append && !r.job.Replace &&
+		slices.ContainsFunc(r.tables, func(t *table) bool { return t.mode != appendMode }) {
 		r.note("the data is a bad file, so its rows are appended to those already loaded")
 	}
 	if extra := r.Skipped - limit(r.options.Skip, 0); r.files.mending && extra > 0 {
@@ -98,9 +99,11 @@ func (r *run) readAll(ctx context.Context, deliver sink) error {
 		switch {
 		case !t.mode.replaces():
 		case r.Discontinued != "":
-			return fmt.Errorf("%s, so the %s of %s is undone and nothing has changed", r.Discontinued, modeNames[t.mode], t.table)
+			return fmt.Errorf("%s, so the %s of %s is undone and nothing has changed",
+				r.Discontinued, modeNames[t.mode], t.table)
 		case t.filled() && r.Rejected > 0 && t.tally[loaded] == 0:
-			return fmt.Errorf("every record for table %s was rejected, so it keeps its rows and nothing has changed", t.table)
+			return fmt.Errorf("every record for table %s was rejected, so it keeps its rows and nothing has changed",
+				t.table)
 		}
 	}
 	return nil
@@ -185,8 +188,11 @@ func (r *run) chunks(reader *reader, path string, done func() float64) iter.Seq2
 	return func(yield func(*chunk, error) bool) {
 		var last records
 		for more := true; more && wanted > 0; {
-			k := &chunk{first: first, leads: leads, orders: r.orders, charset: reader.charset, before: baton, after: make(chan int64, 1)}
-			k.raw, k.text, k.spans = make([]byte, 0, len(last.raw)*9/8), make([]byte, 0, len(last.text)*9/8), make([]recordSpan, 0, len(last.spans))
+			k := &chunk{first: first, leads: leads, orders: r.orders, charset: reader.charset, before: baton,
+				after: make(chan int64, 1)}
+			k.raw = make([]byte, 0, len(last.raw)*9/8)
+			k.text = make([]byte, 0, len(last.text)*9/8)
+			k.spans = make([]recordSpan, 0, len(last.spans))
 			var err error
 			for more && int64(len(k.spans)) < min(size, wanted) && len(k.raw) < chunkBytes {
 				if more, err = reader.read(&k.records); err != nil {
@@ -213,7 +219,8 @@ func (r *run) settle(ctx context.Context, d *dataFile, k *chunk, deliver sink) e
 		r.note("arcs and circles were turned into straight segments")
 	}
 	if k.swallowed {
-		r.note("OPTIONALLY ENCLOSED passes over a blank or tab before a field, as in Oracle, so an empty field was lost and those after it moved: leave out OPTIONALLY ENCLOSED")
+		r.note("OPTIONALLY ENCLOSED passes over a blank or tab before a field, as in Oracle, " +
+			"so an empty field was lost and those after it moved: leave out OPTIONALLY ENCLOSED")
 	}
 	if err := r.rejectRepeats(ctx, k); err != nil {
 		return err
@@ -250,7 +257,8 @@ func (r *run) account(d *dataFile, k *chunk, record int) (stop bool) {
 		r.Rejected, r.advanced = r.Rejected+1, r.advanced+1
 		d.bad.add(d.heading, k.rawAt(record))
 		reject := Reject{d.path, r.passed, k.spans[record].line, why.table, why.column, why.err.Error()}
-		if r.logReject(reject); len(r.Rejects) < shownRejects {
+		r.logReject(reject)
+		if len(r.Rejects) < shownRejects {
 			r.Rejects = append(r.Rejects, reject)
 		}
 		if most := limit(r.job.Errors, defaultErrors); r.Rejected > most {
@@ -261,7 +269,8 @@ func (r *run) account(d *dataFile, k *chunk, record int) (stop bool) {
 		r.Discarded, d.discarded = r.Discarded+1, d.discarded+1
 		d.discard.add(d.heading, k.rawAt(record))
 		r.logDiscard(blank)
-		if stop = d.discarded >= d.discardMax; stop {
+		stop = d.discarded >= d.discardMax
+		if stop {
 			r.Discontinued = fmt.Sprintf("the limit of %d discards was reached in %s", d.discardMax, d.path)
 		}
 		return stop

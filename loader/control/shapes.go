@@ -57,7 +57,8 @@ func (s *stage) array(values []*value) func(row int) []float64 {
 func (s *stage) shapes(v *value) *sdo.Column {
 	parts, reject := v.shape, s.rejecter(v.name)
 	c := &sdo.Column{Type: sdo.Shape, Shapes: sdo.Shapes{XY: make([]sdo.Point, 0, len(s.origins))}}
-	gtypes, srids, x, y, z := s.reals(parts.gtype), s.reals(parts.srid), s.reals(parts.x), s.reals(parts.y), s.reals(parts.z)
+	gtypes, srids, x, y, z := s.reals(parts.gtype), s.reals(parts.srid), s.reals(parts.x), s.reals(parts.y),
+		s.reals(parts.z)
 	info, ordinates := s.array(parts.info), s.array(parts.ordinates)
 	var wkt *sdo.Column
 	if parts.wkt != nil {
@@ -102,7 +103,8 @@ func (v *value) parts() *shapeParts {
 // readWKT sets g to a row of text or of geometries. It returns the SRID that the
 // text starts with, or else the given one.
 func (s *stage) readWKT(g *sdo.Geometry, c *sdo.Column, row int, srid float64) (float64, error) {
-	if g.Reset(); c.Type == sdo.Shape {
+	g.Reset()
+	if c.Type == sdo.Shape {
 		g.Set(new(c.Shapes.At(row)))
 		return srid, nil
 	}

@@ -39,7 +39,8 @@ func (p *plan) store(ctx context.Context, tx *layer.Tx, read func(sink) error) e
 	if err != nil {
 		return err
 	}
-	for _, t := range slices.SortedStableFunc(slices.Values(p.targets), func(a, b *target) int { return cmp.Compare(a.role, b.role) }) {
+	for _, t := range slices.SortedStableFunc(slices.Values(p.targets),
+		func(a, b *target) int { return cmp.Compare(a.role, b.role) }) {
 		if err := p.unspool(ctx, tx, t); err != nil {
 			return err
 		}
@@ -72,12 +73,14 @@ func (p *plan) unspool(ctx context.Context, tx *layer.Tx, t *target) error {
 	}
 	var settings layer.Settings
 	if parts := t.parts(); parts != nil {
-		if settings.CRS = t.schema.CRS; t.existing != nil && t.existing.HasGeometry() && t.existing.Schema.CRS == "" && settings.CRS != "" {
+		settings.CRS = t.schema.CRS
+		if t.existing != nil && t.existing.HasGeometry() && t.existing.Schema.CRS == "" && settings.CRS != "" {
 			if err := tx.Configure(ctx, t.layer, settings); err != nil {
 				return err
 			}
 		}
-		return tx.LoadPart(ctx, t.layer, layer.PartLoad{Part: parts[0], Schema: t.schema, Replace: t.mode.replaces(), Rows: t.spool.Len()}, produce)
+		return tx.LoadPart(ctx, t.layer,
+			layer.PartLoad{Part: parts[0], Schema: t.schema, Replace: t.mode.replaces(), Rows: t.spool.Len()}, produce)
 	}
 	if err := produce(func(rows *sdo.Batch) error { p.readSettings(t, rows, &settings); return nil }); err != nil {
 		return err
@@ -94,7 +97,8 @@ func (p *plan) gather(t *target, k *chunk, records int) *sdo.Batch {
 			yields = append(yields, &k.yields[i])
 		}
 	}
-	if len(yields) == 1 && records == len(k.spans) && !slices.ContainsFunc(k.rejections, func(r *rejection) bool { return r != nil }) {
+	if len(yields) == 1 && records == len(k.spans) &&
+		!slices.ContainsFunc(k.rejections, func(r *rejection) bool { return r != nil }) {
 		return yields[0].rows
 	}
 	rows, next := sdo.NewBatch(t.schema.Fields), make([]int, len(yields))

@@ -42,7 +42,8 @@ func (s *script) attempt(work func()) (err error) {
 		case *Error:
 			before := s.source[:e.offset]
 			e.Path, e.Line = s.path, strings.Count(before, "\n")+1
-			e.Column = utf8.RuneCountInString(strings.TrimPrefix(before[strings.LastIndexByte(before, '\n')+1:], byteOrderMark)) + 1
+			e.Column = utf8.RuneCountInString(strings.TrimPrefix(before[strings.LastIndexByte(before, '\n')+1:],
+				byteOrderMark)) + 1
 			err = e
 		default:
 			panic(e)
@@ -234,7 +235,8 @@ func parse(path, source string, locale *nls.Locale) (*script, error) {
 	return s, s.attempt(func() {
 		charset, err := newCharset(locale.Get("NLS_CHARACTERSET"), false)
 		check(0, err)
-		p := &parser{script: s, lexer: lexer{text: source, decoder: charset.decoder(), pos: len(source) - len(strings.TrimPrefix(source, byteOrderMark))}}
+		p := &parser{script: s, lexer: lexer{text: source, decoder: charset.decoder(),
+			pos: len(source) - len(strings.TrimPrefix(source, byteOrderMark))}}
 		p.advance()
 		p.load()
 	})

@@ -100,7 +100,9 @@ func (t *target) look(ctx context.Context, tx *layer.Tx) (err error) {
 		}
 	}
 	if t.role == featureRole {
-		t.known = slices.DeleteFunc(slices.Clone(t.existing.Schema.Fields), func(f sdo.Field) bool { return f.Type == sdo.Shape })
+		t.known = slices.DeleteFunc(slices.Clone(t.existing.Schema.Fields), func(f sdo.Field) bool {
+			return f.Type == sdo.Shape
+		})
 	} else if t.role == classicRole && t.existing.HasGeometry() {
 		fields, err := t.existing.GeometryFields(ctx)
 		t.known = append(t.known, fields...)
@@ -143,7 +145,8 @@ func (t *target) chooseMode(p *plan, appending bool) {
 		case p.job.Replace:
 			t.mode = replaceMode
 		case c.partition > 0 && c.mode.replaces() && t.hasRows != [2]bool{}:
-			fail(c.partition, "%s of one partition is not supported, since it would empty the whole layer: use APPEND, or leave out PARTITION", modeNames[c.mode])
+			fail(c.partition, "%s of one partition is not supported, since it would empty the whole layer: "+
+				"use APPEND, or leave out PARTITION", modeNames[c.mode])
 		case c.mode.replaces() || c.mode == insertMode && c.partition == 0 && !t.mode.replaces():
 			t.mode = c.mode
 		}
@@ -198,7 +201,8 @@ func (t *target) define(p *plan) {
 			if c.columns[i] != nil {
 				fail(v.at, "column %s is filled twice", v.name)
 			}
-			if c.columns[i] = v; v.exact != nil && t.schema.Fields[i].Type == sdo.Decimal {
+			c.columns[i] = v
+			if v.exact != nil && t.schema.Fields[i].Type == sdo.Decimal {
 				v.expr = v.exact
 			}
 		}
@@ -208,9 +212,12 @@ func (t *target) define(p *plan) {
 	}
 	t.gid = t.schema.Index(sdo.GIDField)
 	if t.role == featureRole && !spatial && t.gid < 0 && t.hasRows[layer.GeometryRows] {
-		p.note(fmt.Sprintf("the rows for %s have no geometry and no SDO_GID, so they are not joined to the geometries that the layer has", t.table))
+		p.note(fmt.Sprintf(
+			"the rows for %s have no geometry and no SDO_GID, "+
+				"so they are not joined to the geometries that the layer has", t.table))
 	}
-	if len(t.schema.Fields) == 0 || !slices.ContainsFunc(t.clauses, func(c *clause) bool { return c.geometry != nil || len(c.values) > 0 }) {
+	if len(t.schema.Fields) == 0 ||
+		!slices.ContainsFunc(t.clauses, func(c *clause) bool { return c.geometry != nil || len(c.values) > 0 }) {
 		fail(t.clauses[0].at, "every field of table %s is a filler, so there is nothing to load", t.table)
 	}
 }
@@ -221,7 +228,8 @@ func (t *target) defineFeatures(p *plan) (lonLat, spatial bool) {
 	t.attributesOnly = beside || joined || t.mode == appendMode && t.existing != nil && !t.existing.HasGeometry()
 	for _, c := range t.clauses {
 		lonLat = c.chooseGeometry() || lonLat
-		if spatial = spatial || c.geometry != nil; spatial && beside {
+		spatial = spatial || c.geometry != nil
+		if spatial && beside {
 			fail(c.at, "layer %s cannot take its geometry both from %s and from _SDOGEOM rows", t.layer, c.geometry.name)
 		}
 	}
@@ -247,7 +255,8 @@ func (t *target) defineClassic() {
 				}
 			}
 		}
-		t.schema.Fields, required = t.schema.Fields[:sdo.ClassicX1+t.ordinates], []string{sdo.GIDField, "sdo_etype", "sdo_x1", "sdo_y1"}
+		t.schema.Fields, required = t.schema.Fields[:sdo.ClassicX1+t.ordinates],
+			[]string{sdo.GIDField, "sdo_etype", "sdo_x1", "sdo_y1"}
 	}
 	t.open = make([]bool, len(t.schema.Fields))
 	for _, c := range t.clauses {
@@ -314,15 +323,18 @@ func (t *target) chooseSystem(p *plan, lonLat bool) {
 		var err error
 		if t.system, err = crs.Parse(fmt.Sprint("EPSG:", srid)); err != nil {
 			t.system = parse(own)
-			p.note(fmt.Sprintf("SDO_SRID %d is no EPSG code that is known, so it is not kept: give layer %s its coordinate system with --crs", srid, t.layer))
+			p.note(fmt.Sprintf("SDO_SRID %d is no EPSG code that is known, so it is not kept: "+
+				"give layer %s its coordinate system with --crs", srid, t.layer))
 		}
 		t.srid = srid
 	case lonLat && t.system != nil && !t.system.Geographic():
-		fail(at, "layer %s is in %s, but the fields are named as longitude and latitude: say what they are with --crs", t.layer, t.system.Name())
+		fail(at, "layer %s is in %s, but the fields are named as longitude and latitude: say what they are with --crs",
+			t.layer, t.system.Name())
 	case stays && t.system != nil:
 		t.srid = int64(t.system.EPSG())
 	case !stays:
-		if t.seeksSRID = true; lonLat {
+		t.seeksSRID = true
+		if lonLat {
 			t.system = parse(cmp.Or(own, "EPSG:4326"))
 		}
 	}

@@ -95,13 +95,15 @@ type stage struct {
 	spelled    []byte            // for a value on its way from one type to another
 }
 
-var errEncoding = errors.New("the text is not UTF-8, or a position splits a character: name the file's character set with CHARACTERSET")
+var errEncoding = errors.New(
+	"the text is not UTF-8, or a position splits a character: name the file's character set with CHARACTERSET")
 
 func (p *plan) newWorker() *worker {
 	w := &worker{cutter: cutter{characters: p.lengths != "byte" && (p.lengths != "" || p.charset.unit == 2)}}
 	for _, c := range p.clauses {
 		n := len(c.slots)
-		s := &stage{clause: c, worker: w, cuts: make([][]byte, n), nulled: make([]bool, n), zeroed: make([]bool, n), ends: make([][]int, n),
+		s := &stage{clause: c, worker: w, cuts: make([][]byte, n), nulled: make([]bool, n), zeroed: make([]bool, n),
+			ends:   make([][]int, n),
 			inputs: &sdo.Batch{Columns: make([]sdo.Column, n)}, evaluators: map[*expr.Expr]*expr.Evaluator{}}
 		for i, slot := range c.slots {
 			s.inputs.Columns[i].Type = slot.inputType()
@@ -134,7 +136,8 @@ func (w *worker) work(k *chunk) {
 		for i, s := range w.stages {
 			s.outcomes[record] = s.read(record, k.orders[i])
 		}
-		if w.ranks = append(w.ranks, advanced); !k.discards(record) {
+		w.ranks = append(w.ranks, advanced)
+		if !k.discards(record) {
 			advanced++
 		}
 	}
@@ -213,7 +216,8 @@ func (s *stage) cut(order []int) (culprit string, fault error) {
 		if err != nil && fault == nil {
 			culprit, fault = slot.name, err
 		}
-		if s.cuts[i] = value; err == nil && len(value) == 0 {
+		s.cuts[i] = value
+		if err == nil && len(value) == 0 {
 			s.cuts[i] = []byte{}
 		}
 	}
@@ -227,7 +231,8 @@ func (s *stage) cutArray(i int) ([]byte, error) {
 	count, start, before := int64(-1), c.pos, elements.Len()
 	if slot.from >= 0 || slot.constant != "" {
 		text, ok := trimSpace(s.source(slot)), true
-		if count = 0; len(text) > 0 {
+		count = 0
+		if len(text) > 0 {
 			count, ok = parseInt(text)
 		}
 		if !ok || count < 0 {
@@ -269,7 +274,8 @@ func (s *stage) truncate(array int) {
 	if ends := s.ends[array]; len(ends) > 0 {
 		n = ends[len(ends)-1]
 	}
-	if c.Ends = c.Ends[:n]; n == 0 {
+	c.Ends = c.Ends[:n]
+	if n == 0 {
 		c.Bytes = c.Bytes[:0]
 	} else {
 		c.Bytes = c.Bytes[:c.Ends[n-1]]
@@ -307,7 +313,8 @@ func (s *stage) applyDefaults() bool {
 		for i, slot := range s.slots {
 			nulls := s.holds(slot.nullIf)
 			defaults := !nulls && (len(s.cuts[i]) > 0 || !slot.form.reads()) && s.holds(slot.defaultIf)
-			if s.zeroed[i] = defaults && slot.typ.IsNumber(); nulls || defaults && !s.zeroed[i] {
+			s.zeroed[i] = defaults && slot.typ.IsNumber()
+			if nulls || defaults && !s.zeroed[i] {
 				for member := i; member < slot.end; member++ {
 					s.nulled[member] = true
 				}
@@ -327,7 +334,8 @@ func (s *stage) applyDefaults() bool {
 		if slot.filler && !slot.bound && !slot.namesFile {
 			continue
 		}
-		if reads = true; len(s.cuts[i]) > 0 && (slot.typ == sdo.Text || slot.typ == sdo.Binary || len(trimSpace(s.cuts[i])) > 0) {
+		reads = true
+		if len(s.cuts[i]) > 0 && (slot.typ == sdo.Text || slot.typ == sdo.Binary || len(trimSpace(s.cuts[i])) > 0) {
 			return true
 		}
 	}
@@ -347,7 +355,8 @@ func (s *stage) keep(i int) (err error) {
 		s.ends[i] = append(s.ends[i], c.Len())
 		return nil
 	case constantForm, fileForm:
-		if value = slot.constantBytes; s.nulled[i] {
+		value = slot.constantBytes
+		if s.nulled[i] {
 			value = nil
 		} else if slot.form == fileForm {
 			value, err = readValue(string(trimSpace(s.source(slot))), slot.charset)

@@ -47,7 +47,8 @@ func Allow(list ...string) (Allowed, error) {
 		}
 		if !ok {
 			// The entry may be a URL, and so hold a secret.
-			return Allowed{}, errors.New("an allowed address is like hooks.example.org, *.example.org, 10.1.2.3:8443 or 10.1.0.0/16, with no scheme or path")
+			return Allowed{}, errors.New("an allowed address is like hooks.example.org, *.example.org, " +
+				"10.1.2.3:8443 or 10.1.0.0/16, with no scheme or path")
 		}
 		a.places = append(a.places, p)
 	}
@@ -79,10 +80,12 @@ func (a Allowed) Check(address string) error {
 		return err
 	}
 	port, _ := strconv.ParseUint(portOf(u), 10, 16)
-	if ip, err := netip.ParseAddr(u.Hostname()); err == nil && a.hasAddress(netip.AddrPortFrom(ip, uint16(port))) || err != nil && a.hasName(u.Hostname(), uint16(port)) {
+	if ip, err := netip.ParseAddr(u.Hostname()); err == nil && a.hasAddress(netip.AddrPortFrom(ip, uint16(port))) ||
+		err != nil && a.hasName(u.Hostname(), uint16(port)) {
 		return nil
 	}
-	return fmt.Errorf("%w: whoever starts Cartouche can give --allow-webhook %s", ErrNotAllowed, net.JoinHostPort(u.Hostname(), portOf(u)))
+	return fmt.Errorf("%w: whoever starts Cartouche can give --allow-webhook %s",
+		ErrNotAllowed, net.JoinHostPort(u.Hostname(), portOf(u)))
 }
 
 func portOf(u *url.URL) string {
@@ -101,7 +104,9 @@ func (a Allowed) reaches(host string, to netip.AddrPort) bool {
 		return a.hasAddress(to)
 	}
 	ip := to.Addr().Unmap()
-	local := ip.IsLoopback() && plainName(host) == "localhost" && a.any(to.Port(), func(p place) bool { return p.name == "localhost" })
+	local := ip.IsLoopback() && plainName(host) == "localhost" && a.any(to.Port(), func(p place) bool {
+		return p.name == "localhost"
+	})
 	return a.hasName(host, to.Port()) && (local || isPublic(ip) || a.hasAddress(to))
 }
 
@@ -111,7 +116,8 @@ func isPublic(ip netip.Addr) bool {
 	if !ip.IsGlobalUnicast() || ip.IsPrivate() || ip.Is6() && !netip.MustParsePrefix("2000::/3").Contains(ip) {
 		return false
 	}
-	return !slices.ContainsFunc([]string{"0.0.0.0/8", "100.64.0.0/10", "168.63.129.16/32", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "198.18.0.0/15",
+	return !slices.ContainsFunc([]string{"0.0.0.0/8", "100.64.0.0/10", "168.63.129.16/32", "192.0.0.0/24",
+		"192.0.2.0/24", "192.88.99.0/24", "198.18.0.0/15",
 		"198.51.100.0/24", "203.0.113.0/24", "240.0.0.0/4", "2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20"},
 		func(special string) bool { return netip.MustParsePrefix(special).Contains(ip) })
 }
@@ -124,7 +130,8 @@ func (a Allowed) dial(ctx context.Context, network, address string) (net.Conn, e
 	}
 	dialer := net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error {
 		if to, err := netip.ParseAddrPort(resolved); err != nil || !a.reaches(host, to) {
-			return fmt.Errorf("%w: %s leads to %s, which needs an --allow-webhook of its own", ErrNotAllowed, host, resolved)
+			return fmt.Errorf("%w: %s leads to %s, which needs an --allow-webhook of its own",
+				ErrNotAllowed, host, resolved)
 		}
 		return nil
 	}}

@@ -20,7 +20,8 @@ import (
 
 // ErrDiverged means that a destination has had other messages at the same
 // positions, as when the source is a copy or was restored from a backup.
-var ErrDiverged = errors.New("the destination has had other messages from this propagation, so its source was copied or restored: drop the propagation and add it again")
+var ErrDiverged = errors.New("the destination has had other messages from this propagation, " +
+	"so its source was copied or restored: drop the propagation and add it again")
 
 // Batch is consecutive messages of one propagation.
 type Batch struct {
@@ -43,11 +44,13 @@ type Message struct {
 }
 
 func messageOf(m queue.Message) Message {
-	return Message{m.ID.String(), m.Kind, m.Payload, m.Priority, m.Expiration.Milliseconds(), m.Correlation, m.Sender, m.Enqueued}
+	return Message{m.ID.String(), m.Kind, m.Payload, m.Priority, m.Expiration.Milliseconds(), m.Correlation,
+		m.Sender, m.Enqueued}
 }
 
 func (p Message) message() queue.Message {
-	return queue.Message{Payload: p.Payload, Priority: p.Priority, Expiration: time.Duration(p.Expiration) * time.Millisecond, Correlation: p.Correlation, Sender: p.Sender}
+	return queue.Message{Payload: p.Payload, Priority: p.Priority,
+		Expiration: time.Duration(p.Expiration) * time.Millisecond, Correlation: p.Correlation, Sender: p.Sender}
 }
 
 // mark is the last message that a queue has had from a stream.
@@ -64,7 +67,8 @@ func Accept(ctx context.Context, store *layer.Store, queues *queue.Queues, name 
 		return invalid("a batch has a stream, a position and some messages")
 	}
 	for _, p := range s.Messages {
-		if _, err := queue.ParseID(p.ID); err != nil || p.Expiration < 0 || p.Expiration > math.MaxInt64/int64(time.Millisecond) {
+		if _, err := queue.ParseID(p.ID); err != nil || p.Expiration < 0 ||
+			p.Expiration > math.MaxInt64/int64(time.Millisecond) {
 			return invalid("each message of a batch has an id, and no expiration below 0")
 		}
 	}
@@ -96,7 +100,8 @@ func Accept(ctx context.Context, store *layer.Store, queues *queue.Queues, name 
 			messages = append(messages, p.message())
 		}
 		// What no rule wants is passed over, but a queue with no subscriber yet must not swallow all.
-		if _, err := queues.Enqueue(ctx, tx, name, messages, queue.EnqueueOptions{SkipUnmatched: len(config.Subscribers) > 0}); err != nil {
+		if _, err := queues.Enqueue(ctx, tx, name, messages,
+			queue.EnqueueOptions{SkipUnmatched: len(config.Subscribers) > 0}); err != nil {
 			return err
 		}
 		value, _ = json.Marshal(mark{s.After + n, s.Messages[n-1].ID})
@@ -129,7 +134,10 @@ func (r *Runner) openInbox(ctx context.Context, p Propagation) (*inbox, error) {
 		if l.IsService() {
 			// The token is this user's consent to the address, which anyone may have written.
 			if !l.HasSecret() {
-				return nil, fmt.Errorf("this user has no token for link %s: give one with `cartouche link add %[1]s %s --secret-stdin`", l, l.Address)
+				return nil,
+					fmt.Errorf(
+						"this user has no token for link %s: give one with `cartouche link add %[1]s %s --secret-stdin`",
+						l, l.Address)
 			}
 			in.accept = func(ctx context.Context, s Batch) error { return ship(ctx, l, p.Target, s) }
 			return in, nil
@@ -148,7 +156,8 @@ func ship(ctx context.Context, l link.Link, name string, s Batch) error {
 	if err != nil {
 		return err
 	}
-	response, err := l.Do(ctx, http.MethodPost, "/queues/"+url.PathEscape(name)+"/inbox", bytes.NewReader(body), "Content-Type", "application/json")
+	response, err := l.Do(ctx, http.MethodPost, "/queues/"+url.PathEscape(name)+"/inbox", bytes.NewReader(body),
+		"Content-Type", "application/json")
 	if err != nil {
 		return err
 	}

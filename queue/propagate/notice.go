@@ -23,7 +23,8 @@ type Notice func(p Propagation, messages []queue.Message) (body []byte, headers 
 
 // unannounced returns the ready messages that have not been told of, and the ids of all.
 func (w *worker) unannounced(ctx context.Context, told []string) (fresh []queue.Message, ready []string, err error) {
-	messages, err := w.Queues.Dequeue(ctx, nil, w.p.Queue, queue.DequeueOptions{Consumer: w.p.Consumer, Mode: queue.Browse, Max: noticeWindow, NoPayload: true})
+	messages, err := w.Queues.Dequeue(ctx, nil, w.p.Queue,
+		queue.DequeueOptions{Consumer: w.p.Consumer, Mode: queue.Browse, Max: noticeWindow, NoPayload: true})
 	for _, m := range messages {
 		id := m.ID.String()
 		ready = append(ready, id)
@@ -42,7 +43,8 @@ func (w *worker) tell(ctx context.Context, told []string) (int, error) {
 		return 0, err
 	}
 	if !slices.ContainsFunc(tokens, func(t auth.Token) bool {
-		return t.Name == w.p.Token && t.MayDequeue(w.p.Queue, w.p.Consumer) && (t.Expires.IsZero() || time.Now().Before(t.Expires))
+		return t.Name == w.p.Token && t.MayDequeue(w.p.Queue, w.p.Consumer) &&
+			(t.Expires.IsZero() || time.Now().Before(t.Expires))
 	}) {
 		return 0, w.retire(ctx)
 	}

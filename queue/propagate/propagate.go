@@ -188,7 +188,9 @@ func (p *Propagation) check(secret string) (kept string, err error) {
 //
 // In a queue with several consumers, Consumer is by default the propagation's
 // name, and is subscribed if need be. A rule or a transformation replaces its own.
-func Add(ctx context.Context, store *layer.Store, queues *queue.Queues, p Propagation, secret, rule, transform string) error {
+func Add(
+	ctx context.Context, store *layer.Store, queues *queue.Queues, p Propagation, secret, rule, transform string,
+) error {
 	kept, err := p.check(secret)
 	if err != nil {
 		return err
@@ -219,10 +221,12 @@ func Add(ctx context.Context, store *layer.Store, queues *queue.Queues, p Propag
 		if p.Stream == "" {
 			p.Stream = rand.Text()
 			definition, _ := json.Marshal(p)
-			err = conn.Exec(ctx, fmt.Sprintf("create table if not exists %s (name text primary key, definition text not null, status text not null, cargo %s not null)",
+			err = conn.Exec(ctx, fmt.Sprintf("create table if not exists %s (name text primary key, "+
+				"definition text not null, status text not null, cargo %s not null)",
 				table, conn.TypeName(sdo.Binary)))
 			if err == nil {
-				err = conn.Exec(ctx, "insert into "+table+" values ($1, $2, '{}', $3)", p.Name, string(definition), []byte("{}"))
+				err = conn.Exec(ctx, "insert into "+table+" values ($1, $2, '{}', $3)", p.Name,
+					string(definition), []byte("{}"))
 			}
 		}
 		if err != nil || kept == "" {
@@ -245,7 +249,8 @@ func (p *Propagation) subscribe(ctx context.Context, tx *layer.Tx, queues *queue
 		return nil
 	}
 	p.Consumer = cmp.Or(p.Consumer, p.Name)
-	if rule+transform == "" && slices.ContainsFunc(config.Subscribers, func(s queue.Subscriber) bool { return s.Name == p.Consumer }) {
+	if rule+transform == "" &&
+		slices.ContainsFunc(config.Subscribers, func(s queue.Subscriber) bool { return s.Name == p.Consumer }) {
 		return nil
 	}
 	return queues.Subscribe(ctx, tx, p.Queue, queue.Subscriber{Name: p.Consumer, Rule: rule, Transform: transform})
@@ -260,9 +265,12 @@ func (p Propagation) among(entries []Entry) (stream string, err error) {
 		case p == e.Propagation:
 			return e.Stream, nil
 		case p.Name == e.Name:
-			err = fault{queue.ErrExists, fmt.Sprintf("there is already another propagation named %s: drop it, or choose another name", p.Name)}
+			err = fault{queue.ErrExists,
+				fmt.Sprintf("there is already another propagation named %s: drop it, or choose another name", p.Name)}
 		case p.Token+e.Token == "" && p.Queue == e.Queue && p.Consumer == e.Consumer:
-			err = fault{queue.ErrExists, fmt.Sprintf("propagation %s already takes those messages; for two destinations, use two subscribers", e.Name)}
+			err = fault{queue.ErrExists,
+				fmt.Sprintf("propagation %s already takes those messages; for two destinations, use two subscribers",
+					e.Name)}
 		case p.Token != "" && p.Token == e.Token:
 			notices++
 			if notices == MaxNotices {

@@ -58,7 +58,8 @@ func (r *row) save(ctx context.Context, c *inFlight) error {
 	if err != nil {
 		return err
 	}
-	return r.tx.Conn().Exec(ctx, "update "+table+" set status = $2, cargo = $3 where name = $1", r.Name, string(status), load)
+	return r.tx.Conn().Exec(ctx, "update "+table+" set status = $2, cargo = $3 where name = $1", r.Name,
+		string(status), load)
 }
 
 // gone reports whether an error means only that messages are no longer in their queue.
@@ -67,7 +68,9 @@ func gone(err error) bool {
 }
 
 // release ends leases that may have been lost.
-func (r *row) release(ctx context.Context, queues *queue.Queues, options queue.NackOptions, receipts []queue.Receipt) error {
+func (r *row) release(
+	ctx context.Context, queues *queue.Queues, options queue.NackOptions, receipts []queue.Receipt,
+) error {
 	if len(receipts) == 0 {
 		return nil
 	}

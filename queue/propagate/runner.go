@@ -121,7 +121,8 @@ func (w *worker) turn(ctx context.Context) (sent int, err error) {
 	if e.Held == 0 && e.Failures == 0 {
 		// The wait has an end, since another worker may die with messages in hand.
 		wait := 5 * w.tick()
-		if w.Store.IsEmbedded() && time.Since(e.LastSent) > 2*wait { // where waiting means asking the file 200 times a second
+		// where waiting means asking the file 200 times a second
+		if w.Store.IsEmbedded() && time.Since(e.LastSent) > 2*wait {
 			wait = 0
 			sleep.For(ctx, w.tick()/2)
 		}

@@ -58,8 +58,10 @@ func parseWebhook(address string) (*url.URL, error) {
 	if err == nil {
 		_, err = strconv.ParseUint(portOf(u), 10, 16)
 	}
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.Fragment != "" || len(address) > 2048 {
-		return nil, invalid("a webhook's address is like https://host/path, with no user, password or #, and at most 2048 bytes")
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil ||
+		u.Fragment != "" || len(address) > 2048 {
+		return nil,
+			invalid("a webhook's address is like https://host/path, with no user, password or #, and at most 2048 bytes")
 	}
 	return u, nil
 }
@@ -105,8 +107,9 @@ func openWebhook(p Propagation, allowed Allowed) (*webhook, error) {
 		return nil, errors.New("this user has no secret for the webhook: add the propagation again, with --secret-stdin")
 	}
 	// With no Proxy, the address that is dialled is the receiver's.
-	w := &webhook{Propagation: p, address: p.URL, transport: &http.Transport{DialContext: allowed.dial, DisableCompression: true,
-		IdleConnTimeout: time.Minute, TLSHandshakeTimeout: p.timeout(), MaxResponseHeaderBytes: 64 << 10}}
+	w := &webhook{Propagation: p, address: p.URL,
+		transport: &http.Transport{DialContext: allowed.dial, DisableCompression: true,
+			IdleConnTimeout: time.Minute, TLSHandshakeTimeout: p.timeout(), MaxResponseHeaderBytes: 64 << 10}}
 	secret, query, _ := strings.Cut(kept, "?")
 	w.secret = secret
 	if query != "" {
@@ -157,11 +160,13 @@ func (w *webhook) post(ctx context.Context, id string, body []byte, headers ...s
 	if err != nil {
 		return errors.New("the webhook's address is malformed")
 	}
-	headers = append(headers, "Webhook-Id", id, "Webhook-Timestamp", timestamp, "Webhook-Signature", signature, "User-Agent", "Cartouche")
+	headers = append(headers, "Webhook-Id", id, "Webhook-Timestamp", timestamp, "Webhook-Signature", signature,
+		"User-Agent", "Cartouche")
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	request.Header["Idempotency-Key"] = nil         // not sent; lets the transport retry on a connection that has gone stale
+	// not sent; lets the transport retry on a connection that has gone stale
+	request.Header["Idempotency-Key"] = nil
 	response, err := w.transport.RoundTrip(request) // a transport follows no redirect
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)

@@ -186,13 +186,16 @@ func briefly(ctx context.Context) (context.Context, func()) {
 func (w *worker) take(ctx context.Context, position int64) (held inFlight, err error) {
 	ctx, done := briefly(ctx)
 	defer done()
-	messages, err := w.Queues.Lease(ctx, w.p.Queue, queue.DequeueOptions{Consumer: w.p.Consumer, Max: w.batch, InOrder: true, Lease: cmp.Or(w.term, handover)})
+	messages, err := w.Queues.Lease(ctx, w.p.Queue,
+		queue.DequeueOptions{Consumer: w.p.Consumer, Max: w.batch, InOrder: true, Lease: cmp.Or(w.term, handover)})
 	if err != nil || len(messages) == 0 {
 		return held, err
 	}
 	size, most := 1, batchMessages
 	for _, m := range messages {
-		held.Messages, held.Receipts, size = append(held.Messages, messageOf(m)), append(held.Receipts, m.Receipt), size+len(m.Payload)
+		held.Messages = append(held.Messages, messageOf(m))
+		held.Receipts = append(held.Receipts, m.Receipt)
+		size = size + len(m.Payload)
 	}
 	if w.p.URL != "" {
 		most = webhookBatch
@@ -245,7 +248,8 @@ func (w *worker) settle(ctx context.Context, position int64, held inFlight, n in
 }
 
 func (s *Status) succeed(n int) {
-	s.Sent, s.LastSent, s.Failures, s.Error, s.Retry = s.Sent+int64(n), time.Now().UTC().Truncate(time.Millisecond), 0, "", time.Time{}
+	s.Sent, s.LastSent, s.Failures, s.Error, s.Retry = s.Sent+int64(n), time.Now().UTC().Truncate(time.Millisecond),
+		0, "", time.Time{}
 }
 
 // finish gives up the claim, and records a failure and when to try again.

@@ -356,7 +356,8 @@ func (r *Resolver) Repeats(e Edit, before, after lcr.Row) bool {
 		return e.Lacks == nil && before.Equal(e.Old) && after.Equal(e.New)
 	}
 	for _, g := range r.groups {
-		if e.writes(g.columns) && (slices.ContainsFunc(g.columns, e.lacks) || e.differ(before, e.Old, g.columns) || e.differ(after, e.New, g.columns)) {
+		if e.writes(g.columns) && (slices.ContainsFunc(g.columns, e.lacks) || e.differ(before, e.Old, g.columns) ||
+			e.differ(after, e.New, g.columns)) {
 			return false
 		}
 	}

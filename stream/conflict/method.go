@@ -59,7 +59,8 @@ func ParseRule(text string) (r Rule, err error) {
 func (r Rule) check() error {
 	switch {
 	case !slices.Contains([]Method{Latest, Priority, Overwrite, Discard, Minimum, Maximum, Additive}, r.Method):
-		return fmt.Errorf("%.40q is not a method: use latest, priority, overwrite, discard, minimum, maximum or additive", r.Method)
+		return fmt.Errorf("%.40q is not a method: use latest, priority, overwrite, discard, minimum, maximum or additive",
+			r.Method)
 	case r.Method.byValue() && len(r.Columns) == 0:
 		return fmt.Errorf("the method %s is for columns: write LAYER:COLUMN=%[1]s", r.Method)
 	case r.Layer == "" && len(r.Columns) > 0:
@@ -83,7 +84,8 @@ func Check(rules []Rule, layer string, schema sdo.Schema) error {
 			case taken[name]:
 				return fmt.Errorf("column %s of %s is in two column groups", name, layer)
 			case (i == 0 || r.Method == Additive) && !r.Method.suits(schema.Fields[place].Type):
-				return fmt.Errorf("the method %s does not go with column %s of %s, which is of type %s", r.Method, name, layer, schema.Fields[place].Type)
+				return fmt.Errorf("the method %s does not go with column %s of %s, which is of type %s",
+					r.Method, name, layer, schema.Fields[place].Type)
 			default:
 				taken[name] = true
 			}
@@ -120,7 +122,8 @@ func groupsOf(rules []Rule, layer string, schema *sdo.Schema) (groups []group, m
 		g := group{method: r.Method}
 		for _, name := range r.Columns {
 			// A column may have been dropped, or have come back with another type.
-			if i := schema.Index(name); r.Layer == layer && i > 0 && !grouped[i] && (r.Method.suits(schema.Fields[i].Type) || r.Method != Additive && len(g.columns) > 0) {
+			if i := schema.Index(name); r.Layer == layer && i > 0 && !grouped[i] &&
+				(r.Method.suits(schema.Fields[i].Type) || r.Method != Additive && len(g.columns) > 0) {
 				g.columns, grouped[i] = append(g.columns, i), true
 			}
 		}

@@ -78,7 +78,8 @@ func isAbsent(err error) bool {
 }
 
 func propagationOf(ctx context.Context, queues *queue.Queues, e propagate.Entry) Propagation {
-	p := Propagation{Name: e.Name, Queue: e.Queue, Consumer: e.Consumer, Sent: e.Sent, Failures: e.Failures, Problem: e.Error}
+	p := Propagation{Name: e.Name, Queue: e.Queue, Consumer: e.Consumer, Sent: e.Sent, Failures: e.Failures,
+		Problem: e.Error}
 	counts, err := e.Counts(ctx, queues)
 	if err != nil && p.Problem == "" {
 		p.Problem = err.Error()

@@ -142,7 +142,8 @@ func (c *Condition) compile(schema *sdo.Schema) (*compiled, error) {
 func resolve(schema *sdo.Schema, name string) (sdo.Field, func(*sdo.Column, *lcr.Record), error) {
 	columns, side := expr.SchemaScope(*schema), ""
 	at, _, err := columns.Resolve(name)
-	if prefix, rest, dotted := strings.Cut(name, "."); err != nil && dotted && (strings.EqualFold(prefix, "old") || strings.EqualFold(prefix, "new")) {
+	if prefix, rest, dotted := strings.Cut(name, "."); err != nil && dotted &&
+		(strings.EqualFold(prefix, "old") || strings.EqualFold(prefix, "new")) {
 		side = strings.ToLower(prefix)
 		at, _, err = columns.Resolve(rest)
 	}

@@ -43,7 +43,8 @@ func newFenceBuilder(f *Fence, schema *sdo.Schema) (*fenceBuilder, error) {
 		for _, field := range fields {
 			if field.Expr.Type().Type != sdo.Shape {
 				name := sdo.UniqueName(field.Name, func(name string) bool { return told.Index(name) >= 0 })
-				told.Fields, p.fields = append(told.Fields, sdo.Field{Name: name, Type: field.Expr.Type().Type}), append(p.fields, field.Expr.NewEvaluator())
+				told.Fields, p.fields = append(told.Fields, sdo.Field{Name: name, Type: field.Expr.Type().Type}),
+					append(p.fields, field.Expr.NewEvaluator())
 			}
 		}
 	}
@@ -100,7 +101,9 @@ func (t *track) copyFences(ctx context.Context, tx *layer.Tx, f *Fence, l *layer
 }
 
 // saveFences stores the track, and edits to its fences. A nil fence is removed.
-func (t *track) saveFences(ctx context.Context, conn driver.Tx, definition *Fence, emptied bool, edits map[int64]*fence) (err error) {
+func (t *track) saveFences(
+	ctx context.Context, conn driver.Tx, definition *Fence, emptied bool, edits map[int64]*fence,
+) (err error) {
 	t.boxFences(definition, edits)
 	table, gids := fenceTable(), slices.Sorted(maps.Keys(edits))
 	if emptied {

@@ -55,7 +55,8 @@ func (r *runner) evaluate(record *lcr.Record) error {
 			}
 		}()
 	} else if len(r.fences) > 0 && record.Operation == lcr.Bulk {
-		r.store.Notify(fmt.Sprintf("%s changed with its triggers off at SCN %d, so its fences have no events for that", record.Layer, record.SCN))
+		r.store.Notify(fmt.Sprintf("%s changed with its triggers off at SCN %d, so its fences have no events for that",
+			record.Layer, record.SCN))
 	}
 	type delivery struct {
 		*rule
@@ -92,7 +93,8 @@ func (r *runner) evaluate(record *lcr.Record) error {
 		} else {
 			r.payloads = d.fence.appendEvent(r.payloads, r.record)
 		}
-		r.messages[d.Queue] = append(r.messages[d.Queue], queue.Message{Payload: slices.Clip(r.payloads[start:]), Correlation: d.Name, Recipients: d.recipients})
+		r.messages[d.Queue] = append(r.messages[d.Queue],
+			queue.Message{Payload: slices.Clip(r.payloads[start:]), Correlation: d.Name, Recipients: d.recipients})
 	}
 	r.pending += len(wanted)
 	return nil

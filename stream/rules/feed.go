@@ -130,7 +130,8 @@ func Identify(ctx context.Context, store *layer.Store, name string) (string, sdo
 		if len(page.Records) == 0 {
 			return nil
 		}
-		schema = slices.MaxFunc(page.Records, func(a, b lcr.Record) int { return len(a.Schema.Fields) - len(b.Schema.Fields) }).Schema
+		schema = slices.MaxFunc(page.Records,
+			func(a, b lcr.Record) int { return len(a.Schema.Fields) - len(b.Schema.Fields) }).Schema
 		return found
 	})
 	if failure != found {

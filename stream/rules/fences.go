@@ -61,7 +61,8 @@ func (f *fence) appendEvent(dst, record []byte) []byte {
 	dst = append(append(append(dst, record[:len(record)-1]...), `,"event":"`...), f.event()...)
 	dst, _ = jsontext.AppendQuote(append(dst, `","fence":`...), f.rule.Name)
 	if f.properties != nil {
-		dst = append(append(strconv.AppendInt(append(dst, `,"fence_gid":`...), f.gid, 10), `,"fence_properties":`...), f.properties...)
+		dst = append(append(strconv.AppendInt(append(dst, `,"fence_gid":`...), f.gid, 10), `,"fence_properties":`...),
+			f.properties...)
 	}
 	return append(dst, '}')
 }

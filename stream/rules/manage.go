@@ -134,7 +134,8 @@ func (r Rule) check(watched, fences *layer.Layer) (box sdo.Box, err error) {
 }
 
 func (r Rule) checkParts(watched, fences *layer.Layer) error {
-	if r.Name == "" || len(r.Name) > queue.MaxName || !utf8.ValidString(r.Name) || strings.ContainsFunc(r.Name, unicode.IsControl) {
+	if r.Name == "" || len(r.Name) > queue.MaxName || !utf8.ValidString(r.Name) ||
+		strings.ContainsFunc(r.Name, unicode.IsControl) {
 		return fmt.Errorf("a name is from 1 to %d bytes of text, with no control character", queue.MaxName)
 	}
 	if slices.ContainsFunc(r.Operations, func(o lcr.Operation) bool { return o > lcr.Bulk }) {
@@ -164,7 +165,8 @@ func (r Rule) checkParts(watched, fences *layer.Layer) error {
 	case f.CRS != "":
 		return errors.New("a layer of fences is in its own coordinate system")
 	case fences.Schema.CRS == "" && watched.Schema.CRS != "":
-		return fmt.Errorf("%s has no coordinate system, and %s has one: give it with `cartouche alter --set-crs`", fences.Name, watched.Name)
+		return fmt.Errorf("%s has no coordinate system, and %s has one: give it with `cartouche alter --set-crs`",
+			fences.Name, watched.Name)
 	}
 	return fences.Info().NeedGeometry()
 }
@@ -173,7 +175,8 @@ func (engine *Engine) provideQueue(ctx context.Context, tx *layer.Tx, r Rule, sy
 	config, err := engine.queues.Get(ctx, tx, r.Queue)
 	switch {
 	case errors.Is(err, queue.ErrNoQueue):
-		return engine.queues.Create(ctx, tx, queue.Config{Name: r.Queue, Payload: queue.Change, CRS: system, Multiple: r.Subscriber != ""})
+		return engine.queues.Create(ctx, tx,
+			queue.Config{Name: r.Queue, Payload: queue.Change, CRS: system, Multiple: r.Subscriber != ""})
 	case err != nil:
 		return err
 	case config.Exception || config.Payload == queue.Feature:
@@ -181,7 +184,8 @@ func (engine *Engine) provideQueue(ctx context.Context, tx *layer.Tx, r Rule, sy
 	case r.Subscriber != "" && !config.Multiple:
 		return fmt.Errorf("queue %s has one consumer, and so no subscribers", r.Queue)
 	case r.Subscriber == "" && config.Multiple && len(config.Subscribers) == 0:
-		return fmt.Errorf("queue %s has several consumers but no subscriber, so nobody would get the messages: name one", r.Queue)
+		return fmt.Errorf("queue %s has several consumers but no subscriber, so nobody would get the messages: name one",
+			r.Queue)
 	}
 	return nil
 }
@@ -197,7 +201,8 @@ func find(ctx context.Context, conn driver.Tx, name string) (stored, track, erro
 	}
 	tracks, err := readTracks(ctx, conn, "id = $1", rules[0].track)
 	if err != nil || len(tracks) == 0 {
-		return stored{}, track{}, cmp.Or(err, fmt.Errorf("rule %s has lost its row of cartouche_tracks or cartouche_readers", name))
+		return stored{}, track{},
+			cmp.Or(err, fmt.Errorf("rule %s has lost its row of cartouche_tracks or cartouche_readers", name))
 	}
 	rules[0].name(tracks[0].names)
 	return rules[0], tracks[0], nil
@@ -209,7 +214,8 @@ func find(ctx context.Context, conn driver.Tx, name string) (stored, track, erro
 func (engine *Engine) Alter(ctx context.Context, name string, change func(*Rule) error) error {
 	var before stored
 	var t track
-	if err := engine.store.Read(ctx, func(conn driver.Tx) (err error) { before, t, err = find(ctx, conn, name); return err }); err != nil {
+	if err := engine.store.Read(ctx,
+		func(conn driver.Tx) (err error) { before, t, err = find(ctx, conn, name); return err }); err != nil {
 		return err
 	}
 	present, err := t.present(ctx, engine.store)
@@ -236,7 +242,8 @@ func (engine *Engine) Alter(ctx context.Context, name string, change func(*Rule)
 		if err != nil {
 			return err
 		}
-		now.Unboxed = now.Unboxed || now.BoxCRS != layers[present.Layer].Schema.CRS || t.Fences != "" && was.Within != is.Within
+		now.Unboxed = now.Unboxed || now.BoxCRS != layers[present.Layer].Schema.CRS ||
+			t.Fences != "" && was.Within != is.Within
 		now.Error = ""
 		if was.Where != is.Where || was.Fields != is.Fields {
 			err = now.copyFences(ctx, tx, is, layers[present.Fences])
@@ -293,7 +300,8 @@ func (engine *Engine) List(ctx context.Context) (list []Status, err error) {
 		return nil, err
 	}
 	for _, r := range rules {
-		if at, found := slices.BinarySearchFunc(tracks, r.track, func(t track, id int64) int { return cmp.Compare(t.id, id) }); found {
+		if at, found := slices.BinarySearchFunc(tracks, r.track,
+			func(t track, id int64) int { return cmp.Compare(t.id, id) }); found {
 			r.name(tracks[at].names)
 			list = append(list, Status{r.Rule, max(r.since, tracks[at].reader.Position), tracks[at].Error})
 		}

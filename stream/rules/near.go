@@ -75,7 +75,8 @@ func (t *track) near(records []lcr.Record) (condition string, args []any) {
 		}
 		for _, g := range [...]sdo.Geometry{r.Old.Geometry(), r.New.Geometry()} {
 			if b, n := unwrapped(g.Box(), system), len(args); r.Layer == t.Layer && !g.IsEmpty() {
-				terms = append(terms, fmt.Sprintf("min_y <= $%d and max_y >= $%d and min_x <= $%d and max_x >= $%d", n+2, n+3, n+4, n+5))
+				terms = append(terms,
+					fmt.Sprintf("min_y <= $%d and max_y >= $%d and min_x <= $%d and max_x >= $%d", n+2, n+3, n+4, n+5))
 				args = append(args, b.MaxY, b.MinY, b.MaxX, b.MinX)
 			}
 		}

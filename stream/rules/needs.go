@@ -25,7 +25,8 @@ func (engine *Engine) noteMissing(ctx context.Context, tracks []track) error {
 		t := &tracks[i]
 		for _, name := range t.presentOrLast(ctx, engine).list() {
 			if t.Error == "" && !slices.Contains(layers, name) {
-				t.Error = fmt.Sprintf("layer %s has been dropped, so nothing comes until there is one of that name again", name)
+				t.Error = fmt.Sprintf("layer %s has been dropped, so nothing comes until there is one of that name again",
+					name)
 			}
 		}
 	}

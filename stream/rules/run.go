@@ -134,7 +134,8 @@ func (engine *Engine) tracks(ctx context.Context, queue string) (tracks []track,
 		if queue == "" {
 			tracks, err = readTracks(ctx, conn, "true")
 		} else {
-			tracks, err = readTracks(ctx, conn, "exists (select 1 from cartouche_rules where track = id and queue = $1)", queue)
+			tracks, err = readTracks(ctx, conn, "exists (select 1 from cartouche_rules where track = id and queue = $1)",
+				queue)
 		}
 		return err
 	})
@@ -166,7 +167,8 @@ func (r *runner) park(ctx context.Context, failed failure) (all bool, err error)
 	if all && r.saved.Error == failed.Error() {
 		return true, errOvertaken
 	}
-	if err := r.store.Update(ctx, func(tx *layer.Tx) error { return r.saved.park(ctx, tx, rules, all, failed.Error()) }); err != nil {
+	if err := r.store.Update(ctx,
+		func(tx *layer.Tx) error { return r.saved.park(ctx, tx, rules, all, failed.Error()) }); err != nil {
 		return false, err
 	}
 	who := rules[0]

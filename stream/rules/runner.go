@@ -183,7 +183,10 @@ func (r *runner) read(ctx context.Context, near string, args []any) error {
 		}
 		rows, err := readRules(ctx, conn, near, args...)
 		slices.SortFunc(rows, func(a, b stored) int { return cmp.Compare(a.Name, b.Name) })
-		r.rules, r.fences, r.messages, r.edits = make([]*rule, len(rows)), map[int64]*fence{}, map[string][]queue.Message{}, map[int64]*fence{}
+		r.rules = make([]*rule, len(rows))
+		r.fences = map[int64]*fence{}
+		r.messages = map[string][]queue.Message{}
+		r.edits = map[int64]*fence{}
 		conditions := map[string]*Condition{}
 		r.since = math.MaxInt64
 		for i := 0; i < len(rows) && err == nil; i++ {
@@ -280,7 +283,9 @@ func (r *runner) save(ctx context.Context) error {
 	}
 	r.at.reader.Layers = r.saved.reader.Layers
 	if err == nil && r.at.names != r.saved.names {
-		later := slices.DeleteFunc(slices.Clone(r.saved.reader.Layers), func(name string) bool { return slices.Contains(r.saved.list(), name) })
+		later := slices.DeleteFunc(slices.Clone(r.saved.reader.Layers), func(name string) bool {
+			return slices.Contains(r.saved.list(), name)
+		})
 		r.at.reader.Layers = slices.Compact(slices.Sorted(slices.Values(append(later, r.at.list()...))))
 		err = tx.PlaceReader(ctx, r.at.reader)
 	} else if err == nil {
@@ -311,6 +316,7 @@ func (r *runner) forget() {
 
 // isRefusal tells a queue's own refusal from a fault of the store.
 func isRefusal(err error) bool {
-	return slices.ContainsFunc([]error{queue.ErrNoQueue, queue.ErrEnqueueStopped, queue.ErrNoRecipient, queue.ErrTooLarge, queue.ErrInvalid},
+	return slices.ContainsFunc([]error{queue.ErrNoQueue, queue.ErrEnqueueStopped, queue.ErrNoRecipient,
+		queue.ErrTooLarge, queue.ErrInvalid},
 		func(kind error) bool { return errors.Is(err, kind) })
 }

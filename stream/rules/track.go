@@ -38,7 +38,8 @@ type names struct {
 }
 
 func (n names) list() []string {
-	return slices.Compact(slices.DeleteFunc(slices.Sorted(slices.Values([]string{n.Layer, n.Fences})), func(name string) bool { return name == "" }))
+	return slices.Compact(slices.DeleteFunc(slices.Sorted(slices.Values([]string{n.Layer, n.Fences})),
+		func(name string) bool { return name == "" }))
 }
 
 type state struct {
@@ -64,7 +65,8 @@ func (t *track) isShared() bool {
 }
 
 func fenceTable() driver.Table {
-	return driver.Table{Name: "cartouche_fences", Fields: driver.Fields("iirrrrbt", "track", "gid", "min_y", "max_y", "min_x", "max_x", "shape", "properties"), Key: []int{0, 1}}
+	return driver.Table{Name: "cartouche_fences", Fields: driver.Fields("iirrrrbt", "track", "gid", "min_y", "max_y",
+		"min_x", "max_x", "shape", "properties"), Key: []int{0, 1}}
 }
 
 // lock keeps others from the rules until the transaction ends, and makes the tables.
@@ -76,7 +78,9 @@ func lock(ctx context.Context, conn driver.Tx) error {
 	if exists, err := conn.Exists(ctx, "cartouche_tracks"); exists || err != nil {
 		return err
 	}
-	box := driver.List(strings.Split(boxColumns, ", "), func(name string) string { return name + " " + conn.TypeName(sdo.Real) + " not null" })
+	box := driver.List(strings.Split(boxColumns, ", "), func(name string) string {
+		return name + " " + conn.TypeName(sdo.Real) + " not null"
+	})
 	return conn.Exec(ctx, `create table cartouche_tracks (id bigint primary key, version bigint not null, state text not null);
 		create table cartouche_rules (name text primary key, track bigint not null, since bigint not null, queue text not null, `+box+`, definition text not null);
 		create index cartouche_rules_by_box on cartouche_rules (track, `+boxColumns+`);
@@ -143,7 +147,8 @@ func (t *track) claim(ctx context.Context, conn driver.Tx) error {
 	if err != nil {
 		return err
 	}
-	if len(now) == 0 || now[0].version != t.version || now[0].state != t.state || now[0].reader.Position != t.reader.Position {
+	if len(now) == 0 || now[0].version != t.version || now[0].state != t.state ||
+		now[0].reader.Position != t.reader.Position {
 		return errOvertaken
 	}
 	t.reader = now[0].reader
@@ -162,7 +167,9 @@ func (t *track) number(ctx context.Context, conn driver.Tx) error {
 
 func (t *track) save(ctx context.Context, conn driver.Tx) error {
 	text, _ := json.Marshal(t.state) // strings and numbers always marshal
-	return conn.Exec(ctx, "insert into cartouche_tracks values ($1, $2, $3) on conflict (id) do update set version = $2, state = $3", t.id, t.version, string(text))
+	return conn.Exec(ctx,
+		"insert into cartouche_tracks values ($1, $2, $3) on conflict (id) do update set version = $2, state = $3",
+		t.id, t.version, string(text))
 }
 
 // revise saves a track whose rules or fences have changed.
@@ -172,7 +179,9 @@ func (t *track) revise(ctx context.Context, conn driver.Tx) error {
 }
 
 func (t *track) remove(ctx context.Context, tx *layer.Tx) error {
-	if err := tx.Conn().Exec(ctx, fmt.Sprintf("delete from cartouche_tracks where id = %d; delete from cartouche_fences where track = %[1]d", t.id)); err != nil {
+	if err := tx.Conn().Exec(ctx,
+		fmt.Sprintf("delete from cartouche_tracks where id = %d; delete from cartouche_fences where track = %[1]d",
+			t.id)); err != nil {
 		return err
 	}
 	return tx.Unfollow(ctx, t.reader.Name)
@@ -251,7 +260,9 @@ func merge(ctx context.Context, tx *layer.Tx, behind, ahead track) error {
 	if err := errors.Join(behind.claim(ctx, conn), ahead.claim(ctx, conn)); err != nil {
 		return err
 	}
-	if err := conn.Exec(ctx, "update cartouche_rules set track = $1, since = case when since > $3 then since else $3 end where track = $2", behind.id, ahead.id, ahead.reader.Position); err != nil {
+	if err := conn.Exec(ctx,
+		"update cartouche_rules set track = $1, since = case when since > $3 then since else $3 end where track = $2",
+		behind.id, ahead.id, ahead.reader.Position); err != nil {
 		return err
 	}
 	behind.Unboxed = behind.Unboxed || ahead.Unboxed || behind.BoxCRS != ahead.BoxCRS

@@ -94,7 +94,8 @@ func (fn *function) check(values url.Values) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if !slices.Contains(names, name) {
-			return httpx.Errorf(http.StatusBadRequest, "%s has no parameter %.80q; it takes (%s)", fn.Name, name, strings.Join(names, ", "))
+			return httpx.Errorf(http.StatusBadRequest, "%s has no parameter %.80q; it takes (%s)",
+				fn.Name, name, strings.Join(names, ", "))
 		}
 	}
 	for _, p := range fn.Parameters {

@@ -145,7 +145,8 @@ func environment(r *http.Request, name, pathInfo string, length int) []string {
 	if length > 0 {
 		add("CONTENT_LENGTH", strconv.Itoa(length))
 	}
-	for _, header := range [...]string{"Accept", "Accept-Language", "If-Modified-Since", "If-None-Match", "Range", "User-Agent"} {
+	for _, header := range [...]string{"Accept", "Accept-Language", "If-Modified-Since", "If-None-Match",
+		"Range", "User-Agent"} {
 		add("HTTP_"+strings.ToUpper(strings.ReplaceAll(header, "-", "_")), strings.Join(r.Header.Values(header), ", "))
 	}
 	return env

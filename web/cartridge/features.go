@@ -25,13 +25,15 @@ func features(fn *function, query querier, key string, shape func(g *sdo.Geometr
 	var columns []string
 	for _, name := range fn.Columns {
 		if name == sdo.GIDField {
-			fields, columns = append(fields, sdo.Field{Name: name, Type: sdo.Integer}), append(columns, asUTF8(column(name)))
+			fields, columns = append(fields, sdo.Field{Name: name, Type: sdo.Integer}),
+				append(columns, asUTF8(column(name)))
 		} else if name != sdo.GeometryField {
 			fields, columns = append(fields, sdo.Field{Name: name, Type: sdo.JSON}), append(columns, asJSON(column(name)))
 		}
 	}
 	last := len(fields)
-	fields, columns = append(fields, sdo.Field{Name: sdo.GeometryField, Type: sdo.Shape}), append(columns, asUTF8(column(key)))
+	fields, columns = append(fields, sdo.Field{Name: sdo.GeometryField, Type: sdo.Shape}),
+		append(columns, asUTF8(column(key)))
 	batch := sdo.NewBatch(fields)
 	var g sdo.Geometry
 	err := query(strings.Join(columns, ", "), func(row [][]byte) error {
@@ -42,7 +44,8 @@ func features(fn *function, query querier, key string, shape func(g *sdo.Geometr
 				return fmt.Errorf("%s of %s: %w", fields[i].Name, fn.Name, err)
 			}
 		}
-		if g.Reset(); row[last] != nil {
+		g.Reset()
+		if row[last] != nil {
 			if err := shape(&g, row[last]); err != nil {
 				return fmt.Errorf("%s of %s: %w", key, fn.Name, err)
 			}

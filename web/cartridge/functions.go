@@ -37,7 +37,9 @@ type Functions struct {
 // OpenFunctions publishes a schema of the database at a postgres:// URL, whose
 // role need not be the store's. Each call may take limit, or DefaultLimit if
 // that is 0. Rows of a layer's table get their geometry from live.
-func OpenFunctions(ctx context.Context, live *live.Store, database, schema string, limit time.Duration) (*Functions, error) {
+func OpenFunctions(
+	ctx context.Context, live *live.Store, database, schema string, limit time.Duration,
+) (*Functions, error) {
 	if !strings.HasPrefix(database, "postgres://") && !strings.HasPrefix(database, "postgresql://") {
 		return nil, errors.New("functions need PostgreSQL: an embedded store has none")
 	}
@@ -103,7 +105,8 @@ func (f *Functions) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), f.limit)
 	defer cancel()
-	tx, err := f.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: fmt.Sprintf("begin %s; set local statement_timeout = %d", access, max(f.limit.Milliseconds(), 1))})
+	tx, err := f.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: fmt.Sprintf("begin %s; set local statement_timeout = %d",
+		access, max(f.limit.Milliseconds(), 1))})
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == "0A000" && access == pgx.ReadWrite {
 		return layer.ErrStandby
 	} else if err != nil {

@@ -36,7 +36,8 @@ func (f *Functions) run(ctx context.Context, tx pgx.Tx, fn *function, values url
 				size += len(value) + 1
 			}
 			if size > maxResult {
-				return httpx.Errorf(http.StatusUnprocessableEntity, "the result of %s is over %d MB: ask for less", fn.Name, maxResult>>20)
+				return httpx.Errorf(http.StatusUnprocessableEntity, "the result of %s is over %d MB: ask for less",
+					fn.Name, maxResult>>20)
 			}
 			if err := each(rows.RawValues()); err != nil {
 				return err

@@ -74,9 +74,12 @@ func faultOf(err error) *fault {
 		kind error
 		code int
 	}{
-		{queue.ErrNoSubscriber, codeNoSubscriber}, {queue.ErrNoMessage, codeNoMessage}, {queue.ErrEnqueueStopped, codeNoEnqueue},
-		{queue.ErrDequeueStopped, codeNoDequeue}, {queue.ErrNoRecipient, codeNoRecipient}, {queue.ErrNoConsumer, codeNoConsumer},
-		{queue.ErrExists, codeValue}, {queue.ErrTooLarge, codeValue}, {queue.ErrInvalid, codeValue}, {propagate.ErrNotAllowed, codePrivileges},
+		{queue.ErrNoSubscriber, codeNoSubscriber}, {queue.ErrNoMessage, codeNoMessage},
+		{queue.ErrEnqueueStopped, codeNoEnqueue},
+		{queue.ErrDequeueStopped, codeNoDequeue}, {queue.ErrNoRecipient, codeNoRecipient},
+		{queue.ErrNoConsumer, codeNoConsumer},
+		{queue.ErrExists, codeValue}, {queue.ErrTooLarge, codeValue}, {queue.ErrInvalid, codeValue},
+		{propagate.ErrNotAllowed, codePrivileges},
 	} {
 		if errors.Is(err, known.kind) {
 			return &fault{known.code, err.Error()}

@@ -96,7 +96,9 @@ func (c *call) answer() error {
 	case "AQXmlRollback":
 		err = c.only(ctx, rollBack)
 	default:
-		err = fail(codeTag, "<%.60s> is none of AQXmlSend, AQXmlPublish, AQXmlReceive, AQXmlRegister, AQXmlCommit and AQXmlRollback", c.method.Local)
+		err = fail(codeTag,
+			"<%.60s> is none of AQXmlSend, AQXmlPublish, AQXmlReceive, AQXmlRegister, AQXmlCommit and AQXmlRollback",
+			c.method.Local)
 	}
 	if err == nil {
 		httpx.Send(c.w, xmlType, envelope(c.method.Local+"Response", Namespace, func(w *writer) {
@@ -115,7 +117,8 @@ func methodOf(document []byte, header string) (*element, error) {
 	}
 	body := root.child("Body")
 	if root.Local != "Envelope" || root.Space != soapNamespace || len(body.all()) != 1 || body.Space != soapNamespace {
-		return nil, fail(codeTag, "a request is an <Envelope> in the namespace %s, whose <Body> holds one element", soapNamespace)
+		return nil, fail(codeTag, "a request is an <Envelope> in the namespace %s, whose <Body> holds one element",
+			soapNamespace)
 	}
 	for _, entry := range root.child("Header").all() {
 		if asJSONBoolean(entry.attribute("mustUnderstand")) == "true" {
@@ -187,11 +190,14 @@ func resolveQueue(identifier string, names []string) (string, bool) {
 
 // destination finds the queue that the options name, among those that the token
 // may use so. It returns their names too.
-func (c *call) destination(ctx context.Context, options *element, may func(name string) bool) (config queue.Config, usable []string, err error) {
+func (c *call) destination(
+	ctx context.Context, options *element, may func(name string) bool,
+) (config queue.Config, usable []string, err error) {
 	given := options.value("destination")
 	if given == "" {
 		return config, nil, fail(codeDestination, "the request's options need a <destination>")
-	} else if lookup := options.child("destination").attribute("lookup_type"); lookup != "" && !strings.EqualFold(lookup, "DATABASE") {
+	} else if lookup := options.child("destination").attribute("lookup_type"); lookup != "" &&
+		!strings.EqualFold(lookup, "DATABASE") {
 		return config, nil, fail(codeUnsupported, "the only lookup_type is DATABASE")
 	}
 	configs, err := c.queues.List(ctx, nil)
@@ -204,7 +210,8 @@ func (c *call) destination(ctx context.Context, options *element, may func(name 
 	}
 	name, found := resolveQueue(given, usable)
 	if !found {
-		return config, nil, fail(codeNoQueue, "there is no queue named %.200s that token %s may use for this", given, httpx.From(c.r).Token)
+		return config, nil, fail(codeNoQueue, "there is no queue named %.200s that token %s may use for this",
+			given, httpx.From(c.r).Token)
 	}
 	return configs[slices.Index(usable, name)], usable, nil
 }
@@ -241,7 +248,8 @@ func (c *call) codec(ctx context.Context, config queue.Config) *codec {
 	codec.schemaOf = func(name string) *sdo.Schema {
 		if _, asked := schemas[name]; !asked {
 			schemas[name] = nil
-			_ = c.live.Peek(ctx, name, func(l index.Source) error { schemas[name] = new(l.Info().Schema); return nil }) // the record has enough to go by
+			// the record has enough to go by
+			_ = c.live.Peek(ctx, name, func(l index.Source) error { schemas[name] = new(l.Info().Schema); return nil })
 		}
 		return schemas[name]
 	}
@@ -268,7 +276,8 @@ func (c *call) register(ctx context.Context) error {
 	if err := c.only(ctx, c.ending()); err != nil {
 		return err
 	}
-	p, secret := propagate.Propagation{Queue: config.Name, Consumer: o.Consumer, URL: address, Token: httpx.From(c.r).Token}, propagate.NewSecret()
+	p, secret := propagate.Propagation{Queue: config.Name, Consumer: o.Consumer, URL: address,
+		Token: httpx.From(c.r).Token}, propagate.NewSecret()
 	bare, _, _ := strings.Cut(address, "?")
 	p.Name = fmt.Sprintf("idap-%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{p.Token, p.Queue, p.Consumer, bare})))
 	if err := propagate.Add(ctx, c.store, c.queues, p, secret, "", ""); err != nil {

@@ -58,8 +58,10 @@ func readPairs(list *element) (*value, error) {
 				}
 			}
 		}
-		if pair.Local != pairName(list.Local) || name == "" || len(pair.children) != 2 || item.kind != asString && item.text == "" {
-			return nil, fail(codePayloadType, "each <%s> of <%s> has a <name> and one value, such as <int_value>", pairName(list.Local), list.Local)
+		if pair.Local != pairName(list.Local) || name == "" || len(pair.children) != 2 || item.kind != asString &&
+			item.text == "" {
+			return nil, fail(codePayloadType, "each <%s> of <%s> has a <name> and one value, such as <int_value>",
+				pairName(list.Local), list.Local)
 		}
 		v.add(name, item)
 	}

@@ -128,8 +128,10 @@ func toValue(e *element, s shape) (*value, error) {
 		return new(value), nil
 	}
 	for _, a := range e.attributes {
-		if name := a.Name; name.Space == "" && !slices.Contains([]string{"xmlns", "json", "nil", "NULL", "num"}, name.Local) {
-			return nil, fail(codePayloadType, "<%.60s> has the attribute %.60s, which a payload cannot keep: make it an element", e.Local, name.Local)
+		if name := a.Name; name.Space == "" &&
+			!slices.Contains([]string{"xmlns", "json", "nil", "NULL", "num"}, name.Local) {
+			return nil, fail(codePayloadType,
+				"<%.60s> has the attribute %.60s, which a payload cannot keep: make it an element", e.Local, name.Local)
 		}
 	}
 	v := &value{kind: e.attribute("json")}
@@ -168,7 +170,8 @@ func toValue(e *element, s shape) (*value, error) {
 		good = false
 	}
 	if !good {
-		return nil, fail(codePayloadType, "<%.60s> is not what its attribute json says: string, escaped, number, boolean, array or object", e.Local)
+		return nil, fail(codePayloadType,
+			"<%.60s> is not what its attribute json says: string, escaped, number, boolean, array or object", e.Local)
 	}
 	return v, nil
 }
@@ -188,9 +191,11 @@ func (v *value) readMembers(e *element, s shape) error {
 	}
 	for _, key := range v.keys {
 		inner, c := s.of(key), named[key][0]
-		lone := len(c.children) == 0 && c.trimmed() != "" && len(c.attributes) == 0 && inner.allows(asArray) && inner.ofLeaf(c.trimmed()) == asString && !inner.allows(asString)
+		lone := len(c.children) == 0 && c.trimmed() != "" && len(c.attributes) == 0 && inner.allows(asArray) &&
+			inner.ofLeaf(c.trimmed()) == asString && !inner.allows(asString)
 		if len(named[key]) > 1 || lone {
-			c = &element{Name: c.Name, children: named[key], attributes: []xml.Attr{{Name: xml.Name{Local: "json"}, Value: asArray}}}
+			c = &element{Name: c.Name, children: named[key],
+				attributes: []xml.Attr{{Name: xml.Name{Local: "json"}, Value: asArray}}}
 		}
 		item, err := toValue(c, inner)
 		if err != nil {
@@ -262,8 +267,10 @@ func escapeText(text string) string {
 
 // nameLetter reports whether a letter may be in a name by every edition of XML.
 func nameLetter(r rune) bool {
-	return unicode.IsLetter(r) && (r <= 'z' || r >= 0xC0 && r <= 0x131 || r >= 0x141 && r <= 0x148 || r >= 0x14A && r <= 0x17E || r >= 0x391 && r <= 0x3CE ||
-		r >= 0x410 && r <= 0x44F || r >= 0x3041 && r <= 0x3094 || r >= 0x30A1 && r <= 0x30FA || r >= 0x4E00 && r <= 0x9FA5 || r >= 0xAC00 && r <= 0xD7A3)
+	return unicode.IsLetter(r) && (r <= 'z' || r >= 0xC0 && r <= 0x131 || r >= 0x141 && r <= 0x148 ||
+		r >= 0x14A && r <= 0x17E || r >= 0x391 && r <= 0x3CE ||
+		r >= 0x410 && r <= 0x44F || r >= 0x3041 && r <= 0x3094 || r >= 0x30A1 && r <= 0x30FA ||
+		r >= 0x4E00 && r <= 0x9FA5 || r >= 0xAC00 && r <= 0xD7A3)
 }
 
 // escapeName makes an XML name of any text, with _xHHHH_ for a character as SQL/XML
@@ -274,7 +281,8 @@ func escapeName(text string, first bool) string {
 	}
 	var name strings.Builder
 	for i, r := range text {
-		plain := nameLetter(r) || r == '_' && !strings.HasPrefix(text[i:], "_x") || i > 0 && (r == '-' || r == '.' || r >= '0' && r <= '9')
+		plain := nameLetter(r) || r == '_' && !strings.HasPrefix(text[i:], "_x") ||
+			i > 0 && (r == '-' || r == '.' || r >= '0' && r <= '9')
 		if plain && (i > 0 || !first && text != "xmlns") {
 			name.WriteRune(r)
 		} else {

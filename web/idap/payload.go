@@ -27,7 +27,8 @@ type codec struct {
 }
 
 func newCodec(config queue.Config) *codec {
-	c := &codec{kind: config.Payload, typed: len(config.Schema) > 0 || config.Payload != queue.JSON, shape: shapeOf(config.Schema)}
+	c := &codec{kind: config.Payload, typed: len(config.Schema) > 0 || config.Payload != queue.JSON,
+		shape: shapeOf(config.Schema)}
 	if len(config.Schema) == 0 && c.kind == queue.Feature {
 		c.shape = shapeOf([]byte(geometrySchema))
 	}
@@ -109,7 +110,8 @@ func (c *codec) write(w *writer, m *queue.Message) {
 // geofence event does.
 func (c *codec) recordOf(v *value, m *queue.Message) (record lcr.Record, ok bool) {
 	members := strings.Fields("scn transaction time origin tag layer operation crs gid changed old new column from fields")
-	if v.get("scn").kind != asNumber || v.get("layer").kind != asString || slices.ContainsFunc(v.keys, func(key string) bool { return !slices.Contains(members, key) }) ||
+	if v.get("scn").kind != asNumber || v.get("layer").kind != asString ||
+		slices.ContainsFunc(v.keys, func(key string) bool { return !slices.Contains(members, key) }) ||
 		m.Kind != queue.Change && !slices.Contains(v.keys, "origin") {
 		return record, false
 	}

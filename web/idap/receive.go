@@ -25,14 +25,16 @@ type receiving struct {
 
 func (c *call) readReceiving(ctx context.Context, options *element) (q *receiving, err error) {
 	selector := options.child("selector")
-	q = &receiving{DequeueOptions: queue.DequeueOptions{Correlation: selector.value("correlation"), Condition: selector.value("condition"), Transform: options.value("transformation")}}
+	q = &receiving{DequeueOptions: queue.DequeueOptions{Correlation: selector.value("correlation"),
+		Condition: selector.value("condition"), Transform: options.value("transformation")}}
 	if q.config, err = c.source(ctx, options, &q.DequeueOptions); err != nil {
 		return nil, err
 	}
 	var faults [5]error
 	q.immediate, faults[0] = isImmediate(options)
 	q.mode, faults[1] = choice(options, "dequeue_mode", codeMode, "REMOVE", "BROWSE", "LOCKED", "REMOVE_NODATA")
-	q.navigation, faults[2] = choice(options, "navigation_mode", codeNavigation, "NEXT_MESSAGE", "FIRST_MESSAGE", "NEXT_TRANSACTION")
+	q.navigation, faults[2] = choice(options, "navigation_mode", codeNavigation, "NEXT_MESSAGE", "FIRST_MESSAGE",
+		"NEXT_TRANSACTION")
 	q.Wait, faults[3] = secondsIn(options, "wait_time", codeWait, queue.Forever)
 	if id := selector.value("message_id"); id != "" {
 		q.ID, faults[4] = queue.ParseID(id)
@@ -75,7 +77,8 @@ func (c *call) receive(ctx context.Context) error {
 	if c.cookie != "" {
 		locked := false
 		err = c.step(ctx, goOn, func(s *session) error {
-			if i := slices.IndexFunc(s.Places, q.isHere); i >= 0 && q.mode == "BROWSE" && q.navigation != "FIRST_MESSAGE" && q.ID == (queue.ID{}) {
+			if i := slices.IndexFunc(s.Places, q.isHere); i >= 0 && q.mode == "BROWSE" &&
+				q.navigation != "FIRST_MESSAGE" && q.ID == (queue.ID{}) {
 				q.After = s.Places[i].Cursor
 				if q.navigation == "NEXT_TRANSACTION" {
 					q.pastGroup = s.Places[i].Group
@@ -115,7 +118,9 @@ func (c *call) receive(ctx context.Context) error {
 func (c *call) retake(ctx context.Context, s *session, q *receiving) ([]queue.Message, error) {
 	parts, err := s.allParts(ctx)
 	i := q.ownLock(&s.transaction)
-	at := slices.IndexFunc(parts, func(p part) bool { return i >= 0 && p.Locked != "" && p.Messages[0].Receipt == s.Held[i].Receipt })
+	at := slices.IndexFunc(parts, func(p part) bool {
+		return i >= 0 && p.Locked != "" && p.Messages[0].Receipt == s.Held[i].Receipt
+	})
 	if err != nil || at < 0 {
 		return nil, cmp.Or(err, fail(codeNoMessage, "another request of this session has taken the message"))
 	}

@@ -97,7 +97,8 @@ func readHeader(header *element, config queue.Config, usable []string) (m queue.
 	for _, recipient := range header.child("recipient_list").all() {
 		name, _ := resolve(recipient.value("agent_name"), subscribersOf(config))
 		if name == "" || recipient.value("address") != "" {
-			return m, fail(codeUnsupported, "a recipient has an <agent_name> and no <address>: to reach another queue, name the subscriber of a propagation")
+			return m, fail(codeUnsupported, "a recipient has an <agent_name> and no <address>: "+
+				"to reach another queue, name the subscriber of a propagation")
 		}
 		m.Recipients = append(m.Recipients, name)
 	}

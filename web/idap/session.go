@@ -144,10 +144,12 @@ func (c *call) step(ctx context.Context, end ending, work func(*session) error) 
 	return err
 }
 
-var errNoSession error = &fault{codeNoSession, "the session's cookie is unknown, too old or another token's, so any work under it is undone: start again"}
+var errNoSession error = &fault{codeNoSession,
+	"the session's cookie is unknown, too old or another token's, so any work under it is undone: start again"}
 
 func (c *call) setCookie(value string) {
-	cookie := &http.Cookie{Name: cookieName, Value: value, HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: strings.HasPrefix(httpx.BaseURL(c.r), "https:")}
+	cookie := &http.Cookie{Name: cookieName, Value: value, HttpOnly: true, SameSite: http.SameSiteStrictMode,
+		Secure: strings.HasPrefix(httpx.BaseURL(c.r), "https:")}
 	c.cookie = value
 	if value == "" {
 		cookie.MaxAge = -1
@@ -176,7 +178,9 @@ func (c *call) resume(ctx context.Context, s *session, cookie string, end ending
 		return json.Unmarshal(open, &s.transaction)
 	} else if err == nil && s.expired && end != rollBack {
 		// It stays so, or a request that is repeated would commit half of the work.
-		return fail(codeRollBack, "the transaction was idle for %g seconds and has been rolled back: send AQXmlRollback, and start again", c.idle.Seconds())
+		return fail(codeRollBack,
+			"the transaction was idle for %g seconds and has been rolled back: send AQXmlRollback, and start again",
+			c.idle.Seconds())
 	}
 	return err
 }
@@ -185,7 +189,8 @@ func (c *call) resume(ctx context.Context, s *session, cookie string, end ending
 func (c *call) keep(ctx context.Context, s *session) error {
 	if !s.stored {
 		if open, err := s.open.Crowd(ctx); err != nil || open >= maxOpen {
-			return cmp.Or(err, fail(codeTransactions, "a token can have %d transactions open: commit or roll back one, or send its cookie", maxOpen))
+			return cmp.Or(err, fail(codeTransactions,
+				"a token can have %d transactions open: commit or roll back one, or send its cookie", maxOpen))
 		}
 		if err := s.open.Delete(ctx); err != nil { // the parts of one that ran out of time
 			return err
@@ -202,7 +207,8 @@ func (c *call) keep(ctx context.Context, s *session) error {
 		}
 	}
 	if s.Bytes > maxBytes || s.Sent+len(s.Held)+len(s.Places) > maxMessages {
-		return fail(codeValue, "a transaction holds at most %d messages and %d MiB: commit it first", maxMessages, maxBytes>>20)
+		return fail(codeValue, "a transaction holds at most %d messages and %d MiB: commit it first",
+			maxMessages, maxBytes>>20)
 	}
 	text, err := json.Marshal(s.transaction)
 	if err == nil {

@@ -120,7 +120,9 @@ func (s shape) allows(kind string) bool {
 	return slices.ContainsFunc(s.schemas, func(schema map[string]any) bool {
 		types, _ := schema["type"].([]any)
 		values, _ := schema["enum"].([]any)
-		return slices.ContainsFunc(append(slices.Clip(types), schema["type"]), func(t any) bool { return t == kind || t == "integer" && kind == asNumber }) ||
+		return slices.ContainsFunc(append(slices.Clip(types), schema["type"]), func(t any) bool {
+			return t == kind || t == "integer" && kind == asNumber
+		}) ||
 			slices.ContainsFunc(append(slices.Clip(values), schema["const"]), func(v any) bool { return kindOf(v) == kind })
 	})
 }

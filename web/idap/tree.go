@@ -56,7 +56,8 @@ func parse(document []byte) (*element, error) {
 		case xml.StartElement:
 			count += 1 + len(token.Attr)
 			if count > maxElements || len(open) > maxDepth {
-				return nil, fail(codeXML, "a request has at most %d elements and attributes, nested at most %d deep", maxElements, maxDepth)
+				return nil, fail(codeXML, "a request has at most %d elements and attributes, nested at most %d deep",
+					maxElements, maxDepth)
 			}
 			e := &element{Name: token.Name, attributes: token.Attr}
 			parent.children, open = append(parent.children, e), append(open, e)
@@ -74,7 +75,8 @@ func parse(document []byte) (*element, error) {
 
 // vet looks at the next token before the decoder spends anything on it.
 func vet(next []byte) error {
-	if !bytes.HasPrefix(next, []byte("<")) || bytes.HasPrefix(next, []byte("<!--")) || bytes.HasPrefix(next, []byte("<![CDATA[")) || bytes.HasPrefix(next, []byte("<?")) {
+	if !bytes.HasPrefix(next, []byte("<")) || bytes.HasPrefix(next, []byte("<!--")) ||
+		bytes.HasPrefix(next, []byte("<![CDATA[")) || bytes.HasPrefix(next, []byte("<?")) {
 		return nil
 	} else if bytes.HasPrefix(next, []byte("<!")) {
 		return fail(codeXML, "a SOAP message may have no DOCTYPE")
@@ -144,7 +146,8 @@ func grammar(name string) string {
 	case "producer_options":
 		return "destination visibility transformation"
 	case "consumer_options":
-		return "destination consumer_name wait_time selector batch_size visibility dequeue_mode navigation_mode transformation"
+		return "destination consumer_name wait_time selector batch_size visibility dequeue_mode navigation_mode " +
+			"transformation"
 	case "register_options":
 		return "destination consumer_name notify_url"
 	case "selector":
@@ -154,7 +157,8 @@ func grammar(name string) string {
 	case "message":
 		return "message_number message_header message_payload"
 	case "message_header":
-		return "message_id correlation delay expiration priority delivery_count sender_id recipient_list message_state exception_queue"
+		return "message_id correlation delay expiration priority delivery_count sender_id recipient_list " +
+			"message_state exception_queue"
 	case "recipient_list":
 		return "recipient+"
 	case "sender_id", "recipient":

@@ -22,7 +22,10 @@ func (a *API) enqueuePayload(w http.ResponseWriter, r *http.Request, name string
 	var o queue.EnqueueOptions
 	known := enqueueParameters(&o)
 	known["id"], known["priority"], known["delay"], known["expiration"] = &m.ID, &m.Priority, &m.Delay, &m.Expiration
-	known["correlation"], known["sender"], known["recipient"], known["exception_queue"] = &m.Correlation, &m.Sender, &m.Recipients, &m.ExceptionQueue
+	known["correlation"] = &m.Correlation
+	known["sender"] = &m.Sender
+	known["recipient"] = &m.Recipients
+	known["exception_queue"] = &m.ExceptionQueue
 	if err := MayEnqueue(r, name); err != nil {
 		return err
 	}
@@ -67,7 +70,9 @@ func (a *API) enqueueMessages(w http.ResponseWriter, r *http.Request, name strin
 	return a.enqueue(w, r, name, body, messages, o)
 }
 
-func (a *API) enqueue(w http.ResponseWriter, r *http.Request, name string, body []byte, messages []queue.Message, o queue.EnqueueOptions) error {
+func (a *API) enqueue(
+	w http.ResponseWriter, r *http.Request, name string, body []byte, messages []queue.Message, o queue.EnqueueOptions,
+) error {
 	if err := MayEnqueue(r, name, messages...); err != nil {
 		return err
 	}

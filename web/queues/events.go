@@ -42,7 +42,10 @@ func (a *API) settled(receipts []queue.Receipt) {
 func (a *API) room(ctx context.Context, name string, win *window, size int) (int, error) {
 	backoff := retry.Backoff{First: windowCheck, Longest: 8 * windowCheck}
 	for pause := backoff.Next(); ; {
-		win.open = slices.DeleteFunc(win.open, func(m queue.Message) bool { _, awaited := a.awaited.Load(m.Receipt); return !awaited })
+		win.open = slices.DeleteFunc(win.open, func(m queue.Message) bool {
+			_, awaited := a.awaited.Load(m.Receipt)
+			return !awaited
+		})
 		if len(win.open) < size {
 			return size - len(win.open), nil
 		}
@@ -81,7 +84,8 @@ func (a *API) events(w http.ResponseWriter, r *http.Request, name string) (err e
 	browsing := q.mode == "browse"
 	if _, _, remembered := r.BasicAuth(); remembered && !browsing {
 		// A browser would add it to any site's request, and a GET passes the check of origins.
-		return httpx.Errorf(http.StatusForbidden, "a stream that takes messages needs its token as a bearer's or as access_token, and not as a password")
+		return httpx.Errorf(http.StatusForbidden,
+			"a stream that takes messages needs its token as a bearer's or as access_token, and not as a password")
 	} else if q.Wait != 0 || q.ID != (queue.ID{}) {
 		return httpx.Errorf(http.StatusBadRequest, "a stream takes neither wait nor id")
 	} else if r.Method == http.MethodHead {
@@ -117,7 +121,8 @@ func (a *API) events(w http.ResponseWriter, r *http.Request, name string) (err e
 				id, q.After = m.Cursor, m.Cursor
 			} else if !q.auto {
 				a.awaited.Store(m.Receipt, win)
-				win.open = append(win.open, queue.Message{ID: m.ID, Consumer: m.Consumer, Attempts: m.Attempts, Receipt: m.Receipt})
+				win.open = append(win.open,
+					queue.Message{ID: m.ID, Consumer: m.Consumer, Attempts: m.Attempts, Receipt: m.Receipt})
 			}
 			var data []byte
 			if data, err = json.Marshal(q.shown(m)); err == nil {

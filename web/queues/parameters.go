@@ -28,7 +28,8 @@ func read(r *http.Request, known parameters) error {
 		switch to := known[name].(type) {
 		case nil:
 			if !httpx.IsGeneral(name) {
-				return httpx.Errorf(http.StatusBadRequest, "there is no parameter %.60q; this path takes %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+				return httpx.Errorf(http.StatusBadRequest, "there is no parameter %.60q; this path takes %s",
+					name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 			}
 		case *[]string:
 			*to = values

@@ -72,7 +72,8 @@ func explain(err error, name string) error {
 	}{
 		{http.StatusBadRequest, []error{queue.ErrInvalid, queue.ErrNoConsumer}},
 		{http.StatusNotFound, []error{queue.ErrNoSubscriber, queue.ErrNoMessage}},
-		{http.StatusConflict, []error{queue.ErrExists, queue.ErrEnqueueStopped, queue.ErrDequeueStopped, queue.ErrNoRecipient, propagate.ErrDiverged}},
+		{http.StatusConflict, []error{queue.ErrExists, queue.ErrEnqueueStopped, queue.ErrDequeueStopped,
+			queue.ErrNoRecipient, propagate.ErrDiverged}},
 		{http.StatusGone, []error{queue.ErrLeaseLost}},
 		{http.StatusRequestEntityTooLarge, []error{queue.ErrTooLarge}},
 	} {

@@ -40,8 +40,10 @@ func (a *API) readingOf(r *http.Request, name string, most int, modes ...string)
 	if consumers, all := httpx.From(r).Rights.Consumers(name); !all && len(consumers) == 0 {
 		return nil, refuse(r, "dequeue from", name)
 	}
-	err = read(r, parameters{"mode": &q.mode, "consumer": &q.Consumer, "max": &q.Max, "wait": &q.Wait, "lease": &q.Lease, "ack": &ack, "payload": &payload,
-		"id": &q.ID, "correlation": &q.Correlation, "condition": &q.Condition, "after": &q.After, "transform": &q.Transform, "in_order": &q.InOrder})
+	err = read(r, parameters{"mode": &q.mode, "consumer": &q.Consumer, "max": &q.Max, "wait": &q.Wait,
+		"lease": &q.Lease, "ack": &ack, "payload": &payload,
+		"id": &q.ID, "correlation": &q.Correlation, "condition": &q.Condition, "after": &q.After,
+		"transform": &q.Transform, "in_order": &q.InOrder})
 	q.auto, q.NoPayload = ack == "auto", !payload
 	switch {
 	case err != nil:
@@ -160,7 +162,9 @@ func Await(w http.ResponseWriter, r *http.Request, poll func(context.Context) er
 
 // settle reads receipts, from parameters or a body, and hands those of leases and
 // those of locks to work.
-func (a *API) settle(w http.ResponseWriter, r *http.Request, name string, known parameters, work func(leases, locks []queue.Receipt) error) error {
+func (a *API) settle(
+	w http.ResponseWriter, r *http.Request, name string, known parameters, work func(leases, locks []queue.Receipt) error,
+) error {
 	if consumers, all := httpx.From(r).Rights.Consumers(name); !all && len(consumers) == 0 {
 		return refuse(r, "dequeue from", name)
 	}

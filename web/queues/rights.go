@@ -59,7 +59,8 @@ func MayDequeue(r *http.Request, queues *queue.Queues, name string, o *queue.Deq
 		return refuse(r, "dequeue from", name)
 	}
 	// Either would show what the subscriber's own transformation leaves out.
-	if o.Condition+o.Transform != "" && slices.ContainsFunc(config.Subscribers, func(s queue.Subscriber) bool { return s.Name == o.Consumer && s.Transform != "" }) {
+	if o.Condition+o.Transform != "" && slices.ContainsFunc(config.Subscribers,
+		func(s queue.Subscriber) bool { return s.Name == o.Consumer && s.Transform != "" }) {
 		return refuse(r, "use a condition or a transformation in", name)
 	}
 	return err

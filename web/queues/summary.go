@@ -31,8 +31,10 @@ type Summary struct {
 func (a *API) summarize(r *http.Request, c queue.Config) (*Summary, error) {
 	rights := httpx.From(r).Rights
 	consumers, all := rights.Consumers(c.Name)
-	s := &Summary{Name: c.Name, Payload: c.Payload, Schema: c.Schema, CRS: c.CRS, Order: c.Order, Multiple: c.Multiple, Grouped: c.Grouped,
-		Exception: c.Exception, MaxAttempts: c.MaxAttempts, EnqueueStopped: c.EnqueueStopped, DequeueStopped: c.DequeueStopped}
+	s := &Summary{Name: c.Name, Payload: c.Payload, Schema: c.Schema, CRS: c.CRS, Order: c.Order, Multiple: c.Multiple,
+		Grouped:   c.Grouped,
+		Exception: c.Exception, MaxAttempts: c.MaxAttempts, EnqueueStopped: c.EnqueueStopped,
+		DequeueStopped: c.DequeueStopped}
 	if !all && (len(consumers) == 0 || !c.Multiple) {
 		if !rights.MayEnqueue(c.Name) {
 			return nil, nil
@@ -82,7 +84,8 @@ func (a *API) list(w http.ResponseWriter, r *http.Request, _ string) error {
 func (a *API) describe(w http.ResponseWriter, r *http.Request, name string) error {
 	if len(r.URL.Query()) > 0 {
 		if err := read(r, nil); err != nil {
-			return httpx.Errorf(http.StatusBadRequest, "this path describes the queue, and takes no parameter: for messages, use its /receive, /messages or /events")
+			return httpx.Errorf(http.StatusBadRequest, "this path describes the queue, and takes no parameter: "+
+				"for messages, use its /receive, /messages or /events")
 		}
 	}
 	rights := httpx.From(r).Rights
@@ -92,7 +95,8 @@ func (a *API) describe(w http.ResponseWriter, r *http.Request, name string) erro
 		s, err = a.summarize(r, config)
 	}
 	switch {
-	case s == nil && (err == nil || errors.Is(err, queue.ErrNoQueue) && !rights.MayEnqueue(name) && !rights.MayDequeue(name, "")):
+	case s == nil &&
+		(err == nil || errors.Is(err, queue.ErrNoQueue) && !rights.MayEnqueue(name) && !rights.MayDequeue(name, "")):
 		return refuse(r, "use", name)
 	case err != nil:
 		return err

@@ -37,12 +37,14 @@ type API struct {
 
 // New returns the API of a store.
 func New(store *layer.Store, maxFrame int64, timeout time.Duration, rights func(*http.Request) (auth.Rights, error)) *API {
-	return &API{store, stream.Open(store, stream.Options{}), maxFrame, timeout, rights, make(chan struct{}, 2), make(chan struct{}, 1)}
+	return &API{store, stream.Open(store, stream.Options{}), maxFrame, timeout, rights, make(chan struct{}, 2),
+		make(chan struct{}, 1)}
 }
 
 // Routes returns the handlers by their patterns.
 func (a *API) Routes() map[string]http.Handler {
-	return map[string]http.Handler{"GET /replication": httpx.Handler(a.sendStatus), "POST " + stream.CallPath: httpx.Handler(a.serveCall)}
+	return map[string]http.Handler{"GET /replication": httpx.Handler(a.sendStatus),
+		"POST " + stream.CallPath: httpx.Handler(a.serveCall)}
 }
 
 // call is one request of another site. It holds no lock, transaction or turn while
@@ -264,5 +266,6 @@ func (a *API) explain(err error) error {
 	case err == nil || layer.IsDatabaseError(err) || httpx.Status(httpx.QueryError(err)) != http.StatusBadRequest:
 		return err
 	}
-	return httpx.Errorf(http.StatusBadRequest, "%s", strings.ReplaceAll(err.Error(), a.store.Location(), "the service's store"))
+	return httpx.Errorf(http.StatusBadRequest, "%s",
+		strings.ReplaceAll(err.Error(), a.store.Location(), "the service's store"))
 }

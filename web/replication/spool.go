@@ -32,7 +32,8 @@ func (s *spool) add(f stream.Frame) (err error) {
 	}
 	s.spilled += int64(len(f))
 	if s.spilled > spoolLimit {
-		return httpx.Errorf(http.StatusRequestEntityTooLarge, "one transaction or copy through the service may have at most 64 GiB: link to the database itself")
+		return httpx.Errorf(http.StatusRequestEntityTooLarge,
+			"one transaction or copy through the service may have at most 64 GiB: link to the database itself")
 	}
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "cartouche-spool-"); err != nil {

@@ -56,21 +56,29 @@ func (a *API) sendStatus(w http.ResponseWriter, r *http.Request) error {
 
 // WriteMetrics passes on what a request may know, in Prometheus's terms. It has
 // nothing to say if the store cannot be read, or replicates nothing.
-func (a *API) WriteMetrics(r *http.Request, family func(name, kind, help string), sample func(name, labels string, value any)) {
+func (a *API) WriteMetrics(
+	r *http.Request, family func(name, kind, help string), sample func(name, labels string, value any),
+) {
 	s, err := a.status(r)
 	if err != nil || s.Site == nil {
 		return
 	}
 	const prefix = "cartouche_replication_"
-	labels := func(r *stream.Replica) string { return fmt.Sprintf(`group="%s",site="%s"`, r.Group, r.Site) } // names need no escapes
+	// names need no escapes
+	labels := func(r *stream.Replica) string { return fmt.Sprintf(`group="%s",site="%s"`, r.Group, r.Site) }
 	for _, m := range []struct {
 		name, help string
 		value      func(stage) any
 	}{
-		{"position", "The SCN that a stage has reached, at the site that its changes come from.", func(s stage) any { return s.Position }},
-		{"lag_seconds", "Age of the oldest change that waits or, for apply, the time that the last one took to arrive.", func(s stage) any { return s.Lag }},
-		{"transactions", "Transactions that wait (capture), were sent (propagation) or were applied, since the last copy.", func(s stage) any { return s.Transactions }},
-		{"changes", "Changes that wait (capture), were sent (propagation) or were applied, since the last copy.", func(s stage) any { return s.Records }},
+		{"position", "The SCN that a stage has reached, at the site that its changes come from.", func(s stage) any {
+			return s.Position
+		}},
+		{"lag_seconds", "Age of the oldest change that waits or, for apply, the time that the last one took to arrive.",
+			func(s stage) any { return s.Lag }},
+		{"transactions", "Transactions that wait (capture), were sent (propagation) or were applied, since the last copy.",
+			func(s stage) any { return s.Transactions }},
+		{"changes", "Changes that wait (capture), were sent (propagation) or were applied, since the last copy.",
+			func(s stage) any { return s.Records }},
 	} {
 		family(prefix+m.name, "gauge", m.help)
 		for _, s := range (page{s}).Stages() {
@@ -80,7 +88,8 @@ func (a *API) WriteMetrics(r *http.Request, family func(name, kind, help string)
 	one := map[bool]int{true: 1}
 	family(prefix+"state", "gauge", "1 for the state that a replica is in.")
 	for _, r := range s.Replicas {
-		for _, state := range [...]stream.State{stream.InStep, stream.Behind, stream.Suspended, stream.Silent, stream.Unfinished, stream.Stopped} {
+		for _, state := range [...]stream.State{stream.InStep, stream.Behind, stream.Suspended, stream.Silent,
+			stream.Unfinished, stream.Stopped} {
 			sample(prefix+"state", fmt.Sprintf(`%s,state="%s"`, labels(&r), state), one[r.State == state])
 		}
 	}

@@ -98,7 +98,8 @@ func (d *date) calendar(shortYears bool) Readings {
 		}
 		return r
 	}
-	if d.day = first; monthSize > 0 && d.day != d.month {
+	d.day = first
+	if monthSize > 0 && d.day != d.month {
 		r = Dates
 		if separator == '.' && !shortYears {
 			r = DayFirst // as everywhere that writes points
@@ -143,7 +144,8 @@ func (d *date) clock() bool {
 		if d.hour > 12 {
 			return false
 		}
-		if d.hour %= 12; afternoon {
+		d.hour %= 12
+		if afternoon {
 			d.hour += 12
 		}
 	}
@@ -155,7 +157,8 @@ func (d *date) fraction() bool {
 	digits := d.rest[:countDigits(d.rest)]
 	d.rest = d.rest[len(digits):]
 	for i := range 6 {
-		if d.microns *= 10; i < len(digits) {
+		d.microns *= 10
+		if i < len(digits) {
 			d.microns += int(digits[i] - '0')
 		}
 	}
@@ -209,7 +212,8 @@ func (d *date) monthName() int {
 	}
 	const initials = "janfebmaraprmayjunjulaugsepoctnovdec"
 	i := 0
-	for a, b, c := d.rest[0]|0x20, d.rest[1]|0x20, d.rest[2]|0x20; i < len(initials) && (initials[i]^a)|(initials[i+1]^b)|(initials[i+2]^c) != 0; {
+	for a, b, c := d.rest[0]|0x20, d.rest[1]|0x20, d.rest[2]|0x20; i < len(initials) &&
+		(initials[i]^a)|(initials[i+1]^b)|(initials[i+2]^c) != 0; {
 		i += 3
 	}
 	if i == len(initials) || !d.accept(initials[i:i+3]) {

@@ -135,7 +135,8 @@ func (a *angle) number() (v float64, whole, ok bool) {
 	var buffer [32]byte
 	size := countDigits(a.rest)
 	plain := append(buffer[:0], a.rest[:size]...)
-	if whole = size == 0 || size == len(a.rest) || a.rest[size] != '.' && a.rest[size] != ','; !whole {
+	whole = size == 0 || size == len(a.rest) || a.rest[size] != '.' && a.rest[size] != ','
+	if !whole {
 		fraction := a.rest[size+1:][:countDigits(a.rest[size+1:])]
 		plain, size = append(append(plain, '.'), fraction...), size+1+len(fraction)
 	}

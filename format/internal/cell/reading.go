@@ -101,7 +101,8 @@ func isWord(text []byte, word string) bool {
 // IsMissing reports whether the text is what statistics programs, databases and
 // spreadsheets write for a missing value.
 func IsMissing(text []byte) bool {
-	for _, word := range [...]string{"na", "n/a", "nan", "null", `\N`, "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"} {
+	for _, word := range [...]string{"na", "n/a", "nan", "null", `\N`, "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!",
+		"#NAME?", "#NULL!"} {
 		if isWord(text, word) {
 			return true
 		}
@@ -160,7 +161,8 @@ func (s Style) Append(c *sdo.Column, text []byte) error {
 			return c.AppendParsed(string(text))
 		}
 	case sdo.JSON:
-		if out, err := jsontext.AppendFormat(c.Bytes, text, jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true)); err == nil {
+		if out, err := jsontext.AppendFormat(c.Bytes, text, jsontext.AllowDuplicateNames(true),
+			jsontext.PreserveRawStrings(true)); err == nil {
 			c.Bytes = out
 			c.EndValue()
 			return nil

@@ -39,8 +39,10 @@ func sized(fields []sdo.Field, unit string, rows int, sizeOf func(column int) co
 	c := &format.Chunk{Batch: sdo.NewBatch(fields), Unit: unit, Places: room[int64](rows)}
 	for i := range c.Columns {
 		column, n := &c.Columns[i], sizeOf(i)
-		column.Ints, column.Reals, column.Bytes, column.Ends = room[int64](n.ints), room[float64](n.reals), room[byte](n.bytes), room[uint32](n.ends)
-		column.Shapes = sdo.Shapes{Ends: room[sdo.ShapeEnd](n.shapes), Elements: room[sdo.Element](n.elements), XY: room[sdo.Point](n.vertices)}
+		column.Ints, column.Reals, column.Bytes, column.Ends = room[int64](n.ints), room[float64](n.reals),
+			room[byte](n.bytes), room[uint32](n.ends)
+		column.Shapes = sdo.Shapes{Ends: room[sdo.ShapeEnd](n.shapes), Elements: room[sdo.Element](n.elements),
+			XY: room[sdo.Point](n.vertices)}
 	}
 	return c
 }

@@ -45,10 +45,12 @@ func (f *File) Close() error {
 // part that the file does not have.
 func (f *File) Bytes(buffer []byte, offset, size int64) ([]byte, error) {
 	if offset < 0 || size < 0 || size > f.Size-offset {
-		return nil, fmt.Errorf("%s is cut short or damaged: it has %d bytes, and claims %d at byte %d", filepath.Base(f.Name()), f.Size, size, offset)
+		return nil, fmt.Errorf("%s is cut short or damaged: it has %d bytes, and claims %d at byte %d",
+			filepath.Base(f.Name()), f.Size, size, offset)
 	}
 	if size > format.MaxRecordBytes+2*Bytes {
-		return nil, fmt.Errorf("%s has a record of %d bytes; the limit is %d", filepath.Base(f.Name()), size, format.MaxRecordBytes)
+		return nil, fmt.Errorf("%s has a record of %d bytes; the limit is %d",
+			filepath.Base(f.Name()), size, format.MaxRecordBytes)
 	}
 	buffer = Resize(buffer, int(size))
 	_, err := f.ReadAt(buffer, offset)

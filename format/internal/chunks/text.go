@@ -31,7 +31,8 @@ func (d Decoder) Append(dst, text []byte) ([]byte, error) {
 		if utf8.Valid(text) {
 			return append(dst, text...), nil
 		}
-	} else if decoded, _, err := transform.Append(d.from, dst, text); err == nil && !bytes.Contains(decoded[len(dst):], []byte("\ufffd")) {
+	} else if decoded, _, err := transform.Append(d.from, dst, text); err == nil &&
+		!bytes.Contains(decoded[len(dst):], []byte("\ufffd")) {
 		return decoded, nil
 	}
 	return dst, option.Errorf("%.40q is not in the encoding that was expected: name the right one with --encoding", text)

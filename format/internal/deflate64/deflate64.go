@@ -153,7 +153,8 @@ func (r *reader) startBlock() {
 		}
 	case fixed:
 		run := func(length uint8, n int) []uint8 { return slices.Repeat([]uint8{length}, n) }
-		r.coded = r.lengths.build(slices.Concat(run(8, 144), run(9, 112), run(7, 24), run(8, 8))) && r.distances.build(run(5, 32))
+		r.coded = r.lengths.build(slices.Concat(run(8, 144), run(9, 112), run(7, 24), run(8, 8))) &&
+			r.distances.build(run(5, 32))
 	case dynamic:
 		if r.coded = r.readCodes(); !r.coded {
 			r.fail(errDamaged)

@@ -60,7 +60,9 @@ func Must(t testing.TB, err error) {
 }
 
 // Save writes batches to a path, and returns the notices.
-func Save(f format.Format, path string, schema sdo.Schema, options format.WriteOptions, batches ...*sdo.Batch) (notices string, err error) {
+func Save(
+	f format.Format, path string, schema sdo.Schema, options format.WriteOptions, batches ...*sdo.Batch,
+) (notices string, err error) {
 	options.Notices = func(notice error) { notices += notice.Error() + "\n" }
 	var w format.Writer
 	if f.Create != nil {
@@ -126,8 +128,10 @@ func Load(f format.Format, path string, options format.ReadOptions) (*Layer, err
 	l.Batch = sdo.NewBatch(l.Fields)
 	return l, source.Read(context.Background(), func(chunk *format.Chunk) error {
 		for i := range chunk.Columns {
-			if c := &chunk.Columns[i]; c.Len() != len(chunk.Places) || c.Type != l.Fields[i].Type || c.Type != sdo.Binary && c.Type != sdo.WKB && !utf8.Valid(c.Bytes) {
-				panic(fmt.Sprintf("column %v has %d values of type %s for %d rows, or is not UTF-8", l.Fields[i], c.Len(), c.Type, len(chunk.Places)))
+			if c := &chunk.Columns[i]; c.Len() != len(chunk.Places) || c.Type != l.Fields[i].Type ||
+				c.Type != sdo.Binary && c.Type != sdo.WKB && !utf8.Valid(c.Bytes) {
+				panic(fmt.Sprintf("column %v has %d values of type %s for %d rows, or is not UTF-8",
+					l.Fields[i], c.Len(), c.Type, len(chunk.Places)))
 			}
 		}
 		for row := range chunk.Places {
@@ -136,7 +140,8 @@ func Load(f format.Format, path string, options format.ReadOptions) (*Layer, err
 		for _, reject := range chunk.Rejects {
 			l.Rejects = append(l.Rejects, fmt.Sprintf("%d: %v", chunk.Places[reject.Row], reject.Err))
 		}
-		if l.Places = append(l.Places, chunk.Places...); l.Size() > 1<<27 {
+		l.Places = append(l.Places, chunk.Places...)
+		if l.Size() > 1<<27 {
 			return errors.New("the layer is too large for a test")
 		}
 		return nil
@@ -239,7 +244,8 @@ func Fuzz(f *testing.F, kind format.Format, path, layer string) {
 		}
 		for row := range l.Len() {
 			g, again := l.Columns[l.Geometry()].Shapes.At(row), sdo.Geometry{}
-			if err := again.UnmarshalBinary(g.AppendWKB(nil)); !g.IsNull() && (err != nil || len(again.Elements) != len(g.Elements)) {
+			if err := again.UnmarshalBinary(g.AppendWKB(nil)); !g.IsNull() &&
+				(err != nil || len(again.Elements) != len(g.Elements)) {
 				t.Fatalf("%v is not well formed: %v", g.Elements, err)
 			}
 		}

@@ -169,13 +169,15 @@ func arrayEnd(data []byte, i int) int {
 	for depth := 0; i < len(data); i++ {
 		switch data[i] {
 		case '"':
-			if i = stringEnd(data, i) - 1; i < 0 {
+			i = stringEnd(data, i) - 1
+			if i < 0 {
 				return -1
 			}
 		case '[':
 			depth++
 		case ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -188,13 +190,15 @@ func objectEnd(data []byte, i int) int {
 	for depth := 0; i < len(data); i++ {
 		switch data[i] {
 		case '"':
-			if i = stringEnd(data, i) - 1; i < 0 {
+			i = stringEnd(data, i) - 1
+			if i < 0 {
 				return -1
 			}
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		case '[':
@@ -242,7 +246,8 @@ func (c *Cursor) Number() float64 {
 func (c *Cursor) SkipNumbers() {
 	c.Peek()
 	rest := c.Data[c.At:]
-	if n := bytes.IndexByte(rest, '}'); n > 0 && rest[0] == '[' && bytes.IndexByte(rest[:n], '"') < 0 && bytes.IndexByte(rest[:n], '{') < 0 {
+	if n := bytes.IndexByte(rest, '}'); n > 0 && rest[0] == '[' && bytes.IndexByte(rest[:n], '"') < 0 &&
+		bytes.IndexByte(rest[:n], '{') < 0 {
 		c.At += n
 	} else {
 		c.Raw()

@@ -118,7 +118,8 @@ func (s *Source) survey(b stream.Block) (*survey, error) {
 	parser.Parsed().Surveying = true
 	for record, line := range s.Framing.records(b) {
 		found.records++
-		if found.lastLine = line; parser.Parse(record) == nil {
+		found.lastLine = line
+		if parser.Parse(record) == nil {
 			if err := found.add(parser.Parsed()); err != nil {
 				return nil, err
 			}
@@ -173,7 +174,8 @@ func (s *Source) convert(c *converter, record []byte) error {
 		s.set(c, i, &r.ID)
 	}
 	for n := range r.Properties {
-		if i, _ = s.find(r.Properties[n].Name, i+1, c.used, c.record); i < 0 {
+		i, _ = s.find(r.Properties[n].Name, i+1, c.used, c.record)
+		if i < 0 {
 			return stream.ErrChanged
 		}
 		s.set(c, i, &r.Properties[n])
@@ -224,7 +226,8 @@ func (s *Source) set(c *converter, i int, p *Property) {
 func fromMilliseconds(text []byte) (time.Time, bool) {
 	const yearOne, yearTenThousand = -62135596800e3, 253402300800e3
 	count, ok := decimal.Parse(text)
-	return time.UnixMilli(int64(count)).UTC(), ok && count >= yearOne && count < yearTenThousand && count == math.Trunc(count)
+	return time.UnixMilli(int64(count)).UTC(), ok && count >= yearOne && count < yearTenThousand &&
+		count == math.Trunc(count)
 }
 
 // Close does nothing: each pass opens the text for itself.

@@ -119,7 +119,8 @@ func (c *Cursor) ReadOrdinates(g *sdo.Geometry) {
 		c.Want("a second coordinate")
 	}
 	vertex := len(g.XY)
-	if g.XY = append(g.XY, sdo.Point{X: x, Y: c.Number()}); vertex >= sdo.MaxVertices {
+	g.XY = append(g.XY, sdo.Point{X: x, Y: c.Number()})
+	if vertex >= sdo.MaxVertices {
 		c.Fail("its geometry has more than the limit of %d vertices", sdo.MaxVertices)
 	}
 	for extra := 0; c.More(']'); extra++ {

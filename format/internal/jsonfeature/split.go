@@ -88,7 +88,8 @@ func (f Framing) records(b stream.Block) iter.Seq2[[]byte, int64] {
 			if !yield(record, line) {
 				return
 			}
-			if data = data[len(record):]; f != Lines {
+			data = data[len(record):]
+			if f != Lines {
 				line += stream.CountLines(record)
 			}
 		}
@@ -152,7 +153,8 @@ func (d *document) walk() error {
 // next moves to the next value or closing bracket, and returns its first byte.
 func (d *document) next() (byte, error) {
 	for {
-		if d.Skip(skipBetween(d.Data, 0)); len(d.Data) > 0 {
+		d.Skip(skipBetween(d.Data, 0))
+		if len(d.Data) > 0 {
 			return d.Data[0], nil
 		} else if d.AtEnd {
 			return 0, nil
@@ -178,7 +180,8 @@ func (d *document) until(measure func([]byte) int) (int, error) {
 }
 
 func cutShort(line int64) error {
-	return fmt.Errorf("the JSON that starts on line %d is never closed: the file is cut short, or a bracket or quote is missing", line)
+	return fmt.Errorf(
+		"the JSON that starts on line %d is never closed: the file is cut short, or a bracket or quote is missing", line)
 }
 
 // object reads a collection or, if it is none, all the features from here on.

@@ -82,7 +82,9 @@ func (s *survey) column(key columnKey) int {
 			s.places = map[columnKey]int{}
 		}
 		i, s.places[key] = len(s.keys), len(s.keys)
-		s.keys, s.evidence, s.used = append(s.keys, key), append(s.evidence, evidence{readings: cell.Any}), append(s.used, 0)
+		s.keys = append(s.keys, key)
+		s.evidence = append(s.evidence, evidence{readings: cell.Any})
+		s.used = append(s.used, 0)
 	}
 	return i
 }
@@ -99,7 +101,8 @@ func (s *survey) add(p *Record) error {
 	for n := range p.Properties {
 		q := &p.Properties[n]
 		var repeat int
-		if i, repeat = s.find(q.Name, i+1, s.used, s.records); i < 0 {
+		i, repeat = s.find(q.Name, i+1, s.used, s.records)
+		if i < 0 {
 			i = s.column(columnKey{string(q.Name), repeat})
 		}
 		s.used[i] = s.records
@@ -123,7 +126,8 @@ func (e *evidence) add(p *Property) {
 	switch {
 	case p.IsNull():
 	case p.Raw[0] == '"':
-		if e.kinds |= stringValue; e.readings.Has(cell.ISO) {
+		e.kinds |= stringValue
+		if e.readings.Has(cell.ISO) {
 			e.readings &= cell.ClassifyDate(p.Text, false)
 		}
 	case p.Raw[0]|0x20 == '{':
@@ -145,7 +149,8 @@ func (s *survey) declare(crs []byte) error {
 	if s.crs == nil {
 		s.crs = bytes.Clone(crs)
 	} else if name := s.dialect.CRS; crs != nil && !bytes.Equal(crs, s.crs) && name(crs) != name(s.crs) {
-		return fmt.Errorf("the file mixes the coordinate systems %q and %q: split it, and load each part", name(s.crs), name(crs))
+		return fmt.Errorf("the file mixes the coordinate systems %q and %q: split it, and load each part",
+			name(s.crs), name(crs))
 	}
 	return nil
 }
@@ -158,7 +163,9 @@ func (s *survey) merge(later *survey) error {
 		s.evidence[at].readings &= later.evidence[i].readings
 	}
 	s.records, s.spatial = s.records+later.records, s.spatial || later.spatial
-	s.lastLine, s.ownIDs, s.foreign = max(s.lastLine, later.lastLine), s.ownIDs || later.ownIDs, cmp.Or(s.foreign, later.foreign)
+	s.lastLine = max(s.lastLine, later.lastLine)
+	s.ownIDs = s.ownIDs || later.ownIDs
+	s.foreign = cmp.Or(s.foreign, later.foreign)
 	return cmp.Or(s.declare(later.crs), s.checkWidth())
 }
 
@@ -186,7 +193,8 @@ func (s *survey) settle(declared []sdo.Field, options format.ReadOptions) ([]sdo
 	}
 	names := make([]string, len(ordered.keys))
 	for i, key := range ordered.keys {
-		if names[i] = key.name; key.repeat != 0 || key.name == "" {
+		names[i] = key.name
+		if key.repeat != 0 || key.name == "" {
 			names[i] = sdo.UniqueName(cmp.Or(key.name, "field"), func(s string) bool { return taken[s] })
 			taken[names[i]] = true
 		}

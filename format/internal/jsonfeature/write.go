@@ -103,7 +103,8 @@ func (e *Encoder) appendValue(dst []byte, c *sdo.Column, row int) []byte {
 			return append(dst, c.BytesAt(row)...)
 		}
 	case sdo.JSON: // on one line; plain SQL can have stored what is not JSON
-		if out, err := jsontext.AppendFormat(dst, c.BytesAt(row), jsontext.AllowDuplicateNames(e.droppedM != nil)); err == nil {
+		if out, err := jsontext.AppendFormat(dst, c.BytesAt(row),
+			jsontext.AllowDuplicateNames(e.droppedM != nil)); err == nil {
 			return out
 		}
 		fallthrough
@@ -174,7 +175,8 @@ func (w *GeometryWriter) body(dst []byte) []byte {
 	}
 	w.element++
 	for i := range e.N {
-		if dst = append(dst, "[,"[min(i, 1)]); e.Kind == sdo.KindCollection {
+		dst = append(dst, "[,"[min(i, 1)])
+		if e.Kind == sdo.KindCollection {
 			dst = w.Append(dst)
 		} else {
 			dst = w.body(dst)

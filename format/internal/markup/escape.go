@@ -13,7 +13,8 @@ func Escape(dst, text []byte) (_ []byte, replaced bool) {
 		if c == 0xef && (i+2 >= len(text) || text[i+1] != 0xbf || text[i+2] < 0xbe) { // only U+FFFE and U+FFFF are barred
 			continue
 		}
-		switch dst, from = append(dst, text[from:i]...), i+1; c {
+		dst, from = append(dst, text[from:i]...), i+1
+		switch c {
 		case '&':
 			dst = append(dst, "&amp;"...)
 		case '<':

@@ -47,9 +47,11 @@ type Scanner struct {
 func NewScanner(r io.Reader, charset string) *Scanner {
 	s := &Scanner{in: bufio.NewReaderSize(r, 1<<16), Line: 1}
 	head, _ := s.in.Peek(256) // an error comes again at the first read
-	if declaration, _, ok := bytes.Cut(bytes.TrimSpace(head), []byte("?>")); ok && charset == "" && bytes.HasPrefix(declaration, []byte("<?xml")) {
+	if declaration, _, ok := bytes.Cut(bytes.TrimSpace(head), []byte("?>")); ok && charset == "" &&
+		bytes.HasPrefix(declaration, []byte("<?xml")) {
 		s.tag, s.name = declaration, declaration[:5]
-		if name := string(s.Attribute("encoding")); !strings.HasPrefix(strings.ToUpper(name), "UTF-16") { // which this plainly is not
+		// which this plainly is not
+		if name := string(s.Attribute("encoding")); !strings.HasPrefix(strings.ToUpper(name), "UTF-16") {
 			charset = name
 		}
 		s.tag = nil
@@ -117,10 +119,12 @@ func (s *Scanner) next(keep bool) bool {
 		return false
 	}
 	for !s.readPlain(keep) {
-		if s.raw = s.until(s.raw[:0], '<'); keep && s.Err == nil {
+		s.raw = s.until(s.raw[:0], '<')
+		if keep && s.Err == nil {
 			s.text = unescape(s.text, s.raw[:len(s.raw)-1])
 		}
-		if s.readTag(); s.Err != nil {
+		s.readTag()
+		if s.Err != nil {
 			return false
 		}
 		if data, ok := bytes.CutPrefix(s.tag, []byte("![CDATA[")); ok && keep {
@@ -137,7 +141,8 @@ func (s *Scanner) next(keep bool) bool {
 			break
 		}
 	}
-	switch s.name = name; {
+	s.name = name
+	switch {
 	case len(name) == 0:
 		s.Fail("a tag has no name")
 	case isEnd && (len(s.starts) == 0 || !bytes.Equal(name, s.innermost())):
@@ -197,7 +202,8 @@ func (s *Scanner) readTag() {
 	var quote byte
 	for s.tag = s.raw[:0]; ; {
 		from := len(s.tag)
-		if s.tag = s.until(s.tag, '>'); s.Err != nil {
+		s.tag = s.until(s.tag, '>')
+		if s.Err != nil {
 			return
 		}
 		var ended bool
@@ -333,7 +339,8 @@ func (s *Scanner) Walk(each func(name, text []byte), entered func()) {
 		if s.Err == nil && (isLeaf && !isStart && !isEmpty || len(bytes.TrimSpace(s.text)) > 0) {
 			each(s.checked(local(owner)), s.checked(s.text))
 		}
-		if isLeaf = isStart; isStart {
+		isLeaf = isStart
+		if isStart {
 			entered()
 		}
 	}
@@ -354,7 +361,8 @@ func unescape(dst, text []byte) []byte {
 		if c := text[i]; c != '&' && c != '\r' {
 			continue
 		}
-		if dst, text = append(dst, text[:i]...), text[i:]; text[0] == '\r' {
+		dst, text = append(dst, text[:i]...), text[i:]
+		if text[0] == '\r' {
 			dst, text, i = append(dst, '\n'), bytes.TrimPrefix(text[1:], []byte{'\n'}), -1
 			continue
 		}

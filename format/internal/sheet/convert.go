@@ -55,7 +55,8 @@ func (v *Converter) Add(row Row) {
 			out.AppendBytes(in.Text)
 		default:
 			if err := c.styleOf(in).Append(out, in.Text); err != nil {
-				if out.AppendNull(); !cell.IsNoValue(in.Text) {
+				out.AppendNull()
+				if !cell.IsNoValue(in.Text) {
 					v.Reject(fmt.Errorf("column %q: %w", c.name, err))
 				}
 			}

@@ -73,7 +73,8 @@ func findGeometry(rows []Row, options format.ReadOptions) (found geometryColumns
 					quoteNames(names, pairs[0][:]), quoteNames(names, pairs[1][:]))
 			}
 		}
-		if candidates = unfilled; len(unfilled) == 0 {
+		candidates = unfilled
+		if len(unfilled) == 0 {
 			candidates, found.guessed = others, true
 		}
 	}
@@ -102,7 +103,8 @@ func wktColumns(names []string, rows []Row) (named, unfilled, others []int) {
 		switch name = strings.ToLower(name); {
 		case shapes && name == sdo.GeometryField:
 			return []int{i}, nil, nil
-		case slices.Contains([]string{"wkt", "ewkt", "geometry", "geom", "the_geom", "wkt_geom", "geom_wkt", "wkb_geometry"}, name):
+		case slices.Contains([]string{"wkt", "ewkt", "geometry", "geom", "the_geom", "wkt_geom", "geom_wkt",
+			"wkb_geometry"}, name):
 			if shapes {
 				named = append(named, i)
 			} else if !filled || name == "wkt" {

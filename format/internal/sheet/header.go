@@ -149,7 +149,8 @@ func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, err
 		}
 	}
 	if short != nil {
-		t.notify("the header has %d rows, down to row %d; each column's labels are joined with _", 1+rows-len(sample), header.Place)
+		t.notify("the header has %d rows, down to row %d; each column's labels are joined with _",
+			1+rows-len(sample), header.Place)
 	}
 	width := min(len(header.Cells), format.MaxFields) // a spreadsheet may save thousands of empty columns
 	if (Row{Cells: header.Cells[width:]}).filled() > 0 {
@@ -167,7 +168,8 @@ func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, err
 		!slices.ContainsFunc(header.Cells, func(c Cell) bool { return c.Mark == Bare && len(c.Text) > 0 })
 	t.nameColumns(namesOf(header))
 	if t.orderAssumed {
-		t.notify("column %q is read as latitude and then longitude; --lon-lat %[1]s takes the other order", t.columns[t.x].name)
+		t.notify("column %q is read as latitude and then longitude; --lon-lat %[1]s takes the other order",
+			t.columns[t.x].name)
 	}
 	return t, nil
 }
@@ -177,7 +179,8 @@ func New(sample []Row, dialect Dialect, options format.ReadOptions) (*Table, err
 func (t *Table) pickHeader(sample []Row) (int, error) {
 	at, err := t.findHeader(sample)
 	skip := t.options.Skip
-	if skip <= at || skip >= len(sample) || sample[skip].isTyped() || err == nil && sample[skip].filled() <= sample[at].filled() {
+	if skip <= at || skip >= len(sample) || sample[skip].isTyped() ||
+		err == nil && sample[skip].filled() <= sample[at].filled() {
 		return at, err
 	}
 	if found, err := findGeometry(sample[skip:], t.options); err == nil && !found.guessed {
@@ -192,7 +195,8 @@ func (t *Table) skip(sample []Row, header int) {
 	last := min(max(header, t.options.Skip), len(sample)-1)
 	t.HeaderPlace = sample[last].Place
 	if last > header {
-		t.notify("the header is on %s %d, and the records start after %[1]s %[3]d", t.unit(), sample[header].Place, t.HeaderPlace)
+		t.notify("the header is on %s %d, and the records start after %[1]s %[3]d",
+			t.unit(), sample[header].Place, t.HeaderPlace)
 	}
 	if last+1 < len(sample) && !sample[last+1].isTyped() {
 		t.wordsPlace, t.skipHere = sample[last+1].Place, last+1
@@ -280,7 +284,8 @@ func isTitle(row Row, usualWidth int) bool {
 func namesOf(header Row) []string {
 	names := make([]string, len(header.Cells))
 	for i, c := range header.Cells {
-		if names[i] = string(c.Text); c.Mark == Quoted {
+		names[i] = string(c.Text)
+		if c.Mark == Quoted {
 			names[i] = strings.TrimSpace(names[i])
 		}
 	}
@@ -296,9 +301,12 @@ func (t *Table) nameColumns(names []string) {
 		c := column{name: name, unnamed: name == ""}
 		if c.unnamed {
 			c.name = sdo.UniqueName(fmt.Sprintf("field_%d", i+1), func(s string) bool { return taken[s] })
-		} else if t.named = i + 1; slices.Contains(names[:i], name) {
-			c.name = sdo.UniqueName(name, func(s string) bool { return taken[s] })
-			t.notify("column %d repeats the name %q, and is read as %q", i+1, name, c.name)
+		} else {
+			t.named = i + 1
+			if slices.Contains(names[:i], name) {
+				c.name = sdo.UniqueName(name, func(s string) bool { return taken[s] })
+				t.notify("column %d repeats the name %q, and is read as %q", i+1, name, c.name)
+			}
 		}
 		taken[c.name] = true
 		t.columns = append(t.columns, c)

@@ -27,7 +27,8 @@ func stackHeader(sample []Row, merges []Merge) (joined, short []Row) {
 		}
 		long, lowest := joinLabels(sample[first:end], merges)
 		if end > first+1 && !isTitle(long, usual) {
-			return slices.Concat(sample[:first], []Row{long}, sample[end:]), slices.Concat(sample[:first], []Row{lowest}, sample[end:])
+			return slices.Concat(sample[:first], []Row{long}, sample[end:]),
+				slices.Concat(sample[:first], []Row{lowest}, sample[end:])
 		} else if !isTitle(sample[first], usual) {
 			break
 		}

@@ -182,7 +182,8 @@ func lookAtPositions(rows []Row, place int) (seen positionsSeen) {
 			continue
 		}
 		seen.positions++
-		seen.wideFirst, seen.wideSecond = seen.wideFirst || math.Abs(y.value) > 90, seen.wideSecond || math.Abs(x.value) > 90
+		seen.wideFirst, seen.wideSecond = seen.wideFirst || math.Abs(y.value) > 90, seen.wideSecond ||
+			math.Abs(x.value) > 90
 		seen.bracketed, seen.lettered = seen.bracketed || text[0] == '[', seen.lettered || lettered
 	}
 	return seen

@@ -20,7 +20,8 @@ func Reinterpret(ctx context.Context, source format.Source, options format.ReadO
 	if err := checkOptions(options); err != nil {
 		return nil, err
 	}
-	s := &reinterpreted{Source: source, table: &Table{options: options, geometryColumns: geometryColumns{x: -1, y: -1, wkt: -1}}}
+	s := &reinterpreted{Source: source,
+		table: &Table{options: options, geometryColumns: geometryColumns{x: -1, y: -1, wkt: -1}}}
 	t, stored := s.table, source.Schema()
 	style := cell.Style{DecimalComma: options.Decimal == ",", MonthFirst: options.DateOrder == "mdy"}
 	var header Row

@@ -14,7 +14,8 @@ import (
 // can be read in two ways that differ, and nothing else in the file decides.
 func (t *Table) Settle(s *Survey) error {
 	// A few short rows are damaged. Many are how the file was written.
-	if t.shortIsFine = s.short.rows > 2 && s.short.rows*10 > s.full.rows; t.shortIsFine {
+	t.shortIsFine = s.short.rows > 2 && s.short.rows*10 > s.full.rows
+	if t.shortIsFine {
 		t.notify("%d lines have fewer fields than the header; their last columns are left null", s.short.rows)
 		s.full.merge(&s.short)
 	}
@@ -30,7 +31,8 @@ func (t *Table) Settle(s *Survey) error {
 	habits := habitsOf(columns)
 	for i := range t.columns {
 		c, e := &t.columns[i], &columns[i]
-		if c.field = -1; i == t.wkt || c.unnamed && !e.anyText {
+		c.field = -1
+		if i == t.wkt || c.unnamed && !e.anyText {
 			continue
 		}
 		fieldType, isGiven := given[i]
@@ -126,7 +128,8 @@ func (t *Table) keepQuotedText(columns []evidence, given map[int]sdo.Type) {
 		case !e.has(Quoted):
 		case t.QuotedHeader: // such files quote all but their numbers
 			if e.readings.Has(cell.Numbers) && t.Workbook {
-				t.notify("column %q holds numbers stored as text, and stays text; --type %[1]s=real converts it", t.columns[i].name)
+				t.notify("column %q holds numbers stored as text, and stays text; --type %[1]s=real converts it",
+					t.columns[i].name)
 			}
 			e.readings &^= cell.Numbers
 		default:
@@ -150,7 +153,8 @@ func habitsOf(columns []evidence) (habits cell.Readings) {
 // settleStyle leaves a column one decimal mark and one order of day and month.
 func (t *Table) settleStyle(c *column, e *evidence, habits cell.Readings, typeIsGiven bool) error {
 	r := e.readings
-	onlyPoints, onlyCommas := habits.Has(cell.Point) && !habits.Has(cell.Comma), habits.Has(cell.Comma) && !habits.Has(cell.Point)
+	onlyPoints, onlyCommas := habits.Has(cell.Point) && !habits.Has(cell.Comma), habits.Has(cell.Comma) &&
+		!habits.Has(cell.Point)
 	switch {
 	case t.options.Decimal != "":
 		c.DecimalComma = t.options.Decimal == ","
@@ -164,9 +168,11 @@ func (t *Table) settleStyle(c *column, e *evidence, habits cell.Readings, typeIs
 	case r.Has(cell.NoComma) && (t.Separator == ',' || t.Separator != ';' && t.conventions.Decimal != ','):
 	case t.conventions.Decimal == '.' || t.conventions.Decimal == ',':
 		c.DecimalComma = t.conventions.Decimal == ','
-		t.notify("column %q: in numbers such as %s the decimal mark is taken to be %q, as the NLS settings say", c.name, e.doubt.text, string(t.conventions.Decimal))
+		t.notify("column %q: in numbers such as %s the decimal mark is taken to be %q, as the NLS settings say",
+			c.name, e.doubt.text, string(t.conventions.Decimal))
 	default:
-		return fmt.Errorf("column %q, %s %d: %w", c.name, t.unit(), e.doubt.place, nls.Errorf(nls.WhichDecimalMark, e.doubt.text))
+		return fmt.Errorf("column %q, %s %d: %w",
+			c.name, t.unit(), e.doubt.place, nls.Errorf(nls.WhichDecimalMark, e.doubt.text))
 	}
 	switch order := habits & cell.Dates; {
 	case t.options.DateOrder != "":
@@ -177,9 +183,11 @@ func (t *Table) settleStyle(c *column, e *evidence, habits cell.Readings, typeIs
 		c.MonthFirst = order == cell.MonthFirst
 	case t.conventions.DateOrder != "":
 		c.MonthFirst = t.conventions.DateOrder == "mdy"
-		t.notify("column %q: dates such as %s are read in the order %s, as the NLS settings say", c.name, e.doubt.text, t.conventions.DateOrder)
+		t.notify("column %q: dates such as %s are read in the order %s, as the NLS settings say",
+			c.name, e.doubt.text, t.conventions.DateOrder)
 	default:
-		return fmt.Errorf("column %q, %s %d: %w", c.name, t.unit(), e.doubt.place, nls.Errorf(nls.WhichDateOrder, e.doubt.text))
+		return fmt.Errorf("column %q, %s %d: %w",
+			c.name, t.unit(), e.doubt.place, nls.Errorf(nls.WhichDateOrder, e.doubt.text))
 	}
 	otherMark, otherOrder := cell.Comma, cell.MonthFirst
 	if c.DecimalComma {

@@ -104,14 +104,19 @@ func (s *Survey) Add(row Row) {
 			}
 			if r != 0 {
 				e.typed++
-				e.long = e.long || r.Has(cell.Numbers) && c.Mark != Number && cell.Style{DecimalComma: !r.Has(cell.Point)}.Rounds(c.Text)
-			} else if e.odd++; e.odd == 1 {
-				e.firstOdd = example{string(c.Text[:min(len(c.Text), 64)]), row.Place}
+				e.long = e.long || r.Has(cell.Numbers) && c.Mark != Number &&
+					cell.Style{DecimalComma: !r.Has(cell.Point)}.Rounds(c.Text)
+			} else {
+				e.odd++
+				if e.odd == 1 {
+					e.firstOdd = example{string(c.Text[:min(len(c.Text), 64)]), row.Place}
+				}
 			}
 		}
 		e.marks |= 1 << c.Mark
 		if narrowed := e.readings & r; narrowed != e.readings {
-			if e.readings = narrowed; e.doubt.place == 0 && (twoNumbers(r) || twoDates(r)) {
+			e.readings = narrowed
+			if e.doubt.place == 0 && (twoNumbers(r) || twoDates(r)) {
 				e.doubt = example{string(c.Text), row.Place}
 			}
 		}
@@ -178,7 +183,8 @@ func (t *Table) tooShort(cells []Cell) bool { return len(cells) < t.named && !t.
 func (s *Survey) Merge(later *Survey) error {
 	s.full.merge(&later.full)
 	s.short.merge(&later.short)
-	if s.srid = cmp.Or(s.srid, later.srid); later.full.rows+later.short.rows > 0 {
+	s.srid = cmp.Or(s.srid, later.srid)
+	if later.full.rows+later.short.rows > 0 {
 		s.total = later.total
 	}
 	return nil
@@ -189,6 +195,7 @@ func (t *tally) merge(later *tally) {
 	for i, l := range later.columns {
 		e := &t.columns[i]
 		*e = evidence{e.readings & l.readings, e.marks | l.marks, e.anyText || l.anyText, e.long || l.long,
-			cmp.Or(e.missing, l.missing), cmp.Or(e.doubt, l.doubt), e.typed + l.typed, e.odd + l.odd, cmp.Or(e.firstOdd, l.firstOdd)}
+			cmp.Or(e.missing, l.missing), cmp.Or(e.doubt, l.doubt), e.typed + l.typed, e.odd + l.odd,
+			cmp.Or(e.firstOdd, l.firstOdd)}
 	}
 }

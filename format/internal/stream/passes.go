@@ -56,7 +56,9 @@ func (t *Text) Read(ctx context.Context, parse parallel.Work[Block, *format.Chun
 
 // Excerpt passes the wanted records, counted from 0 and ascending, to write.
 // split yields the records of a block as they are in the file.
-func (t *Text) Excerpt(ctx context.Context, wanted []int64, split func(Block) iter.Seq[[]byte], write func(record []byte)) error {
+func (t *Text) Excerpt(
+	ctx context.Context, wanted []int64, split func(Block) iter.Seq[[]byte], write func(record []byte),
+) error {
 	r, err := t.Open()
 	if err != nil {
 		return err

@@ -110,7 +110,8 @@ func Open(path, charset string) (*Reader, error) {
 	var first [1]byte
 	_, _ = file.ReadAt(first[:], 0) // More meets the same error
 	// Text that needs no decoder is spared its copying.
-	if r.Recoded = charset != "" || first[0] >= BOM[0]; r.Recoded {
+	r.Recoded = charset != "" || first[0] >= BOM[0]
+	if r.Recoded {
 		r.src = transform.NewReader(file, unicode.BOMOverride(declared.NewDecoder()))
 	}
 	return r, nil

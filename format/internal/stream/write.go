@@ -85,7 +85,8 @@ func (w *Writer) put(text []byte) error {
 		encoder := w.charset.NewEncoder()
 		for _, r := range string(text) {
 			if _, refused := encoder.String(string(r)); refused != nil {
-				return option.Errorf("the encoding %s has no %q (%U): write UTF-8, with --output-encoding UTF-8", w.name, r, r)
+				return option.Errorf("the encoding %s has no %q (%U): write UTF-8, with --output-encoding UTF-8",
+					w.name, r, r)
 			}
 		}
 	}

@@ -138,7 +138,8 @@ func InParts[Part any](t *Table, parts iter.Seq[Part], read func(worker int, par
 	tables := make([]Table, parallel.Workers())
 	return parallel.Ordered(t.ctx, tasks, func(worker int, part Part, yield func(*format.Chunk) error) error {
 		own := &tables[worker]
-		if own.emit = yield; own.chunk == nil {
+		own.emit = yield
+		if own.chunk == nil {
 			own.ctx, own.source, own.chunk = t.ctx, t.source, chunks.New(t.source.schema.Fields, "line", 0)
 		}
 		if err := read(worker, part, own); err != nil {
@@ -230,8 +231,11 @@ func (t *Table) Set(origin Origin, name, value []byte, declared sdo.Type) {
 		}
 	} else if len(value) == 0 && c.found.IsNumber() { // even if it is read as text
 		t.chunk.Columns[i].AppendNull()
-	} else if t.size += len(value); !appendValue(&t.chunk.Columns[i], value) {
-		t.err = errChanged
+	} else {
+		t.size += len(value)
+		if !appendValue(&t.chunk.Columns[i], value) {
+			t.err = errChanged
+		}
 	}
 }
 
@@ -263,7 +267,8 @@ func typeOf(value []byte, declared sdo.Type) sdo.Type {
 		return kind
 	default:
 		digits := bytes.TrimPrefix(value, []byte{'-'})
-		if declared == Guess && (len(digits) == 0 || digits[0]-'0' > 9 || len(digits) > 1 && digits[0] == '0' && digits[1] != '.' || bytes.ContainsAny(digits, "eExX_")) {
+		if declared == Guess && (len(digits) == 0 || digits[0]-'0' > 9 || len(digits) > 1 && digits[0] == '0' &&
+			digits[1] != '.' || bytes.ContainsAny(digits, "eExX_")) {
 			break // perhaps a code
 		}
 		if len(bytes.TrimLeft(digits, "0123456789")) == 0 && declared != sdo.Real {
@@ -310,7 +315,8 @@ func appendValue(column *sdo.Column, value []byte) (ok bool) {
 // is rejected. done is the share of the file read. After an error, the parser stops.
 func (t *Table) End(g *sdo.Geometry, problem error, line int64, done float64) error {
 	t.setAttributes()
-	if t.records++; t.err == nil && t.records%256 == 0 {
+	t.records++
+	if t.err == nil && t.records%256 == 0 {
 		t.err = t.ctx.Err()
 	}
 	if t.err != nil || t.Surveying() {
@@ -328,7 +334,8 @@ func (t *Table) End(g *sdo.Geometry, problem error, line int64, done float64) er
 		chunk.Columns[last].Shapes.Append(g)
 	}
 	chunk.Places, t.size = append(chunk.Places, line), t.size+16*len(g.XY)
-	if t.done = min(done, 1); len(chunk.Places) == chunks.Rows || t.size >= chunks.Bytes {
+	t.done = min(done, 1)
+	if len(chunk.Places) == chunks.Rows || t.size >= chunks.Bytes {
 		t.err = t.flush(t.done)
 	}
 	return t.err

@@ -43,7 +43,8 @@ func (r *round) rewind(ctx context.Context) error {
 	places, place := make([]int64, len(r.touches)), r.Place
 	for i := range r.touches {
 		t := &r.touches[i]
-		if places[i] = place; t.kind == 0 {
+		places[i] = place
+		if t.kind == 0 {
 			place += t.gid + 1
 		} else if i == 0 || !t.sameChange(&r.touches[i-1]) {
 			place++
@@ -231,7 +232,8 @@ func (c *chunk) recordOf(t *touch) lcr.Record {
 	record := lcr.Record{SCN: c.SCN + 1 + int64(t.commit), Transaction: commit.Transaction, Time: commit.Time}
 	if t.kind == 0 || !c.layers[t.layer].summary {
 		row := c.entryOf(t)
-		if record.Origin = string(c.entries.Origin.BytesAt(row)); commit.Time.IsZero() {
+		record.Origin = string(c.entries.Origin.BytesAt(row))
+		if commit.Time.IsZero() {
 			record.Time = sdo.Instant.Time(c.entries.ChangedAt.Ints[row])
 		}
 	} else if commit.Time.IsZero() {

@@ -138,8 +138,10 @@ func (r *rowStore) decode(dst *sdo.Column, geometry []lcr.Row) {
 func (r *rowStore) undo(f *featureRows, table part, before, after []byte) {
 	r.before, r.after = r.split(r.before, table, before), r.split(r.after, table, after)
 	var written lcr.Row
-	if f.intact = false; table == attributeRows {
-		if written, f.attributes = f.attributes, (lcr.Row{}); len(before) > 0 {
+	f.intact = false
+	if table == attributeRows {
+		written, f.attributes = f.attributes, (lcr.Row{})
+		if len(before) > 0 {
 			f.attributes = r.parse(table, written)
 		}
 		return
@@ -164,7 +166,8 @@ func find(geometry []lcr.Row, image [][]byte) (int, bool) {
 	seq, _ := decimal.Parse(image[sdo.ClassicSeq])
 	return slices.BinarySearchFunc(geometry, 0, func(row lcr.Row, _ int) int {
 		c := row.Batch.Columns
-		return cmp.Or(cmp.Compare(c[sdo.ClassicESeq].Ints[row.At], int64(eseq)), cmp.Compare(c[sdo.ClassicSeq].Ints[row.At], int64(seq)))
+		return cmp.Or(cmp.Compare(c[sdo.ClassicESeq].Ints[row.At], int64(eseq)),
+			cmp.Compare(c[sdo.ClassicSeq].Ints[row.At], int64(seq)))
 	})
 }
 
@@ -183,9 +186,11 @@ func (r *rowStore) split(values [][]byte, table part, image []byte) [][]byte {
 		if value, err = r.decoder.ReadValue(); err != nil {
 			break
 		}
-		place, known := r.places[table][string(value[1:len(value)-1])] // SQL names have nothing to escape, unless plain SQL chose them
+		// SQL names have nothing to escape, unless plain SQL chose them
+		place, known := r.places[table][string(value[1:len(value)-1])]
 		if order := r.entry.Order; table == attributeRows && order != nil {
-			if known = member < len(order); known {
+			known = member < len(order)
+			if known {
 				place, known = r.places[table][order[member]]
 			}
 		} else if !known {
@@ -195,7 +200,8 @@ func (r *rowStore) split(values [][]byte, table part, image []byte) [][]byte {
 		if value, err = r.decoder.ReadValue(); known && err == nil {
 			end := int(r.decoder.InputOffset())
 			start := end - len(value)
-			if value[0] == 'n' && image[start-1] <= ' ' && r.tables[table][place].Type == sdo.JSON { // JSON's own null, and not SQL's
+			// JSON's own null, and not SQL's
+			if value[0] == 'n' && image[start-1] <= ' ' && r.tables[table][place].Type == sdo.JSON {
 				start--
 			}
 			values[place] = image[start:end]

@@ -75,7 +75,8 @@ func (m Memo) Put(ctx context.Context, value []byte, life time.Duration) error {
 
 // Append adds a part. Put the value too, or nothing will ever sweep it.
 func (m Memo) Append(ctx context.Context, part []byte) error {
-	return m.conn.Exec(ctx, "insert into "+table+" values ($1, $2, (select coalesce(max(part), 0) + 1 from "+table+" where topic = $1 and key = $2), 0, $3)",
+	return m.conn.Exec(ctx, "insert into "+table+" values ($1, $2, (select coalesce(max(part), 0) + 1 from "+table+
+		" where topic = $1 and key = $2), 0, $3)",
 		m.topic, m.key, part)
 }
 
@@ -131,6 +132,7 @@ func sweep(ctx context.Context, store *layer.Store, by time.Time) error {
 	}
 	return store.Update(ctx, func(tx *layer.Tx) error {
 		// The test of expires is repeated for a memo that is put anew meanwhile.
-		return tx.Conn().Exec(ctx, "delete from "+table+" where expires < $1 and (topic, key) in (select topic, key"+expired+")", before)
+		return tx.Conn().Exec(ctx,
+			"delete from "+table+" where expires < $1 and (topic, key) in (select topic, key"+expired+")", before)
 	})
 }

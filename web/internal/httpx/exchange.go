@@ -147,7 +147,8 @@ func MayAlter(r *http.Request, name string) error {
 
 func (x *Exchange) refuse(verb, name string) error {
 	if x.Token == "" {
-		return Errorf(http.StatusUnauthorized, "to %s layer %s, send a token with that right (see cartouche token --help)", verb, name)
+		return Errorf(http.StatusUnauthorized, "to %s layer %s, send a token with that right (see cartouche token --help)",
+			verb, name)
 	}
 	return Errorf(http.StatusForbidden, "token %s may not %s layer %s", x.Token, verb, name)
 }

@@ -72,7 +72,8 @@ func StartWait(w http.ResponseWriter, r *http.Request) (*Wait, error) {
 		client.Start(connected, nil, w, NewLimits(1, 0))
 	}
 	if client.body != nil && client.body.large {
-		return nil, Errorf(http.StatusRequestEntityTooLarge, "a request that waits has a body of at most %d bytes", largeBody)
+		return nil, Errorf(http.StatusRequestEntityTooLarge, "a request that waits has a body of at most %d bytes",
+			largeBody)
 	}
 	limit := waits.Limit
 	if x.Token == "" {
