@@ -96,91 +96,115 @@ func (v *queueTx) insert(ctx context.Context, b *batch, o EnqueueOptions) error 
 	return v.arrive(ctx, arrived)
 }
 
+// newMessageColumns are those of cartouche_messages.
+type newMessageColumns struct {
+	ID                       *sdo.Column `db:",binary"`
+	Queue, Kind, Correlation *sdo.Column
+	Priority                 *sdo.Column `db:",integer"`
+	Sender                   *sdo.Column
+	ExceptionQueue           *sdo.Column `db:"exception_queue"`
+	Payload                  *sdo.Column
+	Raw                      *sdo.Column `db:",binary"`
+}
+
+// newDeliveryColumns are those of cartouche_deliveries that a new row has values in.
+type newDeliveryColumns struct {
+	Message                         *sdo.Column `db:",binary"`
+	Rank, Place, Nudge, State, Size *sdo.Column `db:",integer"`
+	Enqueued, Due, Expires          *sdo.Column `db:",integer"`
+	Shared                          *sdo.Column `db:",boolean"`
+	Queue, Consumer, Recipient      *sdo.Column
+}
+
 // writer gathers the rows of both tables.
 type writer struct {
 	*queueTx
-	tables               [2]driver.Table
-	messages, deliveries *sdo.Batch
+	messages   *driver.Insertion[newMessageColumns]
+	deliveries *driver.Insertion[newDeliveryColumns]
 }
 
 func newWriter(v *queueTx, b *batch) *writer {
-	messages := driver.Fields("btttitttb", "id", "queue", "kind", "correlation", "priority", "sender",
-		"exception_queue", "payload", "raw")
-	deliveries := driver.Fields("biiiiiiiifttt", "message", "rank", "place", "nudge", "state", "size", "enqueued",
-		"due", "expires",
-		"shared", "queue", "consumer", "recipient")
-	w := &writer{v,
-		[2]driver.Table{{Name: "cartouche_messages", Fields: messages}, {Name: "cartouche_deliveries", Fields: deliveries}},
-		sdo.NewBatch(messages), sdo.NewBatch(deliveries)}
-	size := 0
-	for i := range b.messages[:min(len(b.messages), flushRows)] {
-		size += len(b.messages[i].Payload)
+	w := &writer{
+		queueTx:    v,
+		messages:   driver.NewInsertion[newMessageColumns]("cartouche_messages"),
+		deliveries: driver.NewInsertion[newDeliveryColumns]("cartouche_deliveries"),
+	}
+	first, size := b.messages[:min(len(b.messages), flushRows)], 0
+	for i := range first {
+		size += len(first[i].Payload)
 	}
 	w.payloads().Bytes = make([]byte, 0, size)
-	for i := 1; i <= 6; i++ {
-		w.deliveries.Columns[i].Grow(min(len(b.messages), flushRows))
+	to := &w.deliveries.To
+	for _, c := range [...]*sdo.Column{to.Rank, to.Place, to.Nudge, to.State, to.Size, to.Enqueued} {
+		c.Grow(len(first))
 	}
 	return w
 }
 
 func (w *writer) payloads() *sdo.Column {
 	if w.Payload == Raw {
-		return &w.messages.Columns[8]
+		return w.messages.To.Raw
 	}
-	return &w.messages.Columns[7]
+	return w.messages.To.Payload
 }
 
 // add leaves a column that is null throughout with no rows, so that it is not sent.
 func (w *writer) add(m *Message, priority int, d *delivery, consumers []string) {
-	c, row := w.messages.Columns, w.messages.Len()
-	c[0].AppendBytes(d.message[:])
-	c[1].AppendString(w.Name)
-	c[2].AppendString(string(w.Payload))
-	c[4].AppendInt(int64(priority))
-	for i, label := range [...]string{3: m.Correlation, 5: m.Sender, 6: m.ExceptionQueue} {
-		if label != "" {
-			c[i].PadTo(row)
-			c[i].AppendString(label)
-		}
-	}
+	to, row := &w.messages.To, w.messages.Len()
+	to.ID.AppendBytes(d.message[:])
+	to.Queue.AppendString(w.Name)
+	to.Kind.AppendString(string(w.Payload))
+	to.Priority.AppendInt(int64(priority))
+	setLabel(to.Correlation, row, m.Correlation)
+	setLabel(to.Sender, row, m.Sender)
+	setLabel(to.ExceptionQueue, row, m.ExceptionQueue)
 	w.payloads().AppendBytes(m.Payload)
 	shared := int64(min(len(consumers)-1, 1))
 	for _, consumer := range consumers {
-		c, row := w.deliveries.Columns, w.deliveries.Len()
-		c[0].AppendBytes(d.message[:])
-		for i, n := range [...]int64{d.rank, d.place, d.nudge, d.state, d.size, d.enqueued} {
-			c[1+i].AppendInt(n)
-		}
-		for i, when := range [...]int64{d.due, d.expires} {
-			if when != 0 {
-				c[7+i].PadTo(row)
-				c[7+i].AppendInt(when)
-			}
-		}
-		c[9].AppendInt(shared)
-		c[10].AppendString(w.Name)
-		c[11].AppendString(consumer)
-		c[12].AppendString(consumer)
+		to, row := &w.deliveries.To, w.deliveries.Len()
+		to.Message.AppendBytes(d.message[:])
+		to.Rank.AppendInt(d.rank)
+		to.Place.AppendInt(d.place)
+		to.Nudge.AppendInt(d.nudge)
+		to.State.AppendInt(d.state)
+		to.Size.AppendInt(d.size)
+		to.Enqueued.AppendInt(d.enqueued)
+		setTime(to.Due, row, d.due)
+		setTime(to.Expires, row, d.expires)
+		to.Shared.AppendInt(shared)
+		to.Queue.AppendString(w.Name)
+		to.Consumer.AppendString(consumer)
+		to.Recipient.AppendString(consumer)
+	}
+}
+
+// setLabel gives the last row of a column its text, unless that is empty.
+func setLabel(c *sdo.Column, row int, label string) {
+	if label != "" {
+		c.PadTo(row)
+		c.AppendString(label)
+	}
+}
+
+// setTime gives the last row of a column its time, unless that is 0.
+func setTime(c *sdo.Column, row int, when int64) {
+	if when != 0 {
+		c.PadTo(row)
+		c.AppendInt(when)
 	}
 }
 
 func (w *writer) flush(ctx context.Context) error {
-	for i, rows := range []*sdo.Batch{w.messages, w.deliveries} {
-		for k := range rows.Columns {
-			if c := &rows.Columns[k]; c.Len() > 0 {
-				c.PadTo(rows.Len())
-			}
-		}
-		if rows.Len() > 0 {
-			if err := w.conn.Insert(ctx, w.tables[i], rows); driver.IsDuplicate(err) { // since checkFree
-				return fault(ErrExists, "the store already has a message with one of these ids")
-			} else if err != nil {
-				return err
-			}
-		}
-		rows.Reset()
+	err := w.messages.Insert(ctx, w.conn)
+	if err == nil {
+		err = w.deliveries.Insert(ctx, w.conn)
 	}
-	return nil
+	w.messages.Reset()
+	w.deliveries.Reset()
+	if driver.IsDuplicate(err) { // since checkFree
+		return fault(ErrExists, "the store already has a message with one of these ids")
+	}
+	return err
 }
 
 // group is what the first member of a group decides for all.

@@ -376,19 +376,17 @@ func (tx *siteTx) loadLayer(ctx context.Context, terms *Proposal, packets *packe
 }
 
 func (tx *siteTx) loadVersions(ctx context.Context, key int64, traces []lcr.Record) error {
-	rows := sdo.NewBatch(versionTable().Fields)
+	rows := newVersionRows()
 	for _, r := range traces {
 		var v conflict.Version
 		if _, err := v.Read(r.Tag); err != nil {
 			return err
 		}
-		for column, value := range [...]int64{key, r.GID, v.Last.Time} {
-			rows.Columns[column].AppendInt(value)
-		}
-		rows.Columns[3].AppendBytes(r.Tag)
+		rows.To.begin(key, r.GID, &v)
+		rows.To.Data.AppendBytes(r.Tag)
 	}
-	if err := tx.deleteVersions(ctx, key, rows.Columns[1].Ints); err != nil {
+	if err := tx.deleteVersions(ctx, key, rows.To.GID.Ints); err != nil {
 		return err
 	}
-	return tx.Conn().Insert(ctx, versionTable(), rows)
+	return rows.Insert(ctx, tx.Conn())
 }

@@ -111,9 +111,15 @@ func (tx *siteTx) addConflict(r lcr.Record, resolution Resolution, kept, lost lc
 		Conflict{Layer: r.Layer, GID: r.GID, Resolution: resolution, Schema: r.Schema, Lost: lost, Kept: kept})
 }
 
-func conflictTable() driver.Table {
-	return driver.Table{Name: "cartouche_conflicts", Key: []int{0},
-		Fields: driver.Fields("itiiitb", "id", "layer", "sdo_gid", "found_at", "restored", "verdict", "data")}
+// conflictColumns are those of cartouche_conflicts.
+type conflictColumns struct {
+	ID         *sdo.Column `db:",integer"`
+	Layer      *sdo.Column
+	GID        *sdo.Column `db:"sdo_gid,integer"`
+	FoundAt    *sdo.Column `db:"found_at,integer"`
+	Restored   *sdo.Column `db:",integer"`
+	Resolution *sdo.Column `db:"verdict"`
+	Data       *sdo.Column `db:",binary"`
 }
 
 func (tx *siteTx) saveConflicts(ctx context.Context) error {
@@ -124,22 +130,22 @@ func (tx *siteTx) saveConflicts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rows, now := sdo.NewBatch(conflictTable().Fields), time.Now().UnixMicro()
+	rows, now := driver.NewInsertion[conflictColumns]("cartouche_conflicts", 0), time.Now().UnixMicro()
 	for i, c := range tx.unsaved {
 		resolution, err := json.Marshal(c.Resolution)
 		if err != nil {
 			return err
 		}
-		rows.Columns[0].AppendInt(last + int64(i) + 1)
-		rows.Columns[1].AppendString(c.Layer)
-		rows.Columns[2].AppendInt(c.GID)
-		rows.Columns[3].AppendInt(now)
-		rows.Columns[4].AppendInt(0)
-		rows.Columns[5].AppendBytes(resolution)
-		rows.Columns[6].AppendBytes(blockOf(lcr.Record{Schema: c.Schema, GID: c.GID}, c.Kept, c.Lost))
+		rows.To.ID.AppendInt(last + int64(i) + 1)
+		rows.To.Layer.AppendString(c.Layer)
+		rows.To.GID.AppendInt(c.GID)
+		rows.To.FoundAt.AppendInt(now)
+		rows.To.Restored.AppendInt(0)
+		rows.To.Resolution.AppendBytes(resolution)
+		rows.To.Data.AppendBytes(blockOf(lcr.Record{Schema: c.Schema, GID: c.GID}, c.Kept, c.Lost))
 	}
 	tx.unsaved = nil
-	return tx.Conn().Insert(ctx, conflictTable(), rows)
+	return rows.Insert(ctx, tx.Conn())
 }
 
 // conflictRow is a row of cartouche_conflicts.

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"cartouche/layer"
+	"cartouche/layer/driver"
 	"cartouche/lcr"
 	"cartouche/link"
 	"cartouche/sdo"
@@ -55,7 +56,7 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Packet) error) err
 		return err
 	}
 	defer tx.Close()
-	tx.journal = map[int64][]*sdo.Batch{}
+	tx.journal = map[int64][]versionColumns{}
 	p := &peer{Peer: Peer{Group: terms.Group, Site: terms.Destination.Identity, Address: terms.Destination.Address,
 		Source: true}, Epoch: rand.Text()}
 	if err := r.by.admit(ctx, tx, terms, p, nil); err != nil {
@@ -368,13 +369,12 @@ func scanLayer(ctx context.Context, l *layer.Layer, s *subsetFilter, out func(Pa
 }
 
 // scanVersions writes out those in a layer's snapshot, and then the newer ones.
-func scanVersions(ctx context.Context, l *layer.Layer, key int64, newer []*sdo.Batch, out func(Packet) error) error {
+func scanVersions(ctx context.Context, l *layer.Layer, key int64, newer []versionColumns, out func(Packet) error) error {
 	bare := &sdo.Schema{Fields: l.Schema.Fields[:1]}
-	write := func(rows *sdo.Batch) error {
-		records := make([]lcr.Record, rows.Len())
-		for row := range records {
-			records[row] = lcr.Record{Layer: l.Name, Operation: lcr.Delete, Schema: bare,
-				GID: rows.Columns[1].Ints[row], Tag: rows.Columns[3].BytesAt(row)}
+	write := func(rows versionColumns) error {
+		records := make([]lcr.Record, len(rows.GID.Ints))
+		for row, gid := range rows.GID.Ints {
+			records[row] = lcr.Record{Layer: l.Name, Operation: lcr.Delete, Schema: bare, GID: gid, Tag: rows.Data.BytesAt(row)}
 		}
 		if len(records) == 0 {
 			return nil
@@ -382,18 +382,17 @@ func scanVersions(ctx context.Context, l *layer.Layer, key int64, newer []*sdo.B
 		return out(Packet{Records: records})
 	}
 	for after := int64(-1 << 63); ; {
-		rows, err := l.Conn().Query(ctx, versionTable().Fields,
-			"select * from cartouche_versions where layer_key = $1 and sdo_gid > $2 order by sdo_gid limit 10000",
-			key, after)
+		rows, err := driver.Columns[versionColumns](ctx, l.Conn(), `select sdo_gid, data from cartouche_versions
+			where layer_key = $1 and sdo_gid > $2 order by sdo_gid limit 10000`, key, after)
 		if err == nil {
 			err = write(rows)
 		}
 		if err != nil {
 			return err
-		} else if rows.Len() == 0 {
+		} else if rows.GID.Len() == 0 {
 			break
 		}
-		after = rows.Columns[1].Ints[rows.Len()-1]
+		after = rows.GID.Ints[rows.GID.Len()-1]
 	}
 	for _, rows := range newer {
 		if err := write(rows); err != nil {

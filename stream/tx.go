@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"cartouche/layer"
-	"cartouche/sdo"
 )
 
 // siteTx is a transaction that has the site's catalogue to itself.
@@ -20,7 +19,7 @@ type siteTx struct {
 	unsaved   []Conflict
 	conflicts int64
 	// journal, unless nil, gets the rows that are written to cartouche_versions, by their key.
-	journal map[int64][]*sdo.Batch
+	journal map[int64][]versionColumns
 	// began is what now has read, and head the position that stamp has reached.
 	began time.Time
 	head  int64

@@ -163,9 +163,23 @@ func (tx *siteTx) forgetVersions(ctx context.Context, t *tracked) error {
 	return tx.Conn().Exec(ctx, "delete from cartouche_versions where layer_key = $1", t.Key)
 }
 
-func versionTable() driver.Table {
-	return driver.Table{Name: "cartouche_versions", Fields: driver.Fields("iiib", "layer_key", "sdo_gid", "edited_at",
-		"data"), Key: []int{0, 1}}
+// newVersionColumns are the columns of cartouche_versions, for writing.
+type newVersionColumns struct {
+	Key      *sdo.Column `db:"layer_key,integer"`
+	GID      *sdo.Column `db:"sdo_gid,integer"`
+	EditedAt *sdo.Column `db:"edited_at,integer"`
+	Data     *sdo.Column `db:",binary"`
+}
+
+func newVersionRows() *driver.Insertion[newVersionColumns] {
+	return driver.NewInsertion[newVersionColumns]("cartouche_versions", 0, 1)
+}
+
+// begin starts a row, whose data is the caller's to add.
+func (to *newVersionColumns) begin(key, gid int64, v *conflict.Version) {
+	to.Key.AppendInt(key)
+	to.GID.AppendInt(gid)
+	to.EditedAt.AppendInt(v.Last.Time)
 }
 
 // versionColumns is many rows of cartouche_versions, of one layer. Data is a conflict.Version
@@ -278,7 +292,7 @@ func (t *tracked) readTombstone(buried lcr.Record, schema *sdo.Schema, keys []in
 
 // writeVersions stores all but the zero ones.
 func (tx *siteTx) writeVersions(ctx context.Context, vs *versions) error {
-	key, table := tx.track(vs.layer).Key, versionTable()
+	key := tx.track(vs.layer).Key
 	if err := tx.deleteVersions(ctx, key, vs.stored); err != nil {
 		return err
 	}
@@ -286,15 +300,13 @@ func (tx *siteTx) writeVersions(ctx context.Context, vs *versions) error {
 	for _, key := range vs.keys {
 		keys = binary.AppendVarint(keys, key)
 	}
-	rows := sdo.NewBatch(table.Fields)
+	rows := newVersionRows()
 	for i, gid := range vs.gids {
-		v, data := &vs.all[i], &rows.Columns[3]
+		v, data := &vs.all[i], rows.To.Data
 		if v.Last.Time == 0 && v.Pending.Time == 0 {
 			continue
 		}
-		for column, value := range [...]int64{key, gid, v.Last.Time} {
-			rows.Columns[column].AppendInt(value)
-		}
+		rows.To.begin(key, gid, v)
 		data.Bytes = v.Append(data.Bytes)
 		if v.Tombstone.Exists() {
 			buried := lcr.Record{Operation: lcr.Delete, Schema: vs.schema, GID: gid, Old: v.Tombstone, Tag: keys}
@@ -303,9 +315,9 @@ func (tx *siteTx) writeVersions(ctx context.Context, vs *versions) error {
 		data.EndValue()
 	}
 	if tx.journal != nil {
-		tx.journal[key] = append(tx.journal[key], rows)
+		tx.journal[key] = append(tx.journal[key], versionColumns{GID: *rows.To.GID, Data: *rows.To.Data})
 	}
-	return tx.Conn().Insert(ctx, table, rows)
+	return rows.Insert(ctx, tx.Conn())
 }
 
 func (tx *siteTx) deleteVersions(ctx context.Context, key int64, gids []int64) error {

@@ -170,20 +170,6 @@ type Inspection struct {
 	Restricted bool
 }
 
-// Fields describes the columns of a result or a table by a letter each: t for
-// text, i integer, r real, f boolean, z instant, j JSON and b binary. A result
-// needs no names.
-func Fields(letters string, names ...string) []sdo.Field {
-	fields := make([]sdo.Field, len(letters))
-	for i, letter := range letters {
-		fields[i].Type = sdo.Type(strings.IndexRune("tirf--zjb", letter))
-	}
-	for i, name := range names {
-		fields[i].Name = name
-	}
-	return fields
-}
-
 // Integers describes columns that hold integers.
 func Integers(names ...string) []sdo.Field {
 	fields := make([]sdo.Field, len(names))
@@ -191,18 +177,6 @@ func Integers(names ...string) []sdo.Field {
 		fields[i] = sdo.Field{Name: name, Type: sdo.Integer}
 	}
 	return fields
-}
-
-// Texts returns the first column of what Query returned.
-func Texts(rows *sdo.Batch, err error) ([]string, error) {
-	if err != nil {
-		return nil, err
-	}
-	values := make([]string, rows.Len())
-	for row := range values {
-		values[row] = string(rows.Columns[0].BytesAt(row))
-	}
-	return values, nil
 }
 
 // Quote makes an SQL name of any text.

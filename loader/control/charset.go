@@ -76,27 +76,27 @@ func (c charset) decoded(l literal) literal {
 	return l
 }
 
-// ruler measures decoded text in the bytes of its file, for one goroutine.
-type ruler struct {
+// byteCounter measures decoded text in the bytes of its file, for one goroutine.
+type byteCounter struct {
 	unit int // 0 for UTF-8
 	// encoder is nil if a character is one code unit, or two for a surrogate pair.
 	encoder *encoding.Encoder
 	spare   [8]byte
 }
 
-func (c charset) ruler() *ruler {
+func (c charset) byteCounter() *byteCounter {
 	if c.encoding == nil {
-		return &ruler{}
+		return &byteCounter{}
 	}
 	if _, single := c.encoding.(*charmap.Charmap); single || c.unit == 2 {
-		return &ruler{unit: c.unit}
+		return &byteCounter{unit: c.unit}
 	}
-	return &ruler{unit: 1, encoder: c.encoding.NewEncoder()}
+	return &byteCounter{unit: 1, encoder: c.encoding.NewEncoder()}
 }
 
 // span returns how much of text takes n bytes of the file, and how many of
 // those bytes the text falls short by.
-func (r *ruler) span(text []byte, n int) (size, short int) {
+func (r *byteCounter) span(text []byte, n int) (size, short int) {
 	if r.unit == 0 {
 		return min(n, len(text)), max(0, n-len(text))
 	}
@@ -115,7 +115,7 @@ func (r *ruler) span(text []byte, n int) (size, short int) {
 
 // part returns the bounds in text of a position. With no end, it is as long as
 // the literal that it is compared with.
-func (r *ruler) part(text []byte, t *test) (from, to int) {
+func (r *byteCounter) part(text []byte, t *test) (from, to int) {
 	from, _ = r.span(text, t.span.start-1)
 	if t.span.end == 0 {
 		return from, min(from+max(len(t.value.text), 1), len(text))
@@ -124,7 +124,7 @@ func (r *ruler) part(text []byte, t *test) (from, to int) {
 	return from, to
 }
 
-// characterSpan is ruler.span for n characters.
+// characterSpan is byteCounter.span for n characters.
 func characterSpan(text []byte, n int) (size, short int) {
 	for ; n > 0 && size < len(text); n-- {
 		_, width := utf8.DecodeRune(text[size:])

@@ -339,8 +339,8 @@ func (c *clause) value(column string) *value {
 
 // arrange returns the order of fields that a record of names gives. A name that
 // the clause lacks is -1.
-func (c *clause) arrange(header []byte, r *ruler) (order []int, err error) {
-	cut := cutter{record: header, ruler: r}
+func (c *clause) arrange(header []byte, r *byteCounter) (order []int, err error) {
+	cut := cutter{record: header, byteCounter: r}
 	for cut.pos < len(header) && len(order) < format.MaxFields {
 		name, err := cut.value(c.unlisted)
 		if err != nil {

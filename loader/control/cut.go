@@ -26,9 +26,9 @@ var (
 
 // cutter takes the fields of one record in turn. An empty value is null.
 type cutter struct {
-	record []byte
-	pos    int
-	ruler  *ruler
+	record      []byte
+	pos         int
+	byteCounter *byteCounter
 	// characters says that lengths count characters.
 	characters bool
 	// afterBlank says that whitespace ended the last field.
@@ -75,7 +75,7 @@ func (c *cutter) span(text []byte, n int, inCharacters bool) (size, short int) {
 	if inCharacters {
 		return characterSpan(text, n)
 	}
-	return c.ruler.span(text, n)
+	return c.byteCounter.span(text, n)
 }
 
 // take returns up to n bytes or characters, and how many of them are missing.
@@ -112,7 +112,7 @@ func (c *cutter) value(f *field) (value []byte, err error) {
 	default:
 		return c.binary(f)
 	}
-	if err == nil && len(value)*max(c.ruler.unit, 1) > f.length {
+	if err == nil && len(value)*max(c.byteCounter.unit, 1) > f.length {
 		if size, _ := c.span(value, f.length, c.characters); size < len(value) {
 			err = fmt.Errorf("field in data file exceeds maximum length (%d: declare a greater one, as in CHAR(4000))",
 				f.length)
@@ -125,7 +125,7 @@ func (c *cutter) fixed(f *field) (value []byte) {
 	if f.length > 0 {
 		value, _ = c.take(f.length, c.characters)
 	} else {
-		end, _ := c.ruler.span(c.record, f.position.end)
+		end, _ := c.byteCounter.span(c.record, f.position.end)
 		value = c.record[c.pos:max(end, c.pos)]
 		c.pos += len(value)
 	}

@@ -64,7 +64,7 @@ type reader struct {
 
 	scanner     *bufio.Scanner
 	decoder     *encoding.Decoder
-	ruler       *ruler
+	byteCounter *byteCounter
 	ending, cr  []byte // as stored; cr is dropped before the ending
 	searched    int    // bytes known to hold no ending
 	start, end  int    // of the data within the physical record
@@ -81,7 +81,7 @@ func newReader(data io.Reader, f framing, s *script, c charset) (*reader, error)
 		r.mark = r.readMark(string(head))
 		_, _ = buffered.Discard(len(r.mark))
 	}
-	r.decoder, r.ruler, r.test.value = r.charset.decoder(), r.charset.ruler(), r.decoded(r.test.value)
+	r.decoder, r.byteCounter, r.test.value = r.charset.decoder(), r.charset.byteCounter(), r.decoded(r.test.value)
 	if r.terminator == (literal{}) || r.terminator == (literal{text: "\n"}) {
 		cr, _ := r.stored(literal{text: "\r"})
 		r.terminator.text, r.cr = "\n", []byte(cr)
@@ -248,7 +248,7 @@ func (r *reader) continues(n int) bool {
 }
 
 func (r *reader) marked() bool {
-	from, to := r.ruler.part(r.line, &r.test)
+	from, to := r.byteCounter.part(r.line, &r.test)
 	return r.test.matches(r.line[from:to])
 }
 
@@ -257,7 +257,7 @@ func (r *reader) appendLine(text []byte) []byte {
 	if r.rule == "" || r.rule == "last" || r.preserve {
 		return append(text, r.line...)
 	}
-	from, to := r.ruler.part(r.line, &r.test)
+	from, to := r.byteCounter.part(r.line, &r.test)
 	return append(append(text, r.line[:from]...), r.line[to:]...)
 }
 

@@ -152,7 +152,7 @@ func (r *run) readHeading(ctx context.Context, d *dataFile, reader *reader) erro
 		}
 		r.passed, r.names = r.passed+1, slices.Clone(one.raw)
 		for i := 0; i < len(r.clauses) && !names.ignore; i++ {
-			if r.orders[i], err = r.clauses[i].arrange(one.textAt(0), reader.ruler); err != nil {
+			if r.orders[i], err = r.clauses[i].arrange(one.textAt(0), reader.byteCounter); err != nil {
 				return err
 			}
 		}

@@ -119,7 +119,7 @@ func (p *plan) newWorker() *worker {
 func (w *worker) work(k *chunk) {
 	defer close(k.after) // so that not even a panic leaves the next chunk waiting
 	n := len(k.spans)
-	w.chunk, w.cutter.ruler = k, k.charset.ruler()
+	w.chunk, w.cutter.byteCounter = k, k.charset.byteCounter()
 	k.rejections, k.yields, k.lessons = make([]*rejection, n), make([]yield, len(w.stages)), newLessons()
 	for i, s := range w.stages {
 		s.yield = &k.yields[i]
@@ -288,7 +288,7 @@ func (s *stage) passes(t *test) bool {
 	if c := &s.worker.cutter; t.field >= 0 {
 		text = s.text(t.field)
 	} else {
-		from, to := c.ruler.part(c.record, t)
+		from, to := c.byteCounter.part(c.record, t)
 		text = c.record[from:to]
 	}
 	return len(text) > 0 && t.matches(text)

@@ -105,7 +105,7 @@ func (t *track) saveFences(
 	ctx context.Context, conn driver.Tx, definition *Fence, emptied bool, edits map[int64]*fence,
 ) (err error) {
 	t.boxFences(definition, edits)
-	table, gids := fenceTable(), slices.Sorted(maps.Keys(edits))
+	gids := slices.Sorted(maps.Keys(edits))
 	if emptied {
 		err = conn.Exec(ctx, "delete from cartouche_fences where track = $1", t.id)
 	}
@@ -113,20 +113,21 @@ func (t *track) saveFences(
 		if err == nil && !emptied {
 			err = conn.Exec(ctx, "delete from cartouche_fences where track = $1 and gid "+conn.OneOf(some), t.id)
 		}
-		rows := sdo.NewBatch(table.Fields)
+		rows := driver.NewInsertion[fenceColumns]("cartouche_fences", 0, 1)
 		for _, gid := range some {
 			if f := edits[gid]; f != nil {
-				rows.Columns[0].AppendInt(t.id)
-				rows.Columns[1].AppendInt(gid)
-				for i, edge := range [...]float64{f.box.MinY, f.box.MaxY, f.box.MinX, f.box.MaxX} {
-					rows.Columns[2+i].AppendReal(edge)
-				}
-				rows.Columns[6].AppendBytes(f.shape.AppendWKB(nil))
-				rows.Columns[7].AppendBytes(f.properties)
+				rows.To.Track.AppendInt(t.id)
+				rows.To.GID.AppendInt(gid)
+				rows.To.MinY.AppendReal(f.box.MinY)
+				rows.To.MaxY.AppendReal(f.box.MaxY)
+				rows.To.MinX.AppendReal(f.box.MinX)
+				rows.To.MaxX.AppendReal(f.box.MaxX)
+				rows.To.Shape.AppendBytes(f.shape.AppendWKB(nil))
+				rows.To.Properties.AppendBytes(f.properties)
 			}
 		}
-		if err == nil && rows.Len() > 0 {
-			err = conn.Insert(ctx, table, rows)
+		if err == nil {
+			err = rows.Insert(ctx, conn)
 		}
 	}
 	if err != nil {

@@ -64,9 +64,15 @@ func (t *track) isShared() bool {
 	return t.Fences == "" && t.Error == "" && len(t.reader.Layers) == 1 && t.reader.Layers[0] == t.Layer
 }
 
-func fenceTable() driver.Table {
-	return driver.Table{Name: "cartouche_fences", Fields: driver.Fields("iirrrrbt", "track", "gid", "min_y", "max_y",
-		"min_x", "max_x", "shape", "properties"), Key: []int{0, 1}}
+// fenceColumns are those of cartouche_fences.
+type fenceColumns struct {
+	Track, GID *sdo.Column `db:",integer"`
+	MinY       *sdo.Column `db:"min_y,real"`
+	MaxY       *sdo.Column `db:"max_y,real"`
+	MinX       *sdo.Column `db:"min_x,real"`
+	MaxX       *sdo.Column `db:"max_x,real"`
+	Shape      *sdo.Column `db:",binary"`
+	Properties *sdo.Column
 }
 
 // lock keeps others from the rules until the transaction ends, and makes the tables.
