@@ -116,14 +116,7 @@ func Update(ctx context.Context, tx *layer.Tx, name string, e Edit) (int64, erro
 			return add(&sdo.Batch{Columns: append(values.repeated(found.Len()), found.Columns...)})
 		})
 	}
-	count, err := UpdateRows(ctx, tx, name, rows, added...)
-	if err != nil {
-		return 0, err
-	}
-	for _, field := range added {
-		tx.AfterCommit(func() { e.Notify.Notifyf("layer %s has the new column %s, of type %s", name, field.Name, field.Type) })
-	}
-	return count, nil
+	return UpdateRows(ctx, tx, name, rows, added...)
 }
 
 // compute checks an expression by itself. It also returns the column that would hold its values.
@@ -152,6 +145,9 @@ func (e Edit) compute(l *layer.Layer, a Assignment) (node *expr.Node, field sdo.
 	}
 	if t.IsGeometry() && !t.CRS.Equal(scope.CRS) { // so that it keeps its own system
 		node = expr.Cast(node, t)
+	}
+	if i := l.Schema.IndexFold(a.Column); i >= 0 && l.Schema.Fields[i].Type == sdo.Decimal && t.IsNumber() {
+		node = expr.Cast(node, expr.Type{Type: sdo.Decimal}) // so that written numbers keep all their digits
 	}
 	return node, t.Field(a.Column), err
 }

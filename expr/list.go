@@ -8,7 +8,8 @@ import (
 
 // Fields reads a list such as "* except (a, b), round(area / 1e6, 1) as km2". An item that is
 // exactly a column's name is that column, however odd the name. A field without AS is named by
-// its text. Stars are expanded, and a field that is named like a column of one takes its place.
+// its text. Stars are expanded, and a field that is named like a column of one replaces it,
+// in the earlier of their places.
 func (s Scope) Fields(list string) (items []Item, err error) {
 	var starred []bool
 	err = eachItem(list, func(from int) (end int) {
@@ -32,7 +33,7 @@ func (s Scope) Fields(list string) (items []Item, err error) {
 	}
 	for i, item := range slices.Clone(items) {
 		if place, found := places[item.Name]; found && !starred[i] {
-			items[place], items[i] = item, Item{}
+			items[min(place, i)], items[max(place, i)] = item, Item{}
 			delete(places, item.Name)
 		}
 	}

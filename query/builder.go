@@ -73,7 +73,6 @@ func nodeOf(c *plan.Column) *expr.Node {
 
 // finish adds the operators of the options, and settles the result.
 func (b *builder) finish() (*Plan, error) {
-	b.filterRest()
 	for _, add := range []func() error{b.group, b.reshape, b.placeConditions} {
 		if err := add(); err != nil {
 			return nil, err

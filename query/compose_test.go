@@ -175,11 +175,32 @@ func TestOptionsGoWithEveryQuery(t *testing.T) {
 		{query.Nearest{Layer: wells, Point: sdo.Point{X: 3, Y: 0}, K: 2, Options: query.Options{Summarize: "max:distance"}}, "max_distance; 1.5"},
 		{query.Nearest{Layer: wells, From: wells, K: 1, Max: "1", KeepUnmatched: true, Options: query.Options{Fields: "left.depth, right.depth, rank", Sort: "left.depth"}},
 			"left.depth|right.depth|rank; 10|∅|∅; 20|30|1; 30|20|1; 40|∅|∅"},
+		{query.Export{Layer: wells, Options: query.Options{Fields: "depth, *", Where: "depth = 20"}}, "depth|sdo_gid|geometry; 20|3|POINT (3 1.5)"},
 		{query.Export{Layer: wells, Options: query.Options{Fields: "* except (sdo_gid), envelope(point(depth, 0)) as geometry", Where: "depth = $1", Params: map[string]any{"1": 20}}},
 			"depth|geometry; 20|POINT (20 0)"},
 	} {
 		expectTable(t, c.Query, c.want)
 	}
+}
+
+func TestAConditionsFaultIsToldWhereItBelongs(t *testing.T) {
+	plots := packed(t, "plots", "n integer, geometry", "1|POINT (1 1)")
+	wells := packed(t, "wells", "n integer, depth integer, geometry", "2|10|POINT (1 1)")
+	for _, q := range []query.Join{{Unmatched: true}, {Erase: true}, {Options: query.Options{Summarize: "sum:n"}}} {
+		q.Left, q.Right, q.Where = plots, wells, "n > 1"
+		expectTable(t, q, `both layers have "n"`)
+		q.Where = "right.dept > 1"
+		expectTable(t, q, "right.depth")
+	}
+	summarized := query.Options{Summarize: "sum:depth", Where: "sum_depth > nothing"}
+	expectTable(t, query.Join{Left: plots, Right: wells, Options: summarized}, `no column named "nothing"`)
+	expectTable(t, query.Export{Layer: wells, Options: summarized}, `no column named "nothing"`)
+}
+
+func TestAResultThatIsCutShortCountsNoMatches(t *testing.T) {
+	wells := packed(t, "wells", "n integer, geometry", "1|POINT (1 1)")
+	o := query.Options{Fields: "left.n", Limit: new(int64), Notify: func(notice error) { t.Error(notice) }}
+	expectTable(t, query.Join{Left: wells, Right: wells, KeepUnmatched: true, Options: o}, "left.n")
 }
 
 func TestNearestInAPileMeasuresFewOfIt(t *testing.T) {

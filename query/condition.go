@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"slices"
 
 	"cartouche/expr"
@@ -78,9 +79,8 @@ func (b *builder) placeConditions() error {
 			e, err := b.compile(s.names, "", part)
 			return err == nil && s.claims(e.Inputs)
 		})
-		if i < 0 { // it has a fault, which the step with the most names explains best
-			most := slices.MaxFunc(b.steps, func(a, b *step) int { return len(a.names.list) - len(b.names.list) })
-			i = slices.Index(b.steps, most)
+		if i < 0 {
+			return b.faultOf(part)
 		}
 		b.steps[i].parts = append(b.steps[i].parts, part)
 	}
@@ -92,4 +92,17 @@ func (b *builder) placeConditions() error {
 		s.set(condition)
 	}
 	return nil
+}
+
+// faultOf returns why no step claims a part, as told by the step that knows the most of its names.
+func (b *builder) faultOf(part *expr.Node) (fault error) {
+	most := []int{-1}
+	for _, s := range b.steps {
+		_, err := b.compile(s.names, "where", part)
+		known := []int{s.names.countKnown(part), len(s.names.scans), len(s.names.list)}
+		if err != nil && slices.Compare(known, most) > 0 {
+			fault, most = err, known
+		}
+	}
+	return cmp.Or(fault, option.Errorf("--where: no step of this query can test %.80s", part.Text()))
 }

@@ -28,5 +28,6 @@ func (q Export) Plan() (*Plan, error) {
 	if q.Reshape != nil {
 		b.reshapes = append(b.reshapes, q.Reshape)
 	}
+	b.filterRest()
 	return b.finish()
 }

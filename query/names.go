@@ -145,6 +145,20 @@ func (n *names) lookup(name string) (*plan.Column, error) {
 	return nil, err
 }
 
+// countKnown returns how many of the names in a tree mean a column.
+func (n *names) countKnown(tree *expr.Node) (count int) {
+	tree.Walk(func(node *expr.Node) bool {
+		if node.Kind != expr.KindName {
+			return true
+		}
+		if _, err := n.lookup(node.Name); err == nil {
+			count++
+		}
+		return true
+	})
+	return count
+}
+
 // geometry returns the column that "geometry" means, or nil if that is no Shape.
 func (n *names) geometry() *plan.Column {
 	i := slices.IndexFunc(n.defaults, func(name string) bool { return n.columns[slices.Index(n.list, name)].Type.Type == sdo.Shape })

@@ -66,6 +66,7 @@ func (q Window) Plan() (*Plan, error) {
 			return nil, err
 		}
 	}
+	b.filterRest()
 	return b.finish()
 }
 

@@ -153,12 +153,12 @@ func TestComputeAddsAColumn(t *testing.T) {
 		sh.ok("load", "shops.csv")
 		sh.exits(exitFailed, "zero", "update", "shops", "--where", "true", "--compute", "load=1 / (staff - 9)")
 		sh.exits(exitFailed, `"load"`, "export", "shops", "--fields", "load")
-		sh.exits(exitDone, "new column Pay Day, of type integer", "update", "shops", "--id", "2",
+		sh.exits(exitDone, "has a new column, Pay Day", "update", "shops", "--id", "2",
 			"--compute", "site=transform(geometry, 27700)", "--compute", "copy=geometry", "--compute", "Pay Day=staff * 2")
-		sh.prints("pay,x,y ,, 18,434,54.20909", "export", "shops", "--limit", "2",
+		sh.prints(`pay,x,y "",, 18,434.0,54.20909`, "export", "shops", "--limit", "2",
 			"--fields", `"Pay Day" as pay, round(x(site) / 1000) as x, y(copy) as y`)
 		sh.ok("update", "shops", "--id", "2", "--compute", "geometry=site", "--compute", "site=copy")
-		sh.prints("x,y 434,54.209", "export", "shops", "--where", "staff = 9", "--fields", "round(x(site) / 1000) as x, round(y(geometry), 3) as y")
+		sh.prints("x,y 434.0,54.209", "export", "shops", "--where", "staff = 9", "--fields", "round(x(site) / 1000) as x, round(y(geometry), 3) as y")
 		sh.sound()
 	})
 }

@@ -41,8 +41,8 @@ func TestJoinTagsAndSummarizes(t *testing.T) {
 	sh.exits(exitFailed, "--once counts", summarize("--one")...)
 	sh.exits(exitFailed, "--once goes with --summarize", "join", "wards", "crashes", "--once")
 	sh.exits(exitFailed, "cannot go together", "join", "wards", "crashes", "--erase", "--unmatched")
-	for list, text := range map[string]string{"median:injured": "write count", "sum": "write count", "count,": "write count", "sum:name": "needs numbers",
-		"sum:injurd": `did you mean "injured"`, "sum:round(injured,1": "not closed", "max:geometry": "length or area", "sum:*": "--summarize"} {
+	for list, text := range map[string]string{"mode:injured": "write count", "sum": "write count", "count,": "write count", "sum:name": "needs numbers",
+		"sum:injurd": `did you mean "injured"`, "sum:round(injured,1": "expected )", "max:geometry": "length or area", "sum:*": "--summarize"} {
 		sh.exits(exitFailed, text, "join", "wards", "crashes", "--summarize", list)
 	}
 }

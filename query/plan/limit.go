@@ -51,6 +51,7 @@ func (l *Limit) Open(r *Run, h Hints) (Tasks, error) {
 	needed = needed.With(r.gidsOf(needed)...) // so that an error can name its feature
 	return func(yield func(Task, error) bool) {
 		if end == l.Offset {
+			r.cut.Store(true)
 			return
 		}
 		var seen int64
