@@ -80,7 +80,8 @@ func (g *generator) number(s scope) string {
 	if s.depth > 0 && g.IntN(6) == 0 {
 		return g.choose(g.rules(s), "(select max(v) from {subquery})", "(select count(*) from {subquery})",
 			"(select k from {subquery} order by v desc, k limit 1)", "(select v from sites s where s.id = {a}.k)",
-			"cardinality(array(select k from {subquery}))", "(select sum(k)::bigint from {subquery} having count(*) > 1)")
+			"cardinality(array(select k from {subquery}))", "(select sum(k)::bigint from {subquery} having count(*) > 1)",
+			"coalesce({a}.k, (select min(k) from {subquery}))", "case when {condition} then (select max(v) from {subquery}) else {a}.v end")
 	}
 	return g.choose(g.rules(s), "{a}.{int}", "{a}.{int}", "{a}.{int}", "{a}.{int} + {b}.{int}", "coalesce({a}.k, {n})", "{a}.v % 4", "{n}::bigint")
 }
@@ -92,6 +93,8 @@ func (g *generator) link(s scope, a string, others []string) string {
 		"{predicate}({a}.geom, {b}.geom)", "{predicate}({b}.geom, {a}.geom)", "{predicate}({b}.geom, st_translate({a}.geom, {a}.k, 1))",
 		"st_dwithin({a}.geom, {b}.geom, 2.3)", "st_dwithin({a}.geom, {b}.geom, {b}.k + 0.3)", "st_distance({a}.geom, {b}.geom) < 1.7",
 		"{a}.k + 0.3 >= st_distance({a}.geom, {b}.geom)", "{a}.geom && {b}.geom", "st_relate({a}.geom, {b}.geom, 'T********')",
+		"st_distance({a}.geom, {b}.geom) / 2 < {a}.k + {b}.k - 3.1", "not st_isempty(st_intersection({a}.geom, {b}.geom))",
+		"{a}.v between {b}.v - 1 and {b}.v + {b}.k", "{a}.id < {b}.v and {a}.v >= {b}.id + 30",
 		"({link} or {link})", "{link} and {a}.k {compare} {b}.k", "{link} and {a}.v > 15", "{link} and {b}.k <> {n}")
 }
 
@@ -177,6 +180,7 @@ func (g *generator) query(s scope) string {
 		"select count(*) as id, {a}.k, grouping({a}.k, {a}.t)::bigint as v, {a}.t, null::geometry as geom {from}"+
 			" group by rollup ({a}.k, {a}.t) having count(*) > 1",
 		"select {a}.id, count({own}.k) over {over} as k, dense_rank() over {over} as v, {a}.t, {a}.geom {from}",
+		"select count({own}.*) as id, {a}.k, (select count(*) from sites where v < max({own}.v)) as v, 'a' as t, null::geometry as geom {from} group by {a}.k",
 		"select {a}.id, generate_series(1, {a}.k / 2) as k, {a}.v, {a}.t, {a}.geom {from}")
 }
 

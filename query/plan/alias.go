@@ -6,14 +6,15 @@ import "slices"
 // themselves. Nothing is copied.
 type Alias struct {
 	hold *Hold
+	of   Columns
 	// tables has a twin for each table of the held rows.
 	tables map[*Table]*Table
 }
 
-// NewAlias returns an alias of the columns of a hold's input.
-func NewAlias(hold *Hold) *Alias {
-	a := &Alias{hold, map[*Table]*Table{}}
-	for _, c := range hold.Input.Columns() {
+// NewAlias returns an alias of some columns of a hold's input.
+func NewAlias(hold *Hold, of Columns) *Alias {
+	a := &Alias{hold, Columns{}.With(of...), map[*Table]*Table{}}
+	for _, c := range of {
 		if a.tables[c.Table] != nil {
 			continue
 		}
@@ -26,11 +27,11 @@ func NewAlias(hold *Hold) *Alias {
 	return a
 }
 
-// Of returns the alias's column for one of the hold's input.
+// Of returns the alias's column for one of those.
 func (a *Alias) Of(c *Column) *Column { return a.tables[c.Table].Columns[c.Place] }
 
 func (a *Alias) Columns() (columns Columns) {
-	for _, c := range a.hold.Input.Columns() {
+	for _, c := range a.of {
 		columns = append(columns, a.Of(c))
 	}
 	return columns
@@ -41,7 +42,7 @@ func (a *Alias) Size() float64      { return a.hold.Size() }
 func (a *Alias) String() string     { return "read held rows" }
 
 func (a *Alias) Reads(needed Columns) Columns {
-	return slices.DeleteFunc(slices.Clone(a.hold.Input.Columns()), func(c *Column) bool { return !needed.Has(a.Of(c)) })
+	return slices.DeleteFunc(slices.Clone(a.of), func(c *Column) bool { return !needed.Has(a.Of(c)) })
 }
 
 func (a *Alias) Open(r *Run, h Hints) (Tasks, error) {

@@ -48,7 +48,7 @@ func TestAliasesOfOneHoldCanBeJoined(t *testing.T) {
 	input := &Project{Input: valuesOf("", records)}
 	next := input.Add("next", sqlExpr(input.Input, "id + 1"))
 	hold := NewHold(input)
-	a, b := NewAlias(hold), NewAlias(hold)
+	a, b := NewAlias(hold, hold.Input.Columns()), NewAlias(hold, hold.Input.Columns())
 	a.Of(next).Name, b.Columns()[2].Name = "a_next", "b_v"
 	var want []string
 	for i, r := range records[1:] {

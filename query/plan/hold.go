@@ -16,6 +16,10 @@ type Hold struct {
 	Input Operator
 	// Key is an integer below Held.Keys. It tells the rows apart, and says nothing of their order.
 	Key *Column
+
+	// columns and size are set by Settle.
+	columns Columns
+	size    float64
 }
 
 // NewHold returns a hold of an operator's rows.
@@ -23,10 +27,26 @@ func NewHold(input Operator) *Hold {
 	return &Hold{Input: input, Key: new(Table).Add("key", expr.Type{Type: sdo.Integer})}
 }
 
-func (h *Hold) Columns() Columns      { return h.Input.Columns().With(h.Key) }
+// Settle says that the input is complete, so that its columns and size are worked out only once.
+// Where holds are nested, the paths down to the innermost double with each.
+func (h *Hold) Settle() { h.columns, h.size = slices.Clip(h.Columns()), h.Size() }
+
+func (h *Hold) Columns() Columns {
+	if h.columns != nil {
+		return h.columns
+	}
+	return h.Input.Columns().With(h.Key)
+}
+
+func (h *Hold) Size() float64 {
+	if h.columns != nil {
+		return h.size
+	}
+	return h.Input.Size()
+}
+
 func (h *Hold) Inputs() []Operator    { return []Operator{h.Input} }
 func (h *Hold) Reads(Columns) Columns { return nil }
-func (h *Hold) Size() float64         { return h.Input.Size() }
 func (h *Hold) String() string        { return "hold" }
 
 func (h *Hold) Open(r *Run, hints Hints) (Tasks, error) {

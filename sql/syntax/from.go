@@ -61,6 +61,9 @@ func (p parser) join(left Table) *Join {
 		j.On = p.Expression()
 	case p.Accept("using"):
 		j.Using = bracketed(p, p.identifier)
+		if p.Is("as") {
+			p.Fail(p.Token.At, "an alias after USING is not supported")
+		}
 	default:
 		p.Unexpected("ON or USING")
 	}
@@ -90,8 +93,22 @@ func (p parser) table() Table {
 		return join
 	}
 	named := &Named{Name: p.tableName(), Alias: p.alias()}
-	p.refuse("tablesample")
+	if p.Accept("tablesample") {
+		named.Percent = p.sample()
+	}
 	return named
+}
+
+// sample reads what follows TABLESAMPLE. Both methods pick single rows.
+func (p parser) sample() *expr.Node {
+	if p.AcceptOne("bernoulli", "system") == "" {
+		p.Unexpected("BERNOULLI or SYSTEM")
+	}
+	p.Expect("(")
+	percent := p.Expression()
+	p.Expect(")")
+	p.refuse("repeatable")
+	return percent
 }
 
 // atCall reports whether a function's name, perhaps with its schema, and a bracket are next.
@@ -126,8 +143,11 @@ func (p parser) tableName() TableName {
 }
 
 func (p parser) alias() Alias {
-	if !p.Accept("as") && (!p.AtIdentifier() || p.Is("set")) {
-		return Alias{}
+	switch {
+	case p.Accept("as"):
+		return Alias{p.identifier(), p.columnNames()}
+	case p.AtIdentifier() && !p.Is("set"):
+		return Alias{p.bareAlias(), p.columnNames()}
 	}
-	return Alias{p.identifier(), p.columnNames()}
+	return Alias{}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"cartouche/expr"
+	"cartouche/internal/suggest"
 )
 
 // Position is a place in a script. The zero value is none.
@@ -30,6 +31,7 @@ func Parse(text string) (statements []Statement, err error) {
 			}
 			statements = append(statements, p.statement()...)
 			if !p.atEnd() {
+				p.refuseMisspelt(p.Token)
 				p.Unexpected("the end of the statement")
 			}
 		}
@@ -86,6 +88,25 @@ func (p parser) label() Identifier {
 	name := Identifier{p.Token.Text, p.position()}
 	p.Advance()
 	return name
+}
+
+// bareAlias reads one with no AS. If what follows cannot, it may be a keyword that is misspelt.
+func (p parser) bareAlias() Identifier {
+	token := p.Token
+	alias := p.label()
+	if p.AtIdentifier() && !p.IsOne("set", "qualify") || p.Token.Kind == expr.TokenNumber || p.Token.Kind == expr.TokenText {
+		p.refuseMisspelt(token)
+	}
+	return alias
+}
+
+// refuseMisspelt fails if a token is nearly a keyword that starts a clause.
+func (p parser) refuseMisspelt(token expr.Token) {
+	clauses := strings.Fields("from where group having order limit offset union except intersect join inner left right cross")
+	nearest := suggest.Nearest(token.Text, clauses)
+	if token.Kind == expr.TokenWord && nearest != "" && nearest != token.Text {
+		p.Fail(token.At, "%.80q is not a keyword; did you mean %s?", token.Text, strings.ToUpper(nearest))
+	}
 }
 
 // columnNames reads names in brackets, if there are any.

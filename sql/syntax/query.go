@@ -19,7 +19,8 @@ func (p parser) with() []*CommonTable {
 	return list(p, func() *CommonTable {
 		table := &CommonTable{Alias: Alias{p.identifier(), p.columnNames()}, Recursive: recursive}
 		p.Expect("as")
-		_ = p.Accept("materialized") || p.Accept("not", "materialized")
+		p.Accept("not", "materialized")
+		table.Materialized = p.Accept("materialized")
 		p.Expect("(")
 		if p.IsOne("insert", "update", "delete") {
 			p.Fail(p.Token.At, "an edit within WITH is not supported: make it a statement of its own")
@@ -196,8 +197,10 @@ func (p parser) item() Item {
 		return Item{Node: star}
 	}
 	item := Item{Node: p.Expression()}
-	if p.Accept("as") || p.AtIdentifier() {
+	if p.Accept("as") {
 		item.Alias = p.label().Name
+	} else if p.AtIdentifier() {
+		item.Alias = p.bareAlias().Name
 	}
 	return item
 }
@@ -215,7 +218,9 @@ type groupingSets = [][]*expr.Node
 
 // groupBy returns a set for each way to choose one from each item.
 func (p parser) groupBy() groupingSets {
-	p.refuse("distinct")
+	if p.Is("distinct") {
+		p.Fail(p.Token.At, "GROUP BY DISTINCT is not supported")
+	}
 	p.Accept("all")
 	return p.product(list(p, p.groupingItem))
 }

@@ -202,7 +202,7 @@ func (p parser) insert(with []*CommonTable) *Insert {
 }
 
 func (p parser) update(with []*CommonTable) *Update {
-	u := &Update{Rows: Rows{With: with, Target: Named{p.tableName(), p.alias()}}}
+	u := &Update{Rows: Rows{With: with, Target: Named{Name: p.tableName(), Alias: p.alias()}}}
 	p.Expect("set")
 	u.Set = slices.Concat(list(p, p.assignments)...)
 	p.chosenRows(&u.Rows, "from")
@@ -238,7 +238,7 @@ func (p parser) assignments() (all []Assignment) {
 
 func (p parser) delete(with []*CommonTable) *Delete {
 	p.Expect("from")
-	d := &Delete{Rows{With: with, Target: Named{p.tableName(), p.alias()}}}
+	d := &Delete{Rows{With: with, Target: Named{Name: p.tableName(), Alias: p.alias()}}}
 	p.chosenRows(&d.Rows, "using")
 	return d
 }

@@ -29,7 +29,8 @@ type CommonTable struct {
 	Alias
 	Query *Query
 	// Recursive says that the query may read itself.
-	Recursive bool
+	Recursive    bool
+	Materialized bool
 }
 
 // Body is a *Select, a *Values, a *SetOperation, or a *Query in brackets.
@@ -102,6 +103,8 @@ func (n TableName) String() string {
 type Named struct {
 	Name  TableName
 	Alias Alias
+	// Percent is that of a TABLESAMPLE, or nil.
+	Percent *expr.Node
 }
 
 // Derived is a subquery in FROM.

@@ -102,3 +102,47 @@ select st_astext(g), r.radius from st_point(1, 2) g, st_minimumboundingradius('L
 select st_area(st_union(array_agg(geom))), st_npoints(st_collect(array(select geom from sites))) from areas;
 select string_agg(id::text, ',') from (select id from points order by v, id) p;
 select f_table_name, f_geometry_column, srid from geometry_columns order by 1;
+
+-- A subquery is computed only for the rows that come to it
+select id, case when k > 100 then (select id from sites s where s.k = l.k) else 0 end from lines l;
+select id, case when k > 100 then (select id from sites) else 0 end from lines;
+select id, case when k <> 0 then (select count(*) from sites s where s.v = 10 / l.k) end from lines l;
+select id, coalesce(id, (select id from sites s where s.k = l.k)) from lines l;
+select id, case k when 1 then (select 10 / l.k) when 0 then 7 when 2 then (select 10 / (l.k - 1)) else (select 10 / (l.k - 2) / l.k) end from lines l;
+select id, case when k = 0 then 1 when (select 10 / l.k) > 4 then (select l.v) else (select 10 / l.k) end from lines l;
+with x as materialized (select l.id, l.k from lines l join sites s on s.id = l.k) select id from x where 10 / k > 2;
+
+-- An aggregate belongs to the query whose columns it reads
+select (select max(p.v) from sites limit 1) from points p;
+select k, (select max(p.v) + min(s.v) from sites s) from points p group by k;
+select k from points p group by k having exists (select from sites s where s.v = max(p.v) or s.id = count(p.t) - 30);
+
+-- Whole rows
+select s.id, x is null, row_to_json(x) from sites s left join (select k, t from lines) x on x.k = s.v;
+select count(x), count(y.*), count(*) from (select k from sites) x full join (select v from lines) y on x.k = y.v;
+select id, (id, k) = (select id, k from sites where id = 1), (id, k) < (select s.id, s.k from sites s where s.id = l.v) from lines l;
+
+-- A recursion for each row
+select s.id, (with recursive n (i) as (select 1 union all select i + 1 from n where i < s.k) select count(*) from n) from sites s;
+select s.id, x.* from sites s, lateral (with recursive n (i, p) as (select s.id, 0::bigint union select l.id, p + s.k from lines l join n on l.id = i + s.k + 1) table n) x;
+
+-- Conditions that imply a search
+select count(*) from areas a, areas b where st_area(st_intersection(a.geom, b.geom)) / st_area(a.geom) > 0.2;
+select count(*) from areas a, areas b where st_area(st_intersection(a.geom, b.geom)) >= 0;
+select count(*), sum(st_length(g)) from (select st_intersection(a.geom, l.geom) g from areas a, lines l) x where not st_isempty(g);
+select count(*) from points p, areas a where round(st_distance(p.geom, a.geom)::numeric * 3) <= 4;
+select count(*) from points p, areas a where not st_distance(p.geom, a.geom) / 10 > 0.21;
+select count(*) from points p, areas a where st_distance(p.geom, a.geom) * -1 < -20.1;
+select count(*) from points p, areas a where st_distance(p.geom, a.geom) < greatest(p.k, a.k + 0.2);
+select count(*) from lines l, areas a where st_hausdorffdistance(l.geom, a.geom) < 7.1 or l.geom <#> a.geom < 0.5;
+select count(*) from points where st_distance(geom, 'POINT(3 3)') < -1;
+select count(*) from points where st_distance(geom, 'POINT(3 3)') / 2 < 3.1;
+select a.id, b.id from towns a join towns b on st_distancesphere(a.geom, b.geom) < 150000;
+select a.id, b.id from towns a join towns b on st_dwithin(a.geom::geography, b.geom::geography, a.v * 3000 + b.k * 10000);
+select id from towns order by st_distancesphere(geom, st_point(179, 65, 4326)) / 1000, id limit 5;
+select a.id, n.id from towns a, lateral (select id from towns b order by st_distancesphere(a.geom, b.geom), id limit 3) n;
+select distinct on (p.id) p.id, s.id from points p left join sites s on st_dwithin(s.geom, p.geom, 5.3) order by p.id, st_distance(p.geom, s.geom), s.id;
+select count(*) from points p join areas a on st_x(p.geom) between st_xmin(a.geom) and st_xmax(a.geom) and st_y(p.geom) > st_ymin(a.geom) and st_y(p.geom) < st_ymax(a.geom);
+select count(*) from points p join lines l on p.v between l.k and coalesce(l.v, 'infinity'::float8);
+select count(*) from points p join lines l on date '2020-01-01' + p.v::int between timestamp '2020-01-01' + l.k * interval '1 day' and date '2020-01-01' + l.v::int;
+select count(*) from points tablesample bernoulli (100), sites tablesample system (0);

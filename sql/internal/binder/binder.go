@@ -3,6 +3,7 @@
 package binder
 
 import (
+	"fmt"
 	"slices"
 
 	"cartouche/expr"
@@ -117,6 +118,7 @@ type projection struct {
 }
 
 // variable returns one for an expression: the same for equal ones, and itself for one that is a variable.
+// With no name it goes by the expression.
 func (p *projection) variable(name string, n *expr.Node) *logical.Variable {
 	if v := logical.VariableOf(n); v != nil && (p.own == nil || p.own[v]) {
 		return v
@@ -124,6 +126,9 @@ func (p *projection) variable(name string, n *expr.Node) *logical.Variable {
 	i := slices.IndexFunc(p.bindings, func(b logical.Binding) bool { return b.Value.Equal(n) })
 	if i >= 0 && (p.bindings[i].Value == n || !n.IsVolatile()) {
 		return p.bindings[i].Variable
+	}
+	if name == "" || name == "?column?" {
+		name = fmt.Sprintf("%.60s", n)
 	}
 	v := &logical.Variable{Name: name, Type: p.typeOf(n).Settled()}
 	p.bindings = append(p.bindings, logical.Binding{Variable: v, Value: n})

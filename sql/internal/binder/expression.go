@@ -17,15 +17,16 @@ func (b *binder) resolve(n *expr.Node, s *scope) *expr.Node {
 			return b.name(n, s)
 		case n.Kind == expr.KindSubquery:
 			return b.subquery(n, s)
-		case n.IsCall("count") && len(n.Args) == 1 && !n.Distinct && wholeRow(n.Args[0], s) != nil:
+		case n.IsCall("count") && len(n.Args) == 1 && !n.Distinct && s.owns(wholeRow(n.Args[0], s)):
 			return b.resolve(countRows(n, wholeRow(n.Args[0], s)), s)
 		case isOracleTest(n):
 			return b.oracleTest(n, s)
-		case isAggregate(n) && strings.HasPrefix(n.Name, "st_") && len(operands(n)) == 1:
-			call := *n
-			call.Args = []*expr.Node{b.resolve(n.Args[0], s)}
-			call.Quoted = b.typeOf(call.Args[0]).Class == expr.ClassArray
-			return &call
+		case isAggregate(n):
+			return b.aggregateCall(n, s)
+		case isRowComparison(n):
+			compared := *n.Args[1]
+			compared.Name, compared.Operator, compared.Args = "row", n.Name, n.Args[:1]
+			return b.subquery(&compared, s)
 		case n.IsCall("sdo_nn_distance"):
 			return s.nearestDistance(n)
 		case n.Over != nil && n.Over.Name != "":
@@ -45,7 +46,11 @@ func (b *binder) name(n *expr.Node, s *scope) *expr.Node {
 		for i, c := range columns {
 			members[i] = expr.Member{Name: namesOf(columns[i : i+1])[0], Type: b.typeOf(c.value)}
 		}
-		return expr.Cast(expr.Call("row", valuesOf(columns)...), expr.RecordOf(members...))
+		record := expr.Cast(expr.Call("row", valuesOf(columns)...), expr.RecordOf(members...))
+		if t.present == nil {
+			return record
+		}
+		return expr.Call("case", expr.Call("not", expr.Call("is null", t.present.Node())), record)
 	}
 	if n.Kind == expr.KindStar {
 		fail(n.Errorf("* cannot stand here"))
@@ -75,14 +80,36 @@ func wholeRow(n *expr.Node, s *scope) *table {
 	return nil
 }
 
-// countRows turns count(t.*) into a count of the gid, which is null just where an outer join found no row.
+// countRows turns count(t.*) into a count that reads none of the table's columns.
 func countRows(call *expr.Node, t *table) *expr.Node {
-	if t.scan == nil {
-		fail(call.Errorf("counting the whole rows of a subquery is not supported: count one of its columns"))
-	}
 	counted := *call
-	counted.Args = []*expr.Node{t.scan.Variables[0].Node()}
+	counted.Args = nil
+	if t.present != nil {
+		counted.Args = []*expr.Node{t.present.Node()}
+	}
 	return &counted
+}
+
+// aggregateCall resolves a call of an aggregate. One that reads only an enclosing query's
+// columns is that query's own, and just a value here.
+func (b *binder) aggregateCall(n *expr.Node, s *scope) *expr.Node {
+	call := *n.Rewrite(func(operand *expr.Node) *expr.Node {
+		if operand == n {
+			return nil
+		}
+		return b.resolve(operand, s)
+	})
+	if strings.HasPrefix(n.Name, "st_") && len(operands(n)) == 1 {
+		call.Quoted = b.typeOf(call.Args[0]).Class == expr.ClassArray
+	}
+	owner := s.levelOf(logical.Reads(&call))
+	switch {
+	case owner == nil || owner == s || !isAggregate(&call):
+		return &call
+	case owner.aggregates == nil || call.IsCall("grouping"):
+		fail(n.Errorf("this aggregate reads only an enclosing query's columns, so it must be within that query's select list or HAVING"))
+	}
+	return owner.aggregates.variable(n.Name, &call).Node()
 }
 
 // window returns one that starts from a named window, among the first of the scope's, in full.
@@ -140,6 +167,7 @@ func (b *binder) condition(n *expr.Node, s *scope, clause string) *expr.Node {
 	if n == nil {
 		return nil
 	}
+	s.required = n.Conjuncts()
 	return b.checkedCondition(b.resolve(n, s), clause)
 }
 
@@ -180,6 +208,11 @@ func (b *binder) common(at place, construct string, types ...expr.Type) expr.Typ
 	t, err := expr.Common(types...)
 	if err != nil {
 		fail(at.Errorf("%s: %w", construct, err))
+	}
+	for _, own := range types { // PostGIS would keep each row's, so converting would change its measures
+		if own.IsGeometry() && own.CRS != nil && !own.CRS.Equal(t.CRS) {
+			fail(at.Errorf("%s: a column cannot have both %s and %s: convert one with ST_Transform", construct, t.CRS, own.CRS))
+		}
 	}
 	return t.Settled()
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // maxTables bounds the tables of a query, and with them the work of planning it.
-const maxTables = 500
+const maxTables = 1000
 
 // from binds a table. Outer is the scope around its query, and before has the tables that LATERAL may read.
 func (b *binder) from(t syntax.Table, outer *scope, before names) (logical.Relation, names) {
@@ -21,7 +21,8 @@ func (b *binder) from(t syntax.Table, outer *scope, before names) (logical.Relat
 	switch t := t.(type) {
 	case *syntax.Named:
 		b.countTable(t.Name)
-		return b.namedTable(t, outer)
+		relation, own := b.namedTable(t, outer)
+		return logical.Filtered(relation, b.sample(t.Percent, outer)), own
 	case *syntax.Derived:
 		b.countTable(t.Query)
 		if t.Lateral {
@@ -38,10 +39,23 @@ func (b *binder) from(t syntax.Table, outer *scope, before names) (logical.Relat
 	return logical.OneRow(), names{}
 }
 
+// sample returns the condition of a TABLESAMPLE, or nil for nil.
+func (b *binder) sample(percent *expr.Node, s *scope) *expr.Node {
+	if percent == nil {
+		return nil
+	}
+	percent = b.cast(b.resolve(percent, s), expr.Type{Type: sdo.Real})
+	value, constant := b.compile(percent).Constant()
+	if !constant || value.IsNull(0) || !(value.Reals[0] >= 0 && value.Reals[0] <= 100) {
+		fail(percent.Errorf("TABLESAMPLE needs a constant from 0 to 100"))
+	}
+	return expr.Call("<", expr.Call("random"), logical.Constant(value.Reals[0]/100))
+}
+
 func (b *binder) countTable(at place) {
 	b.tables++
 	if b.tables > maxTables {
-		fail(at.Errorf("a query may read at most %d tables", maxTables))
+		fail(at.Errorf("a query may have at most %d tables, subqueries and set operations", maxTables))
 	}
 }
 
@@ -160,107 +174,4 @@ func (b *binder) valueTable(call *expr.Node, numbered bool) (logical.Relation, [
 		columns[i].value = parts.variable(c.name, c.value).Node()
 	}
 	return parts.above(whole.above(logical.OneRow())), columns
-}
-
-func (b *binder) join(j *syntax.Join, outer *scope, before names) (logical.Relation, names) {
-	left, leftNames := b.from(j.Left, outer, before)
-	if j.Kind == syntax.Inner || j.Kind == syntax.Left {
-		before = before.with(leftNames)
-	}
-	right, rightNames := b.from(j.Right, outer, before)
-	for _, t := range rightNames.tables {
-		if t.name != "" && (&scope{names: leftNames}).table(t.name) != nil {
-			fail(j.Errorf("two tables are named %.80q: give one an alias", t.name))
-		}
-	}
-	both := leftNames.with(rightNames)
-	var on *expr.Node
-	if j.Natural || j.Using != nil {
-		on, both.columns = b.using(j, leftNames.columns, rightNames.columns)
-	} else {
-		on = b.condition(j.On, &scope{parent: outer, names: both}, "ON")
-	}
-	var relation logical.Relation
-	switch j.Kind {
-	case syntax.Right:
-		relation = &logical.Join{Left: right, Right: left, On: on, Outer: true}
-	case syntax.Full:
-		relation = fullJoin(leftNames.output(left), rightNames.output(right), on)
-	default:
-		relation = &logical.Join{Left: left, Right: right, On: on, Outer: j.Kind == syntax.Left}
-	}
-	if j.Alias.Name != "" {
-		both = named("", j.Alias, both.columns)
-	}
-	return relation, both
-}
-
-// output returns a relation with the variables that the names can reach.
-func (n names) output(r logical.Relation) logical.Output {
-	columns := slices.Clone(n.columns)
-	for _, t := range n.tables {
-		columns = append(columns, t.columns...)
-	}
-	return logical.Output{Relation: r, Variables: logical.Reads(valuesOf(columns)...)}
-}
-
-func valuesOf(columns []column) []*expr.Node {
-	values := make([]*expr.Node, len(columns))
-	for i, c := range columns {
-		values[i] = c.value
-	}
-	return values
-}
-
-// fullJoin is the left join, and then the right rows that have no pair.
-func fullJoin(left, right logical.Output, on *expr.Node) logical.Relation {
-	sharedLeft, sharedRight := logical.Share("left side", left), logical.Share("right side", right)
-	paired := &logical.Join{Left: sharedLeft.Reference(left.Variables), Right: sharedRight.Reference(right.Variables), On: on, Outer: true}
-	pairs := logical.Exists(logical.Filtered(sharedLeft.Reference(left.Variables), on))
-	unpaired := logical.Filtered(sharedRight.Reference(right.Variables), expr.Call("not", pairs))
-	all := slices.Concat(left.Variables, right.Variables)
-	return logical.UnionAll(all,
-		logical.Output{Relation: paired, Variables: all},
-		logical.Output{Relation: logical.Projected(unpaired, nulls(left.Variables)), Variables: all})
-}
-
-func nulls(variables []*logical.Variable) (bindings []logical.Binding) {
-	for _, v := range variables {
-		bindings = append(bindings, logical.Binding{Variable: v, Value: logical.Null(v.Type)})
-	}
-	return bindings
-}
-
-// using returns the condition of a USING or NATURAL join, and its columns: those that it merges come first.
-func (b *binder) using(j *syntax.Join, left, right []column) (on *expr.Node, columns []column) {
-	keys := j.Using
-	for _, c := range shown(left) {
-		if j.Natural && matches(shown(right), c.name) != nil {
-			keys = append(keys, syntax.Identifier{Name: c.name, Position: j.Position})
-		}
-	}
-	left, right = slices.Clone(left), slices.Clone(right)
-	take := func(side string, from *[]column, key syntax.Identifier) column {
-		i := find(*from, key.Name, key)
-		if i < 0 {
-			fail(key.Errorf("the %s side of the join has %w", side, expr.NoSuchColumn(key.Name, namesOf(*from))))
-		}
-		taken := (*from)[i]
-		*from = slices.Delete(*from, i, i+1)
-		return taken
-	}
-	for _, key := range keys {
-		merged, other := take("left", &left, key), take("right", &right, key)
-		common := b.common(key, "USING", b.typeOf(merged.value), b.typeOf(other.value))
-		on = expr.And(on, expr.Call("=", merged.value, other.value))
-		switch j.Kind {
-		case syntax.Right:
-			merged.value = other.value
-		case syntax.Full:
-			merged.value = expr.Call("coalesce", merged.value, other.value)
-		}
-		merged.value = b.cast(merged.value, common)
-		columns = append(columns, merged)
-	}
-	return on, slices.Concat(columns, left, right)
 }

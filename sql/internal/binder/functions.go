@@ -8,6 +8,7 @@ import (
 	"cartouche/query/analytic"
 	"cartouche/query/plan"
 	"cartouche/query/series"
+	"cartouche/sdo"
 	"cartouche/sql/internal/logical"
 )
 
@@ -45,12 +46,17 @@ func (b *binder) typeOfRowsFunction(n *expr.Node) (t expr.Type, ok bool) {
 	case n.Over != nil:
 		window := &plan.Window{By: must(b.planScope().Partitions(n.Over.PartitionBy, n.Over.OrderBy))}
 		t = must(window.Add(n.Name, b.planScope(), n)).Type
+	case n.IsCall(logical.AmongNearest):
+		b.compile(expr.Call("distance", n.Args[:2]...))
+		t = expr.Type{Type: sdo.Boolean}
 	case n.IsCall("grouping"):
 		t = groupingType
 	case isAggregate(n):
 		t = must(b.planScope().Aggregate(n)).Type
 	case isSet(n):
 		t = b.typeOf(valueOfSet(b.columnsOfSet(n)))
+	case analytic.Is(n.Name) && n.WithinGroup:
+		fail(n.Errorf("%s WITHIN GROUP is not supported", n.Name))
 	case analytic.Is(n.Name):
 		fail(n.Errorf("%s is a window function, and needs OVER (…)", n.Name))
 	case b.base.Dialect.HasFunction(n.Name) && (n.Distinct || n.Filter != nil || n.OrderBy != nil):

@@ -24,13 +24,13 @@ type grouping struct {
 
 // group computes the aggregates, and applies HAVING.
 func (s *selection) group(sets [][]*expr.Node) {
-	if sets == nil && s.having == nil && !s.has(isAggregate) {
+	if sets == nil && s.having == nil && s.scope.aggregates.bindings == nil && !s.has(isAggregate) {
 		return
 	}
 	if sets == nil {
 		sets = [][]*expr.Node{nil}
 	}
-	g := &grouping{selection: s, keys: &projection{binder: s.binder}, calls: &projection{binder: s.binder}}
+	g := &grouping{selection: s, keys: &projection{binder: s.binder}, calls: s.scope.aggregates}
 	g.own = logical.Defined(s.relation)
 	resolved := map[*expr.Node]*logical.Variable{}
 	for _, set := range sets {
@@ -61,7 +61,10 @@ func (g *grouping) key(written *expr.Node) *logical.Variable {
 		n = g.resolve(written, g.scope)
 	}
 	forbid(n, "GROUP BY")
-	return g.keys.variable(written.ColumnName(), n)
+	if slices.ContainsFunc(g.calls.bindings, func(b logical.Binding) bool { return slices.Contains(logical.Reads(n), b.Variable) }) {
+		fail(written.Errorf("an aggregate cannot stand in GROUP BY"))
+	}
+	return g.keys.variable("", n)
 }
 
 // replace puts variables in the place of keys and aggregates, and checks that nothing else reads a row.
@@ -75,10 +78,6 @@ func (g *grouping) replace(n *expr.Node) *expr.Node {
 	case isAggregate(n):
 		for _, operand := range operands(n) {
 			forbid(operand, "an aggregate")
-		}
-		read := logical.Reads(n)
-		if read != nil && !slices.ContainsFunc(read, func(v *logical.Variable) bool { return g.own[v] }) {
-			fail(n.Errorf("an aggregate of only an enclosing query's columns is not supported"))
 		}
 		return g.calls.variable(n.Name, n).Node()
 	case logical.VariableOf(n) != nil:

@@ -45,6 +45,9 @@ func (b *binder) oracleTest(n *expr.Node, s *scope) *expr.Node {
 	case "sdo_within_distance":
 		with("dwithin", oracleDistance(b.oracleOptions(n, "distance", "unit"), n))
 	case "sdo_nn":
+		if !slices.ContainsFunc(s.required, func(part *expr.Node) bool { return part == n || slices.Contains(part.Args, n) && isOracleTest(part) }) {
+			fail(n.Errorf("SDO_NN must be a condition of WHERE or ON by itself, with only AND around it"))
+		}
 		with(logical.AmongNearest, b.nearestCount(n))
 		s.noteNearest(n, expr.Call("distance", call.Args[:2]...))
 	case "sdo_overlaps":

@@ -69,6 +69,7 @@ func (b *binder) values(v *syntax.Values, outer *scope) rows {
 	if len(constant.Data) < len(result.columns) {
 		union := logical.UnionAll(result.variables())
 		for _, row := range cells {
+			b.countTable(row[0])
 			p, input := &projection{binder: b}, logical.Output{}
 			for k, n := range row {
 				input.Variables = append(input.Variables, p.variable(result.columns[k].name, b.cast(n, union.Variables[k].Type)))
@@ -107,6 +108,7 @@ func (b *binder) valuesColumn(cells [][]*expr.Node, k int) (column, *sdo.Column)
 }
 
 func (b *binder) setOperation(o *syntax.SetOperation, outer *scope) rows {
+	b.countTable(o)
 	left, right := b.body(o.Left, outer), b.body(o.Right, outer)
 	return b.combine(o, left, right)
 }

@@ -30,6 +30,8 @@ type table struct {
 	columns []column
 	// scan is nil unless the table is a source.
 	scan *logical.Scan
+	// present is nil unless an outer join may find no row of the table. It is then null just in that case.
+	present *logical.Variable
 }
 
 // names are what a FROM, or a part of it, brings into scope.
@@ -43,6 +45,18 @@ func (n names) with(more names) names {
 	return names{slices.Concat(n.tables, more.tables), slices.Concat(n.columns, more.columns)}
 }
 
+// variables returns those that the names can reach.
+func (n names) variables() []*logical.Variable {
+	values := valuesOf(n.columns)
+	for _, t := range n.tables {
+		values = append(values, valuesOf(t.columns)...)
+		if t.present != nil {
+			values = append(values, t.present.Node())
+		}
+	}
+	return logical.Reads(values...)
+}
+
 // scope is the names of one query, within those of the queries around it.
 type scope struct {
 	parent *scope
@@ -51,6 +65,24 @@ type scope struct {
 	windows []syntax.NamedWindow
 	// nearest has the distance of each SDO_NN, by its label.
 	nearest map[string]*expr.Node
+	// required are the conjuncts of WHERE or ON.
+	required []*expr.Node
+	// aggregates has the calls of the query's groups. It is nil in a clause that comes before those.
+	aggregates *projection
+	// items are those of the select list, for a hint.
+	items []syntax.Item
+}
+
+func (s *scope) owns(t *table) bool { return slices.Contains(s.tables, t) }
+
+// levelOf returns the innermost scope that has one of some variables, or nil.
+func (s *scope) levelOf(variables []*logical.Variable) *scope {
+	for level := s; level != nil && variables != nil; level = level.parent {
+		if slices.ContainsFunc(level.variables(), func(v *logical.Variable) bool { return slices.Contains(variables, v) }) {
+			return level
+		}
+	}
+	return nil
 }
 
 // matches returns the places of the columns that a name may mean. It matches in another letter
@@ -117,6 +149,9 @@ func (s *scope) column(n *expr.Node) *expr.Node {
 }
 
 func (s *scope) noSuchColumn(n *expr.Node) error {
+	if slices.ContainsFunc(s.items, func(item syntax.Item) bool { return item.Alias == n.Name }) {
+		return n.Errorf("%s is a name of the select list, which cannot be read here: repeat its expression, or use a subquery", n.Name)
+	}
 	var all []column
 	for level := s; level != nil; level = level.parent {
 		all = append(all, level.columns...)

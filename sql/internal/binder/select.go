@@ -27,8 +27,10 @@ type selection struct {
 // selection binds a SELECT with the ORDER BY and LIMIT of its query.
 func (b *binder) selection(tree *syntax.Select, q *syntax.Query, outer *scope) rows {
 	relation, from := b.from(tree.From, outer, names{})
-	s := &selection{binder: b, scope: &scope{parent: outer, names: from, windows: tree.Windows}, distinct: tree.Distinct}
+	s := &selection{binder: b, distinct: tree.Distinct}
+	s.scope = &scope{parent: outer, names: from, windows: tree.Windows, items: tree.Items}
 	s.relation = logical.Filtered(relation, b.condition(tree.Where, s.scope, "WHERE"))
+	s.scope.aggregates = &projection{binder: b}
 	for _, item := range tree.Items {
 		s.columns = append(s.columns, s.item(item)...)
 	}
@@ -217,10 +219,10 @@ func (s *selection) finish(q *syntax.Query) rows {
 		s.columns[i].value = p.variable(c.name, c.value).Node()
 	}
 	for i, item := range s.order {
-		s.order[i].Node = early.variable(item.Node.ColumnName(), item.Node).Node()
+		s.order[i].Node = early.variable("", item.Node).Node()
 	}
 	for i, key := range s.distinctOn {
-		s.distinctOn[i] = early.variable(key.ColumnName(), key).Node()
+		s.distinctOn[i] = early.variable("", key).Node()
 	}
 	relation := early.above(s.relation)
 	switch {

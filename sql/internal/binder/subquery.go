@@ -1,6 +1,8 @@
 package binder
 
 import (
+	"strings"
+
 	"cartouche/expr"
 	"cartouche/sql/internal/logical"
 	"cartouche/sql/syntax"
@@ -18,7 +20,7 @@ func (b *binder) subquery(n *expr.Node, s *scope) *expr.Node {
 	rows, bound := b.query(q, s), *n
 	b.depth--
 	variables, wanted := rows.variables(), 1
-	if n.Name == "any" || n.Name == "all" {
+	if n.Args != nil {
 		bound.Args = []*expr.Node{b.resolve(n.Args[0], s)}
 		wanted = len(rowValues(bound.Args[0]))
 	}
@@ -40,6 +42,15 @@ func (b *binder) subquery(n *expr.Node, s *scope) *expr.Node {
 	return &bound
 }
 
+// isRowComparison reports whether a node is such as (a, b) < (SELECT …).
+func isRowComparison(n *expr.Node) bool {
+	if !n.IsCall("=", "<>", "<", "<=", ">", ">=") || !n.Args[0].IsCall("row") {
+		return false
+	}
+	_, unbound := n.Args[1].Query.(*syntax.Query)
+	return unbound && n.Args[1].Name == "scalar"
+}
+
 // rowValues returns those of a row such as (a, b), or else the value itself.
 func rowValues(n *expr.Node) []*expr.Node {
 	if n.IsCall("row") {
@@ -57,8 +68,11 @@ func (b *binder) aggregateOf(r logical.Relation, call *expr.Node) *expr.Node {
 // lower rewrites each IN, ANY and ALL of a subquery in terms of the two kinds that the planner knows.
 func (b *binder) lower(n *expr.Node) *expr.Node {
 	return n.Rewrite(func(n *expr.Node) *expr.Node {
-		if b.compared[logical.SubqueryOf(n)] == nil {
+		switch {
+		case b.compared[logical.SubqueryOf(n)] == nil:
 			return nil
+		case n.Name == "row":
+			return b.comparison(n).ofOnlyRow()
 		}
 		return b.comparison(n).value()
 	})
@@ -85,7 +99,7 @@ type comparison struct {
 	*binder
 	values   []*expr.Node
 	operator string
-	// negatesTest is for an operator of ALL that has no opposite.
+	// negatesTest is for NOT LIKE, and for an operator of ALL that has no opposite.
 	negated, negatesTest bool
 	rows                 *logical.Shared
 	at                   *expr.Node
@@ -95,11 +109,12 @@ func (b *binder) comparison(n *expr.Node) comparison {
 	subquery := logical.SubqueryOf(n)
 	c := comparison{binder: b, values: rowValues(b.lower(n.Args[0])), operator: n.Operator, negated: n.Name == "all", at: n}
 	c.rows = logical.Share("subquery", logical.Output{Relation: subquery.Relation, Variables: b.compared[subquery]})
+	c.operator, c.negatesTest = strings.CutPrefix(c.operator, "not ")
 	opposite, known := map[string]string{"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}[c.operator]
 	if c.negated && known {
 		c.operator = opposite
 	}
-	c.negatesTest = c.negated && !known
+	c.negatesTest = c.negatesTest != (c.negated && !known)
 	return c
 }
 
@@ -180,4 +195,12 @@ func (c comparison) someNull() *expr.Node {
 // value returns the comparison in three-valued logic.
 func (c comparison) value() *expr.Node {
 	return expr.Call("case", c.someTrue(), logical.Constant(!c.negated), c.someNull(), logical.Constant(nil), logical.Constant(c.negated))
+}
+
+// ofOnlyRow returns the test of the subquery's one row, or null if it has none.
+func (c comparison) ofOnlyRow() *expr.Node {
+	rows, columns := c.read()
+	p := &projection{binder: c.binder}
+	result := p.variable("", c.test(columns...))
+	return logical.Scalar(p.above(rows), result)
 }

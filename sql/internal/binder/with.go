@@ -60,6 +60,7 @@ func (b *binder) with(tables []*syntax.CommonTable, s *scope) *scope {
 			r = b.query(t.Query, s)
 		}
 		common.columns, common.shared = named("", t.Alias, r.settled()).columns, logical.Share(t.Name, r.output())
+		common.shared.Materialized = t.Materialized
 		s = within
 	}
 	return s
@@ -92,8 +93,8 @@ func (b *binder) recursive(t *syntax.CommonTable, s *scope) rows {
 		Start: b.castTo(variables, start), Step: b.castTo(variables, step),
 		Last: common.last, Distinct: !union.All, Variables: variables,
 	}
-	if len(logical.Free(result.relation)) > 0 {
-		fail(t.Errorf("a recursive query that reads an enclosing query's columns is not supported"))
+	if len(logical.Free(result.relation)) > 0 && logical.Without(step.relation, common.last) == nil {
+		fail(t.Errorf("%s reads an enclosing query's columns, and so its recursive part can only join and filter its own rows", t.Name))
 	}
 	return result
 }

@@ -7,6 +7,8 @@
 package logical
 
 import (
+	"slices"
+
 	"cartouche/expr"
 	"cartouche/sdo"
 )
@@ -163,6 +165,8 @@ func UnionAll(variables []*Variable, inputs ...Output) *Combine {
 type Shared struct {
 	Output
 	Name string
+	// Materialized says that a condition which may fail must be tested on no other rows than these.
+	Materialized bool
 	// Uses counts the references.
 	Uses int
 	// Free are the variables that it reads of enclosing queries.
@@ -256,5 +260,35 @@ func (r *Reference) parts() ([]Relation, []*expr.Node, []*Variable) {
 }
 
 func (r *Recursive) parts() ([]Relation, []*expr.Node, []*Variable) {
-	return []Relation{r.Start.Relation, r.Step.Relation}, nil, r.Variables
+	return []Relation{r.Start.Relation, r.Step.Relation}, Nodes(slices.Concat(r.Start.Variables, r.Step.Variables)), r.Variables
+}
+
+// Without returns a relation that, computed for each row of a part of it, has the same rows. It
+// returns nil if they depend on several of the part's rows at once.
+func Without(r, part Relation) Relation {
+	if r == part {
+		return OneRow()
+	}
+	var input Relation
+	without := func(r Relation) Relation {
+		input = Without(r, part)
+		return input
+	}
+	switch own := r.(type) {
+	case *Filter:
+		r = &Filter{without(own.Input), own.Condition}
+	case *Project:
+		r = &Project{without(own.Input), own.Bindings}
+	case *Expand:
+		r = &Expand{without(own.Input), own.Sets, own.Ordinality}
+	case *Join:
+		r = &Join{without(own.Left), own.Right, own.On, own.Outer}
+		if input == nil && !own.Outer {
+			r = &Join{own.Left, without(own.Right), own.On, false}
+		}
+	}
+	if input == nil {
+		return nil
+	}
+	return r
 }

@@ -44,11 +44,40 @@ func (p *Planner) test(s stream, conditions []*expr.Node) stream {
 	if !slices.ContainsFunc(conditions, func(n *expr.Node) bool { return cost(n) == 0 && mayFail(n) }) {
 		conditions = slices.SortedStableFunc(slices.Values(conditions), func(a, b *expr.Node) int { return cmp.Compare(cost(a), cost(b)) })
 	}
-	s.op = plan.Filtered(s.op, must(p.scope(s).Condition(expr.And(conditions...))))
-	for _, condition := range conditions {
-		s = s.thinned(selectivity(condition))
+	var waiting []*expr.Node
+	apply := func() {
+		s.op, waiting = plan.Filtered(s.op, must(p.scope(s).Condition(expr.And(waiting...)))), nil
 	}
+	for _, condition := range conditions {
+		for _, overlay := range overlaysOf(condition) {
+			apply()
+			s = p.remember(s, overlay)
+		}
+		if window := p.windowOf(s, condition); window != nil {
+			waiting = append(waiting, window)
+		}
+		waiting, s = append(waiting, condition), s.thinned(selectivity(condition))
+	}
+	apply()
 	return s
+}
+
+// windowOf returns a search of a stream's index that a condition implies, or nil.
+func (p *Planner) windowOf(s stream, condition *expr.Node) *expr.Node {
+	if s.indexed == nil || len(logical.Reads(condition)) != 1 || condition.IsVolatile() {
+		return nil
+	}
+	implied := p.implied(condition)
+	if implied == nil || !slices.ContainsFunc(implied.Args, s.isIndexedBy) || logical.Reads(implied.Args[2:]...) != nil {
+		return nil
+	}
+	// A distance that is null or below 0 is an error as an argument, but not in a comparison.
+	if t, ok := p.spatialTest(implied); !ok {
+		return nil
+	} else if _, constant := p.constantDistance(t); t.within != nil && !constant {
+		return nil
+	}
+	return implied
 }
 
 func isGeometry(v *logical.Variable) bool { return v.Type.IsGeometry() }
@@ -82,7 +111,8 @@ func isNull(n *expr.Node, null map[*logical.Variable]bool) bool {
 	switch {
 	case n.IsCall("in", "between", "cast", "not"):
 		return isNull(n.Args[0], null)
-	case isPredicate, isDistance(n), n.IsCall("=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "like", "ilike", "st_dwithin", "dwithin"):
+	case isPredicate, n.IsCall("=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "like", "ilike", "&&", "<->"),
+		n.IsCall("st_distance", "distance", "st_dwithin", "dwithin", "st_area", "st_length", "st_intersection"):
 		return slices.ContainsFunc(n.Args, func(arg *expr.Node) bool { return isNull(arg, null) })
 	}
 	return null[logical.VariableOf(n)]
@@ -109,6 +139,8 @@ func conjuncts(condition *expr.Node) (all []*expr.Node) {
 		switch {
 		case n.IsCall("=", "is") && isTrue(n.Args[1]) && n.Args[0].Kind != expr.KindLiteral:
 			all = append(all, conjuncts(n.Args[0])...)
+		case n.IsCall("=", "is") && n.Args[1].Equal(logical.Constant(false)) && n.Args[0].Kind != expr.KindLiteral:
+			all = append(all, conjuncts(expr.Call("not", n.Args[0]))...)
 		case n.IsCall("not") && n.Args[0].IsCall("not"):
 			all = append(all, conjuncts(n.Args[0].Args[0])...)
 		case n.IsCall("or") && !n.IsVolatile():

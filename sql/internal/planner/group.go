@@ -50,6 +50,13 @@ func (p *Planner) aggregate(r *logical.Aggregate, q request) stream {
 		below.outer = &outer
 	}
 	input, variables, nodes := p.prepareBindings(p.build(r.Input, below), calls)
+	var operands []*expr.Node
+	for _, n := range nodes {
+		if n.Filter == nil {
+			operands = append(operands, n.Args...)
+		}
+	}
+	input = p.rememberRepeated(input, operands)
 	var s stream
 	var add func(name string, c *plan.Call) *plan.Column
 	switch {
@@ -60,7 +67,7 @@ func (p *Planner) aggregate(r *logical.Aggregate, q request) stream {
 	case len(r.Keys) == 0:
 		summary := &plan.Summarize{Matches: plan.Matches{Of: outer.subsetOf, Pairs: input.op}}
 		s, add = outer, summary.Add
-		s.op, s.indexed = summary, nil
+		s.op, s.indexed, s.known = summary, nil, nil
 	default:
 		keyed, key := input.withNew(outer.subsetOf.Key)
 		groups, own := p.grouped(keyed, append(logical.Reads(key), r.Keys...))

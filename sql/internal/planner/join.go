@@ -51,33 +51,31 @@ func (p *Planner) keysOf(pr pair) *method {
 	if m.keys == nil {
 		return nil
 	}
+	m.cost = m.rows
 	return m
 }
 
-// keyValues guesses how many values the keys have together, or returns 0 if that is many.
-func (p *Planner) keyValues(keys []joinKey) float64 {
-	values := 1.0
+// keyValues guesses how many values the keys have together, and whether it could tell for each.
+func (p *Planner) keyValues(keys []joinKey) (values float64, sure bool) {
+	values, sure = 1, true
 	for _, key := range keys {
-		left, right := p.distinctValues(key.left), p.distinctValues(key.right)
-		if left == 0 || right == 0 {
-			return 0
-		}
-		values *= max(left, right)
+		own := max(p.distinctValues(key.left), p.distinctValues(key.right))
+		values, sure = values*max(own, 1), sure && own > 0
 	}
-	return values
+	return values, sure
 }
 
 // methodOf returns the cheapest method for a pair, or nil if it has none. It samples the
 // values of keys only where there is a choice, of a method or of another pair.
 func (p *Planner) methodOf(pr pair, hasRivals bool) *method {
-	byKeys, byPlace := p.keysOf(pr), p.placeOf(pr)
-	if byKeys != nil {
-		if hasRivals || byPlace != nil {
-			if values := p.keyValues(byKeys.keys); values > 0 {
-				byKeys.rows = pr.left.rows * pr.right.rows / values
-			}
+	byKeys := p.keysOf(pr)
+	byPlace := p.placeOf(pr, hasRivals || byKeys != nil)
+	if byKeys != nil && (hasRivals || byPlace != nil) {
+		// Keys with few values pair nearly all rows, so a join by place is the safer one where that is in doubt.
+		if values, sure := p.keyValues(byKeys.keys); sure || byPlace != nil {
+			byKeys.rows = max(pr.left.rows*pr.right.rows/values, min(byKeys.rows, pr.left.rows, pr.right.rows))
+			byKeys.cost = byKeys.rows
 		}
-		byKeys.cost = byKeys.rows
 	}
 	switch {
 	case byKeys != nil && (byPlace == nil || byKeys.cost <= byPlace.cost):
@@ -85,7 +83,10 @@ func (p *Planner) methodOf(pr pair, hasRivals bool) *method {
 	case byPlace != nil:
 		return byPlace
 	}
-	return p.alternativesOf(pr)
+	if byAlternatives := p.alternativesOf(pr); byAlternatives != nil {
+		return byAlternatives
+	}
+	return p.rangesOf(pr)
 }
 
 // maxAlternatives bounds the joins that one OR becomes.
@@ -193,13 +194,19 @@ func (p *Planner) leftJoin(r *logical.Join, q request) stream {
 		return slices.ContainsFunc(logical.Reads(n), func(v *logical.Variable) bool { return right[v] })
 	})
 	left := p.build(r.Left, request{outer: q.outer, where: below})
-	return p.filter(p.outerJoin(left, logical.Filtered(r.Right, r.On)), above)
+	// The first of a group of whole left rows are among the first of each row.
+	var nearest *ranking
+	if q.nearest != nil && above == nil && left.has(logical.Reads(q.nearest.groups...)) {
+		nearest = new(*q.nearest)
+		nearest.groups, nearest.met = nil, nil
+	}
+	return p.filter(p.outerJoin(left, logical.Filtered(r.Right, r.On), nearest), above)
 }
 
-// outerJoin returns the rows of a relation for each left row, or else nulls.
-func (p *Planner) outerJoin(left stream, right logical.Relation) stream {
+// outerJoin returns the rows of a relation for each left row, or else nulls. The ranking may be nil.
+func (p *Planner) outerJoin(left stream, right logical.Relation, nearest *ranking) stream {
 	left, hold := left.held()
-	pairs := p.build(right, request{outer: &left})
+	pairs := p.build(right, request{outer: &left, nearest: nearest})
 	// A variable of the right side may be just a column of the left, and must still be null where there is no pair.
 	found := &logical.Variable{Name: "found", Type: p.typeOf(logical.Constant(true))}
 	var copies []logical.Binding

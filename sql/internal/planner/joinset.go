@@ -18,22 +18,74 @@ type joinSet struct {
 	inputs []input
 	// conditions wait to be tested, and last are those that only the final rows may be tested by.
 	conditions, last []*expr.Node
-	// marker is a variable of just the stream that has the outer rows.
-	marker *logical.Variable
+	// constants are variables that no input or condition reads, and that the final rows get.
+	constants []logical.Binding
 }
 
 type input struct {
 	relation logical.Relation
 	reads    []*logical.Variable
 	defines  map[*logical.Variable]bool
+	// optional marks the right side of a left join, with its condition.
+	optional bool
+}
+
+func inputOf(r logical.Relation) input {
+	return input{relation: r, reads: logical.Free(r), defines: logical.Defined(r)}
 }
 
 func (p *Planner) newJoinSet(r logical.Relation, q request) *joinSet {
 	j := &joinSet{Planner: p, request: q}
 	j.addCondition(expr.And(q.where...))
 	j.add(r)
+	for !j.isOneOperator() && slices.ContainsFunc(j.inputs, j.canSplit) {
+		j.split(slices.IndexFunc(j.inputs, j.canSplit))
+	}
 	j.rankBySDONN()
 	return j
+}
+
+// isOneOperator reports whether there is nothing to join.
+func (j *joinSet) isOneOperator() bool {
+	return len(j.inputs) == 1 && !j.inputs[0].optional && (j.outer == nil || len(j.inputs[0].reads) > 0)
+}
+
+// canSplit reports whether the tables within an input can join the others first: those on
+// the left of a left join, and those to which only constants are added.
+func (j *joinSet) canSplit(in input) bool {
+	switch r := in.relation.(type) {
+	case *logical.Join:
+		return !in.optional && len(in.reads) == 0 && len(j.inputs) > 1 && !logical.IsVolatile(r)
+	case *logical.Project:
+		values, variables := logical.Split(r.Bindings)
+		readers := slices.Concat(j.conditions, j.last)
+		for _, other := range j.inputs {
+			readers = append(readers, logical.Nodes(other.reads)...)
+		}
+		if j.nearest != nil {
+			readers = append(append(readers, j.nearest.key), j.nearest.groups...)
+		}
+		return !in.optional && every(values, func(n *expr.Node) bool { return n.Kind == expr.KindLiteral }) &&
+			!slices.ContainsFunc(readers, func(n *expr.Node) bool { return readsAny(n, variables) })
+	}
+	return false
+}
+
+func (j *joinSet) split(place int) {
+	r := j.inputs[place].relation
+	later := slices.Clone(j.inputs[place+1:])
+	j.inputs = j.inputs[:place]
+	switch r := r.(type) {
+	case *logical.Join:
+		j.add(r.Left)
+		right := inputOf(logical.Filtered(r.Right, r.On))
+		right.optional = true
+		j.inputs = append(j.inputs, right)
+	case *logical.Project:
+		j.add(r.Input)
+		j.constants = append(j.constants, r.Bindings...)
+	}
+	j.inputs = append(j.inputs, later...)
 }
 
 func (j *joinSet) addCondition(condition *expr.Node) {
@@ -62,7 +114,7 @@ func (j *joinSet) add(r logical.Relation) {
 			return
 		}
 	}
-	j.inputs = append(j.inputs, input{r, logical.Free(r), logical.Defined(r)})
+	j.inputs = append(j.inputs, inputOf(r))
 }
 
 func (j *joinSet) rejectsNullsOf(r logical.Relation) bool {
@@ -78,21 +130,21 @@ func (j *joinSet) take(has func(*logical.Variable) bool) (taken []*expr.Node) {
 
 // solve makes one stream of all. At each step it takes the join that promises the fewest rows.
 func (j *joinSet) solve() stream {
-	if len(j.inputs) == 1 && j.last == nil && (j.outer == nil || j.inputs[0].reads != nil) {
+	if j.isOneOperator() && j.last == nil {
 		if _, isScan := j.inputs[0].relation.(*logical.Scan); !isScan {
 			j.where = j.conditions
-			return j.operator(j.inputs[0].relation, j.request)
+			return j.project(j.operator(j.inputs[0].relation, j.request), j.constants)
 		}
 	}
 	j.start()
 	for len(j.streams) > 1 || len(j.inputs) > 0 {
-		_ = j.joinNearest() || j.joinBest() || j.applyLateral() || j.joinSmallest()
+		_ = j.joinNearest() || j.joinBest() || j.applyLateral(func(int) bool { return true }) || j.joinSmallest()
 	}
 	s := j.streams[0]
 	if j.outer == nil && j.last == nil {
 		s = j.nearestToConstant(s)
 	}
-	return j.filter(s, slices.Concat(j.conditions, j.last))
+	return j.project(j.filter(s, slices.Concat(j.conditions, j.last)), j.constants)
 }
 
 // start plans the inputs that read no variables, each with its own conditions.
@@ -101,12 +153,10 @@ func (j *joinSet) start() {
 		j.nearest, j.anyMatch = nil, false
 	}
 	if j.outer != nil {
-		j.marker = &logical.Variable{}
-		outer := j.filter(*j.outer, j.take(func(v *logical.Variable) bool { return j.outer.columns[v] != nil }))
-		j.streams = append(j.streams, outer.with([]*logical.Variable{j.marker}, nil))
+		j.streams = []stream{j.filter(*j.outer, j.take(func(v *logical.Variable) bool { return j.outer.columns[v] != nil }))}
 	}
 	var independent []input
-	independent, j.inputs = partition(j.inputs, func(in input) bool { return len(in.reads) == 0 })
+	independent, j.inputs = partition(j.inputs, func(in input) bool { return len(in.reads) == 0 && !in.optional })
 	for _, in := range independent {
 		where := j.take(func(v *logical.Variable) bool { return in.defines[v] })
 		j.streams = append(j.streams, j.operator(in.relation, request{where: where}))
@@ -114,11 +164,6 @@ func (j *joinSet) start() {
 	if j.streams == nil {
 		j.streams = []stream{oneRow()}
 	}
-}
-
-func (j *joinSet) isOuter(s stream) bool {
-	_, found := s.columns[j.marker]
-	return found
 }
 
 // pair is two of the streams, and the conditions that need both.
@@ -174,23 +219,33 @@ func (j *joinSet) joinBest() bool {
 	if best == nil {
 		return false
 	}
-	if j.anyMatch && len(j.streams) == 2 && j.inputs == nil && best.keys != nil {
+	// What is computed for each row of a side comes before a join that makes no fewer rows of it.
+	if j.applyLateral(func(place int) bool {
+		return slices.Contains(chosen.places[:], place) && best.rows >= j.streams[place].rows
+	}) {
+		return true
+	}
+	if j.anyMatch && len(j.streams) == 2 && len(j.inputs) == 0 && best.keys != nil {
 		chosen.right = j.withoutRepeats(chosen, best.keys)
 	}
 	j.replace(chosen, j.join(chosen, best))
 	return true
 }
 
-// applyLateral plans an input whose variables one stream has, for each row of that.
-func (j *joinSet) applyLateral() bool {
+// applyLateral plans an input whose variables one stream has, for each row of that, if it is ready.
+func (j *joinSet) applyLateral(ready func(place int) bool) bool {
 	for i, in := range j.inputs {
 		place := slices.IndexFunc(j.streams, func(s stream) bool { return s.has(in.reads) })
-		if place < 0 {
+		if place < 0 || !ready(place) {
 			continue
 		}
 		outer := j.streams[place]
 		where := j.take(func(v *logical.Variable) bool { return in.defines[v] || outer.columns[v] != nil })
-		j.streams[place] = j.operator(in.relation, request{outer: &outer, where: where})
+		if in.optional {
+			j.streams[place] = j.filter(j.outerJoin(outer, in.relation, nil), where)
+		} else {
+			j.streams[place] = j.operator(in.relation, request{outer: &outer, where: where})
+		}
 		j.inputs = slices.Delete(j.inputs, i, i+1)
 		return true
 	}
@@ -226,14 +281,14 @@ func (j *joinSet) rankBySDONN() {
 	operators, j.conditions = partition(j.conditions, func(n *expr.Node) bool { return n.IsCall(logical.AmongNearest) })
 	for _, n := range operators {
 		shape, probe, count := n.Args[0], n.Args[1], n.Args[2]
-		i := slices.IndexFunc(j.inputs, func(in input) bool { return in.defines[logical.VariableOf(shape)] })
+		i := slices.IndexFunc(j.inputs, func(in input) bool { return !in.optional && in.defines[logical.VariableOf(shape)] })
 		if i < 0 {
 			check(n.Errorf("SDO_NN must start with a geometry column of a table in its own FROM"))
 		}
 		distance := &logical.Variable{Name: "distance", Type: j.typeOf(expr.Call("distance", shape, probe))}
 		measured := logical.Projected(j.inputs[i].relation, []logical.Binding{{Variable: distance, Value: expr.Call("distance", shape, probe)}})
 		first := &logical.Limit{Input: measured, Order: []expr.Item{{Node: distance.Node()}}, Count: count}
-		j.inputs[i] = input{first, logical.Free(first), logical.Defined(first)}
+		j.inputs[i] = inputOf(first)
 		j.conditions = append(j.conditions, expr.Call("not", expr.Call("is null", distance.Node())))
 	}
 }

@@ -53,11 +53,20 @@ func (r *ranking) through(bindings []logical.Binding) *ranking {
 }
 
 // rankedDistance returns the geometries whose distance the rows are ranked by.
-func (j *joinSet) rankedDistance() (spatialTest, bool) {
-	if j.nearest == nil || !isDistance(j.nearest.key) || j.nearest.key.IsVolatile() {
-		return spatialTest{}, false
+func (j *joinSet) rankedDistance() (t spatialTest, ok bool) {
+	if j.nearest == nil || j.nearest.key.IsVolatile() {
+		return t, false
 	}
-	return j.geometriesOf(j.nearest.key)
+	key, slack := j.nearest.key, 0.0
+	for scaled, _ := j.scaling(key); scaled != nil; scaled, _ = j.scaling(key) {
+		key, slack = scaled, roundingError
+	}
+	d, ok := j.distanceOf(key)
+	if ok {
+		t, ok = j.geometriesOf(d.call)
+		t.slack = slack + d.slack
+	}
+	return t, ok
 }
 
 // awaitsRanking reports whether a pair has the two geometries, while other inputs are yet to join either side.
@@ -85,18 +94,25 @@ func (j *joinSet) joinNearest() bool {
 		return false
 	}
 	reach := j.reach(t, p)
-	if byKeys := j.keysOf(p); math.IsInf(reach, 1) && (j.placeOf(p) != nil || byKeys != nil && j.keyValues(byKeys.keys) == 0) {
+	if math.IsInf(reach, 1) && (j.placeOf(p, false) != nil || j.keysLeaveFew(p)) {
 		return false
 	}
 	j.replace(p, j.searchNearest(p, t, reach))
-	if j.nearest.met != nil && j.outer != nil && groups == nil && p.left.subsetOf == j.outer.subsetOf && !j.nearest.ties && t.isExactRank(j.nearest.key) {
+	if j.nearest.met != nil && j.outer != nil && groups == nil && p.left.subsetOf == j.outer.subsetOf && !j.nearest.ties && t.slack == 0 {
 		*j.nearest.met = true
 	}
 	return true
 }
 
-// isExactRank reports whether the search measures just as the key does.
-func (t spatialTest) isExactRank(key *expr.Node) bool { return t.planar || !key.IsCall("<->") }
+// keysLeaveFew reports whether a probe has fewer targets with its own keys than a search would pass over to find them.
+func (j *joinSet) keysLeaveFew(p pair) bool {
+	byKeys := j.keysOf(p)
+	if byKeys == nil {
+		return false
+	}
+	values, sure := j.keyValues(byKeys.keys)
+	return !sure || p.right.rows/values < values*float64(j.nearest.count)
+}
 
 // reach returns the least constant bound that the conditions put on the ranked distance, or infinity.
 func (j *joinSet) reach(ranked spatialTest, p pair) float64 {
@@ -110,7 +126,7 @@ func (j *joinSet) reach(ranked spatialTest, p pair) float64 {
 			continue
 		}
 		if distance, constant := j.constantDistance(t); constant {
-			reach = min(reach, distance*(1+1e-9))
+			reach = min(reach, distance*(1+roundingError))
 		}
 	}
 	return reach
@@ -124,10 +140,12 @@ func (j *joinSet) searchNearest(p pair, t spatialTest, reach float64) stream {
 	s := joined(search, probes, targets)
 	s.rows, s.share = probes.rows*min(float64(j.nearest.count), targets.rows), probes.share
 	search.Condition = must(j.scope(s).Condition(expr.And(p.conditions...)))
-	if !t.isExactRank(j.nearest.key) {
-		search.Ties, search.Slack = true, sphereError
-	} else if t.planar {
-		s.known = []knownValue{{t.call("distance", t.a, t.b), search.Distance}, {t.call("distance", t.b, t.a), search.Distance}}
+	search.Ties, search.Slack = search.Ties || t.slack > 0, t.slack
+	if t.planar {
+		for _, name := range []string{"st_distance", "<->"} {
+			s.known = append(s.known,
+				knownValue{expr.Call(name, t.a, t.b), search.Distance}, knownValue{expr.Call(name, t.b, t.a), search.Distance})
+		}
 	}
 	return s
 }
@@ -141,10 +159,10 @@ func (j *joinSet) nearestToConstant(s stream) stream {
 	if logical.Reads(t.b) == nil {
 		t.a, t.b = t.b, t.a
 	}
-	if logical.Reads(t.a) != nil || !s.isIndexedBy(t.b) || j.typeOf(t.b).Class == expr.ClassGeography {
+	shape := j.typeOf(t.b)
+	if logical.Reads(t.a) != nil || !s.isIndexedBy(t.b) || shape.Class == expr.ClassGeography && j.indexedPoints(s, t.b) == nil {
 		return s
 	}
-	shape := j.typeOf(t.b)
-	t.a = expr.Cast(t.a, expr.Type{Type: shape.Type, CRS: shape.CRS})
+	t.a = expr.Cast(t.a, expr.Type{Type: shape.Type, Class: shape.Class, CRS: shape.CRS})
 	return j.searchNearest(pair{left: oneRow(), right: s}, t, math.Inf(1))
 }

@@ -31,7 +31,8 @@ type Planner struct {
 	constants map[*logical.Subquery]*expr.Node
 	shared    map[*logical.Shared]stream
 	rounds    map[*logical.LastRound]stream
-	fields    map[*logical.Variable]field
+	origins   map[*logical.Variable]origin
+	samples   []sample
 	// early counts the subqueries that are being planned in order to be run at once.
 	early int
 	steps int
@@ -49,7 +50,7 @@ func (p *Planner) Plan(o logical.Output) (root plan.Operator, values []*plan.Exp
 		}
 	}()
 	p.constants, p.shared = map[*logical.Subquery]*expr.Node{}, map[*logical.Shared]stream{}
-	p.rounds, p.fields = map[*logical.LastRound]stream{}, map[*logical.Variable]field{}
+	p.rounds, p.origins = map[*logical.LastRound]stream{}, map[*logical.Variable]origin{}
 	s := p.build(o.Relation, request{})
 	for _, v := range o.Variables {
 		values = append(values, p.compile(s, v.Node()))
@@ -84,11 +85,6 @@ type stream struct {
 	indexed *plan.Column
 	// known are expressions whose values are columns already.
 	known []knownValue
-}
-
-type knownValue struct {
-	node   *expr.Node
-	column *plan.Column
 }
 
 func newStream(op plan.Operator, rows float64) stream {
@@ -150,6 +146,7 @@ func (s stream) held() (stream, *plan.Hold) {
 	hold, ok := s.op.(*plan.Hold)
 	if !ok {
 		hold = plan.NewHold(s.op)
+		hold.Settle()
 	}
 	s.op, s.subsetOf = hold, hold
 	return s, hold
@@ -164,12 +161,7 @@ func (p *Planner) scope(s stream) plan.Scope {
 			}
 			return s.columns[v]
 		}
-		for _, known := range s.known {
-			if n.Name == known.node.Name && n.Equal(known.node) {
-				return known.column
-			}
-		}
-		return nil
+		return s.knows(n)
 	}}
 }
 
@@ -192,7 +184,7 @@ type request struct {
 }
 
 // maxSteps bounds the planning of a query whose common tables are copied into each other.
-const maxSteps = 100_000
+const maxSteps = 10_000
 
 // build plans any relation, as a join of one or more inputs.
 func (p *Planner) build(r logical.Relation, q request) stream {
@@ -214,7 +206,7 @@ func (p *Planner) operator(r logical.Relation, q request) stream {
 	case *logical.LastRound:
 		return p.filter(p.rounds[r], q.where)
 	case *logical.Recursive:
-		return p.filter(p.recursive(r), q.where)
+		return p.filter(p.recursive(r, q.outer), q.where)
 	case *logical.Filter:
 		return p.volatileFilter(r, q)
 	case *logical.Project:

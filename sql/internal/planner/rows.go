@@ -18,10 +18,8 @@ func (p *Planner) scan(r *logical.Scan) stream {
 		s.rows = unknownSize
 	}
 	s.indexed = scan.Geometry
-	for place, v := range r.Variables {
-		if p.fields[v].source == nil {
-			p.fields[v] = field{source: r.Source, place: place}
-		}
+	for _, v := range r.Variables {
+		p.origins[v] = origin{r, v.Node()}
 	}
 	return s
 }
@@ -77,6 +75,12 @@ func beneath(n *expr.Node, bindings []logical.Binding) *expr.Node {
 	if !readsAny(n, bound) {
 		return n
 	}
+	return substituted(n, bindings)
+}
+
+// substituted puts the values of bindings in the place of their variables. It returns nil if that
+// makes an expression that is too large, or that must be computed just where it was written.
+func substituted(n *expr.Node, bindings []logical.Binding) *expr.Node {
 	n = logical.Substitute(n, bindings)
 	size := 0
 	n.Walk(func(*expr.Node) bool {
@@ -116,14 +120,18 @@ func (p *Planner) projection(r *logical.Project, q request) stream {
 
 // project adds variables to a stream.
 func (p *Planner) project(s stream, bindings []logical.Binding) stream {
+	if len(bindings) == 0 {
+		return s
+	}
 	s, variables, nodes := p.prepareBindings(s, bindings)
+	s = p.rememberRepeated(s, nodes)
 	project, columns := &plan.Project{Input: s.op}, make(plan.Columns, len(nodes))
 	for i, n := range nodes {
 		e := p.compile(s, n)
 		if !e.Type().Equal(variables[i].Type) { // such as a literal, which becomes text
 			e = must(e.Derive(e.As(variables[i].Type)))
 		}
-		columns[i] = project.Add(variables[i].Name, e)
+		columns[i], p.origins[variables[i]] = project.Add(variables[i].Name, e), p.originOf(n)
 	}
 	s.op = project.Operator()
 	if s.op == project {
@@ -187,7 +195,7 @@ func (p *Planner) combine(r *logical.Combine, q request) stream {
 		branches, rows = append(branches, branchOf(branch, columns)), rows+branch.rows
 	}
 	for _, v := range r.Variables {
-		delete(p.fields, v)
+		delete(p.origins, v)
 	}
 	op, columns := combined(r.Operator, r.All, branches)
 	s := newStream(op, rows).with(r.Variables, columns...)
@@ -235,7 +243,7 @@ func (p *Planner) output(o logical.Output, variables []*logical.Variable, q requ
 		s = s.withVariablesOf(*q.outer)
 	}
 	for i, v := range variables {
-		p.fields[v] = p.fields[o.Variables[i]]
+		p.origins[v] = p.origins[o.Variables[i]]
 	}
 	s.known = nil
 	return p.filter(s.with(variables, columns...), above)

@@ -1,6 +1,9 @@
 package planner
 
 import (
+	"slices"
+
+	"cartouche/expr"
 	"cartouche/query/plan"
 	"cartouche/sql/internal/logical"
 )
@@ -14,7 +17,11 @@ const collectedRows = 100_000
 func (p *Planner) reference(r *logical.Reference, q request) stream {
 	shared := r.Shared
 	if shared.Uses == 1 || len(shared.Free) > 0 || isSubset(shared.Relation) {
-		return p.output(shared.Output, r.Variables, q)
+		var above []*expr.Node
+		if shared.Materialized && slices.ContainsFunc(q.where, mayFail) {
+			q, above = request{outer: q.outer}, q.where
+		}
+		return p.filter(p.output(shared.Output, r.Variables, q), above)
 	}
 	s, planned := p.shared[shared]
 	if !planned {
@@ -26,10 +33,10 @@ func (p *Planner) reference(r *logical.Reference, q request) stream {
 		s, _ = s.held()
 		p.shared[shared] = s
 	}
-	alias := plan.NewAlias(s.subsetOf)
 	columns := s.columnsOf(shared.Variables)
+	alias := plan.NewAlias(s.subsetOf, columns)
 	for i, c := range columns {
-		columns[i] = alias.Of(c)
+		columns[i], p.origins[r.Variables[i]] = alias.Of(c), p.origins[shared.Variables[i]]
 	}
 	own := newStream(alias, s.rows).with(r.Variables, columns...)
 	own.share = s.share
@@ -50,13 +57,33 @@ func isSubset(r logical.Relation) bool {
 // roundRows is a guess at those of a round, which makes it the smaller side of most joins.
 const roundRows = 10
 
-func (p *Planner) recursive(r *logical.Recursive) stream {
-	start := p.build(r.Start.Relation, request{})
-	first := branchOf(start, start.columnsOf(r.Start.Variables))
+// recursive plans all outer rows' recursions as one, in which each row has the key of its own. Outer may be nil.
+func (p *Planner) recursive(r *logical.Recursive, outer *stream) stream {
+	var key []*logical.Variable
+	if outer != nil {
+		held, hold := outer.held()
+		key = []*logical.Variable{{Name: hold.Key.Name, Type: hold.Key.Type}}
+		outer = new(held.with(key, hold.Key))
+	}
+	// read returns the stream of an operator whose columns are some variables, and then the key.
+	read := func(op plan.Operator, rows float64, variables []*logical.Variable) stream {
+		s := newStream(op, rows)
+		if outer != nil {
+			s = s.lookingUp(*outer, op.Columns()[len(variables)])
+		}
+		return s.with(variables, op.Columns()...)
+	}
+	start := p.build(r.Start.Relation, request{outer: outer})
+	first := branchOf(start, start.columnsOf(slices.Concat(r.Start.Variables, key)))
 	op := plan.NewRecursive(namesOf(first), first, r.Distinct)
-	p.rounds[r.Last] = newStream(op.Previous, roundRows).with(r.Last.Variables, op.Previous.Columns()...)
+	p.rounds[r.Last] = read(op.Previous, roundRows, r.Last.Variables)
 	defer delete(p.rounds, r.Last)
-	step := p.build(r.Step.Relation, request{})
-	op.Step = branchOf(step, step.columnsOf(r.Step.Variables))
-	return newStream(op, max(op.Size(), start.rows)).with(r.Variables, op.Columns()...)
+	var step stream
+	if outer == nil {
+		step = p.build(r.Step.Relation, request{})
+	} else { // the last round's rows take the place of the outer ones
+		step = p.build(logical.Without(r.Step.Relation, r.Last), request{outer: new(p.rounds[r.Last])})
+	}
+	op.Step = branchOf(step, step.columnsOf(slices.Concat(r.Step.Variables, key)))
+	return read(op, max(op.Size(), start.rows), r.Variables)
 }

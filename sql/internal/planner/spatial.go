@@ -24,6 +24,8 @@ type spatialTest struct {
 	planar bool
 	// exact says that the condition is just this. Otherwise it only implies this.
 	exact bool
+	// slack is, for a ranking, the share by which its key may differ from a multiple of the distance.
+	slack float64
 }
 
 // predicateOf returns the relation that a call such as ST_Within(a, b) tests.
@@ -47,20 +49,23 @@ func predicateOf(n *expr.Node) (filter.Relation, bool) {
 	return relation, err == nil
 }
 
-func isDistance(n *expr.Node) bool {
-	return n.IsCall("st_distance", "distance", "<->") && len(n.Args) == 2
-}
-
 // geometriesOf starts a test of the first two arguments of a call, if they are geometries.
 func (p *Planner) geometriesOf(call *expr.Node) (t spatialTest, ok bool) {
 	t = spatialTest{a: call.Args[0], b: call.Args[1], planar: strings.HasPrefix(call.Name, "st_") || call.IsCall("<->", "&&", "~", "@", "~=")}
+	onEarth := false
 	for _, side := range []*expr.Node{t.a, t.b} {
 		of := p.typeOf(side)
 		if !of.IsGeometry() && of.Class != expr.ClassUnknown {
 			return t, false
 		}
-		ok, t.planar = ok || of.IsGeometry(), t.planar && of.Class != expr.ClassGeography
+		ok, onEarth = ok || of.IsGeometry(), onEarth || of.Class == expr.ClassGeography
 	}
+	for _, side := range []**expr.Node{&t.a, &t.b} {
+		if onEarth && p.typeOf(*side).Class != expr.ClassGeography {
+			*side = expr.Cast(*side, geography)
+		}
+	}
+	t.planar = t.planar && !onEarth
 	return t, ok
 }
 
@@ -76,41 +81,16 @@ func (p *Planner) spatialTest(n *expr.Node) (t spatialTest, ok bool) {
 		t, ok = p.geometriesOf(n)
 		t.boxes = true
 		return t, ok && t.planar
-	case n.IsCall("st_dwithin", "dwithin", "s_dwithin", "st_dfullywithin") && len(n.Args) == 3:
+	case n.IsCall("st_dwithin", "dwithin", "s_dwithin") && len(n.Args) == 3:
 		t, ok = p.geometriesOf(n)
-		t.within, t.exact = n.Args[2], !n.IsCall("st_dfullywithin")
-		return t, ok
-	case n.IsCall("<", "<=", "=", "between") && isDistance(n.Args[0]):
-		return p.distanceBelow(n.Args[0], n.Args[len(n.Args)-1])
-	case n.IsCall(">", ">=", "=") && isDistance(n.Args[1]):
-		return p.distanceBelow(n.Args[1], n.Args[0])
-	case n.IsCall("not") && n.Args[0].IsCall("st_disjoint") && len(n.Args[0].Args) == 2:
-		t, ok = p.geometriesOf(n.Args[0])
+		t.within, t.exact = n.Args[2], true
 		return t, ok
 	}
-	return t, false
-}
-
-// distanceBelow is the test for a distance that is at most a bound.
-func (p *Planner) distanceBelow(distance, bound *expr.Node) (spatialTest, bool) {
-	t, ok := p.geometriesOf(distance)
-	margin := 1 + 1e-9
-	if !t.planar && distance.IsCall("<->") {
-		margin = 1 + sphereError
+	if implied := p.implied(n); implied != nil {
+		t, ok = p.spatialTest(implied)
+		t.exact = false
 	}
-	t.within = expr.Call("*", expr.Cast(bound, expr.Type{Type: sdo.Real}), logical.Constant(margin))
 	return t, ok
-}
-
-// sphereError bounds how much two distances on the ellipsoid differ that are equal on the sphere, by which <-> measures a geography.
-const sphereError = 0.012
-
-// call returns that of a function with the same meaning of distances as the test's.
-func (t spatialTest) call(name string, args ...*expr.Node) *expr.Node {
-	if t.planar {
-		name = "st_" + name
-	}
-	return expr.Call(name, args...)
 }
 
 // between turns a test so that a is of the left stream and b of the right, if they are of one each.
@@ -118,15 +98,57 @@ func (t spatialTest) between(left, right stream) (spatialTest, bool) {
 	if right.gives(t.a) {
 		t.a, t.b, t.relation = t.b, t.a, t.relation.Converse()
 	}
-	ownDistance := t.within == nil || left.has(logical.Reads(t.within)) || right.has(logical.Reads(t.within))
-	return t, left.gives(t.a) && right.gives(t.b) && ownDistance
+	_, parted := reaches(t.within, left, right)
+	return t, left.gives(t.a) && right.gives(t.b) && parted
+}
+
+// reaches parts a distance into one of each side's rows, which together are no less. Either may be nil.
+func reaches(distance *expr.Node, left, right stream) (parts [2]*expr.Node, ok bool) {
+	if distance == nil {
+		return parts, true
+	}
+	read := logical.Reads(distance)
+	whole := expr.Call("greatest", expr.Cast(distance, realType), logical.Constant(0))
+	switch {
+	case left.has(read) && (read != nil || left.rows <= right.rows):
+		return [2]*expr.Node{whole, nil}, true
+	case right.has(read):
+		return [2]*expr.Node{nil, whole}, true
+	case distance.IsCall("cast") && distance.Equal(expr.Cast(distance.Args[0], realType)):
+		return reaches(distance.Args[0], left, right)
+	case distance.IsCall("*") && distance.Args[1].Kind == expr.KindLiteral:
+		parts, ok = reaches(distance.Args[0], left, right)
+		for i, part := range parts {
+			if part != nil {
+				parts[i] = expr.Call("*", part, distance.Args[1])
+			}
+		}
+		return parts, ok && !strings.HasPrefix(distance.Args[1].String(), "-")
+	case !distance.IsCall("+", "greatest", "least"):
+		return parts, false
+	}
+	for _, term := range distance.Args {
+		own, ok := reaches(term, left, right)
+		if !ok {
+			return parts, false
+		}
+		for i, part := range own {
+			if parts[i] == nil {
+				parts[i] = part
+			} else if part != nil {
+				parts[i] = expr.Call("+", parts[i], part)
+			}
+		}
+	}
+	return parts, true
 }
 
 // unindexedCost is that of putting a row in a new index, where finding a pair costs 1.
 const unindexedCost = 3
 
-// placeOf returns the best of a pair's conditions for a join by place, or nil.
-func (p *Planner) placeOf(pr pair) (best *method) {
+// placeOf returns the best of a pair's conditions for a join by place, or nil. It asks for the extents
+// of sources only if there are rivals.
+func (p *Planner) placeOf(pr pair, hasRivals bool) (best *method) {
 	for _, n := range pr.conditions {
 		t, ok := p.spatialTest(n)
 		if ok {
@@ -136,6 +158,9 @@ func (p *Planner) placeOf(pr pair) (best *method) {
 			continue
 		}
 		m := &method{place: &t, rows: matched(pr.left, pr.right)}
+		if hasRivals {
+			m.rows = max(m.rows, pr.left.rows*pr.right.rows*p.shareWithin(t))
+		}
 		m.cost = 2*m.rows + pr.left.indexingCost(t.a) + pr.right.indexingCost(t.b)
 		if t.within != nil || t.boxes { // which find more than an exact predicate does
 			m.cost *= 1.5
@@ -150,11 +175,29 @@ func (p *Planner) placeOf(pr pair) (best *method) {
 	return best
 }
 
-func (s stream) isIndexedBy(shape *expr.Node) bool {
-	for shape.IsCall("cast") && logical.VariableOf(shape.Args[0]) != nil {
-		shape = shape.Args[0]
+func withoutCasts(n *expr.Node) *expr.Node {
+	for n.IsCall("cast", "geography") {
+		n = n.Args[0]
 	}
-	return s.indexed != nil && s.columns[logical.VariableOf(shape)] == s.indexed
+	return n
+}
+
+func (s stream) isIndexedBy(shape *expr.Node) bool {
+	return s.indexed != nil && s.columns[logical.VariableOf(withoutCasts(shape))] == s.indexed
+}
+
+// indexedPoints returns the column of which a geography is a cast, if its index can serve because it has no edges, or nil.
+func (p *Planner) indexedPoints(s stream, shape *expr.Node) *expr.Node {
+	column := withoutCasts(shape)
+	v := logical.VariableOf(column)
+	if t := p.typeOf(shape); !s.isIndexedBy(shape) || t.Class != expr.ClassGeography || !t.CRS.Equal(v.Type.CRS) {
+		return nil
+	}
+	summary := p.summaryOf(column)
+	if summary == nil || !every(summary.Types, func(name string) bool { return strings.Contains(name, "Point") }) {
+		return nil
+	}
+	return column
 }
 
 func (s stream) indexingCost(shape *expr.Node) float64 {
@@ -174,21 +217,18 @@ func (p *Planner) constantDistance(t spatialTest) (float64, bool) {
 		metres, err := space.ParseDistance(string(text.BytesAt(0))) // which may have a unit
 		return metres, err == nil
 	}
-	distance := expr.Cast(t.within, expr.Type{Type: sdo.Real})
-	value, ok := must(logical.Typed(p.Scope).Compile(distance)).Constant()
-	if !ok || value.IsNull(0) {
-		return 0, false
-	}
-	return value.Reals[0], value.Reals[0] >= 0 && value.Reals[0] <= math.MaxFloat64
+	distance, ok := p.constantReal(t.within)
+	return distance, ok && distance >= 0 && distance <= math.MaxFloat64
 }
 
 // sides compiles the geometries of a test as the function that it came from compares them.
 func (p *Planner) sides(left, right stream, t spatialTest) (_, _ stream, sides [2]plan.Side) {
 	streams, nodes := [2]stream{left, right}, [2]*expr.Node{t.a, t.b}
-	geography := p.typeOf(t.a).Class == expr.ClassGeography || p.typeOf(t.b).Class == expr.ClassGeography
 	for i, n := range nodes {
-		if geography {
-			n = expr.Call(greatCircles, expr.Cast(n, expr.Type{Type: sdo.Shape, Class: expr.ClassGeography}))
+		if points := p.indexedPoints(streams[i], n); points != nil {
+			n = points
+		} else if p.typeOf(n).Class == expr.ClassGeography {
+			n = expr.Call(greatCircles, n)
 		}
 		s, prepared := p.prepare(streams[i], n)
 		streams[i], sides[i] = s, plan.Side{Input: s.op, Shape: p.compile(s, prepared[0])}
@@ -214,6 +254,17 @@ const (
 	groundReach  = "ground reach"
 )
 
+// widened returns a box around all that is within a distance of one of a test's geometries.
+func (p *Planner) widened(shape, distance *expr.Node, t spatialTest) *expr.Node {
+	if t.planar {
+		return expr.Call("st_expand", shape, distance)
+	}
+	if p.typeOf(shape).Class == expr.ClassGeography {
+		shape = expr.Call(greatCircles, shape)
+	}
+	return expr.Call(groundReach, shape, distance)
+}
+
 // spatialJoin has the larger side probe the other. A distance that differs from row to row
 // widens that row's box, and is then tested for the pairs.
 func (p *Planner) spatialJoin(left, right stream, t spatialTest) stream {
@@ -221,14 +272,12 @@ func (p *Planner) spatialJoin(left, right stream, t spatialTest) stream {
 	if distance, constant := p.constantDistance(t); constant {
 		join.Within = &distance
 	} else if t.within != nil {
-		widened, name := &t.a, "st_expand"
-		if read := logical.Reads(t.within); !left.has(read) || read == nil && right.rows < left.rows {
-			widened = &t.b
+		parts, _ := reaches(t.within, left, right)
+		for i, shape := range [2]**expr.Node{&t.a, &t.b} {
+			if parts[i] != nil {
+				*shape = p.widened(*shape, parts[i], t)
+			}
 		}
-		if !t.planar {
-			name = groundReach
-		}
-		*widened = expr.Call(name, *widened, expr.Call("greatest", t.within, logical.Constant(0)))
 		join.PrimaryOnly = true
 	}
 	left, right, sides := p.sides(left, right, t)

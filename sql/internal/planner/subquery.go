@@ -13,30 +13,40 @@ import (
 
 // fold runs each subquery of an expression that reads no outer variable, and puts its value in its place.
 // That value can then be a window on an index, or a limit.
-func (p *Planner) fold(n *expr.Node) *expr.Node {
+func (p *Planner) fold(n *expr.Node) *expr.Node { return p.foldWithin(n, false) }
+
+// foldWithin is fold for a part that, if it is conditional, may be computed for no row.
+func (p *Planner) foldWithin(n *expr.Node, conditional bool) *expr.Node {
 	return n.Rewrite(func(n *expr.Node) *expr.Node {
+		if !conditional && isConditional(n) {
+			return p.foldWithin(n, true)
+		}
 		subquery := logical.SubqueryOf(n)
 		if subquery == nil || len(subquery.Free) > 0 {
 			return nil
 		}
 		if p.constants[subquery] == nil {
-			p.constants[subquery] = p.evaluate(subquery, n)
+			p.constants[subquery] = p.evaluate(subquery, n, conditional)
 		}
 		return p.constants[subquery]
 	})
 }
 
-func (p *Planner) evaluate(subquery *logical.Subquery, at *expr.Node) *expr.Node {
+func (p *Planner) evaluate(subquery *logical.Subquery, at *expr.Node, conditional bool) *expr.Node {
 	p.early++
 	defer func() { p.early-- }()
 	if subquery.Value == nil {
 		return logical.Constant(p.collect(p.build(forExistence(subquery.Relation), request{}), nil, 1).Rows > 0)
 	}
 	found := p.collect(p.build(subquery.Relation, request{}), []*logical.Variable{subquery.Value}, 2)
-	switch found.Rows {
-	case 0:
+	switch {
+	case found.Rows == 0:
 		return logical.Null(subquery.Type())
-	case 2:
+	case found.Rows > 1 && conditional: // which fails only if a row comes to it
+		failing := logical.Scalar(found, subquery.Value)
+		p.constants[logical.SubqueryOf(failing)] = failing
+		return failing
+	case found.Rows > 1:
 		check(at.Errorf("the subquery gives more than one row, where one value is needed"))
 	}
 	return expr.Literal(&found.Data[0], 0, subquery.Type())
@@ -78,18 +88,76 @@ func (p *Planner) checkSize(bytes int) error {
 
 // prepare returns expressions with no subqueries, and the stream with the columns that they now read.
 func (p *Planner) prepare(s stream, nodes ...*expr.Node) (stream, []*expr.Node) {
-	attached := map[*logical.Subquery]*expr.Node{}
-	nodes = slices.Clone(nodes)
-	for i, n := range nodes {
-		nodes[i] = p.fold(n).Rewrite(func(n *expr.Node) *expr.Node {
+	attached := map[*logical.Subquery]*expr.Node{} // for every row
+	var replace func(n, guard *expr.Node) *expr.Node
+	replace = func(n, guard *expr.Node) *expr.Node {
+		return n.Rewrite(func(n *expr.Node) (value *expr.Node) {
 			subquery := logical.SubqueryOf(n)
-			if subquery != nil && attached[subquery] == nil {
-				s, attached[subquery] = p.attach(s, subquery)
+			switch {
+			case isConditional(n) && logical.HasSubquery(n):
+				value = new(*n)
+				value.Args = nil
+				for _, arg := range n.Args {
+					value.Args = append(value.Args, replace(arg, expr.And(guard, nextGuard(value))))
+				}
+			case subquery == nil || attached[subquery] != nil:
+				value = attached[subquery]
+			case guard != nil && !guard.IsVolatile():
+				s, value = p.attachWhere(s, subquery, guard)
+			default:
+				s, value = p.attach(s, subquery)
+				attached[subquery] = value
 			}
-			return attached[subquery]
+			return value
 		})
 	}
+	nodes = slices.Clone(nodes)
+	for i, n := range nodes {
+		nodes[i] = replace(p.fold(n), nil)
+	}
 	return s, nodes
+}
+
+// isConditional reports whether a call computes an argument only where those before it leave the value open.
+func isConditional(n *expr.Node) bool { return n.IsCall("case", "case of", "coalesce") }
+
+// nextGuard returns where a conditional call computes its next argument, given those so far.
+func nextGuard(call *expr.Node) (guard *expr.Node) {
+	args := call.Args
+	if call.IsCall("coalesce") {
+		for _, arg := range args {
+			guard = expr.And(guard, expr.Call("is null", arg))
+		}
+		return guard
+	}
+	for i := 0; i < len(args); i += 2 {
+		var test *expr.Node
+		switch {
+		case call.IsCall("case"):
+			test = args[i]
+		case i+1 < len(args):
+			test = expr.Call("=", args[0], args[i+1])
+		default:
+			return guard
+		}
+		if isLast := i+2 > len(args) || call.IsCall("case of") && i+2 == len(args); !isLast {
+			test = expr.Call("not", expr.Call("is", test, logical.Constant(true)))
+		}
+		guard = expr.And(guard, test)
+	}
+	return guard
+}
+
+// attachWhere is attach for the rows that meet a condition. The others get null.
+func (p *Planner) attachWhere(s stream, subquery *logical.Subquery, condition *expr.Node) (stream, *expr.Node) {
+	s, hold := s.held()
+	some, value := p.attach(p.test(s, []*expr.Node{condition}), subquery)
+	column := some.columns[logical.VariableOf(value)]
+	if hold.Columns().Has(column) {
+		return s.withNew(column)
+	}
+	s.op, s.subsetOf, s.indexed = &plan.Outer{Matches: plan.Matches{Of: hold, Pairs: some.op}, InOrder: true}, nil, nil
+	return s.withNew(column)
 }
 
 // prepareBindings is prepare for the values of bindings.
@@ -111,7 +179,7 @@ func (p *Planner) attach(outer stream, subquery *logical.Subquery) (stream, *exp
 		each := p.build(subquery.Relation, request{outer: &outer})
 		s.op, s.subsetOf, value = each.op, nil, each.columns[subquery.Value]
 	case most == 1:
-		each := p.outerJoin(outer, subquery.Relation)
+		each := p.outerJoin(outer, subquery.Relation, nil)
 		s.op, s.subsetOf, value = each.op, nil, each.columns[subquery.Value]
 	default:
 		held, hold := outer.held()
