@@ -6,6 +6,7 @@ import (
 
 	"cartouche/query"
 	"cartouche/sdo"
+	"cartouche/sql/syntax"
 )
 
 // prepared is a query whose names are resolved.
@@ -16,6 +17,8 @@ type prepared struct {
 	stream bool
 	// isPart says that the query is a script's, whose later statements may read other files.
 	isPart bool
+	// tables has, for SQL, the name of each input. SQL may read an input more than once.
+	tables []syntax.TableName
 }
 
 // answer is a planned query whose layers are open.
@@ -24,8 +27,6 @@ type answer struct {
 	sources []sdo.Source
 	query   query.Query
 	plan    *query.Plan
-	// schema is the plan's, but for any columns that a script has renamed.
-	schema sdo.Schema
 }
 
 // prepare resolves a query's names, and completes its options. The caller may change them before it plans.
@@ -50,7 +51,7 @@ func (c *session) completed(ctx context.Context, o query.Options) query.Options 
 func (c *session) plan(ctx context.Context, p *prepared) (*answer, error) {
 	sources, err := c.open(ctx, p.inputs, p.Reading, p.stream)
 	if err != nil {
-		return nil, err
+		return nil, c.blameTable(ctx, p, err)
 	}
 	if !p.isPart {
 		if err := p.Reading.Unused(); err != nil {
@@ -64,11 +65,8 @@ func (c *session) plan(ctx context.Context, p *prepared) (*answer, error) {
 // replan plans the query by its present options.
 func (a *answer) replan() (err error) {
 	a.query = a.Ask(a.sources, a.Options)
-	if a.plan, err = a.query.Plan(); err != nil {
-		return err
-	}
-	a.schema = a.plan.Schema
-	return nil
+	a.plan, err = a.query.Plan()
+	return err
 }
 
 // finish explains a query that has run, if that was asked for, and returns how many rows it gave.

@@ -39,7 +39,7 @@ func newResultBatch(schema sdo.Schema, rows *sdo.Batch) *resultBatch {
 // Features ranges over a query's rows. An error ends the range. The query runs on all cores beside the loop,
 // and stops when the loop does.
 //
-// In a transaction, or after a script's edits, the whole result is read into memory before the first row comes.
+// In a transaction, or for a script, the whole result is read into memory before the first row comes.
 func (s *Store) Features(ctx context.Context, q Query) iter.Seq2[Feature, error] {
 	return func(yield func(Feature, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -77,7 +77,7 @@ func (s *Store) send(ctx context.Context, q Query, batches chan<- *resultBatch) 
 	var held []*resultBatch
 	_, err := s.run(ctx, q, func(c *session, plan *query.Plan) error {
 		return plan.Each(ctx, func(rows *sdo.Batch) error {
-			if c.tx != nil {
+			if c.tx != nil || c.rest != nil {
 				held = append(held, newResultBatch(plan.Schema, rows))
 			} else {
 				batches <- newResultBatch(plan.Schema, rows)

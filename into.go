@@ -49,7 +49,7 @@ func (s *Store) Into(ctx context.Context, q Query, t Target) (rows int64, err er
 			return err
 		}
 		p.Options.SpatialOrder = false
-		p.stream = d.isSent && len(p.inputs) == 1
+		p.stream = d.isSent && len(p.inputs) == 1 && p.tables == nil
 		if err := d.take(ctx, p.inputs); err != nil {
 			return err
 		}

@@ -150,6 +150,9 @@ func (c *session) write(ctx context.Context, a *answer, o Output, f *format.Form
 	if replacesInput && a.plan.Report.Rows == 0 {
 		return emptyReplacement(o.Path)
 	}
+	if err := c.runRest(); err != nil {
+		return err
+	}
 	var closing sync.WaitGroup // closing the store takes a millisecond, and so does closing the file
 	defer closing.Wait()
 	closing.Go(func() {

@@ -3,6 +3,7 @@ package cartouche
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ type session struct {
 	releases []func()
 	// cleanups run when the call ends.
 	cleanups []func()
+	// rest, unless nil, runs the statements of a script that follow its query.
+	rest func() error
 	// afterwards are notices that hold only once the call has succeeded.
 	afterwards []string
 }
@@ -52,6 +55,9 @@ func (s *Store) call(ctx context.Context, work func(*session) error) error {
 		return fmt.Errorf("the transaction has failed: %w", s.tx.failure)
 	}
 	err := work(c)
+	if err == nil {
+		err = c.runRest()
+	}
 	c.release()
 	if err == nil && c.tx != s.tx {
 		err = c.tx.failure
@@ -60,12 +66,26 @@ func (s *Store) call(ctx context.Context, work func(*session) error) error {
 		}
 	}
 	if err != nil {
+		if c.afterwards != nil && !errors.Is(err, layer.ErrInDoubt) {
+			_ = c.spoil(err)
+			c.Notify("the script has failed, so none of its changes is kept")
+		}
 		return inGo(err)
 	}
 	for _, message := range c.afterwards {
 		c.Notify(message)
 	}
 	return nil
+}
+
+// runRest ends a script whose query has been answered.
+func (c *session) runRest() error {
+	rest := c.rest
+	if rest == nil {
+		return nil
+	}
+	c.rest = nil
+	return rest()
 }
 
 func (s *Store) newSession() *session {

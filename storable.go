@@ -75,7 +75,7 @@ func (a *answer) convertTo(target *layer.Layer) error {
 
 // storable returns a result as a layer can have it. The schema has sdo_gid only if the features keep their gids.
 func (a *answer) storable(ctx context.Context, mayKeepGIDs bool) (sdo.Schema, sdo.Producer) {
-	given := a.schema
+	given := a.plan.Schema
 	schema := sdo.Schema{Fields: slices.Clone(given.Fields), CRS: given.CRS}
 	geometry := mainGeometry(schema)
 	taken := func(name string) bool { return schema.Index(name) >= 0 }

@@ -23,8 +23,6 @@ type Rows struct {
 	// Schema's fields have the names of the columns, and the types of the values.
 	Schema  sdo.Schema
 	Produce sdo.Producer
-	// Dialect PostgreSQL lets a decimal become the nearest real, since there 1 / 3.0 is a decimal.
-	Dialect expr.Dialect
 	// NLS has the time zone of times that have none.
 	NLS *nls.Locale
 	format.Notices
@@ -165,18 +163,17 @@ func (r Rows) assignerFor(l *layer.Layer, added ...sdo.Field) (a *assigner, err 
 	return a, err
 }
 
-// addCast has the values at a place cast first, if they gain or lose a time zone, or the dialect says so.
+// addCast has the values at a place cast first, if they gain or lose a time zone.
 func (a *assigner) addCast(r Rows, place int) error {
 	from, to := a.from.Fields[place].Type, a.to.Fields[place].Type
 	switch {
 	case from == sdo.Instant && to.IsTime() && to != sdo.Instant:
 		to = sdo.Timestamp // which becomes a date only if it is midnight
 	case from.IsTime() && from != sdo.Instant && to == sdo.Instant:
-	case from == sdo.Decimal && to == sdo.Real && r.Dialect == expr.PostgreSQL:
 	default:
 		return nil
 	}
-	scope := expr.Scope{NLS: r.NLS, Dialect: r.Dialect}
+	scope := expr.Scope{NLS: r.NLS}
 	scope.Resolve = func(string) (int, expr.Type, error) { return place, expr.Type{Type: from}, nil }
 	cast, err := scope.Compile(expr.Cast(expr.Name("value"), expr.Type{Type: to}))
 	if err == nil {

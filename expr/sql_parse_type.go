@@ -64,8 +64,24 @@ func sqlType(name string) (writtenType, bool) {
 }
 
 // TypeName reads a type, such as "double precision", "text[]" or "geometry(Point, 4326)".
-// Lengths and precisions are passed over.
-func (p *Parser) TypeName() Type { return p.typeName().Type }
+// If it has a precision, as numeric(8,2) has, round gives a value that precision. Lengths are passed over.
+func (p *Parser) TypeName() (t Type, round func(*Node) *Node) {
+	at := p.Token.At
+	written := p.typeName()
+	if t = written.Type; written.sizes == nil || t.IsGeometry() || t.Type == sdo.Text || t.Type == sdo.Real {
+		return t, nil
+	}
+	operand := p.Mark(at)
+	cast := p.sqlCast(at, operand, written)
+	return t, func(value *Node) *Node {
+		return cast.Rewrite(func(n *Node) *Node {
+			if n == operand {
+				return value
+			}
+			return nil
+		})
+	}
+}
 
 func (p *Parser) typeName() writtenType {
 	_ = p.Accept("public", ".") || p.Accept("pg_catalog", ".")

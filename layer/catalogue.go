@@ -40,6 +40,8 @@ type entry struct {
 // definition is stored as JSON.
 type definition struct {
 	Columns []column `json:"columns"`
+	// Declared is what SQL has said of them.
+	Declared []declaration `json:"declared,omitempty"`
 	// LastColumn is the highest id that a column has had.
 	LastColumn int64 `json:"last_column"`
 	// Marks are the driver's, of the watched tables when they had those columns.

@@ -9,7 +9,7 @@ import (
 
 // Info returns the layer's name, its schema and about how many features it has.
 func (l *Layer) Info() sdo.Info {
-	return sdo.Info{Name: l.Name, Schema: l.Schema, Size: l.definition.Summary.Features}
+	return sdo.Info{Name: l.Name, Schema: l.Schema, Size: l.definition.Summary.Features, Declared: l.declared()}
 }
 
 // Summary describes the layer exactly. After a load that is known; after edits

@@ -26,6 +26,8 @@ type Info struct {
 	Schema Schema
 	// Size is about how many features there are, or 0 if that is unknown.
 	Size int64
+	// Declared has the columns that SQL has declared, in its order.
+	Declared []Declaration
 }
 
 // HasGeometry reports whether the source is more than a plain table.

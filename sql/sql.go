@@ -30,6 +30,9 @@ func Tables(q *syntax.Query) []syntax.TableName {
 	return slices.DeleteFunc(q.Tables(), binder.IsBuiltIn)
 }
 
+// IsBuiltIn reports whether a name is that of a table which needs no catalog, as geometry_columns is.
+func IsBuiltIn(name syntax.TableName) bool { return binder.IsBuiltIn(name) }
+
 // Query is a SELECT on the tables of a catalog.
 type Query struct {
 	Tree    *syntax.Query

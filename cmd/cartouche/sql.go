@@ -2,8 +2,10 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"cartouche"
 	"cartouche/internal/request"
@@ -39,7 +41,30 @@ func (c *console) sql(cx *cli.Context) (err error) {
 	if q.Reading, err = readingOf(cx, queryNames); err != nil {
 		return err
 	}
-	return c.deliver(cx, q)
+	hasQuery, err := q.Parse()
+	if err != nil {
+		return err
+	}
+	if hasQuery {
+		return c.deliver(cx, q)
+	}
+	return c.exec(cx, q)
+}
+
+// exec runs a script that has no result.
+func (c *console) exec(cx *cli.Context, q cartouche.SQL) error {
+	if strings.TrimSpace(q.Text) == "" {
+		return errors.New("there is no SQL to run")
+	}
+	for _, flag := range outputFlags() {
+		name := namesOf(flag)[0]
+		isForResult := flag.(cli.CategorizableFlag).GetCategory() != readingCategory && name != "explain" && name != "format"
+		if isForResult && cx.IsSet(name) {
+			return fmt.Errorf("--%s needs a result, and the script has no query", name)
+		}
+	}
+	_, err := c.api().Exec(cx.Context, q)
+	return err
 }
 
 // sqlText returns the argument, or else the text of the file: UTF-8, or whatever its byte-order mark says.

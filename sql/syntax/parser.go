@@ -19,6 +19,13 @@ func (p Position) Errorf(format string, args ...any) error {
 	return p.mark.Errorf(format, args...)
 }
 
+// Column returns a reference to a column, whose errors point to the place.
+func (p Position) Column(name string) *expr.Node {
+	n := *p.mark
+	n.Name, n.Path = name, []string{name}
+	return &n
+}
+
 // Parse reads statements that semicolons part. It leaves out those that have nothing to do
 // here: BEGIN, COMMIT, ANALYZE, VACUUM and CREATE INDEX. Its error is an *expr.Error.
 func Parse(text string) (statements []Statement, err error) {

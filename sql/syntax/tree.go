@@ -151,8 +151,8 @@ type Explain struct {
 
 // CreateTable makes a table of a query's rows, or else an empty one of Definitions.
 type CreateTable struct {
-	Name                   TableName
-	Temporary, IfNotExists bool
+	Name                              TableName
+	Temporary, IfNotExists, OrReplace bool
 	// Columns rename the query's first.
 	Columns     []Identifier
 	Query       *Query
@@ -162,8 +162,9 @@ type CreateTable struct {
 // Definition is a new column.
 type Definition struct {
 	Identifier
-	// Value is its default, or NULL, cast to its type.
-	Value *expr.Node
+	Type Type
+	// Default may be nil.
+	Default *expr.Node
 }
 
 // Insert adds a query's rows to a table.

@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -24,7 +25,9 @@ func (b *binder) geometryColumns() rows {
 	values := &logical.Values{Data: sdo.NewBatch(fields).Columns}
 	for _, source := range must(b.catalog.Layers()) {
 		info := source.Info()
-		for i, field := range info.Schema.Fields {
+		for _, d := range info.Declarations() {
+			i := info.Schema.Index(d.Field)
+			field := info.Schema.Fields[i]
 			if !field.Type.IsGeometry() {
 				continue
 			}
@@ -32,6 +35,7 @@ func (b *binder) geometryColumns() rows {
 			if field.Type == sdo.Shape && info.Schema.IndexFold(geom) < 0 {
 				name = geom
 			}
+			name = cmp.Or(d.Name, name)
 			srid, _ := strconv.Atoi(strings.TrimPrefix(info.Schema.CRSOf(i), "EPSG:")) // 0 if it has no code
 			for place, text := range []string{"cartouche", "public", info.Name, name, "2", strconv.Itoa(srid), "GEOMETRY"} {
 				check(values.Data[place].AppendParsed(text))

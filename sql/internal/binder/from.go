@@ -86,15 +86,11 @@ func (b *binder) namedTable(t *syntax.Named, outer *scope) (logical.Relation, na
 	}
 	name = shortName(t.Name)
 	scan, schema := &logical.Scan{Source: source}, source.Info().Schema
-	var columns []column
 	for i, field := range schema.Fields {
 		v := &logical.Variable{Name: cmp.Or(t.Alias.Name, name) + "." + field.Name, Type: must(expr.TypeOf(schema, i))}
 		scan.Variables = append(scan.Variables, v)
-		columns = append(columns, column{
-			name: field.Name, value: v.Node(), hidden: field.Name == sdo.GIDField, isGeom: field.Type == sdo.Shape,
-		})
 	}
-	own := named(name, t.Alias, columns)
+	own := named(name, t.Alias, sourceColumns(source.Info(), scan.Variables))
 	own.tables[0].scan = scan
 	return scan, own
 }
