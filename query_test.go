@@ -166,6 +166,7 @@ func TestAShapefileNamesTheSidesWithoutADot(t *testing.T) {
 	w := newTown(t, "town.db")
 	testenv.Must(w.Write(t.Context(), cartouche.Join{Left: "shops", Right: "districts"}, cartouche.Output{Path: "pairs.shp"}))
 	w.gives("Market Grocer,Old Town", export("pairs.shp", "name,right_name", "staff = 9"))
+	w.gives("2", export("pairs.shp", "left_sdo_g", "staff = 9"))
 }
 
 // only is a catalog of one layer.

@@ -88,7 +88,8 @@ func (b *builder) finish() (*Plan, error) {
 	if b.Limit != nil {
 		b.root = &plan.Limit{Input: b.root, Count: b.Limit}
 	}
-	result := plan.Result{Outputs: outputs, CRS: cmp.Or(b.ResultCRS, b.CRS), LonLat: b.LonLat, OwnSystems: b.OwnSystems, Notify: b.Notify}
+	result := plan.Result{Outputs: outputs, CRS: cmp.Or(b.ResultCRS, b.CRS), LonLat: b.LonLat,
+		OwnSystems: b.OwnSystems, Notify: b.Notify}
 	p, err := plan.New(b.root, result)
 	if err != nil {
 		return nil, err

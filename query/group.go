@@ -69,7 +69,8 @@ func (b *builder) groupKeys(groups *plan.Aggregate) (keys plan.Columns, err erro
 }
 
 // summaries compiles a list such as "count,sum:injured", and appends the column that add makes of each item.
-func (b *builder) summaries(n *names, list string, columns plan.Columns, add func(string, *plan.Call) *plan.Column) (plan.Columns, error) {
+func (b *builder) summaries(n *names, list string, columns plan.Columns,
+	add func(string, *plan.Call) *plan.Column) (plan.Columns, error) {
 	scope := b.scope(n, "summarize")
 	items, err := scope.Names().Summaries(list)
 	if err != nil {

@@ -239,7 +239,8 @@ func (q Join) rule() plan.Rule {
 // tally returns some pairs, with a notice after them of how the left features fared.
 func (b *builder) tally(lefts *plan.Hold, pairs plan.Operator, sample []*plan.Expr) plan.Operator {
 	return &plan.Tally{Matches: plan.Matches{Of: lefts, Pairs: pairs}, Sample: sample, Report: func(o plan.Outcome) {
-		notice := fmt.Sprintf("%s: %d matched (%d of them more than once), %d unmatched", b.first.Table.Name, o.Matched, o.Several, o.Unmatched)
+		notice := fmt.Sprintf("%s: %d matched (%d of them more than once), %d unmatched",
+			b.first.Table.Name, o.Matched, o.Several, o.Unmatched)
 		if len(o.Sample) > 0 {
 			notice += ", with keys such as " + strings.Join(o.Sample, ", ")
 		}

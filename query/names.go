@@ -70,8 +70,7 @@ func (n *names) with(more ...*plan.Column) *names {
 			made.defaults = append(made.defaults, c.Name)
 		}
 	}
-	isGeometry := func(name string) bool { return made.columns[slices.Index(made.list, name)].Type.Type == sdo.Shape }
-	if i := slices.IndexFunc(made.defaults, isGeometry); i >= 0 {
+	if i := slices.IndexFunc(made.defaults, made.isShape); i >= 0 {
 		geometry := made.defaults[i]
 		made.defaults = append(slices.Delete(made.defaults, i, i+1), geometry)
 	}
@@ -132,6 +131,11 @@ func (n *names) add(name string, c *plan.Column) {
 	n.list, n.columns = append(n.list, name), append(n.columns, c)
 }
 
+// exactly returns the column of a name that is in the list.
+func (n *names) exactly(name string) *plan.Column { return n.columns[slices.Index(n.list, name)] }
+
+func (n *names) isShape(name string) bool { return n.exactly(name).Type.Type == sdo.Shape }
+
 func (n *names) lookup(name string) (*plan.Column, error) {
 	i, err := expr.Lookup(name, n.list)
 	switch {
@@ -161,11 +165,11 @@ func (n *names) countKnown(tree *expr.Node) (count int) {
 
 // geometry returns the column that "geometry" means, or nil if that is no Shape.
 func (n *names) geometry() *plan.Column {
-	i := slices.IndexFunc(n.defaults, func(name string) bool { return n.columns[slices.Index(n.list, name)].Type.Type == sdo.Shape })
+	i := slices.IndexFunc(n.defaults, n.isShape)
 	if i < 0 {
 		return nil
 	}
-	return n.columns[slices.Index(n.list, n.defaults[i])]
+	return n.exactly(n.defaults[i])
 }
 
 func (n *names) expand(prefix string) ([]string, error) {
@@ -182,7 +186,7 @@ func (n *names) expand(prefix string) ([]string, error) {
 func (n *names) defaultOutputs() []plan.Output {
 	outputs := make([]plan.Output, len(n.defaults))
 	for i, name := range n.defaults {
-		outputs[i] = plan.Output{Name: name, Expr: plan.Ref(n.columns[slices.Index(n.list, name)])}
+		outputs[i] = plan.Output{Name: name, Expr: plan.Ref(n.exactly(name))}
 	}
 	return outputs
 }

@@ -93,7 +93,8 @@ func (q Nearest) point(targets *plan.Scan) (plan.Side, error) {
 	if system != nil {
 		transform, err := crs.NewTransform(system, system.LonLat())
 		if err != nil || !(math.Abs(transform.Point(q.Point).Y) <= 90) {
-			return plan.Side{}, option.Errorf("--point %s is not a place in %.80q: x or longitude comes first, and --crs says what system it is in",
+			const advice = "x or longitude comes first, and --crs says what system it is in"
+			return plan.Side{}, option.Errorf("--point %s is not a place in %.80q: "+advice,
 				fmt.Sprint(q.Point.X, ",", q.Point.Y), system.Name())
 		}
 	}

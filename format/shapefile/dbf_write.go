@@ -295,5 +295,8 @@ func withoutSide(name string) string {
 	if rest, ok := strings.CutPrefix(name, "right."); ok {
 		return "right_" + rest
 	}
+	if name == "left."+sdo.GIDField { // which repeats, and would be read back as the features' ids
+		return "left_" + sdo.GIDField
+	}
 	return strings.TrimPrefix(name, "left.")
 }

@@ -89,7 +89,8 @@ func relation(v Values) (filter.Relation, error) {
 
 // Window is the Reader of a query.Window.
 func Window(v Values, names []string) (_ Question, err error) {
-	q := query.Window{PrimaryOnly: v.Bool("primary-only"), Within: v.String("within"), InWhere: v.String("in-where"), Clip: v.Bool("clip")}
+	q := query.Window{PrimaryOnly: v.Bool("primary-only"), Within: v.String("within"),
+		InWhere: v.String("in-where"), Clip: v.Bool("clip")}
 	if q.Relation, err = relation(v); err != nil {
 		return Question{}, err
 	}

@@ -140,7 +140,8 @@ func (s *Search) findMany(r *Run, scan *Scan, order *slotOrder, p *window.Prepar
 }
 
 // matchParts joins a view with the window's parts.
-func (s *Search) matchParts(r *Run, view *index.View, p *window.Prepared, parts *sdo.Shapes) (iter.Seq2[slotTask, error], error) {
+func (s *Search) matchParts(r *Run, view *index.View, p *window.Prepared,
+	parts *sdo.Shapes) (iter.Seq2[slotTask, error], error) {
 	targets, err := r.viewOfShapes(parts)
 	if err != nil {
 		return nil, err
@@ -182,7 +183,8 @@ func (r *Run) viewOfShapes(shapes *sdo.Shapes) (*index.View, error) {
 }
 
 // testCandidates tests each feature near the boxes, for a window that must turn or convert them.
-func (s *Search) testCandidates(r *Run, scan *Scan, all *Searcher, p *window.Prepared, boxes []sdo.Box) iter.Seq2[slotTask, error] {
+func (s *Search) testCandidates(r *Run, scan *Scan, all *Searcher, p *window.Prepared,
+	boxes []sdo.Box) iter.Seq2[slotTask, error] {
 	view, counts := all.View, s.count(r)
 	searchers := Local(func() *Searcher { return NewSearcher(view) })
 	test := func(worker int, slots []uint32) (found []uint32, err error) {
