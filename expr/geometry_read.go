@@ -40,29 +40,40 @@ var (
 )
 
 func geometryReaders() []function {
-	binary := func(c *compiler, args []*term) *term {
-		args[0] = c.cast(args[0], sdo.Binary)
-		return reading(wkbForm)(c, args)
+	binary := func(f form) builder {
+		return func(c *compiler, args []*term) *term {
+			args[0] = c.cast(args[0], sdo.Binary)
+			return reading(f)(c, args)
+		}
 	}
 	asGeography := func(build builder) builder {
 		return func(c *compiler, args []*term) *term { return c.toGeography(build(c, args)) }
 	}
 	functions := []function{
 		{"wkttosql", "t", reading(wktForm)},
-		{"geomfromwkb,geomfromewkb,wkbtosql", "a|a", binary},
+		{"polygonfromtext", "t|a", reading(wktForm.only(sdo.KindPolygon))},
+		{"geomfromwkb,geomfromewkb,wkbtosql", "a|a", binary(wkbForm)},
 		{"geomfromgeojson", "t|a", reading(geoJSONForm)},
 		{"geomfromgml,gmltosql", "t|a", reading(gmlForm)},
 		{"geomfromkml", "t", reading(kmlForm)},
 		{"geogfromtext,geographyfromtext", "t", asGeography(reading(form{wktForm.read, 4326}))},
-		{"geogfromwkb", "a", asGeography(binary)},
+		{"geogfromwkb", "a", asGeography(binary(wkbForm))},
+		{"linefromencodedpolyline", "t|i", func(c *compiler, args []*term) *term {
+			return c.labelled(makingWith(func(s *step, _ *struct{}, g *sdo.Geometry) error {
+				decimals, err := s.polylineDecimals()
+				return cmp.Or(err, notation.ReadPolyline(g, s.text(0), decimals))
+			})(c, args), []*term{constantInt(sdo.Integer, 4326)})
+		}},
 		{"geomfromgeohash", "t|i", fromGeohash(parts.Rectangle)},
 		{"pointfromgeohash", "t|i", fromGeohash(func(dst *sdo.Geometry, b sdo.Box) {
 			dst.AddPath(sdo.KindPoint, sdo.Point{X: (b.MinX + b.MaxX) / 2, Y: (b.MinY + b.MaxY) / 2})
 		})},
 	}
-	for kind, names := range []string{"pointfromtext", "linefromtext", "polygonfromtext,polyfromtext", "mpointfromtext",
-		"mlinefromtext", "mpolyfromtext", "geomcollfromtext"} {
-		functions = append(functions, function{names, "t|a", reading(wktForm.only(sdo.Kind(kind + 1)))})
+	for k, name := range []string{"point", "line", "poly", "mpoint", "mline", "mpoly", "geomcoll"} {
+		kind := sdo.Kind(k + 1)
+		functions = append(functions,
+			function{name + "fromtext", "t|a", reading(wktForm.only(kind))},
+			function{name + "fromwkb", "a|a", binary(wkbForm.only(kind))})
 	}
 	return functions
 }

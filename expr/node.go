@@ -297,7 +297,7 @@ func isClock(word string) bool {
 // IsVolatile reports whether the value may differ each time that it is computed.
 func (n *Node) IsVolatile() (volatile bool) {
 	n.Walk(func(n *Node) bool {
-		volatile = volatile || n.IsCall("random", "gen_random_uuid")
+		volatile = volatile || n.IsCall("random", "gen_random_uuid") || n.IsCall("st_generatepoints") && len(n.Args) == 2
 		return !volatile
 	})
 	return volatile

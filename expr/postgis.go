@@ -14,18 +14,23 @@ func init() {
 	inSQL.register(postGISFunctions, boxOperators, oracleGeometryFunctions)
 }
 
+// PostGISFunctions returns the names of the scalar functions that Cartouche has for PostGIS's and Oracle's sake.
+// To those come the functions of all dialects, which may be written with ST_ too.
+func PostGISFunctions() (names []string) {
+	for _, f := range slices.Concat(postGISFunctions(), oracleGeometryFunctions()) {
+		names = append(names, strings.Split(f.names, ",")...)
+	}
+	return names
+}
+
 func postGISFunctions() []function {
 	plane := slices.Concat(accessors(), partFunctions(), constructors(), vertexEditors(), affineMaps(), overlays(),
-		lineworkFunctions(), enclosures(), proximities(), linearReferencing(), geometryReaders(), geometryWriters())
+		lineworkFunctions(), enclosures(), proximities(), linearReferencing(), postGISRelations(), geometryReaders())
+	onEarth := geographyForms()
 	for i, f := range plane {
-		plane[i].build = func(c *compiler, args []*term) *term {
-			if slices.ContainsFunc(args, isGeography) {
-				fail(c.at, "%s takes a geometry, not a geography: cast it with ::geometry", c.callee)
-			}
-			return f.build(c, args)
-		}
+		plane[i] = orForGeography(f, onEarth[f.names])
 	}
-	all := slices.Concat(plane, measures(), spellings())
+	all := slices.Concat(plane, measures(), distances(), spellings())
 	for i, f := range all {
 		all[i].names = "st_" + strings.ReplaceAll(f.names, ",", ",st_")
 		all[i].build = func(c *compiler, args []*term) *term {
@@ -41,6 +46,32 @@ func postGISFunctions() []function {
 		}
 		return s.giveText([]byte(name))
 	})})
+}
+
+// orForGeography returns a function that is one of two. The second may be nothing.
+func orForGeography(plane, earth function) function {
+	return function{plane.names, "|a*", func(c *compiler, args []*term) *term {
+		if !slices.ContainsFunc(args, isGeography) {
+			return c.apply(plane, c.callee, args)
+		}
+		if earth.build == nil {
+			fail(c.at, "%s takes a geometry, not a geography: cast it with ::geometry", c.callee)
+		}
+		return c.apply(earth, c.callee, args)
+	}}
+}
+
+// postGIS is call for one of PostGIS's functions, in any dialect.
+func (c *compiler) postGIS(name string, args ...*term) *term {
+	return c.apply(inSQL.index()["st_"+name], c.callee, args)
+}
+
+// makes returns an error if so many vertices would not fit in the memory allowed.
+func (s *step) makes(vertices float64) error {
+	if !(vertices > 0) {
+		return nil
+	}
+	return s.fits(int(min(16*vertices, maxBatchText)))
 }
 
 func isGeography(t *term) bool { return t.class == ClassGeography }

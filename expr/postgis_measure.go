@@ -4,17 +4,14 @@ import (
 	"errors"
 	"math"
 
-	"cartouche/crs"
 	"cartouche/crs/geodesic"
 	"cartouche/filter"
 	"cartouche/filter/geography"
 	"cartouche/filter/grid"
 	"cartouche/filter/ground"
 	"cartouche/filter/linear"
-	"cartouche/filter/noded"
-	"cartouche/filter/overlay"
+	"cartouche/filter/parts"
 	"cartouche/filter/proximity"
-	"cartouche/filter/vertices"
 	"cartouche/sdo"
 )
 
@@ -22,51 +19,11 @@ import (
 func measures() []function {
 	return []function{
 		{"area", "g|b", area},
-		{"length,length2d", "g|b", pathLength(func(kind sdo.Kind) bool { return kind == sdo.KindLineString })},
+		{"length,length2d", "g|b", pathLength(isLine)},
 		{"perimeter,perimeter2d", "g|b", pathLength(sdo.Kind.IsRing)},
 		{"azimuth", "gg", azimuth},
-		{"project", "grr", inUnits(project)},
-		{"segmentize", "gr", inUnits(segmentize)},
-		{"buffer", "gr|a", inUnits(planarBuffer)},
-		{"distancesphere", "gg", func(c *compiler, args []*term) *term {
-			return c.call("st_distance", c.onSphere(args[0]), c.onSphere(args[1]))
-		}},
-		{"distancespheroid", "gg", func(c *compiler, args []*term) *term {
-			return c.call("st_distance", c.toGeography(args[0]), c.toGeography(args[1]))
-		}},
+		{"project", "gar", inUnits(project)},
 	}
-}
-
-// onSphere returns longitudes and latitudes as a geography on the sphere of WGS 84's mean radius.
-func (c *compiler) onSphere(t *term) *term {
-	sphere, err := crs.Parse("+proj=longlat +R=6371008.771415059")
-	check(c.at, err)
-	return c.toGeography(t).in(sphere)
-}
-
-// earthOf returns the ellipsoid of a geography or, if a second argument is false, its sphere. It is
-// nil for a geometry.
-func (c *compiler) earthOf(args ...*term) *geodesic.Ellipsoid {
-	switch {
-	case !isGeography(args[0]) && len(args) == 1:
-		return nil
-	case len(args) == 1:
-	case !args[1].known():
-		fail(args[1].at, "whether to use the spheroid is written out: true or false")
-	case args[1].value.Ints[0] == 0:
-		return geography.Sphere(c.toGeography(args[0]).crs.Ellipsoid())
-	}
-	return c.toGeography(args[0]).crs.Ellipsoid()
-}
-
-// onEarth is a measure of a geography, in a unit.
-func (c *compiler) onEarth(t *term, unit Unit, measure func(g *sdo.Geometry) float64) *term {
-	result := c.rowwise(sdo.Real, func(s *step) error {
-		g := s.geometry(0)
-		return s.giveComputed(measure(g), geography.Check(g))
-	}, t)
-	result.unit = unit
-	return result
 }
 
 func area(c *compiler, args []*term) *term {
@@ -77,6 +34,22 @@ func area(c *compiler, args []*term) *term {
 		return c.onEarth(args[0], SquareMetres, func(g *sdo.Geometry) float64 { return geography.Area(earth, g) })
 	}
 	return c.measure(args[0], new(ground.Space).Area, SquareMetres)
+}
+
+func isLine(kind sdo.Kind) bool { return kind == sdo.KindLineString }
+
+// lengthWithHeights adds up the paths of some kinds, given the length of each edge on the level.
+func lengthWithHeights(g *sdo.Geometry, counts func(sdo.Kind) bool, level func(edge []sdo.Point) float64) (total float64) {
+	for kind, path := range parts.Paths(g) {
+		for i := 1; i < len(path.XY) && counts(kind); i++ {
+			rise := 0.0
+			if len(path.Z) > 0 {
+				rise = path.Z[i] - path.Z[i-1]
+			}
+			total += math.Hypot(level(path.XY[i-1:i+1]), rise)
+		}
+	}
+	return total
 }
 
 // pathLength adds up the paths of some kinds.
@@ -113,18 +86,32 @@ func azimuth(c *compiler, args []*term) *term {
 		if from.IsEmpty() || to.IsEmpty() || from.XY[0] == to.XY[0] {
 			return s.giveNull()
 		}
-		a, b := from.XY[0], to.XY[0]
-		angle := math.Atan2(b.X-a.X, b.Y-a.Y)
-		if earth != nil {
-			_, degrees, _ := earth.Inverse(a.X, a.Y, b.X, b.Y)
-			angle = degrees * math.Pi / 180
-		}
-		return s.giveReal(math.Mod(angle+2*math.Pi, 2*math.Pi))
+		return s.giveReal(math.Mod(bearing(earth, from.XY[0], to.XY[0])+2*math.Pi, 2*math.Pi))
 	}, args...)
 }
 
-// project goes a distance from a point, at an azimuth.
+// angle goes clockwise from one direction to another. They are those of two lines, of two pairs of points, or
+// from the second of three points to the others.
+func angle(c *compiler, args []*term) *term {
+	switch len(args) {
+	case 2:
+		args = []*term{c.postGIS("startpoint", args[0]), c.postGIS("endpoint", args[0]), c.postGIS("startpoint", args[1]), c.postGIS("endpoint", args[1])}
+	case 3:
+		args = []*term{args[1], args[0], args[1], args[2]}
+	}
+	return c.rowwise(sdo.Real, func(s *step) error {
+		turn := s.real(1) - s.real(0)
+		return s.giveReal(turn + 2*math.Pi*float64(truth(turn < 0)))
+	}, azimuth(c, args[:2]), azimuth(c, args[2:]))
+}
+
+// project goes a distance from a point: at an azimuth, or else past another point or, on the Earth, towards it.
 func project(c *compiler, args []*term) *term {
+	if isGeometry(args[1]) {
+		pair := c.geometriesInOneSystem(args)
+		args = []*term{pair[truth(!isGeography(pair[0]))], args[2], azimuth(c, pair)}
+	}
+	args[1] = c.argument(args[1], 'r')
 	earth := c.earthOf(args[0])
 	return making(func(s *step, dst, g *sdo.Geometry) error {
 		if g.Kind() != sdo.KindPoint {
@@ -144,36 +131,6 @@ func project(c *compiler, args []*term) *term {
 		p.X = geodesic.Wrap(p.X)
 		return geography.Check(g)
 	})(c, args)
-}
-
-func segmentize(c *compiler, args []*term) *term {
-	earth := c.earthOf(args[0])
-	if earth == nil {
-		return making(func(s *step, dst, g *sdo.Geometry) error { return vertices.Segmentize(dst, g, s.real(1)) })(c, args)
-	}
-	sphere := geography.Sphere(earth)
-	return making(func(s *step, dst, g *sdo.Geometry) error {
-		return errors.Join(geography.Check(g), geography.Segmentize(sphere, dst, g, s.real(1)))
-	})(c, args)
-}
-
-func planarBuffer(c *compiler, args []*term) *term {
-	style := noded.Coarse(styleOf(args))
-	if !isGeography(args[0]) {
-		return makingWith(func(s *step, o *noded.Overlay, dst *sdo.Geometry) error {
-			o.Context = s.Context
-			return o.Buffer(dst, s.geometry(0), s.real(1), style)
-		})(c, args[:2])
-	}
-	on, err := overlay.NewGround(args[0].crs)
-	check(c.at, err)
-	return c.shaping(args[:2], func() shapeFunc {
-		buffers := geography.Buffers{Ground: on.Clone()}
-		return func(s *step, dst *sdo.Geometry) error {
-			buffers.Context = s.Context
-			return buffers.Buffer(dst, s.geometry(0), s.real(1), style)
-		}
-	})
 }
 
 // A pairFunc is given two geometries, neither of them empty.
@@ -209,6 +166,10 @@ func proximities() []function {
 		})
 	}
 	return []function{
+		{"angle", "gg|gg", angle},
+		{"3dlength", "g", inUnits(plain(sdo.Real, func(s *step) error {
+			return s.giveReal(lengthWithHeights(s.geometry(0), isLine, linear.Length))
+		}))},
 		{"closestpoint", "gg", link(sdo.KindPoint, (*proximity.Finder).Nearest)},
 		{"shortestline", "gg", link(sdo.KindLineString, (*proximity.Finder).Nearest)},
 		{"longestline", "gg", link(sdo.KindLineString, (*proximity.Finder).Farthest)},
@@ -243,7 +204,8 @@ func boxOperators() []function {
 		{"box @", "gg", comparing(func(a, b sdo.Box) bool { return b.Covers(a) })},
 		{"~=", "gg", comparing(func(a, b sdo.Box) bool { return a == b })},
 		{"<#>", "gg", func(c *compiler, args []*term) *term {
-			return c.call("<->", c.call("st_envelope", args[0]), c.call("st_envelope", args[1]))
+			widened := rearranging(func(dst, g *sdo.Geometry) { *dst = grid.Widen(g.Box()).Geometry() })
+			return c.call("<->", widened(c, args[:1]), widened(c, args[1:]))
 		}},
 		{"<->", "gg", func(c *compiler, args []*term) *term {
 			if isGeography(args[0]) {

@@ -3,8 +3,10 @@ package expr
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"strings"
 
+	"cartouche/filter/cluster"
 	"cartouche/filter/delaunay"
 	"cartouche/filter/enclose"
 	"cartouche/filter/linework"
@@ -16,12 +18,15 @@ import (
 
 func overlays() []function {
 	return []function{
-		{"intersection", "gg", overlaying((*noded.Overlay).Intersection)},
-		{"difference", "gg", overlaying((*noded.Overlay).Difference)},
-		{"symdifference,symmetricdifference", "gg", overlaying((*noded.Overlay).SymDifference)},
-		{"union", "a|a", func(c *compiler, args []*term) *term {
-			if len(args) == 2 {
-				return c.apply(function{params: "gg", build: overlaying((*noded.Overlay).UnionOfTwo)}, c.callee, args)
+		{"intersection", "gg|r", overlaying((*noded.Overlay).Intersection)},
+		{"difference", "gg|r", overlaying((*noded.Overlay).Difference)},
+		{"symdifference,symmetricdifference", "gg|r", overlaying((*noded.Overlay).SymDifference)},
+		{"union", "a|aa", func(c *compiler, args []*term) *term {
+			if len(args) == 2 && args[1].typ.IsNumber() {
+				fail(c.at, "the union of many rows takes no grid size: give each geometry to ST_ReducePrecision first")
+			}
+			if len(args) > 1 {
+				return c.apply(function{params: "gg|r", build: overlaying((*noded.Overlay).UnionOfTwo)}, c.callee, args)
 			}
 			return gathering(func(s *step, dst *sdo.Geometry, all []sdo.Geometry) error {
 				return (&noded.Overlay{Context: s.Context}).Union(dst, all)
@@ -30,6 +35,17 @@ func overlays() []function {
 		{"unaryunion", "g", makingWith(func(s *step, o *noded.Overlay, dst *sdo.Geometry) error {
 			o.Context = s.Context
 			return o.Union(dst, []sdo.Geometry{s.shape(0)})
+		})},
+		{"reduceprecision", "gr", makingWith(func(s *step, o *noded.Overlay, dst *sdo.Geometry) error {
+			o.Context = s.Context
+			return o.ReducePrecision(dst, s.geometry(0), s.real(1))
+		})},
+		{"buffer", "gr|a", inUnits(func(c *compiler, args []*term) *term {
+			style := styleOf(args)
+			return makingWith(func(s *step, o *noded.Overlay, dst *sdo.Geometry) error {
+				o.Context = s.Context
+				return o.Buffer(dst, s.geometry(0), s.real(1), style)
+			})(c, args[:2])
 		})},
 		{"offsetcurve", "gr|a", inUnits(func(c *compiler, args []*term) *term {
 			style := noded.Coarse(styleOf(args))
@@ -42,13 +58,17 @@ func overlays() []function {
 	}
 }
 
-func overlaying(build func(o *noded.Overlay, dst *sdo.Geometry, a, b *overlay.Shape) error) builder {
+// overlaying is a builder for an operation on two geometries, which the size of a grid may follow.
+func overlaying(build noded.Operation) builder {
 	return func(c *compiler, args []*term) *term {
 		return c.shaping(args, func() shapeFunc {
 			var o noded.Overlay
 			a, b := shapeOf[overlay.Shape](args, 0), shapeOf[overlay.Shape](args, 1)
 			return func(s *step, dst *sdo.Geometry) error {
 				o.Context = s.Context
+				if size := s.realOr(2, 0); size > 0 {
+					return o.OnGrid(dst, s.geometry(0), s.geometry(1), size, build)
+				}
 				return build(&o, dst, a(s), b(s))
 			}
 		})
@@ -107,6 +127,8 @@ func enclosures() []function {
 			}
 			return delaunay.ConcaveHull(s.Context, dst, g, s.real(1), s.flag(2))
 		})},
+		{"geometricmedian", "g", making(geometricMedian)},
+		{"generatepoints", "gi|i", generatePoints},
 		{"orientedenvelope", "g", making(func(s *step, dst, g *sdo.Geometry) error { return enclose.OrientedEnvelope(s.Context, dst, g) })},
 		{"minimumboundingcircle", "g|i", making(boundingCircle)},
 		{"minimumboundingradius", "g", inUnits(boundingRadius)},
@@ -141,6 +163,32 @@ func expand(c *compiler, args []*term) *term {
 	})(c, args).keepingClass(args[0])
 }
 
+func geometricMedian(s *step, dst, g *sdo.Geometry) error {
+	if g.Kind() != sdo.KindPoint && g.Kind() != sdo.KindMultiPoint || g.Dims() != sdo.XY {
+		return errors.New("a median is that of points with no Z or M: use ST_Points and ST_Force2D")
+	}
+	if g.IsEmpty() {
+		dst.AddPath(sdo.KindPoint)
+		return nil
+	}
+	median, err := cluster.Median(s.Context, g.XY)
+	dst.AddPath(sdo.KindPoint, median)
+	return err
+}
+
+// generatePoints gives other points for each row, unless it has a seed.
+func generatePoints(c *compiler, args []*term) *term {
+	if len(args) == 2 {
+		args = append(args, c.volatile(sdo.Integer, func(s *step) error { return s.giveInt(rand.Int64()) }))
+	}
+	return making(func(s *step, dst, g *sdo.Geometry) error {
+		if err := s.makes(1.5 * float64(s.int(1))); err != nil || g.IsEmpty() || s.int(1) <= 0 {
+			return err
+		}
+		return enclose.Scatter(s.Context, dst, g, int(s.int(1)), rand.New(rand.NewPCG(uint64(s.int(2)), 0)))
+	})(c, args)
+}
+
 func boundingCircle(s *step, dst, g *sdo.Geometry) error {
 	quarter := s.intOr(1, 48)
 	if quarter < 1 {
@@ -149,6 +197,9 @@ func boundingCircle(s *step, dst, g *sdo.Geometry) error {
 	if g.IsEmpty() {
 		dst.AddPath(sdo.KindPoint)
 		return nil
+	}
+	if err := s.makes(4 * float64(quarter)); err != nil {
+		return err
 	}
 	circle, err := enclose.BoundingCircle(s.Context, g)
 	if err != nil {

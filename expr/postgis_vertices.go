@@ -50,6 +50,25 @@ func vertexEditors() []function {
 			}
 			return splice(dst, line, s.int(1), s.int(1)+1, &sdo.Geometry{})
 		})},
+		{"scroll", "gg", making(func(s *step, dst, line *sdo.Geometry) error {
+			point, start := s.geometry(1), -1
+			if line.Kind() == sdo.KindLineString && point.Kind() == sdo.KindPoint && !point.IsEmpty() && parts.IsClosed(line) {
+				start = slices.Index(line.XY, point.XY[0])
+			}
+			if start < 0 {
+				return errors.New("this needs a closed LineString, and one of its vertices")
+			}
+			dst.Set(line)
+			parts.StartAt(dst, 0, len(dst.XY), start)
+			return nil
+		})},
+		{"lineextend", "gr|r", inUnits(making(func(s *step, dst, line *sdo.Geometry) error {
+			return vertices.Extend(dst, line, s.real(1), s.realOr(2, 0))
+		}))},
+		{"curvetoline", "g", changing(func(*step, *sdo.Geometry) {})}, // a geometry here has no curves
+		{"segmentize", "gr", inUnits(making(func(s *step, dst, g *sdo.Geometry) error {
+			return vertices.Segmentize(dst, g, s.real(1), s.makes)
+		}))},
 		{"removerepeatedpoints", "g|r", making(func(s *step, dst, g *sdo.Geometry) error {
 			vertices.RemoveRepeated(dst, g, s.realOr(1, 0))
 			return nil
@@ -81,7 +100,11 @@ func vertexEditors() []function {
 			return vertices.Visvalingam(s.Context, dst, g, s.real(1))
 		}))},
 		{"chaikinsmoothing", "g|ib", making(func(s *step, dst, g *sdo.Geometry) error {
-			return vertices.Smooth(dst, g, int(s.intOr(1, 1)), s.flag(2))
+			rounds := s.intOr(1, 1)
+			if err := s.makes(float64(len(g.XY) << min(max(rounds, 0), 5))); err != nil {
+				return err
+			}
+			return vertices.Smooth(dst, g, int(rounds), s.flag(2))
 		})},
 	}
 }
@@ -122,9 +145,15 @@ func affineMaps() []function {
 		{"translate", "grr|r", mapping(func(s *step) vertices.Affine {
 			return vertices.Affine{{1, 0, 0, s.real(1)}, {0, 1, 0, s.real(2)}, {0, 0, 1, s.realOr(3, 0)}}
 		})},
-		{"scale", "grr|r", mapping(func(s *step) vertices.Affine {
-			return vertices.Affine{{s.real(1)}, {0, s.real(2)}, {0, 0, s.realOr(3, 1)}}
-		})},
+		{"scale", "ga|aa", func(c *compiler, args []*term) *term {
+			if !isGeometry(args[1]) && args[1].class != ClassUnknown {
+				return c.apply(function{params: "grr|r", build: mapping(func(s *step) vertices.Affine {
+					return vertices.Affine{{s.real(1)}, {0, s.real(2)}, {0, 0, s.realOr(3, 1)}}
+				})}, c.callee, args)
+			}
+			args[1] = c.argument(args[1], 'g').in(nil) // its ordinates are factors
+			return c.apply(function{params: "gg|g", build: making(scaleByPoint)}, c.callee, args)
+		}},
 		{"transscale", "grrrr", mapping(func(s *step) vertices.Affine {
 			x, y := s.real(3), s.real(4)
 			return vertices.Affine{{x, 0, 0, s.real(1) * x}, {0, y, 0, s.real(2) * y}, {0, 0, 1}}
@@ -132,7 +161,8 @@ func affineMaps() []function {
 		{"flipcoordinates", "g", mapping(func(*step) vertices.Affine { return vertices.Flip() })},
 		{"rotate", "gr|aa", func(c *compiler, args []*term) *term {
 			if len(args) == 3 {
-				args = append(args[:2], c.call("st_x", args[2]), c.call("st_y", args[2]))
+				origin := c.geometriesInOneSystem([]*term{args[0], args[2]})[1]
+				args = append(args[:2], c.postGIS("x", origin), c.postGIS("y", origin))
 			}
 			return c.apply(function{params: "gr|rr", build: mapping(func(s *step) vertices.Affine {
 				sin, cos := math.Sincos(s.real(1))
@@ -155,16 +185,42 @@ func affineMaps() []function {
 	}
 }
 
+// scaleByPoint takes its factors from a point, and may have another for an origin.
+func scaleByPoint(s *step, dst, g *sdo.Geometry) error {
+	factors, origin := s.shape(1), sdo.NewPoint(0, 0)
+	if s.has(2) {
+		origin = s.shape(2)
+	}
+	if len(factors.XY) != 1 || len(origin.XY) != 1 || factors.Dims() != sdo.XY {
+		return errors.New("the factors are a point with no Z or M, and the origin is a point")
+	}
+	f, o := factors.XY[0], origin.XY[0]
+	dst.Set(g)
+	for i, p := range dst.XY {
+		dst.XY[i] = sdo.Point{X: float64((p.X-o.X)*f.X) + o.X, Y: float64((p.Y-o.Y)*f.Y) + o.Y}
+	}
+	return nil
+}
+
+func (s *step) interpolate(dst, line *sdo.Geometry, repeat bool) error {
+	if fraction := s.real(1); repeat && fraction > 0 {
+		if err := s.makes(1.5 / fraction); err != nil {
+			return err
+		}
+	}
+	return linear.Interpolate(dst, line, s.real(1), repeat)
+}
+
 func linearReferencing() []function {
 	locating := func(locate func(line, point *sdo.Geometry) (float64, error)) builder {
 		return plain(sdo.Real, func(s *step) error { return s.giveComputed(locate(s.geometry(0), s.geometry(1))) })
 	}
 	return []function{
 		{"lineinterpolatepoint", "gr", making(func(s *step, dst, g *sdo.Geometry) error {
-			return linear.Interpolate(dst, g, s.real(1), false)
+			return s.interpolate(dst, g, false)
 		})},
 		{"lineinterpolatepoints", "gr|b", making(func(s *step, dst, g *sdo.Geometry) error {
-			return linear.Interpolate(dst, g, s.real(1), s.intOr(2, 1) != 0)
+			return s.interpolate(dst, g, s.intOr(2, 1) != 0)
 		})},
 		{"linesubstring", "grr", making(func(s *step, dst, g *sdo.Geometry) error {
 			return linear.Substring(dst, g, s.real(1), s.real(2))

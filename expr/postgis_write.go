@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"cartouche/crs"
@@ -14,7 +15,8 @@ import (
 	"cartouche/sdo"
 )
 
-func geometryWriters() []function {
+// spellings are the forms in which a geometry or a geography can be written.
+func spellings() []function {
 	return []function{
 		{"geohash", "g|i", plain(sdo.Text, func(s *step) error {
 			if g := s.geometry(0); !g.IsEmpty() {
@@ -22,13 +24,17 @@ func geometryWriters() []function {
 			}
 			return s.giveNull()
 		})},
-	}
-}
-
-// spellings are the forms in which a geography can be written too.
-func spellings() []function {
-	return []function{
-		{"geometrytype", "g", plain(sdo.Text, func(s *step) error { return s.giveText([]byte("ST_" + s.geometry(0).Kind().String())) })},
+		{"asencodedpolyline", "g|i", plain(sdo.Text, func(s *step) error {
+			g := s.geometry(0)
+			if g.Kind() != sdo.KindLineString && g.Kind() != sdo.KindMultiPoint || sridOf(s.args[0].crs) != 4326 {
+				return errors.New("a polyline is made of a LineString or a MultiPoint, with the SRID 4326")
+			}
+			decimals, err := s.polylineDecimals()
+			return s.giveAppended(notation.AppendPolyline(s.out.Bytes, g.XY, decimals), err)
+		})},
+		{"geometrytype", "g", plain(sdo.Text, func(s *step) error {
+			return s.giveAppended(append(append(s.out.Bytes, "ST_"...), s.geometry(0).Kind().String()...), nil)
+		})},
 		{"astext", "g|i", func(c *compiler, args []*term) *term {
 			return c.spelling(args, 1, 15, func(_ *step, w *notation.Writer, g *sdo.Geometry) { w.WKT(g) })
 		}},
@@ -39,7 +45,12 @@ func spellings() []function {
 		{"assvg", "g|ii", func(c *compiler, args []*term) *term {
 			return c.spelling(args, 2, 15, func(s *step, w *notation.Writer, g *sdo.Geometry) { w.SVG(g, s.flag(1)) })
 		}},
-		{"asgeojson", "g|ii", asGeoJSON},
+		{"asgeojson", "a|aaaa", func(c *compiler, args []*term) *term {
+			if args[0].class == ClassRecord {
+				return c.apply(function{params: "a|tibt", build: asFeature}, c.callee, args)
+			}
+			return c.apply(function{params: "g|ii", build: asGeoJSON}, c.callee, args)
+		}},
 		{"asgml", "a|aaaa", asGML},
 		{"askml", "g|it", asKML},
 		{"asbinary", "g|t", asWKB(sdo.Binary, false)},
@@ -91,7 +102,7 @@ func optionBits(args []*term, k int, absent, known int64) int64 {
 
 func asGeoJSON(c *compiler, args []*term) *term {
 	const boxed, short, long, unlessWGS84 = 1, 2, 4, 8
-	options, name := optionBits(args, 2, unlessWGS84, 15), ""
+	options, name := optionBits(args, 2, unlessWGS84*truth(!isGeography(args[0])), 15), ""
 	if options&(short|long) != 0 || options&unlessWGS84 != 0 && sridOf(args[0].crs) != 4326 {
 		name = systemName(args[0].crs, options&long != 0)
 	}
@@ -100,6 +111,45 @@ func asGeoJSON(c *compiler, args []*term) *term {
 		return t
 	}
 	return t.naming(args[0])
+}
+
+// asFeature writes a record. Then come the name of its geometry, the digits, whether to indent, and the name of its id.
+func asFeature(c *compiler, args []*term) *term {
+	nameAt := func(k int) string {
+		if k >= len(args) {
+			return ""
+		}
+		return c.literal(args[k], "the name of a column")
+	}
+	if len(args) > 3 && (!args[3].known() || args[3].value.Ints[0] != 0) {
+		fail(args[3].at, "a feature is written on one line: pretty_bool must be false")
+	}
+	var geometry, id, properties []*term
+	for k, value := range c.members(args[0]) {
+		switch name := args[0].fullType().Members()[k].Name; {
+		case geometry == nil && isGeometry(value) && (nameAt(1) == "" || nameAt(1) == name):
+			text := c.postGIS("asgeojson", append([]*term{value}, args[min(2, len(args)):min(3, len(args))]...)...)
+			geometry = []*term{constantText("geometry"), text.as(Type{Type: sdo.JSON})}
+		case name == nameAt(4):
+			id = []*term{constantText("id"), value}
+		default:
+			properties = append(properties, constantText(name), value)
+		}
+	}
+	if geometry == nil || id == nil && nameAt(4) != "" {
+		fail(c.at, "the record lacks the column for the feature's geometry, or for its id")
+	}
+	object := func(pairs ...[]*term) *term { return c.bracketedJSON("{}", ", ", ": ", slices.Concat(pairs...)) }
+	feature := object([]*term{constantText("type"), constantText("Feature")}, geometry, id, []*term{constantText("properties"), object(properties)})
+	return c.unlessNull(args[0], feature.as(Type{Type: sdo.Text}))
+}
+
+func (s *step) polylineDecimals() (int, error) {
+	decimals := s.intOr(1, 5)
+	if decimals < 0 || decimals > 15 {
+		return 0, errors.New("a polyline has from 0 to 15 decimals")
+	}
+	return int(decimals), nil
 }
 
 // asGML may have a version before its geometry. Then come the digits, the options and a prefix.

@@ -25,12 +25,15 @@ var predicates = [...]string{
 // ComparesPlaces reports whether the node is a call whose expression may have a Window.
 func (n *Node) ComparesPlaces() bool {
 	name := strings.TrimPrefix(strings.TrimPrefix(n.Name, "st_"), "s_")
-	return n.Kind == KindCall && (name == "relate" || name == "relate by mask" || name == "dwithin" || slices.Contains(predicates[:], name))
+	return n.Kind == KindCall && (name == "relate" && len(n.Args) == 3 || name == "relate by mask" || name == "dwithin" || slices.Contains(predicates[:], name))
 }
 
 func relations() []function {
 	functions := []function{
-		{"relate", "aat", func(c *compiler, args []*term) *term {
+		{"relate", "aa|t", func(c *compiler, args []*term) *term {
+			if len(args) == 2 {
+				return matrix(c, c.geometriesInOneSystem(args))
+			}
 			return c.relate(c.literal(args[2], "the pattern"), c.geometries(args))
 		}},
 		{"distance", "aa", func(c *compiler, args []*term) *term { return c.distanceBetween(c.geometries(args)) }},

@@ -124,6 +124,14 @@ func Add(dst, member *sdo.Geometry) {
 	Append(dst, member)
 }
 
+// Fewest returns how many vertices a path of a kind needs.
+func Fewest(kind sdo.Kind) int {
+	if kind.IsRing() {
+		return 4
+	}
+	return int(kind)
+}
+
 // Empty sets dst to an empty geometry of a kind.
 func Empty(dst *sdo.Geometry, kind sdo.Kind, dims sdo.Dims) {
 	dst.Reset()

@@ -39,14 +39,6 @@ func row(a *[4]float64, p sdo.Point, z float64) float64 {
 	return float64(a[0]*p.X) + float64(a[1]*p.Y) + float64(a[2]*z) + a[3]
 }
 
-// fewest returns how many vertices a path of a kind needs.
-func fewest(kind sdo.Kind) int {
-	if kind.IsRing() {
-		return 4
-	}
-	return int(kind)
-}
-
 func lastPath(g *sdo.Geometry) int { return int(g.Elements[len(g.Elements)-1].N) }
 
 func keep(dst, path *sdo.Geometry, i int) { edges.AddVertex(dst, path, path.XY[i], i, 0) }
@@ -76,22 +68,26 @@ func SnapToGrid(dst, g *sdo.Geometry, origin, size sdo.Point) {
 				keep(dst, path, i)
 			}
 		}
-		return lastPath(dst) >= fewest(kind)
+		return lastPath(dst) >= parts.Fewest(kind)
 	})
 }
 
+// Room fails if there is no memory for so many new vertices.
+type Room func(vertices float64) error
+
 // Segmentize sets dst to g with each edge in the fewest equal pieces that are no longer than a length.
-func Segmentize(dst, g *sdo.Geometry, longest float64) error {
+func Segmentize(dst, g *sdo.Geometry, longest float64, room Room) error {
 	if !(longest > 0) {
 		return errors.New("the length of a segment must be above 0")
 	}
 	pieces := func(a, b sdo.Point) float64 { return math.Ceil(edges.Length(a, b) / longest) }
-	return Divide(dst, g, pieces, edges.Between)
+	return Divide(dst, g, room, pieces, edges.Between)
 }
 
 // Divide sets dst to g with each edge in some pieces, whose ends between gives. Repeated
 // vertices are dropped.
-func Divide(dst, g *sdo.Geometry, pieces func(a, b sdo.Point) float64, between func(a, b sdo.Point, part float64) sdo.Point) error {
+func Divide(dst, g *sdo.Geometry, room Room, pieces func(a, b sdo.Point) float64,
+	between func(a, b sdo.Point, part float64) sdo.Point) error {
 	added := 0.0
 	for _, xy := range g.Paths() {
 		for i, b := range xy[1:] {
@@ -99,6 +95,9 @@ func Divide(dst, g *sdo.Geometry, pieces func(a, b sdo.Point) float64, between f
 		}
 	}
 	if err := edges.CheckMade(added); err != nil {
+		return err
+	}
+	if err := room(added); err != nil {
 		return err
 	}
 	parts.Redraw(dst, g, func(_ sdo.Kind, path *sdo.Geometry) bool {
@@ -134,7 +133,7 @@ func RemoveRepeated(dst, g *sdo.Geometry, tolerance float64) {
 		}
 	default:
 		parts.Redraw(dst, g, func(kind sdo.Kind, path *sdo.Geometry) bool {
-			for _, i := range spaced(path, fewest(kind), tolerance) {
+			for _, i := range spaced(path, parts.Fewest(kind), tolerance) {
 				keep(dst, path, i)
 			}
 			return true
@@ -211,6 +210,39 @@ func Splice(dst, line *sdo.Geometry, from, to int, point *sdo.Geometry) {
 		keep(dst, line, i)
 	}
 	parts.Force(dst, line.Dims(), 0, 0)
+}
+
+// Extend sets dst to a line that goes on straight for some way after its end, and before its start.
+func Extend(dst, line *sdo.Geometry, after, before float64) error {
+	if line.Kind() != sdo.KindLineString || after < 0 || before < 0 {
+		return errors.New("a LineString is extended by distances that are not negative")
+	}
+	extend := func(end, step int, distance float64) {
+		inner := end
+		for inner+step >= 0 && inner+step < len(line.XY) && line.XY[inner] == line.XY[end] {
+			inner += step
+		}
+		if distance > 0 && line.XY[inner] != line.XY[end] {
+			part := -distance / edges.Length(line.XY[end], line.XY[inner])
+			edges.AddVertex(dst, line, edges.Between(line.XY[end], line.XY[inner], part), end, 0)
+			for _, values := range [2][2][]float64{{dst.Z, line.Z}, {dst.M, line.M}} {
+				if made, own := values[0], values[1]; len(own) > 0 {
+					made[len(made)-1] += part * (own[inner] - own[end])
+				}
+			}
+		}
+	}
+	if line.IsEmpty() {
+		return nil
+	}
+	dst.AddPath(sdo.KindLineString)
+	extend(0, 1, before)
+	for i := range line.XY {
+		keep(dst, line, i)
+	}
+	extend(len(line.XY)-1, -1, after)
+	dst.SetDims(line.Dims())
+	return nil
 }
 
 // Smooth sets dst to g with its corners cut off some times, by Chaikin's method. A line keeps

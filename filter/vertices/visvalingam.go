@@ -25,7 +25,7 @@ func Visvalingam(ctx context.Context, dst, g *sdo.Geometry, area float64) (err e
 		for i := 0; i < len(path.XY); i = next[i] {
 			keep(dst, path, i)
 		}
-		return lastPath(dst) >= fewest(kind)
+		return lastPath(dst) >= parts.Fewest(kind)
 	})
 	return nil
 }

@@ -1,4 +1,4 @@
-package expr
+package functiontest
 
 import (
 	"fmt"

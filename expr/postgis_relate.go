@@ -1,0 +1,47 @@
+package expr
+
+import (
+	"errors"
+	"strings"
+
+	"cartouche/filter"
+	"cartouche/filter/linework"
+	"cartouche/sdo"
+)
+
+// postGISRelations are those that the other dialects lack.
+func postGISRelations() []function {
+	return []function{
+		{"containsproperly", "aa", func(c *compiler, args []*term) *term { return c.relate("T**FF*FF*", c.geometries(args)) }},
+		{"dfullywithin", "ggr", func(c *compiler, args []*term) *term {
+			return c.call("st_covers", c.postGIS("buffer", args[0], args[2]), args[1])
+		}},
+		{"relatematch", "tt", plain(sdo.Boolean, func(s *step) error {
+			matrix, pattern := s.text(0), s.text(1)
+			if len(matrix) != 9 || len(pattern) != 9 {
+				return errors.New("a matrix and a pattern have nine cells each")
+			}
+			matches := true
+			for i, wanted := range pattern {
+				matches = matches && (wanted == '*' || wanted == matrix[i] || wanted == 'T' && strings.ContainsRune("012", rune(matrix[i])))
+			}
+			return s.giveBool(matches)
+		})},
+		{"linecrossingdirection", "gg", plain(sdo.Integer, func(s *step) error {
+			direction, err := (&linework.Graph{Context: s.Context}).CrossingDirection(s.geometry(0), s.geometry(1))
+			return s.giveOperated(int64(direction), err)
+		})},
+	}
+}
+
+// matrix is a builder for the DE-9IM of two geometries.
+func matrix(c *compiler, args []*term) *term {
+	return c.stateful(sdo.Text, func() rowFunc {
+		var tester filter.Tester
+		a, b := shapeOf[filter.Shape](args, 0), shapeOf[filter.Shape](args, 1)
+		return func(s *step) error {
+			tester.Context = s.Context
+			return s.giveAppended(append(s.out.Bytes, tester.Relate(a(s), b(s)).String()...), nil)
+		}
+	}, args...)
+}
