@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"cartouche/crs"
+	"cartouche/filter/parts"
 	"cartouche/filter/reproject"
 	"cartouche/sdo"
 )
@@ -223,7 +224,7 @@ func (c *compiler) convertBy(t *term, to Type, mover func(*crs.Transform) reproj
 // boxOf leaves null for an empty geometry.
 func boxOf(s *step, box *sdo.Geometry) error {
 	if g := s.geometry(0); !g.IsEmpty() {
-		*box = g.Box().Geometry()
+		parts.Envelope(box, g.Box())
 	}
 	return nil
 }

@@ -38,6 +38,7 @@ type step struct {
 	shapes   [2]sdo.Geometry
 	gathered gathered
 	lookups  *rowkey.Scratch
+	calls    int // how often the kernel has been called
 	i        int // which of the rows in hand a rowFunc is to compute
 }
 
@@ -211,6 +212,7 @@ func (s *step) eval(rows []int32) vector {
 	}
 	s.out.Reset()
 	if s.stopped == nil {
+		s.calls++
 		s.kernel(s, rows)
 	}
 	if s.halted() {

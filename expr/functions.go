@@ -79,7 +79,7 @@ func (d Dialect) function(name string) (f function, found bool) {
 		return f, true
 	}
 	bare, prefixed := strings.CutPrefix(name, "st_")
-	if f, found = everywhere.index()[bare]; !found && prefixed {
+	if f, found = everywhere.index()[bare]; !found && (prefixed || strings.HasPrefix(name, "sdo_geom.")) {
 		f, found = inSQL.index()[name]
 	}
 	return f, found

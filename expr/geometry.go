@@ -21,19 +21,14 @@ func geometryFunctions() []function {
 	return []function{
 		{"geomfromtext,geom_from_text,geomfromewkt,geometryfromtext", "t|a", reading(wktForm)},
 		{"bbox,makeenvelope", "rrrr|rr", fromBounds},
-		{"point,makepoint,make_point", "rr", func(c *compiler, args []*term) *term {
-			return c.written(args, func(s *step, g *sdo.Geometry) error {
-				g.AddPath(sdo.KindPoint, sdo.Point{X: s.real(0), Y: s.real(1)})
-				return nil
-			})
-		}},
+		{"point,makepoint,make_point", "rr", func(c *compiler, args []*term) *term { return c.point(args, sdo.XY) }},
 		{"astext,wkt", "g", func(c *compiler, args []*term) *term { return c.cast(args[0], sdo.Text) }},
 		{"area", "g", func(c *compiler, args []*term) *term {
 			return c.measure(args[0], c.space(args[0]).Area, SquareMetres)
 		}},
 		{"perimeter", "g", func(c *compiler, args []*term) *term { return c.length(args[0]) }},
-		{"x", "g", ordinate(func(g sdo.Geometry) (float64, bool) { return g.XY[0].X, true })},
-		{"y", "g", ordinate(func(g sdo.Geometry) (float64, bool) { return g.XY[0].Y, true })},
+		{"x", "g", withOrdinates('x', ordinate(func(g sdo.Geometry) (float64, bool) { return g.XY[0].X, true }))},
+		{"y", "g", withOrdinates('y', ordinate(func(g sdo.Geometry) (float64, bool) { return g.XY[0].Y, true }))},
 		{"z", "g", ordinate(func(g sdo.Geometry) (float64, bool) {
 			if len(g.Z) == 0 {
 				return 0, false

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -164,6 +165,16 @@ func readWKB(g *sdo.Geometry, data []byte) (*crs.CRS, error) {
 	}
 	code, _ := strconv.ParseInt(string(srid), 10, 64)
 	return SystemOfSRID(code)
+}
+
+func readBox(g *sdo.Geometry, text []byte) (*crs.CRS, error) {
+	corners := make([]sdo.Point, 2)
+	spaced := strings.NewReplacer("(", " ( ", ",", " , ", ")", " ) ").Replace(strings.TrimSpace(view(text)))
+	if _, err := fmt.Sscanf(spaced, "BOX ( %g %g , %g %g )", &corners[0].X, &corners[0].Y, &corners[1].X, &corners[1].Y); err != nil {
+		return nil, errors.New("a box is written like BOX(1 2,3 4)")
+	}
+	parts.Envelope(g, sdo.BoxOf(corners))
+	return nil, nil
 }
 
 func readGeoJSON(g *sdo.Geometry, text []byte) (_ *crs.CRS, err error) {

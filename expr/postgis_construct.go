@@ -31,7 +31,7 @@ func constructors() []function {
 				if other := s.geometry(1); g.Kind() != sdo.KindPoint || other.Kind() != sdo.KindPoint || len(g.XY)+len(other.XY) < 2 {
 					return errors.New("a box is made of two points")
 				}
-				*dst = g.Box().Union(s.geometry(1).Box()).Geometry()
+				parts.Envelope(dst, g.Box().Union(s.geometry(1).Box()))
 				return nil
 			})(c, args))
 		}},
@@ -84,7 +84,7 @@ func (c *compiler) point(args []*term, dims sdo.Dims) *term {
 			g.SetDims(dims)
 		}
 		return nil
-	})
+	}).withColumns(makePoints)
 }
 
 func makeLine(c *compiler, args []*term) *term {
@@ -101,7 +101,7 @@ func makeLine(c *compiler, args []*term) *term {
 		}
 		parts.MakeLine(dst, ends[:])
 		return nil
-	})}, c.callee, args)
+	})}, c.callee, args).withColumns(joinPoints)
 }
 
 // gridCell is one cell of a grid, by its size, column and row. The grid may have an origin.

@@ -19,7 +19,13 @@ import (
 func measures() []function {
 	return []function{
 		{"area", "g|b", area},
-		{"length,length2d", "g|b", pathLength(isLine)},
+		{"length,length2d", "g|b", func(c *compiler, args []*term) *term {
+			length := pathLength(isLine)(c, args)
+			if c.earthOf(args...) == nil {
+				length.withColumns(planarLengths)
+			}
+			return length
+		}},
 		{"perimeter,perimeter2d", "g|b", pathLength(sdo.Kind.IsRing)},
 		{"azimuth", "gg", azimuth},
 		{"project", "gar", inUnits(project)},
@@ -105,11 +111,11 @@ func angle(c *compiler, args []*term) *term {
 	}, azimuth(c, args[:2]), azimuth(c, args[2:]))
 }
 
-// project goes a distance from a point: at an azimuth, or else past another point or, on the Earth, towards it.
+// project goes a distance from a point: at an azimuth, or else on past another point.
 func project(c *compiler, args []*term) *term {
 	if isGeometry(args[1]) {
 		pair := c.geometriesInOneSystem(args)
-		args = []*term{pair[truth(!isGeography(pair[0]))], args[2], azimuth(c, pair)}
+		args = []*term{pair[1], args[2], azimuth(c, pair)}
 	}
 	args[1] = c.argument(args[1], 'r')
 	earth := c.earthOf(args[0])

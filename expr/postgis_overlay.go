@@ -106,13 +106,10 @@ func lineworkFunctions() []function {
 func enclosures() []function {
 	return []function{
 		{"envelope", "g", rearranging(func(dst, g *sdo.Geometry) {
-			switch box := g.Box(); {
-			case g.IsEmpty():
+			if g.IsEmpty() {
 				dst.Set(g)
-			case box.MinX < box.MaxX && box.MinY < box.MaxY:
-				parts.Rectangle(dst, box)
-			default:
-				*dst = box.Geometry()
+			} else {
+				parts.Envelope(dst, g.Box())
 			}
 		})},
 		{"expand", "gr|r", inUnits(expand)},
@@ -155,7 +152,7 @@ func expand(c *compiler, args []*term) *term {
 		case g.IsEmpty():
 			dst.Set(g)
 		case isBox:
-			*dst = b.Geometry()
+			parts.Envelope(dst, b)
 		default:
 			parts.Rectangle(dst, b)
 		}

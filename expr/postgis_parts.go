@@ -16,8 +16,8 @@ import (
 func accessors() []function {
 	ordinates := func(g *sdo.Geometry) int { return 2 + int(g.Dims()+1)/2 }
 	return []function{
-		{"x", "g", ofPoint(func(g *sdo.Geometry) float64 { return g.XY[0].X })},
-		{"y", "g", ofPoint(func(g *sdo.Geometry) float64 { return g.XY[0].Y })},
+		{"x", "g", withOrdinates('x', ofPoint(func(g *sdo.Geometry) float64 { return g.XY[0].X }))},
+		{"y", "g", withOrdinates('y', ofPoint(func(g *sdo.Geometry) float64 { return g.XY[0].Y }))},
 		{"z", "g", ofPoint(func(g *sdo.Geometry) float64 { return firstOf(g.Z) })},
 		{"m", "g", ofPoint(func(g *sdo.Geometry) float64 { return firstOf(g.M) })},
 		{"zmin", "g", extremeHeight(slices.Min)},

@@ -113,6 +113,20 @@ func asGeoJSON(c *compiler, args []*term) *term {
 	return t.naming(args[0])
 }
 
+// geometryAsJSON is the cast, which names every system.
+func (c *compiler) geometryAsJSON(t *term) *term {
+	return c.postGIS("asgeojson", t, constantInt(sdo.Integer, 15), constantInt(sdo.Integer, 2)).as(Type{Type: sdo.JSON})
+}
+
+func appendBox(dst []byte, c *sdo.Column, row int) []byte {
+	w, box := notation.Writer{Out: dst, Digits: 15}, sdo.BoxOf(c.Shapes.Vertices(row))
+	for i, v := range [...]float64{box.MinX, box.MinY, box.MaxX, box.MaxY} {
+		w.Out = append(w.Out, [...]string{"BOX(", " ", ",", " "}[i]...)
+		w.Number(v)
+	}
+	return append(w.Out, ')')
+}
+
 // asFeature writes a record. Then come the name of its geometry, the digits, whether to indent, and the name of its id.
 func asFeature(c *compiler, args []*term) *term {
 	nameAt := func(k int) string {

@@ -230,7 +230,7 @@ func (c *compiler) distanceBetween(p geometryPair) *term {
 			return s.giveMeasure(apart)
 		})
 	}
-	return c.measured(t, p.measuredIn(), Metres)
+	return c.measured(c.withPointDistances(t, p), p.measuredIn(), Metres)
 }
 
 // measuringTo passes give the distance from each feature to the pair's window. More arguments follow the feature.
@@ -261,8 +261,11 @@ func shapeOf[S any, P interface {
 		shape.Reset(value.Shapes.At(0))
 		return func(*step) P { return shape }
 	}
+	var last repeats
 	return func(s *step) P {
-		shape.Reset(s.shape(k))
+		if g := s.shape(k); !last.seen(s, g) {
+			shape.Reset(g)
+		}
 		return shape
 	}
 }

@@ -43,7 +43,7 @@ func (c *compiler) castInSQL(t *term, to Type) *term {
 	case t.typ == sdo.JSON && to.Type == sdo.Boolean:
 		return c.parsed(c.memberText(t), to)
 	case isGeometry(t) && to.Type == sdo.JSON:
-		return c.convert(c.call("st_asgeojson", t), to)
+		return c.convert(c.geometryAsJSON(t), to)
 	case isGeometry(t) && to.Equal(Type{Type: sdo.Binary}):
 		return c.call("st_asewkb", t)
 	case from.Class == ClassArray && to.Class == ClassArray:
@@ -247,6 +247,8 @@ func (c *compiler) geometryInSQL(t *term) *term {
 		return c.call("st_geomfromewkb", t)
 	case first == "0":
 		return c.call("st_geomfromewkb", c.call("decode", t, constantText("hex")))
+	case first == "B":
+		return reading(form{read: readBox})(c, []*term{t})
 	case first == "{" || t.typ == sdo.JSON:
 		return c.call("st_geomfromgeojson", c.cast(t, sdo.Text))
 	}
@@ -304,14 +306,6 @@ func appendFloat(dst []byte, v float64, bits int) []byte {
 		return strconv.AppendFloat(dst, v, 'e', -1, bits)
 	}
 	return strconv.AppendFloat(dst, v, 'f', -1, bits)
-}
-
-func appendBox(dst []byte, c *sdo.Column, row int) []byte {
-	box := sdo.BoxOf(c.Shapes.Vertices(row))
-	for i, v := range [...]float64{box.MinX, box.MinY, box.MaxX, box.MaxY} {
-		dst = decimal.Append(append(dst, [...]string{"BOX(", " ", ",", " "}[i]...), v)
-	}
-	return append(dst, ')')
 }
 
 // Spelled returns the expression as a plain type, for a file or a layer. An interval, a time of day,

@@ -113,7 +113,7 @@ func (c *compiler) toJSON(t *term) *term {
 		}
 		return c.unlessNull(t, c.bracketedJSON("{}", ",", ":", pairs))
 	case isGeometry(t) && t.class != ClassBox:
-		return c.call("st_asgeojson", t).as(json)
+		return c.geometryAsJSON(t)
 	case t.typ == sdo.Boolean:
 		return c.cast(t, sdo.Text).as(json)
 	case t.typ.IsTime():

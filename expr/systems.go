@@ -201,7 +201,7 @@ func (c *compiler) encoded(t *term) *term {
 func (c *compiler) decoded(t *term) *term {
 	shape := c.shaping([]*term{t}, func() shapeFunc {
 		return func(s *step, g *sdo.Geometry) error { return g.RestoreWKB(s.text(0)) }
-	})
+	}).withColumns(decodePoints)
 	shape.name = t.name
 	return shape.keepingClass(t)
 }

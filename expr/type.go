@@ -46,7 +46,7 @@ const (
 	ClassRecord          // Binary: as an array, with an item for each member
 	ClassJSONB           // JSON: with its keys in order and its blanks as PostgreSQL has them
 	ClassGeography       // Shape or WKB: measured in metres, with edges that are great circles
-	ClassBox             // Shape or WKB: PostGIS's box2d, as Box.Geometry gives it
+	ClassBox             // Shape or WKB: PostGIS's box2d, as parts.Envelope gives it
 )
 
 // Member is a named part of a record.

@@ -158,7 +158,7 @@ func (o *Overlay) Union(dst *sdo.Geometry, all []sdo.Geometry) (err error) {
 		parts.Empty(dst, highest, sdo.XY)
 	case dst.Kind() == sdo.KindCollection || dst.Dimension() == 0:
 		o.finish(dst, overlay.Prepare(edges.Areas(dst, false)))
-	default:
+	case len(all) > 1 || highest != sdo.KindPolygon: // a lone polygon stays as it is
 		parts.Wind(dst, true)
 	}
 	return nil

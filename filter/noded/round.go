@@ -29,6 +29,7 @@ func (o *Overlay) ReducePrecision(dst, g *sdo.Geometry, size float64) (err error
 		for member := range parts.Members(g) {
 			edges.Stop(o.ReducePrecision(&reduced, &member, size))
 			if !reduced.IsEmpty() {
+				parts.Unwrap(&reduced)
 				parts.Add(dst, &reduced)
 			}
 		}

@@ -3,6 +3,7 @@ package notation
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"cartouche/sdo"
 )
@@ -35,7 +36,7 @@ func AppendPolyline(dst []byte, xy []sdo.Point, decimals int) []byte {
 
 var errPolyline = errors.New("this is no encoded polyline")
 
-// ReadPolyline sets g, which is null, to the line of an encoded polyline.
+// ReadPolyline sets g, which is null, to the line of an encoded polyline, with no vertex twice in a row.
 func ReadPolyline(g *sdo.Geometry, text []byte, decimals int) error {
 	scale := math.Pow10(decimals)
 	var at [2]int64
@@ -58,6 +59,7 @@ func ReadPolyline(g *sdo.Geometry, text []byte, decimals int) error {
 	if shift+axis != 0 {
 		return errPolyline
 	}
+	g.XY = slices.Compact(g.XY)
 	g.Elements = append(g.Elements, sdo.Element{Kind: sdo.KindLineString, N: uint32(len(g.XY))})
 	return nil
 }

@@ -178,10 +178,11 @@ func Unwrap(g *sdo.Geometry) {
 // Points sets dst to the multi-point of all the vertices of g.
 func Points(dst, g *sdo.Geometry) {
 	dst.Set(g)
-	dst.Elements = append(dst.Elements[:0], sdo.Element{Kind: sdo.KindMultiPoint, Dims: g.Dims(), N: uint32(len(g.XY))})
-	for range g.XY {
-		dst.Elements = append(dst.Elements, sdo.Element{Kind: sdo.KindPoint, N: 1})
+	dst.Elements = slices.Grow(dst.Elements[:0], 1+len(g.XY))[:1+len(g.XY)]
+	for i := range dst.Elements {
+		dst.Elements[i] = sdo.Element{Kind: sdo.KindPoint, N: 1}
 	}
+	dst.Elements[0] = sdo.Element{Kind: sdo.KindMultiPoint, Dims: g.Dims(), N: uint32(len(g.XY))}
 }
 
 // Rectangle sets dst to the polygon of a box, clockwise from its south-west corner. It
@@ -190,6 +191,19 @@ func Rectangle(dst *sdo.Geometry, b sdo.Box) {
 	corner := sdo.Point{X: b.MinX, Y: b.MinY}
 	dst.AddPath(sdo.KindPolygon, corner, sdo.Point{X: b.MinX, Y: b.MaxY}, sdo.Point{X: b.MaxX, Y: b.MaxY},
 		sdo.Point{X: b.MaxX, Y: b.MinY}, corner)
+}
+
+// Envelope is Rectangle, but gives a line or a point for a box with no area.
+func Envelope(dst *sdo.Geometry, b sdo.Box) {
+	low, high := sdo.Point{X: b.MinX, Y: b.MinY}, sdo.Point{X: b.MaxX, Y: b.MaxY}
+	switch {
+	case low == high:
+		dst.AddPath(sdo.KindPoint, low)
+	case low.X == high.X || low.Y == high.Y:
+		dst.AddPath(sdo.KindLineString, low, high)
+	default:
+		Rectangle(dst, b)
+	}
 }
 
 // Boundary sets dst to the rings of polygons, and to the ends of lines at which an odd

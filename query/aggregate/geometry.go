@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"context"
+	"slices"
 
 	"cartouche/expr"
 	"cartouche/filter/noded"
@@ -67,12 +68,19 @@ func settleCombiner(c *call) error {
 		var combined sdo.Geometry
 		combine := combiners[c.node.Name]()
 		return func(ctx context.Context, dst *sdo.Column, args []*sdo.Column) (err error) {
-			all = all[:0]
-			for row := range args[0].Len() {
-				all = append(all, args[0].Shapes.At(row))
-			}
+			shapes := &args[0].Shapes
 			combined.Reset()
-			if len(all) > 0 {
+			switch {
+			case shapes.Len() == 0:
+			case shapes.OnlyPoints() && c.node.Name == "st_collect":
+				parts.Points(&combined, &sdo.Geometry{XY: shapes.XY})
+			case shapes.OnlyPoints() && c.node.Name == "st_makeline":
+				combined.AddPath(sdo.KindLineString, shapes.XY...)
+			default:
+				all = slices.Grow(all[:0], shapes.Len())
+				for row := range shapes.Len() {
+					all = append(all, shapes.At(row))
+				}
 				err = combine(ctx, &combined, all)
 			}
 			dst.AppendGeometry(&combined)
@@ -111,7 +119,9 @@ func settleExtent(c *call) error {
 			merge: (*extent).merge,
 			finish: func(dst *sdo.Column, e *extent) error {
 				if e.seen {
-					dst.AppendGeometry(new(e.box.Geometry()))
+					var envelope sdo.Geometry
+					parts.Envelope(&envelope, e.box)
+					dst.AppendGeometry(&envelope)
 				} else {
 					dst.AppendNull()
 				}

@@ -162,22 +162,35 @@ func (c postGISCase) query(call, condition string) string {
 	return text
 }
 
+// askPostGIS returns the answers to each case by their key, each followed by "end".
+func askPostGIS(t *testing.T, database, version string, cases []postGISCase) (answers []map[int][]string) {
+	var script strings.Builder
+	for i, c := range cases {
+		answers = append(answers, map[int][]string{})
+		if version >= c.settings["since"] {
+			fmt.Fprintf(&script, "select %d, k, unnest(answers($$%s$$, k) || '{end}') from (select distinct %s from shapes where %s) t (k);\n",
+				i, c.query(cmp.Or(c.settings["as"], c.call), c.key()+" = $1"), c.key(), cmp.Or(c.settings["where"], "true"))
+		}
+	}
+	for _, row := range testenv.SQL(t, database, script.String()) {
+		byKey, key := answers[testenv.Must(strconv.Atoi(row[0]))], testenv.Must(strconv.Atoi(row[1]))
+		byKey[key] = append(byKey[key], row[2])
+	}
+	return answers
+}
+
 func TestFunctionsAgreeWithPostGIS(t *testing.T) {
 	database, table := testenv.PostGIS(t), newShapes(t)
 	table.stock(t, database)
 	version := testenv.SQL(t, database, "select postgis_lib_version()")[0][0]
-	for _, c := range postGISCases(t) {
+	cases := postGISCases(t)
+	answers := askPostGIS(t, database, version, cases)
+	for i, c := range cases {
 		t.Run(c.call, func(t *testing.T) {
+			theirs := answers[i]
 			all, errAll := table.answers(t, c.query(c.call, "true"))
 			if version < c.settings["since"] {
 				t.Skipf("PostGIS is %s", version)
-			}
-			theirs := map[int][]string{}
-			for _, row := range testenv.SQL(t, database, fmt.Sprintf(
-				"select k, unnest(answers($$%s$$, k) || '{end}') from (select distinct %s from shapes where %s) t (k)",
-				c.query(cmp.Or(c.settings["as"], c.call), c.key()+" = $1"), c.key(), cmp.Or(c.settings["where"], "true"))) {
-				key := testenv.Must(strconv.Atoi(row[0]))
-				theirs[key] = append(theirs[key], row[1])
 			}
 			compared := 0
 			for key := range *shapeRows {
