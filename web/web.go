@@ -200,6 +200,8 @@ func (s *Service) route() {
 		s.Handle("GET "+path, s.querying(read))
 		s.Handle("POST "+path, s.querying(read))
 	}
+	s.Handle("GET /sql", httpx.Handler(s.sql))
+	s.Handle("POST /sql", httpx.Handler(s.sql))
 	s.routeFederation()
 	s.routeChanges()
 	s.queuing = queues.New(s.live.Store(), s.queues)

@@ -119,6 +119,16 @@ func extension(path, summary string, methods ...string) object {
 	return item
 }
 
+func sqlPath() object {
+	const summary = "The result of a query in PostGIS's SQL"
+	params := parameter("param", "A parameter's value, as NAME=VALUE.", object{"type": "array", "items": text()})
+	params["explode"] = true
+	item := extension("/sql", summary, "get", "post")
+	item["parameters"] = append(item["parameters"].([]object), parameter("q", "The query, unless it is the body.", text()), params)
+	item["post"].(object)["requestBody"] = object{"content": content("application/sql", jsonType, "application/x-www-form-urlencoded")}
+	return item
+}
+
 // addQueuePaths describes the changes and the queues. A parameter is a string unless its name is followed by a type.
 func addQueuePaths(paths object) {
 	const (
@@ -171,6 +181,7 @@ func (a *api) openAPI(w http.ResponseWriter, r *http.Request) error {
 	for path, summary := range map[string]string{"/tiles/{layer}/{z}/{x}/{y}.mvt": "A vector tile", "/tiles/{layer}.json": "TileJSON"} {
 		paths[path] = extension(path, summary, "get")
 	}
+	paths["/sql"] = sqlPath()
 	paths["/replication"] = get("Position, lag and counts of each replica", "", jsonType)
 	if len(httpx.From(r).Rights.Replicate) > 0 {
 		const frames = "application/vnd.cartouche.replication"
