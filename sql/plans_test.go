@@ -103,6 +103,7 @@ func TestConditionsGoDownToTheirTables(t *testing.T) {
 	c.expect(t, `filter .*k = 2\nscan points`,
 		"with x as (select k, count(*) from points group by k) select * from x where k = 2",
 		"select * from (select k, rank() over (partition by k order by v) from points) x where k = 2",
+		"select 1 from sites s join (select k, count(*) from points group by k) x on x.k = s.id where s.id = 2",
 		"select 1 from areas a left join points p on st_within(p.geom, a.geom) where p.k = 2")
 }
 

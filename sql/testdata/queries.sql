@@ -146,3 +146,11 @@ select count(*) from points p join areas a on st_x(p.geom) between st_xmin(a.geo
 select count(*) from points p join lines l on p.v between l.k and coalesce(l.v, 'infinity'::float8);
 select count(*) from points p join lines l on date '2020-01-01' + p.v::int between timestamp '2020-01-01' + l.k * interval '1 day' and date '2020-01-01' + l.v::int;
 select count(*) from points tablesample bernoulli (100), sites tablesample system (0);
+
+-- Keys that are sets or subqueries
+select (st_dumppoints(geom)).path[1], count(*) from lines group by 1;
+select unnest(array[k, v]) x, sum(id), generate_series(1, 2) from sites group by x;
+select (select count(*) from sites s where s.k = p.k), count(*) from points p group by (select count(*) from sites s where s.k = p.k);
+select (select random()) = (select random()), (select (select random())) = (select (select random()));
+select k, st_astext(st_makeline(array_agg(geom order by id desc))), st_area(st_union(array_agg(st_expand(geom, 1)) filter (where v > 35))) from sites group by k;
+select * from (select id, row_number() over (partition by k order by v desc, id) n from points) r where n between 2 and 3.5;

@@ -16,7 +16,7 @@ func (b *binder) resolve(n *expr.Node, s *scope) *expr.Node {
 		case n.Kind == expr.KindName && n.Ref == nil, n.Kind == expr.KindStar:
 			return b.name(n, s)
 		case n.Kind == expr.KindSubquery:
-			return b.subquery(n, s)
+			return b.subqueryOnce(n, s)
 		case n.IsCall("count") && len(n.Args) == 1 && !n.Distinct && s.owns(wholeRow(n.Args[0], s)):
 			return b.resolve(countRows(n, wholeRow(n.Args[0], s)), s)
 		case isOracleTest(n):
@@ -102,6 +102,11 @@ func (b *binder) aggregateCall(n *expr.Node, s *scope) *expr.Node {
 	if strings.HasPrefix(n.Name, "st_") && len(operands(n)) == 1 {
 		call.Quoted = b.typeOf(call.Args[0]).Class == expr.ClassArray
 	}
+	if call.Quoted && call.IsCall("st_collect", "st_union", "st_makeline") && call.Args[0].IsCall("array_agg") && call.Args[0].Over == nil {
+		direct := *call.Args[0] // which spares the array
+		direct.Name, direct.At = call.Name, call.At
+		return &direct
+	}
 	owner := s.levelOf(logical.Reads(&call))
 	switch {
 	case owner == nil || owner == s || !isAggregate(&call):
@@ -147,6 +152,14 @@ func operands(call *expr.Node) (all []*expr.Node) {
 
 // forbid refuses the functions that work on many rows, in a clause that has one row at a time.
 func forbid(n *expr.Node, clause string) {
+	forbidSummaries(n, clause)
+	if set := logical.Find(n, isSet); set != nil {
+		fail(set.Errorf("a set-returning function cannot stand in %s: move it to FROM", clause))
+	}
+}
+
+// forbidSummaries refuses aggregates and window functions.
+func forbidSummaries(n *expr.Node, clause string) {
 	n.Walk(func(n *expr.Node) bool {
 		switch {
 		case n.Over != nil:
@@ -155,8 +168,6 @@ func forbid(n *expr.Node, clause string) {
 			fail(n.Errorf("an aggregate cannot stand in WHERE: test it in HAVING"))
 		case isAggregate(n):
 			fail(n.Errorf("an aggregate cannot stand in %s", clause))
-		case isSet(n):
-			fail(n.Errorf("a set-returning function cannot stand in %s: move it to FROM", clause))
 		}
 		return true
 	})

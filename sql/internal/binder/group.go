@@ -24,7 +24,7 @@ type grouping struct {
 
 // group computes the aggregates, and applies HAVING.
 func (s *selection) group(sets [][]*expr.Node) {
-	if sets == nil && s.having == nil && s.scope.aggregates.bindings == nil && !s.has(isAggregate) {
+	if sets == nil && s.having == nil && s.scope.aggregates.bindings == nil && !s.remaining().has(isAggregate) {
 		return
 	}
 	if sets == nil {
@@ -44,8 +44,12 @@ func (s *selection) group(sets [][]*expr.Node) {
 		g.sets = append(g.sets, logical.Reads(keys...))
 	}
 	g.all = logical.Reads(logical.Nodes(slices.Concat(g.sets...))...)
-	s.rewrite(g.replace)
-	s.relation = g.aggregate(g.keys.above(s.relation))
+	s.remaining().rewrite(g.replace)
+	var keys expressions
+	for i := range g.keys.bindings {
+		keys = append(keys, &g.keys.bindings[i].Value)
+	}
+	s.relation = g.aggregate(g.keys.above(s.expand(s.relation, keys)))
 	if s.having != nil {
 		s.relation, s.having = logical.Filtered(s.relation, s.checkedCondition(s.having, "HAVING")), nil
 	}
@@ -60,7 +64,7 @@ func (g *grouping) key(written *expr.Node) *logical.Variable {
 	if n == nil {
 		n = g.resolve(written, g.scope)
 	}
-	forbid(n, "GROUP BY")
+	forbidSummaries(n, "GROUP BY")
 	if slices.ContainsFunc(g.calls.bindings, func(b logical.Binding) bool { return slices.Contains(logical.Reads(n), b.Variable) }) {
 		fail(written.Errorf("an aggregate cannot stand in GROUP BY"))
 	}

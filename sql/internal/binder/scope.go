@@ -69,6 +69,8 @@ type scope struct {
 	required []*expr.Node
 	// aggregates has the calls of the query's groups. It is nil in a clause that comes before those.
 	aggregates *projection
+	// subqueries has those of the same clauses, by their text.
+	subqueries map[string]*expr.Node
 	// items are those of the select list, for a hint.
 	items []syntax.Item
 }

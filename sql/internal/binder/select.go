@@ -30,7 +30,7 @@ func (b *binder) selection(tree *syntax.Select, q *syntax.Query, outer *scope) r
 	s := &selection{binder: b, distinct: tree.Distinct}
 	s.scope = &scope{parent: outer, names: from, windows: tree.Windows, items: tree.Items}
 	s.relation = logical.Filtered(relation, b.condition(tree.Where, s.scope, "WHERE"))
-	s.scope.aggregates = &projection{binder: b}
+	s.scope.aggregates, s.scope.subqueries = &projection{binder: b}, map[string]*expr.Node{}
 	for _, item := range tree.Items {
 		s.columns = append(s.columns, s.item(item)...)
 	}
@@ -41,12 +41,15 @@ func (b *binder) selection(tree *syntax.Select, q *syntax.Query, outer *scope) r
 	}
 	s.group(tree.GroupBy)
 	s.windows()
-	s.expand()
+	s.relation = b.expand(s.relation, s.remaining())
 	return s.finish(q)
 }
 
-// remaining returns where each expression is kept that is still to be computed.
-func (s *selection) remaining() (all []**expr.Node) {
+// expressions are where some are kept.
+type expressions []**expr.Node
+
+// remaining returns those that are still to be computed.
+func (s *selection) remaining() (all expressions) {
 	for i := range s.columns {
 		all = append(all, &s.columns[i].value)
 	}
@@ -59,11 +62,11 @@ func (s *selection) remaining() (all []**expr.Node) {
 	return append(all, &s.having)
 }
 
-// rewrite is Node.Rewrite for all that remains. A node that stands in two places, as it does for
+// rewrite is Node.Rewrite for each. A node that stands in two places, as it does for
 // ORDER BY 1, is still one node afterwards.
-func (s *selection) rewrite(replace func(*expr.Node) *expr.Node) {
+func (e expressions) rewrite(replace func(*expr.Node) *expr.Node) {
 	done := map[*expr.Node]*expr.Node{}
-	for _, n := range s.remaining() {
+	for _, n := range e {
 		if done[*n] == nil {
 			done[*n] = (*n).Rewrite(replace)
 		}
@@ -71,8 +74,8 @@ func (s *selection) rewrite(replace func(*expr.Node) *expr.Node) {
 	}
 }
 
-func (s *selection) has(test func(*expr.Node) bool) bool {
-	return slices.ContainsFunc(s.remaining(), func(n **expr.Node) bool { return logical.Find(*n, test) != nil })
+func (e expressions) has(test func(*expr.Node) bool) bool {
+	return slices.ContainsFunc(e, func(n **expr.Node) bool { return logical.Find(*n, test) != nil })
 }
 
 // item returns the columns that one item of the select list stands for.
@@ -143,7 +146,7 @@ func (s *selection) selected(key *expr.Node, clause string) (value *expr.Node) {
 // windows computes the window functions.
 func (s *selection) windows() {
 	calls := &projection{binder: s.binder}
-	s.rewrite(func(n *expr.Node) *expr.Node {
+	s.remaining().rewrite(func(n *expr.Node) *expr.Node {
 		if n.Over == nil {
 			return nil
 		}
@@ -155,51 +158,6 @@ func (s *selection) windows() {
 	if calls.bindings != nil {
 		s.relation = &logical.Window{Input: s.relation, Calls: calls.lowered()}
 	}
-}
-
-// expand computes the set-returning functions, the innermost first.
-func (s *selection) expand() {
-	for s.has(isSet) {
-		expand := &logical.Expand{Input: s.relation}
-		var calls []*expr.Node
-		variablesOf := func(call *expr.Node) []*logical.Variable {
-			i := slices.IndexFunc(calls, call.Equal)
-			if i < 0 {
-				i, calls, expand.Sets = len(calls), append(calls, call), append(expand.Sets, s.set(call))
-			}
-			return expand.Sets[i].Variables
-		}
-		innermost := func(n *expr.Node) bool {
-			return isSet(n) && logical.Find(n, func(inner *expr.Node) bool { return inner != n && isSet(inner) }) == nil
-		}
-		s.rewrite(func(n *expr.Node) *expr.Node {
-			switch {
-			case n.IsCall("case", "case of", "coalesce") && logical.Find(n, isSet) != nil:
-				fail(logical.Find(n, isSet).Errorf("a set-returning function cannot stand in CASE or COALESCE: move it to FROM"))
-			case n.IsCall("field") && innermost(n.Args[0]): // which needs no record
-				name, variables := string(n.Args[1].Literal().BytesAt(0)), variablesOf(n.Args[0])
-				if i := slices.IndexFunc(variables, func(v *logical.Variable) bool { return v.Name == name }); i >= 0 {
-					return variables[i].Node()
-				}
-			case innermost(n):
-				return valueOfSet(variablesOf(n))
-			}
-			return nil
-		})
-		s.relation = expand
-	}
-}
-
-// valueOfSet returns a set-returning function's one column, or else a record of them.
-func valueOfSet(variables []*logical.Variable) *expr.Node {
-	if len(variables) == 1 {
-		return variables[0].Node()
-	}
-	members := make([]expr.Member, len(variables))
-	for i, v := range variables {
-		members[i] = expr.Member{Name: v.Name, Type: v.Type}
-	}
-	return expr.Cast(expr.Call("row", logical.Nodes(variables)...), expr.RecordOf(members...))
 }
 
 // finish computes the select list, and sees to DISTINCT, ORDER BY and LIMIT. What no key needs is

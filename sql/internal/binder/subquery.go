@@ -8,6 +8,22 @@ import (
 	"cartouche/sql/syntax"
 )
 
+// subqueryOnce is subquery, but gives the same node for the same text, so that GROUP BY and
+// DISTINCT can match it, and it is computed once.
+func (b *binder) subqueryOnce(n *expr.Node, s *scope) *expr.Node {
+	if _, unbound := n.Query.(*syntax.Query); !unbound || n.Args != nil || s.aggregates == nil {
+		return b.subquery(n, s)
+	}
+	bound := s.subqueries[n.Text()]
+	if bound == nil {
+		bound = b.subquery(n, s)
+	}
+	if subquery := logical.SubqueryOf(bound); subquery != nil && !logical.IsVolatile(subquery.Relation) {
+		s.subqueries[n.Text()] = bound
+	}
+	return bound
+}
+
 // subquery binds one within an expression. An IN, ANY or ALL keeps its form until it is lowered,
 // since the value that it compares may hold aggregates that are yet to be found.
 func (b *binder) subquery(n *expr.Node, s *scope) *expr.Node {

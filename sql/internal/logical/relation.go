@@ -171,11 +171,13 @@ type Shared struct {
 	Uses int
 	// Free are the variables that it reads of enclosing queries.
 	Free []*Variable
+
+	volatile bool
 }
 
 // Share makes an output ready for references.
 func Share(name string, o Output) *Shared {
-	return &Shared{Output: o, Name: name, Free: freeIn(o.Relation, Nodes(o.Variables)...)}
+	return &Shared{Output: o, Name: name, Free: freeIn(o.Relation, Nodes(o.Variables)...), volatile: IsVolatile(o.Relation)}
 }
 
 // Reference returns the shared rows under some variables.

@@ -173,8 +173,12 @@ func Defined(r Relation) map[*Variable]bool {
 
 // IsVolatile reports whether a relation computes a value such as random().
 func IsVolatile(r Relation) (volatile bool) {
-	Walk(r, func(_ Relation, computes []*expr.Node) {
-		volatile = volatile || slices.ContainsFunc(computes, (*expr.Node).IsVolatile)
+	isVolatile := func(n *expr.Node) bool {
+		return n.IsVolatile() || Find(n, func(n *expr.Node) bool { return SubqueryOf(n) != nil && IsVolatile(SubqueryOf(n).Relation) }) != nil
+	}
+	Walk(r, func(r Relation, computes []*expr.Node) {
+		reference, _ := r.(*Reference)
+		volatile = volatile || reference != nil && reference.Shared.volatile || slices.ContainsFunc(computes, isVolatile)
 	})
 	return volatile
 }

@@ -174,3 +174,22 @@ func factored(or *expr.Node) (shared []*expr.Node) {
 	}
 	return append(shared, expr.Call("or", parts...))
 }
+
+// carried returns b = 1 for each a = 1 and a = b among some conditions.
+func carried(conditions []*expr.Node) (more []*expr.Node) {
+	constants := map[*logical.Variable]*expr.Node{}
+	for _, n := range conditions {
+		if n.IsCall("=") && logical.VariableOf(n.Args[0]) != nil && n.Args[1].Kind == expr.KindLiteral {
+			constants[logical.VariableOf(n.Args[0])] = n.Args[1]
+		}
+	}
+	for _, n := range conditions {
+		for i := 0; i < 2 && n.IsCall("="); i++ {
+			from, to := logical.VariableOf(n.Args[i]), logical.VariableOf(n.Args[1-i])
+			if constants[from] != nil && to != nil && constants[to] == nil && to.Type.Equal(from.Type) {
+				more = append(more, expr.Call("=", to.Node(), constants[from]))
+			}
+		}
+	}
+	return more
+}

@@ -114,27 +114,31 @@ func (p *Planner) window(r *logical.Window, q request) stream {
 		outer, _ = q.outer.held()
 		q.outer = &outer
 	}
-	s := p.build(r.Input, request{outer: q.outer, where: below, nearest: p.firstRanks(r, above)})
+	call, last := r.Calls[0].Value, p.lastRank(r, above)
+	nearest := rankingOf(call.Over.OrderBy, last, call.Over.PartitionBy)
+	if nearest != nil {
+		nearest.ties = nearest.ties || call.IsCall("rank")
+	}
+	s := p.build(r.Input, request{outer: q.outer, where: below, nearest: nearest})
+	if last > 0 && call.IsCall("row_number") && !logical.HasSubquery(call) && !call.IsVolatile() {
+		s = p.top(s, outer.subsetOf, call.Over.PartitionBy, call.Over.OrderBy, 0, last)
+	}
 	return p.filter(p.windowFunctions(s, r.Calls, outer.subsetOf), above)
 }
 
-// firstRanks returns the ranking of a lone row_number() or rank() that a condition bounds, or nil.
-func (p *Planner) firstRanks(r *logical.Window, conditions []*expr.Node) *ranking {
-	call := r.Calls[0].Value
-	if len(r.Calls) > 1 || !call.IsCall("row_number", "rank") {
-		return nil
+// lastRank returns the bound that conditions put on a lone row_number() or rank(), or 0.
+func (p *Planner) lastRank(r *logical.Window, conditions []*expr.Node) int64 {
+	if len(r.Calls) > 1 || !r.Calls[0].Value.IsCall("row_number", "rank") {
+		return 0
 	}
 	for _, n := range conditions {
-		if !n.IsCall("=", "<", "<=") || logical.VariableOf(n.Args[0]) != r.Calls[0].Variable {
-			continue
-		}
-		count, _ := p.constantCount(n.Args[1], 0)
-		if first := rankingOf(call.Over.OrderBy, count, call.Over.PartitionBy); first != nil {
-			first.ties = first.ties || call.Name == "rank"
-			return first
+		for _, c := range inequalities(n) {
+			if last, ok := p.constantReal(c.high); ok && last <= maxRanked && logical.VariableOf(c.low) == r.Calls[0].Variable {
+				return int64(max(last, 0))
+			}
 		}
 	}
-	return nil
+	return 0
 }
 
 // windowFunctions computes calls. If a hold is given, the rows of each of its keys are apart from the others.

@@ -41,6 +41,7 @@ func (p *Planner) newJoinSet(r logical.Relation, q request) *joinSet {
 	for !j.isOneOperator() && slices.ContainsFunc(j.inputs, j.canSplit) {
 		j.split(slices.IndexFunc(j.inputs, j.canSplit))
 	}
+	j.conditions = append(j.conditions, carried(j.conditions)...)
 	j.rankBySDONN()
 	return j
 }

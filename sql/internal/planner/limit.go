@@ -64,14 +64,20 @@ func (p *Planner) limit(r *logical.Limit, q request) stream {
 		s = s.thinned(min(float64(count)/s.rows, 1))
 		s.op, s.indexed = limit, nil
 	case constant && !r.WithTies:
-		keyed, key := s.keyOf(outer.subsetOf)
-		by := must(p.scope(keyed).Partitions(slices.Concat(key, r.Partition), r.Order))
-		s = s.thinned(min(float64(count)/groupRows, 1))
-		s.op, s.indexed = &plan.Top{Input: s.op, By: by, Offset: offset, Count: count}, nil
+		s = p.top(s, outer.subsetOf, r.Partition, r.Order, offset, count)
 	default:
 		s = p.limitEachGroup(s, r, outer.subsetOf)
 	}
 	return p.filter(s, above)
+}
+
+// top keeps a run of the rows of each partition, and of each held row unless hold is nil.
+func (p *Planner) top(s stream, hold *plan.Hold, partition []*expr.Node, order []expr.Item, offset, count int64) stream {
+	keyed, key := s.keyOf(hold)
+	by := must(p.scope(keyed).Partitions(slices.Concat(key, partition), order))
+	s = s.thinned(min(float64(count)/groupRows, 1))
+	s.op, s.indexed = &plan.Top{Input: s.op, By: by, Offset: offset, Count: count}, nil
+	return s
 }
 
 // limitEachGroup numbers the rows of each partition and of each held row, and keeps those within the limit.
