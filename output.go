@@ -120,7 +120,7 @@ func (s *Store) Write(ctx context.Context, q Query, o Output) (rows int64, err e
 
 func (c *session) write(ctx context.Context, a *answer, o Output, f *format.Format) error {
 	options := format.WriteOptions{Layer: cmp.Or(o.Layer, a.layerName(o.Path)), Encoding: o.Encoding, NLS: c.config.NLS,
-		DMS: o.DMS, Precision: o.Precision, Unguarded: o.NoFormulaGuard, Notices: c.Notices}
+		Memory: c.config.Memory, DMS: o.DMS, Precision: o.Precision, Unguarded: o.NoFormulaGuard, Notices: c.Notices}
 	if site := c.links.InFile(o.Path); site != nil {
 		return option.Errorf("--output names the store of link %s: use --into %[1]s:LAYER to keep a result there", site)
 	}

@@ -96,8 +96,13 @@ type WriteOptions struct {
 	Precision *int
 	// Unguarded leaves text in CSV as it is, even if a spreadsheet would run it.
 	Unguarded bool
+	// Memory, unless 0, is the most bytes that a writer may hold of what grows with the result.
+	Memory int64
 	Notices
 }
+
+// Fits reports whether a writer may hold so many bytes.
+func (o WriteOptions) Fits(bytes int64) bool { return o.Memory == 0 || bytes <= o.Memory }
 
 // Measure is the unit of a column's values.
 type Measure uint8

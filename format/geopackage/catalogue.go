@@ -83,7 +83,9 @@ func (w *writer) register(db *database) {
 	}
 	db.query("INSERT INTO gpkg_geometry_columns VALUES (?, ?, ?, ?, ?, ?)",
 		nil, w.layer, w.geometry, w.geometryType(), w.srsID, presence(sdo.XYZ), presence(sdo.XYM))
-	db.registerIndex(w.layer, w.key, w.geometry)
+	if w.hasIndex() {
+		db.registerIndex(w.layer, w.key, w.geometry)
+	}
 }
 
 // addSystem adds a CRS, unless its id is there.

@@ -130,13 +130,19 @@ func (w *writer) WriteEncoded(encoded []byte) error {
 			}
 		}
 		w.table.Add(w.lastID, &r)
-		if flags&hasBox != 0 {
+		if flags&hasBox != 0 && !w.unindexed {
 			w.cells.add(cell{w.lastID, boundsAt(rest[atBox:])})
 		}
 		rest = rest[next:]
 	}
+	if !w.options.Fits(int64(w.cells.n) * cellSize) {
+		w.cells, w.unindexed = cells{}, true
+		w.options.Notifyf("the GeoPackage has no spatial index, which would need more memory than the query's budget")
+	}
 	return w.pages.Err()
 }
+
+func (w *writer) hasIndex() bool { return w.geometry != "" && !w.unindexed }
 
 func (w *writer) Write(rows *sdo.Batch) (err error) {
 	if w.buffer, err = w.Encode(w.buffer[:0], rows); err != nil {

@@ -40,7 +40,7 @@ type writer struct {
 	pages   *sqlitefile.File
 	table   *sqlitefile.Tree
 	schema  sdo.Schema
-	notices format.Notices
+	options format.WriteOptions
 
 	layer    string
 	key      string // the name of the primary key
@@ -56,8 +56,10 @@ type writer struct {
 	srsID  int64
 	tally  output.Tally
 	cells  cells
-	longer sqlitefile.Record // a row with the column that the key has left
-	buffer []byte
+	// unindexed says that the cells have passed the budget of memory, so the table gets no index.
+	unindexed bool
+	longer    sqlitefile.Record // a row with the column that the key has left
+	buffer    []byte
 }
 
 type column struct {
@@ -68,7 +70,7 @@ type column struct {
 }
 
 func create(path string, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
-	w := &writer{target: path, schema: schema, notices: options.Notices, tally: output.NewTally(), srsID: -1}
+	w := &writer{target: path, schema: schema, options: options, tally: output.NewTally(), srsID: -1}
 	w.layer = cmp.Or(options.Layer, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	for _, prefix := range [...]string{"gpkg_", "rtree_", "sqlite_"} {
 		if strings.HasPrefix(strings.ToLower(w.layer), prefix) || strings.ContainsRune(w.layer, 0) {
@@ -190,7 +192,7 @@ func (w *writer) finish(withCatalogue bool) error {
 	}
 	root, sequence := w.table.Finish(), w.pages.NewTree().Finish()
 	var index packed
-	if w.geometry != "" {
+	if w.hasIndex() {
 		index = pack(w.pages, w.cells)
 	}
 	if err := cmp.Or(w.checkWidth(), w.pages.Finish()); err != nil {
@@ -204,7 +206,7 @@ func (w *writer) finish(withCatalogue bool) error {
 		"PRAGMA user_version = 10300")
 	db.adopt(w.layer, root, w.definition())
 	db.adopt("sqlite_sequence", sequence, "CREATE TABLE sqlite_sequence(name,seq)")
-	if w.geometry != "" {
+	if w.hasIndex() {
 		db.adoptIndex(indexName(w.layer, w.geometry), index)
 	}
 	db.query("INSERT INTO sqlite_sequence VALUES (?, ?)", nil, w.layer, w.lastID)
@@ -220,7 +222,7 @@ func (w *writer) finish(withCatalogue bool) error {
 				sqlite3.QuoteIdentifier(w.layer), sqlite3.QuoteIdentifier(c.Name)))
 		}
 	}
-	output.Name(w.notices, "a GeoPackage's numbers hold 15 digits, so these decimals are written as text", long)
+	output.Name(w.options.Notices, "a GeoPackage's numbers hold 15 digits, so these decimals are written as text", long)
 	if withCatalogue {
 		db.check(rtree.Register(db.Conn))
 		w.register(db)
@@ -281,7 +283,7 @@ func (w *writer) merge() error {
 	db.query("ATTACH ? AS written", nil, written)
 	db.exec(w.definition())
 	db.copyWritten(w.layer)
-	if w.geometry != "" {
+	if w.hasIndex() {
 		db.copyIndex(indexName(w.layer, w.geometry))
 	}
 	w.register(db)
@@ -289,14 +291,14 @@ func (w *writer) merge() error {
 	if db.err != nil {
 		return db.err
 	}
-	output.Name(w.notices,
+	output.Name(w.options.Notices,
 		fmt.Sprintf("%s now has the layer %q, and still has its others", filepath.Base(w.target), w.layer), kept)
 	// Other programs leave what they delete in free pages, and a log has pages as they were.
 	if db.text("PRAGMA main.freelist_count") != "0" {
 		db.exec("VACUUM main")
 	}
 	if isBusy := db.text("PRAGMA main.wal_checkpoint(TRUNCATE)") == "1"; isBusy || db.err != nil {
-		w.notices.Notifyf("%s is written, but could not be compacted (%v), so it may still hold deleted values: "+
+		w.options.Notifyf("%s is written, but could not be compacted (%v), so it may still hold deleted values: "+
 			"to share it, write a new file", filepath.Base(w.target),
 			cmp.Or(db.err, errors.New("another program is reading it")))
 	}

@@ -57,6 +57,13 @@ func formatOf(ctx context.Context, name string, o Options, newCanvas func(io.Wri
 				return nil, fmt.Errorf("a map is from %d to %d pixels wide and high, not %dx%d",
 					MinSize, MaxSize, o.Width, o.Height)
 			}
+			if name == "png" && !options.Fits(pixelBytes*int64(o.Width*o.Height)) {
+				return nil, option.Errorf("a map of %dx%d needs more memory than the query's budget: "+
+					"choose a smaller --size, or SVG", o.Width, o.Height)
+			}
+			if !options.Fits(2 * spoolBudget) {
+				w.spool.Budget = int(options.Memory / 2)
+			}
 			if w.geometry < 0 {
 				return nil, option.Errorf("the result has no geometry to draw: keep one in --fields")
 			}
@@ -80,7 +87,11 @@ func formatOf(ctx context.Context, name string, o Options, newCanvas func(io.Wri
 		}}
 }
 
-const spoolBudget = 64 << 20
+const (
+	spoolBudget = 64 << 20
+	// pixelBytes is what a pixel takes, in the image and in the mask of a shape that fills it.
+	pixelBytes = 5
+)
 
 type writer struct {
 	Options

@@ -18,9 +18,9 @@ import (
 var Format = format.Format{Name: "table", NewWriter: newWriter}
 
 const (
-	// sampleRows is how many rows are held back to choose the widths. A wider
-	// value that comes later is written whole, and pushes its row out of line.
-	sampleRows = 1000
+	// So many rows, or fewer if they have sampleBytes, are held back to choose the widths.
+	// A wider value that comes later is written whole, and pushes its row out of line.
+	sampleRows, sampleBytes = 1000, 16 << 20
 	// maxWidth keeps one long value from widening its column for all rows.
 	maxWidth      = 80
 	geometryWidth = 60
@@ -64,10 +64,10 @@ func (w *writer) Write(rows *sdo.Batch) error {
 	w.rows += int64(rows.Len())
 	row := 0
 	if w.held != nil {
-		for ; row < rows.Len() && w.held.Len() < sampleRows; row++ {
+		for ; row < rows.Len() && !w.hasSample(); row++ {
 			w.held.AppendRow(rows, row)
 		}
-		if w.held.Len() < sampleRows {
+		if !w.hasSample() {
 			return nil
 		}
 		w.start()
@@ -75,6 +75,8 @@ func (w *writer) Write(rows *sdo.Batch) error {
 	w.appendRows(rows, row)
 	return w.flush()
 }
+
+func (w *writer) hasSample() bool { return w.held.Len() >= sampleRows || w.held.Size() >= sampleBytes }
 
 func (w *writer) flush() error {
 	err := w.out.WriteEncoded(w.line)

@@ -24,6 +24,8 @@ const (
 	// maxQuantized is the most decimal places whose steps a float still counts exactly, all over the Earth.
 	maxQuantized = 8
 	maxVertices  = 200_000_000
+	// vertexBytes is about what a vertex takes, with the search for arcs.
+	vertexBytes = 48
 )
 
 // writer holds the vertices of all lines and rings, since no arc is known before
@@ -34,6 +36,8 @@ type writer struct {
 	head    []byte
 	layer   string
 	scale   float64 // steps in a unit, or 0 if positions are not quantized
+
+	maxVertices int
 
 	spool    *output.Spool
 	features int
@@ -48,6 +52,10 @@ type writer struct {
 func newWriter(out io.Writer, schema sdo.Schema, options format.WriteOptions) (_ format.Writer, err error) {
 	w := &writer{out: out, encoder: jsonfeature.NewFileEncoder(schema, "TopoJSON", options.Notices),
 		layer: cmp.Or(options.Layer, "layer"), box: sdo.EmptyBox()}
+	w.maxVertices = maxVertices
+	if !options.Fits(maxVertices * vertexBytes) {
+		w.maxVertices = int(options.Memory / vertexBytes)
+	}
 	w.head = []byte(`{"type":"Topology",` + jsonfeature.CRSMember(schema))
 	if options.Precision != nil && *options.Precision <= maxQuantized {
 		w.scale = math.Pow10(*options.Precision)
@@ -78,9 +86,9 @@ func (w *writer) Write(rows *sdo.Batch) error {
 		}
 		text = append(w.encoder.AppendMembers(append(text, ','), rows, row), '}')
 	}
-	if len(w.vertices.XY) > maxVertices {
+	if len(w.vertices.XY) > w.maxVertices {
 		return fmt.Errorf("a topology is built in memory, and this one passes the limit of %d vertices: write GeoJSON",
-			maxVertices)
+			w.maxVertices)
 	}
 	binary.LittleEndian.PutUint32(text, uint32(len(text)-4))
 	w.buffer = text

@@ -294,12 +294,18 @@ func (g *grouper) add(rows *Rows) error {
 		part := rows.Part(own.Table)
 		return part != nil && part.Store == nil
 	}
-	if slices.ContainsFunc(g.bySlot, fleeting) || g.size() > g.run.SpillAbove()/(2*parallel.Workers()) {
+	if slices.ContainsFunc(g.bySlot, fleeting) {
 		if err := g.restart(rows); err != nil {
 			return err
 		}
 	}
 	return g.evaluator.Each(rows, func(piece *Rows, keys []sdo.Column) error {
+		// Keys may be so large that one batch of them would not fit.
+		if g.size() > g.run.SpillAbove()/(2*parallel.Workers()) {
+			if err := g.restart(rows); err != nil {
+				return err
+			}
+		}
 		g.number(piece, keys)
 		return g.feeder.add(piece, g.lookups.Numbers)
 	})

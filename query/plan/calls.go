@@ -237,6 +237,10 @@ func (f *feeder) addTo(to *feed, rows *Rows, groups []uint32) error {
 		}
 		groups = groups[piece.N:]
 		in.Position += uint64(piece.N)
+		// States spill only between batches, and one batch of large values could take all memory.
+		if budget := f.run.plan.Memory; budget > 0 && int64(f.accumulators.size()) > budget {
+			return f.run.outOfMemory()
+		}
 		return nil
 	})
 }

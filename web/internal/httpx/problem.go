@@ -105,6 +105,9 @@ func explain(err error) (int, error) {
 // the response has begun, Fail breaks the connection by panicking with
 // http.ErrAbortHandler, so that it cannot look complete.
 func Fail(w http.ResponseWriter, r *http.Request, err error) {
+	if errors.Is(err, context.Canceled) && r.Context().Err() == context.DeadlineExceeded {
+		err = context.DeadlineExceeded // an interrupted database does not know why
+	}
 	x := From(r)
 	x.Failure = err
 	if x.Status != 0 {
