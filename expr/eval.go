@@ -186,7 +186,7 @@ func (s *step) fits(size int) error {
 		return ErrTooLarge
 	}
 	if size > maxBatchText {
-		return errTooLong
+		return ErrTooLong
 	}
 	return nil
 }
@@ -306,7 +306,8 @@ func (s *step) giveAppended(all []byte, err error) error {
 // maxBatchText bounds the text that one operation makes for one batch.
 const maxBatchText = 1 << 28
 
-var errTooLong = errors.New("the text would be too long")
+// ErrTooLong fails a row whose text passes a fixed limit, whatever MaxBytes is.
+var ErrTooLong = errors.New("the text would be too long to keep in memory")
 
 func isFixedSize(t sdo.Type) bool { return t == sdo.Real || t.InInts() }
 

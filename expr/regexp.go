@@ -162,7 +162,7 @@ func (s *step) giveReplaced(all, text []byte, matches [][]int, with string, inSQ
 				i++
 			}
 			if len(all) > limit {
-				return errors.New("the result of REGEXP_REPLACE is too long")
+				return ErrTooLong
 			}
 		}
 	}

@@ -249,7 +249,7 @@ func replace(s *step) error {
 			break
 		}
 		if all, rest = append(append(all, before...), with...), after; len(all) > limit {
-			return errTooLong
+			return ErrTooLong
 		}
 	}
 	return s.giveAppended(append(all, rest...), nil)

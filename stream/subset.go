@@ -192,6 +192,11 @@ func (m *layerFilter) project(row lcr.Row) (lcr.Row, error) {
 func (m *layerFilter) choose(rows *sdo.Batch) ([]int32, error) {
 	passed, err := m.where.Select(rows, nil)
 	if _, ofRow := errors.AsType[*expr.RowError](err); err == nil || ofRow {
+		for _, failure := range m.where.Failures() {
+			if errors.Is(failure.Err, expr.ErrTooLong) { // the rule has a value, which is out of reach
+				return nil, fmt.Errorf("the group's rule: %w", failure.Err)
+			}
+		}
 		return passed, m.where.Context.Err() // a row may have failed only for that
 	}
 	if !errors.Is(err, expr.ErrTooLarge) || rows.Len() == 1 {

@@ -33,11 +33,7 @@ func TestAQueryPastItsBudgetSpillsOrIsRefused(t *testing.T) {
 	s.send(200, "GET /export/dots?count&summarize=count&group-by="+long+"+as+long", "").has("600")
 	s.send(400, "GET /export/dots?summarize=distinct:"+long, "").has("more memory than its budget")
 
-	huge := "name"
-	for range 7 {
-		huge = "replace(" + huge + ", 'n', 'nnnnnnnnnnnnnnnn')"
-	}
-	huge = url.QueryEscape("length(" + huge + ") > 0")
+	huge := url.QueryEscape("length(name" + strings.Repeat("||lpad(name,30000)", 100) + ") > 0")
 	s.send(400, "GET /export/dots?where="+huge, "").has("more memory than its budget")
 	s.send(400, "GET /collections/dots/items?filter="+huge, "").has("more memory than its budget")
 
