@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"cartouche/sql"
 	"cartouche/sql/syntax"
@@ -32,6 +34,9 @@ type SQL struct {
 // Parse checks the syntax, and reports whether the text has a query. Calls on q then need not read the text again.
 func (q *SQL) Parse() (hasQuery bool, err error) {
 	if q.statements == nil || q.parsed != q.Text {
+		if !utf8.ValidString(q.Text) || strings.Contains(q.Text, "\x00") {
+			return false, errors.New("the SQL is not UTF-8 text: save it as that")
+		}
 		q.statements, err = syntax.Parse(q.Text)
 		q.statements, q.parsed = sql.MergeInserts(q.statements), q.Text
 	}

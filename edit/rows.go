@@ -28,6 +28,9 @@ type Rows struct {
 	format.Notices
 }
 
+// loadedRows is how many rows an insert must have to go in as a load does, which is twice as quick.
+const loadedRows = 50_000
+
 // InsertRows adds a feature for each row, and returns how many.
 func InsertRows(ctx context.Context, tx *layer.Tx, name string, r Rows) (int64, error) {
 	l, err := tx.Layer(ctx, name)
@@ -43,17 +46,26 @@ func InsertRows(ctx context.Context, tx *layer.Tx, name string, r Rows) (int64, 
 		return 0, err
 	}
 	defer all.Close()
+	defer a.notify(r.Notices)
 	var count int64
-	err = all.Producer(ctx)(func(values *sdo.Batch) error {
-		rows, row, err := a.convert(values)
-		if err != nil {
-			return fmt.Errorf("row %d: %w", count+int64(row)+1, err)
-		}
-		count += int64(rows.Len())
-		_, err = tx.Insert(ctx, name, a.to, rows)
+	converted := func(add func(*sdo.Batch) error) error {
+		return all.Producer(ctx)(func(values *sdo.Batch) error {
+			rows, row, err := a.convert(values)
+			if err != nil {
+				return fmt.Errorf("row %d: %w", count+int64(row)+1, err)
+			}
+			count += int64(rows.Len())
+			return add(rows)
+		})
+	}
+	if all.Len() >= loadedRows {
+		_, err = tx.Load(ctx, name, a.to, layer.Append, converted)
+		return count, err
+	}
+	err = converted(func(rows *sdo.Batch) error {
+		_, err := tx.Insert(ctx, name, a.to, rows)
 		return err
 	})
-	a.notify(r.Notices)
 	return count, err
 }
 

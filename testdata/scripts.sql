@@ -1,5 +1,6 @@
 -- create from queries
 create extension if not exists postgis;
+set work_mem = '64MB';
 begin;
 drop table if exists spots, cells;
 create table spots as select i as id, i % 7 as kind, ST_SetSRID(ST_MakePoint(i * 37 % 1000, i * 91 % 997), 27700) as geom, 'n' || i as name
@@ -121,3 +122,9 @@ truncate places;
 insert into places (name) values ('again');
 -- then
 select id, ST_Area(outline)::text, (select string_agg(name, ',') from places) from kept order by 1;
+
+-- an insert that is a load
+insert into spots (id, geom) select -i, ST_SetSRID(ST_Point(i % 300, i / 300), 27700) from generate_series(1, 50000) i;
+update spots set kind = 9 where ST_DWithin(geom, ST_SetSRID(ST_Point(10, 10), 27700), 3.5);
+-- then
+select kind, count(*), sum(share)::text from spots group by 1 order by 1;

@@ -27,7 +27,7 @@ func TestFlagsGoAnywhere(t *testing.T) {
 func TestDemo(t *testing.T) {
 	sh := embedded(t)
 	out := sh.ok("demo")
-	for _, want := range []string{"$ cartouche join roads railways", "Quarry Branch", "Ethiopia"} {
+	for _, want := range []string{"$ cartouche join roads railways", "Quarry Branch", "$ cartouche sql", "Ethiopia", "Brussels"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("the demo lacks %q:\n%s", want, out)
 		}

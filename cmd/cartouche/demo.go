@@ -24,8 +24,15 @@ var demoSteps = []struct {
 	{"Where do roads cross railways in this town?", [][]string{
 		{"join", "roads", "railways", "--predicate", "crosses", "--fields", "left.name as road, right.name as railway", "--sort", "left.name"},
 	}},
-	{"Which cities lie in which country?", [][]string{
-		{"join", "cities", "countries", "--predicate", "within", "--fields", "left.name as city, right.name as country", "--sort", "left.name", "--limit", "10"},
+	{"Which cities lie in which country? SQL means what it does in PostGIS.", [][]string{
+		{"sql", `select p.name as city, c.name as country
+    from cities p join countries c on ST_Within(p.geom, c.geom)
+    order by city limit 10`},
+	}},
+	{"Which three are nearest to Paris, and how far away are they?", [][]string{
+		{"sql", `select b.name, round(ST_Distance(a.geom::geography, b.geom::geography) / 1000) as km
+    from cities a, cities b where a.name = 'Paris' and b.name <> a.name
+    order by km limit 3`},
 	}},
 }
 

@@ -74,6 +74,9 @@ func (c *console) sqlText(cx *cli.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
+		if strings.HasSuffix(words[0], ".sql") && !strings.ContainsAny(words[0], " \n") {
+			return "", fmt.Errorf("to run a file, write -f %s", words[0])
+		}
 		return words[0], nil
 	}
 	if cx.Args().Present() {

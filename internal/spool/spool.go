@@ -15,7 +15,10 @@ const (
 )
 
 // Rows are the rows of a producer.
-type Rows struct{ sorter extsort.Sorter }
+type Rows struct {
+	sorter extsort.Sorter
+	count  int64
+}
 
 // Fill runs a producer, and keeps its rows in their order. Close them when done.
 func Fill(ctx context.Context, produce sdo.Producer) (*Rows, error) {
@@ -32,8 +35,9 @@ func Fill(ctx context.Context, produce sdo.Producer) (*Rows, error) {
 
 // FillBy is Fill in the order of an integer key that has no nulls. Rows with equal keys keep their order.
 func FillBy(ctx context.Context, produce sdo.Producer, key func(*sdo.Batch) sdo.Column) (*Rows, error) {
-	r := &Rows{extsort.Sorter{Budget: budget}}
+	r := &Rows{sorter: extsort.Sorter{Budget: budget}}
 	err := produce(func(rows *sdo.Batch) error {
+		r.count += int64(rows.Len())
 		return r.sorter.Add(ctx, &sdo.Batch{Columns: append(slices.Clip(rows.Columns), key(rows))})
 	})
 	if err != nil {
@@ -42,6 +46,9 @@ func FillBy(ctx context.Context, produce sdo.Producer, key func(*sdo.Batch) sdo.
 	}
 	return r, nil
 }
+
+// Len returns the number of rows.
+func (r *Rows) Len() int64 { return r.count }
 
 // Producer gives the rows, once.
 func (r *Rows) Producer(ctx context.Context) sdo.Producer {

@@ -27,7 +27,7 @@ func (p Position) Column(name string) *expr.Node {
 }
 
 // Parse reads statements that semicolons part. It leaves out those that have nothing to do
-// here: BEGIN, COMMIT, ANALYZE, VACUUM and CREATE INDEX. Its error is an *expr.Error.
+// here, such as BEGIN, ANALYZE and CREATE INDEX. Its error is an *expr.Error.
 func Parse(text string) (statements []Statement, err error) {
 	err = expr.Read(text, expr.PostgreSQL, func(tokens *expr.Parser) {
 		tokens.Subquery = func(tokens *expr.Parser) any { return parser{tokens}.query() }

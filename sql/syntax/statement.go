@@ -31,6 +31,10 @@ func (p parser) statement() []Statement {
 		p.skipStatement()
 		return nil
 	}
+	if p.Accept("set") {
+		p.setting()
+		return nil
+	}
 	with := p.with()
 	switch {
 	case p.Accept("insert"):
@@ -47,7 +51,7 @@ func (p parser) statement() []Statement {
 
 func (p parser) unknownStatement() {
 	others := strings.Fields("abort call checkpoint close comment copy deallocate declare discard do execute fetch grant " +
-		"import listen load lock merge move notify prepare refresh release reset revoke rollback savepoint set show")
+		"import listen load lock merge move notify prepare refresh release reset revoke rollback savepoint show")
 	word := p.Token.Text
 	if slices.Contains(others, word) {
 		p.refuse(word)
@@ -57,6 +61,18 @@ func (p parser) unknownStatement() {
 		p.Fail(p.Token.At, "no statement starts with %.40q; did you mean %s?", word, strings.ToUpper(nearest))
 	}
 	p.Unexpected("a statement such as SELECT")
+}
+
+// setting passes over a SET that tunes PostgreSQL, and refuses one that could change an answer.
+func (p parser) setting() {
+	p.AcceptOne("local", "session")
+	name := p.Token.Text
+	tunes := p.IsOne("work_mem", "maintenance_work_mem", "effective_cache_size", "jit", "synchronous_commit", "client_min_messages") ||
+		strings.HasPrefix(name, "enable_") || strings.Contains(name, "parallel_") || strings.HasSuffix(name, "_cost")
+	if !tunes {
+		p.refuseNext("SET", "a setting")
+	}
+	p.skipStatement()
 }
 
 func (p parser) skipStatement() {
