@@ -103,7 +103,7 @@ func (c check) read(r io.Reader) (a answer, err error) {
 				} else {
 					d.Hash = mix(d.Hash, hash)
 				}
-			case header[place] == "distance" || header[place] == roughly:
+			case header[place] == "distance" || header[place] == "measure" || header[place] == roughly:
 				d.Measure, d.Rough = number, header[place] == roughly
 			case isNumber:
 				d.Hash = mix(d.Hash, math.Float64bits(number))

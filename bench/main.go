@@ -37,7 +37,8 @@ type suite struct {
 
 var suites = []suite{
 	{"join", joinSuite}, {"window", windowSuite}, {"hard", hardSuite}, {"cold", coldSuite},
-	{"analysis", analysisSuite}, {"shapes", shapesSuite}, {"load", loadSuite}, {"formats", formatsSuite}, {"nls", nlsSuite},
+	{"sql", sqlSuite}, {"analysis", analysisSuite}, {"shapes", shapesSuite},
+	{"load", loadSuite}, {"formats", formatsSuite}, {"nls", nlsSuite},
 	{"links", linksSuite}, {"queue", queueSuite}, {"fences", fencesSuite}, {"replication", replicationSuite},
 	{"edits", editsSuite}, {"service", serviceSuite}, {"corners", cornersSuite}, {"scale", scaleSuite},
 }
