@@ -45,7 +45,7 @@ func (w *Walk) sameGeometry(a, b uint32) bool {
 // visitDuplicates visits the features of a span until one is refused, as the rest would be.
 func (w *Walk) visitDuplicates(s span) {
 	for from := s.first; from <= s.last; from += Fanout {
-		for _, slot := range w.admitted(from, min(from+Fanout, s.last+1)) {
+		for _, slot := range w.admitted(from, 1<<min(Fanout, s.last+1-from)-1) {
 			if !w.seeker.Visit(slot) {
 				return
 			}

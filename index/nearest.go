@@ -1,11 +1,18 @@
 package index
 
-import "cartouche/sdo"
+import (
+	"math/bits"
+
+	"cartouche/sdo"
+)
 
 // Seeker is what a best-first search asks of its caller.
 type Seeker interface {
 	// Bound returns a distance that nothing in a box is nearer than.
 	Bound(box sdo.Box) float64
+	// Near returns a bit for each of up to Fanout rectangles, the first one's lowest. It is clear only
+	// if nothing there is within the limit. It spares most calls of Bound.
+	Near(rects []Rect) uint32
 	// Limit returns the distance beyond which nothing matters. It must never rise.
 	Limit() float64
 	// Admit returns those of some neighbouring features that may be visited, in
@@ -22,6 +29,7 @@ type Walk struct {
 	seeker Seeker
 	queue  []step // a heap, by bound
 	slots  [Fanout]uint32
+	rects  [Fanout]Rect // of a leaf's plain points
 	// duplicates remembers what areDuplicates found.
 	duplicates map[span]bool
 }
@@ -93,31 +101,41 @@ func (w *Walk) expand(tree Tree, parent step) {
 		return
 	}
 	children := tree[parent.level-1]
-	for child := from; child < min(from+Fanout, len(children)); child++ {
+	for near := w.seeker.Near(children[from:min(from+Fanout, len(children))]); near != 0; near &= near - 1 {
+		child := from + bits.TrailingZeros32(near)
 		w.offer(children[child].Box(), step{block: parent.block, level: parent.level - 1, node: int32(child)})
 	}
 }
 
 func (w *Walk) expandLeaf(tree Tree, block int32, from int) {
-	v, first := w.reader.view, uint32(block)*BlockRows
-	to := min(from+Fanout, v.pack.rows(int(block)))
-	for _, slot := range w.admitted(first+uint32(from), first+uint32(to)) {
-		feature := step{block: block, node: int32(slot - first)}
-		if tree[0] != nil {
-			w.offer(tree[0][feature.node].Box(), feature)
-			continue
+	v, first := w.reader.view, uint32(int(block)*BlockRows+from)
+	n := min(Fanout, v.pack.rows(int(block))-from)
+	var points []sdo.Point
+	rects := w.rects[:n]
+	if tree[0] != nil {
+		rects = tree[0][from:][:n]
+	} else {
+		column, row := w.reader.Column(v.geometry).At(first)
+		points = column.Shapes.XY[row:][:n]
+		for i, p := range points {
+			rects[i] = PointRect(p)
 		}
-		points, row := w.reader.Column(v.geometry).At(slot)
-		p := points.Shapes.XY[row]
-		w.offer(sdo.Box{MinX: p.X, MinY: p.Y, MaxX: p.X, MaxY: p.Y}, feature)
+	}
+	for _, slot := range w.admitted(first, w.seeker.Near(rects)) {
+		i := int(slot - first)
+		box := rects[i].Box()
+		if points != nil {
+			box = sdo.BoxOf(points[i : i+1])
+		}
+		w.offer(box, step{block: block, node: int32(from + i)})
 	}
 }
 
-// admitted returns those of a few slots in a row that the seeker may visit.
-func (w *Walk) admitted(from, to uint32) []uint32 {
+// admitted returns those of some slots that the seeker may visit. They are the set bits, counted from first.
+func (w *Walk) admitted(first, some uint32) []uint32 {
 	slots := w.slots[:0]
-	for slot := from; slot < to; slot++ {
-		if !w.reader.view.hidden.Has(slot) {
+	for ; some != 0; some &= some - 1 {
+		if slot := first + uint32(bits.TrailingZeros32(some)); !w.reader.view.hidden.Has(slot) {
 			slots = append(slots, slot)
 		}
 	}

@@ -121,13 +121,10 @@ func (m *Measurer) Expand(dst []sdo.Box, box sdo.Box, distance float64, extent s
 	if box.IsEmpty() || extent.IsEmpty() {
 		return dst
 	}
-	m.focus(&box)
-	distance += m.tolerance
-	if c, d := &m.chart, distance/(1-greatestSlack); d <= c.reach {
-		d = distance / (1 - c.slack(d)) * (1 + 1e-15)
-		box = grow(box, d/c.x, d/c.y)
+	if x, y, near := m.Margins(box, distance); near {
+		box = grow(box, x, y)
 	} else {
-		box = m.expandFar(box, distance)
+		box = m.expandFar(box, distance+m.tolerance)
 	}
 	if box.MaxY < extent.MinY || box.MinY > extent.MaxY {
 		return dst
@@ -144,6 +141,19 @@ func (m *Measurer) Expand(dst []sdo.Box, box sdo.Box, distance float64, extent s
 		dst = append(dst, sdo.Box{MinX: box.MinX + shift, MinY: box.MinY, MaxX: box.MaxX + shift, MaxY: box.MaxY})
 	}
 	return dst
+}
+
+// Margins returns how far along each axis a distance reaches from any point of a box, in that
+// point's own turn of the world. If it is too long for such an answer, near is false.
+func (m *Measurer) Margins(box sdo.Box, distance float64) (x, y float64, near bool) {
+	m.focus(&box)
+	distance += m.tolerance
+	c, d := &m.chart, distance/(1-greatestSlack)
+	if !(d <= c.reach) {
+		return 0, 0, false
+	}
+	d = distance / (1 - c.slack(d)) * (1 + 1e-15)
+	return d / c.x, d / c.y, true
 }
 
 func grow(b sdo.Box, x, y float64) sdo.Box {

@@ -78,13 +78,14 @@ func (m *Measurer) Within(a, b *Shape, distance float64) bool {
 	if distance > math.MaxFloat64 {
 		distance = math.MaxFloat64
 	}
-	if len(b.geometry.XY) == 1 {
+	if len(a.tree.Nodes) == 0 || len(b.tree.Nodes) == 0 {
+		return false
+	}
+	if size(b.tree.Box) < size(a.tree.Box) {
 		a, b = b, a
 	}
-	if len(a.geometry.XY) == 1 && len(b.tree.Nodes) > 0 {
-		if within, sure := m.pointWithin(a, b, distance); sure {
-			return within
-		}
+	if within, sure := m.smallWithin(a, b, distance); sure {
+		return within
 	}
 	return m.nearest(a, b, distance, distance) <= distance
 }

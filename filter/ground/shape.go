@@ -86,6 +86,9 @@ func (s *Shape) Box() sdo.Box {
 	return s.tree.Box
 }
 
+// IsOneRun reports whether the shape is so small that a limit would spare none of the work of a distance in a plane.
+func (s *Shape) IsOneRun() bool { return len(s.tree.Nodes) == 1 }
+
 // exact returns the shape for the predicates, in scratch if it is small.
 func (s *Shape) exact(scratch *filter.Shape) *filter.Shape {
 	if len(s.geometry.XY) > largeShape {

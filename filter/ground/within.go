@@ -2,8 +2,8 @@ package ground
 
 import "cartouche/sdo"
 
-// band is a distance as a point's chart shows it: what is nearer than inner on
-// the chart is within it on the ground, and what is beyond outer is not.
+// band is a distance as the chart of a small shape shows it, from one of that shape's vertices. What
+// is nearer than inner on the chart is within the distance of the shape, and what is beyond outer is not.
 type band struct {
 	*chart
 	at           sdo.Point
@@ -12,20 +12,28 @@ type band struct {
 	unsure       bool // an edge lies between the two
 }
 
-// pointWithin settles Within for a point from the chart alone, as it nearly
+// smallWithin settles Within from one vertex of the smaller shape and the chart alone, as it nearly
 // always can in a join. If not, sure is false.
-func (m *Measurer) pointWithin(point, other *Shape, distance float64) (within, sure bool) {
-	box := &other.tree.Box
-	m.focus(&point.tree.Box)
-	c, far := &m.chart, (distance+m.tolerance)/(1-greatestSlack)
-	if m.Planar() || far > c.reach || m.period > 0 && box.MaxX-box.MinX > m.period/2 {
+func (m *Measurer) smallWithin(small, other *Shape, distance float64) (within, sure bool) {
+	own, box := &small.tree.Box, &other.tree.Box
+	m.focus(own)
+	c, at, tolerance := &m.chart, small.tree.XY[0], m.tolerance
+	if m.Planar() { // a margin for rounding, within which the full search decides
+		if own.Union(*box).Excess() != 0 || distance > 1e60 {
+			return false, false
+		}
+		tolerance = 1e-12 * (distance + size(*box))
+	}
+	far := (distance + tolerance) / (1 - greatestSlack)
+	if far > c.reach || m.period > 0 && box.MaxX-box.MinX+own.MaxX-own.MinX > m.period/2 {
 		return false, false
 	}
 	slack := c.slack(far)
+	radius := norm(greater(at.X-own.MinX, own.MaxX-at.X)*c.x, greater(at.Y-own.MinY, own.MaxY-at.Y)*c.y)
 	// Both are a little more cautious than dividing by 1 ± slack.
-	inner, outer := greater(0, distance-m.tolerance)*(1-slack), (distance+m.tolerance)*(1+1.5*slack)
-	b := band{chart: c, at: point.geometry.XY[0], inner: inner * inner, outer: outer * outer, shape: other}
-	b.at.X -= turns(&m.probe, box, m.period)
+	inner, outer := greater(0, distance-tolerance)*(1-slack), (distance+tolerance)*(1+1.5*slack)+radius
+	b := band{chart: c, at: at, inner: inner * inner, outer: outer * outer, shape: other}
+	b.at.X -= turns(own, box, m.period)
 	if b.reaches() {
 		return true, true
 	}

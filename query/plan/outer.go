@@ -18,9 +18,13 @@ type Matches struct {
 func (m *Matches) Inputs() []Operator    { return []Operator{m.Pairs, m.Of} }
 func (m *Matches) Reads(Columns) Columns { return Columns{m.Of.Key} }
 
-// count reads all the pairs.
+// count reads enough of the pairs to tell which held rows have one.
 func (m *Matches) count(r *Run) (*Held, counters, error) {
-	pairs, held, matches, err := m.tally().open(r, Hints{AnyOrder: true})
+	tally, h := m.tally(), Hints{AnyOrder: true}
+	if _, byPlace := effective(tally.Pairs).(*SpatialJoin); byPlace && tally.Report == nil {
+		h.Once = m.Of.Key
+	}
+	pairs, held, matches, err := tally.open(r, h)
 	if err != nil {
 		return nil, nil, err
 	}

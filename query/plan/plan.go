@@ -49,6 +49,8 @@ type Hints struct {
 	// Boxes, unless nil, says that only rows whose geometry Bounded meets one of them matter.
 	Boxes   []sdo.Box
 	Bounded *Column
+	// Once, unless nil, says that one row for each value of this column is enough. Only a SpatialJoin is told.
+	Once *Column
 }
 
 // Condition compares a column with constants.

@@ -73,9 +73,14 @@ func (j *SpatialJoin) Open(r *Run, h Hints) (Tasks, error) {
 	if err != nil {
 		return nil, err
 	}
+	m := &match.Matcher{Relation: relation, PrimaryOnly: j.PrimaryOnly, Timed: r.Timed()}
+	if h.Once != nil {
+		m.OnceByProbe = probing.Input.Columns().Has(h.Once)
+		m.OnceByTarget = !m.OnceByProbe
+	}
 	if j.streams(probing, targets) {
 		near.AnyOrder = h.AnyOrder
-		return j.stream(r, probing, relation, targets, near)
+		return j.stream(r, probing, m, targets, near)
 	}
 	probes, err := r.Operand(probing.Input, probing.Shape, near)
 	if err == nil {
@@ -84,8 +89,7 @@ func (j *SpatialJoin) Open(r *Run, h Hints) (Tasks, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &match.Matcher{Probes: probes.Index, Keep: probes.Only, Targets: targets.Searchable(), Relation: relation,
-		PrimaryOnly: j.PrimaryOnly, Timed: r.Timed()}
+	m.Probes, m.Keep, m.Targets = probes.Index, probes.Only, targets.Searchable()
 	if m.Within, err = j.distance(probes.CRS); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cartouche/expr"
-	"cartouche/filter"
 	"cartouche/query/internal/match"
 	"cartouche/sdo"
 )
@@ -29,12 +28,12 @@ func (j *SpatialJoin) streams(probing Side, targets *Operand) bool {
 	return !probing.IsIndexed() && probing.Shape.Type().CRS.Equal(targets.CRS) && !j.wraps(targets.CRS)
 }
 
-func (j *SpatialJoin) stream(r *Run, probing Side, relation filter.Relation, targets *Operand, h Hints) (Tasks, error) {
+func (j *SpatialJoin) stream(r *Run, probing Side, m *match.Matcher, targets *Operand, h Hints) (Tasks, error) {
 	shape, err := probing.Shape.Derive(probing.Shape.As(expr.Type{Type: sdo.Shape, CRS: targets.CRS}))
 	if err != nil {
 		return nil, err
 	}
-	m := &match.Matcher{Targets: targets.Searchable(), Relation: relation, PrimaryOnly: j.PrimaryOnly, Timed: r.Timed()}
+	m.Targets = targets.Searchable()
 	if m.Within, err = j.distance(targets.CRS); err != nil {
 		return nil, err
 	}

@@ -55,6 +55,7 @@ type turnedJoin struct {
 // turnedTasks stands in for a matcher's own tasks.
 func (r *Run) turnedTasks(m *match.Matcher) (iter.Seq2[match.Task, error], error) {
 	j := &turnedJoin{probes: m.Probes, targets: m.Targets, relation: m.Relation, untested: m.PrimaryOnly}
+	m.OnceByProbe, m.OnceByTarget = false, false // its pairs are only candidates
 	if !m.PrimaryOnly && m.Relation.AllowsDisjoint() {
 		j.copies.Index = m.Targets
 		m.Relation, _ = filter.ParsePredicate("*********")

@@ -45,7 +45,7 @@ func (t *Tally) open(r *Run, h Hints) (Tasks, *Held, counters, error) {
 		return nil, nil, nil, err
 	}
 	matches := make(counters, held.Keys())
-	pairs, err := r.Open(t.Pairs, Hints{AnyOrder: h.AnyOrder, Costly: h.Costly})
+	pairs, err := r.Open(t.Pairs, Hints{AnyOrder: h.AnyOrder, Costly: h.Costly, Once: h.Once})
 	if t.Report != nil {
 		r.WhenWhole(func() { t.Report(t.outcome(r, held, matches)) })
 	}

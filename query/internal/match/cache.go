@@ -37,25 +37,31 @@ func (s *shapeCache[S, Shape]) clear() { s.pooled = 0 }
 // take returns a feature's shape, and sets kept to it if it lasts until clear.
 // Otherwise it lasts until the next call.
 func (s *shapeCache[S, Shape]) take(slot uint32, kept *Shape) Shape {
-	g := s.reader.Geometry(slot)
-	if len(g.XY) >= manyVertices || s.few && len(g.XY) > 1 {
-		shape, ok := s.shared.Load(slot)
-		if !ok {
-			fresh := Shape(new(S))
-			fresh.Reset(g)
-			shape, _ = s.shared.LoadOrStore(slot, fresh)
-		}
-		*kept = shape.(Shape)
-		return *kept
-	}
 	if s.pooled == len(s.pool) {
 		s.pool = append(s.pool, new(S))
 	}
-	shape := s.pool[s.pooled]
-	shape.Reset(g)
-	if s.pooled < maxPooled {
+	shape := s.prepare(slot, s.pool[s.pooled])
+	if shape != s.pool[s.pooled] {
+		*kept = shape
+	} else if s.pooled < maxPooled {
 		*kept = shape
 		s.pooled++
 	}
 	return shape
+}
+
+// prepare returns a feature's shape: a shared one, or else spare.
+func (s *shapeCache[S, Shape]) prepare(slot uint32, spare Shape) Shape {
+	g := s.reader.Geometry(slot)
+	if len(g.XY) < manyVertices && (!s.few || len(g.XY) <= 1) {
+		spare.Reset(g)
+		return spare
+	}
+	shape, ok := s.shared.Load(slot)
+	if !ok {
+		fresh := Shape(new(S))
+		fresh.Reset(g)
+		shape, _ = s.shared.LoadOrStore(slot, fresh)
+	}
+	return shape.(Shape)
 }

@@ -28,13 +28,42 @@ func (d *Distance) newMeasurer(targets *index.View) *measurer {
 }
 
 // around returns a rectangle that holds all of the targets within the limit of a box.
-func (m *measurer) around(box sdo.Box) index.Rect {
+func (m *measurer) around(box sdo.Box) index.Rect { return m.within(box, m.limit) }
+
+// within is around for another distance.
+func (m *measurer) within(box sdo.Box, distance float64) index.Rect {
 	all := sdo.EmptyBox()
-	m.boxes = m.Expand(m.boxes[:0], box, m.limit, m.extent)
+	m.boxes = m.Expand(m.boxes[:0], box, distance, m.extent)
 	for _, near := range m.boxes {
 		all = all.Union(near)
 	}
 	return index.RectOf(all)
+}
+
+// margins widen a rectangle as around would, but a little more, and much sooner.
+type margins struct {
+	x, y float32
+	ok   bool
+}
+
+// marginsIn returns the margins for whatever lies in a rectangle, unless its surroundings are too
+// wide for any, or wrap round the world.
+func (m *measurer) marginsIn(rect index.Rect) margins {
+	box := rect.Box()
+	m.boxes = m.Expand(m.boxes[:0], box, m.limit, m.extent)
+	if len(m.boxes) != 1 || !m.boxes[0].Covers(box) {
+		return margins{}
+	}
+	x, y, near := m.Margins(box, m.limit)
+	const rounding = 0x1p-21 // of a few steps in 32 bits
+	wide := m.boxes[0]
+	x, y = x+rounding*max(wide.MaxX, -wide.MinX), y+rounding*max(wide.MaxY, -wide.MinY)
+	isGrown := wide.MaxX-wide.MinX <= box.MaxX-box.MinX+2*x // and not the whole way round
+	return margins{float32(x), float32(y), near && isGrown && x+y < 1e30 && min(x, y) > 1e-30}
+}
+
+func (m margins) around(r index.Rect) index.Rect {
+	return index.Rect{MinX: r.MinX - m.x, MinY: r.MinY - m.y, MaxX: r.MaxX + m.x, MaxY: r.MaxY + m.y}
 }
 
 // Between is a distance as results give it.

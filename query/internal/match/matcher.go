@@ -30,11 +30,16 @@ type Matcher struct {
 	Within *Distance
 	// PrimaryOnly gives the primary filter's candidates, untested.
 	PrimaryOnly bool
+	// OnceByProbe says that one pair of each probe is enough, and OnceByTarget the same of targets.
+	// There may still be more.
+	OnceByProbe, OnceByTarget bool
 	// Timed has Counts time the two filters.
 	Timed bool
 
 	// everyPair says that the relation can hold far apart, so no index helps.
 	everyPair bool
+	// meetsItself says that the views are one, and that a feature with a vertex matches itself.
+	meetsItself bool
 	// What the relation is for a probe within a target's interior tiles.
 	insideHolds, insideKnown bool
 	// The targets that the probers share, for relations and for distances.
@@ -82,6 +87,7 @@ func (m *Matcher) start() {
 	m.everyPair = !m.PrimaryOnly && m.Relation.AllowsDisjoint()
 	m.insideHolds, m.insideKnown = m.Relation.WhenInside()
 	m.probers = make([]*prober, parallel.Workers())
+	m.meetsItself = m.Probes == m.Targets && m.Within == nil && m.Relation.String() == filter.Intersects().String()
 	symmetric := m.Probes == m.Targets && m.Relation.String() == m.Relation.Converse().String()
 	if symmetric && !m.PrimaryOnly && !m.everyPair && m.Within == nil {
 		m.recent = newRecentTests(m.Probes.Len())

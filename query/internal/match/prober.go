@@ -1,8 +1,10 @@
 package match
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"cartouche/filter"
@@ -24,12 +26,14 @@ type prober struct {
 	from, to int // the block's leaves that are this task's
 	entries  []index.Entry
 	near     []target
+	byGID    bool // near is in that order, and so then is every list of candidates
 	// levels has the candidates of the node being visited at each level.
 	levels [16][]candidate
 	own    filter.Shape
 	shapes shapeCache[filter.Shape, *filter.Shape]
 	// These serve a match by distance. Otherwise measurer is nil.
 	measurer *measurer
+	margins  margins // for the node of level 2 that is being visited, if any
 	grounds  shapeCache[ground.Shape, *ground.Shape]
 
 	ctx             context.Context
@@ -57,6 +61,7 @@ type target struct {
 	atPoint     [3]bool // by filter.Location
 	located     bool    // atPoint is set
 	sized, area bool    // area is set
+	matched     bool
 	shape       *filter.Shape
 	ground      *ground.Shape
 }
@@ -129,6 +134,11 @@ func (p *prober) candidates(level int) []candidate {
 	p.near = p.near[:0]
 	p.shapes.clear()
 	p.grounds.clear()
+	// Where they are few, sorting them once costs less than sorting the matches of each row.
+	p.byGID = len(p.entries) <= min(1<<(4*level), p.block.Len)/8
+	if p.byGID && len(p.entries) > 1 {
+		slices.SortFunc(p.entries, func(a, b index.Entry) int { return cmp.Compare(p.reader.GID(a.Slot), p.reader.GID(b.Slot)) })
+	}
 	for i, entry := range p.entries {
 		list = append(list, candidate{rect: entry.Rect, target: uint32(i)})
 		p.near = append(p.near, target{slot: entry.Slot})
@@ -150,11 +160,17 @@ func (p *prober) descend(level, node int, list []candidate) {
 		p.testRows(node*index.Fanout, min(node*index.Fanout+index.Fanout, p.block.Len), list)
 		return
 	}
+	if p.measurer != nil && level == 2 {
+		p.margins = p.measurer.marginsIn(p.block.Tree[level][node])
+		defer func() { p.margins.ok = false }()
+	}
 	children, shift := p.block.Tree[level-1], 4*(level-2) // from a child to its first leaf
 	last := min(node*index.Fanout+index.Fanout, len(children), (p.to-1)>>shift+1)
 	for child := max(node*index.Fanout, p.from>>shift); child < last && p.err == nil; child++ {
 		rect := children[child]
-		if p.measurer != nil {
+		if p.margins.ok {
+			rect = p.margins.around(rect)
+		} else if p.measurer != nil {
 			rect = p.measurer.around(rect.Box())
 		}
 		if narrowed := p.classify(&rect, p.narrow(level-1, &rect, list)); len(narrowed) > 0 {
@@ -184,6 +200,9 @@ func (p *prober) classify(rect *index.Rect, list []candidate) []candidate {
 	}
 	width, height, kept := rect.MaxX-rect.MinX, rect.MaxY-rect.MinY, 0
 	for _, c := range list {
+		if p.OnceByTarget && p.near[c.target].matched {
+			continue
+		}
 		larger := c.rect.MaxX-c.rect.MinX > 2*width && c.rect.MaxY-c.rect.MinY > 2*height
 		if !c.inside && larger && (p.measurer == nil || p.isArea(&p.near[c.target])) {
 			cover := p.shapeOf(&p.near[c.target]).Classify(rect.Box())
@@ -204,9 +223,10 @@ func (p *prober) testRows(from, to int, list []candidate) {
 	}
 	switch points := p.block.Tree[0] == nil; {
 	case points && len(list) == 1 && list[0].inside && p.Keep == nil:
-		slot := p.near[list[0].target].slot
+		t := &p.near[list[0].target]
+		t.matched = true
 		for row := from; row < to; row++ {
-			p.probed, p.matched = append(p.probed, p.block.Slot(row)), append(p.matched, slot)
+			p.probed, p.matched = append(p.probed, p.block.Slot(row)), append(p.matched, t.slot)
 		}
 		p.counts.Candidates += int64(to - from)
 		p.counts.Accepted += int64(to - from)
@@ -230,8 +250,7 @@ func (p *prober) testPoints(from, to int, list []candidate) {
 			continue
 		}
 		first := len(p.matched)
-		// Rounding to nearest keeps order, so a point in a rectangle stays in it.
-		at := index.Rect{MinX: float32(point.X), MinY: float32(point.Y), MaxX: float32(point.X), MaxY: float32(point.Y)}
+		at := nearestRect(point)
 		for j := range list {
 			c := &list[j]
 			if c.rect.Meets(&at) == 0 {
@@ -241,17 +260,20 @@ func (p *prober) testPoints(from, to int, list []candidate) {
 			p.counts.Candidates++
 			if c.inside {
 				p.counts.Accepted++
-				p.matched = append(p.matched, t.slot)
-				continue
-			}
-			shape := p.shapeOf(t)
-			if !t.located {
-				t.atPoint, t.located = p.Relation.AtPoint(shape), true
-			}
-			p.counts.Tested++
-			if t.atPoint[shape.Locate(point)] {
+			} else {
+				shape := p.shapeOf(t)
+				if !t.located {
+					t.atPoint, t.located = p.Relation.AtPoint(shape), true
+				}
+				p.counts.Tested++
+				if !t.atPoint[shape.Locate(point)] {
+					continue
+				}
 				p.counts.Passed++
-				p.matched = append(p.matched, t.slot)
+			}
+			p.matched, t.matched = append(p.matched, t.slot), true
+			if p.OnceByProbe {
+				break
 			}
 		}
 		if len(p.matched) > first {
@@ -260,15 +282,24 @@ func (p *prober) testPoints(from, to int, list []candidate) {
 	}
 }
 
+// nearestRect rounds a point to 32 bits. That keeps order, so a point in a rectangle stays in it.
+func nearestRect(p sdo.Point) index.Rect {
+	return index.Rect{MinX: float32(p.X), MinY: float32(p.Y), MaxX: float32(p.X), MaxY: float32(p.Y)}
+}
+
 func (p *prober) testShape(row int, list []candidate) {
 	var rect index.Rect
-	switch rects := p.block.Tree[0]; {
-	case p.measurer != nil: // the exact box, whose chart then serves the tests too
-		rect = p.measurer.around(sdo.BoxOf(p.block.Shapes().Vertices(row)))
-	case rects != nil:
+	if rects := p.block.Tree[0]; rects != nil {
 		rect = rects[row]
-	default:
-		rect = index.PointRect(p.block.Shapes().XY[row])
+	} else if point := p.block.Shapes().XY[row]; p.margins.ok {
+		rect = nearestRect(point)
+	} else {
+		rect = index.PointRect(point)
+	}
+	if p.margins.ok {
+		rect = p.margins.around(rect)
+	} else if p.measurer != nil { // the exact box, whose chart then serves the tests too
+		rect = p.measurer.around(sdo.BoxOf(p.block.Shapes().Vertices(row)))
 	}
 	list = p.narrow(0, &rect, list)
 	if len(list) == 0 || rect.IsEmpty() {
@@ -278,7 +309,7 @@ func (p *prober) testShape(row int, list []candidate) {
 	first, ready, slot := len(p.matched), false, p.block.Slot(row)
 	for _, c := range p.classify(&rect, list) {
 		t := &p.near[c.target]
-		if c.inside {
+		if c.inside || p.meetsItself && t.slot == slot && !p.PrimaryOnly {
 			p.counts.Accepted++
 		} else if !p.PrimaryOnly {
 			holds, known := p.recent.recall(slot, t.slot)
@@ -296,7 +327,10 @@ func (p *prober) testShape(row int, list []candidate) {
 				continue
 			}
 		}
-		p.matched = append(p.matched, t.slot)
+		p.matched, t.matched = append(p.matched, t.slot), true
+		if p.OnceByProbe {
+			break
+		}
 	}
 	if len(p.matched) > first {
 		p.finish(row, first)
@@ -369,6 +403,9 @@ func (p *prober) tryEveryPair() {
 		for i := range p.near {
 			if p.test(&p.near[i]) {
 				p.matched = append(p.matched, p.near[i].slot)
+				if p.OnceByProbe {
+					break
+				}
 			}
 		}
 		p.finish(row, len(p.matched))
@@ -377,7 +414,7 @@ func (p *prober) tryEveryPair() {
 
 // finish pairs a row with the targets matched for it, and sorts those from first on.
 func (p *prober) finish(row, first int) {
-	if len(p.matched)-first > 1 {
+	if len(p.matched)-first > 1 && !p.byGID {
 		p.reader.SortByGID(p.matched[first:])
 	}
 	for slot := p.block.Slot(row); len(p.probed) < len(p.matched); {

@@ -19,7 +19,13 @@ type Neighbour struct {
 }
 
 func (n Neighbour) compare(o Neighbour) int {
-	return cmp.Or(cmp.Compare(n.Distance, o.Distance), cmp.Compare(n.gid, o.gid))
+	switch {
+	case n.Distance < o.Distance:
+		return -1
+	case n.Distance > o.Distance:
+		return 1
+	}
+	return cmp.Compare(n.gid, o.gid)
 }
 
 // Nearest is a search for the K targets that are nearest to each probe.
@@ -50,9 +56,18 @@ type Seeker struct {
 	reader *index.Reader
 	walk   *index.Walk
 	shapes shapeCache[ground.Shape, *ground.Shape]
+	// recent keeps the targets of the last few probes, which the next ones mostly share.
+	recent [256]struct {
+		slot  uint32
+		shape *ground.Shape
+		own   ground.Shape
+	}
 
 	box      sdo.Box // of the probe
 	farthest float64 // that can still be among the k
+	// window holds all that is within the distance windowed, which is at least farthest.
+	window   index.Rect
+	windowed float64
 	// found is in order after each trim, which leaves kept of them: k, and any ties.
 	found []Neighbour
 	kept  int
@@ -81,6 +96,7 @@ func (s *Seeker) Seek(probe sdo.Geometry) []Neighbour {
 	}
 	slices.Sort(s.seeds)
 	s.box, s.farthest, s.found, s.kept = s.own.Box(), min(s.limit, math.MaxFloat64), s.found[:0], s.k
+	s.windowed = math.Inf(1)
 	s.seeds = visitor{s}.Admit(s.seeds)
 	for _, slot := range s.seeds {
 		s.measure(slot, s.shape(slot))
@@ -103,6 +119,34 @@ func (v visitor) Limit() float64 {
 
 func (v visitor) Bound(box sdo.Box) float64 { return v.Measurer.Bound(v.box, box, v.Limit()) }
 
+// Near asks in a plane whether a rectangle meets a circle, and on the ground whether it meets a box.
+func (v visitor) Near(rects []index.Rect) (near uint32) {
+	if square := v.farthest * v.farthest * (1 + 1e-9); v.Planar() && square > 1e-200 {
+		box := v.box
+		for i := range rects {
+			r := &rects[i]
+			x, y := gap(box.MinX-float64(r.MaxX), float64(r.MinX)-box.MaxX), gap(box.MinY-float64(r.MaxY), float64(r.MinY)-box.MaxY)
+			if !(x*x+y*y > square) {
+				near |= 1 << i
+			}
+		}
+		return near
+	}
+	if v.farthest == math.MaxFloat64 {
+		return 1<<len(rects) - 1
+	}
+	if v.farthest < v.windowed*0.75 {
+		v.window, v.windowed = v.within(v.box, v.Limit()), v.farthest
+	}
+	for i := range rects {
+		near |= uint32(rects[i].Meets(&v.window)) << i
+	}
+	return near
+}
+
+// gap returns the one of two differences that is positive, or 0, with no branch.
+func gap(a, b float64) float64 { return (a + math.Abs(a) + (b + math.Abs(b))) / 2 }
+
 func (v visitor) Admit(slots []uint32) []uint32 {
 	if v.Seeker.Admit == nil || len(slots) == 0 {
 		return slots
@@ -115,16 +159,20 @@ func (v visitor) Visit(slot uint32) bool {
 		return true
 	}
 	shape := v.shape(slot)
-	if len(v.found) < v.k || v.DistanceUpTo(&v.own, shape, v.Limit()) <= v.Limit() {
+	if len(v.found) < v.k || v.Planar() && v.own.IsOneRun() && shape.IsOneRun() || v.DistanceUpTo(&v.own, shape, v.Limit()) <= v.Limit() {
 		return v.measure(slot, shape)
 	}
 	v.Measured++
 	return false
 }
 
-func (s *Seeker) shape(slot uint32) (shape *ground.Shape) {
-	s.shapes.clear()
-	return s.shapes.take(slot, &shape)
+// shape returns a target's shape, which lasts until the next call.
+func (s *Seeker) shape(slot uint32) *ground.Shape {
+	recent := &s.recent[slot%uint32(len(s.recent))]
+	if recent.shape == nil || recent.slot != slot {
+		recent.slot, recent.shape = slot, s.shapes.prepare(slot, &recent.own)
+	}
+	return recent.shape
 }
 
 // measure considers a target, and reports whether it is near enough to be among the k.
