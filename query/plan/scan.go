@@ -74,8 +74,15 @@ func (s *Scan) slots(view *index.View, keep index.Set, h Hints) iter.Seq[[]uint3
 		size = min(max(view.Len()/64, 1), costlyRows) // so that a few huge features use every core
 	}
 	first, last := h.GIDs(s)
-	if h.AnyOrder && s.Geometry != nil && !h.Costly && first == math.MinInt64 && last == math.MaxInt64 {
-		return byBlocks(view, keep)
+	if h.AnyOrder && s.Geometry != nil && first == math.MinInt64 && last == math.MaxInt64 {
+		const manyBlocks = 128 // each of which is then small enough a task
+		switch {
+		case h.Costly && view.Blocks() >= manyBlocks && keep == nil:
+			size = index.BlockRows
+		case !h.Costly:
+			size = math.MaxInt
+		}
+		return byBlocks(view, keep, size)
 	}
 	if h.Limit != nil && len(h.Conditions) == 0 {
 		size = int(min(max(*h.Limit, 1), int64(size)))
@@ -90,8 +97,8 @@ func (s *Scan) slots(view *index.View, keep index.Set, h Hints) iter.Seq[[]uint3
 	}
 }
 
-// byBlocks yields slots in Hilbert order, which is the order of the values in a pack.
-func byBlocks(view *index.View, keep index.Set) iter.Seq[[]uint32] {
+// byBlocks yields at most so many slots at a time in Hilbert order, which is the order of the values in a pack.
+func byBlocks(view *index.View, keep index.Set, size int) iter.Seq[[]uint32] {
 	const blocksPerTask = 4 // as many results as a worker may be ahead by
 	return func(yield func([]uint32) bool) {
 		for first := 0; first < view.Blocks(); first += blocksPerTask {
@@ -102,8 +109,10 @@ func byBlocks(view *index.View, keep index.Set) iter.Seq[[]uint32] {
 			if keep != nil {
 				slots = slices.DeleteFunc(slots, func(slot uint32) bool { return !keep.Has(slot) })
 			}
-			if len(slots) > 0 && !yield(slots) {
-				return
+			for some := range slices.Chunk(slots, size) {
+				if !yield(some) {
+					return
+				}
 			}
 		}
 	}
