@@ -38,6 +38,8 @@ type step struct {
 	shapes   [2]sdo.Geometry
 	gathered gathered
 	lookups  *rowkey.Scratch
+	sole     int // see soleColumn
+	distinct distinctRows
 	calls    int // how often the kernel has been called
 	i        int // which of the rows in hand a rowFunc is to compute
 }
@@ -50,6 +52,8 @@ type Evaluator struct {
 	// MaxBytes, unless 0, bounds the text and geometry that all the terms make in one call.
 	// Past it the call stops with ErrTooLarge, which is no *RowError: fewer rows may still fit.
 	MaxBytes int
+	// Dictionaries, unless nil, has one for each column of the batches.
+	Dictionaries []Dictionary
 
 	room         int   // what is left of MaxBytes
 	stopped      error // why the call in hand was given up
@@ -72,6 +76,7 @@ func (v *Evaluator) newStep(t *term) *step {
 	for _, arg := range t.args {
 		s.operands = append(s.operands, v.newStep(arg))
 	}
+	s.sole = s.soleColumn()
 	if t.start != nil {
 		s.kernel = t.start()
 	}
@@ -86,15 +91,15 @@ func (v *Evaluator) Eval(b *sdo.Batch) (*sdo.Column, error) { return v.EvalRows(
 // EvalRows is Eval for a batch of n rows that may have no column to tell that by.
 func (v *Evaluator) EvalRows(b *sdo.Batch, n int) (*sdo.Column, error) {
 	result, err := v.run(b, n)
-	if v.root.value == nil {
+	if v.root.value == nil && v.root.distinct.version == 0 || len(v.failures) > 0 || v.stopped != nil {
 		return result.Column, err
-	}
-	if v.MaxBytes > 0 && n > 1 && n*madeBytes(v.root.value) > v.MaxBytes {
-		return v.nulls(n).Column, ErrTooLarge
 	}
 	v.repeated.Reset()
 	for i := range n {
 		result.appendTo(&v.repeated, i)
+		if v.MaxBytes > 0 && n > 1 && madeBytes(&v.repeated) > v.MaxBytes {
+			return v.nulls(n).Column, ErrTooLarge
+		}
 	}
 	return &v.repeated, err
 }
@@ -204,15 +209,24 @@ func (s *step) affords(a, b int) error {
 }
 
 func (s *step) eval(rows []int32) vector {
+	s.distinct.version = 0
 	switch {
 	case s.value != nil:
 		return vector{s.value, s.zeros[:len(rows)]}
+	case s.Dictionaries != nil && s.sole >= 0 && s.Dictionaries[s.sole].Entries != nil:
+		return s.evalDistinct(rows, s.Dictionaries[s.sole])
 	case s.isColumn:
 		return vector{&s.batch.Columns[s.column], rows}
 	}
+	s.compute(rows)
+	return vector{&s.out, s.every[:len(rows)]}
+}
+
+// compute fills s.out with a value for each of the rows.
+func (s *step) compute(rows []int32) {
 	s.out.Reset()
+	s.calls++
 	if s.stopped == nil {
-		s.calls++
 		s.kernel(s, rows)
 	}
 	if s.halted() {
@@ -220,7 +234,6 @@ func (s *step) eval(rows []int32) vector {
 		s.out.PadTo(len(rows))
 	}
 	s.room -= madeBytes(&s.out)
-	return vector{&s.out, s.every[:len(rows)]}
 }
 
 // evalOperands fills s.in, and reports whether any of it may be null.

@@ -176,20 +176,3 @@ func planarLengths(s *step, n int) bool {
 	}
 	return s.allFinite(out)
 }
-
-// repeats reports whether a geometry is the last one that it was shown among the rows
-// in hand, and is large enough for that to matter. A join gives long runs of one.
-type repeats struct {
-	last sdo.Geometry
-	call int
-}
-
-func (r *repeats) seen(s *step, g sdo.Geometry) bool {
-	const fewVertices = 4
-	if len(g.XY) > fewVertices && r.call == s.calls && slices.Equal(g.XY, r.last.XY) &&
-		slices.Equal(g.Elements, r.last.Elements) && slices.Equal(g.Z, r.last.Z) && slices.Equal(g.M, r.last.M) {
-		return true
-	}
-	r.last, r.call = g, s.calls
-	return false
-}

@@ -250,26 +250,6 @@ func (c *compiler) measuringTo(result sdo.Type, p geometryPair, give func(s *ste
 	}, append([]*term{p.feature}, more...)...)
 }
 
-// shapeOf returns a function that prepares argument k for the row in hand, or
-// only once if it is a constant.
-func shapeOf[S any, P interface {
-	*S
-	Reset(sdo.Geometry)
-}](args []*term, k int) func(*step) P {
-	shape := P(new(S))
-	if value := args[k].value; value != nil {
-		shape.Reset(value.Shapes.At(0))
-		return func(*step) P { return shape }
-	}
-	var last repeats
-	return func(s *step) P {
-		if g := s.shape(k); !last.seen(s, g) {
-			shape.Reset(g)
-		}
-		return shape
-	}
-}
-
 func (c *compiler) measuring(result sdo.Type, args []*term, measure func(s *step, m *ground.Measurer, a, b *ground.Shape) error) *term {
 	space := c.space(args[0])
 	return c.stateful(result, func() rowFunc {

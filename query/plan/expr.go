@@ -179,9 +179,18 @@ type evaluation struct {
 func (r *Run) NewEvaluator(exprs ...*Expr) *Evaluator {
 	inputs := InputsOf(exprs...)
 	v := &Evaluator{run: r, exprs: exprs, gatherer: NewGatherer(inputs), results: make([]sdo.Column, len(exprs))}
+	// A geometry that is itself a result must be copied for each row anyway.
+	shares := slices.ContainsFunc(inputs, func(c *Column) bool { return c.Type.Type == sdo.Shape }) &&
+		!slices.ContainsFunc(exprs, func(e *Expr) bool { return e.Column() != nil && e.Type().Type == sdo.Shape })
+	if shares {
+		v.gatherer.dictionaries = make([]dictionary, len(inputs))
+	}
 	for _, e := range exprs {
 		one := evaluation{Evaluator: e.NewEvaluator()}
 		one.Context = r.Context
+		if shares {
+			one.Dictionaries = make([]expr.Dictionary, len(e.Inputs))
+		}
 		one.inputs.Columns = make([]sdo.Column, len(e.Inputs))
 		for _, c := range e.Inputs {
 			one.places = append(one.places, slices.Index(inputs, c))
@@ -227,6 +236,9 @@ func (v *Evaluator) evaluate(piece *Rows) error {
 		one := &v.each[i]
 		for k, place := range one.places {
 			one.inputs.Columns[k] = gathered[place]
+			if one.Dictionaries != nil {
+				one.Dictionaries[k] = v.gatherer.dictionaries[place].Dictionary
+			}
 		}
 		one.MaxBytes = v.maxBytes(piece.N)
 		result, err := one.EvalRows(&one.inputs, piece.N)

@@ -51,6 +51,8 @@ type Gatherer struct {
 	copies []sdo.Column
 	limit  int // of the bytes of a column
 	size   pieceSize
+	// dictionaries, unless nil, has one for each column. Those with Entries serve the last piece.
+	dictionaries []dictionary
 }
 
 // pieceSize follows how many rows make a batch. The zero value is the most that ever do.
@@ -101,13 +103,12 @@ func (g *Gatherer) Each(rows *Rows, visit func(piece *Rows, values *sdo.Batch) e
 // First gathers as many of the first rows as make a batch, and returns those. Batch has their values.
 func (g *Gatherer) First(rows *Rows) *Rows {
 	rows = rows.Slice(0, min(rows.N, g.size.next()))
-	for i := range g.cursors {
-		if g.copies[i].Type == sdo.Shape {
-			values, slots, _ := g.cursors[i].Locate(rows)
-			rows = rows.Slice(0, shapesInBatch(values, slots))
-		}
-	}
+	rows = g.cutByShapes(rows)
 	for i := 0; i < len(g.cursors); i++ {
+		if g.dictionaries != nil && g.dictionaries[i].Entries != nil {
+			g.batch.Columns[i] = g.dictionaries[i].values
+			continue
+		}
 		values, slots, _ := g.cursors[i].Locate(rows)
 		if chunk := wholeChunk(values, slots); chunk != nil && (len(chunk.Bytes) <= g.limit || rows.N == 1) {
 			g.batch.Columns[i] = *chunk
@@ -120,6 +121,35 @@ func (g *Gatherer) First(rows *Rows) *Rows {
 			rows, i = rows.Slice(0, n), -1
 			g.size.cutTo(n)
 		}
+	}
+	return rows
+}
+
+// cutByShapes returns as many of the first rows as their geometries allow, and fills the dictionaries that suit.
+func (g *Gatherer) cutByShapes(rows *Rows) *Rows {
+	var shared []int
+	for i := range g.cursors {
+		if g.copies[i].Type != sdo.Shape {
+			continue
+		}
+		values, slots, _ := g.cursors[i].Locate(rows)
+		if g.dictionaries != nil && len(rows.Parts) > 1 && g.dictionaries[i].suits(values, slots) {
+			shared = append(shared, i)
+			continue
+		}
+		if g.dictionaries != nil {
+			g.dictionaries[i].Entries = nil
+		}
+		rows = rows.Slice(0, shapesInBatch(values, slots))
+	}
+	for _, i := range shared {
+		values, slots, lasting := g.cursors[i].Locate(rows)
+		var store Store
+		if lasting {
+			store = g.cursors[i].store
+		}
+		g.dictionaries[i].gather(values, slots, store)
+		rows = rows.Slice(0, len(g.dictionaries[i].Entries))
 	}
 	return rows
 }

@@ -206,11 +206,9 @@ func (s *Search) testCandidates(r *Run, scan *Scan, all *Searcher, p *window.Pre
 		return found, nil
 	}
 	return func(yield func(slotTask, error) bool) {
-		for candidates := range byBlocks(view, all.Reader.NearSet(r.Context, boxes)) {
-			for slots := range slices.Chunk(candidates, min(max(view.Len()/64, 1), BatchRows)) {
-				if !yield(func(worker int) ([]uint32, error) { return test(worker, slots) }, nil) {
-					return
-				}
+		for slots := range byBlocks(view, all.Reader.NearSet(r.Context, boxes), min(max(view.Len()/64, 1), BatchRows)) {
+			if !yield(func(worker int) ([]uint32, error) { return test(worker, slots) }, nil) {
+				return
 			}
 		}
 	}
