@@ -55,6 +55,11 @@ func (e *Expr) Identity() (*Expr, error) {
 	})
 }
 
+// HasSpellings reports whether values that are equal may look different, as 1.5 and 1.50 do.
+func (t Type) HasSpellings() bool {
+	return t.Type == sdo.Decimal || t.Type == sdo.Binary && t.Class != ClassPlain
+}
+
 // sortKeys returns plain values that are in the order of a term.
 func (c *compiler) sortKeys(t *term) []*term {
 	switch {

@@ -61,6 +61,11 @@ func (c *Column) gatherPlain(src *Chunked, rows []uint32, limit int) int {
 		}
 		return nil
 	}
+	if chunk := plain(rows[0]); chunk != nil && len(chunk.Nulls) == 0 && rows[0]>>shift == rows[len(rows)-1]>>shift {
+		if n := c.gatherWithin(chunk, rows, rows[0]&^mask); n > 0 {
+			return n
+		}
+	}
 	n := 0
 	switch {
 	case c.Type.InInts():
@@ -136,6 +141,76 @@ func (c *Column) gatherPlain(src *Chunked, rows []uint32, limit int) int {
 		}
 	}
 	return n
+}
+
+// gatherWithin copies values of a fixed size until it meets a row that is not in one piece, which
+// starts at row first and has no nulls. It returns how many it copied.
+func (c *Column) gatherWithin(chunk *Column, rows []uint32, first uint32) int {
+	switch {
+	case c.Type.InInts():
+		return appendWithin(&c.Ints, chunk.Ints, rows, first)
+	case c.Type == Real:
+		return appendWithin(&c.Reals, chunk.Reals, rows, first)
+	case c.Type == Shape && c.Shapes.OnlyPoints() && chunk.Shapes.OnlyPoints():
+		return appendWithin(&c.Shapes.XY, chunk.Shapes.XY, rows, first)
+	}
+	return 0
+}
+
+func appendWithin[T any](dst *[]T, values []T, rows []uint32, first uint32) int {
+	out := spare(dst, len(rows))[:len(rows)]
+	for i, row := range rows {
+		at := uint(row - first)
+		if at >= uint(len(values)) {
+			out = out[:i]
+			break
+		}
+		out[i] = values[at]
+	}
+	*dst = (*dst)[:len(*dst)+len(out)]
+	return len(out)
+}
+
+// Pick appends some rows of a column of the same type, with nulls for NoRow.
+func (c *Column) Pick(src *Column, rows []uint32) {
+	c.Gather(&Chunked{Shift: 31, Chunks: []*Column{src}}, rows)
+}
+
+// AppendRun appends the rows of a column of the same type from one up to another.
+func (c *Column) AppendRun(src *Column, from, to int) {
+	if from == to {
+		return
+	}
+	if from < len(src.Nulls) {
+		c.Nulls = append(c.Nulls, make([]bool, c.Len()-len(c.Nulls))...)
+		c.Nulls = append(c.Nulls, src.Nulls[from:min(to, len(src.Nulls))]...)
+	}
+	switch {
+	case c.Type.InInts():
+		appendAll(&c.Ints, src.Ints[from:to])
+	case c.Type == Real:
+		appendAll(&c.Reals, src.Reals[from:to])
+	case c.Type.InBytes():
+		start := src.Ends[from] - uint32(len(src.BytesAt(from)))
+		moved, ends := uint32(len(c.Bytes))-start, appendAll(&c.Ends, src.Ends[from:to])
+		for i := range ends {
+			ends[i] += moved
+		}
+		appendAll(&c.Bytes, src.Bytes[start:src.Ends[to-1]])
+	case c.Shapes.OnlyPoints() && src.Shapes.OnlyPoints():
+		appendAll(&c.Shapes.XY, src.Shapes.XY[from:to])
+	default:
+		for row := from; row < to; row++ {
+			c.Shapes.AppendFrom(&src.Shapes, row)
+		}
+	}
+}
+
+// appendAll appends values, and returns their copies.
+func appendAll[T any](dst *[]T, values []T) []T {
+	copies := spare(dst, len(values))
+	*dst = (*dst)[:len(*dst)+copy(copies, values)]
+	return copies
 }
 
 // lookahead is how many values of varying size are found, then fetched, and only

@@ -57,7 +57,7 @@ func (k heldKeys) sorted(ctx context.Context) ([]Item, error) {
 		return nil, err
 	}
 	spare := make([]Item, len(items))
-	radix(items, spare, false)
+	RadixWith(items, spare)
 	if k[0].Type == sdo.Integer {
 		return items, nil
 	}
@@ -119,13 +119,13 @@ func (k heldKeys) sortTie(ctx context.Context, items, spare []Item, shared int) 
 		shared += 8
 		switch {
 		case differing != 0:
-			radix(items, spare, false)
+			RadixWith(items, spare)
 			return k.sortTies(ctx, items, spare, shared)
 		case longest <= shared: // the keys differ at most in how many zeros end them
 			for i := range items {
 				items[i].Key = spare[i].Key
 			}
-			radix(items, spare, false)
+			RadixWith(items, spare)
 			return nil
 		}
 	}

@@ -14,60 +14,82 @@ type Item struct {
 // Radix sorts items by key, keeping equal ones in order.
 func Radix(items []Item) {
 	if len(items) <= few {
-		insertionSort(items)
+		insertInOrder(items, items)
 		return
 	}
-	radix(items, make([]Item, len(items)), false)
+	RadixWith(items, make([]Item, len(items)))
 }
 
-// few items are sorted quicker by insertion, and many are worth a goroutine.
-const few, many = 40, 20_000
+// few items are sorted quicker by insertion, many are worth a goroutine, and more than cached
+// do not fit the processor's cache.
+const few, many, cached = 20, 20_000, 1 << 17
 
-// radix splits on the highest byte's worth of bits in which the keys differ,
-// so that clustered keys cost no more than even ones and the pieces soon fit
-// the cache. The result lands in spare if toSpare, and else in items.
-func radix(items, spare []Item, toSpare bool) {
+// RadixWith is Radix, given room for as many items again.
+//
+// It deals the items into buckets that evenly divide the range of their keys, about one for
+// each item. So one pass leaves little for insertion to do, and only clusters need another.
+func RadixWith(items, spare []Item) {
 	if len(items) <= few {
-		if toSpare {
-			items = spare[:copy(spare, items)]
-		}
-		insertionSort(items)
+		insertInOrder(items, items)
 		return
 	}
-	var differing uint64
+	low, high, last, falls := items[0].Key, items[0].Key, items[0].Key, uint64(0)
 	for _, item := range items {
-		differing |= item.Key ^ items[0].Key
+		_, fall := bits.Sub64(item.Key, last, 0)
+		low, high, last, falls = min(low, item.Key), max(high, item.Key), item.Key, falls|fall
 	}
-	if differing == 0 {
-		if toSpare {
-			copy(spare, items)
-		}
-		return
+	switch n := len(items); {
+	case falls == 0:
+	case n <= 256 || high-low < 256 || n > cached:
+		deal(items, spare[:n], low, high, make([]uint32, 256))
+	default:
+		dealWidely(items, spare[:n], low, high)
 	}
-	shift := max(0, bits.Len64(differing)-8) & 63
-	var next [256]uint32
+}
+
+// dealWidely keeps its large frame off the stack of the many small sorts.
+//
+//go:noinline
+func dealWidely(items, spare []Item, low, high uint64) {
+	deal(items, spare, low, high, make([]uint32, 8192))
+}
+
+// deal sorts items whose keys lie from low to high, given zeros to count in.
+func deal(items, spare []Item, low, high uint64, next []uint32) {
+	width := min(bits.Len(uint(len(items))), bits.Len(uint(len(next)-1)))
+	shift := max(0, bits.Len64(high-low)-width) & 63
+	next = next[:(high-low)>>shift+1]
 	for _, item := range items {
-		next[byte(item.Key>>shift)]++
+		next[(item.Key-low)>>shift]++
 	}
-	var at uint32
-	for i, n := range &next {
-		next[i], at = at, at+n
+	var at, largest uint32
+	for i, n := range next {
+		next[i], at, largest = at, at+n, max(largest, n)
 	}
 	for _, item := range items {
-		place := &next[byte(item.Key>>shift)]
+		place := &next[(item.Key-low)>>shift]
 		spare[*place] = item
 		*place++
 	}
-	var from uint32
+	if shift == 0 {
+		copy(items, spare)
+		return
+	}
+	if largest > few {
+		sortClusters(spare, items, next)
+	}
+	insertInOrder(items, spare)
+}
+
+// sortClusters sorts the buckets that have more than a few items, given where each ends.
+func sortClusters(items, spare []Item, ends []uint32) {
 	var others *sync.WaitGroup
-	for _, to := range &next {
-		switch piece, room := spare[from:to], items[from:to]; {
-		case len(piece) == 1 && !toSpare:
-			room[0] = piece[0]
-		case len(piece) > many:
-			others = aside(others, piece, room, !toSpare)
-		case len(piece) > 0:
-			radix(piece, room, !toSpare)
+	var from uint32
+	for _, to := range ends {
+		if to-from > many {
+			others = aside(others, items[from:to], spare[from:to])
+		} else if to-from > few {
+			RadixWith(items[from:to], spare[from:to])
 		}
 		from = to
 	}
@@ -77,20 +99,21 @@ func radix(items, spare []Item, toSpare bool) {
 }
 
 // aside sorts a piece on another goroutine.
-func aside(group *sync.WaitGroup, items, spare []Item, toSpare bool) *sync.WaitGroup {
+func aside(group *sync.WaitGroup, items, spare []Item) *sync.WaitGroup {
 	if group == nil {
 		group = new(sync.WaitGroup)
 	}
-	group.Go(func() { radix(items, spare, toSpare) })
+	group.Go(func() { RadixWith(items, spare) })
 	return group
 }
 
-func insertionSort(items []Item) {
-	for i := 1; i < len(items); i++ {
-		item, j := items[i], i
-		for ; j > 0 && items[j-1].Key > item.Key; j-- {
-			items[j] = items[j-1]
+// insertInOrder is an insertion sort from src to dst, which may be the same.
+func insertInOrder(dst, src []Item) {
+	dst = dst[:len(src)]
+	for i, item := range src {
+		for ; i > 0 && dst[i-1].Key > item.Key; i-- {
+			dst[i] = dst[i-1]
 		}
-		items[j] = item
+		dst[i] = item
 	}
 }

@@ -3,7 +3,6 @@ package extsort
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"os"
@@ -13,9 +12,6 @@ import (
 	"cartouche/sdo"
 )
 
-// ErrGroupTooLarge is for a piece that would pass Cut.MaxBytes.
-var ErrGroupTooLarge = errors.New("one group of rows is too large for memory")
-
 // run is the sorted pages of one spill.
 type run []page
 
@@ -24,8 +20,8 @@ type page struct {
 	size   int
 }
 
-// Spill sorts what is held and appends it to the file.
-func (s *Sorter) Spill(ctx context.Context) (err error) {
+// spill sorts what is held and appends it to the file.
+func (s *Sorter) spill(ctx context.Context) (err error) {
 	if len(s.held) == 0 {
 		return nil
 	}
@@ -42,7 +38,7 @@ func (s *Sorter) Spill(ctx context.Context) (err error) {
 	// A merge holds a page of every run, so pages are a small part of the budget.
 	pageRows := min(max(1, rows/1024), 1<<rowBits)
 	var pages run
-	err = gather(ctx, s.types, s.sortHeld(ctx, Cut{Rows: pageRows}), func(_ int, b *sdo.Batch, yield func([]byte) error) error {
+	err = gather(ctx, s.types, s.sortHeld(ctx, pageRows), func(_ int, b *sdo.Batch, yield func([]byte) error) error {
 		data := make([]byte, 0, b.Size()+192*len(b.Columns))
 		for c := range b.Columns {
 			data = flat.AppendColumn(data, &b.Columns[c])
@@ -105,13 +101,13 @@ func (s *Sorter) advance(c *cursor) (bool, error) {
 }
 
 // merge yields the rows of all runs in order.
-func (s *Sorter) merge(cut Cut) iter.Seq2[Piece, error] {
-	return func(yield func(Piece, error) bool) {
+func (s *Sorter) merge(size int) iter.Seq2[piece, error] {
+	return func(yield func(piece, error) bool) {
 		heap := make([]*cursor, len(s.runs))
 		for i, pages := range s.runs {
 			heap[i] = &cursor{order: i, rest: pages}
 			if _, err := s.advance(heap[i]); err != nil {
-				yield(Piece{}, err)
+				yield(piece{}, err)
 				return
 			}
 		}
@@ -120,40 +116,25 @@ func (s *Sorter) merge(cut Cut) iter.Seq2[Piece, error] {
 		}
 		for len(heap) > 0 {
 			var pages []*sdo.Batch
-			rows := make([]uint32, 0, cut.Rows)
+			rows := make([]uint32, 0, size)
 			for _, c := range heap {
 				c.slot = -1
 			}
-			var last []byte
-			extra := 0
-			for len(heap) > 0 {
+			for len(heap) > 0 && len(rows) < size {
 				c := heap[0]
-				if len(rows) >= cut.Rows && (cut.Group == nil || !cut.together(last, c.key.BytesAt(c.row))) {
-					break
-				}
-				if cut.Group != nil {
-					last = c.key.BytesAt(c.row)
-				}
-				if c.slot < 0 && len(rows) >= cut.Rows {
-					extra += c.page.Size()
-				}
-				if c.slot < 0 && len(pages) == maxBatches || cut.MaxBytes > 0 && extra > cut.MaxBytes {
-					yield(Piece{}, ErrGroupTooLarge)
-					return
-				}
 				if c.slot < 0 {
 					c.slot, pages = len(pages), append(pages, c.page)
 				}
 				rows = append(rows, uint32(c.slot<<rowBits|c.row))
 				if more, err := s.advance(c); err != nil {
-					yield(Piece{}, err)
+					yield(piece{}, err)
 					return
 				} else if !more {
 					heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
 				}
 				siftDown(heap, 0)
 			}
-			if !yield(Piece{byColumn(pages, len(s.types)), rows}, nil) {
+			if !yield(piece{byColumn(pages, len(s.types)), rows}, nil) {
 				return
 			}
 		}

@@ -3,11 +3,9 @@
 package extsort
 
 import (
-	"bytes"
 	"context"
 	"iter"
 	"os"
-	"sort"
 
 	"cartouche/internal/parallel"
 	"cartouche/internal/scratch"
@@ -58,45 +56,23 @@ func (s *Sorter) Add(ctx context.Context, rows *sdo.Batch) error {
 	}
 	s.held, s.count = append(s.held, rows), s.count+n
 	if s.size += rows.Size() + n*itemBytes; s.size > s.Budget || len(s.held) == maxBatches {
-		return s.Spill(ctx)
+		return s.spill(ctx)
 	}
 	return nil
 }
 
-// slice returns a run of rows, which shares the memory of all but their geometries.
+// slice returns a copy of a run of rows.
 func slice(rows *sdo.Batch, from, to int) *sdo.Batch {
 	some := &sdo.Batch{Columns: make([]sdo.Column, len(rows.Columns))}
 	for i := range some.Columns {
-		src, dst := &rows.Columns[i], &some.Columns[i]
-		dst.Type, dst.Nulls = src.Type, src.Nulls[min(from, len(src.Nulls)):min(to, len(src.Nulls))]
-		switch {
-		case src.Type == sdo.Real:
-			dst.Reals = src.Reals[from:to]
-		case src.Type.InInts():
-			dst.Ints = src.Ints[from:to]
-		case src.Type.InBytes():
-			start := src.Ends[from] - uint32(len(src.BytesAt(from)))
-			dst.Bytes, dst.Ends = src.Bytes[start:src.Ends[to-1]], make([]uint32, to-from)
-			for row, end := range src.Ends[from:to] {
-				dst.Ends[row] = end - start
-			}
-		default:
-			for row := from; row < to; row++ {
-				dst.AppendFrom(src, row)
-			}
-		}
+		some.Columns[i].Type = rows.Columns[i].Type
+		some.Columns[i].AppendRun(&rows.Columns[i], from, to)
 	}
 	return some
 }
 
-// Spilled reports whether any rows are in the temporary file.
-func (s *Sorter) Spilled() bool { return len(s.runs) > 0 }
-
 // Len returns the number of rows added.
 func (s *Sorter) Len() int { return s.count }
-
-// Held returns about how many bytes the rows that are in memory take.
-func (s *Sorter) Held() int { return s.size }
 
 // Close removes the temporary file.
 func (s *Sorter) Close() {
@@ -107,29 +83,15 @@ func (s *Sorter) Close() {
 	*s = Sorter{Budget: s.Budget}
 }
 
-// Cut says where sorted rows are cut into pieces.
-type Cut struct {
-	// Rows is how many rows a piece has. The last may have fewer.
-	Rows int
-	// Group, unless nil, returns the start of a Binary key that the rows of one group
-	// share. A piece then runs on to the end of its last group.
-	Group func(key []byte) []byte
-	// MaxBytes, unless 0, is how much may be read back for one piece to finish its last group.
-	MaxBytes int
-}
-
-// together reports whether two keys must be in one piece.
-func (c Cut) together(a, b []byte) bool { return bytes.Equal(c.Group(a), c.Group(b)) }
-
-// Pieces yields the sorted rows, once.
-func (s *Sorter) Pieces(ctx context.Context, cut Cut) iter.Seq2[Piece, error] {
-	return func(yield func(Piece, error) bool) {
+// pieces yields the sorted rows, once, so many at a time.
+func (s *Sorter) pieces(ctx context.Context, size int) iter.Seq2[piece, error] {
+	return func(yield func(piece, error) bool) {
 		if len(s.runs) == 0 {
-			s.sortHeld(ctx, cut)(yield)
-		} else if err := s.Spill(ctx); err != nil {
-			yield(Piece{}, err)
+			s.sortHeld(ctx, size)(yield)
+		} else if err := s.spill(ctx); err != nil {
+			yield(piece{}, err)
 		} else {
-			s.merge(cut)(yield)
+			s.merge(size)(yield)
 		}
 	}
 }
@@ -137,40 +99,20 @@ func (s *Sorter) Pieces(ctx context.Context, cut Cut) iter.Seq2[Piece, error] {
 // Drain passes the sorted rows to work in batches of size rows, the last one
 // perhaps shorter, as parallel.Ordered does. A batch is valid until work returns.
 func Drain[Result any](ctx context.Context, s *Sorter, size int, work parallel.Work[*sdo.Batch, Result], emit func(Result) error) error {
-	return gather(ctx, s.types, s.Pieces(ctx, Cut{Rows: size}), work, emit)
+	return gather(ctx, s.types, s.pieces(ctx, size), work, emit)
 }
 
-// Piece is some sorted rows that have not been copied yet. Any goroutine may read it.
-type Piece struct {
+// piece is some sorted rows that have not been copied yet. Any goroutine may read it.
+type piece struct {
 	columns [][]*sdo.Column // by column, then by batch
 	rows    []uint32
 }
 
-// Len returns the number of rows.
-func (p Piece) Len() int { return len(p.rows) }
-
-// Slice returns a run of the rows.
-func (p Piece) Slice(from, to int) Piece { return Piece{p.columns, p.rows[from:to]} }
-
-// Pick returns the rows at some places.
-func (p Piece) Pick(places []uint32) Piece {
-	rows := make([]uint32, len(places))
-	for i, place := range places {
-		rows[i] = p.rows[place]
-	}
-	return Piece{p.columns, rows}
-}
-
-// Gather appends the values of one column to dst.
-func (p Piece) Gather(dst *sdo.Column, column int) {
-	dst.Gather(&sdo.Chunked{Shift: rowBits, Chunks: p.columns[column]}, p.rows)
-}
-
-// Copy makes the rows the contents of a batch.
-func (p Piece) Copy(dst *sdo.Batch) {
+// copyTo makes the rows the contents of a batch.
+func (p piece) copyTo(dst *sdo.Batch) {
 	dst.Reset()
 	for c := range dst.Columns {
-		p.Gather(&dst.Columns[c], c)
+		dst.Columns[c].Gather(&sdo.Chunked{Shift: rowBits, Chunks: p.columns[c]}, p.rows)
 	}
 }
 
@@ -184,20 +126,20 @@ func byColumn(batches []*sdo.Batch, width int) [][]*sdo.Column {
 	return columns
 }
 
-func gather[Result any](ctx context.Context, types []sdo.Field, pieces iter.Seq2[Piece, error], work parallel.Work[*sdo.Batch, Result], emit func(Result) error) error {
+func gather[Result any](ctx context.Context, types []sdo.Field, pieces iter.Seq2[piece, error], work parallel.Work[*sdo.Batch, Result], emit func(Result) error) error {
 	batches := make([]*sdo.Batch, parallel.Workers())
 	for i := range batches {
 		batches[i] = sdo.NewBatch(types)
 	}
-	return parallel.Ordered(ctx, pieces, func(worker int, p Piece, yield func(Result) error) error {
-		p.Copy(batches[worker])
+	return parallel.Ordered(ctx, pieces, func(worker int, p piece, yield func(Result) error) error {
+		p.copyTo(batches[worker])
 		return work(worker, batches[worker], yield)
 	}, emit)
 }
 
 // sortHeld sorts what is in memory, and lets go of it.
-func (s *Sorter) sortHeld(ctx context.Context, cut Cut) iter.Seq2[Piece, error] {
-	return func(yield func(Piece, error) bool) {
+func (s *Sorter) sortHeld(ctx context.Context, size int) iter.Seq2[piece, error] {
+	return func(yield func(piece, error) bool) {
 		if len(s.held) == 0 {
 			return
 		}
@@ -206,20 +148,16 @@ func (s *Sorter) sortHeld(ctx context.Context, cut Cut) iter.Seq2[Piece, error] 
 		keys := heldKeys(columns[len(columns)-1])
 		items, err := keys.sorted(ctx)
 		if err != nil {
-			yield(Piece{}, err)
+			yield(piece{}, err)
 			return
 		}
 		for len(items) > 0 {
-			n := min(cut.Rows, len(items))
-			if cut.Group != nil {
-				last, rest := keys.of(items[n-1]), items[n:]
-				n += sort.Search(len(rest), func(i int) bool { return !cut.together(last, keys.of(rest[i])) })
-			}
+			n := min(size, len(items))
 			rows := make([]uint32, n)
 			for i := range rows {
 				rows[i] = items[i].Row
 			}
-			if !yield(Piece{columns, rows}, nil) {
+			if !yield(piece{columns, rows}, nil) {
 				return
 			}
 			items = items[n:]

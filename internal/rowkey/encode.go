@@ -49,11 +49,7 @@ func Encode(dst *sdo.Column, parts []Part, n int) {
 func Append(dst []byte, parts []Part, row int) []byte {
 	for i := range parts {
 		p := &parts[i]
-		var flip uint64
-		if p.Descending {
-			flip = math.MaxUint64
-		}
-		switch {
+		switch flip := p.flip(); {
 		case p.IsNull(row):
 			dst = p.appendNull(dst)
 		case p.Type == sdo.Real:
@@ -161,27 +157,3 @@ func invert(data []byte) {
 	}
 }
 
-// NotAfter appends first + i for each row i whose key may not be above a bound, given that
-// the part starts the key. It is of integers or reals.
-func (p Part) NotAfter(passed []uint32, bound []byte, first uint32) []uint32 {
-	var room [24]byte
-	copy(room[:], bound)
-	limit, parts := binary.BigEndian.Uint64(room[:]), []Part{p}
-	var flip uint64
-	if p.Descending {
-		flip = math.MaxUint64
-	}
-	for row := range p.Len() {
-		var head uint64
-		if p.Type == sdo.Real && (row >= len(p.Nulls) || !p.Nulls[row]) {
-			head = OfReal(p.Reals[row]) ^ flip
-		} else {
-			clear(room[:8])
-			head = binary.BigEndian.Uint64(Append(room[:0], parts, row)[:8])
-		}
-		if head <= limit {
-			passed = append(passed, first+uint32(row))
-		}
-	}
-	return passed
-}

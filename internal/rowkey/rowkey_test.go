@@ -27,7 +27,7 @@ func randomColumn(rng *rand.Rand, t sdo.Type, n int, spread int64) *sdo.Column {
 		case t == sdo.Decimal:
 			c.AppendString([]string{"NaN", "Infinity", "-Infinity", "0", "0.00", "1.5", "1.50", "-1.5", "-1.55", "-10", "10", "9.99"}[rng.IntN(12)])
 		default:
-			c.AppendString([]string{"", "a", "a\x00", "a\x00b", "ab", "\xff", "a\xff", "\x00"}[rng.IntN(8)])
+			c.AppendString([]string{"", "a", "a\x00", "a\x00b", "ab", "\xff", "a\xff", "\x00"}[rng.IntN(8)] + "0123456789abcdef"[:rng.IntN(3)*rng.IntN(9)])
 		}
 	}
 	return c
@@ -70,6 +70,41 @@ func TestKeysOrderAsTheirValues(t *testing.T) {
 			}
 			if got := bytes.Compare(keys.BytesAt(a), keys.BytesAt(b)); got != want {
 				t.Fatalf("%x against %x is %d, want %d", keys.BytesAt(a), keys.BytesAt(b), got, want)
+			}
+		}
+	}
+}
+
+func TestSorterAgreesWithComparisons(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	var s Sorter
+	for range 300 {
+		n := rng.IntN(2 << rng.IntN(12))
+		var parts []Part
+		for range 1 + rng.IntN(3) {
+			column := randomColumn(rng, keyTypes[rng.IntN(len(keyTypes))], n, 4<<rng.IntN(60))
+			column.Nulls = column.Nulls[:len(column.Nulls)*min(1, int(column.Type^sdo.Integer)+rng.IntN(2))]
+			parts = append(parts, Part{Column: column, Descending: rng.IntN(2) == 0, NullsFirst: rng.IntN(2) == 0})
+		}
+		s.Sort(parts, n)
+		for place := 1; place < n; place++ {
+			a, b := int(s.Rows[place-1]), int(s.Rows[place])
+			shared := slices.IndexFunc(parts, func(p Part) bool { return compare(p, a, b) != 0 })
+			inOrder := shared < 0 && a < b || shared >= 0 && compare(parts[shared], a, b) < 0
+			if !inOrder || int(s.Shared[place]) != (shared+len(parts)+1)%(len(parts)+1) {
+				t.Fatalf("rows %d and %d differ in part %d, and are said to share %d", a, b, shared, s.Shared[place])
+			}
+		}
+		if n == 0 {
+			continue
+		}
+		last, bound := rng.IntN(n), &sdo.Column{Type: parts[0].Type}
+		bound.AppendFrom(parts[0].Column, last)
+		passed := parts[0].NotAfter(nil, n, bound)
+		for row := range n {
+			_, found := slices.BinarySearch(passed, uint32(row))
+			if wanted := compare(parts[0], row, last) <= 0; found != wanted && (wanted || bound.Type != sdo.Real) {
+				t.Fatalf("row %d of %s passes row %d: %t", row, bound.Type, last, found)
 			}
 		}
 	}

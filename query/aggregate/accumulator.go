@@ -2,24 +2,36 @@ package aggregate
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"unsafe"
 
 	"cartouche/internal/flat"
+	"cartouche/internal/rowkey"
 	"cartouche/sdo"
 )
 
 // Input is some neighbouring rows of an aggregate's arguments.
 type Input struct {
-	// Args has the values of Function.Args, and then the sort key of Function.Order, if any.
+	// Args has the values of Function.Args, and Keys those that put the rows in Function.Order.
 	Args []*sdo.Column
-	// Slots, unless nil, stands in for the first of Args if Function.TakesSlots.
-	Slots []uint32
+	Keys []rowkey.Part
+	// Stored, unless nil, stands in for the one argument of a Function that TakesSlots, and Slots
+	// says where each row is in it. It is the same, or nil, in every Input until a Reset.
+	Stored *sdo.Chunked
+	Slots  []uint32
 	// First is the first of the rows.
 	First int
-	// Position is that row's place in the order of the whole input. Places need not be
-	// dense, but one accumulator must be given them in rising order.
-	Position uint64
+	// Positions has each row's place in the order of the whole input. Rows with the same place,
+	// or all rows if it is nil, must come in their order.
+	Positions []int64
+}
+
+func (in Input) position(row int) int64 {
+	if in.Positions == nil {
+		return int64(row)
+	}
+	return in.Positions[row]
 }
 
 // Accumulator has the state of one aggregate for each of some groups, which are
@@ -30,14 +42,8 @@ type Accumulator interface {
 	Grow(groups int)
 	// Add takes as many rows as it is given groups, one for each.
 	Add(groups []uint32, in Input)
-	// Save appends the state of every group to a Binary column.
-	Save(dst *sdo.Column)
-	// Load merges each row of saved states into a group.
-	Load(groups []uint32, states *sdo.Column)
 	// Finish appends the results of the groups from first up to end.
 	Finish(ctx context.Context, dst *sdo.Column, first, end uint32) error
-	// Size returns about how many bytes the states take.
-	Size() int
 	// Reset forgets all groups.
 	Reset()
 }
@@ -45,6 +51,12 @@ type Accumulator interface {
 // Folder is an Accumulator whose states are small, so that they are cheap to merge.
 type Folder interface {
 	Accumulator
+	// Size returns about how many bytes the states take.
+	Size() int
+	// Save appends the states of the groups from first up to end to a Binary column.
+	Save(dst *sdo.Column, first, end uint32)
+	// Load merges each row of saved states, from the first on, into a group.
+	Load(groups []uint32, states *sdo.Column, first int)
 	// Merge adds the rows of one group to another.
 	Merge(to, from uint32)
 	// Absorb adds to each group i the rows of group from[i] of another accumulator of the same
@@ -74,6 +86,7 @@ func (f *fold[S]) Grow(groups int) {
 }
 
 func (f *fold[S]) Add(groups []uint32, in Input) {
+	f.touch(groups)
 	f.add(f.states, groups, in)
 	if f.save == nil {
 		return
@@ -85,10 +98,25 @@ func (f *fold[S]) Add(groups []uint32, in Input) {
 	f.beside = max(f.beside, 16+2*size)
 }
 
-func (f *fold[S]) Save(dst *sdo.Column) {
-	dst.Grow(len(f.states))
-	dst.Bytes = slices.Grow(dst.Bytes, len(flat.Bytes(f.states)))
-	for i := range f.states {
+// touch reads the states of some groups if they are too many for the cache, so that the misses overlap.
+func (f *fold[S]) touch(groups []uint32) {
+	const cached, line = 256 << 10, 64
+	var state S
+	size, all := int(unsafe.Sizeof(state)), flat.Bytes(f.states)
+	if size < line/2 || len(all) <= cached {
+		return
+	}
+	var sum byte
+	for _, group := range groups {
+		sum += all[int(group)*size]
+	}
+	runtime.KeepAlive(sum)
+}
+
+func (f *fold[S]) Save(dst *sdo.Column, first, end uint32) {
+	dst.Grow(int(end - first))
+	dst.Bytes = slices.Grow(dst.Bytes, len(flat.Bytes(f.states[first:end])))
+	for i := first; i < end; i++ {
 		if f.save == nil {
 			dst.Bytes = append(dst.Bytes, flat.Bytes(f.states[i:i+1])...)
 		} else {
@@ -98,13 +126,13 @@ func (f *fold[S]) Save(dst *sdo.Column) {
 	}
 }
 
-func (f *fold[S]) Load(groups []uint32, states *sdo.Column) {
+func (f *fold[S]) Load(groups []uint32, states *sdo.Column, first int) {
 	loaded := make([]S, 1)
 	for row, group := range groups {
 		if f.load == nil {
-			copy(flat.Bytes(loaded), states.BytesAt(row))
+			copy(flat.Bytes(loaded), states.BytesAt(first+row))
 		} else {
-			f.load(&loaded[0], states.BytesAt(row))
+			f.load(&loaded[0], states.BytesAt(first+row))
 		}
 		f.merge(&f.states[group], &loaded[0])
 	}

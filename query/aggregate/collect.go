@@ -1,12 +1,10 @@
 package aggregate
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/binary"
 	"slices"
 
-	"cartouche/internal/extsort"
 	"cartouche/internal/rowkey"
 	"cartouche/sdo"
 )
@@ -15,221 +13,126 @@ import (
 // order. It may change them. It is called for a group with no rows too.
 type Whole func(ctx context.Context, dst *sdo.Column, args []*sdo.Column) error
 
-// collector is the Accumulator of an aggregate that needs all of a group's rows at
-// once. It logs a record for each row: its length, the length of its key, the key, and
-// the arguments. A group's state is its records, in any order.
+// collector is the Accumulator of an aggregate that needs all of a group's rows at once. It keeps
+// the rows as they come, and sorts them when it is finished.
 type collector struct {
-	types []sdo.Type
-	order ordering
-	// distinct drops the rows whose arguments an earlier row had.
-	distinct bool
-	// keepsNulls is false if rows whose first argument is null are passed over.
-	keepsNulls bool
-	whole      Whole
-	// stored returns the values that slots stand for, and values keeps them.
-	stored func() *sdo.Chunked
-	values *sdo.Chunked
+	*Function
+	compute Whole
 
-	log     []byte
-	entries []entry
-	// sizes has how many bytes of the log each group has.
-	sizes []int
+	// The rows: their groups, arguments, sort keys and positions. If stored is set, slots has the arguments.
+	groups, positions sdo.Column
+	args              []*sdo.Column
+	keys              []rowkey.Part
+	stored            *sdo.Chunked
+	slots             []uint32
 
-	seen    rowkey.Table
-	lookups rowkey.Scratch
-	groups  sdo.Column
-
-	// byGroup is the log with a row for each group, once Finish has needed it.
-	byGroup sdo.Column
-	records [][]byte
-	items   []extsort.Item
-	args    []*sdo.Column
-	scratch sdo.Geometry
+	sorter rowkey.Sorter
+	parts  []rowkey.Part
+	rows   []uint32
+	// picked has the arguments of one group.
+	picked []*sdo.Column
 }
 
-// entry is a stretch of the log that belongs to one group.
-type entry struct{ group, size uint32 }
-
-func (c *collector) Grow(groups int) {
-	c.sizes = append(c.sizes, make([]int, max(0, groups-len(c.sizes)))...)
+func newCollector(f *Function) *collector {
+	c := &collector{Function: f, compute: f.whole()}
+	c.groups.Type, c.positions.Type = sdo.Integer, sdo.Integer
+	for _, t := range f.types {
+		c.args, c.picked = append(c.args, &sdo.Column{Type: t}), append(c.picked, &sdo.Column{Type: t})
+	}
+	return c
 }
+
+func (c *collector) Grow(int) {}
 
 func (c *collector) Add(groups []uint32, in Input) {
-	c.order.bind(in)
-	args := in.Args[:len(c.types)]
-	if c.distinct && in.First == 0 { // to spare memory: Finish would drop the others too
-		for _, i := range c.unseen(groups, args) {
-			c.addRow(groups[i], in, int(i))
-		}
-		return
-	}
-	for i, group := range groups {
-		c.addRow(group, in, i)
-	}
-}
-
-// unseen returns the rows whose arguments are new to their groups.
-func (c *collector) unseen(groups []uint32, args []*sdo.Column) []uint32 {
-	c.groups = sdo.Column{Type: sdo.Integer, Ints: c.groups.Ints[:0]}
+	from, to := in.First, in.First+len(groups)
+	c.groups.Grow(len(groups))
 	for _, group := range groups {
 		c.groups.AppendInt(int64(group))
 	}
-	c.seen.Insert(&c.lookups, append(slices.Clip(args), &c.groups), len(groups))
-	return c.lookups.Fresh
-}
-
-func (c *collector) addRow(group uint32, in Input, i int) {
-	row := in.First + i
-	if in.Slots != nil && in.Slots[row] == sdo.NoRow || in.Slots == nil && !c.keepsNulls && in.Args[0].IsNull(row) {
+	if in.Positions != nil {
+		c.positions.AppendRun(&sdo.Column{Ints: in.Positions}, from, to)
+	}
+	for i, key := range in.Keys {
+		if i == len(c.keys) {
+			c.keys = append(c.keys, rowkey.Part{Column: &sdo.Column{Type: key.Type}, Descending: key.Descending, NullsFirst: key.NullsFirst})
+		}
+		c.keys[i].AppendRun(key.Column, from, to)
+	}
+	if in.Stored != nil {
+		c.stored, c.slots = in.Stored, append(c.slots, in.Slots[from:to]...)
 		return
 	}
-	start, log := len(c.log), c.log
-	if cap(log)-start < 256 {
-		log = slices.Grow(log, start+256) // doubling, where append adds a quarter
+	for i, arg := range c.args {
+		arg.AppendRun(in.Args[i], from, to)
 	}
-	log = c.order.appendKey(binary.LittleEndian.AppendUint64(log, 0), in, i)
-	binary.LittleEndian.PutUint32(log[start+4:], uint32(len(log)-start-8))
-	args := in.Args[:len(c.types)]
-	if in.Slots != nil {
-		log, args = binary.LittleEndian.AppendUint32(append(log, tagSlot), in.Slots[row]), args[1:]
-	}
-	for _, arg := range args {
-		log = appendValue(log, arg, row)
-	}
-	binary.LittleEndian.PutUint32(log[start:], uint32(len(log)-start-4))
-	c.log = log
-	c.note(group, len(log)-start)
-}
-
-func (c *collector) note(group uint32, size int) {
-	c.sizes[group] += size
-	if last := len(c.entries) - 1; last >= 0 && c.entries[last].group == group {
-		c.entries[last].size += uint32(size)
-		return
-	}
-	if len(c.entries) == cap(c.entries) {
-		c.entries = slices.Grow(c.entries, len(c.entries)+1)
-	}
-	c.entries = append(c.entries, entry{group, uint32(size)})
-}
-
-func (c *collector) Save(dst *sdo.Column) {
-	next, end := make([]uint32, len(c.sizes)), len(dst.Bytes)
-	dst.Grow(len(c.sizes))
-	for group, size := range c.sizes {
-		next[group] = uint32(end)
-		end += size
-		dst.Ends = append(dst.Ends, uint32(end))
-	}
-	dst.Bytes = slices.Grow(dst.Bytes, len(c.log))[:end]
-	rest := c.log
-	for _, e := range c.entries {
-		copy(dst.Bytes[next[e.group]:], rest[:e.size])
-		next[e.group] += e.size
-		rest = rest[e.size:]
-	}
-}
-
-func (c *collector) Load(groups []uint32, states *sdo.Column) {
-	c.log = slices.Grow(c.log, len(states.Bytes))
-	for row, group := range groups {
-		c.log = append(c.log, states.BytesAt(row)...)
-		c.note(group, len(states.BytesAt(row)))
-	}
-}
-
-func (c *collector) Size() int {
-	return cap(c.log) + 8*(cap(c.entries)+cap(c.sizes)) + c.seen.Size()
 }
 
 func (c *collector) Reset() {
-	c.log, c.entries, c.sizes, c.seen = c.log[:0], c.entries[:0], c.sizes[:0], rowkey.Table{}
-	c.byGroup.Reset()
+	c.stored, c.slots = nil, c.slots[:0]
+	c.groups.Reset()
+	c.positions.Reset()
+	for _, arg := range c.args {
+		arg.Reset()
+	}
+	for _, key := range c.keys {
+		key.Reset()
+	}
 }
 
 func (c *collector) Finish(ctx context.Context, dst *sdo.Column, first, end uint32) error {
-	if len(c.byGroup.Bytes) != len(c.log) || len(c.byGroup.Ends) != len(c.sizes) {
-		c.byGroup.Reset()
-		c.Save(&c.byGroup)
+	var order ordering
+	if c.distinct {
+		order.byArgs = len(c.args)
 	}
-	for len(c.args) < len(c.types) {
-		c.args = append(c.args, &sdo.Column{Type: c.types[len(c.args)]})
+	c.parts = order.appendParts(append(c.parts[:0], rowkey.Part{Column: &c.groups}), c.keys, c.args)
+	ranked := len(c.parts)
+	if c.positions.Len() > 0 {
+		c.parts = append(c.parts, rowkey.Part{Column: &c.positions})
 	}
-	for group := first; group < end; group++ {
-		if err := ctx.Err(); err != nil {
-			return err
+	c.sorter.Sort(c.parts, c.groups.Len())
+	sorted, at := c.sorter.Rows, 0
+	for group := int64(first); group < int64(end); group++ {
+		c.rows = c.rows[:0]
+		for ; at < len(sorted) && c.groups.Ints[sorted[at]] <= group; at++ {
+			repeats := c.distinct && int(c.sorter.Shared[at]) >= ranked
+			if row := sorted[at]; c.groups.Ints[row] == group && !repeats && (c.keepsNulls || !c.isNull(row)) {
+				c.rows = append(c.rows, row)
+			}
 		}
-		c.decode(c.byGroup.BytesAt(int(group)))
-		if err := c.whole(ctx, dst, c.args); err != nil {
+		c.pick()
+		if err := cmp.Or(ctx.Err(), c.compute(ctx, dst, c.picked)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// decode makes args of the records of a group.
-func (c *collector) decode(state []byte) {
-	c.records = c.records[:0]
-	for len(state) > 0 {
-		var record []byte
-		record, state = cutSized(state)
-		c.records = append(c.records, record)
+// isNull reports whether a row's first argument is.
+func (c *collector) isNull(row uint32) bool {
+	if c.stored == nil {
+		return c.args[0].IsNull(int(row))
 	}
-	c.items = sortByKey(c.items, len(c.records), func(i uint32) []byte {
-		key, _ := cutSized(c.records[i])
-		return key
-	})
-	for _, arg := range c.args {
+	if c.slots[row] == sdo.NoRow {
+		return true
+	}
+	column, place := c.stored.At(c.slots[row])
+	return column.IsNull(place)
+}
+
+// pick copies the arguments of the rows of one group.
+func (c *collector) pick() {
+	for i, arg := range c.picked {
 		arg.Reset()
-	}
-	var last []byte
-	for _, item := range c.items {
-		key, values := cutSized(c.records[item.Row])
-		key = key[:len(key)-8] // less the position
-		if c.distinct && last != nil && bytes.Equal(key, last) {
+		if c.stored == nil {
+			arg.Pick(c.args[i], c.rows)
 			continue
 		}
-		last = key
-		c.readArgs(values)
-	}
-}
-
-func (c *collector) readArgs(values []byte) {
-	args := c.args
-	if values[0] == tagSlot {
-		if c.values == nil {
-			c.values = c.stored()
+		for k, row := range c.rows {
+			c.rows[k] = c.slots[row]
 		}
-		column, row := c.values.At(binary.LittleEndian.Uint32(values[1:]))
-		if column.IsNull(row) {
-			return
-		}
-		args[0].AppendFrom(column, row)
-		args, values = args[1:], values[5:]
+		arg.Gather(c.stored, c.rows)
 	}
-	for _, arg := range args {
-		values = readValue(arg, values, &c.scratch)
-	}
-}
-
-// sortByKey returns the numbers below n in the order of their keys, in the memory of items.
-func sortByKey(items []extsort.Item, n int, keyOf func(uint32) []byte) []extsort.Item {
-	items = slices.Grow(items[:0], n)
-	for i := range uint32(n) {
-		var head [8]byte
-		copy(head[:], keyOf(i))
-		items = append(items, extsort.Item{Key: binary.BigEndian.Uint64(head[:]), Row: i})
-	}
-	extsort.Radix(items)
-	for from, to := 0, 0; from < n; from = to {
-		for to < n && items[to].Key == items[from].Key {
-			to++
-		}
-		if to-from > 1 {
-			slices.SortStableFunc(items[from:to], func(a, b extsort.Item) int { return bytes.Compare(keyOf(a.Row), keyOf(b.Row)) })
-		}
-	}
-	return items
 }
 
 // folding returns a Whole that passes the rows of a group to an accumulator.

@@ -27,6 +27,13 @@ func newExtreme(greatest bool) Accumulator {
 	return &fold[extreme]{
 		add: func(states []extreme, groups []uint32, in Input) {
 			values, nulls := in.Args[0], in.nullsOf(0)
+			if len(nulls) == 0 && values.Type != sdo.Real {
+				for i, v := range values.Ints[in.First:][:len(groups)] {
+					s := &states[groups[i]]
+					*s = extreme{max(s.rank, uint64(v)^signBit^flip), true}
+				}
+				return
+			}
 			for i, group := range groups {
 				var rank uint64
 				switch {
@@ -59,33 +66,20 @@ func newExtreme(greatest bool) Accumulator {
 	}
 }
 
-// ordering makes keys that put the rows of a group in order.
+// ordering says how the rows of a group go after Input.Keys: by their first few arguments, and last
+// by their positions.
 type ordering struct {
-	// keyed says that the last column of an Input is a sort key. After that the rows go
-	// by their first few arguments, and last by their positions.
-	keyed      bool
 	byArgs     int
 	descending bool
-
-	parts []rowkey.Part
 }
 
-func (o *ordering) bind(in Input) {
-	o.parts = o.parts[:0]
-	for _, column := range in.Args[:o.byArgs] {
-		o.parts = append(o.parts, rowkey.Part{Column: column, Descending: o.descending})
+// appendParts appends all but the positions.
+func (o ordering) appendParts(parts, keys []rowkey.Part, args []*sdo.Column) []rowkey.Part {
+	parts = append(parts, keys...)
+	for _, column := range args[:o.byArgs] {
+		parts = append(parts, rowkey.Part{Column: column, Descending: o.descending})
 	}
-}
-
-// appendKey appends the key of the i-th row of the bound Input.
-func (o *ordering) appendKey(dst []byte, in Input, i int) []byte {
-	if o.keyed {
-		dst = append(dst, in.Args[len(in.Args)-1].BytesAt(in.First+i)...)
-	}
-	if o.byArgs > 0 {
-		dst = rowkey.Append(dst, o.parts, in.First+i)
-	}
-	return binary.BigEndian.AppendUint64(dst, in.Position+uint64(i))
+	return parts
 }
 
 // leader is the value of the row that comes first so far, after its key. It is empty for no row.
@@ -100,20 +94,22 @@ func (l *leader) yieldsTo(key []byte) bool {
 
 // newFirst finds the first value, of any type, that is not null.
 func newFirst(order ordering) Accumulator {
-	byPosition := !order.keyed && order.byArgs == 0
 	var key []byte
+	var parts []rowkey.Part
 	var scratch sdo.Geometry
 	return &fold[leader]{
 		add: func(leaders []leader, groups []uint32, in Input) {
-			order.bind(in)
+			parts = order.appendParts(parts[:0], in.Keys, in.Args)
 			for i, group := range groups {
-				l := &leaders[group]
-				if byPosition && len(l.data) > 0 || in.Args[0].IsNull(in.First+i) {
+				l, row := &leaders[group], in.First+i
+				position := uint64(in.position(row)) ^ 1<<63
+				isLater := len(parts) == 0 && len(l.data) > 0 && position >= binary.BigEndian.Uint64(l.data)
+				if isLater || in.Args[0].IsNull(row) {
 					continue
 				}
-				key = order.appendKey(key[:0], in, i)
+				key = binary.BigEndian.AppendUint64(rowkey.Append(key[:0], parts, row), position)
 				if l.yieldsTo(key) {
-					l.data, l.split = appendValue(append(l.data[:0], key...), in.Args[0], in.First+i), len(key)
+					l.data, l.split = appendValue(append(l.data[:0], key...), in.Args[0], row), len(key)
 				}
 			}
 		},

@@ -43,18 +43,12 @@ type Function struct {
 	distinct, keepsNulls bool
 }
 
-// New returns an accumulator with no groups. If it is given slots, or the states of one that
-// was, it calls stored for the values that they stand for.
-func (f *Function) New(stored func() *sdo.Chunked) Accumulator {
+// New returns an accumulator with no groups.
+func (f *Function) New() Accumulator {
 	if f.Folds() {
 		return f.fold()
 	}
-	c := &collector{types: f.types, distinct: f.distinct, keepsNulls: f.keepsNulls, whole: f.whole(), stored: stored}
-	c.order.keyed = f.Order != nil
-	if f.distinct {
-		c.order.byArgs = len(f.types)
-	}
-	return c
+	return newCollector(f)
 }
 
 // Folds reports whether its accumulators are Folders.
@@ -148,7 +142,7 @@ func (c *call) settleDistinct() error {
 		}
 	}
 	c.distinct, c.TakesSlots = true, false
-	c.Ordered = c.node.Name == "first" || slices.Contains(c.types, sdo.Decimal) // of which the first spelling stays
+	c.Ordered = c.node.Name == "first" || slices.ContainsFunc(c.of, expr.Type.HasSpellings)
 	if fold := c.fold; c.Folds() {
 		c.whole = func() Whole { return folding(fold()) }
 	}

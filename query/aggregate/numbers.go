@@ -74,10 +74,10 @@ func settleExtreme(c *call) error {
 	}
 	c.node = new(*c.node)
 	c.node.Distinct = false
-	c.Type, c.Order, c.Ordered = of, nil, of.Type == sdo.Decimal // of which the first spelling stays
+	c.Type, c.Order, c.Ordered = of, nil, of.HasSpellings() // of which the first stays
 	order := ordering{byArgs: 1, descending: greatest}
 	if of.Class != expr.ClassPlain {
-		order, c.Order = ordering{keyed: true}, []expr.Item{{Node: c.Args[0], Descending: greatest}}
+		order, c.Order = ordering{}, []expr.Item{{Node: c.Args[0], Descending: greatest}}
 	}
 	c.fold = func() Accumulator { return newFirst(order) }
 	return nil
@@ -139,7 +139,7 @@ func newBits(combine func(a, b uint64) uint64) Accumulator {
 
 func settleFirst(c *call) error {
 	c.Type, c.Ordered = c.of[0].Settled(), true
-	c.fold = func() Accumulator { return newFirst(ordering{keyed: c.Order != nil && !c.distinct}) }
+	c.fold = func() Accumulator { return newFirst(ordering{}) }
 	return nil
 }
 

@@ -17,7 +17,7 @@ var orderedSets = []string{"percentile_cont", "percentile_disc", "mode"}
 
 // ranks settles a function of values in their own order, for which that of the input does not matter.
 func (c *call) ranks(result expr.Type, whole func() Whole) error {
-	c.Type, c.whole = result, whole
+	c.Type, c.whole, c.Ordered = result, whole, c.of[0].HasSpellings()
 	return nil
 }
 

@@ -14,7 +14,6 @@ const (
 	tagNull = iota
 	tagValue
 	tagPoint
-	tagSlot // which only a collector reads
 )
 
 // appendValue appends a row of a column, so that readValue gives the same bits back.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cartouche/expr"
+	"cartouche/internal/rowkey"
 	"cartouche/query/aggregate"
 	"cartouche/sdo"
 )
@@ -26,19 +27,19 @@ func settleAggregate(c *call) error {
 		}
 		c.need(Value{Node: arg})
 	}
-	if function.Order != nil {
+	template := feeder{args: len(c.Values), keyed: function.Order != nil, filtered: filter != nil}
+	if template.keyed {
 		c.need(Value{Order: function.Order})
 	}
-	template := feeder{args: len(c.Values), filtered: filter != nil}
 	if filter != nil {
-		c.need(Value{Node: expr.And(filter, expr.Call("not", expr.Call("is null", filter)))})
+		template.filter = c.need(Value{Node: expr.And(filter, expr.Call("not", expr.Call("is null", filter)))})
 	}
 	f, err := c.frame()
 	c.Type = function.Type
 	c.New = func() Compute {
-		over := &framed{frame: f, feeder: template, result: function.New(nil)}
+		over := &framed{frame: f, feeder: template, result: function.New()}
 		for i := 0; i < len(over.sliders) && function.Folds(); i++ {
-			over.sliders[i].states = function.New(nil).(aggregate.Folder)
+			over.sliders[i].states = function.New().(aggregate.Folder)
 		}
 		return over.compute
 	}
@@ -54,17 +55,22 @@ const (
 
 // feeder gives rows of a partition to accumulators.
 type feeder struct {
-	// The values start with so many arguments. If the call is filtered, the next is its condition.
-	args     int
+	// The values start with so many arguments. If the call is keyed, the next is its sort key.
+	args  int
+	keyed bool
+	// filter is the place of its condition, if it is filtered.
+	filter   int
 	filtered bool
-	groups   []uint32
+
+	groups []uint32
+	keys   []rowkey.Part
 }
 
 // add gives some rows to a group, or else one each to the groups from that one on.
 func (f *feeder) add(to aggregate.Accumulator, p *Partition, rows span, group uint32, oneEach bool) {
 	f.groups = slices.Grow(f.groups[:0], rows.len())
 	for row := rows.from; row < rows.to; row++ {
-		if f.filtered && p.Values[f.args].Ints[row] == 0 {
+		if f.filtered && p.Values[f.filter].Ints[row] == 0 {
 			f.groups = append(f.groups, unwanted)
 		} else {
 			f.groups = append(f.groups, group)
@@ -73,8 +79,11 @@ func (f *feeder) add(to aggregate.Accumulator, p *Partition, rows span, group ui
 			group++
 		}
 	}
+	if f.keyed {
+		f.keys = append(f.keys[:0], rowkey.Part{Column: p.Values[f.args]})
+	}
 	if len(f.groups) > 0 {
-		to.Add(f.groups, aggregate.Input{Args: p.Values[:f.args], First: rows.from, Position: uint64(rows.from)})
+		to.Add(f.groups, aggregate.Input{Args: p.Values[:f.args], Keys: f.keys, First: rows.from})
 	}
 }
 

@@ -8,11 +8,6 @@ import (
 	"cartouche/sdo"
 )
 
-// gather appends some rows of a column, with nulls for sdo.NoRow.
-func gather(dst, values *sdo.Column, rows []uint32) {
-	dst.Gather(&sdo.Chunked{Shift: 31, Chunks: []*sdo.Column{values}}, rows)
-}
-
 // settleShift settles lag and lead, whose arguments are a value, an offset and a default.
 func settleShift(c *call) (err error) {
 	c.Type = c.of[0].Settled()
@@ -47,12 +42,12 @@ func settleShift(c *call) (err error) {
 				case len(p.Values) < 3:
 					rows = append(rows, sdo.NoRow)
 				default:
-					gather(dst, p.Values[0], rows)
+					dst.Pick(p.Values[0], rows)
 					dst.AppendFrom(p.Values[2], row)
 					rows = rows[:0]
 				}
 			}
-			gather(dst, p.Values[0], rows)
+			dst.Pick(p.Values[0], rows)
 			return nil
 		}
 	}
@@ -89,7 +84,7 @@ func settleNth(c *call) error {
 				}
 				rows = append(rows, spans.nth(nth))
 			}
-			gather(dst, p.Values[0], rows)
+			dst.Pick(p.Values[0], rows)
 			return nil
 		}
 	}

@@ -96,6 +96,9 @@ func TestAggregateAgreesWithTheModel(t *testing.T) {
 
 		a = groupedBy(input)
 		wantLines(t, a, []string{lineOf(modelResults(records)[:7]...)}, addCalls(a.Add, input, modelCalls[:7])...)
+
+		a = groupedBy(input)
+		wantLines(t, a, []string{lineOf(modelResults(records)[6])}, addCalls(a.Add, input, modelCalls[6:7])...)
 	}
 }
 

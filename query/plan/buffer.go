@@ -3,14 +3,10 @@ package plan
 import (
 	"errors"
 	"math"
-	"os"
 	"slices"
 
 	"cartouche/internal/flat"
-	"cartouche/internal/scratch"
 	"cartouche/sdo"
-
-	"github.com/edsrzf/mmap-go"
 )
 
 // Buffer keeps rows until the run ends, numbered from 0. Of a stored table it keeps only the
@@ -23,13 +19,13 @@ type Buffer struct {
 
 	run     *Run
 	columns Columns
-	stores  []*chunkStore
-	file    *os.File
-	written int
+	file    spillFile
 }
 
 // NewBuffer returns an empty buffer of the columns.
-func (r *Run) NewBuffer(columns Columns) *Buffer { return &Buffer{run: r, columns: columns} }
+func (r *Run) NewBuffer(columns Columns) *Buffer {
+	return &Buffer{run: r, columns: columns, file: spillFile{run: r}}
+}
 
 // Collect returns a finished buffer of an operator's needed columns.
 func (r *Run) Collect(op Operator, h Hints) (*Buffer, error) {
@@ -53,27 +49,55 @@ func (b *Buffer) Add(rows *Rows) error {
 		return errTooManyRows
 	}
 	for _, part := range rows.Parts {
-		own := b.Part(part.Table)
-		if own == nil {
-			b.Parts = append(b.Parts, Part{Table: part.Table, Store: part.Store})
-			own = &b.Parts[len(b.Parts)-1]
-		}
-		if own.Store == nil {
-			store := &chunkStore{buffer: b, table: part.Table}
-			own.Store, b.stores = store, append(b.stores, store)
-		}
-		own.padTo(b.N)
-		if part.Store != nil {
-			own.Slots = append(own.Slots, part.Slots...)
-			continue
-		}
-		var err error
-		if own.Slots, err = own.Store.(*chunkStore).add(own.Slots, part.Values, rows.N); err != nil {
+		if err := b.addPart(part); err != nil {
 			return err
 		}
 	}
 	b.N += rows.N
 	return b.run.Reserve(4 * rows.N * len(rows.Parts))
+}
+
+// addPart keeps only slots for as long as all of a table's are in one store.
+func (b *Buffer) addPart(part Part) error {
+	own := b.Part(part.Table)
+	if own == nil {
+		b.Parts = append(b.Parts, Part{Table: part.Table, Store: part.Store})
+		own = &b.Parts[len(b.Parts)-1]
+	}
+	own.padTo(b.N)
+	if part.Store != nil && part.Store == own.Store {
+		own.Slots = append(own.Slots, part.Slots...)
+		return nil
+	}
+	if store, copies := own.Store.(*chunkStore); !copies || store.buffer != b {
+		earlier := *own
+		own.Store = &chunkStore{buffer: b, table: part.Table}
+		if earlier.Store != nil {
+			own.Slots = nil
+			if err := b.copyPart(own, earlier); err != nil {
+				return err
+			}
+		}
+	}
+	return b.copyPart(own, part)
+}
+
+// copyPart adds the values of a part to the buffer's own.
+func (b *Buffer) copyPart(own *Part, part Part) (err error) {
+	store := own.Store.(*chunkStore)
+	if part.Values != nil {
+		own.Slots, err = store.add(own.Slots, part.Values, len(part.Slots))
+		return err
+	}
+	columns := part.Table.Columns.Among(b.columns)
+	return NewGatherer(columns).Each(&Rows{N: len(part.Slots), Parts: []Part{part}}, func(piece *Rows, batch *sdo.Batch) error {
+		values := part.Table.NewValues()
+		for i, c := range columns {
+			values[c.Place].AppendRun(&batch.Columns[i], 0, piece.N)
+		}
+		own.Slots, err = store.add(own.Slots, values, piece.N)
+		return err
+	})
 }
 
 func (p *Part) padTo(n int) {
@@ -87,46 +111,7 @@ func (b *Buffer) Finish() error {
 	for i := range b.Parts {
 		b.Parts[i].padTo(b.N)
 	}
-	if b.file == nil {
-		return nil
-	}
-	mapped, err := mmap.Map(b.file, mmap.RDONLY, 0)
-	if err != nil {
-		return err
-	}
-	b.run.Defer(func() { _ = mapped.Unmap() })
-	for _, store := range b.stores {
-		for chunk, at := range store.spilled {
-			data := mapped[at:]
-			for place, c := range store.table.Columns {
-				if store.chunks[chunk][place], data, err = flat.Column(data, c.Type.Type); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// spill writes a chunk to the file, and returns where.
-func (b *Buffer) spill(chunk []sdo.Column) (at int, err error) {
-	if b.file == nil {
-		if b.file, err = scratch.File(""); err != nil {
-			return 0, err
-		}
-		b.run.Defer(func() {
-			b.file.Close()
-			scratch.Remove(b.file.Name())
-		})
-	}
-	var data []byte
-	for i := range chunk {
-		data = flat.AppendColumn(data, &chunk[i])
-	}
-	at = b.written
-	b.written += len(data)
-	_, err = b.file.Write(data)
-	return at, err
+	return b.file.load()
 }
 
 // A chunk of a chunkStore has up to 2^chunkShift rows. It takes in further ones while it is small.
@@ -142,8 +127,6 @@ type chunkStore struct {
 	chunks [][]sdo.Column
 	// open counts the rows of the last chunk, if it can take more.
 	open int
-	// spilled has the place in the buffer's file of each chunk that is there.
-	spilled map[int]int
 }
 
 // add takes over n rows of values, and appends their slots.
@@ -182,7 +165,7 @@ func (s *chunkStore) copy(values []sdo.Column, rows []uint32) {
 	}
 }
 
-func (s *chunkStore) closeIfFull() (err error) {
+func (s *chunkStore) closeIfFull() error {
 	last := len(s.chunks) - 1
 	size := (&sdo.Batch{Columns: s.chunks[last]}).Size()
 	if s.open < smallChunkRows && size < 2*batchBytes {
@@ -192,12 +175,12 @@ func (s *chunkStore) closeIfFull() (err error) {
 	if s.buffer.run.TryReserve(size) {
 		return nil
 	}
-	if s.spilled == nil {
-		s.spilled = map[int]int{}
+	data := make([]byte, 0, size+256*len(s.chunks[last]))
+	for i := range s.chunks[last] {
+		data = flat.AppendColumn(data, &s.chunks[last][i])
 	}
-	s.spilled[last], err = s.buffer.spill(s.chunks[last])
 	s.chunks[last] = s.table.NewValues()
-	return err
+	return s.buffer.file.write(s.chunks[last], data)
 }
 
 func (s *chunkStore) Column(place int) *sdo.Chunked {

@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"cartouche/expr"
+	"cartouche/internal/rowkey"
 	"cartouche/query/aggregate"
 	"cartouche/sdo"
 )
@@ -16,13 +16,31 @@ import (
 type Call struct {
 	*aggregate.Function
 	node *expr.Node
-	// args are the function's, and then its sort key if it has one.
-	args   []*Expr
-	filter *Expr
+	// args are the function's, and then the values of its order, which has those directions.
+	args       []*Expr
+	directions []rowkey.Part
+	filter     *Expr
+	distinct   *distinctCall // or nil
+}
+
+// distinctCall is a call with DISTINCT in two steps: a grouping by its arguments, and a call on that's groups.
+type distinctCall struct {
+	args []groupKey
+	// table has a column for each argument, which call reads.
+	table Table
+	call  *Call
 }
 
 // Aggregate compiles a call of an aggregate, with its DISTINCT, ORDER BY and FILTER. It ignores OVER.
-func (s Scope) Aggregate(n *expr.Node) (_ *Call, err error) {
+func (s Scope) Aggregate(n *expr.Node) (*Call, error) {
+	c, err := s.call(n)
+	if err == nil && n.Distinct && n.Name != "first" {
+		c.distinct, err = s.distinctCall(n)
+	}
+	return c, err
+}
+
+func (s Scope) call(n *expr.Node) (_ *Call, err error) {
 	c := &Call{node: n}
 	if c.Function, err = aggregate.Resolve(n, s.Dialect, s.Names().Compile); err != nil {
 		return nil, s.Blame(err)
@@ -30,15 +48,56 @@ func (s Scope) Aggregate(n *expr.Node) (_ *Call, err error) {
 	if c.args, err = s.compileAll(c.Args); err != nil {
 		return nil, err
 	}
-	if c.Order != nil {
-		key, err := s.SortKey(c.Order)
-		if err != nil {
-			return nil, err
-		}
-		c.args = append(c.args, key)
+	order, err := s.Order(c.Order)
+	if err != nil {
+		return nil, err
+	}
+	if order != nil {
+		c.args, c.directions = append(c.args, order.values...), order.parts
 	}
 	c.filter, err = s.Condition(n.Filter)
 	return c, err
+}
+
+// distinctCall returns nil if the result could show which of some equal arguments came first.
+func (s Scope) distinctCall(n *expr.Node) (_ *distinctCall, err error) {
+	d, second := new(distinctCall), *n
+	second.Args, second.OrderBy, second.Filter, second.Distinct = nil, slices.Clone(n.OrderBy), nil, false
+	for _, arg := range n.Args {
+		identity, spelt, err := s.identity(arg)
+		if err != nil || spelt && n.Name != "count" {
+			return nil, err
+		}
+		d.args = append(d.args, groupKey{Expr: identity, volatile: arg.IsVolatile()})
+		second.Args = append(second.Args, reference(d.table.Add("value", identity.Type().Settled())))
+	}
+	for i, item := range n.OrderBy {
+		second.OrderBy[i].Node = second.Args[slices.IndexFunc(n.Args, item.Node.Equal)]
+	}
+	s.Lookup, s.Bound = nil, byReference.Bound
+	if d.call, err = s.call(&second); err == nil && !d.call.Folds() {
+		second.Distinct = true // which puts the rows in order
+		d.call, err = s.call(&second)
+	}
+	if err != nil { // a literal has lost its freedom to take any type
+		return nil, nil
+	}
+	return d, nil
+}
+
+// after returns the call with those of its arguments that a Project can compute for all rows added to that.
+func (c *Call) after(early *Project) *Call {
+	if c.filter != nil {
+		return c
+	}
+	late := *c
+	late.args = slices.Clone(c.args)
+	for i, arg := range c.args {
+		if _, isConstant := arg.Constant(); !isConstant {
+			late.args[i] = Ref(early.Add("argument", arg))
+		}
+	}
+	return &late
 }
 
 func (s Scope) compileAll(nodes []*expr.Node) (exprs []*Expr, err error) {
@@ -87,7 +146,7 @@ func (cs calls) inputs() (inputs Columns) {
 func (cs calls) hints() Hints {
 	h := Hints{AnyOrder: true}
 	for _, c := range cs {
-		h.AnyOrder = h.AnyOrder && !c.Ordered
+		h.AnyOrder = h.AnyOrder && (!c.Ordered || c.distinct != nil)
 		h.Costly = h.Costly || slices.ContainsFunc(c.args, isCostly)
 	}
 	return h
@@ -98,24 +157,17 @@ func isCostly(e *Expr) bool {
 	return e.MakesShapes() && !(len(e.Inputs) == 1 && e.Inputs[0].Type.Type == sdo.WKB && e.Type().Type == sdo.Shape)
 }
 
-// aggregation is some calls in one run.
-type aggregation struct {
-	run   *Run
-	calls calls
-	// stores has, for each call that has been given slots, where their values are.
-	stores []atomic.Pointer[Store]
+// fold reports whether every call has a small state for each group.
+func (cs calls) fold() bool {
+	return !slices.ContainsFunc(cs, func(c boundCall) bool { return !c.Folds() })
 }
 
-func (r *Run) newAggregation(cs calls) *aggregation {
-	return &aggregation{run: r, calls: cs, stores: make([]atomic.Pointer[Store], len(cs))}
-}
-
-// accumulators has one for each call of an aggregation.
+// accumulators has one for each of some calls.
 type accumulators []aggregate.Accumulator
 
-func (a *aggregation) newAccumulators() (all accumulators) {
-	for i, c := range a.calls {
-		all = append(all, c.New(func() *sdo.Chunked { return (*a.stores[i].Load()).Column(c.args[0].Column().Place) }))
+func (cs calls) newAccumulators() (all accumulators) {
+	for _, c := range cs {
+		all = append(all, c.New())
 	}
 	return all
 }
@@ -128,37 +180,38 @@ func (all accumulators) restart(groups int) {
 	}
 }
 
+// size is for calls that fold.
 func (all accumulators) size() (size int) {
 	for _, one := range all {
-		size += one.Size()
+		size += one.(aggregate.Folder).Size()
 	}
 	return size
 }
 
 // finish puts the results of the first n groups in the values of the calls' table.
-func (a *aggregation) finish(values []sdo.Column, all accumulators, n int) error {
-	for i, c := range a.calls {
+func (cs calls) finish(r *Run, values []sdo.Column, all accumulators, n int) error {
+	for i, c := range cs {
 		dst := &values[c.column.Place]
 		dst.Reset()
-		if err := all[i].Finish(a.run.Context, dst, 0, uint32(n)); err != nil {
+		if err := all[i].Finish(r.Context, dst, 0, uint32(n)); err != nil {
 			return fmt.Errorf("%s: %w", c.column.Name, err)
 		}
 	}
 	return nil
 }
 
-// feeder computes the arguments of the calls and gives them to accumulators, for one goroutine.
+// feeder computes the arguments of some calls and gives them to accumulators, for one goroutine.
 type feeder struct {
-	*aggregation
+	run          *Run
+	calls        calls
 	accumulators accumulators
 	feeds        []feed
-	// position is that of the next row.
-	position uint64
 
-	args   []*sdo.Column
-	groups []uint32
-	picked Assembly
-	noNaN  sdo.Column
+	in        aggregate.Input
+	groups    []uint32
+	positions []int64
+	picked    Assembly
+	noNaN     sdo.Column
 }
 
 // feed is calls whose arguments are computed together.
@@ -166,81 +219,78 @@ type feed struct {
 	members   []int
 	filter    *Selector
 	evaluator *Evaluator
-	// stored is the one argument of a lone call that can take its slots.
-	stored *Column
+	// stored finds the one argument of a lone call that can take its slots, if its Column is set.
+	stored Cursor
 }
 
-func (a *aggregation) newFeeder() *feeder {
-	f := &feeder{aggregation: a, accumulators: a.newAccumulators()}
+func (r *Run) newFeeder(cs calls) *feeder {
+	f := &feeder{run: r, calls: cs, accumulators: cs.newAccumulators()}
 	var common feed
 	var args []*Expr
-	for i, c := range a.calls {
+	for i, c := range cs {
 		own := feed{members: []int{i}}
 		if c.filter != nil {
-			own.filter = a.run.NewSelector(c.filter)
+			own.filter = r.NewSelector(c.filter)
 		}
 		if c.TakesSlots && len(c.args) == 1 {
-			own.stored = c.args[0].Column()
+			own.stored.Column = c.args[0].Column()
 		}
-		if own.filter == nil && own.stored == nil {
+		if own.filter == nil && own.stored.Column == nil {
 			common.members, args = append(common.members, i), append(args, c.args...)
 			continue
 		}
-		own.evaluator = a.run.NewEvaluator(c.args...)
+		own.evaluator = r.NewEvaluator(c.args...)
 		f.feeds = append(f.feeds, own)
 	}
 	if common.members != nil {
-		common.evaluator = a.run.NewEvaluator(args...)
+		common.evaluator = r.NewEvaluator(args...)
 		f.feeds = append(f.feeds, common)
 	}
 	return f
 }
 
-// add gives each row to a group, which the accumulators must have.
-func (f *feeder) add(rows *Rows, groups []uint32) error {
+// add gives each row to a group, which the accumulators must have. The positions may be nil.
+func (f *feeder) add(rows *Rows, groups []uint32, positions []int64) error {
 	for i := range f.feeds {
-		if err := f.addTo(&f.feeds[i], rows, groups); err != nil {
+		if err := f.addTo(&f.feeds[i], rows, groups, positions); err != nil {
 			return err
 		}
 	}
-	f.position += uint64(rows.N)
 	return f.run.Context.Err()
 }
 
-func (f *feeder) addTo(to *feed, rows *Rows, groups []uint32) error {
+func (f *feeder) addTo(to *feed, rows *Rows, groups []uint32, positions []int64) error {
 	if to.filter != nil {
 		passed, err := to.filter.Select(rows)
-		if err != nil {
+		if err != nil || len(passed) == 0 {
 			return err
 		}
 		f.groups = pick(f.groups[:0], groups, passed)
 		rows, groups = f.picked.Pick(rows, passed), f.groups
+		if positions != nil {
+			f.positions = pick(f.positions[:0], positions, passed)
+			positions = f.positions
+		}
 	}
-	in := aggregate.Input{Position: f.position}
-	if to.stored != nil {
-		if part := rows.Part(to.stored.Table); part != nil && part.Store != nil {
-			f.stores[to.members[0]].CompareAndSwap(nil, new(part.Store))
-			in.Args, in.Slots = append(f.args[:0], nil), part.Slots
-			f.accumulators[to.members[0]].Add(groups, in)
+	if to.stored.Column != nil {
+		if values, slots, lasting := to.stored.Locate(rows); lasting {
+			f.accumulators[to.members[0]].Add(groups, aggregate.Input{Stored: values, Slots: slots, Positions: positions})
 			return nil
 		}
 	}
 	return to.evaluator.Each(rows, func(piece *Rows, values []sdo.Column) error {
+		in := &f.in
+		in.Positions = cutFirst(&positions, piece.N)
 		for _, i := range to.members {
 			c := f.calls[i]
-			f.args = pointers(f.args[:0], values[:len(c.args)])
+			in.Args, in.Keys = pointers(in.Args[:0], values[:len(c.Args)]), bindParts(in.Keys[:0], c.directions, values[len(c.Args):])
 			if c.SkipsNaN {
-				f.args[0] = nullsForNaN(&f.noNaN, f.args[0])
+				in.Args[0] = nullsForNaN(&f.noNaN, in.Args[0])
 			}
-			in.Args, values = f.args, values[len(c.args):]
-			f.accumulators[i].Add(groups[:piece.N], in)
+			f.accumulators[i].Add(groups[:piece.N], *in)
+			values = values[len(c.args):]
 		}
 		groups = groups[piece.N:]
-		in.Position += uint64(piece.N)
-		// States spill only between batches, and one batch of large values could take all memory.
-		if budget := f.run.plan.Memory; budget > 0 && int64(f.accumulators.size()) > budget {
-			return f.run.outOfMemory()
-		}
 		return nil
 	})
 }
@@ -271,23 +321,4 @@ func nullsForNaN(scratch, values *sdo.Column) *sdo.Column {
 		scratch.Nulls = append(scratch.Nulls, values.IsNull(row) || math.IsNaN(v))
 	}
 	return scratch
-}
-
-// visitPlaced is Visit, but first tells each worker where its task's rows start in the order of all rows.
-func visitPlaced(r *Run, tasks Tasks, start func(worker int, position uint64), visit func(worker int, rows *Rows) error) error {
-	const taskShift = 36
-	return Visit(r, func(yield func(Task, error) bool) {
-		var number uint64
-		for task, err := range tasks {
-			position := number << taskShift
-			number++
-			placed := func(worker int, emit Yield) error {
-				start(worker, position)
-				return task(worker, emit)
-			}
-			if !yield(placed, err) {
-				return
-			}
-		}
-	}, visit)
 }

@@ -221,6 +221,21 @@ func (v *Evaluator) Each(rows *Rows, visit func(piece *Rows, values []sdo.Column
 	return nil
 }
 
+// All returns the values of each expression for all the rows, in the memory of dst if that is not nil.
+func (v *Evaluator) All(dst []sdo.Column, rows *Rows) ([]sdo.Column, error) {
+	dst = slices.Grow(dst[:0], len(v.exprs))[:len(v.exprs)]
+	for i, e := range v.exprs {
+		dst[i].Reset()
+		dst[i].Type = e.Type().Type
+	}
+	return dst, v.Each(rows, func(piece *Rows, values []sdo.Column) error {
+		for i := range values {
+			dst[i].AppendRun(&values[i], 0, piece.N)
+		}
+		return v.run.Context.Err()
+	})
+}
+
 // maxBytes returns what each expression may make for so many rows, or 0 for any amount.
 func (v *Evaluator) maxBytes(rows int) int {
 	all := int(v.run.plan.Memory) / 2

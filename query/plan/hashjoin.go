@@ -130,11 +130,14 @@ func (j *HashJoin) open(r *Run, self Operator, h Hints) (Tasks, error) {
 			})
 		}
 	})
-	if multiplies && j.Left.Size() < BatchRows {
+	if multiplies && j.maySpread() {
 		tasks = r.spread(tasks, r.Needed(self), h)
 	}
 	return tasks, err
 }
+
+// maySpread reports whether the left rows are so few that the pairs of each may need several tasks.
+func (j *HashJoin) maySpread() bool { return j.Left.Size() < BatchRows }
 
 // index builds the index, or finds the one of an earlier round of a Recursive.
 func (j *HashJoin) index(r *Run, h Hints) (*joinIndex, error) {

@@ -1,11 +1,9 @@
 package plan
 
 import (
-	"bytes"
-	"cmp"
 	"slices"
 
-	"cartouche/internal/extsort"
+	"cartouche/internal/parallel"
 	"cartouche/internal/rowkey"
 	"cartouche/sdo"
 )
@@ -20,12 +18,12 @@ func (j *HashJoin) merge(r *Run, x *joinIndex, h Hints) (Tasks, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := r.newSorter()
+	s := r.newSorter(make([]rowkey.Part, len(j.Keys)))
 	left, right := j.sides()
-	if err := j.sortKeys(s, x.held, Hints{AnyOrder: h.AnyOrder}, right, 0); err != nil {
+	if err := j.sortKeys(s, rightLane, x.held, Hints{AnyOrder: h.AnyOrder}, right); err != nil {
 		return nil, err
 	}
-	if err := j.sortKeys(s, probes, Hints{AnyOrder: true}, left, isLeft); err != nil {
+	if err := j.sortKeys(s, leftLane, probes, Hints{AnyOrder: true}, left); err != nil {
 		return nil, err
 	}
 	numberOf := slices.Repeat([]uint32{rowkey.Absent}, probes.Keys())
@@ -42,50 +40,113 @@ func (j *HashJoin) merge(r *Run, x *joinIndex, h Hints) (Tasks, error) {
 	}), nil
 }
 
-// isLeft marks the left rows in the sorter of a merge.
-const isLeft = 1 << 32
+// The lanes of a merge's sorter. After the join's keys, both have a position and the key of the held row.
+const (
+	rightLane = iota
+	leftLane
+)
 
-func (j *HashJoin) sortKeys(s *sorter, held *Held, h Hints, keys []*Expr, side int64) error {
-	return eachKeys(s.run, held, h, keys, func(some someKeys) error {
-		rows, encoded := sdo.Column{Type: sdo.Integer}, sdo.Column{Type: sdo.Binary}
-		parts := rowkey.Ascending(nil, pointers(nil, some.values))
-		for row, key := range some.rows {
-			if j.canMatch(some.values, row) {
-				rows.AppendInt(side | int64(key))
-				encoded.Bytes = rowkey.Append(encoded.Bytes, parts, row)
-				encoded.EndValue()
+// keyWriter gives a sorter the keys of one side, for one goroutine.
+type keyWriter struct {
+	*runWriter
+	join      *HashJoin
+	evaluator *Evaluator
+	matching  []uint32
+}
+
+func (j *HashJoin) sortKeys(s *sorter, lane int, held *Held, h Hints, keys []*Expr) error {
+	var types []sdo.Type
+	for _, key := range keys {
+		types = append(types, key.Type().Type)
+	}
+	types = append(types, sdo.Integer, sdo.Integer)
+	tasks := held.Map(h, func() HeldStep {
+		return func(heldKeys []uint32, rows *Rows, yield Yield) error {
+			return yield(&Rows{N: rows.N, Parts: append(slices.Clip(rows.Parts), Part{Slots: heldKeys})})
+		}
+	})
+	_, err := visitPlaced(s.run, tasks, positions{wanted: lane == rightLane}, func() *keyWriter {
+		return &keyWriter{runWriter: s.newWriter(lane, types), join: j, evaluator: s.run.NewEvaluator(keys...)}
+	})
+	return err
+}
+
+// add takes rows whose last part has no table, and their held keys for its slots.
+func (w *keyWriter) add(rows *Rows, positions []int64) error {
+	return w.evaluator.Each(rows, func(piece *Rows, keys []sdo.Column) error {
+		heldKeys, placed := piece.Part(nil).Slots, cutFirst(&positions, piece.N)
+		places, numbers := w.column(len(keys)), w.column(len(keys)+1)
+		w.matching = w.matching[:0]
+		for row := range piece.N {
+			if !w.join.canMatch(keys, row) {
+				continue
+			}
+			w.matching = append(w.matching, uint32(row))
+			numbers.AppendInt(int64(heldKeys[row]))
+			if placed != nil {
+				places.AppendInt(placed[row])
 			}
 		}
-		return s.add(&sdo.Batch{Columns: []sdo.Column{rows, encoded}})
+		for i := range keys {
+			w.column(i).Pick(&keys[i], w.matching)
+		}
+		return w.advance(len(w.matching))
 	})
 }
 
-// number reads the sorted keys, in which the right rows of each come first. It lists those,
-// and notes the number of each left row's key.
+// matchedKeys is a joinIndex of the keys of one piece that both sides have, and each left row with its key's number.
+type matchedKeys struct{ starts, matches, lefts, numbers []uint32 }
+
+// number lists the right rows of each key, and notes the number of each left row's.
 func (x *joinIndex) number(s *sorter, numberOf []uint32) error {
-	defer s.done()
-	var last []byte
-	batch := &sdo.Batch{Columns: []sdo.Column{{Type: sdo.Integer}, {Type: sdo.Binary}}}
-	for piece, err := range s.Pieces(s.run.Context, extsort.Cut{Rows: BatchRows}) {
-		if err = cmp.Or(err, s.run.Context.Err()); err != nil {
+	type state struct {
+		pieceSorter
+		held   sdo.Column
+		starts []int
+	}
+	states, keys := Local(func() *state { return new(state) }), len(s.keys)
+	directions := make([]rowkey.Part, keys+1) // so the left rows, whose positions are null, come last
+	err := parallel.Ordered(s.run.Context, s.pieces(pieceRows), func(worker int, piece findPiece, yield func(matchedKeys) error) error {
+		p, err := piece()
+		if err != nil || len(p) == 0 {
 			return err
 		}
-		piece.Copy(batch)
-		for row, marked := range batch.Columns[sortedNumber].Ints {
-			key := batch.Columns[sortedKey].BytesAt(row)
-			known := bytes.Equal(key, last)
-			if marked&isLeft != 0 {
-				if known {
-					numberOf[uint32(marked)] = uint32(len(x.starts) - 1)
-				}
-				continue
+		w := states(worker)
+		w.sort(p, directions)
+		p.read(&w.held, keys+1)
+		w.starts = w.pieceSorter.starts(w.starts[:0], keys)
+		_, rights := p.of(leftLane)
+		return yield(matchKeys(w.Rows, w.starts, w.held.Ints, uint32(rights)))
+	}, func(some matchedKeys) error {
+		for i, left := range some.lefts {
+			numberOf[left] = uint32(len(x.starts)) + some.numbers[i]
+		}
+		for _, start := range some.starts {
+			x.starts = append(x.starts, uint32(len(x.matches))+start)
+		}
+		x.matches = append(x.matches, some.matches...)
+		return s.run.Reserve(4 * (len(some.starts) + len(some.matches)))
+	})
+	x.starts = append(x.starts, uint32(len(x.matches)))
+	return err
+}
+
+// matchKeys is given the sorted rows of a piece, where each key starts among them, and the held
+// key of each row. So many of the first rows are of the right side.
+func matchKeys(sorted []uint32, starts []int, held []int64, rights uint32) (m matchedKeys) {
+	for i, end := range starts[1:] {
+		rows := sorted[starts[i]:end]
+		if rows[0] >= rights || rows[len(rows)-1] < rights {
+			continue
+		}
+		m.starts = append(m.starts, uint32(len(m.matches)))
+		for _, row := range rows {
+			if row < rights {
+				m.matches = append(m.matches, uint32(held[row]))
+			} else {
+				m.lefts, m.numbers = append(m.lefts, uint32(held[row])), append(m.numbers, uint32(len(m.starts)-1))
 			}
-			if !known {
-				x.starts, last = append(x.starts, uint32(len(x.matches))), append(last[:0], key...)
-			}
-			x.matches = append(x.matches, uint32(marked))
 		}
 	}
-	x.starts = append(x.starts, uint32(len(x.matches)))
-	return s.run.Reserve(4 * (len(x.starts) + len(x.matches)))
+	return m
 }

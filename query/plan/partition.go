@@ -1,14 +1,11 @@
 package plan
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
 
 	"cartouche/expr"
-	"cartouche/internal/extsort"
 	"cartouche/internal/rowkey"
 	"cartouche/sdo"
 )
@@ -32,7 +29,10 @@ func (s Scope) Partitions(keys []*expr.Node, order []expr.Item) (_ *Partitions, 
 	return p, err
 }
 
-func (p *Partitions) inputs() Columns { return InputsOf(p.keys...).With(p.order.Inputs()...) }
+// inputs returns the columns of an operator that it takes to divide its rows.
+func (p *Partitions) inputs(of Operator) Columns {
+	return positionsIn(of, true).with(InputsOf(p.keys...).With(p.order.Inputs()...))
+}
 
 func (p *Partitions) String() (text string) {
 	if len(p.keys) > 0 {
@@ -42,50 +42,6 @@ func (p *Partitions) String() (text string) {
 		text += " in order of " + p.order.String()
 	}
 	return text
-}
-
-// A row's sort key is that of its partition, then that of its order, and then the length
-// of the first, in as few bytes as will do: one below longKey, and else four and longKey.
-const longKey = math.MaxUint8
-
-func (p *Partitions) newKeyer(r *Run) keyer {
-	values := p.keys
-	if p.order != nil {
-		values = slices.Concat(values, p.order.values)
-	}
-	evaluator := r.NewEvaluator(values...)
-	var columns []*sdo.Column
-	var parts []rowkey.Part
-	var data []byte
-	return func(rows *Rows, yield func(*Rows, sdo.Column) error) error {
-		return evaluator.Each(rows, func(piece *Rows, values []sdo.Column) error {
-			columns = pointers(columns[:0], values[:len(p.keys)])
-			parts = p.order.bind(rowkey.Ascending(parts[:0], columns), values[len(p.keys):])
-			ends := make([]uint32, piece.N)
-			data = data[:0]
-			for row := range ends {
-				start := len(data)
-				data = rowkey.Append(data, parts[:len(p.keys)], row)
-				length := len(data) - start
-				data = rowkey.Append(data, parts[len(p.keys):], row)
-				if length >= longKey {
-					data = binary.BigEndian.AppendUint32(data, uint32(length))
-				}
-				data = append(data, byte(min(length, longKey)))
-				ends[row] = uint32(len(data))
-			}
-			return yield(piece, sdo.Column{Type: sdo.Binary, Bytes: slices.Clone(data), Ends: ends})
-		})
-	}
-}
-
-// partitionOf returns the start of a sort key that the rows of a partition share.
-func partitionOf(key []byte) []byte {
-	length := uint32(key[len(key)-1])
-	if length == longKey {
-		length = binary.BigEndian.Uint32(key[len(key)-5:])
-	}
-	return key[:length]
 }
 
 // partitioned is the rows of some whole partitions, in order.
@@ -99,60 +55,84 @@ type partitioned struct {
 // partitionStep makes rows of whole partitions, for one goroutine.
 type partitionStep func(p *partitioned, yield Yield) error
 
-// open sorts an input, and returns tasks that pass its partitions to a step, of which each
-// worker starts its own. The steps give the rows of the operator self.
-func (p *Partitions) open(r *Run, self, input Operator, h Hints, wantsPeers bool, start func() partitionStep) (Tasks, error) {
-	tasks, err := r.Open(input, Hints{AnyOrder: p.order != nil})
+// open sorts an input, and returns tasks that pass its partitions to a step, of which each worker
+// starts its own. The steps read some columns, and give the rows of the operator self.
+func (p *Partitions) open(r *Run, self Operator, reads Columns, h Hints, wantsPeers bool, start func() partitionStep) (Tasks, error) {
+	input, needed := self.Inputs()[0], r.Needed(self)
+	sort := rowSort{
+		keys: p.keys, directions: make([]rowkey.Part, len(p.keys)), positions: positionsIn(input, true),
+		columns: input.Columns().Among(needed.With(reads...)), together: len(p.keys),
+	}
+	if p.order != nil {
+		sort.keys, sort.directions = slices.Concat(p.keys, p.order.values), append(sort.directions, p.order.parts...)
+	}
+	tasks, err := r.Open(input, Hints{AnyOrder: p.order != nil || sort.positions.anyOrder()})
 	if err != nil {
 		return nil, err
 	}
-	needed := r.Needed(self)
-	sorted, err := r.sortRows(tasks, input.Columns().Among(needed.With(self.Reads(needed)...)), func() keyer { return p.newKeyer(r) }, nil)
-	if err != nil {
-		return nil, err
+	if len(p.keys) == 0 {
+		tasks, err = sort.asOnePartition(r, tasks, wantsPeers, start())
+		return r.spread(tasks, needed, h), err
 	}
-	type state struct {
-		*picker
-		partitioned
-		keys sdo.Column
-		step partitionStep
-	}
-	states := Local(func() *state {
-		return &state{picker: sorted.newPicker(), keys: sdo.Column{Type: sdo.Binary}, step: start()}
+	tasks, err = sort.run(r, tasks, h, func() func(sortedPiece, Yield) error {
+		var whole partitioned
+		step := start()
+		return func(piece sortedPiece, yield Yield) error {
+			whole.Rows, whole.starts = piece.Rows, piece.order.starts(whole.starts[:0], len(p.keys))
+			if wantsPeers {
+				whole.peers = piece.order.starts(whole.peers[:0], len(sort.keys))
+			}
+			return step(&whole, yield)
+		}
 	})
-	tasks = sorted.tasks(extsort.Cut{Rows: BatchRows, Group: partitionOf}, func(worker int, piece extsort.Piece, yield Yield) error {
-		s := states(worker)
-		s.Rows = s.rowsOf(piece)
-		s.divide(piece, &s.keys, wantsPeers)
-		return s.step(&s.partitioned, yield)
-	})
-	if len(p.keys) == 0 || h.Costly {
+	if h.Costly { // since one partition may have most of the rows
 		tasks = r.spread(tasks, needed, h)
 	}
-	return tasks, nil
+	return tasks, err
 }
 
-// divide finds where partitions and peers start. It reads the keys into scratch, a batch at a time.
-func (p *partitioned) divide(piece extsort.Piece, scratch *sdo.Column, wantsPeers bool) {
-	p.starts, p.peers = append(p.starts[:0], 0), append(p.peers[:0], 0)
-	for some := range spans(p.N-1, BatchRows) {
-		scratch.Reset()
-		piece.Slice(some.from, some.to+1).Gather(scratch, sortedKey)
-		last := scratch.BytesAt(0)
-		partition := partitionOf(last)
-		for i := 1; i <= some.to-some.from; i++ {
-			key := scratch.BytesAt(i)
-			if !bytes.HasPrefix(key, partition) {
-				p.starts, partition = append(p.starts, some.from+i), partitionOf(key)
-			}
-			if wantsPeers && !bytes.Equal(key, last) {
-				p.peers = append(p.peers, some.from+i)
-			}
-			last = key
-		}
+// asOnePartition sorts rows on all cores, and returns the task that passes them all to a step.
+func (s rowSort) asOnePartition(r *Run, tasks Tasks, wantsPeers bool, step partitionStep) (Tasks, error) {
+	if wantsPeers {
+		s.together = len(s.keys)
 	}
-	p.starts, p.peers = append(p.starts, p.N), append(p.peers, p.N)
+	// A row that starts a run of peers is marked in a column, while it is on its way to the buffer.
+	marks := new(Table)
+	marks.Add("starts", expr.Type{Type: sdo.Boolean})
+	tasks, err := s.run(r, tasks, Hints{}, func() func(sortedPiece, Yield) error {
+		values := marks.NewValues()
+		return func(piece sortedPiece, yield Yield) error {
+			values[0].Reset()
+			for _, shared := range piece.order.Shared {
+				values[0].AppendInt(int64(max(len(s.keys)-int(shared), 0)))
+			}
+			return inBatches(piece.With(marks, values), yield)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	buffer := r.NewBuffer(s.columns.With(r.gidsOf(s.columns)...))
+	whole := partitioned{Rows: &buffer.Rows, peers: []int{0}}
+	err = Consume(r, tasks, func(_ int, rows *Rows, yield func(*Rows) error) error {
+		return yield(rows.Detach(buffer.columns.With(marks.Columns...)))
+	}, func(rows *Rows) error {
+		last := len(rows.Parts) - 1
+		for row, starts := range rows.Parts[last].Values[0].Ints {
+			if wantsPeers && starts != 0 && buffer.N+row > 0 {
+				whole.peers = append(whole.peers, buffer.N+row)
+			}
+		}
+		return buffer.Add(&Rows{N: rows.N, Parts: rows.Parts[:last]})
+	})
+	if err != nil || buffer.N == 0 {
+		return concatenate(), err
+	}
+	whole.starts, whole.peers = []int{0, buffer.N}, append(whole.peers, buffer.N)
+	return oneTask(func(_ int, yield Yield) error { return step(&whole, yield) }), buffer.Finish()
 }
+
+func oneTask(task Task) Tasks { return func(yield func(Task, error) bool) { yield(task, nil) } }
 
 // Top is a run of the rows of each partition, as in DISTINCT ON and a LIMIT for each outer row.
 type Top struct {
@@ -163,14 +143,14 @@ type Top struct {
 
 func (t *Top) Columns() Columns      { return t.Input.Columns() }
 func (t *Top) Inputs() []Operator    { return []Operator{t.Input} }
-func (t *Top) Reads(Columns) Columns { return t.By.inputs() }
+func (t *Top) Reads(Columns) Columns { return t.By.inputs(t.Input) }
 func (t *Top) String() string        { return fmt.Sprintf("limit %d offset %d%s", t.Count, t.Offset, t.By) }
 
 // Size guesses that a partition has ten rows.
 func (t *Top) Size() float64 { return math.Ceil(t.Input.Size() * min(float64(t.Count)/10, 1)) }
 
 func (t *Top) Open(r *Run, h Hints) (Tasks, error) {
-	return t.By.open(r, t, t.Input, h, false, func() partitionStep {
+	return t.By.open(r, t, nil, h, false, func() partitionStep {
 		var kept Assembly
 		var places []uint32
 		return func(p *partitioned, yield Yield) error {

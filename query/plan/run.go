@@ -145,6 +145,15 @@ func (r *Run) TryReserve(bytes int) bool {
 	return false
 }
 
+// holding does some work for which it needs so many bytes.
+func (r *Run) holding(bytes int, work func() error) error {
+	defer r.Release(bytes)
+	if err := r.Reserve(bytes); err != nil {
+		return err
+	}
+	return work()
+}
+
 // Release gives back what was reserved. All of it goes back when the run ends.
 func (r *Run) Release(bytes int) { r.held.Add(-int64(bytes)) }
 

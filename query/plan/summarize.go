@@ -39,67 +39,71 @@ func (s *Summarize) Open(r *Run, h Hints) (Tasks, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := r.newAggregation(s.calls.among(r.needed[s]))
+	calls := s.calls.among(r.needed[s])
 	h = Hints{AnyOrder: h.AnyOrder, Costly: h.Costly}
-	if len(a.calls) == 0 {
+	if len(calls) == 0 {
 		return held.Tasks(h), nil
 	}
-	pairs, err := r.Open(s.Pairs, a.calls.hints())
+	pairs, err := r.Open(s.Pairs, calls.hints())
 	if err != nil {
 		return nil, err
 	}
-	if a.fitsByKey(held) {
-		return s.byKey(a, held, pairs, h)
+	if calls.fitByKey(r, held) {
+		return s.byKey(r, calls, held, pairs, h)
 	}
-	return s.grouped(a, held, pairs, h)
+	return s.grouped(r, calls, held, pairs, h)
 }
 
-// fitsByKey reserves room for every worker to have a state for every key, if all states have a fixed size.
-func (a *aggregation) fitsByKey(held *Held) bool {
-	for _, c := range a.calls {
+// fitByKey reserves room for every worker to have a state for every key, if all states have a fixed size.
+func (cs calls) fitByKey(r *Run, held *Held) bool {
+	for _, c := range cs {
 		if !c.Folds() || c.Type.InBytes() && len(c.args) > 0 && c.args[0].Type().InBytes() || c.Type.IsGeometry() {
 			return false
 		}
 	}
-	one := a.newAccumulators()
+	one := cs.newAccumulators()
 	one.restart(1)
-	return a.run.TryReserve(one.size() * held.Keys() * parallel.Workers())
+	return r.TryReserve(one.size() * held.Keys() * parallel.Workers())
 }
 
-// byKey takes the keys for the numbers of the groups.
-func (s *Summarize) byKey(a *aggregation, held *Held, pairs Tasks, h Hints) (Tasks, error) {
-	type state struct {
-		*feeder
-		keys    *KeyReader
-		matched Assembly
+// keyFeeder is a feeder that takes the keys of held rows for the numbers of the groups.
+type keyFeeder struct {
+	*feeder
+	keys    *KeyReader
+	matched Assembly
+}
+
+func (f *keyFeeder) add(rows *Rows, positions []int64) error {
+	keys := f.keys.Keys(rows)
+	if slices.Contains(keys, sdo.NoRow) {
+		places := slices.DeleteFunc(countTo(rows.N), func(row uint32) bool { return keys[row] == sdo.NoRow })
+		rows, keys = f.matched.Pick(rows, places), pick(nil, keys, places)
+		if positions != nil {
+			positions = pick(nil, positions, places)
+		}
 	}
-	states := make([]*state, parallel.Workers())
-	err := visitPlaced(a.run, pairs, func(worker int, position uint64) {
-		if states[worker] == nil {
-			states[worker] = &state{feeder: a.newFeeder(), keys: s.Of.NewKeyReader()}
-			states[worker].accumulators.restart(held.Keys())
-		}
-		states[worker].position = position
-	}, func(worker int, rows *Rows) error {
-		w := states[worker]
-		keys := w.keys.Keys(rows)
-		if slices.Contains(keys, sdo.NoRow) {
-			places := slices.DeleteFunc(countTo(rows.N), func(row uint32) bool { return keys[row] == sdo.NoRow })
-			rows, keys = w.matched.Pick(rows, places), pick(nil, keys, places)
-		}
-		return w.add(rows, keys)
+	return f.feeder.add(rows, keys, positions)
+}
+
+func (f *keyFeeder) flush() error { return nil }
+
+// byKey has a state for every key on every core, and merges them.
+func (s *Summarize) byKey(r *Run, cs calls, held *Held, pairs Tasks, h Hints) (Tasks, error) {
+	feeders, err := visitPlaced(r, pairs, positions{wanted: !cs.hints().AnyOrder}, func() *keyFeeder {
+		f := &keyFeeder{feeder: r.newFeeder(cs), keys: s.Of.NewKeyReader()}
+		f.accumulators.restart(held.Keys())
+		return f
 	})
-	states = slices.DeleteFunc(states, func(w *state) bool { return w == nil })
 	return held.Map(h, func() HeldStep {
-		merged, values := a.newAccumulators(), s.table.NewValues()
+		merged, values := cs.newAccumulators(), s.table.NewValues()
 		return func(keys []uint32, rows *Rows, yield Yield) error {
 			merged.restart(len(keys))
 			for i, one := range merged {
-				for _, w := range states {
-					one.(aggregate.Folder).Absorb(w.accumulators[i].(aggregate.Folder), keys)
+				for _, f := range feeders {
+					one.(aggregate.Folder).Absorb(f.accumulators[i].(aggregate.Folder), keys)
 				}
 			}
-			if err := a.finish(values, merged, len(keys)); err != nil {
+			if err := cs.finish(r, values, merged, len(keys)); err != nil {
 				return err
 			}
 			return yield(rows.With(&s.table, values))
@@ -108,20 +112,18 @@ func (s *Summarize) byKey(a *aggregation, held *Held, pairs Tasks, h Hints) (Tas
 }
 
 // grouped groups the pairs as an Aggregate does, and keeps the results.
-func (s *Summarize) grouped(a *aggregation, held *Held, pairs Tasks, h Hints) (Tasks, error) {
-	r := a.run
-	by := &Aggregate{Input: s.Pairs, table: Table{Columns: slices.Clip(s.table.Columns)}}
-	key := by.table.Add("key", expr.Type{Type: sdo.Integer})
-	by.keys = []groupKey{{Expr: Ref(s.Of.Key), column: key, volatile: true}}
-	g := &grouping{Aggregate: by, aggregation: a, sorter: r.newSorter()}
-	if err := g.read(pairs); err != nil {
+func (s *Summarize) grouped(r *Run, cs calls, held *Held, pairs Tasks, h Hints) (Tasks, error) {
+	table := &Table{Columns: slices.Clip(s.table.Columns)}
+	key := table.Add("key", expr.Type{Type: sdo.Integer})
+	g := r.newGrouping(table, []groupKey{{Expr: Ref(s.Of.Key), column: key, volatile: true}})
+	if err := g.read(pairs, cs, positions{wanted: !cs.hints().AnyOrder}, nil); err != nil {
 		return nil, err
 	}
 	needed := s.table.Columns.Among(r.needed[s])
 	results, rowOf := r.NewBuffer(needed), make([]uint32, held.Keys())
-	none, empty := s.table.NewValues(), a.newAccumulators()
+	none, empty := s.table.NewValues(), cs.newAccumulators()
 	empty.restart(1)
-	if err := cmp.Or(r.Reserve(4*len(rowOf)), a.finish(none, empty, 1), results.Add(RowsOf(&s.table, none, 1))); err != nil {
+	if err := cmp.Or(r.Reserve(4*len(rowOf)), cs.finish(r, none, empty, 1), results.Add(RowsOf(&s.table, none, 1))); err != nil {
 		return nil, err
 	}
 	type groups struct {
@@ -129,9 +131,10 @@ func (s *Summarize) grouped(a *aggregation, held *Held, pairs Tasks, h Hints) (T
 		keys sdo.Column
 	}
 	err := Consume(r, g.tasks(Hints{}), func(_ int, rows *Rows, yield func(groups) error) error {
-		values := rows.Parts[0].Values
-		keys := sdo.Column{Nulls: slices.Clone(values[key.Place].Nulls), Ints: slices.Clone(values[key.Place].Ints)}
-		return yield(groups{RowsOf(&s.table, values, rows.N).Detach(needed), keys})
+		part, keys := rows.Parts[0], sdo.Column{Type: sdo.Integer}
+		keys.Pick(&part.Values[key.Place], part.Slots)
+		part.Table = &s.table
+		return yield(groups{(&Rows{N: rows.N, Parts: []Part{part}}).Detach(needed), keys})
 	}, func(some groups) error {
 		for row, key := range some.keys.Ints {
 			if !some.keys.IsNull(row) {

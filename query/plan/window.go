@@ -64,17 +64,20 @@ func (w *Window) among(needed Columns) []windowCall {
 }
 
 func (w *Window) Reads(needed Columns) Columns {
-	read := w.By.inputs()
-	for _, c := range w.among(needed) {
-		read = read.With(InputsOf(c.values...)...)
+	return w.By.inputs(w.Input).With(inputsOfCalls(w.among(needed))...)
+}
+
+func inputsOfCalls(calls []windowCall) (inputs Columns) {
+	for _, c := range calls {
+		inputs = inputs.With(InputsOf(c.values...)...)
 	}
-	return read
+	return inputs
 }
 
 func (w *Window) Open(r *Run, h Hints) (Tasks, error) {
 	calls := w.among(r.needed[w])
 	wantsPeers := slices.ContainsFunc(calls, func(c windowCall) bool { return c.NeedsPeers })
-	return w.By.open(r, w, w.Input, h, wantsPeers, func() partitionStep {
+	return w.By.open(r, w, inputsOfCalls(calls), h, wantsPeers, func() partitionStep {
 		results := w.table.NewValues()
 		computers := make([]windowComputer, len(calls))
 		for i, c := range calls {
