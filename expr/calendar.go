@@ -75,17 +75,15 @@ var (
 )
 
 // civil returns the date of a day. Years are counted from March, so that a leap day is the last.
+// The arithmetic is Neri and Schneider's, which needs no branch.
 func civil(days int64) (year, month, day int64) {
-	era, dayOfEra := floorDivide(days+daysFromYear0, daysPer400Years)
-	n := uint32(dayOfEra)
-	years := (n - n/1460 + n/36524 - n/(daysPer400Years-1)) / 365
-	n -= 365*years + years/4 - years/100
-	months := (5*n + 2) / 153
-	year, month, day = 400*era+int64(years), int64(months)+3, int64(n-(153*months+2)/5+1)
-	if month > 12 {
-		return year + 1, month - 12, day
-	}
-	return year, month, day
+	const eras = 1 << 32 // that are added, so that no day is negative
+	quarters := 4*uint64(days+daysFromYear0+eras*daysPer400Years) + 3
+	inYears := 2939745 * (quarters%daysPer400Years | 3)
+	dayOfYear := uint32(inYears) / 2939745 / 4
+	inMonths, nextYear := 2141*dayOfYear+197913, truth(dayOfYear >= 306)
+	year = int64(100*(quarters/daysPer400Years)+inYears>>32) - 400*eras + nextYear
+	return year, int64(inMonths>>16) - 12*nextYear, int64(inMonths&0xffff/2141) + 1
 }
 
 // firstOfMonth returns the first day of a month, which may lie outside 1 to 12.

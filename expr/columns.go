@@ -246,7 +246,11 @@ func negatedTruths(s *step, n int) bool {
 func compareColumns(results [3]int64) columnsFunc {
 	return func(s *step, n int) bool {
 		a, b, out := s.in[0], s.in[1], s.outInts(n)
-		switch {
+		switch fixed := s.operands[1].known() && a.Type == b.Type; {
+		case fixed && a.Type.InInts():
+			compareWith(out, s.ints(0), b.Ints[0], results)
+		case fixed && a.Type == sdo.Real && !math.IsNaN(b.Reals[0]):
+			compareWith(out, s.reals(0), b.Reals[0], results)
 		case a.Type.InInts() && b.Type.InInts():
 			x, y := s.ints(0)[:n], s.ints(1)[:n]
 			for i := range out {
@@ -270,5 +274,13 @@ func compareColumns(results [3]int64) columnsFunc {
 			}
 		}
 		return true
+	}
+}
+
+// compareWith takes NaN for greater than the constant.
+func compareWith[T int64 | float64](out []int64, values []T, constant T, results [3]int64) {
+	less, equal, greater := results[0], results[1], results[2]
+	for i, v := range values[:len(out)] {
+		out[i] = greater ^ truth(v <= constant)&(greater^equal) ^ truth(v < constant)&(equal^less)
 	}
 }

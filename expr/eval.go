@@ -331,6 +331,16 @@ func truth(v bool) int64 {
 	return 0
 }
 
+// rowsBetweenChecks returns a power of two. Only geometry and long text can take long, or much memory.
+func (s *step) rowsBetweenChecks() int {
+	const shortTexts = 256 << 10
+	isDear := func(v vector) bool { return v.Type.IsGeometry() || len(v.Bytes) > min(shortTexts, 256*len(v.Ends)) }
+	if s.typ.IsGeometry() || slices.ContainsFunc(s.in, isDear) {
+		return 1
+	}
+	return 16
+}
+
 // eachRow makes a kernel of a rowFunc. If strict, a null argument gives null
 // and the function does not see it.
 func eachRow(strict bool, compute rowFunc) kernel {
@@ -339,10 +349,9 @@ func eachRow(strict bool, compute rowFunc) kernel {
 		if s.columns != nil && s.byColumns(len(rows), nulls) {
 			return
 		}
-		// Only text and geometry can take long, or much memory.
-		dear := !isFixedSize(s.typ) || slices.ContainsFunc(s.args, func(t *term) bool { return !isFixedSize(t.typ) })
+		unchecked := s.rowsBetweenChecks() - 1
 		for i, row := range rows {
-			if dear && s.halted() {
+			if i&unchecked == 0 && s.halted() {
 				return
 			}
 			if s.i = i; nulls && s.anyNull(i) {

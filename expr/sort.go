@@ -55,6 +55,14 @@ func (e *Expr) Identity() (*Expr, error) {
 	})
 }
 
+// AsInteger returns a decimal as an integer, if it is known to have no fraction, and else nil.
+func (e *Expr) AsInteger() *Expr {
+	if e.root.asInteger == nil || e.root.typ != sdo.Decimal {
+		return nil
+	}
+	return e.with(e.root.asInteger)
+}
+
 // HasSpellings reports whether values that are equal may look different, as 1.5 and 1.50 do.
 func (t Type) HasSpellings() bool {
 	return t.Type == sdo.Decimal || t.Type == sdo.Binary && t.Class != ClassPlain

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -33,6 +34,7 @@ type console struct {
 	store  *layer.Store
 	links  *federation.Federation
 	cache  string // the folder for packs, unless it is the usual one
+	memory int64  // each query's budget, or 0
 
 	lastNotice atomic.Value
 
@@ -85,6 +87,9 @@ func (c *console) start(cx *cli.Context) error {
 		return err
 	}
 	c.locale = locale
+	if c.memory, err = parseMemory(os.Getenv("CARTOUCHE_MEMORY")); err != nil {
+		return err
+	}
 	store, err := c.config().Open(cmp.Or(cx.String("db"), "cartouche.db"))
 	if err != nil {
 		return err
@@ -102,8 +107,24 @@ func (c *console) start(cx *cli.Context) error {
 	return nil
 }
 
+// parseMemory reads a size such as 512MB or 1.5G, and gives 0 for none.
+func parseMemory(text string) (int64, error) {
+	if text == "" {
+		return 0, nil
+	}
+	upper := strings.ToUpper(text)
+	number := strings.TrimRight(upper, " MGTIB")
+	size, err := strconv.ParseFloat(number, 64)
+	unit := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(upper[len(number):]), "B"), "I")
+	size *= map[string]float64{"M": 1 << 20, "G": 1 << 30, "T": 1 << 40}[unit]
+	if err != nil || !(size >= 1<<20 && size < 1<<60) {
+		return 0, fmt.Errorf("CARTOUCHE_MEMORY is %.40q: give a size of at least 1MB, such as 512MB or 4GB", text)
+	}
+	return int64(size), nil
+}
+
 func (c *console) config() cartouche.Config {
-	return cartouche.Config{Cache: c.cache, NLS: c.locale, Notify: c.notice}
+	return cartouche.Config{Cache: c.cache, Memory: c.memory, NLS: c.locale, Notify: c.notice}
 }
 
 // api returns the store as Go programs have it.

@@ -54,6 +54,7 @@ func manual(a app, b build) string {
 	page.WriteString(".SH ENVIRONMENT\n")
 	page.item("CARTOUCHE_DB", "The store, when there is no --db.")
 	page.item("CARTOUCHE_CACHE", "The folder for packs, which are disposable copies of layers. The default is cartouche in the user's cache folder.")
+	page.item("CARTOUCHE_MEMORY", "The memory that a query may hold, such as 4GB. Past half of it, the query uses temporary files.")
 	page.item("NLS_LANG", "The language, territory and character set. Every other NLS_ parameter is read too.")
 	page.item("PROJ_DATA", "The folders that hold grids of datum shifts, as NTv2 or GeoTIFF files.")
 	page.item("TMPDIR", "The folder for large sorts and unpacked files.")

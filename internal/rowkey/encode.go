@@ -156,4 +156,3 @@ func invert(data []byte) {
 		data[i] = ^data[i]
 	}
 }
-

@@ -69,6 +69,10 @@ func (s *Sorter) sort(from, to, part, offset int) {
 			}
 		}
 		items := s.items[from:to]
+		if offset == 0 && p.Type.InBytes() && p.allEqual(items) { // as a name is beside its id
+			part++
+			continue
+		}
 		p.loadWords(items, offset)
 		extsort.RadixWith(items, s.spare[from:to])
 		if items[0].Key == items[len(items)-1].Key {
@@ -123,6 +127,11 @@ func (p *Part) flip() uint64 {
 		return math.MaxUint64
 	}
 	return 0
+}
+
+func (p *Part) allEqual(items []extsort.Item) bool {
+	first := p.BytesAt(int(items[0].Row))
+	return !slices.ContainsFunc(items[1:], func(item extsort.Item) bool { return !bytes.Equal(p.BytesAt(int(item.Row)), first) })
 }
 
 // loadWords gives the items keys that are in the order of their values, from an offset on.

@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"slices"
 
+	"cartouche/internal/flat"
+	"cartouche/internal/memory"
 	"cartouche/sdo"
 )
 
@@ -33,7 +35,7 @@ type Table struct {
 	// The others are open-addressed, in cells of stride words. A cell's last word has
 	// 1 + the key's number in its low half. A table of words has a bit for each null
 	// in the high half, after a word for each column. A table of bytes has part of
-	// the hash there, and the keys in encoded.
+	// the hash there, and the keys in encoded. The null of a lone column has no cell.
 	cells   []uint64
 	stride  int
 	shift   uint
@@ -169,7 +171,7 @@ func (t *Table) cover(key *sdo.Column, n int) bool {
 	} else {
 		high += margin
 	}
-	wider := make([]uint32, high-low+1)
+	wider := flat.Slice[uint32](memory.Allocate(4 * int(high-low+2)))[:high-low+1]
 	if len(t.direct) > 0 {
 		copy(wider[t.low-low:], t.direct)
 	}
@@ -227,7 +229,7 @@ func (t *Table) reserve(n int) {
 		return
 	}
 	old, power := t.cells, bits.Len(uint(needed-1))
-	t.cells, t.shift = make([]uint64, t.stride<<power), uint(64-power)
+	t.cells, t.shift = flat.Slice[uint64](memory.Allocate(8*t.stride<<power)), uint(64-power)
 	for ; len(old) > 0; old = old[t.stride:] {
 		if uint32(old[t.stride-1]) != 0 {
 			t.place(old[:t.stride])
@@ -334,15 +336,27 @@ func (t *Table) probeWords(s *Scratch, keys []*sdo.Column, inserts bool) {
 var bytesSeed = maphash.MakeSeed()
 
 func (t *Table) probeBytes(s *Scratch, keys []*sdo.Column, inserts bool) {
-	s.parts, s.hashes = Ascending(s.parts[:0], keys), resize(s.hashes, len(s.Numbers))
-	s.encoded.Reset()
-	Encode(&s.encoded, s.parts, len(s.Numbers))
+	values := keys[0]
+	if len(keys) > 1 || !values.Type.InBytes() || values.Type == sdo.Decimal { // else the bytes are a key as they are
+		s.parts, values = Ascending(s.parts[:0], keys), &s.encoded
+		values.Reset()
+		Encode(values, s.parts, len(s.Numbers))
+	}
+	s.hashes = resize(s.hashes, len(s.Numbers))
 	for row := range s.hashes {
-		s.hashes[row] = maphash.Bytes(bytesSeed, s.encoded.BytesAt(row)) &^ math.MaxUint32
+		s.hashes[row] = maphash.Bytes(bytesSeed, values.BytesAt(row)) &^ math.MaxUint32
 	}
 	t.touch(s.hashes)
 	for row, hash := range s.hashes {
-		key := s.encoded.BytesAt(row)
+		if row < len(values.Nulls) && values.Nulls[row] {
+			if t.null == 0 && inserts {
+				t.null = t.add(s, row)
+				t.encoded.EndValue()
+			}
+			s.Numbers[row] = t.null - 1
+			continue
+		}
+		key := values.BytesAt(row)
 		for at := int(hash >> t.shift); ; at = (at + 1) & (len(t.cells) - 1) {
 			cell := t.cells[at]
 			if cell == 0 && inserts {

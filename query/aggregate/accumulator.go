@@ -44,6 +44,8 @@ type Accumulator interface {
 	Add(groups []uint32, in Input)
 	// Finish appends the results of the groups from first up to end.
 	Finish(ctx context.Context, dst *sdo.Column, first, end uint32) error
+	// Size returns about how many bytes the states take.
+	Size() int
 	// Reset forgets all groups.
 	Reset()
 }
@@ -51,8 +53,6 @@ type Accumulator interface {
 // Folder is an Accumulator whose states are small, so that they are cheap to merge.
 type Folder interface {
 	Accumulator
-	// Size returns about how many bytes the states take.
-	Size() int
 	// Save appends the states of the groups from first up to end to a Binary column.
 	Save(dst *sdo.Column, first, end uint32)
 	// Load merges each row of saved states, from the first on, into a group.

@@ -68,6 +68,17 @@ func (c *collector) Add(groups []uint32, in Input) {
 	}
 }
 
+func (c *collector) Size() int {
+	held := sdo.Batch{Columns: []sdo.Column{c.groups, c.positions}}
+	for _, arg := range c.args {
+		held.Columns = append(held.Columns, *arg)
+	}
+	for _, key := range c.keys {
+		held.Columns = append(held.Columns, *key.Column)
+	}
+	return held.Size() + 4*len(c.slots)
+}
+
 func (c *collector) Reset() {
 	c.stored, c.slots = nil, c.slots[:0]
 	c.groups.Reset()

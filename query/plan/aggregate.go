@@ -21,9 +21,9 @@ type Aggregate struct {
 // groupKey is what tells groups apart.
 type groupKey struct {
 	*Expr
-	// column has its values. It is nil if a call gives them, since equal ones may be spelt differently.
-	column   *Column
-	volatile bool
+	// column has its values, or decimals for its integers. It is nil if a call gives them, since equal
+	// ones may be spelt differently.
+	column *Column
 }
 
 // Key adds a key, and returns the column of its values.
@@ -32,7 +32,10 @@ func (a *Aggregate) Key(name string, s Scope, n *expr.Node) (*Column, error) {
 	if err != nil {
 		return nil, err
 	}
-	key := groupKey{Expr: identity, volatile: n.IsVolatile()}
+	key := groupKey{Expr: identity}
+	if whole := asInteger(identity, a.Input); whole != nil {
+		key.Expr, spelt = whole, false
+	}
 	if !spelt {
 		key.column = a.table.Add(name, identity.Type().Settled())
 		a.keys = append(a.keys, key)
@@ -44,6 +47,20 @@ func (a *Aggregate) Key(name string, s Scope, n *expr.Node) (*Column, error) {
 	}
 	a.keys = append(a.keys, key)
 	return a.Add(name, first), nil
+}
+
+// asInteger returns a decimal that has no fraction, such as a year, as an integer on an operator's
+// columns. It returns nil for any other value.
+func asInteger(e *Expr, input Operator) *Expr {
+	if p, ok := input.(*Project); ok && p.table.Columns.Has(e.Column()) {
+		e = p.exprs[e.Column().Place]
+	}
+	whole := e.AsInteger()
+	if whole == nil || e.volatile {
+		return nil
+	}
+	e, _ = e.Derive(whole, nil)
+	return e
 }
 
 // identity compiles values that are equal, for package rowkey, where a tree's are. Unless

@@ -68,7 +68,7 @@ func (s Scope) distinctCall(n *expr.Node) (_ *distinctCall, err error) {
 		if err != nil || spelt && n.Name != "count" {
 			return nil, err
 		}
-		d.args = append(d.args, groupKey{Expr: identity, volatile: arg.IsVolatile()})
+		d.args = append(d.args, groupKey{Expr: identity})
 		second.Args = append(second.Args, reference(d.table.Add("value", identity.Type().Settled())))
 	}
 	for i, item := range n.OrderBy {
@@ -180,10 +180,9 @@ func (all accumulators) restart(groups int) {
 	}
 }
 
-// size is for calls that fold.
 func (all accumulators) size() (size int) {
 	for _, one := range all {
-		size += one.(aggregate.Folder).Size()
+		size += one.Size()
 	}
 	return size
 }
@@ -291,6 +290,10 @@ func (f *feeder) addTo(to *feed, rows *Rows, groups []uint32, positions []int64)
 			values = values[len(c.args):]
 		}
 		groups = groups[piece.N:]
+		// States spill only between batches, and one batch of large values could take all memory.
+		if budget := f.run.plan.Memory; budget > 0 && int64(f.accumulators.size()) > budget {
+			return f.run.outOfMemory()
+		}
 		return nil
 	})
 }

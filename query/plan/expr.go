@@ -19,6 +19,8 @@ type Expr struct {
 	Option option.Name
 
 	text func() string
+	// volatile says that the value may differ each time that it is computed.
+	volatile bool
 	// comparisons are the parts of a condition that compare a column with constants, and
 	// onlyCompares says that it has no others.
 	comparisons  []Condition
@@ -70,7 +72,7 @@ func (s Scope) Names() expr.Scope { return s.collecting(new(Columns)) }
 
 // Build returns what compile makes in the scope. The tree is only for explanations.
 func (s Scope) Build(n *expr.Node, compile func(expr.Scope) (*expr.Expr, error)) (_ *Expr, err error) {
-	e := &Expr{Option: s.Option, text: n.String}
+	e := &Expr{Option: s.Option, text: n.String, volatile: n.IsVolatile()}
 	if e.Expr, err = compile(s.collecting(&e.Inputs)); err != nil {
 		return nil, s.Blame(err)
 	}
@@ -143,7 +145,7 @@ func (e *Expr) Column() *Column {
 
 // Derive returns the expression as one of expr.Expr's methods changes it, such as As.
 func (e *Expr) Derive(changed *expr.Expr, err error) (*Expr, error) {
-	return &Expr{Expr: changed, Inputs: e.Inputs, Option: e.Option, text: e.text}, err
+	return &Expr{Expr: changed, Inputs: e.Inputs, Option: e.Option, text: e.text, volatile: e.volatile}, err
 }
 
 func (e *Expr) String() string { return e.text() }

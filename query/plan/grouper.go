@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"cartouche/internal/parallel"
@@ -72,40 +73,31 @@ func (g *grouper) add(rows *Rows, positions []int64) error {
 	if len(g.calls) == 0 {
 		positions = nil
 	}
-	if err := g.makeRoom(rows); err != nil {
-		return err
-	}
-	if g.hash != nil {
-		return g.hash.add(rows, positions)
+	for g.hash != nil {
+		taken, err := g.hash.add(rows, &positions)
+		if err == nil && taken < rows.N {
+			err = g.makeRoom(rows)
+		}
+		if err != nil || taken == rows.N {
+			return err
+		}
+		rows = rows.Slice(taken, rows.N)
 	}
 	return g.arguments.Each(rows, func(piece *Rows, values []sdo.Column) error {
 		return g.writer.add(piece.With(&g.early.table, values), cutFirst(&positions, piece.N))
 	})
 }
 
-// makeRoom hands over the groups so far if they are many, or if their slots mean nothing in some rows.
+// makeRoom hands over the groups so far, since the table takes no more of some rows.
 func (g *grouper) makeRoom(rows *Rows) error {
-	const cachedGroups, leastRowsPerGroup = 100_000, 3
-	t := g.hash
-	if t == nil {
-		return nil
-	}
-	var lasting []*Table
-	for _, own := range t.bySlot {
-		if part := rows.Part(own.Table); part == nil || part.Store != nil && part.Store == cmp.Or(own.Store, part.Store) {
-			lasting = append(lasting, own.Table)
-		}
-	}
-	full := t.table.Len() > cachedGroups || t.size() > g.run.SpillAbove()/(2*parallel.Workers())
-	if !full && len(lasting) == len(t.bySlot) {
-		return nil
-	}
-	if full && t.seen < leastRowsPerGroup*t.table.Len() {
+	const leastRowsPerGroup = 3
+	old := g.hash
+	if old.isFull() && old.seen < leastRowsPerGroup*old.table.Len() {
 		g.stopHashing()
 	} else {
-		g.hash = g.newGroupTable(lasting)
+		g.hash = g.newGroupTable(old.lasting(rows))
 	}
-	return t.flush()
+	return old.flush()
 }
 
 func (g *grouper) flush() error {
@@ -154,16 +146,42 @@ func (g *groupTable) isBySlot(key groupKey) bool {
 	return slices.ContainsFunc(g.bySlot, func(part Part) bool { return part.Table == t })
 }
 
-func (g *groupTable) add(rows *Rows, positions []int64) error {
-	g.seen += rows.N
-	return g.evaluator.Each(rows, func(piece *Rows, keys []sdo.Column) error {
+// add returns how many of the rows it has taken, with their positions. It stops when it is full,
+// and takes none whose slots it cannot keep.
+func (g *groupTable) add(rows *Rows, positions *[]int64) (taken int, err error) {
+	if len(g.lasting(rows)) < len(g.bySlot) {
+		return 0, nil
+	}
+	err = g.evaluator.Each(rows, func(piece *Rows, keys []sdo.Column) error {
+		if g.isFull() {
+			return errEnough
+		}
 		g.number(piece, keys)
-		return g.feeder.add(piece, g.lookups.Numbers, cutFirst(&positions, piece.N))
+		g.seen, taken = g.seen+piece.N, taken+piece.N
+		return g.feeder.add(piece, g.lookups.Numbers, cutFirst(positions, piece.N))
 	})
+	if errors.Is(err, errEnough) {
+		return taken, nil
+	}
+	return taken, err
 }
 
-func (g *groupTable) size() int {
-	return g.table.Size() + g.feeder.accumulators.size() + (&sdo.Batch{Columns: g.values}).Size() + 4*len(g.bySlot)*g.table.Len()
+// lasting returns those tables of bySlot whose slots in some rows are in the same store as before.
+func (g *groupTable) lasting(rows *Rows) (tables []*Table) {
+	for _, own := range g.bySlot {
+		if part := rows.Part(own.Table); part == nil || part.Store != nil && part.Store == cmp.Or(own.Store, part.Store) {
+			tables = append(tables, own.Table)
+		}
+	}
+	return tables
+}
+
+// isFull reports whether the groups have outgrown the cache, or their share of the budget.
+func (g *groupTable) isFull() bool {
+	const cachedGroups = 100_000
+	n := g.table.Len()
+	size := g.table.Size() + g.feeder.accumulators.size() + (&sdo.Batch{Columns: g.values}).Size() + 4*len(g.bySlot)*n
+	return n > cachedGroups || size > g.stage.run.SpillAbove()/(2*parallel.Workers())
 }
 
 // number finds the group of each row.
@@ -206,18 +224,18 @@ func (g *groupTable) flush() error {
 	}
 	types := slices.Concat(g.stage.rows.types[:len(keys)], slices.Repeat([]sdo.Type{sdo.Binary}, len(g.stage.calls)))
 	w := g.stage.sorter.newWriter(g.stage.statesLane, types)
-	for some := range spans(g.table.Len(), BatchRows/4) {
+	for some := range spans(g.table.Len(), BatchRows) {
 		for i := range keys {
 			w.column(i).AppendRun(&keys[i], some.from, some.to)
 		}
 		for i, one := range g.feeder.accumulators {
 			one.(aggregate.Folder).Save(w.column(len(keys)+i), uint32(some.from), uint32(some.to))
 		}
-		if err := w.advance(some.to - some.from); err != nil {
+		if err := cmp.Or(w.advance(some.to-some.from), w.flush()); err != nil {
 			return err
 		}
 	}
-	return w.flush()
+	return nil
 }
 
 // keyValues returns the keys of each group.

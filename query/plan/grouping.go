@@ -170,7 +170,11 @@ func (f *finisher) finish(p stretches, yield Yield) error {
 		}
 		values := &f.values[key.column.Place]
 		values.Reset()
-		values.Pick(&f.order.keys[i], f.firsts)
+		if found := &f.order.keys[i]; found.Type == values.Type {
+			values.Pick(found, f.firsts)
+		} else {
+			pickAsDecimals(values, found, f.firsts)
+		}
 		for row := range values.Reals {
 			values.Reals[row] += 0 // so that the key does not depend on who saw -0 first
 		}
@@ -179,6 +183,17 @@ func (f *finisher) finish(p stretches, yield Yield) error {
 		return err
 	}
 	return inBatches(RowsOf(f.table, f.values, n), yield)
+}
+
+func pickAsDecimals(dst, integers *sdo.Column, rows []uint32) {
+	for _, row := range rows {
+		if integers.IsNull(int(row)) {
+			dst.AppendNull()
+			continue
+		}
+		dst.Bytes = integers.AppendText(dst.Bytes, int(row))
+		dst.EndValue()
+	}
 }
 
 // number finds the group of each row.

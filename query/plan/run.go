@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -121,7 +122,7 @@ func (r *Run) Notify(format string, args ...any) { r.plan.Notify.Notifyf(format,
 // ErrMemory means that a query needs more memory than its budget.
 var ErrMemory = errors.New("the query needs more memory than its budget")
 
-// spillAbove is the most that a run holds of what it could spill.
+// spillAbove is the most that a run with no budget holds of what it could spill.
 const spillAbove = 256 << 20
 
 // Reserve counts memory that cannot be spilled. Past the plan's budget, if it has one, it fails with ErrMemory.
@@ -160,7 +161,7 @@ func (r *Run) Release(bytes int) { r.held.Add(-int64(bytes)) }
 // SpillAbove returns how many bytes all operators together may hold before they spill.
 func (r *Run) SpillAbove() int {
 	if r.plan.Memory > 0 {
-		return int(min(r.plan.Memory/2, spillAbove))
+		return int(min(r.plan.Memory/2, math.MaxInt))
 	}
 	return spillAbove
 }

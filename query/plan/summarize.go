@@ -115,7 +115,7 @@ func (s *Summarize) byKey(r *Run, cs calls, held *Held, pairs Tasks, h Hints) (T
 func (s *Summarize) grouped(r *Run, cs calls, held *Held, pairs Tasks, h Hints) (Tasks, error) {
 	table := &Table{Columns: slices.Clip(s.table.Columns)}
 	key := table.Add("key", expr.Type{Type: sdo.Integer})
-	g := r.newGrouping(table, []groupKey{{Expr: Ref(s.Of.Key), column: key, volatile: true}})
+	g := r.newGrouping(table, []groupKey{{Expr: Ref(s.Of.Key), column: key}})
 	if err := g.read(pairs, cs, positions{wanted: !cs.hints().AnyOrder}, nil); err != nil {
 		return nil, err
 	}
