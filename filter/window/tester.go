@@ -41,6 +41,9 @@ func (t *Tester) Holds(p *Prepared, g sdo.Geometry) (bool, error) {
 		t.feature.Reset(g)
 		return t.pair.Holds(p.relation, &t.feature, p.shape(0)), nil
 	}
+	if len(p.parts) == 1 && len(g.XY) > 1 && hasEndInside(&g, p.shape(0)) {
+		return true, nil
+	}
 	box := g.Box()
 	for n, i := range t.partsNear(p, box) {
 		if len(g.XY) == 1 && p.shape(i).Locate(g.XY[0]) != filter.Exterior {
@@ -94,6 +97,13 @@ func (t *Tester) convert(p *Prepared, g sdo.Geometry) (_ sdo.Geometry, err error
 		err = p.toSystem.Densified(&t.converted, &t.converted)
 	}
 	return t.converted, err
+}
+
+// hasEndInside settles most features that cross a window's edge, with no pass over their vertices.
+// The last vertex of a polygon may be a hole's, which an invalid one can have outside it.
+func hasEndInside(g *sdo.Geometry, window *Shape) bool {
+	return window.Locate(g.XY[0]) == filter.Interior ||
+		g.Elements[len(g.Elements)-1].Kind == sdo.KindLineString && window.Locate(g.XY[len(g.XY)-1]) == filter.Interior
 }
 
 // partsNear returns the parts that a feature with a box may meet. One may come twice.
