@@ -282,7 +282,8 @@ func (r *tagReader) next() entity {
 			r.texts = append(r.texts, t.text...) // if this moves, the earlier tags keep the old memory
 			t.text = r.texts[start:len(r.texts):len(r.texts)]
 		}
-		if r.entity = append(r.entity, *t); len(r.entity) > maxTags || len(r.texts) > format.MaxRecordBytes {
+		r.entity = append(r.entity, *t)
+		if len(r.entity) > maxTags || len(r.texts) > format.MaxRecordBytes {
 			r.fail("an entity has more than %d values or %d bytes, which is the limit", maxTags, format.MaxRecordBytes)
 		}
 		r.brief = append(r.brief, *t)

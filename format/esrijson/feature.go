@@ -188,7 +188,8 @@ func (p *parser) path() {
 			p.vertex()
 		}
 	}
-	if s.Ends = append(s.Ends, len(s.XY)); len(s.Ends) > sdo.MaxVertices {
+	s.Ends = append(s.Ends, len(s.XY))
+	if len(s.Ends) > sdo.MaxVertices {
 		p.Fail("its geometry has more than the limit of %d parts", sdo.MaxVertices)
 	}
 }

@@ -84,7 +84,8 @@ func (s *source) Read(ctx context.Context, emit func(*format.Chunk) error) error
 					chunks.Fail(chunk, i, fmt.Errorf("column %q: %w", s.schema.Fields[i].Name, err))
 				}
 			}
-			if chunk.Places = append(chunk.Places, 0); len(chunk.Places) < chunks.Rows && size < chunks.Bytes {
+			chunk.Places = append(chunk.Places, 0)
+			if len(chunk.Places) < chunks.Rows && size < chunks.Bytes {
 				return nil
 			}
 			full := chunk

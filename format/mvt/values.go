@@ -46,7 +46,8 @@ func (t *valueTable) number(cell Cell) uint64 {
 		}
 	}
 	t.buckets[at] = bucket{hash, uint32(len(t.ends))}
-	if t.ends = append(t.ends, uint32(len(t.encoded))); 2*len(t.ends) > len(t.buckets) {
+	t.ends = append(t.ends, uint32(len(t.encoded)))
+	if 2*len(t.ends) > len(t.buckets) {
 		t.grow()
 	}
 	return uint64(len(t.ends) - 2)

@@ -245,7 +245,8 @@ func (t *tableWriter) finish(file io.Writer) error {
 		descriptor[11], descriptor[16], descriptor[17] = c.code, byte(c.width), byte(c.decimals)
 		header, width = append(header, descriptor[:]...), width+c.width
 	}
-	if header = append(header, endOfFields); max(width, len(header)) > math.MaxUint16 {
+	header = append(header, endOfFields)
+	if max(width, len(header)) > math.MaxUint16 {
 		return fmt.Errorf(
 			"a shapefile's record holds at most %d bytes, and these columns need %d: "+
 				"write fewer, or a GeoPackage (.gpkg)", math.MaxUint16, width)

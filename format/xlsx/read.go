@@ -119,7 +119,8 @@ func eachBlock[Result any](
 func (s *source) sample(ctx context.Context) (rows []sheet.Row, err error) {
 	add := func(b *block) bool {
 		for row := range s.rowsOf(b) {
-			if rows = append(rows, row.Clone()); len(rows) == sheet.SampleRows {
+			rows = append(rows, row.Clone())
+			if len(rows) == sheet.SampleRows {
 				return false
 			}
 		}

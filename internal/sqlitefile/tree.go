@@ -94,7 +94,8 @@ func (t *Tree) Add(rowID int64, r *Record) {
 		cell = appendVarint(cell, uint64(rowID))
 	}
 	end := len(cell) + t.localSize(size)
-	if t.cell = append(append(appendVarint(cell, uint64(header)), r.Types...), r.Values...); end < len(t.cell) {
+	t.cell = append(append(appendVarint(cell, uint64(header)), r.Types...), r.Values...)
+	if end < len(t.cell) {
 		t.cell = binary.BigEndian.AppendUint32(t.cell[:end], t.file.overflow(t.cell[end:]))
 	}
 	t.place(0, t.cell)

@@ -77,7 +77,8 @@ func (r *Record) ReadProperties() {
 		return
 	}
 	for more := r.Enter('{'); more; more = r.More('}') {
-		if r.Properties = append(r.Properties, r.Value(r.Key())); len(r.Properties) > format.MaxFields {
+		r.Properties = append(r.Properties, r.Value(r.Key()))
+		if len(r.Properties) > format.MaxFields {
 			r.Fail("it has more than the limit of %d properties", format.MaxFields)
 		}
 	}

@@ -148,7 +148,8 @@ func (w *GeometryWriter) Append(dst []byte) []byte {
 // AppendMembers is Append without the braces.
 func (w *GeometryWriter) AppendMembers(dst []byte) []byte {
 	kind := w.Elements[w.element].Kind
-	switch dst = append(append(dst, `"type":"`...), kind.String()...); {
+	dst = append(append(dst, `"type":"`...), kind.String()...)
+	switch {
 	case kind == sdo.KindCollection:
 		dst = append(dst, `","geometries":`...)
 	case w.Arcs != nil && kind != sdo.KindPoint && kind != sdo.KindMultiPoint:
