@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -18,9 +19,15 @@ import (
 type script struct {
 	*session
 	SQL
+	// pull gives the statements, of which so many are taken.
+	pull      func() (syntax.Statement, error, bool)
+	taken     int
 	temporary temporaryTables
 	// changed counts the rows that its statements have stored, changed or removed.
 	changed int64
+	// counted is the subject of the last report, and count its number of rows.
+	counted string
+	count   int64
 }
 
 // newScript checks what can be checked before any statement runs.
@@ -28,43 +35,31 @@ func (c *session) newScript(ctx context.Context, q SQL) (*script, error) {
 	if _, err := q.Parse(); err != nil {
 		return nil, err
 	}
-	s := &script{session: c, SQL: q}
-	c.cleanups = append(c.cleanups, s.temporary.close)
-	var others []input
-	for _, statement := range s.statements {
-		if err := s.checkTarget(statement); err != nil {
+	for _, name := range q.parsed.Changes {
+		if err := c.checkTarget(name); err != nil {
 			return nil, err
 		}
-		for _, name := range tablesOf(statement) {
-			if isOwn(name) {
-				continue
-			}
-			in, err := s.resolveTable(ctx, name)
-			if err != nil {
-				return nil, err
-			}
-			others = append(others, in)
+	}
+	pull, stop := iter.Pull2(q.parsed.Statements())
+	s := &script{session: c, SQL: q, pull: pull}
+	c.cleanups = append(c.cleanups, stop, s.temporary.close)
+	var others []input
+	for _, name := range slices.DeleteFunc(slices.Clone(q.parsed.Reads), isOwn) {
+		in, err := s.resolveTable(ctx, name)
+		if err != nil {
+			return nil, err
 		}
+		others = append(others, in)
 	}
 	s.Reading.PlainTables = true
 	s.Reading = c.reading(s.Reading, others)
 	return s, nil
 }
 
-func tablesOf(statement syntax.Statement) []syntax.TableName {
-	if q := sql.Reads(statement); q != nil {
-		return sql.Tables(q)
-	}
-	return nil
-}
-
 // checkTarget refuses a change to anything but the store's own tables.
-func (s *script) checkTarget(statement syntax.Statement) error {
-	name, changes := syntax.Target(statement)
+func (c *session) checkTarget(name syntax.TableName) error {
 	switch {
-	case !changes:
-		return nil
-	case s.catalog != nil:
+	case c.catalog != nil:
 		return name.Errorf("%w", errReadOnly)
 	case name.File:
 		return name.Errorf("a script cannot change a file: copy it with CREATE TABLE AS, or write a query's result to one")
@@ -78,9 +73,16 @@ func (s *script) checkTarget(statement syntax.Statement) error {
 
 var errReadOnly = errors.New("SQL is read-only here, and can change no table")
 
-// run runs statements whose rows nobody reads.
-func (s *script) run(ctx context.Context, statements []syntax.Statement) error {
-	for _, statement := range statements {
+func (s *script) next() syntax.Statement {
+	statement, _, _ := s.pull() // the syntax has been checked
+	s.taken++
+	return statement
+}
+
+// run runs the statements before a place, whose rows nobody reads.
+func (s *script) run(ctx context.Context, end int) error {
+	for s.taken < end {
+		statement := s.next()
 		err := s.execute(ctx, statement)
 		s.release()
 		if err != nil {
@@ -91,9 +93,9 @@ func (s *script) run(ctx context.Context, statements []syntax.Statement) error {
 }
 
 // finish runs the last statements.
-func (s *script) finish(ctx context.Context, statements []syntax.Statement) error {
+func (s *script) finish(ctx context.Context) error {
 	s.release()
-	if err := s.run(ctx, statements); err != nil {
+	if err := s.run(ctx, s.parsed.Len); err != nil {
 		return err
 	}
 	return s.spoil(asInQuery(s.Reading.Unused()))

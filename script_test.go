@@ -1,16 +1,20 @@
 package cartouche_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"cartouche"
 	"cartouche/internal/testenv"
 	"cartouche/sdo"
+
+	"github.com/paulmach/orb"
 )
 
 // rows returns the result of some SQL as text.
@@ -152,4 +156,48 @@ func TestAScriptNeedsOnlyOneConnection(t *testing.T) {
 	w := newTown(t, testenv.Pooled(t, testenv.Postgres(t)))
 	w.answers("0", `create table t as select s.name, d.name district from shops s, districts d where ST_Intersects(s.geom, d.geom);
 		insert into t select name, name from districts; delete from t using districts d where d.name = district; select count(*) from t`)
+}
+
+func TestARunOfInsertsMeansWhatEachDoes(t *testing.T) {
+	w := newTown(t, "town.db")
+	w.answers("5002,5001,0,2", `create table t (n int, geom geometry(Point, 4326));`+strings.Repeat("insert into t values (1);", 4999)+`
+		insert into t values (1, 'SRID=3857;POINT(0 0)'); insert into t values ((select count(*) + 1 from t), ST_Point(0, 0, 4326));
+		insert into t (n) values (2);
+		select count(*), max(n), max(ST_X(geom)), count(geom) from t`)
+	if notices := w.notices.String(); !strings.Contains(notices, "rows inserted into t: 5002\n") {
+		t.Errorf("the notices are %s", notices)
+	}
+}
+
+func TestScriptsAtOnceLoseNoChange(t *testing.T) {
+	onEachStore(t, func(w *town) {
+		testenv.Must(w.exec("create table a as select 0 n; create table b as select 0 n"))
+		var scripts sync.WaitGroup
+		for range 6 {
+			scripts.Go(func() {
+				if _, err := w.exec("update a set n = n + 1; update b set n = b.n + a.n from a; insert into shops (staff) select n from a"); err != nil {
+					w.Error(err)
+				}
+			})
+		}
+		scripts.Wait()
+		w.answers("6,21,21", "select a.n, b.n, (select sum(staff) from shops where name is null) from a, b")
+	})
+}
+
+func TestTheManualsSQL(t *testing.T) {
+	onEachStore(t, func(w *town) {
+		w.gives("Corner Bakery | Market Grocer", cartouche.SQL{
+			Text:   "select name from shops where ST_DWithin(geom::geography, $here::geography, $metres)",
+			Params: cartouche.Params{"here": orb.Point{-1.483, 54.209}, "metres": 150},
+		})
+		w.fails("undone")(nil, w.Transact(w.Context(), func(tx *cartouche.Store) error {
+			testenv.Must(tx.Delete(w.Context(), "shops", cartouche.Edit{IDs: []int64{1}}))
+			if rows, err := tx.Exec(w.Context(), cartouche.SQL{Text: "delete from shops"}); rows != 7 {
+				w.Errorf("got %d rows and %v", rows, err)
+			}
+			return errors.New("undone")
+		}))
+		w.answers("8", "select count(*) from shops")
+	})
 }

@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"cartouche/sql"
-	"cartouche/sql/syntax"
 )
 
 // SQL is a query, or a script of statements, that means what it does in PostgreSQL with PostGIS.
@@ -26,29 +22,16 @@ type SQL struct {
 	// Explain, unless nil, gets a report of each step once a statement has run.
 	Explain io.Writer
 
-	// statements, unless nil, are those of the text parsed.
-	statements []syntax.Statement
-	parsed     string
+	// parsed, unless nil, is some text that has been checked.
+	parsed *sql.Script
 }
 
-// Parse checks the syntax, and reports whether the text has a query. Calls on q then need not read the text again.
+// Parse checks the syntax, and reports whether the text has a query. Calls on q then need not check it again.
 func (q *SQL) Parse() (hasQuery bool, err error) {
-	if q.statements == nil || q.parsed != q.Text {
-		if !utf8.ValidString(q.Text) || strings.Contains(q.Text, "\x00") {
-			return false, errors.New("the SQL is not UTF-8 text: save it as that")
-		}
-		q.statements, err = syntax.Parse(q.Text)
-		q.statements, q.parsed = sql.MergeInserts(q.statements), q.Text
+	if q.parsed == nil || q.parsed.Text != q.Text {
+		q.parsed, err = sql.ParseScript(q.Text)
 	}
-	return slices.ContainsFunc(q.statements, isQuery), err
-}
-
-func isQuery(statement syntax.Statement) bool {
-	switch statement.(type) {
-	case *syntax.Query, *syntax.Explain:
-		return true
-	}
-	return false
+	return err == nil && q.parsed.LastQuery >= 0, err
 }
 
 // Exec runs a script, all of it or none, and returns how many rows its statements have stored, changed or removed.
@@ -58,7 +41,7 @@ func (s *Store) Exec(ctx context.Context, q SQL) (rows int64, err error) {
 		if err != nil {
 			return err
 		}
-		if err := script.finish(ctx, script.statements); err != nil {
+		if err := script.finish(ctx); err != nil {
 			return err
 		}
 		rows = script.changed
@@ -77,23 +60,19 @@ func (q SQL) prepare(ctx context.Context, c *session) (*prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	last := len(s.statements) - 1
-	for last >= 0 && !isQuery(s.statements[last]) {
-		last--
-	}
-	if last < 0 {
+	if s.parsed.LastQuery < 0 {
 		return nil, errors.New("the SQL has no query, and so no result")
 	}
-	if err := s.run(ctx, s.statements[:last]); err != nil {
+	if err := s.run(ctx, s.parsed.LastQuery); err != nil {
 		return nil, err
 	}
-	p, err := s.prepareQuery(ctx, s.statements[last])
+	p, err := s.prepareQuery(ctx, s.next())
 	if err != nil {
 		return nil, err
 	}
-	p.Options.CRS, p.isPart = system, len(s.statements) > 1
+	p.Options.CRS, p.isPart = system, s.parsed.Len > 1
 	if p.isPart {
-		c.rest = func() error { return s.finish(ctx, s.statements[last+1:]) }
+		c.rest = func() error { return s.finish(ctx) }
 	}
 	return p, nil
 }

@@ -43,11 +43,14 @@ func (t lockedTable) info(ctx context.Context) (sdo.Info, error) {
 	return l.Info(), nil
 }
 
-// report tells of a change once the script has been committed.
-func (s *script) report(t lockedTable, format string, args ...any) {
-	if t.owner == s.session {
-		s.afterwards = append(s.afterwards, fmt.Sprintf(format, args...))
+// report tells of a layer's changed rows once the script has been committed. Like statements in a row are added up.
+func (s *script) report(change, name string, rows int64) {
+	subject := "rows " + change + " " + name
+	if subject == s.counted {
+		s.afterwards, rows = s.afterwards[:len(s.afterwards)-1], rows+s.count
 	}
+	s.counted, s.count = subject, rows
+	s.afterwards = append(s.afterwards, fmt.Sprintf("%s: %d", subject, rows))
 }
 
 // storedName returns the name that the store has for a layer, in any letter case, or else nothing.
@@ -125,7 +128,7 @@ func (s *script) createLayer(ctx context.Context, name string, a *answer, declar
 	if err := d.keep(ctx, a); err != nil {
 		return err
 	}
-	s.report(lockedTable{owner: s.session}, "rows stored in %s: %d", d.name, a.plan.Report.Rows)
+	s.report("stored in", d.name, a.plan.Report.Rows)
 	return s.tx.Declare(ctx, d.name, declared)
 }
 
@@ -149,7 +152,7 @@ func (s *script) drop(ctx context.Context, statement *syntax.DropTable) error {
 		return err
 	}
 	s.tx.changed = append(s.tx.changed, name)
-	s.report(lockedTable{owner: s.session}, "dropped %s", name)
+	s.afterwards, s.counted = append(s.afterwards, "dropped "+name), ""
 	return nil
 }
 
@@ -194,15 +197,18 @@ func (s *script) changeRows(ctx context.Context, statement syntax.Statement) err
 	if err != nil {
 		return err
 	}
+	s.changed += rows
+	if t.owner != s.session {
+		return nil
+	}
 	switch statement.(type) {
 	case *syntax.Insert:
-		s.report(t, "rows inserted into %s: %d", t.name, rows)
+		s.report("inserted into", t.name, rows)
 	case *syntax.Update:
-		s.report(t, "rows updated in %s: %d", t.name, rows)
+		s.report("updated in", t.name, rows)
 	default:
-		s.report(t, "rows deleted from %s: %d", t.name, rows)
+		s.report("deleted from", t.name, rows)
 	}
-	s.changed += rows
 	return nil
 }
 

@@ -120,6 +120,8 @@ func (p *Parser) take(wanted string, kinds ...TokenKind) string {
 // Unexpected fails at the next token, and says what should stand there.
 func (p *Parser) Unexpected(wanted string) {
 	switch {
+	case p.Token.Kind == TokenSymbol && strings.ContainsAny(p.Token.Text, "‘’“”"):
+		p.Fail(p.Token.At, `%s is a typographic quote: text goes between two ', and a name between two "`, p.Token.Text)
 	case p.Token.Kind != TokenEnd:
 		p.Fail(p.Token.At, "expected %s, not %.40q", wanted, p.source[p.Token.At:p.Token.End])
 	case p.Subquery != nil:

@@ -74,12 +74,14 @@ func (p *Parser) TypeName() (t Type, round func(*Node) *Node) {
 	operand := p.Mark(at)
 	cast := p.sqlCast(at, operand, written)
 	return t, func(value *Node) *Node {
-		return cast.Rewrite(func(n *Node) *Node {
+		rounded := cast.Rewrite(func(n *Node) *Node {
 			if n == operand {
-				return value
+				return Cast(value, t)
 			}
 			return nil
 		})
+		rounded.source, rounded.Start, rounded.At, rounded.End = value.source, value.Start, value.At, value.End
+		return rounded
 	}
 }
 

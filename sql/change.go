@@ -69,8 +69,8 @@ type Change struct {
 	Target sdo.Info
 }
 
-// Plan gives a column for each that is assigned, with the name of its field and cast to its type, but for
-// the system of a geometry. But for an INSERT, the gid follows.
+// Plan gives a column for each that is assigned, with the name of its field and cast to its type.
+// But for an INSERT, the gid follows.
 func (c Change) Plan() (*query.Plan, error) {
 	var columns []target
 	var err error
@@ -108,8 +108,9 @@ func (t target) assign(value *expr.Node) *expr.Node {
 }
 
 func (c Change) targetOf(d sdo.Declaration) (t target, err error) {
-	t.field, t.Type.Type.Type = d.Field, c.Target.Schema.Fields[c.Target.Schema.Index(d.Field)].Type
-	if d.Type != "" {
+	t.field = d.Field
+	t.Type.Type, err = expr.TypeOf(c.Target.Schema, c.Target.Schema.Index(d.Field))
+	if d.Type != "" && err == nil {
 		t.Type, err = syntax.ParseType(d.Type)
 	}
 	if d.Default != "" && err == nil {

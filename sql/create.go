@@ -70,7 +70,7 @@ func typeToDeclare(t expr.Type) string {
 	case expr.ClassPlain, expr.ClassNull, expr.ClassUnknown, expr.ClassRecord:
 		return ""
 	case expr.ClassArray:
-		if t.Item().Class == expr.ClassRecord {
+		if item := t.Item(); item.Class == expr.ClassRecord || item.IsGeometry() { // whose text says too little
 			return ""
 		}
 	}

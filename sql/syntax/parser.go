@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 
 	"cartouche/expr"
@@ -26,27 +27,49 @@ func (p Position) Column(name string) *expr.Node {
 	return &n
 }
 
-// Parse reads statements that semicolons part. It leaves out those that have nothing to do
-// here, such as BEGIN, ANALYZE and CREATE INDEX. Its error is an *expr.Error.
-func Parse(text string) (statements []Statement, err error) {
-	err = expr.Read(text, expr.PostgreSQL, func(tokens *expr.Parser) {
-		tokens.Subquery = func(tokens *expr.Parser) any { return parser{tokens}.query() }
-		p := parser{tokens}
-		for p.Token.Kind != expr.TokenEnd {
-			if p.Accept(";") {
-				continue
-			}
-			statements = append(statements, p.statement()...)
-			if !p.atEnd() {
-				p.refuseMisspelt(p.Token)
-				p.Unexpected("the end of the statement")
-			}
+// Statements reads statements that semicolons part, up to the first error, which is an *expr.Error.
+// It leaves out those that have nothing to do here, such as BEGIN, ANALYZE and CREATE INDEX.
+func Statements(text string) iter.Seq2[Statement, error] {
+	return func(yield func(Statement, error) bool) {
+		err := expr.Read(text, expr.PostgreSQL, func(tokens *expr.Parser) {
+			tokens.Subquery = func(tokens *expr.Parser) any { return parser{tokens}.query() }
+			parser{tokens}.statements(yield)
+		})
+		if err != nil {
+			yield(nil, err)
 		}
-	})
-	if err != nil {
-		return nil, err
+	}
+}
+
+// Parse returns all the Statements of a text.
+func Parse(text string) (statements []Statement, _ error) {
+	for statement, err := range Statements(text) {
+		if err != nil {
+			return nil, err
+		}
+		statements = append(statements, statement)
 	}
 	return statements, nil
+}
+
+func (p parser) statements(yield func(Statement, error) bool) {
+	for p.Token.Kind != expr.TokenEnd {
+		if p.Accept(";") {
+			continue
+		}
+		if p.Is(`\`) {
+			p.Fail(p.Token.At, "psql's own commands are not supported")
+		}
+		statements := p.statement()
+		if !p.atEnd() {
+			p.Unexpected("the end of the statement")
+		}
+		for _, statement := range statements {
+			if !yield(statement, nil) {
+				return
+			}
+		}
+	}
 }
 
 // parser has a method for each rule of the grammar. One that meets a fault does not return.

@@ -23,9 +23,13 @@ func (p parser) statement() []Statement {
 		return p.drop()
 	case "truncate":
 		p.Accept("table")
-		return list(p, func() Statement { return &Delete{Rows{Target: Named{Name: p.tableName()}}} })
+		deletes := list(p, func() Statement { return &Delete{Rows{Target: Named{Name: p.tableName()}}} })
+		p.refuse("restart", "identity")
+		p.AcceptOne("cascade", "restrict")
+		return deletes
 	case "begin", "start", "commit", "end":
 		p.AcceptOne("work", "transaction")
+		p.refuse("isolation", "level")
 		return nil
 	case "analyze", "analyse", "vacuum", "reindex", "cluster":
 		p.skipStatement()
@@ -169,6 +173,7 @@ func (p parser) onCommit() {
 // definition reads a column's name, type and default.
 func (p parser) definition() Definition {
 	p.refuseConstraint()
+	p.refuse("like")
 	d := Definition{Identifier: p.identifier(), Type: p.columnType()}
 	p.Accept("null")
 	if p.Accept("default") {
@@ -233,6 +238,9 @@ func (p parser) drop() []Statement {
 func (p parser) insert(with []*CommonTable) *Insert {
 	p.Expect("into")
 	i := &Insert{Target: p.tableName()}
+	if p.Accept("as") { // which only ON CONFLICT and RETURNING could use
+		p.identifier()
+	}
 	if !p.atQuery() {
 		i.Columns = p.columnNames()
 	}
