@@ -83,15 +83,20 @@ func (p peer) compare(t *testing.T, text string, want [][]string, ordered bool) 
 	}
 }
 
+// writtenQueries returns those of testdata, with no comments.
+func writtenQueries() []string {
+	return regexp.MustCompile(`(?m)^[^-\n].*[^;\n]`).FindAllString(string(testenv.Must(os.ReadFile("testdata/queries.sql"))), -1)
+}
+
 func TestQueriesAgainstPostGIS(t *testing.T) {
 	p := newPeer(t)
 	t.Run("written", func(t *testing.T) {
 		endsInOrder := regexp.MustCompile(`order by [^()]*$`)
-		for text := range strings.SplitSeq(string(testenv.Must(os.ReadFile("testdata/queries.sql"))), ";\n") {
+		for _, text := range writtenQueries() {
 			want, err := p.ask(t.Context(), text)
 			if err != nil {
 				t.Errorf("%s\nPostGIS: %v", text, err)
-			} else if strings.TrimSpace(text) != "" {
+			} else {
 				p.compare(t, text, want, endsInOrder.MatchString(text))
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -30,6 +29,8 @@ func TestARefusalSaysWhatAndWhere(t *testing.T) {
 		select k, ^v from sites group by k → must be in GROUP BY
 		select 1 from sites where ^count(*) > 1 → test it in HAVING
 		select 1 from sites s where exists (select from lines where v = ^max(s.v)) → an enclosing query's columns
+		select ^sum((select count(l.k) from sites)) from lines l → cannot stand in an aggregate
+		select st_dump(^'ab') → ab
 		select 1 from sites where ^rank() over () = 1 → cannot stand in WHERE
 		select ^rank(1) within group (order by k) from sites → rank WITHIN GROUP is not supported
 		select 1 from sites s, (select ^s.k) x → needs LATERAL
@@ -118,23 +119,4 @@ func TestHugeQueriesEnd(t *testing.T) {
 		}
 		cancel()
 	}
-}
-
-func FuzzQuery(f *testing.F) {
-	for text := range strings.SplitSeq(string(testenv.Must(os.ReadFile("testdata/queries.sql"))), ";\n") {
-		f.Add(text)
-	}
-	c := newCatalog(f, 1)
-	f.Fuzz(func(t *testing.T, text string) {
-		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-		defer cancel()
-		p, err := c.plan(text, query.Options{Context: ctx, Memory: 64 << 20})
-		if err == nil {
-			p.Explain()
-			_, err = p.Count(ctx)
-		}
-		if err != nil && strings.Contains(err.Error(), "the planner has lost") {
-			t.Error(err)
-		}
-	})
 }

@@ -105,7 +105,7 @@ func (s Scope) plainCondition(n *expr.Node) (*Expr, error) {
 	if n == nil {
 		return nil, nil
 	}
-	e, err := s.Build(n, func(scope expr.Scope) (*expr.Expr, error) { return scope.Condition(n) })
+	e, err := s.Build(n, func(scope expr.Scope) (*expr.Expr, error) { return scope.Condition(s.guarding(n)) })
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +117,20 @@ func (s Scope) plainCondition(n *expr.Node) (*Expr, error) {
 	}
 	e.onlyCompares = len(e.comparisons) == len(parts)
 	return e, nil
+}
+
+// guarding returns a condition in which, as in PostgreSQL's WHERE, a conjunct that is null
+// spares a row those after it, which might fail.
+func (s Scope) guarding(n *expr.Node) *expr.Node {
+	if s.Dialect != expr.PostgreSQL {
+		return n
+	}
+	parts := n.Conjuncts()
+	no, _ := expr.Value(false) // which cannot fail
+	for i, part := range parts[:len(parts)-1] {
+		parts[i] = expr.Call("coalesce", part, no)
+	}
+	return expr.And(parts...)
 }
 
 // SortKey compiles the bytes by which rows are put in an order.

@@ -118,6 +118,7 @@ select k, (select max(p.v) + min(s.v) from sites s) from points p group by k;
 select k from points p group by k having exists (select from sites s where s.v = max(p.v) or s.id = count(p.t) - 30);
 
 -- Whole rows
+select x, count(x) from unnest(array[1, null]) x (n) group by n;
 select s.id, x is null, row_to_json(x) from sites s left join (select k, t from lines) x on x.k = s.v;
 select count(x), count(y.*), count(*) from (select k from sites) x full join (select v from lines) y on x.k = y.v;
 select id, (id, k) = (select id, k from sites where id = 1), (id, k) < (select s.id, s.k from sites s where s.id = l.v) from lines l;
@@ -154,3 +155,10 @@ select (select count(*) from sites s where s.k = p.k), count(*) from points p gr
 select (select random()) = (select random()), (select (select random())) = (select (select random()));
 select k, st_astext(st_makeline(array_agg(geom order by id desc))), st_area(st_union(array_agg(st_expand(geom, 1)) filter (where v > 35))) from sites group by k;
 select * from (select id, row_number() over (partition by k order by v desc, id) n from points) r where n between 2 and 3.5;
+select distinct on (k + 1) k + 1, id, generate_series(1, 2) from sites order by k + 1, v, id;
+
+-- Nulls
+select id from (select id, nullif(k, 0) > 0 known, k from lines) x where known and 10 / k > 2;
+select s.id, l is null, l is not null, not l is null from sites s left join lines l on l.id = s.v;
+select id, (k, v) < (select k, v from sites where id = 1), (k, v) >= all (select k, v from sites), (k, t) <> any (select k, t from sites where id = 7) from lines;
+select cardinality(array(select s from sites s where s.k = l.k)) from lines l;

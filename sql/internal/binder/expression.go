@@ -19,6 +19,10 @@ func (b *binder) resolve(n *expr.Node, s *scope) *expr.Node {
 			return b.subqueryOnce(n, s)
 		case n.IsCall("count") && len(n.Args) == 1 && !n.Distinct && s.owns(wholeRow(n.Args[0], s)):
 			return b.resolve(countRows(n, wholeRow(n.Args[0], s)), s)
+		case n.IsCall("is null") && wholeRow(n.Args[0], s) != nil:
+			return eachColumn(wholeRow(n.Args[0], s), isNull)
+		case n.IsCall("not") && n.Args[0].IsCall("is null") && n.At == n.Args[0].At && wholeRow(n.Args[0].Args[0], s) != nil:
+			return eachColumn(wholeRow(n.Args[0].Args[0], s), isNotNull) // IS NOT NULL, which is no negation for a row
 		case isOracleTest(n):
 			return b.oracleTest(n, s)
 		case isAggregate(n):
@@ -41,16 +45,7 @@ func (b *binder) resolve(n *expr.Node, s *scope) *expr.Node {
 // name resolves a column, or a table, which stands for a record of its columns.
 func (b *binder) name(n *expr.Node, s *scope) *expr.Node {
 	if t := wholeRow(n, s); t != nil {
-		columns := shown(t.columns)
-		members := make([]expr.Member, len(columns))
-		for i, c := range columns {
-			members[i] = expr.Member{Name: namesOf(columns[i : i+1])[0], Type: b.typeOf(c.value)}
-		}
-		record := expr.Cast(expr.Call("row", valuesOf(columns)...), expr.RecordOf(members...))
-		if t.present == nil {
-			return record
-		}
-		return expr.Call("case", expr.Call("not", expr.Call("is null", t.present.Node())), record)
+		return b.record(t)
 	}
 	if n.Kind == expr.KindStar {
 		fail(n.Errorf("* cannot stand here"))
@@ -67,54 +62,6 @@ func (b *binder) name(n *expr.Node, s *scope) *expr.Node {
 	placed := *n // so that errors point here
 	placed.Ref = value.Ref
 	return &placed
-}
-
-// wholeRow returns the table that t or t.* means, or nil for any other node.
-func wholeRow(n *expr.Node, s *scope) *table {
-	switch {
-	case n.Kind == expr.KindStar && len(n.Path) > 0:
-		return s.mustTable(n.Path[len(n.Path)-1], n)
-	case n.Kind == expr.KindName && n.Ref == nil && len(n.Path) == 1 && s.column(n) == nil:
-		return s.table(n.Name)
-	}
-	return nil
-}
-
-// countRows turns count(t.*) into a count that reads none of the table's columns.
-func countRows(call *expr.Node, t *table) *expr.Node {
-	counted := *call
-	counted.Args = nil
-	if t.present != nil {
-		counted.Args = []*expr.Node{t.present.Node()}
-	}
-	return &counted
-}
-
-// aggregateCall resolves a call of an aggregate. One that reads only an enclosing query's
-// columns is that query's own, and just a value here.
-func (b *binder) aggregateCall(n *expr.Node, s *scope) *expr.Node {
-	call := *n.Rewrite(func(operand *expr.Node) *expr.Node {
-		if operand == n {
-			return nil
-		}
-		return b.resolve(operand, s)
-	})
-	if strings.HasPrefix(n.Name, "st_") && len(operands(n)) == 1 {
-		call.Quoted = b.typeOf(call.Args[0]).Class == expr.ClassArray
-	}
-	if call.Quoted && call.IsCall("st_collect", "st_union", "st_makeline") && call.Args[0].IsCall("array_agg") && call.Args[0].Over == nil {
-		direct := *call.Args[0] // which spares the array
-		direct.Name, direct.At = call.Name, call.At
-		return &direct
-	}
-	owner := s.levelOf(logical.Reads(&call))
-	switch {
-	case owner == nil || owner == s || !isAggregate(&call):
-		return &call
-	case owner.aggregates == nil || call.IsCall("grouping"):
-		fail(n.Errorf("this aggregate reads only an enclosing query's columns, so it must be within that query's select list or HAVING"))
-	}
-	return owner.aggregates.variable(n.Name, &call).Node()
 }
 
 // window returns one that starts from a named window, among the first of the scope's, in full.
@@ -226,16 +173,4 @@ func (b *binder) common(at place, construct string, types ...expr.Type) expr.Typ
 		}
 	}
 	return t.Settled()
-}
-
-// members returns a column for each member of a record.
-func (b *binder) members(record *expr.Node) (columns []column) {
-	t := b.typeOf(record)
-	if t.Class != expr.ClassRecord {
-		fail(record.Errorf(".* needs a record, not %s", t))
-	}
-	for _, member := range t.Members() {
-		columns = append(columns, column{name: member.Name, value: expr.Call("field", record, logical.Constant(member.Name))})
-	}
-	return columns
 }

@@ -114,10 +114,13 @@ func (b *binder) function(t *syntax.Function, s *scope) (logical.Relation, names
 	} else {
 		relation, columns = b.valueTable(call, t.Ordinality)
 	}
+	scalar := len(columns) == 1
 	if columns[0].name == "" {
 		columns[0].name = cmp.Or(t.Alias.Name, call.Name)
 	}
-	return relation, named(call.Name, t.Alias, columns)
+	own := named(call.Name, t.Alias, columns)
+	own.tables[0].scalar = scalar
+	return relation, own
 }
 
 const ordinality = "ordinality"

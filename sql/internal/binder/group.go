@@ -2,6 +2,7 @@ package binder
 
 import (
 	"slices"
+	"strings"
 
 	"cartouche/expr"
 	"cartouche/sdo"
@@ -65,10 +66,16 @@ func (g *grouping) key(written *expr.Node) *logical.Variable {
 		n = g.resolve(written, g.scope)
 	}
 	forbidSummaries(n, "GROUP BY")
-	if slices.ContainsFunc(g.calls.bindings, func(b logical.Binding) bool { return slices.Contains(logical.Reads(n), b.Variable) }) {
-		fail(written.Errorf("an aggregate cannot stand in GROUP BY"))
-	}
+	g.forbidLifted(n, written, "GROUP BY")
 	return g.keys.variable("", n)
+}
+
+// forbidLifted refuses an expression with a subquery that holds one of the query's own aggregates.
+func (g *grouping) forbidLifted(n *expr.Node, at place, clause string) {
+	read := logical.Reads(n)
+	if slices.ContainsFunc(g.calls.bindings, func(b logical.Binding) bool { return slices.Contains(read, b.Variable) }) {
+		fail(at.Errorf("an aggregate cannot stand in %s", clause))
+	}
 }
 
 // replace puts variables in the place of keys and aggregates, and checks that nothing else reads a row.
@@ -83,6 +90,7 @@ func (g *grouping) replace(n *expr.Node) *expr.Node {
 		for _, operand := range operands(n) {
 			forbid(operand, "an aggregate")
 		}
+		g.forbidLifted(n, n, "an aggregate")
 		return g.calls.variable(n.Name, n).Node()
 	case logical.VariableOf(n) != nil:
 		g.checkGrouped(logical.VariableOf(n), n)
@@ -180,4 +188,31 @@ func (g *grouping) constantsOf(set []*logical.Variable) []logical.Binding {
 		bindings = append(bindings, logical.Binding{Variable: indicator.Variable, Value: g.cast(logical.Constant(bits), groupingType)})
 	}
 	return bindings
+}
+
+// aggregateCall resolves a call of an aggregate. One that reads only an enclosing query's
+// columns is that query's own, and just a value here.
+func (b *binder) aggregateCall(n *expr.Node, s *scope) *expr.Node {
+	call := *n.Rewrite(func(operand *expr.Node) *expr.Node {
+		if operand == n {
+			return nil
+		}
+		return b.resolve(operand, s)
+	})
+	if strings.HasPrefix(n.Name, "st_") && len(operands(n)) == 1 {
+		call.Quoted = b.typeOf(call.Args[0]).Class == expr.ClassArray
+	}
+	if call.Quoted && call.IsCall("st_collect", "st_union", "st_makeline") && call.Args[0].IsCall("array_agg") && call.Args[0].Over == nil {
+		direct := *call.Args[0] // which spares the array
+		direct.Name, direct.At = call.Name, call.At
+		return &direct
+	}
+	owner := s.levelOf(logical.Reads(&call))
+	switch {
+	case owner == nil || owner == s || !isAggregate(&call):
+		return &call
+	case owner.aggregates == nil || call.IsCall("grouping"):
+		fail(n.Errorf("this aggregate reads only an enclosing query's columns, so it must be within that query's select list or HAVING"))
+	}
+	return owner.aggregates.variable(n.Name, &call).Node()
 }

@@ -30,6 +30,8 @@ type table struct {
 	columns []column
 	// scan is nil unless the table is a source.
 	scan *logical.Scan
+	// scalar says that it is a function of one value, for which its name then stands.
+	scalar bool
 	// present is nil unless an outer join may find no row of the table. It is then null just in that case.
 	present *logical.Variable
 }

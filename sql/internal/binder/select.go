@@ -41,6 +41,10 @@ func (b *binder) selection(tree *syntax.Select, q *syntax.Query, outer *scope) r
 	}
 	s.group(tree.GroupBy)
 	s.windows()
+	s.checkDistinct(q)
+	if s.distinctOn != nil && s.order != nil && s.remaining().has(isSet) && !s.keys().has(isSet) {
+		s.relation = s.keepFirst(s.computeKeys(s.newProjection())) // as PostgreSQL does, before the sets
+	}
 	s.relation = b.expand(s.relation, s.remaining())
 	return s.finish(q)
 }
@@ -53,13 +57,18 @@ func (s *selection) remaining() (all expressions) {
 	for i := range s.columns {
 		all = append(all, &s.columns[i].value)
 	}
+	return append(append(all, s.keys()...), &s.having)
+}
+
+// keys returns those of ORDER BY and DISTINCT ON.
+func (s *selection) keys() (all expressions) {
 	for i := range s.order {
 		all = append(all, &s.order[i].Node)
 	}
 	for i := range s.distinctOn {
 		all = append(all, &s.distinctOn[i])
 	}
-	return append(all, &s.having)
+	return all
 }
 
 // rewrite is Node.Rewrite for each. A node that stands in two places, as it does for
@@ -163,11 +172,9 @@ func (s *selection) windows() {
 // finish computes the select list, and sees to DISTINCT, ORDER BY and LIMIT. What no key needs is
 // computed only for the rows that pass a limit.
 func (s *selection) finish(q *syntax.Query) rows {
-	s.checkDistinct(q)
 	limit := &logical.Limit{Count: s.bound(q.Limit, "LIMIT"), Offset: s.bound(q.Offset, "OFFSET"), WithTies: q.WithTies}
 	limited := limit.Count != nil || limit.Offset != nil
-	own := logical.Defined(s.relation) // an outer join would not make null those of an enclosing query
-	early, late := &projection{binder: s.binder, own: own}, &projection{binder: s.binder, own: own}
+	early, late := s.newProjection(), s.newProjection()
 	keys := append(logical.OrderNodes(s.order), s.distinctOn...)
 	for i, c := range s.columns {
 		p := early
@@ -176,21 +183,12 @@ func (s *selection) finish(q *syntax.Query) rows {
 		}
 		s.columns[i].value = p.variable(c.name, c.value).Node()
 	}
-	for i, item := range s.order {
-		s.order[i].Node = early.variable("", item.Node).Node()
-	}
-	for i, key := range s.distinctOn {
-		s.distinctOn[i] = early.variable("", key).Node()
-	}
-	relation := early.above(s.relation)
+	relation := s.computeKeys(early)
 	switch {
 	case s.distinct:
 		relation = &logical.Aggregate{Input: relation, Keys: logical.Reads(valuesOf(s.columns)...)}
 	case s.distinctOn != nil:
-		within := slices.DeleteFunc(slices.Clone(s.order), func(item expr.Item) bool {
-			return slices.ContainsFunc(s.distinctOn, item.Node.Equal)
-		})
-		relation = &logical.Limit{Input: relation, Partition: s.distinctOn, Order: within, Count: logical.Constant(1)}
+		relation = s.keepFirst(relation)
 	}
 	if limited {
 		limit.Input, limit.Order = relation, s.order
@@ -201,6 +199,29 @@ func (s *selection) finish(q *syntax.Query) rows {
 		relation = &logical.Sort{Input: relation, Order: s.order}
 	}
 	return rows{relation, s.columns}
+}
+
+func (s *selection) newProjection() *projection {
+	// An outer join would not make null the variables of an enclosing query.
+	return &projection{binder: s.binder, own: logical.Defined(s.relation)}
+}
+
+// computeKeys returns the relation with a projection, to which it adds the keys.
+func (s *selection) computeKeys(p *projection) logical.Relation {
+	for _, key := range s.keys() {
+		*key = p.variable("", *key).Node()
+	}
+	return p.above(s.relation)
+}
+
+// keepFirst applies DISTINCT ON, whose keys have been computed.
+func (s *selection) keepFirst(input logical.Relation) logical.Relation {
+	first := &logical.Limit{Input: input, Partition: s.distinctOn, Count: logical.Constant(1)}
+	first.Order = slices.DeleteFunc(slices.Clone(s.order), func(item expr.Item) bool {
+		return slices.ContainsFunc(s.distinctOn, item.Node.Equal)
+	})
+	s.distinctOn = nil
+	return first
 }
 
 // checkDistinct refuses an order that would depend on which of some equal rows was kept.

@@ -50,7 +50,7 @@ func (b *binder) subquery(n *expr.Node, s *scope) *expr.Node {
 		bound.Query = logical.Scalar(rows.relation, variables[0]).Query
 	case "array":
 		items := b.aggregateOf(rows.relation, expr.Call("array_agg", variables[0].Node()))
-		return expr.Call("coalesce", items, expr.Cast(logical.Constant("{}"), b.typeOf(items)))
+		return expr.Call("coalesce", items, expr.Cast(expr.Call("array"), b.typeOf(items)))
 	default:
 		subquery := &logical.Subquery{Relation: rows.relation, Free: logical.Share("", rows.output()).Free}
 		bound.Query, b.compared[subquery] = subquery, variables
@@ -145,23 +145,29 @@ func (c comparison) read() (logical.Relation, []*expr.Node) {
 
 // test compares the values with others.
 func (c comparison) test(others ...*expr.Node) *expr.Node {
-	compare := func(left, right *expr.Node) *expr.Node {
+	compare := func(operator string, i int) *expr.Node {
 		call := *c.at // for its position
-		call.Kind, call.Name, call.Args, call.Query, call.Operator = expr.KindCall, c.operator, []*expr.Node{left, right}, nil, ""
+		call.Kind, call.Name, call.Args, call.Query, call.Operator = expr.KindCall, operator, []*expr.Node{c.values[i], others[i]}, nil, ""
 		must(c.typed().Condition(&call))
 		return &call
 	}
-	switch {
-	case c.negatesTest:
-		return expr.Call("not", compare(c.values[0], others[0]))
-	case len(others) > 1 && c.operator != "=":
-		return compare(expr.Call("row", c.values...), expr.Call("row", others...))
+	whole := compare(c.operator, len(others)-1)
+	for i := len(others) - 2; i >= 0; i-- {
+		switch c.operator {
+		case "=":
+			whole = expr.And(compare("=", i), whole)
+		case "<>":
+			whole = expr.Call("or", compare("<>", i), whole)
+		case "<", "<=", ">", ">=":
+			whole = expr.Call("or", compare(c.operator[:1], i), expr.And(compare("=", i), whole))
+		default:
+			fail(c.at.Errorf("%s cannot compare rows", c.operator))
+		}
 	}
-	var tests []*expr.Node
-	for i, other := range others {
-		tests = append(tests, compare(c.values[i], other))
+	if c.negatesTest {
+		return expr.Call("not", whole)
 	}
-	return expr.And(tests...)
+	return whole
 }
 
 // someTrue returns whether the test is true for a row, or null for false.
@@ -205,7 +211,7 @@ func (c comparison) someNull() *expr.Node {
 	}
 	// That is null if there are no rows, and otherwise says whether one is null.
 	nulls := c.aggregateOf(rows, expr.Call("bool_or", expr.Call("is null", columns[0])))
-	return expr.And(expr.Call("not", expr.Call("is null", nulls)), expr.Call("or", nulls, expr.Call("is null", c.values[0])))
+	return expr.And(isNotNull(nulls), expr.Call("or", nulls, expr.Call("is null", c.values[0])))
 }
 
 // value returns the comparison in three-valued logic.
