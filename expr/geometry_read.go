@@ -3,11 +3,10 @@ package expr
 import (
 	"bytes"
 	"cmp"
-	"encoding/hex"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"cartouche/crs"
@@ -17,7 +16,6 @@ import (
 	"cartouche/filter/reproject"
 	"cartouche/filter/vertices"
 	"cartouche/format/geojson"
-	"cartouche/internal/geomtext"
 	"cartouche/sdo"
 )
 
@@ -27,6 +25,8 @@ type form struct {
 	read func(g *sdo.Geometry, text []byte) (*crs.CRS, error)
 	// srid is the system of a text that names none, unless 0.
 	srid int64
+	// kind, unless null, is the only kind of geometry that it gives.
+	kind sdo.Kind
 }
 
 var (
@@ -41,8 +41,11 @@ var (
 )
 
 func geometryReaders() []function {
-	binary := func(f form) builder {
+	fromBytes := func(f form) builder {
 		return func(c *compiler, args []*term) *term {
+			if isGeometry(args[0]) && f.kind == sdo.KindNull { // what other engines keep as WKB is a geometry here
+				return c.labelled(args[0], args[1:])
+			}
 			args[0] = c.cast(args[0], sdo.Binary)
 			return reading(f)(c, args)
 		}
@@ -53,12 +56,12 @@ func geometryReaders() []function {
 	functions := []function{
 		{"wkttosql", "t", reading(wktForm)},
 		{"polygonfromtext", "t|a", reading(wktForm.only(sdo.KindPolygon))},
-		{"geomfromwkb,geomfromewkb,wkbtosql", "a|a", binary(wkbForm)},
+		{"geomfromwkb,geomfromewkb,wkbtosql", "a|a", fromBytes(wkbForm)},
 		{"geomfromgeojson", "t|a", reading(geoJSONForm)},
 		{"geomfromgml,gmltosql", "t|a", reading(gmlForm)},
 		{"geomfromkml", "t", reading(kmlForm)},
-		{"geogfromtext,geographyfromtext", "t", asGeography(reading(form{wktForm.read, 4326}))},
-		{"geogfromwkb", "a", asGeography(binary(wkbForm))},
+		{"geogfromtext,geographyfromtext", "t", asGeography(reading(form{read: wktForm.read, srid: 4326}))},
+		{"geogfromwkb", "a", asGeography(fromBytes(wkbForm))},
 		{"linefromencodedpolyline", "t|i", func(c *compiler, args []*term) *term {
 			return c.labelled(makingWith(func(s *step, _ *struct{}, g *sdo.Geometry) error {
 				decimals, err := s.polylineDecimals()
@@ -74,7 +77,7 @@ func geometryReaders() []function {
 		kind := sdo.Kind(k + 1)
 		functions = append(functions,
 			function{name + "fromtext", "t|a", reading(wktForm.only(kind))},
-			function{name + "fromwkb", "a|a", binary(wkbForm.only(kind))})
+			function{name + "fromwkb", "a|a", fromBytes(wkbForm.only(kind))})
 	}
 	return functions
 }
@@ -87,7 +90,7 @@ func (f form) only(kind sdo.Kind) form {
 			g.Reset()
 		}
 		return own, err
-	}, f.srid}
+	}, f.srid, kind}
 }
 
 // reading is a builder for a function that reads a geometry, in the system that a second argument or else
@@ -157,14 +160,18 @@ func moverFrom(from, to *crs.CRS) (reproject.Move, error) {
 }
 
 func readWKB(g *sdo.Geometry, data []byte) (*crs.CRS, error) {
-	const headSize = 9
-	var head [2 * headSize]byte
-	srid := geomtext.AppendSRID(nil, hex.AppendEncode(head[:0], data[:min(len(data), headSize)]))
-	if err := g.UnmarshalBinary(data); err != nil || len(srid) == 0 {
+	const hasSRID = 1 << 29
+	if err := g.UnmarshalBinary(data); err != nil {
 		return nil, err
 	}
-	code, _ := strconv.ParseInt(string(srid), 10, 64)
-	return SystemOfSRID(code)
+	var order binary.ByteOrder = binary.LittleEndian
+	if data[0] == 0 {
+		order = binary.BigEndian
+	}
+	if order.Uint32(data[1:])&hasSRID == 0 {
+		return nil, nil
+	}
+	return SystemOfSRID(int64(int32(order.Uint32(data[5:]))))
 }
 
 func readBox(g *sdo.Geometry, text []byte) (*crs.CRS, error) {

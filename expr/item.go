@@ -59,6 +59,10 @@ func ReadItem(dst *sdo.Column, items []byte) (rest []byte) {
 	case dst.Type == sdo.Real:
 		dst.AppendReal(math.Float64frombits(binary.LittleEndian.Uint64(value)))
 	case dst.Type == sdo.Shape:
+		if p, ok := pointOfWKB(value); ok {
+			dst.Shapes.AppendPoint(p)
+			break
+		}
 		var g sdo.Geometry
 		_ = g.RestoreWKB(value) // which leaves null for what is not WKB
 		dst.Shapes.Append(&g)

@@ -44,28 +44,29 @@ func partsAt(shapes *sdo.Shapes, row int32) ([]sdo.Element, []sdo.Point) {
 
 func finitePoint(p sdo.Point) bool { return finite(p.X) && finite(p.Y) }
 
-// decodePoints reads WKB as Geometry.AppendWKB writes it.
-func decodePoints(s *step, n int) bool {
+// pointOfWKB reads a 2-D point, as Geometry.AppendWKB writes it.
+func pointOfWKB(wkb []byte) (p sdo.Point, ok bool) {
 	const header = "\x01\x01\x00\x00\x00"
+	if len(wkb) != len(header)+16 || string(wkb[:len(header)]) != header {
+		return p, false
+	}
+	p.X = math.Float64frombits(binary.LittleEndian.Uint64(wkb[len(header):]))
+	p.Y = math.Float64frombits(binary.LittleEndian.Uint64(wkb[len(header)+8:]))
+	return p, finitePoint(p)
+}
+
+func decodePoints(s *step, n int) bool {
 	in, out := s.in[0], &s.out.Shapes
 	out.XY = slices.Grow(out.XY, n)
 	for i := range n {
-		wkb := in.bytes(i)
-		if len(wkb) != len(header)+16 || string(wkb[:len(header)]) != header {
-			if !in.null(i) {
-				return false
-			}
+		switch p, ok := pointOfWKB(in.bytes(i)); {
+		case ok:
+			out.AppendPoint(p)
+		case in.null(i):
 			s.out.AppendNull()
-			continue
-		}
-		p := sdo.Point{
-			X: math.Float64frombits(binary.LittleEndian.Uint64(wkb[len(header):])),
-			Y: math.Float64frombits(binary.LittleEndian.Uint64(wkb[len(header)+8:])),
-		}
-		if !finitePoint(p) {
+		default:
 			return false
 		}
-		out.AppendPoint(p)
 	}
 	return true
 }

@@ -100,6 +100,16 @@ func makingWith[T any](build func(s *step, own *T, dst *sdo.Geometry) error) bui
 	}
 }
 
+// computingWith is plain for a function of which each evaluator has a T of its own.
+func computingWith[T any](result sdo.Type, compute func(s *step, own *T) error) builder {
+	return func(c *compiler, args []*term) *term {
+		return c.stateful(result, func() rowFunc {
+			own := new(T)
+			return func(s *step) error { return compute(s, own) }
+		}, args...)
+	}
+}
+
 // rearranging is making for what takes no other argument, and cannot fail.
 func rearranging(build func(dst, g *sdo.Geometry)) builder {
 	return making(func(_ *step, dst, g *sdo.Geometry) error {
@@ -140,18 +150,18 @@ func asking(holds func(g *sdo.Geometry) bool) builder {
 }
 
 // recording compiles a function that gives a record. Fill appends a value to the column of each member.
-func (c *compiler) recording(args []*term, members []Member, fill func(s *step, values []sdo.Column) error) *term {
+func recording[T any](c *compiler, args []*term, members []Member, fill func(s *step, own *T, values []sdo.Column) error) *term {
 	if !c.postgres() {
 		fail(c.at, "%s gives a record, which only SQL has", c.callee)
 	}
 	return c.stateful(sdo.Binary, func() rowFunc {
-		values := make([]sdo.Column, len(members))
+		values, own := make([]sdo.Column, len(members)), new(T)
 		return func(s *step) error {
 			for i := range values {
 				values[i].Reset()
 				values[i].Type = members[i].Type.Type
 			}
-			if err := fill(s, values); err != nil {
+			if err := fill(s, own, values); err != nil {
 				return err
 			}
 			items := s.out.Bytes

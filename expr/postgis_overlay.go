@@ -126,8 +126,10 @@ func enclosures() []function {
 		})},
 		{"geometricmedian", "g", making(geometricMedian)},
 		{"generatepoints", "gi|i", generatePoints},
-		{"orientedenvelope", "g", making(func(s *step, dst, g *sdo.Geometry) error { return enclose.OrientedEnvelope(s.Context, dst, g) })},
-		{"minimumboundingcircle", "g|i", making(boundingCircle)},
+		{"orientedenvelope", "g", makingWith(func(s *step, f *enclose.Fitter, dst *sdo.Geometry) error {
+			return f.OrientedEnvelope(s.Context, dst, s.geometry(0))
+		})},
+		{"minimumboundingcircle", "g|i", makingWith(boundingCircle)},
 		{"minimumboundingradius", "g", inUnits(boundingRadius)},
 		{"maximuminscribedcircle", "g", inUnits(inscribedCircle)},
 		{"delaunaytriangles", "g|ri", making(func(s *step, dst, g *sdo.Geometry) error {
@@ -186,8 +188,8 @@ func generatePoints(c *compiler, args []*term) *term {
 	})(c, args)
 }
 
-func boundingCircle(s *step, dst, g *sdo.Geometry) error {
-	quarter := s.intOr(1, 48)
+func boundingCircle(s *step, f *enclose.Fitter, dst *sdo.Geometry) error {
+	g, quarter := s.geometry(0), s.intOr(1, 48)
 	if quarter < 1 {
 		return errors.New("a quarter circle has one edge at least")
 	}
@@ -198,7 +200,7 @@ func boundingCircle(s *step, dst, g *sdo.Geometry) error {
 	if err := s.makes(4 * float64(quarter)); err != nil {
 		return err
 	}
-	circle, err := enclose.BoundingCircle(s.Context, g)
+	circle, err := f.BoundingCircle(s.Context, g)
 	if err != nil {
 		return err
 	}
@@ -209,12 +211,12 @@ var emptyPoint = sdo.Geometry{Elements: []sdo.Element{{Kind: sdo.KindPoint}}}
 
 func boundingRadius(c *compiler, args []*term) *term {
 	members := []Member{{"center", Type{Type: sdo.Shape, CRS: args[0].crs}}, {"radius", Type{Type: sdo.Real}}}
-	return c.recording(args, members, func(s *step, values []sdo.Column) (err error) {
+	return recording(c, args, members, func(s *step, f *enclose.Fitter, values []sdo.Column) (err error) {
 		var circle enclose.Circle
 		if g := s.geometry(0); g.IsEmpty() {
 			values[0].Shapes.Append(&emptyPoint)
 		} else {
-			circle, err = enclose.BoundingCircle(s.Context, g)
+			circle, err = f.BoundingCircle(s.Context, g)
 			values[0].Shapes.AppendPoint(circle.Centre)
 		}
 		values[1].AppendReal(circle.Radius)
@@ -225,7 +227,7 @@ func boundingRadius(c *compiler, args []*term) *term {
 func inscribedCircle(c *compiler, args []*term) *term {
 	point := Type{Type: sdo.Shape, CRS: args[0].crs}
 	members := []Member{{"center", point}, {"nearest", point}, {"radius", Type{Type: sdo.Real}}}
-	return c.recording(args, members, func(s *step, values []sdo.Column) error {
+	return recording(c, args, members, func(s *step, _ *struct{}, values []sdo.Column) error {
 		g := s.geometry(0)
 		if g.IsEmpty() {
 			values[0].Shapes.Append(&emptyPoint)

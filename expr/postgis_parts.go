@@ -46,8 +46,8 @@ func accessors() []function {
 		{"isclosed", "g", asking(parts.IsClosed)},
 		{"ispolygoncw", "g", asking(func(g *sdo.Geometry) bool { return parts.IsWound(g, true) })},
 		{"ispolygonccw", "g", asking(func(g *sdo.Geometry) bool { return parts.IsWound(g, false) })},
-		{"issimple", "g", plain(sdo.Boolean, giveSimple)},
-		{"isring", "g", plain(sdo.Boolean, func(s *step) error {
+		{"issimple", "g", computingWith(sdo.Boolean, giveSimple)},
+		{"isring", "g", computingWith(sdo.Boolean, func(s *step, w *linework.Graph) error {
 			g := s.geometry(0)
 			if g.Kind() != sdo.KindLineString && !g.IsEmpty() {
 				return fmt.Errorf("only a LineString can be a ring, not a %s", g.Kind())
@@ -55,7 +55,7 @@ func accessors() []function {
 			if g.IsEmpty() || g.XY[0] != g.XY[len(g.XY)-1] {
 				return s.giveBool(false)
 			}
-			return giveSimple(s)
+			return giveSimple(s, w)
 		})},
 		{"orderingequals", "gg", plain(sdo.Boolean, func(s *step) error {
 			return s.giveBool(s.in[0].Same(s.row(0), s.in[1].Column, s.row(1)))
@@ -123,8 +123,9 @@ func declaredDimension(g *sdo.Geometry) (highest int) {
 	return highest
 }
 
-func giveSimple(s *step) error {
-	simple, err := (&linework.Graph{Context: s.Context}).IsSimple(s.geometry(0))
+func giveSimple(s *step, w *linework.Graph) error {
+	w.Context = s.Context
+	simple, err := w.IsSimple(s.geometry(0))
 	if err != nil {
 		return err
 	}
@@ -145,8 +146,9 @@ func reasonInGEOS(reason valid.Reason) string {
 
 func validityDetail(c *compiler, args []*term) *term {
 	members := []Member{{"valid", Type{Type: sdo.Boolean}}, {"reason", Type{}}, {"location", args[0].fullType()}}
-	return c.recording(args, members, func(s *step, values []sdo.Column) error {
-		problem, err := (&valid.Checker{Context: s.Context}).Check(s.geometry(0))
+	return recording(c, args, members, func(s *step, checker *valid.Checker, values []sdo.Column) error {
+		checker.Context = s.Context
+		problem, err := checker.Check(s.geometry(0))
 		values[0].AppendInt(truth(problem.Reason == ""))
 		if problem.Reason != "" {
 			values[1].AppendString(reasonInGEOS(problem.Reason))

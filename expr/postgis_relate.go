@@ -27,8 +27,9 @@ func postGISRelations() []function {
 			}
 			return s.giveBool(matches)
 		})},
-		{"linecrossingdirection", "gg", plain(sdo.Integer, func(s *step) error {
-			direction, err := (&linework.Graph{Context: s.Context}).CrossingDirection(s.geometry(0), s.geometry(1))
+		{"linecrossingdirection", "gg", computingWith(sdo.Integer, func(s *step, w *linework.Graph) error {
+			w.Context = s.Context
+			direction, err := w.CrossingDirection(s.geometry(0), s.geometry(1))
 			return s.giveOperated(int64(direction), err)
 		})},
 	}

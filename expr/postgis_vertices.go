@@ -74,8 +74,8 @@ func vertexEditors() []function {
 			return nil
 		})},
 		{"snaptogrid", "gr|rrr", snapToGrid},
-		{"snap", "ggr", making(func(s *step, dst, g *sdo.Geometry) error {
-			return vertices.Snap(s.Context, dst, g, s.geometry(1), s.real(2))
+		{"snap", "ggr", makingWith(func(s *step, snapper *vertices.Snapper, dst *sdo.Geometry) error {
+			return snapper.Snap(s.Context, dst, s.geometry(0), s.geometry(1), s.real(2))
 		})},
 		{"simplify", "gr|b", inUnits(makingWith(func(s *step, o *overlay.Overlay, dst *sdo.Geometry) error {
 			o.Context = s.Context
@@ -96,8 +96,8 @@ func vertexEditors() []function {
 			}
 			return err
 		}))},
-		{"simplifyvw", "gr", inUnits(making(func(s *step, dst, g *sdo.Geometry) error {
-			return vertices.Visvalingam(s.Context, dst, g, s.real(1))
+		{"simplifyvw", "gr", inUnits(makingWith(func(s *step, thinner *vertices.Thinner, dst *sdo.Geometry) error {
+			return thinner.Visvalingam(s.Context, dst, s.geometry(0), s.real(1))
 		}))},
 		{"chaikinsmoothing", "g|ib", making(func(s *step, dst, g *sdo.Geometry) error {
 			rounds := s.intOr(1, 1)

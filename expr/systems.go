@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"cartouche/crs"
 	"cartouche/filter/reproject"
@@ -76,14 +77,23 @@ func SystemOfSRID(srid int64) (*crs.CRS, error) {
 	if srid <= 0 {
 		return nil, nil
 	}
+	if known, found := systemsBySRID.Load(srid); found {
+		return known.(*crs.CRS), nil
+	}
 	system, err := crs.Parse(fmt.Sprint("EPSG:", srid))
 	if err != nil {
-		if esri, notESRI := crs.Parse(fmt.Sprint("ESRI:", srid)); notESRI == nil {
-			return esri, nil
+		esri, notESRI := crs.Parse(fmt.Sprint("ESRI:", srid))
+		if notESRI != nil {
+			return nil, err
 		}
+		system = esri
 	}
-	return system, err
+	systemsBySRID.Store(srid, system)
+	return system, nil
 }
+
+// systemsBySRID spares a parse for each row of EWKB.
+var systemsBySRID sync.Map
 
 // in returns the same coordinates, said to be in a system.
 func (t *term) in(system *crs.CRS) *term {

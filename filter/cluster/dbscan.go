@@ -26,9 +26,10 @@ func DBSCAN(ctx context.Context, all []sdo.Geometry, distance float64, fewest in
 	}
 	n := newNeighbours(ctx, all, distance)
 	core := make([]bool, len(all))
-	n.admit(func(int) bool { return true })
-	for i := range all {
-		core[i] = !all[i].IsEmpty() && (fewest <= 1 || n.count(i, fewest) >= fewest)
+	for k := range n.tree.Nodes {
+		if leaf := &n.tree.Nodes[k]; leaf.Vertices > 0 {
+			core[leaf.Owner] = fewest <= 1 || n.hasNear(k, fewest)
+		}
 	}
 	clusters = slices.Repeat([]int{None}, len(all))
 	n.admit(func(i int) bool { return core[i] })
@@ -65,7 +66,8 @@ type neighbours struct {
 	measurer *ground.Measurer
 	distance float64
 	tree     segments.Tree
-	spent    []bool // for each node: all below it have been taken
+	spent    []bool  // for each node: all below it have been taken
+	sizes    []int32 // for each node: how many geometries are below it
 }
 
 func newNeighbours(ctx context.Context, all []sdo.Geometry, distance float64) *neighbours {
@@ -75,19 +77,24 @@ func newNeighbours(ctx context.Context, all []sdo.Geometry, distance float64) *n
 	for i := range all {
 		n.boxes[i] = all[i].Box()
 	}
+	edges.BuildBoxTree(&n.tree, len(all), func(i int) sdo.Box { return n.boxes[i] })
+	n.spent, n.sizes = make([]bool, len(n.tree.Nodes)), make([]int32, len(n.tree.Nodes))
+	n.admit(func(int) bool { return true })
 	return n
 }
 
 // admit starts anew with some of the geometries.
 func (n *neighbours) admit(wanted func(i int) bool) {
-	edges.BuildBoxTree(&n.tree, len(n.all), func(i int) sdo.Box {
-		n.watch.Spend(1)
-		if wanted(i) {
-			return n.boxes[i]
+	for k := len(n.tree.Nodes) - 1; k >= 0; k-- {
+		node, size := &n.tree.Nodes[k], int32(0)
+		if node.Vertices > 0 && wanted(int(node.Owner)) {
+			size = 1
 		}
-		return sdo.EmptyBox()
-	})
-	n.spent = make([]bool, len(n.tree.Nodes))
+		for child := k + 1; child < int(node.Next); child = int(n.tree.Nodes[child].Next) {
+			size += n.sizes[child]
+		}
+		n.spent[k], n.sizes[k] = size == 0, size
+	}
 }
 
 func (n *neighbours) reaches(i int, node *segments.Node) bool {
@@ -111,13 +118,28 @@ func (n *neighbours) shape(i int) *ground.Shape {
 	return n.shapes[i]
 }
 
-// count counts the neighbours of a geometry, up to enough.
-func (n *neighbours) count(i, enough int) (found int) {
-	for k := 0; k < len(n.tree.Nodes) && found < enough; k++ {
-		node := &n.tree.Nodes[k]
-		if !n.reaches(i, node) {
+// surrounds reports whether all of a node is near every point of a geometry.
+func (n *neighbours) surrounds(i int, node *segments.Node) bool {
+	return edges.Span(&n.boxes[i], &node.Box) <= n.distance*n.distance*(1-1e-15)
+}
+
+// hasNear reports whether the geometry of a leaf has enough neighbours. It looks first beside the leaf.
+func (n *neighbours) hasNear(leaf, enough int) bool {
+	i := int(n.tree.Nodes[leaf].Owner)
+	const glance = 16
+	end := min(leaf+glance+2*enough, len(n.tree.Nodes))
+	return enough < glance && n.count(i, max(leaf-glance, 0), end, enough) >= enough || n.count(i, 0, len(n.tree.Nodes), enough) >= enough
+}
+
+// count counts the neighbours of a geometry in the trees that start in Nodes[from:to], up to enough.
+func (n *neighbours) count(i, from, to, enough int) (found int) {
+	for k := from; k < to && found < enough; k++ {
+		switch node := &n.tree.Nodes[k]; {
+		case !n.reaches(i, node):
 			k = int(node.Next) - 1
-		} else if node.Vertices > 0 && n.near(i, int(node.Owner)) {
+		case n.surrounds(i, node):
+			found, k = found+int(n.sizes[k]), int(node.Next)-1
+		case node.Vertices > 0 && n.near(i, int(node.Owner)):
 			found++
 		}
 	}

@@ -44,6 +44,7 @@ func KMeans(ctx context.Context, all []sdo.Geometry, k int) (clusters []int, err
 		return clusters, nil
 	}
 	m.seed(min(k, len(m.members)))
+	m.moves = make([]float64, len(m.centres))
 	const mostRounds = 1000
 	for round := 0; round < mostRounds && m.assign(); round++ {
 		m.average()
@@ -58,12 +59,14 @@ type means struct {
 	watch   edges.Watch
 	members []member
 	centres []sdo.Point
+	moves   []float64 // how far each centre went in the last round
 	tree    segments.Tree
 }
 
 type member struct {
 	at              sdo.Point
 	weight          float64
+	lead            float64 // its centre is nearer than any other by this at least
 	source, cluster int
 }
 
@@ -82,7 +85,11 @@ func (m *means) seed(k int) {
 	remote := slices.Repeat([]remotest{{square: math.Inf(1)}}, len(m.tree.Nodes))
 	for next := pair[0]; len(m.centres) < k; {
 		m.centres = append(m.centres, next)
-		next = m.members[m.approach(remote, 0, len(remote), next).member].at
+		farthest := m.approach(remote, 0, len(remote), next)
+		if farthest.square == 0 { // every member is at a centre
+			return
+		}
+		next = m.members[farthest.member].at
 		if len(m.centres) == 1 {
 			next = pair[1]
 		}
@@ -116,36 +123,63 @@ func (m *means) approach(remote []remotest, from, to int, centre sdo.Point) remo
 // assign gives each member its nearest centre, and reports whether any has another than before.
 func (m *means) assign() (changed bool) {
 	edges.BuildBoxTree(&m.tree, len(m.centres), func(i int) sdo.Box { return edges.Around(m.centres[i], 0) })
-	// What is nearer to its centre than half way to any other needs no search.
-	safe := make([]float64, len(m.centres))
-	for i, centre := range m.centres {
-		safe[i] = m.nearestOther(i, centre) / 4 * (1 - 1e-9)
-	}
+	farthest := slices.Max(m.moves)
 	for i := range m.members {
-		m.watch.Spend(1)
 		member := &m.members[i]
-		if member.cluster != None && edges.Square(member.at, m.centres[member.cluster]) < safe[member.cluster] {
-			continue
+		if member.cluster != None { // Hamerly's bound spares most searches
+			member.lead -= m.moves[member.cluster] + farthest
+			if member.lead > 0 {
+				continue
+			}
 		}
-		nearest := edges.FootOf(&m.tree, member.at, 0).Vertex / 2
-		changed, member.cluster = changed || nearest != member.cluster, nearest
+		r := ranking{box: edges.Around(member.at, 0), squares: [2]float64{math.Inf(1), math.Inf(1)}}
+		m.rank(&r)
+		changed, member.cluster = changed || r.nearest != member.cluster, r.nearest
+		member.lead = math.Sqrt(r.squares[1])*(1-1e-9) - math.Sqrt(r.squares[0])
 	}
 	return changed
 }
 
-// nearestOther returns the square of the distance from a centre to the next.
-func (m *means) nearestOther(own int, centre sdo.Point) float64 {
-	least, box := math.Inf(1), edges.Around(centre, 0)
-	for k := 0; k < len(m.tree.Nodes); k++ {
-		m.watch.Spend(1)
-		node := &m.tree.Nodes[k]
-		if square := edges.Gap(&node.Box, &box); square >= least {
-			k = int(node.Next) - 1
-		} else if node.Vertices > 0 && int(node.Owner) != own {
-			least = square
+// ranking is the squares of a point's distances from its two nearest centres, and the first of the nearest.
+type ranking struct {
+	box     sdo.Box
+	squares [2]float64
+	nearest int
+}
+
+func (r *ranking) offer(centre int, square float64) {
+	if square < r.squares[0] || square == r.squares[0] && centre < r.nearest {
+		r.squares, r.nearest = [2]float64{square, r.squares[0]}, centre
+	} else if square < r.squares[1] {
+		r.squares[1] = square
+	}
+}
+
+func (m *means) rank(r *ranking) {
+	const few = 32
+	at := sdo.Point{X: r.box.MinX, Y: r.box.MinY}
+	m.watch.Spend(1)
+	if len(m.centres) <= few {
+		for i, centre := range m.centres {
+			r.offer(i, edges.Square(at, centre))
+		}
+		return
+	}
+	m.search(r, 0, len(m.tree.Nodes))
+}
+
+func (m *means) search(r *ranking, from, to int) {
+	var room [segments.FanOut]edges.Ranked
+	for _, child := range edges.Rank(&m.tree, from, to, &room, func(b *sdo.Box) float64 { return edges.Gap(b, &r.box) }) {
+		switch node := &m.tree.Nodes[child.Node]; {
+		case child.Key > r.squares[1]:
+			return
+		case node.Vertices == 0:
+			m.search(r, child.Node+1, int(node.Next))
+		default:
+			r.offer(int(node.Owner), child.Key)
 		}
 	}
-	return least
 }
 
 // average moves each centre that has members to their mean.
@@ -157,8 +191,10 @@ func (m *means) average() {
 		weights[member.cluster] += member.weight
 	}
 	for i, weight := range weights {
+		before := m.centres[i]
 		if weight > 0 {
 			m.centres[i] = sdo.Point{X: sums[i].X / weight, Y: sums[i].Y / weight}
 		}
+		m.moves[i] = edges.Length(before, m.centres[i])
 	}
 }

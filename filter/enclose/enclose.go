@@ -26,14 +26,22 @@ func (c Circle) holds(p sdo.Point, slack float64) bool {
 
 func across(a, b sdo.Point) Circle { return Circle{edges.Between(a, b, 0.5), edges.Length(a, b) / 2} }
 
+// Fitter holds the memory that its methods need. The zero value is ready. Give each goroutine its own.
+type Fitter struct {
+	plain  overlay.Overlay
+	hull   sdo.Geometry
+	random rand.PCG
+}
+
 // BoundingCircle returns the smallest circle around g, by Welzl's method.
-func BoundingCircle(ctx context.Context, g *sdo.Geometry) (c Circle, err error) {
-	var hull sdo.Geometry
-	if err := (&overlay.Overlay{Context: ctx}).ConvexHull(&hull, g); err != nil {
+func (f *Fitter) BoundingCircle(ctx context.Context, g *sdo.Geometry) (c Circle, err error) {
+	f.plain.Context = ctx
+	if err := f.plain.ConvexHull(&f.hull, g); err != nil {
 		return c, err
 	}
-	xy, slack := hull.XY, 4*edges.Resolution(hull.Box())
-	rand.New(rand.NewPCG(1, 1)).Shuffle(len(xy), func(i, j int) { xy[i], xy[j] = xy[j], xy[i] })
+	xy, slack := f.hull.XY, 4*edges.Resolution(f.hull.Box())
+	f.random.Seed(1, 1)
+	rand.New(&f.random).Shuffle(len(xy), func(i, j int) { xy[i], xy[j] = xy[j], xy[i] })
 	c.Centre = xy[0]
 	for i, p := range xy {
 		if c.holds(p, slack) {
@@ -78,8 +86,9 @@ func (c Circle) Around(dst *sdo.Geometry, quarter int) error {
 
 // OrientedEnvelope sets dst to the rectangle of least area around g, clockwise. If that has no area,
 // it is a line or a point.
-func OrientedEnvelope(ctx context.Context, dst, g *sdo.Geometry) error {
-	if err := (&overlay.Overlay{Context: ctx}).ConvexHull(dst, g); err != nil || dst.Dimension() < 2 {
+func (f *Fitter) OrientedEnvelope(ctx context.Context, dst, g *sdo.Geometry) error {
+	f.plain.Context = ctx
+	if err := f.plain.ConvexHull(dst, g); err != nil || dst.Dimension() < 2 {
 		return err
 	}
 	ring := dst.XY[:len(dst.XY)-1]

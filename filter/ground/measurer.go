@@ -99,6 +99,12 @@ func (m *Measurer) nearest(a, b *Shape, enough, limit float64) float64 {
 	if precedes(&b.tree.Box, &a.tree.Box) { // the same work in either order, and charts around the smaller
 		a, b = b, a
 	}
+	if len(a.geometry.XY)+len(b.geometry.XY) == 2 && !m.Planar() && limit > math.MaxFloat64 {
+		from, to := m.site(a.geometry.XY[0]), m.site(b.geometry.XY[0])
+		if length := m.link(&from, &to).length; length > 1 { // nearer points may count as one
+			return length
+		}
+	}
 	m.a, m.b, m.enough, m.best = a, b, enough, limit*(1+1e-15)+2*m.tolerance+1e-300
 	x, y := gaps(&a.tree.Box, &b.tree.Box, m.period)
 	overlap, areas := x+y == 0, a.dimension == 2 || b.dimension == 2

@@ -6,7 +6,6 @@ import (
 
 	"cartouche/filter/internal/edges"
 	"cartouche/filter/parts"
-	"cartouche/filter/valid"
 	"cartouche/sdo"
 )
 
@@ -109,7 +108,8 @@ func (w *Graph) BuildArea(dst, g *sdo.Geometry) (err error) {
 // length as points.
 func (w *Graph) MakeValid(dst, g *sdo.Geometry) (err error) {
 	defer edges.Catch(&err)
-	problem, err := (&valid.Checker{Context: w.Context}).Check(g)
+	w.begin()
+	problem, err := w.checker.Check(g)
 	switch {
 	case err != nil:
 		return err

@@ -11,6 +11,7 @@ import (
 
 	"cartouche/filter/internal/arrangement"
 	"cartouche/filter/internal/edges"
+	"cartouche/filter/valid"
 	"cartouche/sdo"
 )
 
@@ -23,11 +24,13 @@ type Graph struct {
 	watch       edges.Watch
 	arrangement arrangement.Arrangement
 	drape       edges.Drape
+	checker     valid.Checker
+	simplicity  simplicity
 }
 
 // begin starts a method, which has deferred edges.Catch.
 func (w *Graph) begin() {
-	w.watch.Context, w.drape.Watch = w.Context, &w.watch
+	w.watch.Context, w.checker.Context, w.drape.Watch = w.Context, w.Context, &w.watch
 	w.arrangement.Reset(&w.watch)
 }
 

@@ -35,17 +35,19 @@ func (w *Graph) isSimple(g *sdo.Geometry) bool {
 }
 
 func (w *Graph) linesAreSimple(g *sdo.Geometry) bool {
-	s := simplicity{Watch: &w.watch}
+	s := &w.simplicity
+	s.Watch, s.tree.XY, s.spans = &w.watch, s.tree.XY[:0], s.spans[:0]
 	for _, xy := range g.Paths() {
 		from := len(s.tree.XY)
-		s.tree.XY = append(s.tree.XY, slices.Compact(slices.Clone(xy))...)
+		s.tree.XY = append(s.tree.XY, xy...)
+		s.tree.XY = s.tree.XY[:from+len(slices.Compact(s.tree.XY[from:]))]
 		if len(s.tree.XY) > from+1 {
 			s.spans = append(s.spans, segments.Span{From: int32(from), To: int32(len(s.tree.XY)), Owner: int32(len(s.spans))})
 		}
 	}
-	s.tree.Spans = slices.Clone(s.spans)
+	s.tree.Spans = append(s.tree.Spans[:0], s.spans...)
 	s.tree.Build()
-	return s.tree.Pairs(&s)
+	return s.tree.Pairs(s)
 }
 
 // simplicity is a visitor that stops at two segments which may not meet as they do.

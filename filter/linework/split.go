@@ -8,7 +8,6 @@ import (
 
 	"cartouche/filter/internal/edges"
 	"cartouche/filter/internal/segments"
-	"cartouche/filter/valid"
 	"cartouche/sdo"
 )
 
@@ -37,9 +36,9 @@ func (w *Graph) Split(dst, g, blade *sdo.Geometry) (err error) {
 }
 
 func (w *Graph) splitPolygon(dst, polygon, blade *sdo.Geometry, tree *segments.Tree) {
-	area, err := (&valid.Checker{Context: w.Context}).Repair(new(sdo.Geometry), polygon)
-	edges.Stop(err)
 	w.begin()
+	area, err := w.checker.Repair(new(sdo.Geometry), polygon)
+	edges.Stop(err)
 	w.arrangement.AddAreas(new(edges.Areas(area, false)), 1)
 	for _, s := range tree.Search(nil, polygon.Box()) {
 		w.arrangement.AddLine(blade.XY[s.At : s.At+2])

@@ -24,6 +24,9 @@ type Overlay struct {
 	plain    overlay.Overlay
 	graph    linework.Graph
 	contacts sdo.Geometry
+	sides    [2]sdo.Geometry
+	// whole and half are what Subdivide clips, and by what.
+	whole, half overlay.Shape
 }
 
 func (o *Overlay) begin() { o.plain.Context, o.graph.Context = o.Context, o.Context }
@@ -41,10 +44,37 @@ func (o *Overlay) Intersection(dst *sdo.Geometry, a, b *overlay.Shape) (err erro
 	edges.Stop(o.plain.Intersection(dst, a, b))
 	if dst.Dimension() > 0 {
 		edges.Stop(o.plain.Contacts(&o.contacts, a, b))
+		if o.isNoded(dst, a, b) {
+			return nil
+		}
 		o.addUncovered(dst, &o.contacts)
 	}
 	o.finish(dst, a, b)
 	return nil
+}
+
+// isNoded reports whether g is lines that need no further cuts, as is usual: they have no vertex twice
+// in a row, and come of simple lines that have no contacts.
+func (o *Overlay) isNoded(g *sdo.Geometry, a, b *overlay.Shape) bool {
+	if !o.contacts.IsNull() || g.Dimension() != 1 || g.Kind() == sdo.KindCollection {
+		return false
+	}
+	for i, p := range g.XY[1:] {
+		if p == g.XY[i] {
+			return false
+		}
+	}
+	for _, s := range [2]*overlay.Shape{a, b} {
+		if s.Lines().IsEmpty() {
+			continue
+		}
+		simple, err := o.graph.IsSimple(s.Lines())
+		edges.Stop(err)
+		if !simple {
+			return false
+		}
+	}
+	return true
 }
 
 // addUncovered adds what dst does not have of some points and lines.
@@ -78,6 +108,12 @@ func (o *Overlay) Difference(dst *sdo.Geometry, a, b *overlay.Shape) (err error)
 		return nil
 	}
 	edges.Stop(o.plain.Difference(dst, a, b))
+	if dst.Dimension() == 1 {
+		edges.Stop(o.plain.Contacts(&o.contacts, a, b))
+		if o.isNoded(dst, a, b) {
+			return nil
+		}
+	}
 	o.finish(dst, a, b)
 	return nil
 }
@@ -90,7 +126,7 @@ func (o *Overlay) SymDifference(dst *sdo.Geometry, a, b *overlay.Shape) (err err
 	if !first.Box().Intersects(second.Box()) {
 		return o.UnionOfTwo(dst, a, b)
 	}
-	sides := make([]sdo.Geometry, 2)
+	sides := o.sides[:]
 	edges.Stop(o.Difference(&sides[0], a, b))
 	edges.Stop(o.Difference(&sides[1], b, a))
 	if first.Dimension() == 2 && second.Dimension() == 2 || first.Kind() == sdo.KindCollection || second.Kind() == sdo.KindCollection {

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"cartouche/filter/internal/edges"
-	"cartouche/filter/overlay"
 	"cartouche/filter/parts"
 	"cartouche/internal/planar"
 	"cartouche/sdo"
@@ -19,6 +18,7 @@ func (o *Overlay) Subdivide(g *sdo.Geometry, most int, visit func(piece *sdo.Geo
 		return errors.New("a piece needs at least 5 vertices")
 	}
 	const deepest = 50
+	o.begin()
 	o.subdivide(g, g.Dimension(), most, deepest, visit)
 	return nil
 }
@@ -34,13 +34,24 @@ func (o *Overlay) subdivide(g *sdo.Geometry, dimension, most, depth int, visit f
 	case len(g.XY) <= most || depth < 0 || box.MinX == box.MaxX && box.MinY == box.MaxY:
 		edges.Stop(visit(g))
 	default:
-		whole := overlay.Prepare(*g)
-		for _, half := range halves(g, box) {
-			var frame, clipped, thinned sdo.Geometry
-			parts.Rectangle(&frame, half)
-			edges.Stop(o.Intersection(&clipped, whole, overlay.Prepare(frame)))
-			edges.Stop(o.plain.DouglasPeucker(&thinned, &clipped, 0, true))
-			o.subdivide(&thinned, dimension, most, depth-1, visit)
+		var pieces [2]sdo.Geometry
+		o.whole.Reset(*g)
+		for i, half := range halves(g, box) {
+			frame, clipped := &o.sides[0], &o.sides[1]
+			frame.Reset()
+			parts.Rectangle(frame, half)
+			o.half.Reset(*frame)
+			if dimension == 2 { // where it touches does not count
+				edges.Stop(o.plain.Intersection(clipped, &o.whole, &o.half))
+				parts.Wind(clipped, true)
+			} else {
+				edges.Stop(o.Intersection(clipped, &o.whole, &o.half))
+			}
+			pieces[i].XY = make([]sdo.Point, 0, len(clipped.XY))
+			edges.Stop(o.plain.DouglasPeucker(&pieces[i], clipped, 0, true))
+		}
+		for i := range pieces {
+			o.subdivide(&pieces[i], dimension, most, depth-1, visit)
 		}
 	}
 }

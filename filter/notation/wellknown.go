@@ -68,6 +68,9 @@ type Binary struct {
 
 // Append appends a geometry.
 func (b Binary) Append(dst []byte, g *sdo.Geometry) []byte {
+	if !b.Extended && !b.BigEndian && g.Dims() == sdo.XY && !g.IsEmpty() {
+		return g.AppendWKB(dst)
+	}
 	var order binary.AppendByteOrder = binary.LittleEndian
 	mark := byte(1)
 	if b.BigEndian {
@@ -103,6 +106,10 @@ func (b Binary) Append(dst []byte, g *sdo.Geometry) []byte {
 	for kind, path := range parts.Paths(g) {
 		if kind != sdo.KindPoint {
 			dst = order.AppendUint32(dst, uint32(len(path.XY)))
+		}
+		if !b.BigEndian && g.Dims() == sdo.XY {
+			dst = sdo.AppendPairs(dst, path.XY)
+			continue
 		}
 		for i, p := range path.XY {
 			dst = order.AppendUint64(order.AppendUint64(dst, math.Float64bits(p.X)), math.Float64bits(p.Y))

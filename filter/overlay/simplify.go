@@ -25,12 +25,15 @@ func (o *Overlay) Simplify(dst, g *sdo.Geometry, tolerance float64) (err error) 
 	return nil
 }
 
+// level is a plane, which measuring does not change.
+var level Ground
+
 // DouglasPeucker sets dst to g with each path simplified by itself, which may make it invalid.
 // Lines and rings that collapse are dropped, but for lines and shells if keepCollapsed is set.
 func (o *Overlay) DouglasPeucker(dst, g *sdo.Geometry, tolerance float64, keepCollapsed bool) (err error) {
 	defer edges.Catch(&err)
 	o.begin(dst)
-	s, plane := &o.simplifier, &Ground{}
+	s, plane := &o.simplifier, &level
 	parts.Redraw(dst, g, func(kind sdo.Kind, path *sdo.Geometry) bool {
 		xy, last := path.XY, len(path.XY)-1
 		if last < 0 {

@@ -18,12 +18,14 @@ func slice(g *sdo.Geometry, elements []sdo.Element, from, to int) sdo.Geometry {
 		elements = slices.Clone(elements)
 		elements[0].Dims = g.Dims()
 	}
-	return sdo.Geometry{
-		Elements: slices.Clip(elements),
-		XY:       g.XY[from:to:to],
-		Z:        g.Z[min(from, len(g.Z)):min(to, len(g.Z))],
-		M:        g.M[min(from, len(g.M)):min(to, len(g.M))],
-	}
+	part := sdo.Geometry{Elements: slices.Clip(elements)}
+	Share(&part, g, from, to)
+	return part
+}
+
+// Share makes the vertices from:to of g those of dst, with no copy.
+func Share(dst, g *sdo.Geometry, from, to int) {
+	dst.XY, dst.Z, dst.M = g.XY[from:to:to], g.Z[min(from, len(g.Z)):min(to, len(g.Z))], g.M[min(from, len(g.M)):min(to, len(g.M))]
 }
 
 // skip returns the element and the vertex that follow the geometry that starts at these.

@@ -11,7 +11,7 @@ import (
 // through the vertices of a and b, and never back. Each edge counts as equal pieces, as for Hausdorff.
 func (f *Finder) Frechet(a, b []sdo.Point, fraction float64) (distance float64, err error) {
 	defer edges.Catch(&err)
-	f.watch.Context = f.Context
+	f.watch.Context, f.budget = f.Context, 0
 	pieces := piecesOf(fraction, len(a)+len(b))
 	a, b = divided(a, pieces), divided(b, pieces)
 	// The pairs that a short leash reaches are few, so the leash is lengthened until it will do.
@@ -55,6 +55,7 @@ func (f *Finder) walk(a, b []sdo.Point, limit float64, rows [2][]float64) (squar
 			return refused, false
 		}
 		f.watch.Spend(1 + (max(last, to)-from)/64)
+		f.budget.Spend(max(last, to)-from, "simplify the lines first, and let them run the same way")
 		before, row, from, to = row, before, first, last+1
 	}
 	if to < len(b) {

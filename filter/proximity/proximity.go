@@ -19,8 +19,9 @@ type Finder struct {
 	// Context, unless nil, makes a method fail soon after it ends.
 	Context context.Context
 
-	watch edges.Watch
-	a, b  *segments.Tree
+	watch  edges.Watch
+	budget edges.Budget
+	a, b   *segments.Tree
 	// The best pair so far: its points, the square of their distance, and the vertices of their segments.
 	ends     [2]sdo.Point
 	square   float64
@@ -36,6 +37,12 @@ func (f *Finder) Nearest(a, b *filter.Shape) (ends [2]sdo.Point, err error) {
 		if p, found := startIn(pair[0], pair[1]); found {
 			return [2]sdo.Point{p, p}, nil
 		}
+	}
+	switch first, second := a.Tree(), b.Tree(); {
+	case len(second.XY) == 1:
+		return [2]sdo.Point{edges.FootOf(first, second.XY[0], 0).At, second.XY[0]}, nil
+	case len(first.XY) == 1:
+		return [2]sdo.Point{first.XY[0], edges.FootOf(second, first.XY[0], 0).At}, nil
 	}
 	return f.best(a, b, false), nil
 }
@@ -62,7 +69,7 @@ func (f *Finder) Farthest(a, b *filter.Shape) (ends [2]sdo.Point, err error) {
 
 func (f *Finder) best(a, b *filter.Shape, farthest bool) [2]sdo.Point {
 	f.watch.Context, f.a, f.b, f.farthest = f.Context, a.Tree(), b.Tree(), farthest
-	f.square, f.vertices = math.Inf(1), [2]int{math.MaxInt}
+	f.budget, f.square, f.vertices = 0, math.Inf(1), [2]int{math.MaxInt}
 	for i := 0; i < len(f.a.Nodes); i = int(f.a.Nodes[i].Next) {
 		f.descend(f.b, 0, len(f.b.Nodes), &f.a.Nodes[i].Box, func(j int) { f.search(i, j) })
 	}
@@ -83,8 +90,7 @@ func (f *Finder) bound(a, b *sdo.Box) float64 {
 	if !f.farthest {
 		return edges.Gap(a, b)
 	}
-	x, y := max(a.MaxX-b.MinX, b.MaxX-a.MinX), max(a.MaxY-b.MinY, b.MaxY-a.MinY)
-	return -(x*x + y*y)
+	return -edges.Span(a, b)
 }
 
 // search divides the larger of two nodes.
@@ -94,15 +100,18 @@ func (f *Finder) search(i, j int) {
 	case a.Vertices > 0 && b.Vertices > 0:
 		f.compare(a, b)
 	case a.Vertices == 0 && (b.Vertices > 0 || size(a) > size(b)):
-		f.descend(f.a, i+1, int(a.Next), &b.Box, func(i int) { f.search(i, j) })
+		from, to := edges.Children(f.a, i)
+		f.descend(f.a, from, to, &b.Box, func(i int) { f.search(i, j) })
 	default:
-		f.descend(f.b, j+1, int(b.Next), &a.Box, func(j int) { f.search(i, j) })
+		from, to := edges.Children(f.b, j)
+		f.descend(f.b, from, to, &a.Box, func(j int) { f.search(i, j) })
 	}
 }
 
 func (f *Finder) compare(m, n *segments.Node) {
 	runA, runB := f.a.Run(m), f.b.Run(n)
 	f.watch.Spend(len(runA) * len(runB) / 8)
+	f.budget.Spend(len(runA)*len(runB), "simplify the geometries first")
 	for i, p := range runA {
 		for j, a := range runB {
 			vertices := [2]int{int(m.From) + i, int(n.From) + j}
@@ -116,7 +125,12 @@ func (f *Finder) compare(m, n *segments.Node) {
 }
 
 func (f *Finder) compareSegments(p, q, a, b sdo.Point, vertices [2]int) {
-	if segments.Box(p, q).Intersects(segments.Box(a, b)) {
+	own, other := segments.Box(p, q), segments.Box(a, b)
+	gap := edges.Gap(&own, &other)
+	if gap > f.square*(1+1e-15) {
+		return
+	}
+	if gap == 0 {
 		if how, at, _ := edges.Meet(p, q, a, b); how != edges.Apart {
 			f.offer(at, at, 0, vertices)
 			return

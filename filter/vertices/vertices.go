@@ -44,8 +44,11 @@ func lastPath(g *sdo.Geometry) int { return int(g.Elements[len(g.Elements)-1].N)
 func keep(dst, path *sdo.Geometry, i int) { edges.AddVertex(dst, path, path.XY[i], i, 0) }
 
 // repeats reports whether a vertex has all the ordinates of another.
-func repeats(g *sdo.Geometry, i, j int) bool {
-	return g.XY[i] == g.XY[j] && (len(g.Z) == 0 || g.Z[i] == g.Z[j]) && (len(g.M) == 0 || g.M[i] == g.M[j])
+func repeats(g *sdo.Geometry, i, j int) bool { return g.XY[i] == g.XY[j] && sameHeights(g, i, j) }
+
+// sameHeights reports whether two vertices agree in Z and M.
+func sameHeights(g *sdo.Geometry, i, j int) bool {
+	return (len(g.Z) == 0 || g.Z[i] == g.Z[j]) && (len(g.M) == 0 || g.M[i] == g.M[j])
 }
 
 // SnapToGrid sets dst to g with each vertex at the nearest node of a grid, and none twice
@@ -57,16 +60,14 @@ func SnapToGrid(dst, g *sdo.Geometry, origin, size sdo.Point) {
 		}
 		return v
 	}
-	snapped := *g
-	snapped.XY = make([]sdo.Point, len(g.XY))
-	for i, p := range g.XY {
-		snapped.XY[i] = sdo.Point{X: snap(p.X, origin.X, size.X), Y: snap(p.Y, origin.Y, size.Y)}
-	}
-	parts.Redraw(dst, &snapped, func(kind sdo.Kind, path *sdo.Geometry) bool {
-		for i := range path.XY {
-			if i == 0 || !repeats(path, i, i-1) {
-				keep(dst, path, i)
+	parts.Redraw(dst, g, func(kind sdo.Kind, path *sdo.Geometry) bool {
+		var last sdo.Point
+		for i, p := range path.XY {
+			p = sdo.Point{X: snap(p.X, origin.X, size.X), Y: snap(p.Y, origin.Y, size.Y)}
+			if i == 0 || p != last || !sameHeights(path, i, i-1) {
+				edges.AddVertex(dst, path, p, i, 0)
 			}
+			last = p
 		}
 		return lastPath(dst) >= parts.Fewest(kind)
 	})
@@ -133,30 +134,33 @@ func RemoveRepeated(dst, g *sdo.Geometry, tolerance float64) {
 		}
 	default:
 		parts.Redraw(dst, g, func(kind sdo.Kind, path *sdo.Geometry) bool {
-			for _, i := range spaced(path, parts.Fewest(kind), tolerance) {
-				keep(dst, path, i)
-			}
+			addSpaced(dst, path, parts.Fewest(kind), tolerance)
 			return true
 		})
 	}
 }
 
-// spaced returns the vertices of a path that RemoveRepeated keeps.
-func spaced(path *sdo.Geometry, fewest int, tolerance float64) (kept []int) {
-	for i, p := range path.XY {
-		if rest := len(path.XY) - i; i > 0 && len(kept)+rest > fewest {
-			last := kept[len(kept)-1]
-			near := tolerance > 0 && edges.Square(p, path.XY[last]) <= tolerance*tolerance
+// addSpaced extends the last path of dst by the vertices of a path that RemoveRepeated keeps.
+func addSpaced(dst, path *sdo.Geometry, fewest int, tolerance float64) {
+	if path.IsEmpty() {
+		return
+	}
+	last, kept := 0, 1 // the last is not added until it is sure to stay
+	for i := 1; i < len(path.XY); i++ {
+		if rest := len(path.XY) - i; kept+rest > fewest {
+			near := tolerance > 0 && edges.Square(path.XY[i], path.XY[last]) <= tolerance*tolerance
 			switch {
 			case near && rest > 1, tolerance <= 0 && repeats(path, i, last):
 				continue
-			case near && len(kept) > 1:
-				kept = kept[:len(kept)-1]
+			case near && kept > 1:
+				last = i
+				continue
 			}
 		}
-		kept = append(kept, i)
+		keep(dst, path, last)
+		last, kept = i, kept+1
 	}
-	return kept
+	keep(dst, path, last)
 }
 
 func distinctPoints(dst, g *sdo.Geometry, tolerance float64) {

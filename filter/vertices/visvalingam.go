@@ -1,7 +1,6 @@
 package vertices
 
 import (
-	"cmp"
 	"context"
 	"math"
 
@@ -11,18 +10,46 @@ import (
 	"cartouche/sdo"
 )
 
+// Thinner holds the memory for Visvalingam. The zero value is ready. Give each goroutine its own.
+type Thinner struct {
+	watch   edges.Watch
+	queue   *edges.Queue[corner]
+	corners []link
+}
+
+type corner struct {
+	area   float64
+	vertex int
+}
+
+// link is a vertex among those that are left, with the area of its triangle.
+type link struct {
+	before, next int
+	area         float64
+}
+
+func smallestFirst(a, b corner) int {
+	if a.area < b.area || a.area == b.area && a.vertex < b.vertex {
+		return -1
+	}
+	return 1
+}
+
 // Visvalingam sets dst to g without the vertices whose triangle with their neighbours is smaller
 // than an area, the smallest first. A shell keeps a triangle, and a hole may be dropped.
-func Visvalingam(ctx context.Context, dst, g *sdo.Geometry, area float64) (err error) {
+func (t *Thinner) Visvalingam(ctx context.Context, dst, g *sdo.Geometry, area float64) (err error) {
 	defer edges.Catch(&err)
-	watch := edges.Watch{Context: ctx}
+	t.watch.Context = ctx
+	if t.queue == nil {
+		t.queue = edges.NewQueue(smallestFirst)
+	}
 	parts.Redraw(dst, g, func(kind sdo.Kind, path *sdo.Geometry) bool {
 		least := 2
 		if kind == sdo.KindPolygon {
 			least = 4
 		}
-		next := thin(&watch, path, area, least)
-		for i := 0; i < len(path.XY); i = next[i] {
+		t.thin(path, area, least)
+		for i := 0; i < len(path.XY); i = t.corners[i].next {
 			keep(dst, path, i)
 		}
 		return lastPath(dst) >= parts.Fewest(kind)
@@ -41,39 +68,32 @@ func triangleArea(path *sdo.Geometry, i, j, k int) float64 {
 	return math.Hypot(flat, math.Hypot((a.X-b.X)*on-(c.X-b.X)*up, (a.Y-b.Y)*on-(c.Y-b.Y)*up)) / 2
 }
 
-// thin returns, for each vertex that stays, the next one.
-func thin(watch *edges.Watch, path *sdo.Geometry, area float64, least int) (next []int) {
-	xy := path.XY
-	type corner struct {
-		area   float64
-		vertex int
-	}
-	queue := edges.NewQueue(func(a, b corner) int { return cmp.Or(cmp.Compare(a.area, b.area), a.vertex-b.vertex) })
-	before, next, areas := make([]int, len(xy)), make([]int, len(xy)), make([]float64, len(xy))
+// thin links each vertex that stays to the next one.
+func (t *Thinner) thin(path *sdo.Geometry, area float64, least int) {
+	t.corners = t.corners[:0]
+	t.queue.Reset()
 	measure := func(i int) {
-		watch.Spend(1)
-		if i > 0 && i < len(xy)-1 {
-			areas[i] = triangleArea(path, before[i], i, next[i])
-			queue.Push(corner{areas[i], i})
+		t.watch.Spend(1)
+		if c := &t.corners[i]; i > 0 && i < len(path.XY)-1 {
+			c.area = triangleArea(path, c.before, i, c.next)
+			if c.area < area {
+				t.queue.Push(corner{c.area, i})
+			}
 		}
 	}
-	for i := range xy {
-		before[i], next[i] = i-1, i+1
+	for i := range path.XY {
+		t.corners = append(t.corners, link{before: i - 1, next: i + 1})
 		measure(i)
 	}
-	for left := len(xy); left > least && queue.Len() > 0; {
-		c := queue.Pop()
-		if c.area != areas[c.vertex] { // it has been measured again, or dropped
+	for left := len(path.XY); left > least && t.queue.Len() > 0; {
+		smallest := t.queue.Pop()
+		c := &t.corners[smallest.vertex]
+		if smallest.area != c.area { // it has been measured again, or dropped
 			continue
 		}
-		if c.area >= area {
-			break
-		}
-		a, b := before[c.vertex], next[c.vertex]
-		next[a], before[b], areas[c.vertex] = b, a, -1
-		measure(a)
-		measure(b)
+		t.corners[c.before].next, t.corners[c.next].before, c.area = c.next, c.before, -1
+		measure(c.before)
+		measure(c.next)
 		left--
 	}
-	return next
 }

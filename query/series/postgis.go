@@ -2,7 +2,6 @@ package series
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"cartouche/expr"
@@ -84,13 +83,15 @@ func dumpStretches(kind sdo.Kind) dump {
 				path = append(path, 0)
 			}
 			path = append(path, 0)
+			piece := sdo.Geometry{Elements: []sdo.Element{{Kind: kind, Dims: leaf.Dims(), N: uint32(size)}}}
 			for own, vertices := range parts.Paths(leaf) {
 				if own.IsRing() {
 					path[len(path)-2]++
 				}
 				for i := range len(vertices.XY) + 1 - size {
 					path[len(path)-1] = int64(i + 1)
-					if err := give(path, new(parts.Stretch(&vertices, kind, i, i+size))); err != nil {
+					parts.Share(&piece, &vertices, i, i+size)
+					if err := give(path, &piece); err != nil {
 						return err
 					}
 				}
@@ -120,16 +121,22 @@ func settleSubdivide(c *call) error {
 	if len(c.Args) > 1 {
 		c.cast(1, int4Type)
 	}
-	return errors.Join(err, c.gives(shape, func(ctx context.Context, out *Output, args []*sdo.Column, row int) error {
-		most := 256
-		if len(args) > 1 {
-			most = int(args[1].Ints[row])
+	c.Fields = []expr.Member{{Name: c.node.Name, Type: shape}}
+	c.New = func() Generate {
+		var o noded.Overlay
+		return func(ctx context.Context, out *Output, args []*sdo.Column, row int) error {
+			most := 256
+			if len(args) > 1 {
+				most = int(args[1].Ints[row])
+			}
+			o.Context = ctx
+			return o.Subdivide(new(args[0].Shapes.At(row)), most, func(piece *sdo.Geometry) error {
+				out.Columns[0].Shapes.Append(piece)
+				return out.EndRow()
+			})
 		}
-		return (&noded.Overlay{Context: ctx}).Subdivide(new(args[0].Shapes.At(row)), most, func(piece *sdo.Geometry) error {
-			out.Columns[0].Shapes.Append(piece)
-			return out.EndRow()
-		})
-	}))
+	}
+	return err
 }
 
 // covering settles a grid, of a size, over the box of a geometry.

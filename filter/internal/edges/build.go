@@ -12,7 +12,9 @@ import (
 // AddVertex extends the last path of dst by a point that is a fraction t of the
 // way from vertex i of src to the next, and takes its Z and M from there.
 func AddVertex(dst, src *sdo.Geometry, p sdo.Point, i int, t float64) {
-	dst.Z, dst.M = addOrdinate(dst.Z, len(dst.XY), src.Z, i, t), addOrdinate(dst.M, len(dst.XY), src.M, i, t)
+	if len(src.Z)+len(src.M) > 0 {
+		dst.Z, dst.M = addOrdinate(dst.Z, len(dst.XY), src.Z, i, t), addOrdinate(dst.M, len(dst.XY), src.M, i, t)
+	}
 	dst.XY = append(dst.XY, p)
 	dst.Elements[len(dst.Elements)-1].N++
 }

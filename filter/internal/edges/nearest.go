@@ -9,8 +9,35 @@ import (
 
 // Gap returns the square of the distance between two boxes.
 func Gap(a, b *sdo.Box) float64 {
-	x, y := max(0, a.MinX-b.MaxX, b.MinX-a.MaxX), max(0, a.MinY-b.MaxY, b.MinY-a.MaxY)
+	x, y := gap(a.MinX-b.MaxX, b.MinX-a.MaxX), gap(a.MinY-b.MaxY, b.MinY-a.MaxY)
 	return x*x + y*y
+}
+
+// gap is the one of two differences that is positive, or 0. It spares max's care for NaN.
+func gap(a, b float64) float64 {
+	if a > 0 {
+		return a
+	}
+	if b > 0 {
+		return b
+	}
+	return 0
+}
+
+// Span returns the square of the greatest distance between points of two boxes.
+func Span(a, b *sdo.Box) float64 {
+	x, y := max(a.MaxX-b.MinX, b.MaxX-a.MinX), max(a.MaxY-b.MinY, b.MaxY-a.MinY)
+	return x*x + y*y
+}
+
+// Children returns where a parent's children are in Nodes. If all its vertices are at one place,
+// the first child stands for them all.
+func Children(t *segments.Tree, parent int) (from, to int) {
+	n := &t.Nodes[parent]
+	if n.Box.MinX == n.Box.MaxX && n.Box.MinY == n.Box.MaxY {
+		n = &t.Nodes[parent+1]
+	}
+	return parent + 1, int(n.Next)
 }
 
 // Foot is a place on a tree's paths.
@@ -26,7 +53,11 @@ type Foot struct {
 // It settles for any whose Square is below enough. The tree must not be empty.
 func FootOf(t *segments.Tree, p sdo.Point, enough float64) Foot {
 	f := footing{tree: t, p: p, box: segments.Box(p, p), enough: enough, best: Foot{Square: math.Inf(1)}}
-	f.search(0, len(t.Nodes))
+	if len(t.Nodes) == 1 {
+		f.measure(&t.Nodes[0])
+	} else {
+		f.search(0, len(t.Nodes))
+	}
 	return f.best
 }
 
@@ -45,7 +76,7 @@ func (f *footing) search(from, to int) {
 		case child.Key > f.best.Square || f.best.Square < f.enough:
 			return
 		case n.Vertices == 0:
-			f.search(child.Node+1, int(n.Next))
+			f.search(Children(f.tree, child.Node))
 		default:
 			f.measure(n)
 		}

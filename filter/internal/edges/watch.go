@@ -2,6 +2,7 @@ package edges
 
 import (
 	"context"
+	"errors"
 	"fmt"
 )
 
@@ -45,6 +46,17 @@ func Catch(err *error) {
 		*err = cause.err
 	default:
 		panic(cause)
+	}
+}
+
+// Budget counts comparisons of vertices, for work that is quadratic at worst.
+type Budget int
+
+// Spend ends the computation past a billion comparisons, for a reason.
+func (b *Budget) Spend(comparisons int, reason string) {
+	*b += Budget(comparisons)
+	if *b > 1e9 {
+		Stop(errors.New("this would take more than a billion comparisons: " + reason))
 	}
 }
 
