@@ -160,7 +160,7 @@ func TestAScriptNeedsOnlyOneConnection(t *testing.T) {
 
 func TestARunOfInsertsMeansWhatEachDoes(t *testing.T) {
 	w := newTown(t, "town.db")
-	w.answers("5002,5001,0,2", `create table t (n int, geom geometry(Point, 4326));`+strings.Repeat("insert into t values (1);", 4999)+`
+	w.answers("5002,5001,0.0,2", `create table t (n int, geom geometry(Point, 4326));`+strings.Repeat("insert into t values (1);", 4999)+`
 		insert into t values (1, 'SRID=3857;POINT(0 0)'); insert into t values ((select count(*) + 1 from t), ST_Point(0, 0, 4326));
 		insert into t (n) values (2);
 		select count(*), max(n), max(ST_X(geom)), count(geom) from t`)

@@ -27,7 +27,7 @@ func TestLists(t *testing.T) {
 	for _, c := range cases(`
 		* except (A, odd name, "right.c") → right.b=right.b
 		* EXCEPT(right.b,right.c), upper(a) as a, 1 as z → a=upper(a) odd name="odd name" z=1
-		1 as "right.c", right.*, 2 as "right.c" → right.b=right.b right.c=1 right.c=2
+		1 as "right.c", right.*, 2 as "right.c" → right.c=1 right.b=right.b right.c=2
 		right.* except (b) → right.c=right.c
 		* except (odd_name) → no column named "odd_name"; did you mean "odd name"? (at character 11
 		* except a → expected names in brackets

@@ -47,6 +47,9 @@ func (c *compiler) castInSQL(t *term, to Type) *term {
 	case isGeometry(t) && to.Equal(Type{Type: sdo.Binary}):
 		return c.call("st_asewkb", t)
 	case from.Class == ClassArray && to.Class == ClassArray:
+		if t.known() && t.text() == "" { // no item needs a cast, so there need be none
+			return t.as(to)
+		}
 		return c.mapItems(t, func(item *term) *term { return c.convert(item, to.Item()) })
 	case from.Class == ClassRecord && to.Class == ClassRecord && len(from.Members()) == len(to.Members()):
 		members := c.members(t)

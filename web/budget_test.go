@@ -31,7 +31,7 @@ func TestAQueryPastItsBudgetSpillsOrIsRefused(t *testing.T) {
 	long := url.QueryEscape("lpad(name, 20000, 'x')") // 12 MB in all
 	s.send(200, "GET /export/dots?format=csv&fields=name&sort="+long+"+desc", "").has("name\nn9\nn8\n")
 	s.send(200, "GET /export/dots?count&summarize=count&group-by="+long+"+as+long", "").has("600")
-	s.send(400, "GET /export/dots?summarize=distinct:"+long, "").has("more memory than its budget")
+	s.send(200, "GET /export/dots?format=csv&summarize=distinct:"+long+"+as+n", "").has("n\n600\n")
 
 	huge := url.QueryEscape("length(name" + strings.Repeat("||lpad(name,30000)", 100) + ") > 0")
 	s.send(400, "GET /export/dots?where="+huge, "").has("more memory than its budget")

@@ -3,7 +3,6 @@ package vertices
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"cartouche/filter/internal/edges"
@@ -14,13 +13,14 @@ import (
 
 // Snapper holds the memory for Snap. The zero value is ready. Give each goroutine its own.
 type Snapper struct {
-	watch            edges.Watch
-	budget           edges.Budget
-	tolerance        float64
-	targets          []sdo.Point
-	targetTree, tree segments.Tree
-	near, found      []segments.Segment
-	moved            sdo.Geometry
+	watch       edges.Watch
+	budget      edges.Budget
+	tolerance   float64
+	targets     []sdo.Point
+	near, found []segments.Segment
+	moved       sdo.Geometry
+	// The first two are trees of boxes. The last shares the vertices of moved.
+	targetTree, vertexTree, tree segments.Tree
 }
 
 // Snap sets dst to g drawn through the vertices of another geometry that are nearer to it than a
@@ -57,7 +57,7 @@ func (s *Snapper) snap(dst, path *sdo.Geometry) {
 	for _, near := range s.near {
 		s.watch.Spend(1)
 		p := s.targets[near.Owner]
-		foot := edges.FootOf(&s.tree, p, math.SmallestNonzeroFloat64)
+		foot := edges.FootOf(&s.tree, p, 0)
 		if len(moved.XY) > 1 && foot.Square < s.tolerance*s.tolerance && p != moved.XY[foot.Vertex] && p != moved.XY[foot.Vertex+1] {
 			foot.At = p
 			stops = append(stops, foot)
@@ -79,10 +79,10 @@ func (s *Snapper) moveVertices(xy []sdo.Point) {
 	if closed {
 		xy = xy[:last]
 	}
-	edges.BuildBoxTree(&s.tree, len(xy), func(i int) sdo.Box { return edges.Around(xy[i], s.tolerance) })
+	edges.BuildBoxTree(&s.vertexTree, len(xy), func(i int) sdo.Box { return edges.Around(xy[i], s.tolerance) })
 	for _, near := range s.near {
 		p := s.targets[near.Owner]
-		s.found = s.tree.Search(s.found, edges.Around(p, s.tolerance))
+		s.found = s.vertexTree.Search(s.found, edges.Around(p, s.tolerance))
 		s.watch.Spend(1 + len(s.found))
 		s.budget.Spend(8*len(s.found), "use a smaller tolerance")
 		nearest, least := int32(-1), s.tolerance*s.tolerance

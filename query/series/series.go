@@ -87,13 +87,13 @@ func Resolve(n *expr.Node, compile func(*expr.Node) (*expr.Expr, error)) (*Funct
 
 // take makes some trees the arguments.
 func (c *call) take(args ...*expr.Node) error {
-	c.Args, c.of = slices.Clone(args), nil
-	for _, arg := range args {
+	c.Args, c.of = slices.Clone(args), make([]expr.Type, len(args))
+	for i, arg := range args {
 		e, err := c.compile(arg)
 		if err != nil {
 			return err
 		}
-		c.of = append(c.of, e.Type())
+		c.of[i] = e.Type()
 	}
 	return nil
 }

@@ -62,6 +62,7 @@ func (p parser) statements(yield func(Statement, error) bool) {
 		}
 		statements := p.statement()
 		if !p.atEnd() {
+			p.refuseMisspelt(p.Token)
 			p.Unexpected("the end of the statement")
 		}
 		for _, statement := range statements {

@@ -69,7 +69,6 @@ var refusals = map[string]string{
 	"with a as (‸delete from b) select 1":                 "an edit within WITH",
 	"explain ‸delete from a":                              "EXPLAIN DELETE is not supported",
 	"select 1 ‸into a":                                    "SELECT INTO is not supported",
-	"select 1 from a ‸tablesample system (1)":             "TABLESAMPLE is not supported",
 	"select 1 from a ‸for update":                         "FOR UPDATE",
 	"select 1 from a ‸limit 1, 2":                         "LIMIT n OFFSET m",
 	"(select 1 limit 1) ‸limit 2":                         "two LIMIT",

@@ -114,7 +114,7 @@ func Rank(t *segments.Tree, from, to int, room *[segments.FanOut]Ranked, key fun
 }
 
 // BuildBoxTree makes t a tree of boxes, each as its diagonal. Its number is the owner, and
-// empty ones are left out.
+// empty ones are left out. It writes over t.XY, so t must not be one that BuildTree has made.
 func BuildBoxTree(t *segments.Tree, n int, boxOf func(i int) sdo.Box) {
 	t.XY, t.Spans = t.XY[:0], t.Spans[:0]
 	for i := range n {
