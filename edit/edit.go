@@ -105,7 +105,11 @@ func Update(ctx context.Context, tx *layer.Tx, name string, e Edit) (int64, erro
 	if err != nil {
 		return 0, err
 	}
-	rows := Rows{Schema: sdo.Schema{Fields: values.fields, CRS: l.Schema.CRS}, NLS: e.NLS, Notices: e.Notify}
+	system := cmp.Or(computed.CRS, l.Schema.CRS)
+	if system != l.Schema.CRS {
+		values.labelGeometry(l.Schema.CRS)
+	}
+	rows := Rows{Schema: sdo.Schema{Fields: values.fields, CRS: system}, NLS: e.NLS, Notices: e.Notify}
 	for i, a := range e.Compute {
 		field := computed.Fields[i]
 		field.Name = a.Column

@@ -110,6 +110,20 @@ func (all *constants) add(e Edit, l *layer.Layer, name string, value *sdo.Column
 	return nil
 }
 
+// labelGeometry makes the feature's own geometry a further one with a system, so that it can
+// share a row with computed geometries in another.
+func (all *constants) labelGeometry(system string) {
+	for i, field := range all.fields {
+		if field.Type != sdo.Shape {
+			continue
+		}
+		g := all.row.Columns[i].Shapes.At(0)
+		all.fields[i] = sdo.Field{Name: field.Name, Type: sdo.WKB, CRS: system}
+		all.row.Columns[i] = sdo.Column{Type: sdo.WKB}
+		all.row.Columns[i].AppendGeometry(&g)
+	}
+}
+
 // repeated returns the row so many times.
 func (all *constants) repeated(times int) []sdo.Column {
 	rows := sdo.NewBatch(all.fields)

@@ -163,6 +163,27 @@ func TestComputeAddsAColumn(t *testing.T) {
 	})
 }
 
+func TestAComputedGeometryKeepsItsPlace(t *testing.T) {
+	sh := embedded(t)
+	sh.write("stop.csv", "name,x,y", "stop,500000,0") // on the equator, at 75° west
+	sh.ok("load", "stop.csv", "--crs", "EPSG:32618")
+	update := func(args ...string) { sh.ok(append([]string{"update", "stop", "--id", "1"}, args...)...) }
+	lies := func(column, x string) {
+		t.Helper()
+		sh.prints("x "+x, "export", "stop", "--fields", "round(x("+column+")) as x")
+	}
+	update("--compute", "geometry=transform(geometry, 4326)")
+	lies("geometry", "500000.0")
+	update("--compute", "site=transform(geometry, 4326)")
+	lies("site", "-75.0")
+	update("--compute", "geometry=centroid(site)")
+	lies("geometry", "500000.0")
+	update("--compute", "site=transform(geometry, 3857)", "--compute", "web=transform(site, 3857)", "--wkt", "POINT (600000 0)")
+	lies("geometry", "600000.0")
+	lies("site", "-75.0")
+	lies("web", "-8348962.0")
+}
+
 func TestAnEditHonoursTheSRID(t *testing.T) {
 	sh := embedded(t)
 	sh.write("stop.csv", "name,x,y", "stop,586300,4511800")
