@@ -35,13 +35,8 @@ func (o Options) refuseDegrees(of option.Name, box sdo.Box, layer *plan.Scan) er
 	if o.CRS != nil {
 		return nil
 	}
-	mistaken, err := window.MistakenForDegrees(box, plan.WindowLayer(cmp.Or(o.Context, context.Background()), layer))
-	if !mistaken {
-		return err
-	}
-	const advice = "add --crs EPSG:4326 if it is, or else give the layer's own system there"
-	return option.Errorf("%s looks like longitude and latitude, but %s is in %.80q, and lies far from those numbers: "+advice,
-		of, layer.Table.Name, layer.Geometry.Type.CRS.Name())
+	ctx := cmp.Or(o.Context, context.Background())
+	return window.RefuseDegrees(of, box, layer.Table.Name, plan.WindowLayer(ctx, layer))
 }
 
 // ParsePoint reads "X,Y".

@@ -91,8 +91,13 @@ func (q Window) search(scan *plan.Scan) (s *plan.Search, err error) {
 func (q Window) written(scan *plan.Scan) (w window.Window, err error) {
 	q.CRS = cmp.Or(q.WindowCRS, q.CRS)
 	system, err := q.givenSystem(q.Layer)
+	if err != nil {
+		return w, err
+	}
 	shape := q.Geometry
-	if err == nil && q.Box != nil {
+	if q.Box == nil {
+		err = q.refuseDegrees("wkt", shape.Box(), scan)
+	} else {
 		shape, err = crs.BoxShape(*q.Box, system)
 		err = cmp.Or(q.refuseDegrees("bbox", *q.Box, scan), err)
 	}

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -80,6 +81,12 @@ func (n *Node) offer(ctx context.Context, r Request, out func(Packet) error) err
 	s := newSubsetFilter(ctx, &p.Group.Subset, p.Sent.Naming)
 	if err := checkRules(p, s, snapshot.Layers); err != nil {
 		return err
+	}
+	// A site that has the region already must be able to copy again, wherever the features now lie.
+	if old == nil || !bytes.Equal(old.Group.Subset.Region, p.Group.Subset.Region) {
+		if err := p.Group.Subset.refuseDegrees(ctx, snapshot.Layers); err != nil {
+			return err
+		}
 	}
 	grant := &Grant{Source: tx.Identity, Cursor: p.Sent,
 		Metadata: Metadata{Names: tx.Names, Priority: tx.Priority, Layers: map[string]*tracked{}}}

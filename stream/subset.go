@@ -33,6 +33,22 @@ type Subset struct {
 // IsWhole reports whether everything passes as it is.
 func (s *Subset) IsWhole() bool { return len(s.Where)+len(s.Region)+len(s.Drop)+len(s.Rename) == 0 }
 
+// AddRule adds a CQL2 condition to those that a layer's features must meet. A subset is stored and
+// sent as text, so each condition must be whole by itself, lest its brackets pair with another's.
+func (s *Subset) AddRule(name, condition string) error {
+	if _, err := expr.Parse(condition, expr.CQL2); err != nil {
+		return err
+	}
+	if earlier := s.Where[name]; earlier != "" {
+		condition = "(" + earlier + ") and (" + condition + ")"
+	}
+	if s.Where == nil {
+		s.Where = map[string]string{}
+	}
+	s.Where[name] = condition
+	return nil
+}
+
 // hasRulesOf reports whether two subsets are the same, but for their regions.
 func (s *Subset) hasRulesOf(o *Subset) bool {
 	return maps.Equal(s.Where, o.Where) && maps.EqualFunc(s.Drop, o.Drop, slices.Equal) &&
@@ -167,6 +183,32 @@ func (s *Subset) regionIn(ctx context.Context, system *crs.CRS) (_ *window.Prepa
 		}
 	}
 	return w.Prepare(ctx, window.Layer{CRS: system})
+}
+
+// refuseDegrees refuses a region with no system that a window on one of the layers would refuse.
+func (s *Subset) refuseDegrees(ctx context.Context, layers []*layer.Layer) error {
+	if len(s.Region) == 0 || s.RegionCRS != "" {
+		return nil
+	}
+	var region sdo.Geometry
+	if err := region.RestoreWKB(s.Region); err != nil {
+		return err
+	}
+	for _, l := range layers {
+		system, err := crs.Of(l)
+		if err != nil {
+			return err
+		}
+		extent := func() (sdo.Box, error) {
+			summary, err := l.Summary(ctx)
+			return summary.Box(), err
+		}
+		err = window.RefuseDegrees("the area", region.Box(), l.Name, window.Layer{CRS: system, Extent: extent})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // forget lets go of the rows that have been through the filter.

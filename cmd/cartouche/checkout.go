@@ -56,9 +56,6 @@ func (c *console) checkout(cx *cli.Context) error {
 	} else if err = c.store.CheckFeed(cx.Context); !errors.Is(err, layer.ErrNoFeed) {
 		s.Link, err = link.Parse(cmp.Or(cx.String("db"), "cartouche.db"))
 	}
-	if err == nil {
-		err = c.checkBox(cx, commaList(cx.String("layers")))
-	}
 	if err != nil {
 		return err
 	}
@@ -124,10 +121,10 @@ func (c *console) subset(cx *cli.Context) (s stream.Subset, err error) {
 					s.Rename[name] = map[string]string{}
 				}
 				s.Rename[name][strings.TrimSpace(old)] = strings.TrimSpace(to)
-			case s.Where[name] != "":
-				s.Where[name] = "(" + s.Where[name] + ") and (" + rest + ")"
 			default:
-				s.Where[name] = rest
+				if err := s.AddRule(name, rest); err != nil {
+					return s, fmt.Errorf("--rule %s: %w", name, err)
+				}
 			}
 		}
 	}
@@ -188,32 +185,4 @@ func (c *console) regionOfFeatures(cx *cli.Context) (region sdo.Geometry, system
 		err = fmt.Errorf("the area is empty, since no feature of %s is chosen", name)
 	}
 	return region, system, err
-}
-
-// checkBox refuses a --bbox with no --crs that a window on one of the store's layers would refuse.
-func (c *console) checkBox(cx *cli.Context, names []string) error {
-	if !cx.IsSet("bbox") || cx.IsSet("crs") || cx.IsSet("from") {
-		return nil
-	}
-	box, err := query.ParseBox(cx.String("bbox"))
-	if err == nil && len(names) == 0 {
-		names, err = c.api().Layers(cx.Context)
-	}
-	if err != nil || len(names) == 0 {
-		return err
-	}
-	snapshot, err := c.store.Snapshot(cx.Context, names...)
-	if err != nil {
-		return err
-	}
-	defer snapshot.Close()
-	for _, l := range snapshot.Layers {
-		if !l.HasGeometry() {
-			continue
-		}
-		if _, err := (query.Window{Layer: l, Box: box, Options: query.Options{Context: cx.Context}}).Plan(); err != nil {
-			return err
-		}
-	}
-	return nil
 }

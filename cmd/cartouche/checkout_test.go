@@ -33,3 +33,12 @@ func TestACheckoutComesWithItsToken(t *testing.T) {
 		hq.shows("export shops --where 'sdo_gid = 2' --fields staff", "staff", "20")
 	}
 }
+
+func TestSeveralRulesMustAllHold(t *testing.T) {
+	sh := embedded(t)
+	sh.write("stops.csv", "n,lon,lat", "1,1,1", "2,2,2", "3,3,3")
+	sh.ok("load", "stops.csv")
+	sh.exits(exitFailed, "--rule stops", "checkout", "--rule", "stops: n = 1) or (true", "--rule", "stops: n > 1", "bad.db")
+	sh.ok("checkout", "--rule", "stops: n = 1 or n = 2", "--rule", "stops: n > 1", "field.db")
+	sh.prints("n 2", "--db", "field.db", "export", "stops", "--fields", "n")
+}

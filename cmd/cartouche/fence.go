@@ -9,6 +9,7 @@ import (
 
 	"cartouche"
 	"cartouche/crs"
+	"cartouche/internal/option"
 	"cartouche/query"
 	"cartouche/sdo"
 	"cartouche/stream/rules"
@@ -86,6 +87,9 @@ func (c *console) fenceOf(cx *cli.Context) (*rules.Fence, error) {
 	defer snapshot.Close()
 	window.Layer = snapshot.Layers[0]
 	shape, err := window.Shape(cx.Context, nil)
+	if cx.IsSet("point") {
+		err = option.Rename(err, map[option.Name]option.Name{"wkt": "point"})
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -295,3 +295,33 @@ func TestPostGISLinksFindTheSameFeatures(t *testing.T) {
 		}
 	}
 }
+
+func TestDegreesOnAGridAreRefused(t *testing.T) {
+	onEachStore(t, func(sh *shell) {
+		sh.write("stops.csv", "name,x,y", "Dam,121400,487400")
+		sh.ok("load", "stops.csv", "--crs", "EPSG:28992")
+		const box, shape = "4,52,6,53", "POLYGON ((4 52,6 52,6 53,4 53,4 52))"
+		for _, c := range []struct {
+			blamed string
+			args   []string
+		}{
+			{"--bbox", []string{"window", "stops", "--bbox", box}},
+			{"--wkt", []string{"window", "stops", "--wkt", shape}},
+			{"--point", []string{"nearest", "stops", "--point", "4.9,52.4"}},
+			{"--wkt", []string{"fence", "add", "a", "--watch", "stops", "--wkt", shape}},
+			{"--point", []string{"fence", "add", "b", "--watch", "stops", "--point", "4.9,52.4", "--within", "9km"}},
+			{"the area", []string{"checkout", "--layers", "stops", "--bbox", box, "box.db"}},
+			{"the area", []string{"checkout", "--layers", "stops", "--wkt", shape, "shape.db"}},
+			{"the area", []string{"replicate", "add", "town", "stops", "--to", "town.db", "--bbox", box}},
+		} {
+			sh.exits(exitFailed, c.blamed+" looks like longitude and latitude", c.args...)
+			sh.ok(append(c.args, "--crs", "EPSG:4326")...)
+		}
+		for _, file := range []string{"box.db", "shape.db", "town.db"} {
+			sh.prints("1", "--db", file, "export", "stops", "--count")
+		}
+		sh.prints("1", "window", "stops", "--wkt", "SRID=4326;"+shape, "--count")
+		sh.prints("0", "window", "stops", "--wkt", "SRID=28992;"+shape, "--count")
+		sh.prints("0", "window", "stops", "--wkt", "POINT EMPTY", "--count")
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"cartouche/crs"
 	"cartouche/filter/overlay"
 	"cartouche/filter/reproject"
+	"cartouche/internal/option"
 	"cartouche/sdo"
 )
 
@@ -59,18 +60,21 @@ func trimmed(ctx context.Context, shape sdo.Geometry, system *crs.CRS, layer Lay
 	return Of(part, nil).Shapes, err
 }
 
-// MistakenForDegrees reports whether a box that was given in a layer's own system
-// is plainly longitude and latitude: the system is a projection, and the layer lies
-// over 20 km from those numbers.
-func MistakenForDegrees(box sdo.Box, layer Layer) (bool, error) {
-	degrees := max(math.Abs(box.MinX), math.Abs(box.MaxX)) <= 360 && max(math.Abs(box.MinY), math.Abs(box.MaxY)) <= 180
-	if !degrees || layer.CRS == nil || layer.CRS.Geographic() || layer.CRS.Ellipsoid() == nil || layer.Extent == nil {
-		return false, nil
-	}
-	extent, err := layer.Extent()
-	if err != nil || extent.IsEmpty() {
-		return false, err
+// RefuseDegrees returns an error if coordinates that were given in a layer's own system are plainly
+// longitude and latitude: the system is a projection, and the layer lies over 20 km from those numbers.
+// The error speaks of them as what, which is a text or an option's name.
+func RefuseDegrees(what any, box sdo.Box, name string, layer Layer) error {
+	degrees := sdo.Box{MinX: -360, MinY: -180, MaxX: 360, MaxY: 180}
+	fits := max(math.Abs(box.MinX), math.Abs(box.MaxX)) <= degrees.MaxX &&
+		max(math.Abs(box.MinY), math.Abs(box.MaxY)) <= degrees.MaxY
+	if !fits || layer.CRS == nil || layer.CRS.Geographic() || layer.CRS.Ellipsoid() == nil || layer.Extent == nil {
+		return nil
 	}
 	const far = 20_000 // metres
-	return !grown(extent, far/layer.CRS.Unit()).Intersects(sdo.Box{MinX: -360, MinY: -180, MaxX: 360, MaxY: 180}), nil
+	extent, err := layer.Extent()
+	if err != nil || extent.IsEmpty() || grown(extent, far/layer.CRS.Unit()).Intersects(degrees) {
+		return err
+	}
+	return option.Errorf("%s looks like longitude and latitude, but %s is in %.80q, and lies far from those numbers: "+
+		"add --crs EPSG:4326 if it is, or else give the layer's own system there", what, name, layer.CRS.Name())
 }
