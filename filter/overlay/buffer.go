@@ -171,8 +171,9 @@ func (o *Overlay) curveCrossingLimit() int { return 4 * o.crossingLimit() }
 func (o *Overlay) addAreaAtOnce(dst *sdo.Geometry, a *area, distance float64) bool {
 	o.arrangement.Reset(&o.watch)
 	for _, r := range a.rings {
-		ring, side := o.thinned(a.XY[r.from:r.to]), shownSide(distance*float64(r.sense))
-		if len(ring) < 3 {
+		whole := a.XY[r.from:r.to]
+		ring, side := o.thinned(whole), shownSide(distance*float64(r.sense))
+		if len(ring) < 3 || o.isFolded(ring, whole) {
 			return false
 		}
 		form := outline{joins: [2]Join{o.curves.Join, o.curves.Join}, closed: true}
@@ -183,6 +184,18 @@ func (o *Overlay) addAreaAtOnce(dst *sdo.Geometry, a *area, distance float64) bo
 		o.arrangement.AddRing(o.curves.curves[side], r.sense)
 	}
 	return o.arrangement.FillWithin(dst, arrangement.Positive, o.curveCrossingLimit())
+}
+
+// isFolded reports whether thinning has turned some needle of a ring inside out. A curve on one side
+// would take its tip for the end of a crack, and draw no arc there.
+func (o *Overlay) isFolded(thinned, whole []sdo.Point) bool {
+	if slices.Equal(thinned, whole) {
+		return false
+	}
+	ring := sdo.Geometry{Elements: []sdo.Element{{Kind: sdo.KindPolygon, N: uint32(len(thinned))}}, XY: thinned}
+	problem, err := o.checker.Check(&ring)
+	edges.Stop(err)
+	return problem.Reason != "" || edges.CounterClockwise(thinned) != edges.CounterClockwise(whole)
 }
 
 // areaBuffer returns an area with, or without, the bands along its rings.

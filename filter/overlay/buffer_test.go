@@ -11,6 +11,7 @@ import (
 	"cartouche/filter"
 	"cartouche/filter/ground"
 	"cartouche/filter/internal/edges"
+	"cartouche/internal/planar"
 	"cartouche/sdo"
 )
 
@@ -363,5 +364,19 @@ func TestWideBuffersInOtherStyles(t *testing.T) {
 				t.Errorf("%s, %s: %d rings of %v m², want %v", wkt, style, len(got.Elements), space.Area(got), want)
 			}
 		}
+	}
+}
+
+func TestABufferGoesRoundANeedleThatThinningFolds(t *testing.T) {
+	const alaska = "POLYGON((-140.98598761037601 69.71199839952635,-140.986 69.712,-140.9925 66,-143.6 70.15," +
+		"-142.07251034871348 69.85193817817265,-140.98598752156073 69.71199839952635," +
+		"-140.98598761037601 69.71199839952635))" // a corner of it in Natural Earth
+	var got sdo.Geometry
+	if err := new(Overlay).Buffer(&got, parse(alaska), 0.5, Style{}); err != nil {
+		t.Fatal(err)
+	}
+	mustBeValid(t, &got, alaska)
+	if beyond := (sdo.Point{X: -140.85, Y: 70.16}); planar.Locate(beyond, got.XY) != planar.Interior {
+		t.Errorf("the buffer lacks %v", beyond)
 	}
 }
