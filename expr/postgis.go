@@ -30,7 +30,7 @@ func postGISFunctions() []function {
 	for i, f := range plane {
 		plane[i] = orForGeography(f, onEarth[f.names])
 	}
-	all := slices.Concat(plane, measures(), distances(), spellings())
+	all := slices.Concat(plane, measures(), distances(), spellings(), []function{{"equals", "aa", equality}})
 	for i, f := range all {
 		all[i].names = "st_" + strings.ReplaceAll(f.names, ",", ",st_")
 		all[i].build = func(c *compiler, args []*term) *term {

@@ -208,7 +208,9 @@ func boxOperators() []function {
 		{"box &&", "gg", comparing(sdo.Box.Intersects)},
 		{"box ~", "gg", comparing(sdo.Box.Covers)},
 		{"box @", "gg", comparing(func(a, b sdo.Box) bool { return b.Covers(a) })},
-		{"~=", "gg", comparing(func(a, b sdo.Box) bool { return a == b })},
+		{"~=", "gg", func(c *compiler, args []*term) *term {
+			return c.orBothEmpty(comparing(func(a, b sdo.Box) bool { return a == b })(c, args), args)
+		}},
 		{"<#>", "gg", func(c *compiler, args []*term) *term {
 			widened := rearranging(func(dst, g *sdo.Geometry) { *dst = grid.Widen(g.Box()).Geometry() })
 			return c.call("<->", widened(c, args[:1]), widened(c, args[1:]))

@@ -35,6 +35,23 @@ func postGISRelations() []function {
 	}
 }
 
+// equality holds of two empty geometries too, unlike the predicate of the other dialects.
+func equality(c *compiler, args []*term) *term {
+	return c.orBothEmpty(c.common("equals", args...), []*term{c.argument(args[0], 'g'), c.argument(args[1], 'g')})
+}
+
+// orBothEmpty widens a test of two geometries. One of a constant with vertices is left as it is, for an index to answer.
+func (c *compiler) orBothEmpty(test *term, pair []*term) *term {
+	for _, t := range pair {
+		if t.known() && len(t.value.Shapes.XY) > 0 {
+			return test
+		}
+	}
+	return c.rowwise(sdo.Boolean, func(s *step) error {
+		return s.giveBool(s.int(2) != 0 || s.geometry(0).IsEmpty() && s.geometry(1).IsEmpty())
+	}, pair[0], pair[1], test)
+}
+
 // matrix is a builder for the DE-9IM of two geometries.
 func matrix(c *compiler, args []*term) *term {
 	return c.stateful(sdo.Text, func() rowFunc {

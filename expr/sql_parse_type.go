@@ -43,7 +43,7 @@ var sqlTypes = []struct {
 	{" bytea ", Type{Type: sdo.Binary}},
 	{" geometry ", Type{Type: sdo.Shape}},
 	{" geography ", Type{Type: sdo.Shape, Class: ClassGeography}},
-	{" box2d box3d ", Type{Type: sdo.Shape, Class: ClassBox}},
+	{" box2d ", Type{Type: sdo.Shape, Class: ClassBox}},
 }
 
 var (

@@ -58,6 +58,13 @@ func TestASpatialJoinIsFoundHoweverItIsWritten(t *testing.T) {
 		(st_touches(a.geom, b.geom) or a.id = b.v and a.k = 1)
 		a.k = b.k and st_intersects(a.geom, b.geom)
 		a.v between b.k and b.v
+		st_equals(a.geom, b.geom)
+		a.geom ~= b.geom
+		sdo_geom.sdo_distance(a.geom, b.geom, 0.005) < 900
+		sdo_geom.within_distance(a.geom, 900, b.geom, 0.005) = 'TRUE'
+		sdo_geom.relate(a.geom, 'anyinteract', b.geom, 0.005) = 'TRUE'
+		sdo_geom.relate(a.geom, 'overlapbdydisjoint', b.geom, 0.005) <> 'FALSE'
+		sdo_geom.relate(a.geom, 'determine', b.geom, 0.005) <> 'DISJOINT'
 		sdo_filter(a.geom, b.geom) = 'TRUE'
 		sdo_relate(a.geom, b.geom, 'mask=inside+touch') = 'TRUE'
 		sdo_within_distance(a.geom, b.geom, 'distance=2 unit=km') = 'TRUE'`) {
@@ -98,6 +105,7 @@ func TestConditionsGoDownToTheirTables(t *testing.T) {
 	c.expect(t, `search: .*\nscan points`,
 		"select 1 from points where st_within(geom, (select geom from areas where id = 1))",
 		"select 1 from points where st_distance(geom, 'POINT(1 2)') / 1000 < 2",
+		"select 1 from points where st_equals(geom, 'POINT(1 2)')",
 		"select 1 from points p left join areas a on a.id = p.k where p.geom && st_makeenvelope(0, 0, 5, 5)",
 		"select 1 from (select geom g, v + 1 from points union all select geom, 1 from lines) x where st_dwithin(g, 'POINT(1 2)', 2)")
 	c.expect(t, `filter .*k = 2\nscan points`,

@@ -57,6 +57,13 @@ func TestOraclesOperatorsArePostGISsUnderOtherNames(t *testing.T) {
 		pairs + "sdo_filter(p.geom, a.geom) = 'TRUE'":                      pairs + "p.geom && a.geom",
 		pairs + "sdo_relate(p.geom, a.geom, 'mask=INSIDE+TOUCH') = 'TRUE'": pairs + "st_intersects(p.geom, a.geom)",
 		pairs + "sdo_contains(a.geom, p.geom) = 'TRUE'":                    pairs + "st_within(p.geom, a.geom)",
+		pairs + "sdo_geom.relate(p.geom, 'inside', a.geom) = 'INSIDE'":     pairs + "st_within(p.geom, a.geom)",
+		pairs + "sdo_geom.relate(p.geom, 'inside', a.geom) <> 'INSIDE'":    pairs + "not st_within(p.geom, a.geom)",
+		pairs + "sdo_geom.relate(p.geom, 'determine', a.geom) <> 'FALSE'":  pairs + "st_npoints(p.geom) + st_npoints(a.geom) > 0",
+		pairs + "sdo_geom.within_distance(p.geom, 2, a.geom) = 'TRUE'":     pairs + "st_dwithin(p.geom, a.geom, 2)",
+		pairs + "not st_dwithin(p.geom, a.geom, -1)":                       pairs + "st_distance(p.geom, a.geom) >= 0",
+		towns + "sdo_geom.sdo_distance(a.geom, b.geom) < 150000": towns +
+			"st_dwithin(a.geom::geography, b.geom::geography, 150000)",
 		towns + "sdo_within_distance(a.geom, b.geom, 'distance=150 unit=km') = 'TRUE'": towns +
 			"st_dwithin(a.geom::geography, b.geom::geography, 150000)",
 		"select a.id, sdo_nn_distance(1) from points p, areas a where sdo_nn(p.geom, a.geom, 'sdo_num_res=2', 1) = 'TRUE'": `

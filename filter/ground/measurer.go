@@ -78,7 +78,7 @@ func (m *Measurer) Within(a, b *Shape, distance float64) bool {
 	if distance > math.MaxFloat64 {
 		distance = math.MaxFloat64
 	}
-	if len(a.tree.Nodes) == 0 || len(b.tree.Nodes) == 0 {
+	if distance < 0 || len(a.tree.Nodes) == 0 || len(b.tree.Nodes) == 0 {
 		return false
 	}
 	if size(b.tree.Box) < size(a.tree.Box) {

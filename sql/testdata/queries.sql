@@ -162,3 +162,13 @@ select id from (select id, nullif(k, 0) > 0 known, k from lines) x where known a
 select s.id, l is null, l is not null, not l is null from sites s left join lines l on l.id = s.v;
 select id, (k, v) < (select k, v from sites where id = 1), (k, v) >= all (select k, v from sites), (k, t) <> any (select k, t from sites where id = 7) from lines;
 select cardinality(array(select s from sites s where s.k = l.k)) from lines l;
+
+-- Empty geometries are alike, a distance may be endless, and cheap conditions guard those on geometry
+with s as (select id, st_buffer(geom, -2) g from areas) select a.id, b.id from s a join s b on st_equals(a.g, b.g);
+with s as (select id, st_buffer(geom, -2) g from areas) select a.id, b.id from s a join s b on st_orderingequals(a.g, b.g);
+with s as (select id, st_buffer(geom, -2) g from areas) select a.id, b.id from s a left join s b on a.g ~= b.g;
+select id from areas where st_equals(st_buffer(geom, -2), 'GEOMETRYCOLLECTION EMPTY');
+select a.id, b.id from sites a join lines b on st_distance(a.geom, b.geom) < 'infinity'::float8;
+select a.id, b.id from sites a join lines b on st_distance(a.geom, b.geom) < case when a.k > 2 then 'nan'::float8 else 3 end;
+select count(*) from towns a join towns b on st_distance(a.geom::geography, b.geom::geography) < 'infinity'::float8;
+with s as materialized (select id::int, case when id = 1 then geom else st_buffer(geom, 1) end g from sites) select id from s where st_ymin(st_startpoint(st_makeline(g, g))) >= 0 and id::bigint = 1;

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"slices"
 
 	"cartouche/expr"
@@ -30,25 +29,16 @@ func (p *Planner) filter(s stream, conditions []*expr.Node) stream {
 	return s
 }
 
-// test is filter for conditions with no subqueries. Those on geometry come last, since they cost most.
+// test is filter for conditions with no subqueries.
 func (p *Planner) test(s stream, conditions []*expr.Node) stream {
 	if len(conditions) == 0 {
 		return s
-	}
-	cost := func(n *expr.Node) int {
-		if slices.ContainsFunc(logical.Reads(n), isGeometry) && !isNullTest(n) {
-			return 1
-		}
-		return 0
-	}
-	if !slices.ContainsFunc(conditions, func(n *expr.Node) bool { return cost(n) == 0 && mayFail(n) }) {
-		conditions = slices.SortedStableFunc(slices.Values(conditions), func(a, b *expr.Node) int { return cmp.Compare(cost(a), cost(b)) })
 	}
 	var waiting []*expr.Node
 	apply := func() {
 		s.op, waiting = plan.Filtered(s.op, must(p.scope(s).Condition(expr.And(waiting...)))), nil
 	}
-	for _, condition := range conditions {
+	for _, condition := range p.cheapFirst(conditions) {
 		for _, overlay := range overlaysOf(condition) {
 			apply()
 			s = p.remember(s, overlay)
@@ -60,6 +50,20 @@ func (p *Planner) test(s stream, conditions []*expr.Node) stream {
 	}
 	apply()
 	return s
+}
+
+// cheapFirst puts the conditions on geometry last, as PostgreSQL does, so that the others spare and guard
+// them. One that they may themselves guard stays behind them.
+func (p *Planner) cheapFirst(conditions []*expr.Node) []*expr.Node {
+	var cheap, rest []*expr.Node
+	for _, n := range conditions {
+		if slices.ContainsFunc(logical.Reads(n), isGeometry) && !isNullTest(n) || rest != nil && p.mayFail(n) {
+			rest = append(rest, n)
+		} else {
+			cheap = append(cheap, n)
+		}
+	}
+	return append(cheap, rest...)
 }
 
 // windowOf returns a search of a stream's index that a condition implies, or nil.
@@ -87,8 +91,10 @@ func isNullTest(n *expr.Node) bool {
 }
 
 // mayFail reports whether a condition is one that those written before it often guard.
-func mayFail(n *expr.Node) bool {
-	return logical.Find(n, func(n *expr.Node) bool { return n.IsCall("/", "cast") && logical.Reads(n) != nil }) != nil
+func (p *Planner) mayFail(n *expr.Node) bool {
+	return logical.Find(n, func(n *expr.Node) bool {
+		return logical.Reads(n) != nil && (n.IsCall("/", "%") || n.IsCall("cast") && !p.typeOf(n.Args[0]).IsNumber())
+	}) != nil
 }
 
 // rejectsNulls reports whether a condition cannot be true where all of some variables are null.

@@ -3,6 +3,7 @@ package planner
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"cartouche/expr"
 	"cartouche/sdo"
@@ -28,14 +29,17 @@ func (p *Planner) implied(n *expr.Node) *expr.Node {
 		return expr.Call(n.Args[0].Name[:len(n.Args[0].Name)-len("disjoint")]+"intersects", n.Args[0].Args...)
 	case n.IsCall("not") && n.Args[0].IsCall("st_isempty"):
 		return p.meetingOf(n.Args[0].Args[0])
-	case n.IsCall("st_orderingequals"):
-		return expr.Call("&&", n.Args...)
+	case n.IsCall("st_equals", "st_orderingequals", "~="):
+		return p.coincidence(n)
 	case n.IsCall("st_dfullywithin"):
 		return expr.Call("st_dwithin", n.Args...)
 	case n.IsCall("st_dwithin") && len(n.Args) == 4:
 		return expr.Call("st_dwithin", n.Args[0], n.Args[1], times(n.Args[2], 1+sphereError))
 	case n.IsCall("=", "st_relatematch") && n.Args[0].IsCall("st_relate") && len(n.Args[0].Args) == 2:
 		return expr.Call("st_relate", n.Args[0].Args[0], n.Args[0].Args[1], n.Args[1])
+	}
+	if test := p.oracleAnswer(n); test != nil {
+		return test
 	}
 	for _, c := range inequalities(n) {
 		if near := p.nearness(c.low, c.high); near != nil {
@@ -48,6 +52,51 @@ func (p *Planner) implied(n *expr.Node) *expr.Node {
 		}
 	}
 	return nil
+}
+
+// coincidence returns the test that follows from two geometries being alike, or nil. Empty ones are alike
+// too, and are in no index, so a point stands in for them. A constant is searched for as it is.
+func (p *Planner) coincidence(alike *expr.Node) *expr.Node {
+	t, ok := p.geometriesOf(alike)
+	if !ok || !t.planar {
+		return nil
+	}
+	for _, side := range alike.Args {
+		if vertices, _ := p.constantReal(expr.Call("st_npoints", side)); vertices > 0 {
+			return expr.Call("&&", t.a, t.b)
+		}
+	}
+	shared := expr.Type{Type: sdo.Shape, CRS: p.typeOf(expr.Call("st_collect", t.a, t.b)).CRS}
+	orPoint := func(shape *expr.Node) *expr.Node {
+		origin := expr.Call("st_point", logical.Constant(0), logical.Constant(0))
+		return expr.Call("case", expr.Call("st_isempty", shape), origin, expr.Cast(shape, shared))
+	}
+	return expr.Call("&&", orPoint(t.a), orPoint(t.b))
+}
+
+// oracleAnswer returns the test that follows from what one of SDO_GEOM's relations has answered, or nil.
+func (p *Planner) oracleAnswer(n *expr.Node) *expr.Node {
+	if !n.IsCall("=", "<>") || n.Args[1].Kind != expr.KindLiteral {
+		return nil
+	}
+	call, answer := n.Args[0], n.Args[1].String()
+	if !call.IsCall("sdo_geom.relate", "sdo_geom.within_distance") {
+		return nil
+	}
+	a, middle, b := call.Args[0], call.Args[1], call.Args[2]
+	denial := "'FALSE'"
+	if strings.Contains(strings.ToUpper(middle.String()), "DETERMINE") {
+		denial = "'DISJOINT'"
+	}
+	switch {
+	case n.IsCall("=") == (answer == denial):
+		return nil
+	case call.IsCall("sdo_geom.within_distance"):
+		return p.nearness(expr.Call("sdo_geom.sdo_distance", a, b), middle)
+	case denial != "'FALSE'":
+		return expr.Call("st_intersects", a, b)
+	}
+	return expr.Call(logical.RelateByMask, a, b, middle)
 }
 
 // inequality says that low <= high, or low < high if it is strict.
@@ -134,6 +183,11 @@ func (p *Planner) distanceOf(n *expr.Node) (distance, bool) {
 		return distance{call: n}, true
 	case n.IsCall("st_distancesphere", "st_distancespheroid") && len(n.Args) == 2:
 		return distance{expr.Call("st_distance", expr.Cast(n.Args[0], geography), expr.Cast(n.Args[1], geography)), sphereError}, true
+	case n.IsCall("sdo_geom.sdo_distance"):
+		if system := p.typeOf(n.Args[0]).CRS; system != nil && system.Geographic() {
+			return distance{call: expr.Call("distance", n.Args[:2]...)}, true
+		}
+		return distance{call: expr.Call("st_distance", n.Args[:2]...)}, true
 	case n.IsCall("<#>"):
 		return distance{call: expr.Call("st_distance", expr.Call("st_envelope", n.Args[0]), expr.Call("st_envelope", n.Args[1]))}, true
 	case !n.IsCall("<->", "st_distance"):

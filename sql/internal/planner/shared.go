@@ -18,7 +18,7 @@ func (p *Planner) reference(r *logical.Reference, q request) stream {
 	shared := r.Shared
 	if shared.Uses == 1 || len(shared.Free) > 0 || isSubset(shared.Relation) {
 		var above []*expr.Node
-		if shared.Materialized && slices.ContainsFunc(q.where, mayFail) {
+		if shared.Materialized && slices.ContainsFunc(q.where, p.mayFail) {
 			q, above = request{outer: q.outer}, q.where
 		}
 		return p.filter(p.output(shared.Output, r.Variables, q), above)

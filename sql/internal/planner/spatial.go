@@ -71,13 +71,13 @@ func (p *Planner) geometriesOf(call *expr.Node) (t spatialTest, ok bool) {
 
 // spatialTest recognises a condition that only geometries near each other can meet.
 func (p *Planner) spatialTest(n *expr.Node) (t spatialTest, ok bool) {
-	if relation, isPredicate := predicateOf(n); isPredicate {
+	if relation, isPredicate := predicateOf(n); isPredicate && !n.IsCall("st_equals") {
 		t, ok = p.geometriesOf(n)
 		t.relation, t.exact = relation, true
 		return t, ok && !relation.AllowsDisjoint()
 	}
 	switch {
-	case n.IsCall("&&", "~", "@", "~="):
+	case n.IsCall("&&", "~", "@"):
 		t, ok = p.geometriesOf(n)
 		t.boxes = true
 		return t, ok && t.planar
@@ -256,6 +256,8 @@ const (
 
 // widened returns a box around all that is within a distance of one of a test's geometries.
 func (p *Planner) widened(shape, distance *expr.Node, t spatialTest) *expr.Node {
+	const farthest = 1e300 // a box has no infinite side
+	distance = expr.Call("least", distance, logical.Constant(farthest))
 	if t.planar {
 		return expr.Call("st_expand", shape, distance)
 	}
