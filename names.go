@@ -3,6 +3,7 @@ package cartouche
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -211,9 +212,12 @@ func (c *session) openLayers(ctx context.Context, site *federation.Site, names [
 	sources, err := site.Layers(ctx, names, r)
 	if site == c.links.Home() && (layer.IsNoStore(err) || layer.IsNotFound(err)) {
 		for _, name := range names {
-			if path, _, _ := strings.Cut(name, ":"); files.IsData(name) {
+			switch path, _, _ := strings.Cut(name, ":"); {
+			case IsFile(name): // which only SQL can take for a layer's name
+				return nil, fmt.Errorf("no layer named %q: in SQL, a file's name goes in single quotes", name)
+			case files.IsData(name):
 				return nil, nls.Errorf(nls.FileNotFound, name)
-			} else if files.IsData(path) {
+			case files.IsData(path):
 				return nil, nls.Errorf(nls.FileNotFound, path)
 			}
 		}

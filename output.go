@@ -167,7 +167,7 @@ func (c *session) write(ctx context.Context, a *answer, o Output, f *format.Form
 // layerName returns the name of the result in a file, or nothing if the file is to give its own.
 func (a *answer) layerName(path string) string {
 	// Another query's result is a new thing, and must not replace the layer it came from.
-	if export, ok := a.query.(query.Export); ok && export.GroupBy == "" && !export.Dissolve {
+	if export, ok := a.query.(query.Export); ok && !export.Groups() {
 		switch in := a.inputs[0]; {
 		case in.site != nil:
 			return a.sources[0].Info().Name

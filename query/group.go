@@ -10,10 +10,13 @@ import (
 	"cartouche/sdo"
 )
 
+// Groups reports whether the options ask for groups or summaries.
+func (o Options) Groups() bool { return o.GroupBy != "" || o.Summarize != "" || o.Dissolve }
+
 // group makes a row of each group, if the options ask for groups. The condition chooses the
 // rows to group, except for its parts that read a column that only the groups have.
 func (b *builder) group() error {
-	if b.GroupBy == "" && b.Summarize == "" && !b.Dissolve {
+	if !b.Groups() {
 		return nil
 	}
 	if b.After != nil {

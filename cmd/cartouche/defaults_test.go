@@ -147,6 +147,21 @@ func TestGrantShowsNoOtherLayer(t *testing.T) {
 	}
 }
 
+func TestASummaryDoesNotReplaceItsLayerInAFile(t *testing.T) {
+	sh := embedded(t)
+	sh.write("wells.csv", "name,lon,lat", "a,1,2", "b,3,4")
+	sh.ok("export", "wells.csv", "-o", "town.gpkg")
+	sh.ok("export", "wells.csv", "--summarize", "count", "-o", "town.gpkg")
+	sh.prints("name a b", "export", "town.gpkg:wells", "--fields", "name")
+	sh.prints("count 2", "export", "town.gpkg:town", "--fields", "count")
+}
+
+func TestAFileInDoubleQuotesIsNotCalledMissing(t *testing.T) {
+	sh := embedded(t)
+	sh.exits(exitFailed, "single quotes", "sql", `select * from "shops.csv"`)
+	sh.exits(exitFailed, "file not found", "sql", `select * from 'shoes.csv'`)
+}
+
 func TestOutputsSpareInputsAndTheStore(t *testing.T) {
 	sh := embedded(t)
 	sh.exits(exitFailed, "which the query reads", "export", "shops.csv", "--limit", "1", "-o", "./shops.csv")
