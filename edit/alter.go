@@ -102,7 +102,8 @@ func setColumnCRS(ctx context.Context, tx *layer.Tx, l *layer.Layer, column, tex
 	if field.Type == sdo.Shape {
 		return setCRS(ctx, tx, l, text)
 	}
-	if field.CRS = ""; !strings.EqualFold(text, "none") {
+	field.CRS = ""
+	if !strings.EqualFold(text, "none") {
 		system, err := crs.Parse(text)
 		if err != nil {
 			return err

@@ -23,16 +23,19 @@ func fromJSON(l *layer.Layer, text []byte) (e Edit, err error) {
 		return e, errors.New("the payload is not a JSON object")
 	}
 	geometry := members[sdo.GeometryField]
-	if delete(members, sdo.GeometryField); string(members["type"]) == `"Feature"` {
+	delete(members, sdo.GeometryField)
+	if string(members["type"]) == `"Feature"` {
 		properties := members["properties"]
-		if members = nil; properties != nil && json.Unmarshal(properties, &members) != nil {
+		members = nil
+		if properties != nil && json.Unmarshal(properties, &members) != nil {
 			return e, errors.New("the feature's properties are not an object")
 		}
 		delete(members, sdo.GIDField) // which, like its id, is another layer's
 	}
 	if geometry != nil && string(geometry) != "null" {
 		g, err := geojson.ParseGeometry(geometry)
-		if e.Geometry = &g; err != nil {
+		e.Geometry = &g
+		if err != nil {
 			return e, err
 		}
 	}

@@ -163,7 +163,8 @@ func (c *compiler) compileCall(n *Node) *term {
 	guards := slices.Contains([]string{"and", "or", "case", "case of", "decode", "coalesce", "nvl", "ifnull", "nvl2"}, n.Name)
 	args, outer := make([]*term, len(n.Args)), c.guarded
 	for k, arg := range n.Args {
-		if args[k] = c.compile(arg); guards {
+		args[k] = c.compile(arg)
+		if guards {
 			c.guarded++
 		}
 	}

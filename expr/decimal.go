@@ -48,7 +48,8 @@ func (c *compiler) onDecimals(compute decimalFunc, args ...*term) *term {
 	return c.stateful(sdo.Decimal, func() rowFunc {
 		var x, y numeric.Number
 		return func(s *step) error {
-			if x.Set(s.text(0)); s.has(1) && s.in[1].Type == sdo.Decimal {
+			x.Set(s.text(0))
+			if s.has(1) && s.in[1].Type == sdo.Decimal {
 				y.Set(s.text(1))
 			}
 			if err := compute(s, &x, &y); err != nil {

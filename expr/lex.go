@@ -101,12 +101,14 @@ func (p *Parser) digits() {
 			p.Token.End++
 		}
 	}
-	if digits(); p.sees(".") {
+	digits()
+	if p.sees(".") {
 		p.Token.End++
 		digits()
 	}
 	if mark := p.Token.End; p.sees("eE") {
-		if p.Token.End++; p.sees("+-") {
+		p.Token.End++
+		if p.sees("+-") {
 			p.Token.End++
 		}
 		if !isDigit(p.source, p.Token.End) {

@@ -96,7 +96,8 @@ func withOrdinates(axis byte, build builder) builder {
 			points, ok := s.points(0)
 			out := s.outReals(len(points))
 			for i, p := range points {
-				if out[i] = p.X; axis == 'y' {
+				out[i] = p.X
+				if axis == 'y' {
 					out[i] = p.Y
 				}
 			}

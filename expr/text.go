@@ -211,7 +211,8 @@ func instr(s *step) error {
 	}
 	for ; at >= 0 && at < len(text); at += stride {
 		if utf8.RuneStart(text[at]) && bytes.HasPrefix(text[at:], sought) {
-			if nth--; nth == 0 {
+			nth--
+			if nth == 0 {
 				return s.giveInt(count(text[:at]) + 1)
 			}
 		}
@@ -248,7 +249,8 @@ func replace(s *step) error {
 		if !found {
 			break
 		}
-		if all, rest = append(append(all, before...), with...), after; len(all) > limit {
+		all, rest = append(append(all, before...), with...), after
+		if len(all) > limit {
 			return ErrTooLong
 		}
 	}
@@ -279,12 +281,14 @@ func padding(left bool) rowFunc {
 			return fmt.Errorf("cannot pad to more than %d characters", maxPadding)
 		}
 		all, text := s.out.Bytes, s.text(0)
-		if text = text[:offset(text, width)]; !left {
+		text = text[:offset(text, width)]
+		if !left {
 			all = append(all, text...)
 		}
 		for missing := width - count(text); missing > 0 && fill != ""; {
 			for _, r := range fill {
-				if missing--; missing >= 0 {
+				missing--
+				if missing >= 0 {
 					all = utf8.AppendRune(all, r)
 				}
 			}

@@ -203,7 +203,8 @@ func (f *DateFormat) addKeyword(model string, prose bool) (rest string, err erro
 		}
 		rest = rest[2:]
 	}
-	if e.letters = caseOf(model[:len(model)-len(rest)]); prose {
+	e.letters = caseOf(model[:len(model)-len(rest)])
+	if prose {
 		e.letters = asWritten
 	}
 	switch {

@@ -88,7 +88,8 @@ func (r *dateReader) read() (time.Time, error) {
 	for i := range elements {
 		e := &elements[i]
 		if !e.exact {
-			if r.skipBlanks(); r.rest == "" && (e.field <= quoted || e.field >= hour12) {
+			r.skipBlanks()
+			if r.rest == "" && (e.field <= quoted || e.field >= hour12) {
 				continue
 			}
 		}
@@ -223,7 +224,8 @@ func (r *dateReader) readYear(e *element, later []element) bool {
 	v, digits := r.digits(most)
 	if e.field == commaYear && digits == 1 && r.cut(",") {
 		low, more := r.digits(3)
-		if v, digits = v*1000+low, 1+more; more != 3 {
+		v, digits = v*1000+low, 1+more
+		if more != 3 {
 			return false
 		}
 	}
@@ -269,7 +271,8 @@ func (r *dateReader) readZone(part field) bool {
 			r.cut("+")
 		}
 		hours, digits := r.digits(2)
-		if r.set(zoneHour, hours); part == zoneHour || digits == 0 || !r.cut(":") {
+		r.set(zoneHour, hours)
+		if part == zoneHour || digits == 0 || !r.cut(":") {
 			return digits > 0
 		}
 	}

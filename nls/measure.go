@@ -83,7 +83,8 @@ func (l *Locale) AppendDMS(dst []byte, degrees float64, axis Axis, decimals int)
 	seconds := int(ticks / perSecond)
 	dst = append(appendPadded(dst, seconds/3600, 1), "°"...)
 	dst = append(appendPadded(dst, seconds/60%60, 2), "′"...)
-	if dst = appendPadded(dst, seconds%60, 2); decimals > 0 {
+	dst = appendPadded(dst, seconds%60, 2)
+	if decimals > 0 {
 		dst = appendPadded(append(dst, l.ForPeople().DecimalMark()), int(ticks%perSecond), decimals)
 	}
 	if degrees < 0 && ticks > 0 {

@@ -114,7 +114,8 @@ func (f *NumberFormat) appendDigits(dst []byte, n *number) (_ []byte, fits bool)
 	before, after := f.signs(n.negative)
 	dst = append(append(dst, before...), f.prefix...)
 	for left := integers - 1; left >= 0; left-- {
-		if dst = append(dst, n.digit(n.point-1-left)); f.groupsAfter>>left&1 != 0 {
+		dst = append(dst, n.digit(n.point-1-left))
+		if f.groupsAfter>>left&1 != 0 {
 			dst = append(dst, f.group)
 		}
 	}
@@ -125,7 +126,8 @@ func (f *NumberFormat) appendDigits(dst []byte, n *number) (_ []byte, fits bool)
 	if f.style == scientific {
 		dst = appendExponent(dst, exponent)
 	}
-	if dst = append(dst, f.suffix...); f.fill || after != " " {
+	dst = append(dst, f.suffix...)
+	if f.fill || after != " " {
 		dst = append(dst, after...)
 	}
 	return dst, true

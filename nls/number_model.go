@@ -130,7 +130,8 @@ func (f *NumberFormat) compileDigits(l *Locale, model string) error {
 			}
 			if scaled = c == 'V'; !scaled {
 				f.width++
-				if f.decimal = "."; c == 'D' {
+				f.decimal = "."
+				if c == 'D' {
 					f.decimal = string(l.DecimalMark())
 				}
 			}
@@ -166,7 +167,8 @@ func (f *NumberFormat) compileDigits(l *Locale, model string) error {
 func (f *NumberFormat) addDigit(zero, scaled bool) {
 	f.width++
 	if f.decimal != "" {
-		if f.decimals++; zero {
+		f.decimals++
+		if zero {
 			f.trailingZeros = f.decimals
 		}
 		return

@@ -34,7 +34,8 @@ func appendWords(dst []byte, v int) []byte {
 	for i, scale := range [...]string{" trillion", " billion", " million", " thousand", ""} {
 		unit := [...]int64{1e12, 1e9, 1e6, 1e3, 1}[i]
 		if group := int(int64(v) / unit % 1000); group > 0 {
-			if dst = append(appendHundreds(dst, group), scale...); int64(v)%unit > 0 {
+			dst = append(appendHundreds(dst, group), scale...)
+			if int64(v)%unit > 0 {
 				dst = append(dst, ' ')
 			}
 		}
@@ -46,14 +47,16 @@ func appendWords(dst []byte, v int) []byte {
 func appendHundreds(dst []byte, v int) []byte {
 	if v >= 100 {
 		dst = append(append(dst, smallNumbers[v/100]...), " hundred"...)
-		if v %= 100; v == 0 {
+		v %= 100
+		if v == 0 {
 			return dst
 		}
 		dst = append(dst, ' ')
 	}
 	if v >= 20 {
 		dst = append(dst, tens[v/10]...)
-		if v %= 10; v == 0 {
+		v %= 10
+		if v == 0 {
 			return dst
 		}
 		dst = append(dst, '-')

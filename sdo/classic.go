@@ -125,14 +125,16 @@ func (w *classicWriter) geometry(gid int64, g *Geometry) {
 		case e.Kind == KindHole:
 			etype, part = int64(KindPolygon), holePart
 		case e.Kind.IsGroup():
-			if etype, end = 0, from; len(g.Elements) > 1 {
+			etype, end = 0, from
+			if len(g.Elements) > 1 {
 				part = fmt.Sprint(e.Kind, " ", e.N)
 			}
 		}
 		for seq := int64(0); ; seq++ {
 			to := min(from+int(w.Classic)/2, end)
 			w.row([ClassicX1]int64{gid, int64(eseq), etype, seq}, gtype, part, g, from, to)
-			if from = to - 1; to == end {
+			from = to - 1
+			if to == end {
 				break
 			}
 		}

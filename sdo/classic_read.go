@@ -219,10 +219,12 @@ func (r *ClassicReader) group(kind Kind, elements []Element, n uint32, depth int
 	g.AddGroup(kind, 0)
 	for ; n > 0 && len(elements) > 0; n-- {
 		e := Element{Kind: elements[0].Kind, N: elements[0].N}
-		if elements = elements[1:]; e.Kind == KindHole {
+		elements = elements[1:]
+		if e.Kind == KindHole {
 			e.Kind = KindPolygon // its shell is gone
 		}
-		if g.Elements[head].N++; e.Kind != kind.Member() {
+		g.Elements[head].N++
+		if e.Kind != kind.Member() {
 			g.Elements[head].Kind = KindCollection
 		}
 		if e.Kind.IsGroup() {

@@ -46,7 +46,8 @@ func AppendDecimal(dst, text []byte) (_ []byte, ok bool) {
 	if negative && (len(whole) > 0 || len(bytes.TrimLeft(fraction, "0")) > 0) {
 		dst = append(dst, '-')
 	}
-	if dst = append(dst, whole...); len(whole) == 0 {
+	dst = append(dst, whole...)
+	if len(whole) == 0 {
 		dst = append(dst, '0')
 	}
 	if len(fraction) > 0 {

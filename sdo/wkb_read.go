@@ -172,7 +172,8 @@ func (r *wkbReader) geometry(want Kind, depth int) {
 	case depth > MaxNesting:
 		r.fail("collections nest more than %d deep", MaxNesting)
 	case kind == KindPoint:
-		if r.vertices(1); r.err == nil && math.IsNaN(r.g.XY[start].X) && math.IsNaN(r.g.XY[start].Y) {
+		r.vertices(1)
+		if r.err == nil && math.IsNaN(r.g.XY[start].X) && math.IsNaN(r.g.XY[start].Y) {
 			r.g.truncate(start)
 		}
 		r.g.EndPath(kind, start)
@@ -221,7 +222,8 @@ func (r *wkbReader) curve(code uint32) {
 	case uint32(KindLineString):
 		r.vertices(r.uint32())
 	case WKBCircularString:
-		if r.vertices(r.uint32()); r.err == nil {
+		r.vertices(r.uint32())
+		if r.err == nil {
 			r.curved = true
 			if err := g.Stroke(start); err != nil {
 				r.fail("%v", err)

@@ -26,7 +26,8 @@ func (g *Geometry) UnmarshalText(text []byte) error {
 		r.at += bytes.IndexByte(text[r.at:], ';') + 1
 	}
 	r.tagged(0)
-	if r.space(); r.at < len(text) {
+	r.space()
+	if r.at < len(text) {
 		r.fail("the end")
 	}
 	if r.err != nil {
@@ -75,7 +76,8 @@ func (r *wktReader) keyword(word string) bool {
 }
 
 func (r *wktReader) accept(c byte) bool {
-	if r.space(); r.at < len(r.text) && r.text[r.at] == c {
+	r.space()
+	if r.at < len(r.text) && r.text[r.at] == c {
 		r.at++
 		return true
 	}

@@ -128,8 +128,11 @@ func (p *changePrinter) register(ctx context.Context, name string, given bool) e
 		}
 		if err == nil && given {
 			r.Position, err = p.At.SCN, tx.PlaceReader(ctx, layer.Reader{Name: r.Name, Layers: r.Layers, Position: p.At.SCN})
-		} else if p.At = (rules.Cursor{SCN: r.Position}); isNew {
-			tx.AfterCommit(func() { p.notify(fmt.Sprintf("reader %s starts after SCN %d", name, r.Position)) })
+		} else {
+			p.At = rules.Cursor{SCN: r.Position}
+			if isNew {
+				tx.AfterCommit(func() { p.notify(fmt.Sprintf("reader %s starts after SCN %d", name, r.Position)) })
+			}
 		}
 		p.layers, p.saved = r.Layers, r.Position // with the names that they once had
 		return err

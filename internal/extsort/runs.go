@@ -81,7 +81,8 @@ func (c *cursor) before(o *cursor) bool {
 
 // advance moves to the next row, and reports whether there is one.
 func (s *Sorter) advance(c *cursor) (bool, error) {
-	if c.row++; c.row >= c.n {
+	c.row++
+	if c.row >= c.n {
 		if len(c.rest) == 0 {
 			return false, nil
 		}

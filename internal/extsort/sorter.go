@@ -55,7 +55,8 @@ func (s *Sorter) Add(ctx context.Context, rows *sdo.Batch) error {
 		return nil
 	}
 	s.held, s.count = append(s.held, rows), s.count+n
-	if s.size += rows.Size() + n*itemBytes; s.size > s.Budget || len(s.held) == maxBatches {
+	s.size += rows.Size() + n*itemBytes
+	if s.size > s.Budget || len(s.held) == maxBatches {
 		return s.spill(ctx)
 	}
 	return nil

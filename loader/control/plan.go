@@ -111,7 +111,7 @@ func (p *plan) startSequences(ctx context.Context) error {
 			if s.form != sequenceForm || s.start == "" {
 				continue
 			}
-			n, err := c.target.reach(ctx, s.start, cmp.Or(s.source, s.name))
+			n, err := c.target.sequenceBase(ctx, s.start, cmp.Or(s.source, s.name))
 			if err != nil {
 				return err
 			}

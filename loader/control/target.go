@@ -153,8 +153,8 @@ func (t *target) chooseMode(p *plan, appending bool) {
 	}
 }
 
-// reach returns the table's number of rows, for "count", or a column's highest value.
-func (t *target) reach(ctx context.Context, measure, column string) (int64, error) {
+// sequenceBase returns the table's number of rows, for "count", or a column's highest value.
+func (t *target) sequenceBase(ctx context.Context, measure, column string) (int64, error) {
 	if t.mode != appendMode || !t.filled() {
 		return 0, nil
 	}

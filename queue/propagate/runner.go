@@ -30,7 +30,7 @@ type Runner struct {
 
 func (r *Runner) tick() time.Duration { return cmp.Or(r.interval, time.Second) }
 
-func (r *Runner) reach(step string) error {
+func (r *Runner) beforeStep(step string) error {
 	if r.before == nil {
 		return nil
 	}

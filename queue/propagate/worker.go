@@ -80,7 +80,7 @@ func (w *worker) close() {
 // step changes the row and claims it. Another's claim stops only the first step and
 // the last, so that a slow worker's progress counts.
 func (w *worker) step(ctx context.Context, name string, change func(*row) error) error {
-	if err := w.reach(name); err != nil {
+	if err := w.beforeStep(name); err != nil {
 		return err
 	}
 	return edit(ctx, w.Store, w.p.Name, func(r *row) error {
@@ -158,7 +158,7 @@ func (w *worker) forward(ctx context.Context, position int64, held inFlight) (se
 				return sent, err
 			}
 		}
-		if err := w.reach("deliver"); err != nil {
+		if err := w.beforeStep("deliver"); err != nil {
 			return sent, err
 		}
 		n, failure := w.to.deliver(ctx, Batch{w.p.Stream, position, held.Messages})

@@ -93,7 +93,7 @@ func (r *runner) run(ctx context.Context, t track) (int64, error) {
 				return err
 			}
 		}
-		r.reach(page.Through)
+		r.advance(page.Through)
 		if !r.busy {
 			return nil
 		}
@@ -107,15 +107,15 @@ func (r *runner) run(ctx context.Context, t track) (int64, error) {
 	return reached, r.flush(ctx)
 }
 
-// reach notes that the transactions up to an SCN are over.
-func (r *runner) reach(scn int64) {
+// advance notes that the transactions up to an SCN are over.
+func (r *runner) advance(scn int64) {
 	if scn > r.at.reader.Position {
 		r.at.reader.Position, r.at.names, r.at.Done, r.count = scn, r.now, 0, 0
 	}
 }
 
 func (r *runner) take(ctx context.Context, record *lcr.Record) error {
-	r.reach(record.SCN - 1)
+	r.advance(record.SCN - 1)
 	before := r.now
 	r.now = before.after(record)
 	watched, fenced := record.Layer == r.now.Layer, record.Layer == r.now.Fences
