@@ -121,6 +121,18 @@ func datumOf(r row) datum {
 		a: number(r[6]), inverseFlattening: number(r[7]), meridianName: r[8], meridian: number(r[9])}
 }
 
+// EPSGSystems yields the geographic and projected systems that have an EPSG code, each with that code, in its order.
+func EPSGSystems() iter.Seq2[int, *CRS] {
+	return func(yield func(int, *CRS) bool) {
+		for r := range systemTable.containing("") {
+			code := integer(r[0])
+			if c := lookup(code); c != nil && c.kind != other && !yield(code, c) {
+				return
+			}
+		}
+	}
+}
+
 // lookup returns the system with a code, or nil.
 func lookup(code int) *CRS {
 	r := systemTable.find(code)

@@ -69,6 +69,7 @@ func geometryReaders() []function {
 			})(c, args), []*term{constantInt(sdo.Integer, 4326)})
 		}},
 		{"geomfromgeohash", "t|i", fromGeohash(parts.Rectangle)},
+		{"box2dfromgeohash", "t|i", func(c *compiler, args []*term) *term { return asBox(fromGeohash(parts.Envelope)(c, args)) }},
 		{"pointfromgeohash", "t|i", fromGeohash(func(dst *sdo.Geometry, b sdo.Box) {
 			dst.AddPath(sdo.KindPoint, sdo.Point{X: (b.MinX + b.MaxX) / 2, Y: (b.MinY + b.MaxY) / 2})
 		})},

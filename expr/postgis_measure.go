@@ -205,7 +205,15 @@ func boxOperators() []function {
 		})
 	}
 	return []function{
-		{"box &&", "gg", comparing(sdo.Box.Intersects)},
+		{"box &&", "gg", func(c *compiler, args []*term) *term {
+			if !isGeography(args[0]) && !isGeography(args[1]) {
+				return comparing(sdo.Box.Intersects)(c, args)
+			}
+			return c.rowwise(sdo.Boolean, func(s *step) error {
+				a, b := s.geometry(0), s.geometry(1)
+				return s.giveBool(!a.IsEmpty() && !b.IsEmpty() && geography.BoundsOf(a).Meets(geography.BoundsOf(b)))
+			}, args...)
+		}},
 		{"box ~", "gg", comparing(sdo.Box.Covers)},
 		{"box @", "gg", comparing(func(a, b sdo.Box) bool { return b.Covers(a) })},
 		{"~=", "gg", func(c *compiler, args []*term) *term {

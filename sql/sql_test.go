@@ -38,6 +38,9 @@ func TestARefusalSaysWhatAndWhere(t *testing.T) {
 		select geom from towns ^union select st_transform(geom, 3857) from towns → convert one with ST_Transform
 		select 1 from ^rows from (generate_series(1, 2)) → ROWS FROM is not supported
 		select 1 from sites tablesample system (5) ^repeatable (1) → REPEATABLE is not supported
+		select ^find_srid('public', 'sites', 'shape') → no column "shape" of a table "sites"
+		select ^find_srid('public', t, 'geom') from sites → each in quotes
+		select geom::^box3d from sites → "box3d" is not supported
 		select 1 from sites ^for update → FOR UPDATE
 		select 1 from sites where k = 1 or ^sdo_nn(geom, 'POINT(1 1)', 'sdo_num_res=1') = 'TRUE' → SDO_NN must be
 		select 1 from sites where sdo_nn(geom, 'POINT(1 1)', ^'sdo_batch_size=9') = 'TRUE' → sdo_batch_size of SDO_NN is not supported`) {

@@ -172,3 +172,9 @@ select a.id, b.id from sites a join lines b on st_distance(a.geom, b.geom) < 'in
 select a.id, b.id from sites a join lines b on st_distance(a.geom, b.geom) < case when a.k > 2 then 'nan'::float8 else 3 end;
 select count(*) from towns a join towns b on st_distance(a.geom::geography, b.geom::geography) < 'infinity'::float8;
 with s as materialized (select id::int, case when id = 1 then geom else st_buffer(geom, 1) end g from sites) select id from s where st_ymin(st_startpoint(st_makeline(g, g))) >= 0 and id::bigint = 1;
+
+-- The catalogue
+select srid, auth_name, auth_srid, split_part(srtext, ',', 1) from spatial_ref_sys where srid in (4326, 26918, 32631);
+select f_table_name, split_part(srtext, '"', 2) from geometry_columns join spatial_ref_sys using (srid);
+select st_asewkt(st_setsrid(st_point(1, 2), find_srid('public', 'towns', 'geom'))), find_srid('', 'areas', 'geom');
+select a.srid, b.srid from spatial_ref_sys a join spatial_ref_sys b on b.srid = a.srid + 100 where a.srid between 32601 and 32610;

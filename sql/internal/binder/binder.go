@@ -38,6 +38,7 @@ func Bind(q *syntax.Query, catalog Catalog, base expr.Scope) (result Result, err
 		}
 	}()
 	b := &binder{catalog: catalog, base: base, compared: map[*logical.Subquery][]*logical.Variable{}}
+	b.made = map[string]*sdo.Batch{}
 	b.types, b.base.OtherFunctions = map[*expr.Node]expr.Type{}, rowsFunctions()
 	rows := b.query(q, &scope{})
 	result.Output = rows.output()
@@ -55,6 +56,8 @@ type binder struct {
 	compared map[*logical.Subquery][]*logical.Variable
 	// types has those of the calls that work on many rows.
 	types map[*expr.Node]expr.Type
+	// made has the rows of the built-in tables.
+	made map[string]*sdo.Batch
 	// tables counts those of every FROM.
 	tables int
 	// depth counts the subqueries of expressions around what is being bound.

@@ -31,6 +31,8 @@ func (b *binder) resolve(n *expr.Node, s *scope) *expr.Node {
 			compared := *n.Args[1]
 			compared.Name, compared.Operator, compared.Args = "row", n.Name, n.Args[:1]
 			return b.subquery(&compared, s)
+		case n.IsCall("find_srid"):
+			return b.findSRID(n, s)
 		case n.IsCall("sdo_nn_distance"):
 			return s.nearestDistance(n)
 		case n.Over != nil && n.Over.Name != "":

@@ -76,7 +76,7 @@ func (b *binder) namedTable(t *syntax.Named, outer *scope) (logical.Relation, na
 		if common != nil {
 			rows = common.reference(t.Name, b.depth)
 		} else {
-			rows = b.geometryColumns()
+			rows = b.builtInRows(name)
 		}
 		return rows.relation, named(name, t.Alias, rows.columns)
 	}
