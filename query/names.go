@@ -23,6 +23,8 @@ type names struct {
 	columns plan.Columns
 	// defaults are the names of the columns of a result with no Fields.
 	defaults []string
+	// prefixed are the names that were given a prefix here, and not stored with one.
+	prefixed []string
 	// ambiguous are the names that both sides have.
 	ambiguous []string
 	// hint explains why a column of the layers may be missing.
@@ -91,12 +93,13 @@ func (n *names) addSide(side int) {
 		prefix = sidePrefixes[side]
 	}
 	for _, c := range scan.Columns() {
-		name, taken := c.Name, indexOf(n.computed, c.Name) >= 0
+		name, taken := c.Name, n.isTaken(c.Name)
 		if taken && n.leftRows {
 			n.add(ownPrefix+name, c)
 		}
 		if taken || prefix != ownPrefix {
 			n.add(prefix+name, c)
+			n.prefixed = append(n.prefixed, prefix+name)
 		}
 		switch {
 		case n.using.Has(c), c == scan.Geometry && (taken || side == 1 && n.scans[0].Geometry != nil):
@@ -108,6 +111,23 @@ func (n *names) addSide(side int) {
 		}
 		n.defaults = append(n.defaults, name)
 	}
+}
+
+// isTaken reports whether a layer's column cannot go by its bare name, since that means a computed column, or
+// another column with its prefix. A stored result has names such as "left.name" and "layer.area".
+func (n *names) isTaken(name string) bool {
+	if indexOf(n.computed, name) >= 0 {
+		return true
+	}
+	if len(n.scans) > 1 || n.leftRows {
+		for side, scan := range n.scans {
+			if rest, found := strings.CutPrefix(name, sidePrefixes[side]); found {
+				return indexOf(scan.Columns(), rest) >= 0
+			}
+		}
+	}
+	rest, found := strings.CutPrefix(name, ownPrefix)
+	return found && len(n.scans) == 1 && indexOf(n.scans[0].Columns(), rest) >= 0 && n.isTaken(rest)
 }
 
 // preferringRight returns a join's names, of which one with no prefix is that of a computed
@@ -177,8 +197,10 @@ func (n *names) expand(prefix string) ([]string, error) {
 		return n.defaults, nil
 	}
 	lacksPrefix := func(name string) bool { return !strings.HasPrefix(name, strings.ToLower(prefix)) }
-	if found := slices.DeleteFunc(slices.Clone(n.list), lacksPrefix); len(found) > 0 {
-		return found, nil
+	for _, among := range [][]string{n.prefixed, n.list} {
+		if found := slices.DeleteFunc(slices.Clone(among), lacksPrefix); len(found) > 0 {
+			return found, nil
+		}
 	}
 	return nil, expr.NoSuchColumn(prefix+"*", n.list)
 }

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"slices"
+
 	"cartouche/expr"
 	"cartouche/internal/option"
 	"cartouche/query/plan"
@@ -18,7 +20,7 @@ type joinKeys struct {
 	condition *expr.Node
 }
 
-// joinKeys reads a list such as "code, fips = geoid, upper(name) = label".
+// joinKeys reads a list such as "code, fips = geoid, upper(name) = label". AND serves as a comma.
 func (b *builder) joinKeys(list string, sides plan.Pairing) (keys joinKeys, err error) {
 	if list == "" {
 		return keys, nil
@@ -28,8 +30,12 @@ func (b *builder) joinKeys(list string, sides plan.Pairing) (keys joinKeys, err 
 	for side, scan := range [...]*plan.Scan{sides.Left, sides.Right} {
 		own[side] = &names{hint: "in " + scan.Table.Name}
 		for _, c := range scan.Columns() {
-			own[side].add(c.Name, c)
 			own[side].add(sidePrefixes[side]+c.Name, c)
+		}
+		for _, c := range scan.Columns() {
+			if !slices.Contains(own[side].list, c.Name) {
+				own[side].add(c.Name, c)
+			}
 			either.add(c.Name, c)
 		}
 	}
@@ -38,13 +44,15 @@ func (b *builder) joinKeys(list string, sides plan.Pairing) (keys joinKeys, err 
 		return keys, option.Errorf("--on: %w", err)
 	}
 	for _, item := range items {
-		left, right := item.Node, item.Node
-		if item.Node.IsCall("=", "==") {
-			left, right = item.Node.Args[0], item.Node.Args[1]
-		}
-		err := keys.add(b, own, left, right)
-		if err != nil && (left == right || keys.add(b, own, right, left) != nil) {
-			return keys, err
+		for _, part := range item.Node.Conjuncts() {
+			left, right := part, part
+			if part.IsCall("=", "==") {
+				left, right = part.Args[0], part.Args[1]
+			}
+			err := keys.add(b, own, left, right)
+			if err != nil && (left == right || keys.add(b, own, right, left) != nil) {
+				return keys, err
+			}
 		}
 	}
 	return keys, nil
@@ -53,6 +61,7 @@ func (b *builder) joinKeys(list string, sides plan.Pairing) (keys joinKeys, err 
 // add equates a value of the left side with one of the right.
 func (k *joinKeys) add(b *builder, own [2]*names, left, right *expr.Node) (err error) {
 	var values [2]*plan.Expr
+	isOneExpression := left == right && left.Kind != expr.KindName
 	trees := [2]*expr.Node{left, right}
 	for side, tree := range trees {
 		if values[side], err = b.compile(own[side], "on", tree); err != nil {
@@ -61,7 +70,8 @@ func (k *joinKeys) add(b *builder, own [2]*names, left, right *expr.Node) (err e
 		trees[side] = own[side].bind(tree)
 	}
 	switch a, b := values[0].Type(), values[1].Type(); {
-	case len(values[0].Inputs) == 0 || len(values[1].Inputs) == 0:
+	case len(values[0].Inputs) == 0 || len(values[1].Inputs) == 0,
+		isOneExpression && a.Type == sdo.Boolean: // a condition, such as "year < year"
 		return option.Errorf("--on equates a left column with a right one, as in fips=geoid: other conditions go in --where")
 	case a.IsGeometry() || b.IsGeometry():
 		return option.Errorf("--on takes attributes: geometries are joined by --predicate equals")

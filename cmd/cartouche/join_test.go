@@ -79,6 +79,42 @@ func TestJoinMeasuresAcrossSystems(t *testing.T) {
 	sh.exits(exitFailed, "--set-crs", "join", "plot", "near.csv")
 }
 
+func TestAStoredResultIsQueriedAgain(t *testing.T) {
+	sh := embedded(t)
+	for _, name := range []string{"A", "B", "C"} {
+		sh.write(name+".csv", "name,lon,lat", name+",1,1")
+	}
+	const attributes = "* except (left.sdo_gid, right.sdo_gid, geometry)"
+	sh.ok("join", "A.csv", "B.csv", "--fields", "left.name,right.name,geometry", "--into", "ab")
+	sh.prints("name,right.left.name,right.name C,A,B", "join", "C.csv", "ab", "--fields", attributes)
+	sh.prints("left.name,left.right.name,name A,B,C", "join", "ab", "C.csv", "--fields", attributes)
+	sh.prints("1", "join", "ab", "C.csv", "--where", "right.name = 'C' and left.right.name = 'B'", "--count")
+	sh.prints("right.name C", "join", "ab", "C.csv", "--fields", "right.* except (sdo_gid, geometry)")
+
+	sh.ok("join", "ab", "C.csv", "--fields", "left.name,name,geometry", "--into", "ac")
+	sh.prints("1", "join", "ac", "C.csv", "--on", "left.name=name", "--count")
+	sh.prints("left.left.name,name A,C", "join", "ac", "B.csv", "--summarize", "count",
+		"--fields", "* except (sdo_gid, count, geometry)")
+
+	sh.write("plot.csv", "area,WKT", `99,"POLYGON ((0 0,4 0,4 1,0 1,0 0))"`)
+	sh.ok("window", "plot.csv", "--bbox", "0,0,3,1", "--clip", "--into", "cut")
+	sh.prints("layer.layer.area,layer.area,area 99,3.0,2.0", "window", "cut", "--bbox", "0,0,2,1", "--clip",
+		"--fields", "* except (sdo_gid, geometry)")
+}
+
+func TestJoinOnTakesEquationsOnly(t *testing.T) {
+	sh := embedded(t)
+	sh.write("a.csv", "code,year,open", "1,2020,true", "1,2021,true", "2,2020,false")
+	sh.write("b.csv", "code,year,open", "1,2021,true", "2,2022,true")
+	sh.prints("code,year 1,2021", "join", "a.csv", "b.csv", "--on", "code=code and year=year", "--fields", "code,year")
+	sh.prints("1", "join", "a.csv", "b.csv", "--on", "left.code = right.code and year", "--count")
+	sh.prints("4", "join", "a.csv", "b.csv", "--on", "open", "--count")
+	sh.prints("3", "join", "a.csv", "b.csv", "--on", "abs(code)", "--count")
+	for _, condition := range []string{"year < year", "code=code or year=year", "code, year > 2020"} {
+		sh.exits(exitFailed, "other conditions go in --where", "join", "a.csv", "b.csv", "--on", condition)
+	}
+}
+
 func TestExportGroups(t *testing.T) {
 	sh := embedded(t)
 	loadWards(sh)
