@@ -173,11 +173,14 @@ func isOwn(name syntax.TableName) bool {
 	return !name.File && (name.Schema == "" || name.Schema == "public")
 }
 
-// resolveTable finds what a name in FROM stands for. A temporary table hides a layer of its name.
+// resolveTable finds what a name in FROM stands for. A temporary table hides a layer of its name,
+// but not public.name.
 func (s *script) resolveTable(ctx context.Context, name syntax.TableName) (in input, err error) {
 	switch {
 	case isOwn(name):
-		in.source, err = s.temporary.find(ctx, name.Name)
+		if name.IsBare() {
+			in.source, err = s.temporary.find(ctx, name.Name)
+		}
 		if in.source == nil && err == nil {
 			in.site, in.layer = s.links.Home(), name.Name
 		}

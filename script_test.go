@@ -134,6 +134,18 @@ func TestStatementsMayFollowTheQuery(t *testing.T) {
 	})
 }
 
+func TestATemporaryTableHidesOnlyTheBareName(t *testing.T) {
+	onEachStore(t, func(w *town) {
+		const both = "create or replace table t as select 1 a; create temp table t as select 10 a; "
+		w.answers("11,3", both+`update t set a = a + 1; with t as (select 2 b) update public.t u set a = a + b from t;
+			select x.a, y.a from t x, public.t y`)
+		w.answers("1,0", both+"delete from public.t; select (select count(*) from t), (select count(*) from public.t)")
+		w.answers("10", both+"drop table public.t; table t")
+		w.fails("no layer")(w.rows("table t"))
+		w.fails("no schema")(w.exec("create temp table public.t as select 1"))
+	})
+}
+
 func TestOnlyALastingChangeCreatesAStore(t *testing.T) {
 	w := newTown(t, "town.db")
 	w.Store = testenv.Must(cartouche.Open("none.db"))

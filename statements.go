@@ -19,15 +19,18 @@ type lockedTable struct {
 }
 
 // take returns the table that a statement is to change. From then on it is read through the transaction.
-func (s *script) take(ctx context.Context, name string) (lockedTable, error) {
-	owner, err := s.temporary.owner(ctx, s.config, name)
+func (s *script) take(ctx context.Context, name syntax.TableName) (_ lockedTable, err error) {
+	var owner *session
+	if name.IsBare() {
+		owner, err = s.temporary.owner(ctx, s.config, name.Name)
+	}
 	if owner == nil && err == nil {
 		owner, err = s.session, s.beginOnStore(ctx)
 	}
 	if err != nil {
 		return lockedTable{}, err
 	}
-	l, err := owner.findLayer(ctx, name)
+	l, err := owner.findLayer(ctx, name.Name)
 	if err != nil {
 		return lockedTable{}, err
 	}
@@ -71,6 +74,9 @@ func (s *script) storedName(ctx context.Context, name string) (string, error) {
 
 func (s *script) create(ctx context.Context, statement *syntax.CreateTable) error {
 	name := statement.Name.Name
+	if statement.Temporary && !statement.Name.IsBare() {
+		return fmt.Errorf("a temporary table is in no schema: call it %s", name)
+	}
 	exists, err := s.exists(ctx, statement)
 	switch {
 	case err != nil:
@@ -134,11 +140,12 @@ func (s *script) createLayer(ctx context.Context, name string, a *answer, declar
 
 func (s *script) drop(ctx context.Context, statement *syntax.DropTable) error {
 	name := statement.Name.Name
-	dropped, err := s.temporary.drop(ctx, name)
-	if dropped || err != nil {
-		return err
+	if statement.Name.IsBare() {
+		if dropped, err := s.temporary.drop(ctx, name); dropped || err != nil {
+			return err
+		}
 	}
-	err = s.beginOnStore(ctx)
+	err := s.beginOnStore(ctx)
 	if err == nil {
 		name, err = s.spelling(ctx, name)
 	}
@@ -157,7 +164,7 @@ func (s *script) drop(ctx context.Context, statement *syntax.DropTable) error {
 }
 
 func (s *script) addColumn(ctx context.Context, statement *syntax.AddColumn) error {
-	t, err := s.take(ctx, statement.Target.Name)
+	t, err := s.take(ctx, statement.Target)
 	if err != nil {
 		return err
 	}
@@ -214,7 +221,7 @@ func (s *script) changeRows(ctx context.Context, statement syntax.Statement) err
 
 func (s *script) edit(ctx context.Context, statement syntax.Statement) (t lockedTable, count int64, err error) {
 	name, _ := syntax.Target(statement)
-	if t, err = s.take(ctx, name.Name); err != nil {
+	if t, err = s.take(ctx, name); err != nil {
 		return t, 0, err
 	}
 	a, rows, err := s.planChange(ctx, t, statement)

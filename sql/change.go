@@ -42,7 +42,7 @@ func Reads(statement syntax.Statement) *syntax.Query {
 // chosen returns the query for some values, and the gid, of the rows that a statement is about.
 func chosen(rows syntax.Rows, values []*expr.Node) *syntax.Query {
 	target := rows.Target
-	target.Name.Schema = "public" // so that it is no table of the WITH
+	target.Name.Changed = true
 	gid := expr.Name(sdo.GIDField)
 	gid.Path = []string{cmp.Or(target.Alias.Name, target.Name.Name), sdo.GIDField}
 	target.Alias.Name = gid.Path[0]

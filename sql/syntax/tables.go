@@ -61,7 +61,7 @@ func (f tableFinder) query(q *Query) {
 func (f tableFinder) table(table Table) {
 	switch t := table.(type) {
 	case *Named:
-		if t.Name.File || t.Name.Schema != "" || !slices.Contains(f.common, t.Name.Name) {
+		if !t.Name.MayBeCommon() || !slices.Contains(f.common, t.Name.Name) {
 			*f.found = append(*f.found, t.Name)
 		}
 	case *Derived:

@@ -89,8 +89,16 @@ type TableName struct {
 	Schema, Name string
 	// File says that Name was in single quotes.
 	File bool
+	// Changed marks the table of an UPDATE or a DELETE, which no table of its WITH hides.
+	Changed bool
 	Position
 }
+
+// IsBare reports whether the name is one that a temporary table may have.
+func (n TableName) IsBare() bool { return !n.File && n.Schema == "" }
+
+// MayBeCommon reports whether a table of a WITH would answer to the name.
+func (n TableName) MayBeCommon() bool { return n.IsBare() && !n.Changed }
 
 func (n TableName) String() string {
 	if n.Schema == "" {

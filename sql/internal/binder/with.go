@@ -21,7 +21,7 @@ type commonTable struct {
 }
 
 func (s *scope) commonTable(name syntax.TableName) *commonTable {
-	for level := s; level != nil && !name.File && name.Schema == ""; level = level.parent {
+	for level := s; level != nil && name.MayBeCommon(); level = level.parent {
 		if level.common != nil && level.common.name == name.Name {
 			return level.common
 		}
