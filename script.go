@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"cartouche/layer"
 	"cartouche/query"
@@ -23,6 +24,7 @@ type script struct {
 	pull      func() (syntax.Statement, error, bool)
 	taken     int
 	temporary temporaryTables
+	started   time.Time
 	// changed counts the rows that its statements have stored, changed or removed.
 	changed int64
 	// counted is the subject of the last report, and count its number of rows.
@@ -41,7 +43,7 @@ func (c *session) newScript(ctx context.Context, q SQL) (*script, error) {
 		}
 	}
 	pull, stop := iter.Pull2(q.parsed.Statements())
-	s := &script{session: c, SQL: q, pull: pull}
+	s := &script{session: c, SQL: q, pull: pull, started: time.Now()}
 	c.cleanups = append(c.cleanups, stop, s.temporary.close)
 	var others []input
 	for _, name := range slices.DeleteFunc(slices.Clone(q.parsed.Reads), isOwn) {
@@ -163,7 +165,8 @@ func (s *script) prepareStatement(ctx context.Context, statement syntax.Statemen
 	}
 	p.Reading, p.Explain, p.Options.Params = s.Reading, s.Explain, s.Params
 	p.Ask = func(sources []sdo.Source, o query.Options) query.Query {
-		return ask(sql.Query{Tree: tree, Catalog: &openTables{s.session, o.Context, p.tables, sources}, Options: o})
+		catalog := &openTables{s.session, o.Context, p.tables, sources}
+		return ask(sql.Query{Tree: tree, Catalog: catalog, Options: o, Now: s.started})
 	}
 	return p, nil
 }

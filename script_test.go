@@ -85,6 +85,8 @@ func TestAScriptThatFailsChangesNothing(t *testing.T) {
 			"update shops set n = 1, n = 2":                      "two values",
 			"update shops set sdo_gid = 1":                       "never changes",
 			"update shops set geom = ST_Point(500, 500)":         "feature 1",
+			"update shops set geom = ST_Transform(geom, 3857)":   "UPDATE cannot change",
+			"update shops set geom = ST_SetSRID(geom, 4269)":     "UPDATE cannot change",
 			"update districts set name = 1":                      "districts",
 			"insert into more (i) values (1, 2)":                 "names 1 columns, but has 2 values",
 			"insert into more values (1, 2)":                     "more has 1 columns, but INSERT has 2 values",
@@ -140,10 +142,16 @@ func TestATemporaryTableHidesOnlyTheBareName(t *testing.T) {
 		w.answers("11,3", both+`update t set a = a + 1; with t as (select 2 b) update public.t u set a = a + b from t;
 			select x.a, y.a from t x, public.t y`)
 		w.answers("1,0", both+"delete from public.t; select (select count(*) from t), (select count(*) from public.t)")
+		w.answers("1", `create temp table "T" as select 1 a; update "T" set a = 1; update t set a = 7; table "T"`)
 		w.answers("10", both+"drop table public.t; table t")
 		w.fails("no layer")(w.rows("table t"))
 		w.fails("no schema")(w.exec("create temp table public.t as select 1"))
 	})
+}
+
+func TestAScriptHasOneTime(t *testing.T) {
+	newTown(t, "town.db").answers("1", `create table t as select now() at; insert into t select now();
+		update shops set geom = ST_SetSRID(geom, 4326); select count(distinct at) from t where at = now()`)
 }
 
 func TestOnlyALastingChangeCreatesAStore(t *testing.T) {

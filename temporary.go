@@ -54,7 +54,7 @@ func (t *temporaryTables) find(ctx context.Context, name string) (sdo.Source, er
 		return nil, nil
 	}
 	l, err := t.scratch.tx.Find(ctx, name)
-	if l == nil {
+	if l == nil || l.Name != name { // a store finds it in any letter case, and a pack does not
 		return nil, err
 	}
 	return l, nil

@@ -150,11 +150,37 @@ func (c Change) update(s *syntax.Update) (*syntax.Query, []target, error) {
 		names = append(names, a.Column)
 	}
 	columns, err := c.targets(names)
+	if err == nil {
+		err = c.keepsSystems(s, columns)
+	}
 	var values []*expr.Node
 	for i, column := range columns {
 		values = append(values, column.assign(s.Set[i].Value))
 	}
 	return chosen(s.Rows, values), columns, err
+}
+
+// keepsSystems refuses SET geom = ST_Transform(geom, …) or ST_SetSRID(geom, …) for another system than the
+// column's. The values would be converted back, which is never what is meant.
+func (c Change) keepsSystems(s *syntax.Update, columns []target) error {
+	for i, a := range s.Set {
+		n := a.Value
+		if n == nil || columns[i].CRS == nil || !n.IsCall("st_transform", "st_setsrid") || len(n.Args) < 2 {
+			continue
+		}
+		if own := n.Args[0]; own.Kind != expr.KindName || own.Name != a.Column.Name || s.From != nil {
+			continue
+		}
+		bound, err := binder.Bind(chosen(s.Rows, []*expr.Node{n}), c.Catalog, c.scope())
+		if err != nil {
+			return err
+		}
+		if !bound.Variables[0].Type.CRS.Equal(columns[i].CRS) {
+			return n.Errorf("column %s is in %s, which UPDATE cannot change: write CREATE OR REPLACE TABLE … AS SELECT",
+				a.Column.Name, columns[i].CRS)
+		}
+	}
+	return nil
 }
 
 func (c Change) insert(s *syntax.Insert) (*syntax.Query, []target, error) {

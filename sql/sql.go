@@ -40,6 +40,8 @@ type Query struct {
 	// Of the Options it uses Params, Limit, NLS, Context, Memory, Explain, Notify and those about the
 	// result's coordinate system.
 	query.Options
+	// Now, unless zero, is the time of now(). The statements of a script share one.
+	Now time.Time
 }
 
 // Plan checks the query, and picks its operators. It runs those subqueries whose values are the
@@ -81,7 +83,7 @@ func (q Query) plan() (p *plan.Plan, early []*plan.Plan, err error) {
 func (q Query) scope() expr.Scope {
 	var told sync.Map // since an expression is compiled several times
 	return expr.Scope{
-		Dialect: expr.PostgreSQL, Params: q.Params, NLS: q.NLS, Now: time.Now(),
+		Dialect: expr.PostgreSQL, Params: q.Params, NLS: q.NLS, Now: cmp.Or(q.Now, time.Now()),
 		Context: cmp.Or(q.Context, context.Background()), MaxBytes: int(q.Memory / 2),
 		Notify: func(notice string) {
 			if _, again := told.LoadOrStore(notice, true); !again {
