@@ -45,6 +45,31 @@ func TestLocateAtEveryTiling(t *testing.T) {
 	}
 }
 
+func TestSelectAgreesWithLocate(t *testing.T) {
+	m := newMaker(23)
+	for i := range 600 * *effort {
+		g := m.any(i)
+		if i%2 == 1 { // a ring of many runs, which may cross itself
+			ring := m.points(3 + m.IntN(200))
+			g = sdo.Geometry{}
+			g.AddPath(sdo.KindPolygon, append(ring, ring[0])...)
+		}
+		s := Prepare(g)
+		for range 40 { // so that it gets tiles on the way
+			points, among := make([]sdo.Point, 32), m.Uint32()
+			wanted := [3]bool{m.IntN(2) == 0, m.IntN(2) == 0, m.IntN(2) == 0}
+			var want uint32
+			for k := range points {
+				points[k] = m.probe()
+				want |= bit(wanted[starLocation(s, points[k])]) << k
+			}
+			if got := s.Select(points, among, wanted); got != want&among {
+				t.Fatalf("got %b, want %b, of %v in %s", got, want&among, points, g.String())
+			}
+		}
+	}
+}
+
 func TestAtPoint(t *testing.T) {
 	c, m := newChecker(t), newMaker(21)
 	m.size = 3

@@ -50,6 +50,14 @@ func (r *Rect) Meets(o *Rect) int {
 	return bit(r.MinX <= o.MaxX) & bit(o.MinX <= r.MaxX) & bit(r.MinY <= o.MaxY) & bit(o.MinY <= r.MaxY)
 }
 
+// Meeting returns a bit for each of up to 32 rectangles that r meets, the first one's lowest.
+func (r Rect) Meeting(rects []Rect) (met uint32) {
+	for i := range rects {
+		met |= uint32(r.Meets(&rects[i])) << (i & 31)
+	}
+	return met
+}
+
 func bit(b bool) int {
 	if b {
 		return 1

@@ -35,7 +35,9 @@ func (c *Column) Gather(src *Chunked, rows []uint32) { c.GatherUpTo(src, rows, m
 // GatherUpTo is Gather, but stops once Bytes is longer than limit. It returns how many rows it took.
 func (c *Column) GatherUpTo(src *Chunked, rows []uint32, limit int) (n int) {
 	for n < len(rows) && len(c.Bytes) <= limit {
-		n += c.gatherPlain(src, rows[n:], limit)
+		if rows[n] != NoRow {
+			n += c.gatherPlain(src, rows[n:], limit)
+		}
 		if n == len(rows) {
 			break
 		}
@@ -118,6 +120,14 @@ func (c *Column) gatherPlain(src *Chunked, rows []uint32, limit int) int {
 			out[n] = chunk.Shapes.XY[rows[n]&mask]
 		}
 		c.Shapes.XY = c.Shapes.XY[:len(c.Shapes.XY)+n]
+	case plain(rows[0]) != nil && plain(rows[0]).Shapes.OnlyPoints():
+		for ; n < len(rows); n++ {
+			chunk := plain(rows[n])
+			if chunk == nil || !chunk.Shapes.OnlyPoints() {
+				break
+			}
+			c.Shapes.AppendPoint(chunk.Shapes.XY[rows[n]&mask])
+		}
 	default:
 		var elements [lookahead][]Element
 		var vertices [lookahead][]Point

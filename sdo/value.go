@@ -46,6 +46,18 @@ func (t Type) FromTime(at time.Time) int64 {
 
 var isoLayouts = [...]string{Date: time.DateOnly, Timestamp: "2006-01-02T15:04:05.999999", Instant: "2006-01-02T15:04:05.999999Z07:00"}
 
+// appendISO spells a time as isoLayouts says. It cuts down RFC 3339, which package time writes much the quickest.
+func (t Type) appendISO(dst []byte, v int64) []byte {
+	whole := t.Time(v).AppendFormat(dst, time.RFC3339Nano)
+	switch t {
+	case Date:
+		return whole[:len(whole)-len("T00:00:00Z")]
+	case Timestamp:
+		return whole[:len(whole)-len("Z")]
+	}
+	return whole
+}
+
 // AppendText appends a row in the spelling that no locale changes: ISO 8601,
 // true and false, WKT, and \x before hexadecimal bytes. A null adds nothing.
 func (c *Column) AppendText(dst []byte, row int) []byte {
@@ -66,7 +78,7 @@ func (c *Column) AppendText(dst []byte, row int) []byte {
 		case -Forever:
 			return append(dst, "-infinity"...)
 		}
-		return c.Type.Time(c.Ints[row]).AppendFormat(dst, isoLayouts[c.Type])
+		return c.Type.appendISO(dst, c.Ints[row])
 	case WKB:
 		var g Geometry
 		if g.RestoreWKB(c.BytesAt(row)) == nil {

@@ -1,5 +1,7 @@
 package planar
 
+import "math/bits"
+
 // Location says where a point lies with respect to a shape.
 type Location uint8
 
@@ -33,23 +35,35 @@ func Locate[P Point](p P, ring []P) Location {
 // of times, or else that p is on one of its segments. A vertex level with p
 // counts as below it, so the answers for the pieces of a ring add up.
 func Ray[P Point](p P, path []P) (odd, on bool) {
-	q := xy(p)
-	for i := 1; i < len(path); i++ {
-		a, b := xy(path[i-1]), xy(path[i])
-		if a.Y > q.Y && b.Y > q.Y || a.Y < q.Y && b.Y < q.Y || a.X < q.X && b.X < q.X {
-			continue
+	q, crossings := xy(p), uint64(0)
+	for ; len(path) > 1; path = path[min(len(path)-1, 63):] {
+		// A bit for each vertex finds the segments that reach p's height, with no branch to mispredict.
+		some := path[:min(len(path), 64)]
+		var above, below uint64
+		for i := len(some) - 1; i >= 0; i-- {
+			y := xy(some[i]).Y
+			above, below = above<<1|bit(y > q.Y), below<<1|bit(y < q.Y)
 		}
-		crosses := a.Y > q.Y != (b.Y > q.Y)
-		if a.X <= q.X || b.X <= q.X {
+		level := (1<<(len(some)-1) - 1) &^ (above&(above>>1) | below&(below>>1))
+		for ; level != 0; level &= level - 1 {
+			i := bits.TrailingZeros64(level)
+			a, b := xy(some[i]), xy(some[i+1])
 			side := turn(a, b, a, q)
-			if side == 0 {
+			if side == 0 && (a.X <= q.X || b.X <= q.X) && (a.X >= q.X || b.X >= q.X) {
 				return false, true
 			}
-			crosses = crosses && side > 0 == (b.Y > q.Y)
+			rises, falls := above>>(i+1)&^(above>>i), above>>i&^(above>>(i+1))
+			crossings ^= rises&bit(side > 0) | falls&bit(side < 0)
 		}
-		odd = odd != crosses
 	}
-	return odd, false
+	return crossings != 0, false
+}
+
+func bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // RingArea returns the area of a ring in floating point: positive if it winds

@@ -29,6 +29,8 @@ type prober struct {
 	byGID    bool // near is in that order, and so then is every list of candidates
 	// levels has the candidates of the node being visited at each level.
 	levels [16][]candidate
+	// groups has those of the node's group of siblings.
+	groups [16][]candidate
 	own    filter.Shape
 	shapes shapeCache[filter.Shape, *filter.Shape]
 	// These serve a match by distance. Otherwise measurer is nil.
@@ -38,6 +40,7 @@ type prober struct {
 
 	ctx             context.Context
 	probed, matched []uint32
+	selections      []selection
 	emit            Emit
 	err             error
 }
@@ -166,25 +169,44 @@ func (p *prober) descend(level, node int, list []candidate) {
 	}
 	children, shift := p.block.Tree[level-1], 4*(level-2) // from a child to its first leaf
 	last := min(node*index.Fanout+index.Fanout, len(children), (p.to-1)>>shift+1)
-	for child := max(node*index.Fanout, p.from>>shift); child < last && p.err == nil; child++ {
+	first, near := max(node*index.Fanout, p.from>>shift), list
+	for child := first; child < last && p.err == nil; child++ {
+		if (child-first)%groupSize == 0 {
+			near = p.nearGroup(level-1, children[child:last], list)
+		}
 		rect := children[child]
 		if p.margins.ok {
 			rect = p.margins.around(rect)
 		} else if p.measurer != nil {
 			rect = p.measurer.around(rect.Box())
 		}
-		if narrowed := p.classify(&rect, p.narrow(level-1, &rect, list)); len(narrowed) > 0 {
+		if narrowed := p.classify(&rect, narrow(&p.levels[level-1], &rect, near)); len(narrowed) > 0 {
 			p.descend(level-1, child, narrowed)
 		}
 	}
 }
 
-// narrow returns the candidates that meet rect, in the list of a level.
-func (p *prober) narrow(level int, rect *index.Rect, list []candidate) []candidate {
-	if cap(p.levels[level]) < len(list) {
-		p.levels[level] = make([]candidate, 2*len(list))
+// groupSize siblings share one pass over a long list of candidates.
+const groupSize = 4
+
+// nearGroup returns at least the candidates that are near the first groupSize of some siblings.
+func (p *prober) nearGroup(level int, siblings []index.Rect, list []candidate) []candidate {
+	if len(list) < 3*groupSize || len(siblings) == 1 || p.measurer != nil && !p.margins.ok {
+		return list
 	}
-	narrowed, n, r := p.levels[level][:len(list)], 0, *rect
+	rect := index.UnionOf(siblings[:min(groupSize, len(siblings))])
+	if p.margins.ok {
+		rect = p.margins.around(rect)
+	}
+	return narrow(&p.groups[level], &rect, list)
+}
+
+// narrow returns the candidates that meet rect, in some room.
+func narrow(room *[]candidate, rect *index.Rect, list []candidate) []candidate {
+	if cap(*room) < len(list) {
+		*room = make([]candidate, 2*len(list))
+	}
+	narrowed, n, r := (*room)[:len(list)], 0, *rect
 	for i := range list {
 		narrowed[n] = list[i]
 		n += list[i].rect.Meets(&r)
@@ -234,58 +256,19 @@ func (p *prober) testRows(from, to int, list []candidate) {
 	case points && !p.PrimaryOnly && p.measurer == nil:
 		p.testPoints(from, to, list)
 	default:
+		near := list
 		for row := from; row < to && p.err == nil; row++ {
+			if !points && (row-from)%groupSize == 0 {
+				near = p.nearGroup(0, p.block.Tree[0][row:to], list)
+			}
 			if p.takesPart(row) {
-				p.testShape(row, list)
+				p.testShape(row, near)
 			}
 		}
 	}
 }
 
 func (p *prober) takesPart(row int) bool { return p.Keep == nil || p.Keep.Has(p.block.Slot(row)) }
-
-func (p *prober) testPoints(from, to int, list []candidate) {
-	for i, point := range p.block.Shapes().XY[from:to] {
-		if !p.takesPart(from + i) {
-			continue
-		}
-		first := len(p.matched)
-		at := nearestRect(point)
-		for j := range list {
-			c := &list[j]
-			if c.rect.Meets(&at) == 0 {
-				continue
-			}
-			t := &p.near[c.target]
-			p.counts.Candidates++
-			if c.inside {
-				p.counts.Accepted++
-			} else {
-				shape := p.shapeOf(t)
-				if !t.located {
-					t.atPoint, t.located = p.Relation.AtPoint(shape), true
-				}
-				p.counts.Tested++
-				if !t.atPoint[shape.Locate(point)] {
-					continue
-				}
-				p.counts.Passed++
-			}
-			p.matched, t.matched = append(p.matched, t.slot), true
-			if p.OnceByProbe {
-				break
-			}
-		}
-		if len(p.matched) > first {
-			p.finish(from+i, first)
-		}
-	}
-}
-
-// nearestRect rounds a point to 32 bits. That keeps order, so a point in a rectangle stays in it.
-func nearestRect(p sdo.Point) index.Rect {
-	return index.Rect{MinX: float32(p.X), MinY: float32(p.Y), MaxX: float32(p.X), MaxY: float32(p.Y)}
-}
 
 func (p *prober) testShape(row int, list []candidate) {
 	var rect index.Rect
@@ -301,7 +284,7 @@ func (p *prober) testShape(row int, list []candidate) {
 	} else if p.measurer != nil { // the exact box, whose chart then serves the tests too
 		rect = p.measurer.around(sdo.BoxOf(p.block.Shapes().Vertices(row)))
 	}
-	list = p.narrow(0, &rect, list)
+	list = narrow(&p.levels[0], &rect, list)
 	if len(list) == 0 || rect.IsEmpty() {
 		return
 	}
@@ -420,6 +403,10 @@ func (p *prober) finish(row, first int) {
 	for slot := p.block.Slot(row); len(p.probed) < len(p.matched); {
 		p.probed = append(p.probed, slot)
 	}
+	p.flushIfFull()
+}
+
+func (p *prober) flushIfFull() {
 	if len(p.matched) >= 2*batchPairs {
 		p.flush()
 	}

@@ -117,7 +117,14 @@ func (v visitor) Limit() float64 {
 	return v.farthest + 0.001
 }
 
-func (v visitor) Bound(box sdo.Box) float64 { return v.Measurer.Bound(v.box, box, v.Limit()) }
+func (v visitor) Bound(box sdo.Box) float64 {
+	if v.Planar() {
+		if square := squareGap(&v.box, box); square < 1e200 && (square > 1e-200 || v.box.Intersects(box)) {
+			return math.Sqrt(square) * (1 - 1e-15)
+		}
+	}
+	return v.Measurer.Bound(v.box, box, v.Limit())
+}
 
 // Near asks in a plane whether a rectangle meets a circle, and on the ground whether it meets a box.
 func (v visitor) Near(rects []index.Rect) (near uint32) {
@@ -138,10 +145,12 @@ func (v visitor) Near(rects []index.Rect) (near uint32) {
 	if v.farthest < v.windowed*0.75 {
 		v.window, v.windowed = v.within(v.box, v.Limit()), v.farthest
 	}
-	for i := range rects {
-		near |= uint32(rects[i].Meets(&v.window)) << i
-	}
-	return near
+	return v.window.Meeting(rects)
+}
+
+func squareGap(a *sdo.Box, b sdo.Box) float64 {
+	x, y := gap(a.MinX-b.MaxX, b.MinX-a.MaxX), gap(a.MinY-b.MaxY, b.MinY-a.MaxY)
+	return x*x + y*y
 }
 
 // gap returns the one of two differences that is positive, or 0, with no branch.
