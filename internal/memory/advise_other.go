@@ -2,5 +2,7 @@
 
 package memory
 
+const hasHugePages = false
+
 // AdviseHugePages does nothing on this system.
 func AdviseHugePages([]byte) {}
