@@ -2,7 +2,7 @@
 
 package memory
 
-const hasHugePages = false
-
 // AdviseHugePages does nothing on this system.
 func AdviseHugePages([]byte) {}
+
+func startHeap() { pace(0) }

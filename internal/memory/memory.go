@@ -22,19 +22,9 @@ const (
 // Tune spares a short command most garbage collections and page faults, and holds a long one's
 // heap near what is live. It leaves alone a process whose environment tunes it.
 func Tune() {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		startHeap()
 	}
-	if !hasHugePages {
-		pace(0)
-		return
-	}
-	// The runtime never asks for huge pages. So a block that has them is dropped untouched, and the
-	// heap grows into it once the first collection has freed it. A tiny command ends before that.
-	const block, before = 128 << 20, 9 << 20
-	debug.SetGCPercent(100 * ((block + before) >> 20) / (smallestHeap >> 20))
-	AdviseHugePages(make([]byte, block))
-	paceAfterCollection()
 }
 
 // pace sets when the next collection comes, and does so again after each one.
