@@ -48,7 +48,8 @@ var sqlQueries = []struct{ name, text string }{
 	{"distinct names by kind", `
 		select kind, count(distinct name), percentile_cont(0.5) within group (order by amount) as measure from points group by kind`},
 	{"a join on a key", `
-		select b.kind, p.kind as other, count(*) from buildings b join points p using (key) where b.amount > p.amount group by 1, 2`},
+		select b.kind, p.kind as other, count(*) from buildings b join points p on p.key = 3 * b.key
+		where b.amount > p.amount group by 1, 2`},
 	{"the first three of each group", `
 		select key, place from (
 			select key, row_number() over (partition by key % 5000 order by amount desc, key) as place from points

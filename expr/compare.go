@@ -188,6 +188,16 @@ func extreme(sign int) builder {
 	}
 }
 
+// allDiffer reports whether each number surely differs from its counterpart, which NaN does not.
+func allDiffer[T int64 | float64](a, b []T) bool {
+	for i, v := range a {
+		if v == b[i] || v != v {
+			return false
+		}
+	}
+	return true
+}
+
 // nullIf evaluates its first argument once, where that can be compared as it is.
 func nullIf(c *compiler, args []*term) *term {
 	if c.postgres() && (args[0].typ != args[1].typ || c.adapts(args[0])) && args[0].class != ClassFloat4 && !args[0].typ.IsTime() {
@@ -214,10 +224,16 @@ func nullIf(c *compiler, args []*term) *term {
 		return func(s *step, rows []int32) {
 			s.evalOperands(rows)
 			a, b := s.in[0], s.in[1]
+			var differ bool
 			if s.typ == sdo.Real {
 				copy(s.outReals(len(rows)), s.reals(0))
+				differ = b.Type == s.typ && allDiffer(s.out.Reals, s.reals(1))
 			} else {
 				copy(s.outInts(len(rows)), s.ints(0))
+				differ = b.Type == s.typ && allDiffer(s.out.Ints, s.ints(1))
+			}
+			if differ && !a.mayBeNull() {
+				return
 			}
 			for i := range rows {
 				if a.null(i) || order(a.Column, int(a.at[i]), b.Column, int(b.at[i])) == 0 && !b.null(i) {

@@ -24,12 +24,9 @@ var errIntervalRange = errors.New("the interval is out of range")
 
 // IntervalAt returns a row, which is not null, of a column of intervals.
 func IntervalAt(c *sdo.Column, row int) Interval {
-	b := c.Bytes[c.Ends[row]-intervalSize:]
-	return Interval{
-		Months: int32(binary.LittleEndian.Uint32(b)),
-		Days:   int32(binary.LittleEndian.Uint32(b[4:])),
-		Micros: int64(binary.LittleEndian.Uint64(b[8:])),
-	}
+	b := c.Bytes[c.Ends[row]-intervalSize:][:intervalSize]
+	first := binary.LittleEndian.Uint64(b)
+	return Interval{Months: int32(first), Days: int32(first >> 32), Micros: int64(binary.LittleEndian.Uint64(b[8:]))}
 }
 
 // AppendTo adds the interval to a column.

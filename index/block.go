@@ -111,9 +111,13 @@ func (v *View) BlockSlots(slots []uint32, block int) []uint32 {
 	start := len(slots)
 	next, end := block*BlockRows, min((block+1)*BlockRows, v.pack.Count)
 	takeUpTo := func(before int) {
-		for ; next < before; next++ {
-			slots = append(slots, uint32(next))
+		n, first := len(slots), uint32(next)
+		slots = slices.Grow(slots, max(before-next, 0))[:n+max(before-next, 0)]
+		added := slots[n:]
+		for i := range added {
+			added[i] = first + uint32(i)
 		}
+		next += len(added)
 	}
 	p := v.patches()[block]
 	if p == nil {

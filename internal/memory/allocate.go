@@ -6,6 +6,8 @@ func Allocate(size int) []byte {
 	data := make([]byte, size)
 	if size >= worthwhile {
 		AdviseHugePages(data)
+	} else {
+		clear(data) // a fresh page that is read before it is written faults twice
 	}
 	return data
 }

@@ -40,7 +40,7 @@ type slot[Result any] struct {
 // that order, a panic as an error, and only after every worker has stopped.
 //
 // A lone task runs on the caller's goroutine, since waking others would cost
-// more than most small queries do.
+// more than most small queries do. If emit is nil, work must yield nothing.
 func Ordered[Task, Result any](
 	ctx context.Context, tasks iter.Seq2[Task, error], work Work[Task, Result], emit func(Result) error,
 ) error {
@@ -61,13 +61,17 @@ func Ordered[Task, Result any](
 	}
 	if second := next(); second.ok {
 		ahead := []drawn[Task]{first, second}
-		return spread(ctx, func() (d drawn[Task]) {
+		again := func() (d drawn[Task]) {
 			if len(ahead) == 0 {
 				return next()
 			}
 			d, ahead = ahead[0], ahead[1:]
 			return d
-		}, work, emit)
+		}
+		if emit == nil {
+			return drain(ctx, again, func(worker int, task Task) error { return work(worker, task, nil) })
+		}
+		return spread(ctx, again, work, emit)
 	}
 	err := Protect(func() error {
 		return work(0, first.task, func(r Result) error {
@@ -130,6 +134,41 @@ func spread[Task, Result any](
 		}
 	}
 	return ctx.Err()
+}
+
+// drain does tasks that have no results, so that no worker waits for another's turn.
+func drain[Task any](ctx context.Context, next func() drawn[Task], work func(worker int, task Task) error) error {
+	var mu sync.Mutex
+	var count, failedAt int
+	var failure error
+	draw := func() (d drawn[Task], number int) {
+		mu.Lock()
+		defer mu.Unlock()
+		if failure == nil && ctx.Err() == nil {
+			d = next()
+		}
+		count++
+		if d.err != nil {
+			failure, failedAt, d.ok = d.err, count, false
+		}
+		return d, count
+	}
+	var workers sync.WaitGroup
+	for worker := range Workers() {
+		workers.Go(func() {
+			for d, number := draw(); d.ok; d, number = draw() {
+				if err := Protect(func() error { return work(worker, d.task) }); err != nil {
+					mu.Lock()
+					if failure == nil || number < failedAt {
+						failure, failedAt = err, number
+					}
+					mu.Unlock()
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return cmp.Or(failure, ctx.Err())
 }
 
 // Each does tasks 0 to n-1 in parallel.

@@ -3,6 +3,7 @@ package parallel
 import (
 	"context"
 	"errors"
+	"runtime"
 	"testing"
 )
 
@@ -39,5 +40,24 @@ func TestFailuresStopTheWork(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	if err := Ordered(ctx, Count(1<<40), pass, func(int) error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelling gave %v", err)
+	}
+}
+
+func TestTasksWithNoResultsReportTheEarliestFailure(t *testing.T) {
+	early, late := errors.New("early"), errors.New("late")
+	for range 200 {
+		err := Each(t.Context(), 1_000_000, func(_, task int) error {
+			switch {
+			case task == 5:
+				runtime.Gosched()
+				return early
+			case task > 5:
+				return late
+			}
+			return nil
+		})
+		if err != early {
+			t.Fatalf("got %v", err)
+		}
 	}
 }

@@ -81,6 +81,7 @@ type fold[S any] struct {
 func (f *fold[S]) Grow(groups int) {
 	if groups > cap(f.states) {
 		f.states = append(make([]S, 0, max(groups, 2*len(f.states))), f.states...)
+		clear(f.states[len(f.states):cap(f.states)]) // a fresh page that is read before it is written faults twice
 	}
 	f.states = f.states[:max(groups, len(f.states))]
 }
@@ -100,7 +101,7 @@ func (f *fold[S]) Add(groups []uint32, in Input) {
 
 // touch reads the states of some groups if they are too many for the cache, so that the misses overlap.
 func (f *fold[S]) touch(groups []uint32) {
-	const cached, line = 256 << 10, 64
+	const cached, line = 2 << 20, 64
 	var state S
 	size, all := int(unsafe.Sizeof(state)), flat.Bytes(f.states)
 	if size < line/2 || len(all) <= cached {

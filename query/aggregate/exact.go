@@ -62,8 +62,9 @@ const (
 	minusInfinity
 )
 
+const fractionBits, maxExponent = 52, 0x7ff
+
 func (s *realSum) add(v float64) {
-	const fractionBits, maxExponent = 52, 0x7ff
 	word := math.Float64bits(v)
 	exponent, minus := word>>fractionBits&maxExponent, uint64(int64(word)>>63)
 	mantissa := word & (1<<fractionBits - 1)
@@ -90,6 +91,23 @@ func (s *realSum) add(v float64) {
 	}
 	if below < 2 {
 		s.bins[below+1].addSigned(mantissa<<(exponent&63), minus)
+	}
+}
+
+// addEach adds each value to the sum of its group.
+func addEach(sums []realSum, groups []uint32, values []float64) {
+	for i, v := range values {
+		s, word := &sums[groups[i]], math.Float64bits(v)
+		exponent := word >> fractionBits & maxExponent
+		if int32(exponent>>6)+1 != s.top || exponent-1 >= maxExponent-1 {
+			s.add(v)
+			continue
+		}
+		// This is add for the usual value, which is normal and reaches the highest bin.
+		mantissa, minus := word&(1<<fractionBits-1)|1<<fractionBits, uint64(int64(word)>>63)
+		s.bins[0].addSigned(mantissa>>1>>(63-exponent&63), minus)
+		s.bins[1].addSigned(mantissa<<(exponent&63), minus)
+		s.n++
 	}
 }
 

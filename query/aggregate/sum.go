@@ -77,12 +77,14 @@ func newSum(of sdo.Type, t total) Accumulator {
 func newRealSum(t total) Accumulator {
 	return &fold[realSum]{
 		add: func(sums []realSum, groups []uint32, in Input) {
-			nulls := in.nullsOf(0)
-			for i, v := range in.Args[0].Reals[in.First:][:len(groups)] {
-				if !isNull(nulls, i) {
-					sums[groups[i]].add(v)
+			nulls, values := in.nullsOf(0), in.Args[0].Reals[in.First:][:len(groups)]
+			marked := min(len(nulls), len(values))
+			for i, null := range nulls[:marked] {
+				if !null {
+					sums[groups[i]].add(values[i])
 				}
 			}
+			addEach(sums, groups[marked:], values[marked:])
 		},
 		merge: (*realSum).merge,
 		finish: func(dst *sdo.Column, s *realSum) error {

@@ -166,23 +166,30 @@ func wholeChunk(values *sdo.Chunked, slots []uint32) *sdo.Column {
 	if row != 0 || chunk.Len() != len(slots) {
 		return nil
 	}
+	var differing uint32
+	next := slots[0]
+	for ; len(slots) >= 4; slots, next = slots[4:], next+4 {
+		differing |= (slots[0] - next) | (slots[1] - next - 1) | (slots[2] - next - 2) | (slots[3] - next - 3)
+	}
 	for i, slot := range slots {
-		if slot != slots[0]+uint32(i) {
-			return nil
-		}
+		differing |= slot - next - uint32(i)
+	}
+	if differing != 0 {
+		return nil
 	}
 	return chunk
 }
 
 // shapesInBatch returns how many of the geometries make a batch.
 func shapesInBatch(shapes *sdo.Chunked, slots []uint32) int {
-	vertices := 0
+	vertices, shift, ofPoints := 0, shapes.Shift&31, uint32(sdo.NoRow) // the last chunk that had only points
 	for i, slot := range slots {
-		if slot == sdo.NoRow {
+		if slot>>shift == ofPoints || slot == sdo.NoRow {
 			continue
 		}
 		column, row := shapes.At(slot)
 		if column.Shapes.OnlyPoints() {
+			ofPoints = slot >> shift
 			continue
 		}
 		vertices += len(column.Shapes.Vertices(row))

@@ -40,6 +40,20 @@ func (m *measurer) within(box sdo.Box, distance float64) index.Rect {
 	return index.RectOf(all)
 }
 
+// markWithin marks the candidates that, in a plane, are within the limit of all that lies in a box.
+func (m *measurer) markWithin(box sdo.Box, list []candidate) {
+	if !m.Planar() || box.MaxX-box.MinX > m.limit || m.limit < 1e-100 {
+		return
+	}
+	for i := range list {
+		other := list[i].rect.Box()
+		x, y := max(box.MaxX-other.MinX, other.MaxX-box.MinX), max(box.MaxY-other.MinY, other.MaxY-box.MinY)
+		if x*x+y*y < m.limit*m.limit*(1-1e-9) {
+			list[i].inside = true
+		}
+	}
+}
+
 // margins widen a rectangle as around would, but a little more, and much sooner.
 type margins struct {
 	x, y float32

@@ -73,7 +73,7 @@ type target struct {
 type candidate struct {
 	rect   index.Rect
 	target uint32
-	inside bool // the node lies within the target's interior tiles
+	inside bool // the node lies within the target's interior tiles, or all within the distance of it
 }
 
 // run matches the given part of each block.
@@ -180,7 +180,12 @@ func (p *prober) descend(level, node int, list []candidate) {
 		} else if p.measurer != nil {
 			rect = p.measurer.around(rect.Box())
 		}
-		if narrowed := p.classify(&rect, narrow(&p.levels[level-1], &rect, near)); len(narrowed) > 0 {
+		narrowed := narrow(&p.levels[level-1], &rect, near)
+		if p.measurer != nil && !p.PrimaryOnly {
+			p.measurer.markWithin(children[child].Box(), narrowed)
+		}
+		narrowed = p.classify(&rect, narrowed)
+		if len(narrowed) > 0 {
 			p.descend(level-1, child, narrowed)
 		}
 	}
