@@ -4,5 +4,3 @@ package memory
 
 // AdviseHugePages does nothing on this system.
 func AdviseHugePages([]byte) {}
-
-func startHeap() { pace(0) }
