@@ -31,6 +31,8 @@ type Table struct {
 	low    int64
 	direct []uint32
 	null   uint32
+	// span is the widest range of the keys of one Insert, while the table is direct.
+	span int
 
 	// The others are open-addressed, in cells of stride words. A cell's last word has
 	// 1 + the key's number in its low half. A table of words has a bit for each null
@@ -73,6 +75,9 @@ type Scratch struct {
 
 // Len returns the number of keys.
 func (t *Table) Len() int { return t.count }
+
+// Likely returns how many keys there may well come to be, which is at least Len.
+func (t *Table) Likely() int { return max(t.count, min(t.span, 32*t.count)) }
 
 // Size returns about how many bytes the table takes.
 func (t *Table) Size() int {
@@ -153,6 +158,9 @@ func (t *Table) cover(key *sdo.Column, n int) bool {
 		if row >= len(key.Nulls) || !key.Nulls[row] {
 			low, high = min(low, v), max(high, v)
 		}
+	}
+	if low <= high && uint64(high-low) < freeSpan {
+		t.span = max(t.span, int(high-low+1))
 	}
 	if len(t.direct) > 0 {
 		low, high = min(low, t.low), max(high, t.low+int64(len(t.direct)-1))

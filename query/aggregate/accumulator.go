@@ -80,7 +80,7 @@ type fold[S any] struct {
 
 func (f *fold[S]) Grow(groups int) {
 	if groups > cap(f.states) {
-		f.states = append(make([]S, 0, max(groups, 2*len(f.states))), f.states...)
+		f.states = append(make([]S, 0, max(groups+groups/16, 2*len(f.states))), f.states...)
 		clear(f.states[len(f.states):cap(f.states)]) // a fresh page that is read before it is written faults twice
 	}
 	f.states = f.states[:max(groups, len(f.states))]

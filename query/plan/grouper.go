@@ -176,9 +176,10 @@ func (g *groupTable) lasting(rows *Rows) (tables []*Table) {
 	return tables
 }
 
+const cachedGroups = 100_000
+
 // isFull reports whether the groups have outgrown the cache, or their share of the budget.
 func (g *groupTable) isFull() bool {
-	const cachedGroups = 100_000
 	n := g.table.Len()
 	size := g.table.Size() + g.feeder.accumulators.size() + (&sdo.Batch{Columns: g.values}).Size() + 4*len(g.bySlot)*n
 	return n > cachedGroups || size > g.stage.run.SpillAbove()/(2*parallel.Workers())
@@ -212,7 +213,7 @@ func (g *groupTable) number(rows *Rows, keys []sdo.Column) {
 		g.values[i].Pick(&keys[i], g.lookups.Fresh)
 	}
 	for _, one := range g.feeder.accumulators {
-		one.Grow(g.table.Len())
+		one.Grow(min(g.table.Likely(), max(cachedGroups, g.table.Len())))
 	}
 }
 
@@ -224,7 +225,7 @@ func (g *groupTable) flush() error {
 	}
 	types := slices.Concat(g.stage.rows.types[:len(keys)], slices.Repeat([]sdo.Type{sdo.Binary}, len(g.stage.calls)))
 	w := g.stage.sorter.newWriter(g.stage.statesLane, types)
-	for some := range spans(g.table.Len(), BatchRows) {
+	for some := range spans(g.table.Len(), BatchRows/2) {
 		for i := range keys {
 			w.column(i).AppendRun(&keys[i], some.from, some.to)
 		}

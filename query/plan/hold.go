@@ -262,13 +262,14 @@ func (h *Held) Map(hints Hints, start func() HeldStep) Tasks {
 	type state struct {
 		Assembly
 		step HeldStep
+		room []uint32
 	}
 	states := Local(func() *state { return &state{step: start()} })
 	size := BatchRows
 	if hints.AnyOrder && h.View != nil && h.Keep == nil {
 		size = index.BlockRows // whose values need no copying
 	}
-	return TasksOf(h.Order(hints), func(worker int, all []uint32, yield Yield) error {
+	do := func(worker int, all []uint32, yield Yield) error {
 		s := states(worker)
 		for keys := range slices.Chunk(all, size) {
 			s.Start(len(keys))
@@ -278,6 +279,15 @@ func (h *Held) Map(hints Hints, start func() HeldStep) Tasks {
 			}
 		}
 		return nil
+	}
+	if h.View == nil || h.Scan.wholeBlocks(h.View, h.Keep, hints) == 0 {
+		return TasksOf(h.Order(hints), do)
+	}
+	all := spans(h.View.Blocks(), h.Scan.wholeBlocks(h.View, h.Keep, hints))
+	return TasksOf(all, func(worker int, blocks span, yield Yield) error {
+		s := states(worker)
+		s.room = slotsOfBlocks(s.room, h.View, h.Keep, blocks)
+		return do(worker, s.room, yield)
 	})
 }
 

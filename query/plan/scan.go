@@ -73,20 +73,16 @@ func (s *Scan) slots(view *index.View, keep index.Set, h Hints) iter.Seq[[]uint3
 	if h.Costly {
 		size = min(max(view.Len()/64, 1), costlyRows) // so that a few huge features use every core
 	}
-	first, last := h.GIDs(s)
-	if h.AnyOrder && s.Geometry != nil && first == math.MinInt64 && last == math.MaxInt64 {
-		const manyBlocks = 128 // each of which is then small enough a task
-		switch {
-		case h.Costly && view.Blocks() >= manyBlocks && keep == nil:
-			size = index.BlockRows
-		case !h.Costly:
-			size = math.MaxInt
+	if s.goesByBlocks(h) {
+		if blocks := s.wholeBlocks(view, keep, h); blocks > 0 {
+			size = blocks * index.BlockRows
 		}
 		return byBlocks(view, keep, size)
 	}
 	if h.Limit != nil && len(h.Conditions) == 0 {
 		size = int(min(max(*h.Limit, 1), int64(size)))
 	}
+	first, last := h.GIDs(s)
 	return func(yield func([]uint32) bool) {
 		reader := view.NewReader()
 		for slots := range view.ByGID(first, keep, size) {
@@ -97,25 +93,52 @@ func (s *Scan) slots(view *index.View, keep index.Set, h Hints) iter.Seq[[]uint3
 	}
 }
 
-// byBlocks yields at most so many slots at a time in Hilbert order, which is the order of the values in a pack.
+// goesByBlocks reports whether the features may come in Hilbert order, which is that of the values in a pack.
+func (s *Scan) goesByBlocks(h Hints) bool {
+	first, last := h.GIDs(s)
+	return h.AnyOrder && s.Geometry != nil && first == math.MinInt64 && last == math.MaxInt64
+}
+
+// blocksPerTask is as many results as a worker may be ahead by.
+const blocksPerTask = 4
+
+// wholeBlocks returns how many blocks make a task, or 0 if tasks are not made of whole ones.
+func (s *Scan) wholeBlocks(view *index.View, keep index.Set, h Hints) int {
+	const manyBlocks = 128 // each of which is then small enough a task
+	switch {
+	case !s.goesByBlocks(h):
+		return 0
+	case !h.Costly:
+		return blocksPerTask
+	case view.Blocks() >= manyBlocks && keep == nil:
+		return 1
+	}
+	return 0
+}
+
+// byBlocks yields at most so many slots at a time, in Hilbert order.
 func byBlocks(view *index.View, keep index.Set, size int) iter.Seq[[]uint32] {
-	const blocksPerTask = 4 // as many results as a worker may be ahead by
 	return func(yield func([]uint32) bool) {
-		for first := 0; first < view.Blocks(); first += blocksPerTask {
-			slots := make([]uint32, 0, min(blocksPerTask*index.BlockRows, view.Slots()))
-			for block := first; block < min(first+blocksPerTask, view.Blocks()); block++ {
-				slots = view.BlockSlots(slots, block)
-			}
-			if keep != nil {
-				slots = slices.DeleteFunc(slots, func(slot uint32) bool { return !keep.Has(slot) })
-			}
-			for some := range slices.Chunk(slots, size) {
+		for blocks := range spans(view.Blocks(), blocksPerTask) {
+			for some := range slices.Chunk(slotsOfBlocks(nil, view, keep, blocks), size) {
 				if !yield(some) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// slotsOfBlocks returns, in some room, the slots of some blocks: those in keep, unless that is nil.
+func slotsOfBlocks(room []uint32, view *index.View, keep index.Set, blocks span) []uint32 {
+	slots := slices.Grow(room[:0], min((blocks.to-blocks.from)*index.BlockRows, view.Slots()))
+	for block := blocks.from; block < blocks.to; block++ {
+		slots = view.BlockSlots(slots, block)
+	}
+	if keep == nil {
+		return slots
+	}
+	return slices.DeleteFunc(slots, func(slot uint32) bool { return !keep.Has(slot) })
 }
 
 // GIDs returns the range to which the conditions confine a scan's gids.

@@ -114,7 +114,7 @@ func (s *Search) findFew(r *Run, order *slotOrder, p *window.Prepared, boxes []s
 	if !done || order.spatial && len(slots) > manyFeatures {
 		return false
 	}
-	order.few, order.sorted = slots, true
+	order.few, order.count, order.sorted = slots, len(slots), true
 	order.counts.Secondary = time.Since(start)
 	r.Count(func() Counts { return order.counts })
 	return true
@@ -221,32 +221,41 @@ type slotOrder struct {
 	first           int64
 	spatial, costly bool
 
+	// found has count matches, as they were added. They become few, unless many has taken their place.
+	found  [][]uint32
+	count  int
 	few    []uint32
 	sorted bool
-	// many, unless nil, has taken the place of few.
-	many index.Set
+	many   index.Set
 }
 
+// add takes over some slots.
 func (o *slotOrder) add(slots []uint32) {
+	o.found, o.count = append(o.found, slots), o.count+len(slots)
+	if o.spatial || o.count <= min(o.View.Len()/4, maxSorted) {
+		return
+	}
 	if o.many == nil {
-		o.few = append(o.few, slots...)
-		if o.spatial || len(o.few) <= min(o.View.Len()/4, maxSorted) {
-			return
+		o.many = o.View.NewSet()
+	}
+	for _, some := range o.found {
+		for _, slot := range some {
+			o.many.Add(slot)
 		}
-		o.many, slots = o.View.NewSet(), o.few
 	}
-	for _, slot := range slots {
-		o.many.Add(slot)
-	}
+	o.found = o.found[:0]
 }
 
 // lists yields the slots, for a task at a time.
 func (o *slotOrder) lists() iter.Seq[[]uint32] {
+	if len(o.found) > 0 {
+		o.few = slices.Concat(o.found...)
+	}
 	size := func(least int) int {
 		if o.costly {
-			return min(max(len(o.few)/64, 1), costlyRows)
+			return min(max(o.count/64, 1), costlyRows)
 		}
-		return min(max(len(o.few)/128, least), BatchRows)
+		return min(max(o.count/128, least), BatchRows)
 	}
 	switch {
 	case o.spatial && len(o.few) > manyFeatures:

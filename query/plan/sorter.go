@@ -39,6 +39,9 @@ type sorter struct {
 // How many rows a run and a piece should have.
 const runRows, pieceRows = 32 << 10, 16 << 10
 
+// A small sort has shorter ones, down to leastRows, since most of its cost is the first touch of memory.
+const leastRows = 2048
+
 // sortedRun has rows of one lane. Lanes are kinds of row, which have only the keys in common.
 // A column that has no values is null.
 type sortedRun struct {
@@ -89,12 +92,13 @@ type runWriter struct {
 	limit int
 	bound *sdo.Column
 
-	batch  sdo.Batch
-	n      int
-	order  rowkey.Sorter
-	parts  []rowkey.Part
-	sorted sdo.Column
-	data   []byte
+	// written counts the rows of its runs so far, and n those of batch.
+	written, n int
+	batch      sdo.Batch
+	order      rowkey.Sorter
+	parts      []rowkey.Part
+	sorted     sdo.Column
+	data       []byte
 }
 
 func (s *sorter) newWriter(lane int, types []sdo.Type) *runWriter {
@@ -118,7 +122,7 @@ func (w *runWriter) column(i int) *sdo.Column {
 // advance ends so many rows.
 func (w *runWriter) advance(n int) error {
 	w.n += n
-	most := runRows
+	most := min(max(w.written/2, 2*leastRows), runRows)
 	if w.limit > 0 {
 		most = max(3*w.limit, 1024)
 	}
@@ -151,7 +155,7 @@ func (w *runWriter) flush() error {
 		w.data = flat.AppendColumn(w.data, &w.sorted)
 	}
 	w.batch.Reset()
-	w.n, run.bytes = 0, len(w.data)
+	w.written, w.n, run.bytes = w.written+w.n, 0, len(w.data)
 	return w.sorter.add(run, w.data)
 }
 
@@ -271,6 +275,7 @@ func (s *sorter) tasks(rows int, do func(worker int, p stretches, yield Yield) e
 // cuts returns the keys at which the pieces after the first start.
 func (s *sorter) cuts(rows int) (cuts [][]byte) {
 	const samplesPerPiece, leastStretch = 16, 16
+	rows = min(rows, max(s.rows/16, leastRows))
 	rows = max(rows, leastStretch*(len(s.runs)-parallel.Workers()))
 	rows = max(min(rows, s.rows/(s.bytes/s.mostBytes()+1)), 1)
 	if rows >= s.rows || len(s.keys) == 0 {
