@@ -96,7 +96,9 @@ func (c *compiler) shaping(args []*term, start func() shapeFunc) *term {
 // inLiteralSystem gives its system to a geometry whose coordinates stand in the expression itself.
 func (c *compiler) inLiteralSystem(t *term) *term {
 	if c.CRS == nil || c.LiteralCRS == nil {
-		return t.in(c.CRS)
+		t = t.in(c.CRS)
+		t.assumedCRS = c.CRS != nil
+		return t
 	}
 	t = t.in(c.LiteralCRS)
 	t.inLiteralCRS = true

@@ -83,6 +83,7 @@ func (c *compiler) geometries(args []*term) geometryPair {
 	for k, t := range p.terms {
 		if isWindow && t.known() {
 			p.feature, p.fixed = p.terms[1-k], t
+			c.refuseDegrees(p.fixed, p.feature)
 		}
 	}
 	return p

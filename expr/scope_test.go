@@ -100,13 +100,19 @@ func TestEachGeometryHasItsSystem(t *testing.T) {
 	expectValues(t, scope, b, `
 		round(x(transform(geometry, 4326)), 9) || ' ' || round(x(transform(lonlat, 'EPSG:3857'))) → 1 222639
 		round(distance(geometry, lonlat)) || ' ' || round(distance(lonlat, geometry)) → 111319 111319
-		srid(union(geometry, lonlat)) || ' ' || srid(union(POINT(0 0), lonlat)) || ' ' || srid(bare) → 3857 4326 0
+		srid(union(geometry, lonlat)) || ' ' || srid(union(POINT(1000 0), lonlat)) || ' ' || srid(bare) → 3857 4326 0
 		round(xmin(coalesce(null, lonlat, geometry))) → 2
 		dwithin(geometry, 'SRID=4326;POINT(1 0)', 1) and dwithin(geometry, cast('srid=4326;POINT(1 0)' as geometry), 1) → true
 		round(x(geomfromtext(wkt))) → 222639
+		intersects(transform(geometry, 4326), setsrid(BBOX(0, -1, 2, 1), 4326)) → true
 		x(transform(setsrid(bare, srid(lonlat)), 4326)) → 3`)
 	for _, text := range []string{"distance(geometry, bare)", "transform(bare, 4326)"} {
 		if _, err := Compile(text, scope); err == nil || !strings.Contains(err.Error(), "coordinate system") {
+			t.Errorf("%s gives %v", text, err)
+		}
+	}
+	for _, text := range []string{"intersects(transform(geometry, 4326), BBOX(0, -1, 2, 1))", "distance('POINT(2 0)', lonlat)"} {
+		if _, err := Compile(text, scope); err == nil || !strings.Contains(err.Error(), "looks like longitude") {
 			t.Errorf("%s gives %v", text, err)
 		}
 	}

@@ -1,12 +1,14 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
 
 	"cartouche/crs"
 	"cartouche/filter/reproject"
+	"cartouche/filter/window"
 	"cartouche/sdo"
 )
 
@@ -98,7 +100,7 @@ var systemsBySRID sync.Map
 // in returns the same coordinates, said to be in a system.
 func (t *term) in(system *crs.CRS) *term {
 	labelled := *t
-	labelled.crs, labelled.systemless, labelled.inLiteralCRS = system, system == nil, false
+	labelled.crs, labelled.systemless, labelled.inLiteralCRS, labelled.assumedCRS = system, system == nil, false, false
 	return &labelled
 }
 
@@ -163,7 +165,19 @@ func (c *compiler) beside(t, other *term) *term {
 	case other.crs == nil:
 		c.lacksSystem(other)
 	}
+	c.refuseDegrees(t, other)
 	return c.converted(t, other.crs, reproject.Densified)
+}
+
+// refuseDegrees fails if a literal that would be taken for a projection's coordinates is plainly in the degrees of what it meets.
+func (c *compiler) refuseDegrees(t, other *term) {
+	if !t.assumedCRS || t.crs.Geographic() || other.crs == nil || !other.crs.Geographic() || !t.known() {
+		return
+	}
+	if window.FitsDegrees(sdo.BoxOf(t.value.Shapes.XY)) {
+		fail(cmp.Or(t.at, c.at), "this looks like longitude and latitude, but a literal with no SRID is in the layer's system, %.80q: "+
+			"name its own, as in 'SRID=4326;POINT (4.9 52.4)' or setsrid(BBOX(…), 4326)", t.crs.Name())
+	}
 }
 
 func (c *compiler) lacksSystem(t *term) {

@@ -27,6 +27,8 @@ type term struct {
 	systemless bool
 	// inLiteralCRS marks a literal that is yet to be converted to the system of what it meets, or else the scope's.
 	inLiteralCRS bool
+	// assumedCRS marks a literal that is in the scope's system only because nothing named another.
+	assumedCRS bool
 	// sridOf is the geometry of which the term is the SRID.
 	sridOf *term
 	// window is set on a condition that only compares a column with a constant geometry.
@@ -105,7 +107,7 @@ func (t *term) as(typ Type) *term {
 	same := *t
 	same.typ, same.crs, same.unit, same.class, same.parts = typ.Type, typ.CRS, typ.Unit, typ.Class, typ.parts
 	same.systemless = t.systemless && typ.CRS == nil
-	same.inLiteralCRS = false
+	same.inLiteralCRS, same.assumedCRS = false, false
 	if t.value != nil && t.value.Type != typ.Type {
 		same.value = new(*t.value)
 		same.value.Type = typ.Type

@@ -60,14 +60,20 @@ func trimmed(ctx context.Context, shape sdo.Geometry, system *crs.CRS, layer Lay
 	return Of(part, nil).Shapes, err
 }
 
+// degrees holds all longitudes and latitudes, as people write them.
+var degrees = sdo.Box{MinX: -360, MinY: -180, MaxX: 360, MaxY: 180}
+
+// FitsDegrees reports whether the numbers of a box could be longitudes and latitudes.
+func FitsDegrees(box sdo.Box) bool {
+	return max(math.Abs(box.MinX), math.Abs(box.MaxX)) <= degrees.MaxX &&
+		max(math.Abs(box.MinY), math.Abs(box.MaxY)) <= degrees.MaxY
+}
+
 // RefuseDegrees returns an error if coordinates that were given in a layer's own system are plainly
 // longitude and latitude: the system is a projection, and the layer lies over 20 km from those numbers.
 // The error speaks of them as what, which is a text or an option's name.
 func RefuseDegrees(what any, box sdo.Box, name string, layer Layer) error {
-	degrees := sdo.Box{MinX: -360, MinY: -180, MaxX: 360, MaxY: 180}
-	fits := max(math.Abs(box.MinX), math.Abs(box.MaxX)) <= degrees.MaxX &&
-		max(math.Abs(box.MinY), math.Abs(box.MaxY)) <= degrees.MaxY
-	if !fits || layer.CRS == nil || layer.CRS.Geographic() || layer.CRS.Ellipsoid() == nil || layer.Extent == nil {
+	if !FitsDegrees(box) || layer.CRS == nil || layer.CRS.Geographic() || layer.CRS.Ellipsoid() == nil || layer.Extent == nil {
 		return nil
 	}
 	const far = 20_000 // metres
