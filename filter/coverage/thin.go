@@ -61,7 +61,6 @@ type borders struct {
 	order   []int32           // the corner of each vertex that is yet to be redrawn
 	links   map[[2]int32]bool // those that neither corner has beside it, the lesser first
 	tree    segments.Tree
-	found   []segments.Segment
 }
 
 type corner struct {
