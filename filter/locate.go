@@ -60,7 +60,7 @@ func (s *Shape) filling(p sdo.Point) int32 {
 	} else if s.rectangle && strictlyCovers(s.tree.Box, sdo.Box{MinX: p.X, MinY: p.Y, MaxX: p.X, MaxY: p.Y}) {
 		return fillSome
 	}
-	s.noteMiss(g)
+	s.noteMisses(g, 1)
 	return s.cast(p, g)
 }
 

@@ -22,7 +22,8 @@ func (s *Shape) Select(points []sdo.Point, among uint32, wanted [3]bool) (select
 		}
 		return selected
 	}
-	s.noteMiss(nil) // together they cost about as much as one ray through the tree
+	// Together they cost about one ray through the tree. The fewer runs, the more lie in a run's box and cost more.
+	s.noteMisses(nil, 1+bits.OnesCount32(among)/(2*len(s.tree.Nodes)))
 	return s.selectInRing(points, among, wanted)
 }
 

@@ -165,7 +165,7 @@ func tiled(g sdo.Geometry, generations int) *Shape {
 	s := Prepare(g)
 	for range generations {
 		s.tiling.misses.Store(1 << 40)
-		s.noteMiss(s.tiling.current.Load())
+		s.noteMisses(s.tiling.current.Load(), 1)
 	}
 	return s
 }

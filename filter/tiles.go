@@ -43,7 +43,7 @@ func (s *Shape) Classify(box sdo.Box) Cover {
 			return cover
 		}
 	}
-	s.noteMiss(g)
+	s.noteMisses(g, 1)
 	return Unsure
 }
 
@@ -69,8 +69,8 @@ func (t *tiling) reset() {
 	}
 }
 
-// noteMiss counts a miss of the tiles g, which may be nil.
-func (s *Shape) noteMiss(g *tiles) {
+// noteMisses counts some misses of the tiles g, which may be nil.
+func (s *Shape) noteMisses(g *tiles, misses int) {
 	generation, due := 0, int64(24+len(s.tree.Nodes)/6)
 	switch {
 	case g != nil:
@@ -79,7 +79,7 @@ func (s *Shape) noteMiss(g *tiles) {
 		due += 48 // lines are quick to test without tiles
 	}
 	t := &s.tiling
-	if due == 0 || t.misses.Add(1) < due || !t.building.TryLock() {
+	if due == 0 || t.misses.Add(int64(misses)) < due || !t.building.TryLock() {
 		return
 	}
 	defer t.building.Unlock()

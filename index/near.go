@@ -38,11 +38,11 @@ func (r *Reader) Near(boxes []sdo.Box) iter.Seq[[]Entry] {
 		for _, box := range boxes {
 			r.entries = r.Search(RectOf(box), r.entries)
 		}
-		bySlot := func(a, b Entry) int { return cmp.Compare(a.Slot, b.Slot) }
-		if !slices.IsSortedFunc(r.entries, bySlot) {
-			slices.SortFunc(r.entries, bySlot)
+		if len(boxes) > 1 || r.view.editCount > 0 { // a pack gives those of one box in order
+			slices.SortFunc(r.entries, func(a, b Entry) int { return cmp.Compare(a.Slot, b.Slot) })
+			r.entries = slices.CompactFunc(r.entries, func(a, b Entry) bool { return a.Slot == b.Slot })
 		}
-		yield(slices.CompactFunc(r.entries, func(a, b Entry) bool { return a.Slot == b.Slot }))
+		yield(r.entries)
 	}
 }
 

@@ -83,7 +83,7 @@ func packScan(ctx context.Context, source sdo.Source, need sdo.Need) (*Pack, sdo
 // damaged pack, Retry runs it again on packs built afresh.
 func Retry(sources []sdo.Source, work func() error) error {
 	err := parallel.Protect(work)
-	if !errors.Is(err, ErrDamaged) && !parallel.IsFault(err) {
+	if err == nil || !errors.Is(err, ErrDamaged) && !parallel.IsFault(err) {
 		return err
 	}
 	for _, source := range sources {

@@ -3,6 +3,7 @@ package index
 import (
 	"iter"
 	"math"
+	"slices"
 	"sort"
 	"sync"
 
@@ -193,6 +194,12 @@ func (r *Reader) Geometry(slot uint32) sdo.Geometry {
 	return column.Shapes.At(row)
 }
 
+// Vertices counts a feature's vertices, without reading them.
+func (r *Reader) Vertices(slot uint32) int {
+	column, row := r.Column(r.view.geometry).At(slot)
+	return len(column.Shapes.Vertices(row))
+}
+
 // Find returns the slot of the feature with a gid.
 func (r *Reader) Find(gid int64) (slot uint32, found bool) {
 	for slots := range r.view.ByGID(gid, nil, 1) {
@@ -203,12 +210,13 @@ func (r *Reader) Find(gid int64) (slot uint32, found bool) {
 
 // SortByGID puts slots in gid order.
 func (r *Reader) SortByGID(slots []uint32) {
-	items := r.items[:0]
-	for _, slot := range slots {
-		items = append(items, extsort.Item{Key: uint64(r.GID(slot)) ^ 1<<63, Row: slot})
+	n := len(slots)
+	r.items = slices.Grow(r.items[:0], 2*n)
+	items, spare := r.items[:n], r.items[n:2*n]
+	for i, slot := range slots {
+		items[i] = extsort.Item{Key: uint64(r.GID(slot)) ^ 1<<63, Row: slot}
 	}
-	extsort.Radix(items)
-	r.items = items
+	extsort.RadixWith(items, spare)
 	for i, item := range items {
 		slots[i] = item.Row
 	}

@@ -37,7 +37,7 @@ func (t *Tester) Holds(p *Prepared, g sdo.Geometry) (bool, error) {
 		return t.isWithin(p, g), nil
 	}
 	t.pair.Wraps = p.wraps
-	if !p.anyPart() {
+	if !p.anyPart {
 		t.feature.Reset(g)
 		return t.pair.Holds(p.relation, &t.feature, p.shape(0)), nil
 	}

@@ -58,6 +58,8 @@ type Layer struct {
 // Prepared is a window made ready for a layer. It is safe for concurrent use.
 type Prepared struct {
 	relation filter.Relation
+	// anyPart says that a feature matches if it matches any one part.
+	anyPart bool
 	// shapes and parts are the window in the system in which it is compared.
 	shapes       sdo.Shapes
 	parts        []part
@@ -94,8 +96,9 @@ func (w Window) Prepare(ctx context.Context, layer Layer) (_ *Prepared, err erro
 	if w.Within != nil {
 		p.relation, p.distance = filter.Intersects(), *w.Within
 	}
+	p.anyPart = p.relation.String() == filter.Intersects().String()
 	// A feature meets the union, or is near it, just when it is so with a part.
-	if !p.anyPart() {
+	if !p.anyPart {
 		if p.shapes, err = unite(ctx, &p.shapes); err != nil {
 			return nil, err
 		}
@@ -121,9 +124,6 @@ func (w Window) Prepare(ctx context.Context, layer Layer) (_ *Prepared, err erro
 	}
 	return p, nil
 }
-
-// anyPart reports whether a feature matches if it matches any one part.
-func (p *Prepared) anyPart() bool { return p.relation.String() == filter.Intersects().String() }
 
 // convert brings the shapes into the system in which they are compared.
 func (p *Prepared) convert(w *Window, layer Layer) error {
@@ -228,7 +228,7 @@ func (p *Prepared) Plain(extent sdo.Box) *sdo.Shapes {
 // Covers reports whether every feature within a box of the layer's coordinates
 // matches, unless it is empty. It is quick, and may say false when they do.
 func (p *Prepared) Covers(box sdo.Box) bool {
-	if len(p.parts) != 1 || p.toSystem != nil || p.greatCircles || !p.anyPart() {
+	if len(p.parts) != 1 || p.toSystem != nil || p.greatCircles || !p.anyPart {
 		return false
 	}
 	return p.shape(0).Classify(box) == filter.Inside

@@ -47,7 +47,7 @@ func (s *Searcher) Find(p *window.Prepared, boxes []sdo.Box) (slots []uint32, do
 	vertices := 0
 	for entries := range s.Reader.Near(boxes) {
 		for _, entry := range entries {
-			vertices += len(s.Reader.Geometry(entry.Slot).XY)
+			vertices += s.Reader.Vertices(entry.Slot)
 			if p.Covers(entry.Rect.Box()) {
 				s.found = append(s.found, entry.Slot)
 			} else {
