@@ -87,7 +87,7 @@ func (c *connection) readSchema() error {
 	if err := c.ReleaseMemory(); err != nil {
 		return err
 	}
-	c.file.wants, c.file.leaves = c.wants, 0
+	c.file.wants = c.wants
 	err := c.Exec("select 1 from sqlite_schema limit 0")
 	c.file.wants, c.narrow = nil, c.file.filtered
 	if !c.narrow {

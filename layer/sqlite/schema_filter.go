@@ -19,8 +19,6 @@ const (
 	leafHeader = 8
 	// From this size of page on, the first inPage bytes of a row are always in the page.
 	minPage, inPage = 4096, 480
-	// wholeLeaves is how many pages pass as they are, which is all those of a small store.
-	wholeLeaves = 3
 )
 
 var filterName = sync.OnceValue(func() string {
@@ -53,8 +51,7 @@ type filteredFile struct {
 // filterState is what the two share.
 type filterState struct {
 	// wants is set while the schema is read, and takes a row's type and tbl_name.
-	wants  func(kind, table []byte) bool
-	leaves int
+	wants func(kind, table []byte) bool
 	// filtered says that a page has ever been changed, and sealed that none may be,
 	// since the pages end in reserved bytes, such as a checksum.
 	filtered, sealed bool
@@ -70,11 +67,8 @@ func (f *filteredFile) ReadAt(p []byte, offset int64) (int, error) {
 	if offset == 0 && n > 20 && bytes.HasPrefix(p, []byte("SQLite format 3")) {
 		f.sealed = p[20] != 0
 	}
-	if f.wants == nil || f.sealed || n < max(len(p), minPage) || p[0] != tableLeaf {
-		return n, err
-	}
-	f.leaves++
-	if f.leaves > wholeLeaves {
+	// The first page starts with the file's header, so a schema that fits in it passes whole.
+	if f.wants != nil && !f.sealed && n >= max(len(p), minPage) && p[0] == tableLeaf {
 		f.filterLeaf(p)
 	}
 	return n, err
