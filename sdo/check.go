@@ -2,7 +2,6 @@ package sdo
 
 import (
 	"fmt"
-	"math"
 )
 
 // CheckFinite returns an error for the first X or Y that is NaN or infinite.
@@ -17,5 +16,5 @@ func (g *Geometry) CheckFinite() error {
 }
 
 func (p Point) isFinite() bool {
-	return math.Abs(p.X) <= math.MaxFloat64 && math.Abs(p.Y) <= math.MaxFloat64
+	return p.X*0 == p.Y*0 // an infinity or a NaN gives NaN, which equals nothing
 }
