@@ -95,6 +95,9 @@ func (r Relation) rule() *rule {
 // String returns the relation's name or pattern in its usual letter case.
 func (r Relation) String() string { return r.rule().name }
 
+// IsIntersects reports whether the relation is the one that Intersects returns.
+func (r Relation) IsIntersects() bool { return r.String() == Intersects().String() }
+
 // Converse returns the relation that holds for (b, a) just when r holds for (a, b).
 func (r Relation) Converse() Relation { return Relation{r.rule().converse} }
 

@@ -51,7 +51,7 @@ type Join struct {
 
 func (q Join) byPlace() bool {
 	return q.On == "" || q.ByPlace || q.PrimaryOnly || q.Within != "" || q.Intersection || q.Erase ||
-		q.Relation.String() != filter.Intersects().String()
+		!q.Relation.IsIntersects()
 }
 
 // summarizesLefts reports whether the summaries are of each left feature, and not of groups.

@@ -43,7 +43,7 @@ func (t *PairTester) Holds(r filter.Relation, a, b *Shape) bool {
 		r, a, b, first, last = r.Converse(), b, a, -last, -first
 	}
 	t.turned.Reset(*setCopies(&t.copies, &b.geometry, first, last))
-	if first == last || r.String() == filter.Intersects().String() {
+	if first == last || r.IsIntersects() {
 		return t.tester.Holds(r, &a.Shape, &t.turned)
 	}
 	// The copies of b tell where each part of a lies, and those of a what of b is left outside it.

@@ -96,7 +96,7 @@ func (w Window) Prepare(ctx context.Context, layer Layer) (_ *Prepared, err erro
 	if w.Within != nil {
 		p.relation, p.distance = filter.Intersects(), *w.Within
 	}
-	p.anyPart = p.relation.String() == filter.Intersects().String()
+	p.anyPart = p.relation.IsIntersects()
 	// A feature meets the union, or is near it, just when it is so with a part.
 	if !p.anyPart {
 		if p.shapes, err = unite(ctx, &p.shapes); err != nil {

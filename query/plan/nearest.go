@@ -234,7 +234,7 @@ func (k *ranker) pad(found int, shapeless bool) {
 func (o *Operand) shapeless() (all []uint32) {
 	reader := o.Index.NewReader()
 	for slots := range o.Index.ByGID(math.MinInt64, o.Only, BatchRows) {
-		all = append(all, slices.DeleteFunc(slots, func(slot uint32) bool { return len(reader.Geometry(slot).XY) > 0 })...)
+		all = append(all, slices.DeleteFunc(slots, func(slot uint32) bool { return reader.Vertices(slot) > 0 })...)
 	}
 	return all
 }

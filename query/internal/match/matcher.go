@@ -87,7 +87,7 @@ func (m *Matcher) start() {
 	m.everyPair = !m.PrimaryOnly && m.Relation.AllowsDisjoint()
 	m.insideHolds, m.insideKnown = m.Relation.WhenInside()
 	m.probers = make([]*prober, parallel.Workers())
-	m.meetsItself = m.Probes == m.Targets && m.Within == nil && m.Relation.String() == filter.Intersects().String()
+	m.meetsItself = m.Probes == m.Targets && m.Within == nil && m.Relation.IsIntersects()
 	symmetric := m.Probes == m.Targets && m.Relation.String() == m.Relation.Converse().String()
 	if symmetric && !m.PrimaryOnly && !m.everyPair && m.Within == nil {
 		m.recent = newRecentTests(m.Probes.Len())
